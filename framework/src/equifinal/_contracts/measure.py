@@ -1,0 +1,131 @@
+"""What a measure promises: simulations in, one score a run out."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from typing import Literal, Protocol, TypeAlias
+
+import attrs
+import numpy as np
+
+from .arrays import Floats, Ints
+from .model import Parameter
+
+Direction: TypeAlias = Literal["higher", "lower"] | float
+"""Which scores are better: the higher, the lower, or those nearer to a target."""
+
+Scorer: TypeAlias = Callable[..., Floats]
+"""Maps finite, read-only simulations `(runs, observations)` to scores `(runs,)`. Each of the
+measure's own parameters follows as one more argument `(runs,)`, in the order declared."""
+
+
+def merit(scores: Floats, direction: Direction) -> Floats:
+    """Scores turned so that higher is better, whatever their direction."""
+    if isinstance(direction, str):
+        return scores if direction == "higher" else -scores
+    return -np.abs(scores - direction)
+
+
+@attrs.frozen(eq=False)
+class Observations:
+    """The cells that a measure scores, without warm-up or gaps. Each array has one entry a cell.
+
+    Cells come output by output, in the table's order. A row may appear more than once.
+    """
+
+    values: Floats
+    rows: Ints = attrs.field()
+    times: Floats = attrs.field()
+    outputs: Ints = attrs.field()
+    """Each cell's position in `output_names`."""
+    output_names: tuple[str, ...] = ("y",)
+    columns: Mapping[str, Floats] = attrs.field(factory=dict)
+    """The other columns that the measure names. Gaps in them are NaN."""
+    place: Callable[[int], str] = lambda cell: f"observation {cell + 1}"
+    """Where a cell stands in the user's file: the `place` of an `InputError`."""
+
+    @rows.default
+    def _one_a_row(self) -> Ints:
+        return np.arange(len(self.values))
+
+    @times.default
+    def _row_numbers(self) -> Floats:
+        return self.rows.astype(float)
+
+    @outputs.default
+    def _one_output(self) -> Ints:
+        return np.zeros(len(self.values), dtype=np.int64)
+
+
+class Measure(Protocol):
+    """Scores each run alone against observations, and turns scores into log-likelihoods."""
+
+    @property
+    @abstractmethod
+    def direction(self) -> Direction:
+        """`"higher"`, `"lower"`, or the best score itself (0.0 for a bias)."""
+
+    @property
+    def formal(self) -> bool:
+        """Whether the score is a log-density of the observations: see `FormalMeasure`."""
+        return False
+
+    @property
+    def parameters(self) -> Sequence[Parameter]:
+        """Parameters of its own, such as a noise level, which are sampled with the model's."""
+        return ()
+
+    @property
+    def columns(self) -> Sequence[str]:
+        """Other numeric columns that it reads, such as each observation's error."""
+        return ()
+
+    @property
+    def spans_outputs(self) -> bool:
+        """Whether it can score several outputs together."""
+        return False
+
+    @property
+    def needs_observations(self) -> bool:
+        """If false, it sees every row after the warm-up, and `values` may be NaN."""
+        return True
+
+    @abstractmethod
+    def bind(self, observed: Observations) -> Scorer:
+        """Prepare once for these observations, or raise `InputError` if they do not suit.
+
+        The scorer may be called from several threads at once. A NaN score fails the run.
+        """
+
+    @abstractmethod
+    def log_likelihood(self, scores: Floats) -> Floats:
+        """The log of each score's weight: never NaN or +inf, and never higher for a worse one."""
+
+
+class FormalMeasure(Measure, Protocol):
+    """A measure whose score is the log-density of the observations, constants included."""
+
+    @property
+    def direction(self) -> Direction:
+        return "higher"
+
+    @property
+    def formal(self) -> bool:
+        return True
+
+    @abstractmethod
+    def pointwise(self, observed: Observations) -> Callable[..., Floats]:
+        """Like `bind`, but the function returns each cell's term: `(runs, observations)`."""
+
+    @abstractmethod
+    def noise(self, cells: Observations) -> Callable[..., Floats]:
+        """A function `(simulated, rng, *own)` that draws what might be observed in these cells.
+
+        The cells need not have been observed, so `cells.values` may be NaN.
+        """
+
+    def bind(self, observed: Observations) -> Scorer:
+        terms = self.pointwise(observed)
+        return lambda simulated, *own: terms(simulated, *own).sum(axis=1)
+
+    def log_likelihood(self, scores: Floats) -> Floats:
+        return scores

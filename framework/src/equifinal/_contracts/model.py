@@ -1,0 +1,151 @@
+"""What a model promises: parameter sets in, simulated series out."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, Literal, Protocol, TypeAlias, runtime_checkable
+
+import attrs
+from numpy.typing import NDArray
+
+from .arrays import Floats
+
+
+@attrs.frozen
+class Parameter:
+    """A parameter of a model or a measure.
+
+    `prior` is the default, spelled as in a study file; a number fixes the parameter. `low` and
+    `high` bound the values that mean anything, and a study whose prior passes them is refused.
+    """
+
+    name: str
+    prior: str | float | None = None
+    unit: str = ""
+    meaning: str = ""
+    low: float = float("-inf")
+    high: float = float("inf")
+
+
+@attrs.frozen
+class StudyNames:
+    """The names in a study, for a model whose own names depend on them (typed equations)."""
+
+    parameters: tuple[str, ...] = ()
+    """Those that the study gives a prior or a value."""
+    whole: frozenset[str] = frozenset()
+    """The parameters that take whole numbers only."""
+    observed: tuple[str, ...] = ()
+    """The outputs that the study maps to columns. If there are none, columns match by name."""
+    columns: tuple[str, ...] = ()
+    """The names that can be inputs: the table's columns, and the study's names for them."""
+
+    def has_column(self, name: str) -> bool:
+        """Whether `name` can be read from the table, in any letter case."""
+        return name.casefold() in map(str.casefold, self.columns)
+
+
+@attrs.frozen(eq=False)
+class ModelData:
+    """What a model is bound to. Every array has one entry a row, and is read-only."""
+
+    times: Floats
+    """The time column's numbers, or days since the first row for dates, or else 0, 1, 2, ..."""
+    inputs: Mapping[str, Floats] = attrs.field(factory=dict)
+    labels: Mapping[str, NDArray[Any]] = attrs.field(factory=dict)
+    """The text columns that the model names in `labels`."""
+    dated: bool = False
+    """Whether the time column holds dates, so that `times` is in days."""
+    place: Callable[[str, int], str] = lambda name, row: f'"{name}", row {row + 1}'
+    """Where an input's cell stands in the user's file: the `place` of an `InputError`."""
+
+    @property
+    def rows(self) -> int:
+        return len(self.times)
+
+
+@attrs.frozen(eq=False)
+class Simulation:
+    """Simulated values, with the reason for each failed run by its position in the batch."""
+
+    values: Floats
+    failures: Mapping[int, str] = attrs.field(factory=dict)
+
+
+Simulator: TypeAlias = Callable[..., Floats | Simulation]
+"""Maps `(runs, parameters)` to `(runs, rows, outputs)`; that of a stochastic model also gets
+one `uint64` seed a run. The values of a failed run are NaN."""
+
+
+@runtime_checkable
+class SteppingSimulator(Protocol):
+    """A simulator that can pause, so that bounds for any number of runs need little memory."""
+
+    def __call__(self, parameters: Floats, /) -> Floats | Simulation: ...
+
+    def start(self, parameters: Floats, /) -> Callable[[int], Floats]:
+        """A function that simulates the next so many rows, exactly as one whole call would."""
+
+
+class Model(Protocol):
+    """Maps parameter sets to series. A run's values never depend on the rest of its batch."""
+
+    @property
+    @abstractmethod
+    def parameters(self) -> Sequence[Parameter]:
+        """The columns of the array that the simulator gets, in order."""
+
+    @property
+    @abstractmethod
+    def outputs(self) -> Sequence[str]:
+        """The last axis of the array that the simulator returns, in order."""
+
+    @property
+    def inputs(self) -> Sequence[str]:
+        """The numeric columns that it reads."""
+        return ()
+
+    @property
+    def sparse_inputs(self) -> Sequence[str]:
+        """The inputs that may have gaps (NaN). The host refuses a gap in any other."""
+        return ()
+
+    @property
+    def labels(self) -> Sequence[str]:
+        """The text columns that it reads, such as the name of each row's experiment."""
+        return ()
+
+    @property
+    def timing(self) -> Literal["steps", "rows", "any"]:
+        """What it needs of the times.
+
+        `"steps"`: one step a row, so they rise evenly. `"rows"`: it can be evaluated only on its
+        rows. `"any"`: at any times, in any order, with repeats.
+        """
+        return "rows"
+
+    @property
+    def stochastic(self) -> bool:
+        """Whether it draws random numbers, from the seeds that its simulator then gets."""
+        return False
+
+    @property
+    def batched(self) -> bool:
+        """Whether many runs at once cost less than one at a time."""
+        return True
+
+    @property
+    def compiled(self) -> bool:
+        """Whether its simulator is quick, thread-safe, and releases the GIL.
+
+        It then runs on threads rather than processes, and kept runs are repeated for the bounds
+        rather than stored.
+        """
+        return False
+
+    def resolve(self, names: StudyNames) -> "Model":
+        """The model as it stands in this study. The host reads all else from the one returned."""
+        return self
+
+    @abstractmethod
+    def bind(self, data: ModelData) -> Simulator:
+        """Prepare once for this data. The host calls it again in each worker process."""

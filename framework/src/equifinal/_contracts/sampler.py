@@ -1,0 +1,98 @@
+"""What a sampler promises: draws, each with the ratio that makes it count as a prior draw."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Literal, Protocol
+
+import attrs
+import numpy as np
+
+from .arrays import Bools, Floats, Ints
+from .measure import Direction
+
+if TYPE_CHECKING:
+    from .._priors.prior import Prior
+    from .._priors.space import ParameterSpace
+
+
+@attrs.frozen(eq=False)
+class Evaluation:
+    """What became of a batch of parameter sets. Each array has one entry or row a run."""
+
+    ids: Ints
+    """Runs are numbered from 0 in the order that they were asked for."""
+    scores: Floats
+    """One column a measure; NaN for a failed run."""
+    log_likelihood: Floats
+    """Never NaN: -inf for a failed run. Criteria play no part in it."""
+    margins: Floats
+    """One column a per-run criterion; -inf for a failed run."""
+    failed: Bools
+    accepted: Bools
+    """Not failed, and passed by every per-run criterion."""
+
+
+class Evaluator(Protocol):
+    """Runs and scores parameter sets for a sampler, on all cores."""
+
+    def __call__(self, values: Floats, /) -> Evaluation:
+        """Evaluate `(runs, len(space.names))`. Large batches use the cores best."""
+
+    @property
+    def directions(self) -> Mapping[str, Direction]:
+        """Each score's name and direction, in the order of `Evaluation.scores`."""
+
+    def announce(self, message: str, /) -> None:
+        """Show a few words beside the progress bar, such as the current R-hat."""
+
+
+@attrs.frozen(eq=False)
+class Draws:
+    """A sampler's answer. The host weighs a draw by exp(log_ratio) x likelihood x accepted."""
+
+    ids: Ints
+    """The runs that were drawn; repeats are allowed."""
+    log_ratio: Floats | float = 0.0
+    """log(prior density / the density drawn from): 0 for the prior, -log-likelihood for MCMC."""
+    chains: int = 0
+    """If `ids` is several Markov chains of one length laid end to end, how many."""
+    effective_size: float | None = None
+    """For chains, the smallest bulk effective size. Otherwise the host uses Kish's."""
+    problems: Sequence[str] = ()
+    """Why the draws cannot be trusted, in sentences. Any makes the result "not converged"."""
+    diagnostics: Mapping[str, Any] = attrs.field(factory=dict)
+    """Anything else worth recording, as JSON values."""
+    parameter_diagnostics: Mapping[str, Mapping[str, float]] = attrs.field(factory=dict)
+    """Figures by parameter name (`ess_bulk`, `r_hat`), which join that parameter's summary."""
+
+
+class Sampler(Protocol):
+    """Chooses the parameter sets to run. Its draws are a function of `rng` and the evaluations."""
+
+    @property
+    def ratio(self) -> Literal["normalised", "unnormalised", "none"]:
+        """What `Draws.log_ratio` is: exact, exact up to a constant (MCMC), or absent.
+
+        A search or a given design has none, and its bounds are labelled as no probability sample.
+        """
+        return "normalised"
+
+    @property
+    def targeted(self) -> bool:
+        """Whether the evaluations steer its draws, which rules out population criteria."""
+        return False
+
+    @property
+    def budget(self) -> int | None:
+        """The most runs that it will ask for, if it knows. By default, its `runs` option."""
+        return getattr(self, "runs", None)
+
+    def default_priors(self) -> Mapping[str, Prior]:
+        """Stand-ins for parameters that have no prior because it is given their values."""
+        return {}
+
+    @abstractmethod
+    def sample(self, space: ParameterSpace, rng: np.random.Generator, evaluate: Evaluator) -> Draws:
+        """Draw from `space`, with `rng` as the only source of randomness."""

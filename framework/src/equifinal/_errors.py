@@ -1,0 +1,89 @@
+"""The errors that users see: each says where, what, and what to do next."""
+
+import difflib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+
+class EquifinalError(Exception):
+    """An error that the command line shows as a message, with no traceback."""
+
+    exit_status = 1
+
+
+class InputError(EquifinalError, ValueError):
+    """Something in the user's study, data or options is wrong.
+
+    `place` says where, as in `catchment.csv, line 812, column "P"`. An error without one gets it
+    from the nearest enclosing `located`.
+    """
+
+    exit_status = 2
+
+    def __init__(self, problem: str, place: str = "") -> None:
+        super().__init__(problem)
+        self.problem = problem
+        self.place = place
+
+    def __str__(self) -> str:
+        return f"{self.place}: {self.problem}" if self.place else self.problem
+
+
+class PluginError(EquifinalError):
+    """A plugin or a component broke its contract."""
+
+
+@contextmanager
+def located(place: str) -> Iterator[None]:
+    """Give `place` to any `InputError` that is raised inside without one."""
+    try:
+        yield
+    except InputError as error:
+        error.place = error.place or place
+        raise
+
+
+@contextmanager
+def blamed(component: str) -> Iterator[None]:
+    """Name `component` as the cause of any unexpected exception that is raised inside."""
+    try:
+        yield
+    except (EquifinalError, MemoryError):
+        raise
+    except Exception as error:
+        raise PluginError(f"{component} raised {explain(error)}") from error
+
+
+def explain(error: BaseException) -> str:
+    """An exception in one line, with the innermost line of the author's code that raised it."""
+    import sysconfig
+    import traceback
+    from pathlib import Path
+
+    libraries = (sysconfig.get_path("stdlib"), sysconfig.get_path("purelib"), "<frozen")
+    host = str(Path(__file__).parent / "_")
+    frames = [
+        f for f in traceback.extract_tb(error.__traceback__) if not f.filename.startswith(host)
+    ]
+    own = [frame for frame in frames if not frame.filename.startswith(libraries)]
+    outside = [frame for frame in frames if not frame.filename.startswith("<frozen")]
+    frame = own[-1] if own else next(iter(outside), None)
+    where = f" ({Path(frame.filename).name}, line {frame.lineno})" if frame else ""
+    return f"{type(error).__name__}: {error}{where}"
+
+
+def quoted(names: Iterable[object], most: int = 12) -> str:
+    """Names for a message: `"a", "b" and "c"`, cut short after `most`."""
+    words = [f'"{name}"' for name in names]
+    if len(words) > most:
+        words[most:] = [f"{len(words) - most} more"]
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]])) or "none"
+
+
+def did_you_mean(name: str, known: Iterable[str]) -> str:
+    """A sentence that offers the nearest known name, or else lists them all."""
+    by_spelling = {other.casefold(): other for other in known}
+    nearest = difflib.get_close_matches(name.casefold(), by_spelling, n=1)
+    if nearest:
+        return f'Did you mean "{by_spelling[nearest[0]]}"?'
+    return f"The choices are {quoted(by_spelling.values())}." if by_spelling else "There are none."

@@ -1,0 +1,47 @@
+"""The hooks that a plugin implements.
+
+Each returns a mapping from names to import paths (`"package.module:Object"`), so that listing
+components imports none of them. A plugin module may set `EQUIFINAL_CONTRACT` to the version of
+the contracts that it was written for.
+"""
+
+from collections.abc import Mapping
+from typing import Protocol
+
+import pluggy
+
+PROJECT = "equifinal"
+CONTRACT = 1
+
+hookspec = pluggy.HookspecMarker(PROJECT)
+hookimpl = pluggy.HookimplMarker(PROJECT)
+
+
+class Hooks(Protocol):
+    @hookspec
+    def equifinal_samplers(self) -> Mapping[str, str]:
+        """Classes that follow `equifinal.Sampler`."""
+
+    @hookspec
+    def equifinal_models(self) -> Mapping[str, str]:
+        """Classes that follow `equifinal.Model`."""
+
+    @hookspec
+    def equifinal_measures(self) -> Mapping[str, str]:
+        """Classes that follow `equifinal.Measure`."""
+
+    @hookspec
+    def equifinal_criteria(self) -> Mapping[str, str]:
+        """Classes that follow `equifinal.Criterion`."""
+
+    @hookspec
+    def equifinal_learners(self) -> Mapping[str, str]:
+        """scikit-learn estimator classes."""
+
+    @hookspec
+    def equifinal_examples(self) -> Mapping[str, str]:
+        """Functions for `equifinal demo`.
+
+        Each takes an empty folder, writes an example into it, and returns the arguments of the
+        `equifinal` command that runs it, such as `["run", str(folder / "study.toml"), ...]`.
+        """

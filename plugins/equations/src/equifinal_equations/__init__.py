@@ -1,0 +1,5 @@
+"""Models typed as equations for Equifinal, compiled to run parameter sets abreast."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,5 @@
+"""Rainfall-runoff models for Equifinal: HYMOD and GR4J."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
