@@ -26,6 +26,7 @@ from ._errors import PluginError as PluginError
 from ._errors import did_you_mean as did_you_mean
 from ._errors import located as located
 from ._hooks import hookimpl as hookimpl
+from ._learning.storage import Storable as Storable
 from ._options import option as option
 from ._priors.prior import Prior as Prior
 from ._priors.space import ParameterSpace as ParameterSpace
