@@ -1,0 +1,17 @@
+from .equations import Equations as Equations
+from .graph import Value as Value
+from .graph import Varies as Varies
+from .graph import in_order as in_order
+from .graph import substituted as substituted
+from .graph import variable as variable
+from .states import initial_values as initial_values
+from .kernel_cache import cache_folder as cache_folder
+from .names import FreeNames as FreeNames
+from .names import choose_outputs as choose_outputs
+from .names import resolve_names as resolve_names
+from .scalar_function import ScalarFunction as ScalarFunction
+from .step_model import StepModel as StepModel
+from .syntax import Program as Program
+from .syntax import parse as parse
+from .tracing import Trace as Trace
+from .tracing import trace as trace

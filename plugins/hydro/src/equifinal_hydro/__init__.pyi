@@ -1,0 +1,2 @@
+from .gr4j import GR4J as GR4J
+from .hymod import Hymod as Hymod

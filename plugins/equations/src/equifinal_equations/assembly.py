@@ -1,0 +1,86 @@
+"""Writing a function in LLVM's assembly language: registers, branches and loops."""
+
+import itertools
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+
+class Assembly:
+    """One function that returns nothing, written from top to bottom."""
+
+    def __init__(self, name: str, arguments: str) -> None:
+        self.lines = [f"define void @{name}({arguments}) nounwind {{", "entry:"]
+        self.block = "entry"
+        self.needs: set[str] = set()
+        """Declarations and definitions of the functions that it calls."""
+        self._numbers = itertools.count()
+
+    def do(self, instruction: str) -> None:
+        self.lines.append(instruction)
+
+    def let(self, instruction: str) -> str:
+        """The register that holds the instruction's result."""
+        register = f"%r{next(self._numbers)}"
+        self.do(f"{register} = {instruction}")
+        return register
+
+    def call(self, function: str, kind: str, operands: Iterable[str]) -> str:
+        """Call a function from elsewhere, whose arguments and result are all of one type."""
+        arguments = [f"{kind} {operand}" for operand in operands]
+        self.needs.add(f"declare {kind} @{function}({', '.join([kind] * len(arguments))})")
+        return self.let(f"call {kind} @{function}({', '.join(arguments)})")
+
+    def index(self, major: str | int, stride: str | int, minor: str | int = 0) -> str:
+        """`major * stride + minor`."""
+        return self.let(f"add i64 {self.let(f'mul i64 {major}, {stride}')}, {minor}")
+
+    def offset(self, pointer: str, count: str | int, kind: str = "double") -> str:
+        return self.let(f"getelementptr {kind}, ptr {pointer}, i64 {count}")
+
+    def load(self, pointer: str, count: str | int, kind: str = "double") -> str:
+        return self.let(f"load {kind}, ptr {self.offset(pointer, count, kind)}, align 8")
+
+    def store(self, register: str, pointer: str, count: str | int, kind: str = "double") -> None:
+        self.do(f"store {kind} {register}, ptr {self.offset(pointer, count, kind)}, align 8")
+
+    @contextmanager
+    def only_if(self, condition: str, seldom: bool = False) -> Iterator[None]:
+        body, after = self._label(), self._label()
+        odds = ', !prof !{!"branch_weights", i32 1, i32 2000}' * seldom
+        self.do(f"br i1 {condition}, label %{body}, label %{after}{odds}")
+        self._begin(body)
+        yield
+        self.do(f"br label %{after}")
+        self._begin(after)
+
+    @contextmanager
+    def loop(self, start: str | int, stop: str) -> Iterator[str]:
+        """Repeat the body, with a counter from `start` up to but not including `stop`."""
+        with self.only_if(self.let(f"icmp slt i64 {start}, {stop}")):
+            before, body, end, after = self.block, self._label(), self._label(), self._label()
+            self.do(f"br label %{body}")
+            self._begin(body)
+            counter = self.let(f"phi i64 [{start}, %{before}], [%{end}.next, %{end}]")
+            yield counter
+            self.do(f"br label %{end}")
+            self._begin(end)
+            self.do(f"%{end}.next = add nsw i64 {counter}, 1")
+            more = self.let(f"icmp slt i64 %{end}.next, {stop}")
+            self.do(f"br i1 {more}, label %{body}, label %{after}")
+            self._begin(after)
+
+    def _label(self) -> str:
+        return f"b{next(self._numbers)}"
+
+    def _begin(self, label: str) -> None:
+        self.do(f"{label}:")
+        self.block = label
+
+
+def module_source(functions: Iterable[Assembly]) -> str:
+    """The text of a module that holds the functions and declares what they call."""
+    lines, needs = [], set()
+    for function in functions:
+        lines += [*function.lines, "ret void", "}"]
+        needs |= function.needs
+    return "\n".join([*lines, *sorted(needs)])

@@ -1,0 +1,164 @@
+"""From a graph to instructions, for one run or for many abreast.
+
+Vectors are written out rather than left for a compiler to find, so every model gets them, and
+every run of a batch goes through the very same instructions.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
+from functools import reduce
+from typing import TypeAlias
+
+import attrs
+
+from .assembly import Assembly
+from .graph import Value, Varies, in_order
+from .scheduling import Guard, Stretch, stretches
+
+Registers: TypeAlias = Sequence[str]
+"""One value of all the runs abreast, or a single number if the runs share it."""
+
+_ARITHMETIC = {"add": "fadd", "sub": "fsub", "mul": "fmul", "div": "fdiv", "neg": "fneg"}
+_COMPARISONS = {"less": "olt", "at_most": "ole", "equal": "oeq", "either_nan": "uno"}
+_LOGIC = {"and": "and {} {}, {}", "or": "or {} {}, {}", "not": "icmp eq {} {}, zeroinitializer"}
+_INTRINSICS = {
+    "abs": "fabs",
+    "sqrt": "sqrt",
+    "floor": "floor",
+    "ceil": "ceil",
+    "rint": "rint",
+    "multiply_add": "fmuladd",
+}
+
+
+@attrs.frozen
+class Width:
+    """Runs abreast: so many `lanes` a vector, and so many `vectors` to hide each other's delays."""
+
+    lanes: int = 1
+    vectors: int = 1
+
+    @property
+    def runs(self) -> int:
+        return self.lanes * self.vectors
+
+
+class Emitter:
+    """Writes the instructions for values, and remembers the registers that hold them."""
+
+    def __init__(self, code: Assembly, width: Width) -> None:
+        self.code = code
+        self.width = width
+        self.vector = f"<{width.lanes} x double>"
+        self.registers: dict[Value, Registers] = {}
+
+    def compute(self, results: Iterable[Value], supply: Callable[[Value], Registers]) -> None:
+        """Write all that the results still need. `supply` writes variables and convolutions."""
+        results = list(results)
+        values = [value for value in in_order(results) if value not in self.registers]
+        constants = {v: [f"0x{v.detail:016X}"] for v in values if v.operation == "constant"}
+        self.registers |= constants
+        for stretch in stretches([v for v in values if v not in constants], results):
+            if stretch.guard:
+                self._write_guarded(stretch, supply)
+            else:
+                self._write(stretch.values, supply)
+
+    def abreast(self, value: Value) -> Registers:
+        """The vectors that hold a computed value, even one that all runs share."""
+        registers = self.registers[value]
+        if Varies.RUN in value.varies:
+            return registers
+        element, lanes = _element(value), self.width.lanes
+        if value.operation == "constant":
+            return [f"splat (double {registers[0]})"] * self.width.vectors
+        kind = f"<{lanes} x {element}>"
+        first = self.code.let(f"insertelement {kind} poison, {element} {registers[0]}, i32 0")
+        spread = f"shufflevector {kind} {first}, {kind} poison, <{lanes} x i32> zeroinitializer"
+        return [self.code.let(spread)] * self.width.vectors
+
+    def load(self, pointer: str, slot: int = 0) -> Registers:
+        """Read from memory that holds one number for each run abreast, slot after slot."""
+        return [self.code.load(pointer, at, self.vector) for at in self._vectors_of(slot)]
+
+    def store(self, registers: Registers, pointer: str, slot: int = 0) -> None:
+        for register, at in zip(registers, self._vectors_of(slot), strict=True):
+            self.code.store(register, pointer, at, self.vector)
+
+    def multiply_add(self, *operands: Registers) -> Registers:
+        name = f"llvm.fmuladd.v{self.width.lanes}f64"
+        return [self.code.call(name, self.vector, each) for each in zip(*operands, strict=True)]
+
+    def _vectors_of(self, slot: int) -> range:
+        return range(slot * self.width.vectors, (slot + 1) * self.width.vectors)
+
+    def _type(self, value: Value, element: str = "") -> str:
+        element = element or _element(value)
+        return f"<{self.width.lanes} x {element}>" if Varies.RUN in value.varies else element
+
+    def _write(self, values: Iterable[Value], supply: Callable[[Value], Registers]) -> None:
+        for value in values:
+            if value.operation in ("variable", "convolve"):
+                self.registers[value] = supply(value)
+                continue
+            fetch = self.abreast if Varies.RUN in value.varies else self.registers.__getitem__
+            operands = zip(*map(fetch, value.operands), strict=True)
+            self.registers[value] = [self._instruction(value, each) for each in operands]
+
+    def _write_guarded(self, stretch: Stretch, supply: Callable[[Value], Registers]) -> None:
+        needed, skipped = self._any_run_meets(stretch.guard), self.code.block
+        with self.code.only_if(needed, seldom=stretch.values[0].detail in ("sin", "cos")):
+            self._write(stretch.values, supply)
+            taken = self.code.block
+        for value in stretch.used_later:
+            merge = f"phi {self._type(value)} [zeroinitializer, %{skipped}]"
+            self.registers[value] = [
+                self.code.let(f"{merge}, [{register}, %{taken}]")
+                for register in self.registers[value]
+            ]
+
+    def _any_run_meets(self, guard: Guard) -> str:
+        let, tests = self.code.let, []
+        for mask, truth in guard:
+            kind, bits = (
+                self._type(mask),
+                f"i{self.width.lanes if Varies.RUN in mask.varies else 1}",
+            )
+            for position, register in enumerate(self.registers[mask]):
+                packed = let(f"bitcast {kind} {register} to {bits}")
+                met = let(f"icmp ne {bits} {packed}, {0 if truth else -1}")
+                tests.append(let(f"or i1 {tests.pop()}, {met}") if position else met)
+        return reduce(lambda left, right: let(f"and i1 {left}, {right}"), tests)
+
+    def _instruction(self, value: Value, operands: Sequence[str]) -> str:
+        let, operation, listed = self.code.let, value.operation, ", ".join(operands)
+        real, mask, whole = (self._type(value, element) for element in ("double", "i1", "i64"))
+        if operation in _ARITHMETIC:
+            return let(f"{_ARITHMETIC[operation]} {real} {listed}")
+        if operation in _COMPARISONS:
+            return let(f"fcmp {_COMPARISONS[operation]} {real} {listed}")
+        if operation in _LOGIC:
+            return let(_LOGIC[operation].format(mask, *operands))
+        if operation in _INTRINSICS:
+            suffix = f"v{self.width.lanes}f64" if Varies.RUN in value.varies else "f64"
+            return self.code.call(f"llvm.{_INTRINSICS[operation]}.{suffix}", real, operands)
+        if operation == "where":
+            return let(f"select {mask} {operands[0]}, {real} {operands[1]}, {real} {operands[2]}")
+        if operation == "bits":
+            left, right = (let(f"bitcast {real} {each} to {whole}") for each in operands)
+            result = let(f"{value.detail} {whole} {left}, {right}")
+            return let(f"bitcast {whole} {result} to {real}")
+        if Varies.RUN in value.varies:
+            return self._call_by_lane(str(value.detail), operands)
+        return self.code.call(str(value.detail), real, operands)
+
+    def _call_by_lane(self, function: str, operands: Sequence[str]) -> str:
+        let, result = self.code.let, "poison"
+        for lane in range(self.width.lanes):
+            numbers = [let(f"extractelement {self.vector} {each}, i32 {lane}") for each in operands]
+            number = self.code.call(function, "double", numbers)
+            result = let(f"insertelement {self.vector} {result}, double {number}, i32 {lane}")
+        return result
+
+
+def _element(value: Value) -> str:
+    return "i1" if value.operation in _COMPARISONS or value.operation in _LOGIC else "double"

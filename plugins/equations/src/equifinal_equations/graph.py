@@ -1,0 +1,177 @@
+"""Arithmetic recorded as a graph, which is all that the code generator sees.
+
+Operators on a `Value` compute nothing: they return the `Value` that stands for the result. Equal
+expressions are one object, and each knows whether it changes with the run and with the row, which
+decides the loop that it is computed in. A graph holds numbers and positions, and never a name.
+"""
+
+import enum
+import operator
+import struct
+import weakref
+from collections.abc import Iterable, Mapping
+from typing import TypeAlias
+
+import numpy as np
+
+Operand: TypeAlias = "Value | float"
+
+_FOLDED = {"add": operator.add, "sub": operator.sub, "mul": operator.mul, "div": operator.truediv}
+
+
+class Varies(enum.Flag):
+    """What a value changes with."""
+
+    NEVER = 0
+    RUN = enum.auto()
+    ROW = enum.auto()
+
+
+class Value:
+    """A float64, or a mask from a comparison. Arithmetic is IEEE's, in the order written."""
+
+    __slots__ = ("__weakref__", "detail", "operands", "operation", "varies")
+
+    def __init__(
+        self, operation: str, operands: tuple["Value", ...], detail: int | str, varies: Varies
+    ) -> None:
+        self.operation = operation
+        self.operands = operands
+        self.detail = detail
+        self.varies = varies
+
+    @property
+    def number(self) -> float | None:
+        """Its value, if it is a constant."""
+        return from_bits(int(self.detail)) if self.operation == "constant" else None
+
+    def __add__(self, other: Operand) -> "Value":
+        return apply("add", self, other)
+
+    def __radd__(self, other: float) -> "Value":
+        return apply("add", other, self)
+
+    def __sub__(self, other: Operand) -> "Value":
+        return apply("sub", self, other)
+
+    def __rsub__(self, other: float) -> "Value":
+        return apply("sub", other, self)
+
+    def __mul__(self, other: Operand) -> "Value":
+        return apply("mul", self, other)
+
+    def __rmul__(self, other: float) -> "Value":
+        return apply("mul", other, self)
+
+    def __truediv__(self, other: Operand) -> "Value":
+        return apply("div", self, other)
+
+    def __rtruediv__(self, other: float) -> "Value":
+        return apply("div", other, self)
+
+    def __neg__(self) -> "Value":
+        return apply("neg", self) if self.number is None else constant(-self.number)
+
+    def __abs__(self) -> "Value":
+        return self if self.operation == "abs" else apply("abs", self)
+
+    def __lt__(self, other: Operand) -> "Value":
+        return apply("less", self, other)
+
+    def __le__(self, other: Operand) -> "Value":
+        return apply("at_most", self, other)
+
+    def __gt__(self, other: Operand) -> "Value":
+        return apply("less", other, self)
+
+    def __ge__(self, other: Operand) -> "Value":
+        return apply("at_most", other, self)
+
+    def __and__(self, other: "Value") -> "Value":
+        return apply("and", self, other)
+
+    def __or__(self, other: "Value") -> "Value":
+        return apply("or", self, other)
+
+    def __invert__(self) -> "Value":
+        return apply("not", self)
+
+    def __bool__(self) -> bool:
+        raise TypeError("a Value is not known until the kernel runs; choose with where().")
+
+
+_known: weakref.WeakValueDictionary[object, Value] = weakref.WeakValueDictionary()
+
+
+def apply(
+    operation: str, *arguments: Operand, detail: int | str = 0, varies: Varies = Varies.NEVER
+) -> Value:
+    """The result of an operation that the code generator knows."""
+    operands = tuple(each if isinstance(each, Value) else constant(each) for each in arguments)
+    if operation in _FOLDED and all(each.number is not None for each in operands):
+        with np.errstate(all="ignore"):
+            return constant(_FOLDED[operation](*(np.float64(each.number) for each in operands)))
+    for each in operands:
+        varies |= each.varies
+    key = (operation, tuple(map(id, operands)), detail, varies)
+    return _known.setdefault(key, Value(operation, operands, detail, varies))
+
+
+def constant(number: float) -> Value:
+    return apply("constant", detail=to_bits(number))
+
+
+def variable(kind: str, position: int, varies: Varies = Varies.RUN | Varies.ROW) -> Value:
+    """A value that the kernel is given, such as the second parameter or the first state."""
+    return apply("variable", detail=f"{kind} {position}", varies=varies)
+
+
+def where(mask: Value, chosen: Operand, otherwise: Operand) -> Value:
+    if chosen is otherwise and isinstance(chosen, Value):
+        return chosen
+    return apply("where", mask, chosen, otherwise)
+
+
+def equal(left: Operand, right: Operand) -> Value:
+    return apply("equal", left, right)
+
+
+def either_nan(left: Operand, right: Operand) -> Value:
+    return apply("either_nan", left, right)
+
+
+def multiply_add(left: Operand, right: Operand, addend: Operand) -> Value:
+    """`left * right + addend`, rounded only once where the processor can."""
+    return apply("multiply_add", left, right, addend)
+
+
+def to_bits(number: float) -> int:
+    return struct.unpack("<Q", struct.pack("<d", number))[0]
+
+
+def from_bits(bits: int) -> float:
+    return struct.unpack("<d", struct.pack("<Q", bits))[0]
+
+
+def in_order(results: Iterable[Value]) -> list[Value]:
+    """All that the results depend on, each after its operands. A long chain needs no recursion."""
+    done: dict[Value, None] = {}
+    waiting = [(result, False) for result in results][::-1]
+    while waiting:
+        value, ready = waiting.pop()
+        if ready:
+            done[value] = None
+        elif value not in done:
+            waiting.append((value, True))
+            waiting.extend((operand, False) for operand in reversed(value.operands))
+    return list(done)
+
+
+def substituted(result: Value, replacements: Mapping[Value, Value]) -> Value:
+    """`result` as it would be with other values in place of some that it depends on."""
+    new = dict(replacements)
+    for value in in_order([result]):
+        if value not in new and any(operand in new for operand in value.operands):
+            operands = (new.get(operand, operand) for operand in value.operands)
+            new[value] = apply(value.operation, *operands, detail=value.detail)
+    return new.get(result, result)

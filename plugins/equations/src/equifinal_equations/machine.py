@@ -1,0 +1,78 @@
+"""This processor: its vectors, and LLVM's compiler and loader for it."""
+
+import functools
+import math
+import platform
+
+import llvmlite
+import llvmlite.binding as llvm
+import numpy as np
+
+from equifinal import Floats
+
+_CACHE_LINE = 64
+
+
+@functools.cache
+def _processor() -> tuple[str, str]:
+    llvm.initialize_native_target()
+    llvm.initialize_native_asmprinter()
+    try:
+        features = llvm.get_host_cpu_features().flatten()
+    except RuntimeError:  # LLVM cannot list them on every system; the name then implies them.
+        features = ""
+    return llvm.get_host_cpu_name(), features
+
+
+def fingerprint() -> str:
+    """All that machine code depends on, besides its source."""
+    return " ".join([llvmlite.__version__, llvm.get_process_triple(), *_processor()])
+
+
+def vector_lanes() -> int:
+    """How many float64 one register holds."""
+    features = _processor()[1].split(",")
+    return 8 if "+avx512f" in features else 4 if "+avx" in features else 2
+
+
+def aligned(shape: tuple[int, ...]) -> Floats:
+    """An empty array that starts on a cache line, so that no vector straddles two."""
+    size = math.prod(shape)
+    memory = np.empty(size + _CACHE_LINE // 8)
+    start = -memory.ctypes.data % _CACHE_LINE // 8
+    return memory[start : start + size].reshape(shape)
+
+
+def _target() -> llvm.TargetMachine:
+    name, features = _processor()
+    # The loader handles only static relocations on x86.
+    x86 = platform.machine().lower() in ("x86_64", "amd64")
+    return llvm.Target.from_triple(llvm.get_process_triple()).create_target_machine(
+        name, features, opt=2, reloc="static" if x86 else "default", jit=True
+    )
+
+
+def _module(source: str, target: llvm.TargetMachine) -> llvm.ModuleRef:
+    module = llvm.parse_assembly(source, llvm.create_context())
+    module.triple, module.data_layout = target.triple, str(target.target_data)
+    module.verify()
+    return module
+
+
+def compile_object(source: str) -> bytes:
+    """Machine code from LLVM's assembly language."""
+    target = _target()
+    return target.emit_object(_module(source, target))
+
+
+class MachineCode:
+    """Loaded functions. Their addresses hold for as long as this object lives."""
+
+    def __init__(self, compiled: bytes) -> None:
+        target = _target()
+        self._engine = llvm.create_mcjit_compiler(_module("", target), target)
+        self._engine.add_object_file(llvm.ObjectFileRef.from_data(compiled))
+        self._engine.finalize_object()
+
+    def address(self, function: str) -> int:
+        return self._engine.get_function_address(function)

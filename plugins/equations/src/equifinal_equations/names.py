@@ -1,0 +1,120 @@
+"""Deciding what each name in the equations is in a study, and refusing any that is in doubt."""
+
+from collections.abc import Mapping, Sequence
+
+import attrs
+
+from equifinal import InputError, StudyNames, did_you_mean
+
+from .states import initial_programs
+from .spelling import normal_form
+from .syntax import Program
+from .tracing import CONSTANTS
+
+TIME = "t"
+
+
+@attrs.frozen
+class FreeNames:
+    """The names that a study supplies, as it spells them, in the order of their first use."""
+
+    parameters: tuple[str, ...]
+    inputs: tuple[str, ...]
+
+
+def free_names(program: Program, states: Mapping[str, float | str]) -> dict[str, str]:
+    """The names that are read and never assigned, each with the place of its first use."""
+    own = {TIME, *program.assigned, *map(normal_form, states)}
+    places: dict[str, str] = {}
+    for each in (program, *initial_programs(states).values()):
+        for name, line in each.read.items():
+            if name not in own and name not in places:
+                places[name] = each.place(line)
+    return places
+
+
+def resolve_names(
+    program: Program, states: Mapping[str, float | str], names: StudyNames
+) -> FreeNames:
+    """Take each free name as a parameter of the study, or else as a column of its table."""
+    parameters = {normal_form(name): name for name in names.parameters}
+    columns = {normal_form(name): name for name in names.columns}
+    _check_own_names(program, states, parameters)
+    found, inputs = [], {}
+    for name, place in free_names(program, states).items():
+        if name in parameters and name in columns:
+            raise InputError(f'"{name}" is both a parameter and a column. Rename one.', place)
+        if name in parameters:
+            found.append(parameters[name])
+        elif name in columns or (name not in CONSTANTS and names.has_column(name)):
+            inputs[columns.get(name, name)] = place
+        elif name not in CONSTANTS:
+            raise InputError(_unknown(name, [*parameters, *program.assigned, *columns]), place)
+    _check_letter_case(inputs, names)
+    return FreeNames(tuple(found), tuple(inputs))
+
+
+def choose_outputs(
+    listed: Sequence[str], candidates: Sequence[str], inputs: Sequence[str], names: StudyNames
+) -> tuple[str, ...]:
+    """Those `listed` or observed, or else the `candidates` that are named like unused columns."""
+    if chosen := tuple(dict.fromkeys([*listed, *names.observed])):
+        return chosen
+    columns = {normal_form(name): name for name in names.columns}
+    exact = [columns[name] for name in candidates if name in columns]
+    taken = {name.casefold() for name in (TIME, *inputs, *exact)}
+    loose = [name for name in candidates if names.has_column(name) and name.casefold() not in taken]
+    if not exact and not loose:
+        example = candidates[-1]
+        raise InputError(
+            "no name that the equations assign is a column, so it is not clear what they predict. "
+            f'Say so with observed = {{ {example} = "column" }} under [data], '
+            f'or with outputs = ["{example}"] under [model].'
+        )
+    return (*exact, *loose)
+
+
+def _check_own_names(
+    program: Program, states: Mapping[str, float | str], parameters: Mapping[str, str]
+) -> None:
+    stores = {normal_form(name) for name in states}
+    if TIME in parameters and TIME in program.read:
+        raise InputError(f'"{TIME}" is the time of the row. Give the parameter another name.')
+    for name in states:
+        if normal_form(name) in parameters:
+            raise InputError(
+                f'"{name}" is both a state and a parameter. To infer where it starts, write '
+                f'states = {{ {name} = "{name}_start" }} and give "{name}_start" the prior.'
+            )
+    for name, line in program.assigned.items():
+        if name == TIME or name in parameters:
+            role = "the time of the row" if name == TIME else "a parameter"
+            problem = f'"{name}" is {role}, so it cannot be assigned. Use another name.'
+            raise InputError(problem, program.place(line))
+    varying = {TIME, *stores, *program.assigned}
+    for start in initial_programs(states).values():
+        for name in start.read:
+            if name in varying or not (name in parameters or name in CONSTANTS):
+                problem = f'only parameters can stand here, and "{name}" is not one.'
+                raise InputError(f"{problem} {did_you_mean(name, parameters)}", start.title)
+
+
+def _check_letter_case(inputs: Mapping[str, str], names: StudyNames) -> None:
+    """A forgotten parameter `p` must not be read from the column that `P` already stands for."""
+    for name, place in inputs.items():
+        twins = [other for other in (TIME, *inputs) if other.casefold() == name.casefold()]
+        twins.remove(name)
+        if twins and name not in names.columns and (twins != [TIME] or TIME in names.columns):
+            raise InputError(
+                f'"{name}" is not a parameter, and differs from "{twins[0]}" only in letter case. '
+                "Give it a prior under [parameters], or spell it as its column is spelled.",
+                place,
+            )
+
+
+def _unknown(name: str, known: Sequence[str]) -> str:
+    advice = "For the exponential, write exp(x)." if name == "e" else did_you_mean(name, known)
+    return (
+        f'"{name}" is not a parameter, a column, a state or an assigned name. {advice} '
+        "If it is a parameter, give it a prior or a value under [parameters]."
+    )

@@ -1,0 +1,160 @@
+"""Driving a compiled step over batches of runs, whole or a few rows at a time."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from equifinal import Floats, InputError, Ints, Parameter, Simulation
+
+from . import convolution, machine
+from .assembly import module_source
+from .convolution import AGE_OF_INFLOW, LONGEST_CONVOLUTION
+from .emission import Width
+from .graph import in_order
+from .kernel_cache import load_kernel
+from .step_kernel import SIGNATURE, Step, write_kernel
+
+MOST_OPERATIONS = 20_000
+
+_NO_SERIES = np.empty((1, 0))
+_NO_TAPS = np.empty(0, np.int64), np.empty(0)
+
+
+class StepSimulator:
+    """An `equifinal.SteppingSimulator`. It never changes, so that threads can share it."""
+
+    def __init__(self, step: Step, parameters: Sequence[Parameter], series: Floats) -> None:
+        self.step, self.parameters = step, parameters
+        self.series = np.ascontiguousarray(series, np.float64)
+        largest = np.finfo(np.float64).max
+        self.low = np.array([max(each.low, -largest) for each in parameters])
+        self.high = np.array([min(each.high, largest) for each in parameters])
+        steps = {"step": step}
+        if step.convolutions:
+            lengths = tuple(each.length for each in step.convolutions)
+            weights = tuple(each.weight for each in step.convolutions)
+            steps["lengths"] = Step(step.parameters, (), lengths)
+            steps["weights"] = Step(step.parameters, (AGE_OF_INFLOW,), weights)
+        self.width = _width_for(steps["step"])
+        self.kernels = _Kernels(steps, self.width)
+
+    def __call__(self, parameters: Floats, /) -> Floats | Simulation:
+        batch = _Batch(self, parameters)
+        values = batch.advance(len(self.series))
+        failures = _without_values(values) | batch.failures
+        return Simulation(values, failures) if failures else values
+
+    def start(self, parameters: Floats, /) -> Callable[[int], Floats]:
+        return _Batch(self, parameters).advance
+
+
+def _width_for(step: Step) -> Width:
+    """Several vectors keep the processor busy, but a long step would then be slow to compile."""
+    size = len(in_order(step.results))
+    if size > MOST_OPERATIONS:
+        raise InputError(
+            f"the equations take {size:,} operations a row, and the limit is {MOST_OPERATIONS:,}."
+        )
+    return Width(machine.vector_lanes(), 4 if size <= 1000 else 2 if size <= 2000 else 1)
+
+
+class _Kernels:
+    """Compiled steps, by name."""
+
+    def __init__(self, steps: dict[str, Step], width: Width) -> None:
+        source = module_source(write_kernel(name, step, width) for name, step in steps.items())
+        self.code = load_kernel(source)
+        self.functions = {name: SIGNATURE(self.code.address(name)) for name in steps}
+        self.outputs = {name: len(step.outputs) for name, step in steps.items()}
+
+    def run(
+        self,
+        name: str,
+        work: Floats,
+        series: Floats,
+        fresh: bool = True,
+        taps: tuple[Ints, Floats] = _NO_TAPS,
+    ) -> Floats:
+        groups, _, abreast = work.shape
+        values = machine.aligned((self.outputs[name], len(series), groups * abreast))
+        addresses = [array.ctypes.data for array in (work, series, values, *taps)]
+        self.functions[name](groups, len(series), fresh, *addresses)
+        return values
+
+
+class _Batch:
+    """Runs under way: their parameters, states and water pending, and the row that is next."""
+
+    def __init__(self, simulator: StepSimulator, parameters: Floats) -> None:
+        parameters = np.asarray(parameters, np.float64)
+        if parameters.ndim != 2 or parameters.shape[1] != len(simulator.parameters):
+            wanted = f"(runs, {len(simulator.parameters)})"
+            raise ValueError(
+                f"the parameters must have the shape {wanted}, not {parameters.shape}."
+            )
+        self.simulator, self.runs, self.row = simulator, len(parameters), 0
+        self.failures = _out_of_range(simulator, parameters)
+        self.work = _in_groups(parameters, len(simulator.step.states), simulator.width.runs)
+        self.taps = self._weigh() if simulator.step.convolutions and self.runs else _NO_TAPS
+
+    def advance(self, rows: int) -> Floats:
+        left = self.simulator.series[self.row :]
+        if not 0 <= rows <= len(left):
+            raise ValueError(f"{rows} rows were asked for, and {len(left)} are left.")
+        values = self.simulator.kernels.run(
+            "step", self.work, left[:rows], self.row == 0, self.taps
+        )
+        self.row += rows
+        if self.failures:
+            values[:, :, list(self.failures)] = np.nan
+        return values[:, :, : self.runs].T
+
+    def _weigh(self) -> tuple[Ints, Floats]:
+        step, kernels = self.simulator.step, self.simulator.kernels
+        work = np.ascontiguousarray(self.work[:, : len(step.parameters)])
+        counts = convolution.tap_counts(kernels.run("lengths", work, _NO_SERIES)[:, 0])
+        ages = np.arange(max(counts.max(), 1), dtype=np.float64)[:, None]
+        weights = kernels.run("weights", work, ages)
+        for each, shares, taps in zip(step.convolutions, weights, counts, strict=True):
+            if each.normalise:
+                shares[:] = convolution.normalised(shares)
+            limits = f"above 0 and at most {LONGEST_CONVOLUTION:,}"
+            self._fail(taps == 0, f"{each.place}: the length must be {limits}")
+            self._fail(~np.isfinite(shares).all(axis=0), f"{each.place}: a weight is not finite")
+        return convolution.lay_out(list(weights), counts, self.simulator.width.runs)
+
+    def _fail(self, failed: np.ndarray, reason: str) -> None:
+        for run in np.flatnonzero(failed[: self.runs]).tolist():
+            self.failures.setdefault(run, reason)
+
+
+def _in_groups(parameters: Floats, states: int, abreast: int) -> Floats:
+    """The kernel's `work`. The last run is repeated to fill the last group."""
+    runs, count = parameters.shape
+    groups = -(-runs // abreast)
+    if spare := groups * abreast - runs:
+        parameters = np.concatenate([parameters, parameters[-1:].repeat(spare, axis=0)])
+    work = machine.aligned((groups, count + states, abreast))
+    work[:, :count] = parameters.reshape(groups, abreast, count).swapaxes(1, 2)
+    return work
+
+
+def _out_of_range(simulator: StepSimulator, parameters: Floats) -> dict[int, str]:
+    usable = (parameters >= simulator.low) & (parameters <= simulator.high)
+    failures: dict[int, str] = {}
+    if not usable.all():
+        for run, column in np.argwhere(~usable).tolist():
+            each = simulator.parameters[column]
+            finite = np.isfinite(parameters[run, column])
+            fault = f"outside {each.low:g} to {each.high:g}" if finite else "not finite"
+            failures.setdefault(run, f'the parameter "{each.name}" is {fault}')
+    return failures
+
+
+def _without_values(values: Floats) -> dict[int, str]:
+    """The runs that are NaN throughout. Whether a few NaN matter depends on what is scored."""
+    suspects = np.flatnonzero(np.isnan(values[:, -1:, 0]))
+    if not len(suspects):
+        return {}
+    empty = suspects[np.isnan(values[suspects]).all(axis=(1, 2))]
+    return dict.fromkeys(empty.tolist(), "the equations give NaN on every row")

@@ -1,0 +1,72 @@
+"""A model of one step a row, from equations whose names are all accounted for."""
+
+from collections.abc import Mapping
+from typing import Literal
+
+import attrs
+import numpy as np
+
+from equifinal import InputError, Model, ModelData, Parameter
+
+from .graph import Value, Varies, constant, variable
+from .states import initial_values
+from .names import TIME
+from .simulator import StepSimulator
+from .step_kernel import State, Step
+from .syntax import parse
+from .tracing import trace
+
+
+@attrs.frozen(kw_only=True)
+class StepModel(Model):
+    """Equations with declared parameters, inputs and outputs: the base of a plugin's own models.
+
+    A run fails if a parameter is not finite, or lies outside its `low` and `high`.
+    """
+
+    equations: str
+    states: Mapping[str, float | str] = attrs.field(factory=dict)
+    parameters: tuple[Parameter, ...] = ()
+    inputs: tuple[str, ...] = ()
+    outputs: tuple[str, ...] = ()
+    timing: Literal["steps", "any"] = attrs.field(init=False)
+
+    @timing.default
+    def _timing(self) -> str:
+        return "steps" if self._step().states else "any"
+
+    @property
+    def compiled(self) -> bool:
+        return True
+
+    def bind(self, data: ModelData) -> StepSimulator:
+        series = np.column_stack([data.times, *(data.inputs[name] for name in self.inputs)])
+        return StepSimulator(self._step().pruned(), self.parameters, series)
+
+    def _step(self) -> Step:
+        program = parse(self.equations)
+        for name in program.derivatives.values():
+            raise InputError(
+                f'"{name}" needs use = "ode". Here, a state changes once a row: "S += inflow".',
+                program.place(program.assigned[name]),
+            )
+        parameters = _variables("parameter", [each.name for each in self.parameters], Varies.RUN)
+        inputs = _variables("input", [TIME, *self.inputs], Varies.ROW)
+        stores = _variables("state", list(self.states), Varies.RUN | Varies.ROW)
+        initial = initial_values(self.states, parameters)
+        traced = trace(program, parameters | inputs | stores)
+        states = {stores[name]: State(initial[name], traced[name]) for name in stores}
+        states |= {
+            each.spoilt: State(constant(0), each.next_spoilt) for each in traced.convolutions
+        }
+        return Step(
+            tuple(parameters.values()),
+            tuple(inputs.values()),
+            tuple(traced[name] for name in self.outputs),
+            states,
+            traced.convolutions,
+        )
+
+
+def _variables(kind: str, names: list[str], varies: Varies) -> dict[str, Value]:
+    return {name: variable(kind, position, varies) for position, name in enumerate(names)}

@@ -1,0 +1,210 @@
+"""Following a program's statements once, to find each name's value as a graph."""
+
+import ast
+import math
+import operator
+from collections import ChainMap
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from functools import reduce
+from itertools import pairwise
+
+import attrs
+
+from equifinal import InputError, did_you_mean
+
+from . import elementary
+from .conditions import Condition
+from .convolution import AGE_OF_INFLOW, Convolution
+from .functions import FUNCTIONS
+from .graph import Value, Varies, constant, either_nan, equal, in_order
+from .spelling import normal_form
+from .syntax import AGE, CONVOLVE, Program
+
+CONSTANTS = {"pi": math.pi, "π": math.pi}
+
+_ARITHMETIC: dict[type, Callable[[Value, Value], Value]] = {
+    ast.Add: operator.add,
+    ast.Sub: operator.sub,
+    ast.Mult: operator.mul,
+    ast.Div: operator.truediv,
+    ast.FloorDiv: elementary.floor_divide,
+    ast.Mod: elementary.remainder,
+    ast.Pow: elementary.power,
+}
+_COMPARISONS: dict[type, Callable[[Value, Value], Value]] = {
+    ast.Lt: operator.lt,
+    ast.LtE: operator.le,
+    ast.Gt: operator.gt,
+    ast.GtE: operator.ge,
+    ast.Eq: equal,
+    ast.NotEq: lambda left, right: ~equal(left, right),
+}
+
+
+@attrs.frozen(eq=False)
+class Trace:
+    """What a program computes."""
+
+    program: Program
+    values: Mapping[str, Value | None]
+    """Each name's last value, or None if only some branches assign it."""
+    comparisons: tuple[tuple[Value, Value], ...]
+    """The two sides of each comparison: the program's results can jump where they meet."""
+    convolutions: tuple[Convolution, ...]
+
+    def __getitem__(self, name: str) -> Value:
+        name = normal_form(name)
+        if name not in self.values:
+            advice = did_you_mean(name, self.program.assigned)
+            raise InputError(f'nothing assigns "{name}". {advice}', self.program.title)
+        if (value := self.values[name]) is None:
+            raise InputError(
+                _on_some_branches(name), self.program.place(self.program.assigned[name])
+            )
+        return value
+
+
+def trace(program: Program, given: Mapping[str, Value]) -> Trace:
+    """Follow `program`, starting from the `given` values of its parameters, inputs and states."""
+    constants = {k: constant(v) for k, v in CONSTANTS.items() if k not in program.assigned}
+    tracer = _Tracer(program, constants | {normal_form(k): v for k, v in given.items()})
+    tracer.follow(program.statements)
+    return Trace(program, tracer.scope, tuple(tracer.comparisons), tuple(tracer.convolutions))
+
+
+def _on_some_branches(name: str) -> str:
+    return (
+        f'"{name}" is assigned on only some branches. Assign it before the "if", or in an "else".'
+    )
+
+
+class _Tracer:
+    def __init__(self, program: Program, given: Mapping[str, Value]) -> None:
+        self.program = program
+        self.scope: ChainMap[str, Value | None] = ChainMap(dict(given))
+        self.comparisons: list[tuple[Value, Value]] = []
+        self.convolutions: list[Convolution] = []
+
+    def follow(self, statements: Iterable[ast.stmt]) -> None:
+        for statement in statements:
+            match statement:
+                case ast.Assign(targets, value):
+                    names = [target.id for target in targets if isinstance(target, ast.Name)]
+                    self.scope.update(dict.fromkeys(names, self.number(value)))
+                case ast.AugAssign(ast.Name() as target, op, value):
+                    old = self.look_up(target)
+                    self.scope[target.id] = _ARITHMETIC[type(op)](old, self.number(value))
+                case ast.If():
+                    self.follow_branches(statement)
+
+    def follow_branches(self, statement: ast.If) -> None:
+        condition = self.condition(statement.test)
+        with self.branch() as chosen:
+            self.follow(statement.body)
+        with self.branch() as otherwise:
+            self.follow(statement.orelse)
+        for name in chosen | otherwise:
+            before = self.scope.get(name)
+            first, second = chosen.get(name, before), otherwise.get(name, before)
+            if first is None or second is None:
+                self.scope[name] = None
+            else:
+                self.scope[name] = condition.choose(first, second)
+
+    @contextmanager
+    def branch(self) -> Iterator[dict[str, Value | None]]:
+        """Collect the assignments of code that does not always run."""
+        assigned: dict[str, Value | None] = {}
+        self.scope = self.scope.new_child(assigned)
+        yield assigned
+        self.scope = self.scope.parents
+
+    def number(self, node: ast.expr) -> Value:
+        match node:
+            case ast.Constant(int() | float() as number):
+                return constant(number)
+            case ast.Name():
+                return self.look_up(node)
+            case ast.BinOp(left, op, right):
+                return _ARITHMETIC[type(op)](self.number(left), self.number(right))
+            case ast.UnaryOp(ast.USub(), operand):
+                return -self.number(operand)
+            case ast.UnaryOp(ast.UAdd(), operand):
+                return self.number(operand)
+            case ast.IfExp(test, body, orelse):
+                condition = self.condition(test)
+                with self.branch():
+                    return condition.choose(self.number(body), self.number(orelse))
+            case ast.Call(ast.Name(name), arguments):
+                if name == CONVOLVE:
+                    return self.convolve(node)
+                return FUNCTIONS[name].compute(*map(self.number, arguments))
+        return self.condition(node).choose(1, 0)
+
+    def condition(self, node: ast.expr) -> Condition:
+        match node:
+            case ast.Compare(left, ops, others):
+                sides = list(pairwise(map(self.number, [left, *others])))
+                self.comparisons += sides
+                links = [
+                    Condition(_COMPARISONS[type(op)](*pair), either_nan(*pair))
+                    for op, pair in zip(ops, sides, strict=True)
+                ]
+                return reduce(operator.and_, links)
+            case ast.BoolOp(op, operands):
+                join = operator.and_ if isinstance(op, ast.And) else operator.or_
+                return reduce(join, map(self.condition, operands))
+            case ast.UnaryOp(ast.Not(), operand):
+                return ~self.condition(operand)
+        return Condition.nonzero(self.number(node))
+
+    def look_up(self, node: ast.Name) -> Value:
+        name = node.id
+        if (value := self.scope.get(name)) is not None:
+            return value
+        if name in self.scope:
+            raise self.error(node, _on_some_branches(name))
+        if name in self.program.assigned:
+            raise self.error(
+                node,
+                f'"{name}" is used before it is assigned. To carry it over from the row before, '
+                'list it in "states". To alter an input, give the result a new name.',
+            )
+        raise self.error(node, f'"{name}" is unknown. {did_you_mean(name, self.scope)}')
+
+    def convolve(self, call: ast.Call) -> Value:
+        if len(self.scope.maps) > 1:
+            raise self.error(
+                call,
+                '"convolve" runs on every row, so it cannot stand in a branch or in a shape. '
+                "Assign its result to a name first.",
+            )
+        named = {keyword.arg: keyword.value for keyword in call.keywords}
+        inflow, length = self.number(call.args[0]), self.number(named["length"])
+        if (other := self.scope.get(AGE)) is not None and Varies.ROW not in other.varies:
+            raise self.error(call, f'"convolve" has its own "{AGE}". Rename the other one.')
+        with self.branch() as local:
+            local[AGE] = AGE_OF_INFLOW
+            shape = self.number(named.get("weights") or named["cumulative"])
+        sources = [each for each in in_order([length, shape]) if each.operation == "variable"]
+        if any(Varies.ROW in each.varies and each is not AGE_OF_INFLOW for each in sources):
+            raise self.error(
+                call,
+                f'the length and shape of "convolve" can depend only on parameters and "{AGE}", '
+                "not on inputs, states or the time.",
+            )
+        convolution = Convolution(
+            len(self.convolutions),
+            inflow,
+            length,
+            shape,
+            cumulative="cumulative" in named,
+            normalise="normalise" in named and bool(self.number(named["normalise"]).number),
+            place=self.program.place(call.lineno),
+        )
+        self.convolutions.append(convolution)
+        return convolution.outflow
+
+    def error(self, node: ast.expr, problem: str) -> InputError:
+        return InputError(problem, self.program.place(node.lineno))
