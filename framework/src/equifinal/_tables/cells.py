@@ -1,0 +1,62 @@
+"""What the text of a single cell can be, and the error that blames one."""
+
+import datetime
+import re
+from typing import Any, TypeAlias
+
+import numpy as np
+
+#: A column of NumPy strings. A column of a DataFrame keeps its own numeric or datetime type.
+Cells: TypeAlias = np.ndarray[Any, Any]
+TEXT = np.dtypes.StringDType()
+
+GAPS = frozenset({"", "?", "NA", "N/A", "n/a", "#N/A", "#NV", "<NA>", "NaN", "nan", "NaT", "NULL"})
+#: These could be labels, so they are gaps only among numbers.
+_NUMERIC_GAP = re.compile(r"\*+|[-\u2013\u2014.]{1,3}|n\.?a\.?|[-+]?nan|null|none", re.IGNORECASE)
+_VALUE = re.compile(
+    r"""[-+\u2212]? (?: [.,]?\d [\d.,'\u2019\s]* (?:[ed][-+\u2212]?\d+)? | inf )
+    | (?: \d{1,4} [-/.] \d\d? (?:[-/.]\d{1,4})? | \d\d?/\d{4}
+        | (?: \d{1,4}[-/. ]* )? (?:jan|feb|ma[ry]|apr|ju[nl]|aug|sep|oct|nov|dec)[a-z]*
+          [-/. ]* \d{1,4} (?:,?\ \d{4})?
+      ) (?: [T\ ]+ \d\d?:[\d:.]+ \ ?[a-z]{0,4} (?:[-+][\d:]+)? )?""",
+    re.IGNORECASE | re.VERBOSE,
+)
+#: Text that a spreadsheet would run. It is written behind an apostrophe, and read without it.
+FORMULA = re.compile(r"['\s]*[-=+@\uff1d\uff0b\uff0d\uff20]")
+
+
+class CellError(Exception):
+    """A fault in one row of a column. The table knows where in the file that is."""
+
+    def __init__(self, row: int | np.integer[Any], problem: str) -> None:
+        super().__init__(problem)
+        self.row = int(row)
+        self.problem = problem
+
+
+def is_gap(cell: str) -> bool:
+    return cell in GAPS or bool(_NUMERIC_GAP.fullmatch(cell))
+
+
+def is_value(cell: str) -> bool:
+    """Whether a cell looks like a number or a date, in any spelling."""
+    return len(cell) < 100 and bool(_VALUE.fullmatch(cell))
+
+
+def is_word(cell: str) -> bool:
+    return not is_gap(cell) and not is_value(cell)
+
+
+def unguarded(cell: str) -> str:
+    return cell[1:] if cell.startswith("'") and FORMULA.match(cell) else cell
+
+
+def spelled(value: Any, decimal: str | None = None) -> str:
+    """A typed value, from a workbook or a DataFrame, as a text file would have it."""
+    if isinstance(value, float | np.floating):
+        # A fourth decimal keeps 1.234 from being taken for a number with a thousands mark.
+        text = re.sub(r"\.\d{3}$", r"\g<0>0", repr(float(value)).removesuffix(".0"))
+        return text.replace(".", decimal or ".")
+    if isinstance(value, datetime.date | datetime.time):
+        return value.isoformat()
+    return "" if value is None else str(value)

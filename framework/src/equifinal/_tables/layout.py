@@ -1,0 +1,41 @@
+"""The options of the table reader: only what a file cannot say itself."""
+
+from typing import Literal
+
+import attrs
+
+from .._errors import InputError
+from .._options import option
+
+
+@attrs.frozen(kw_only=True)
+class TableLayout:
+    """How to read a table. Most files need none of these."""
+
+    columns: tuple[str, ...] | None = option(
+        None, "Names of all the columns, for a file with no header or in place of its header."
+    )
+    missing: tuple[float | str, ...] | None = option(
+        None, "Codes that mark a gap, such as -999. [] says that such numbers are real values."
+    )
+    sheet: str | int | None = option(None, "A workbook's sheet, by name or number.", at_least=1)
+    skip: int = option(0, "Lines to pass over at the top of the file.", at_least=0)
+    rows: int | None = option(None, "Read only this many rows of data.", at_least=1)
+    empty_rows: Literal["skip", "gaps"] | None = option(
+        None, "Whether an empty row among the data is nothing, or a row of missing values."
+    )
+    separator: str | None = option(None, 'The character between cells; " " is any run of blanks.')
+    decimal: Literal[".", ","] | None = option(None, "The decimal mark.")
+    encoding: str | None = option(None, 'The encoding of a text file, such as "cp1251".')
+    dayfirst: bool | None = option(None, "Whether 01/02/2024 is the first of February.")
+    date_format: str | None = option(
+        None, 'A strptime format such as "%d.%m.%y", "serial" for spreadsheet days, or "number".'
+    )
+    categorical: tuple[str, ...] = option(
+        (), "Columns that a learner takes as labels, though they look like numbers."
+    )
+
+    @separator.validator  # type: ignore[union-attr]
+    def _one_character(self, _: object, separator: str | None) -> None:
+        if separator is not None and (len(separator) != 1 or separator in '"\r\n'):
+            raise InputError('"separator" must be one character, such as ";", "\\t" or " ".')

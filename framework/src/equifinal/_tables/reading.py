@@ -1,0 +1,206 @@
+"""The one way in for every table: text files, workbooks, Parquet, DataFrames and arrays."""
+
+import hashlib
+import io
+import itertools
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import attrs
+import numpy as np
+
+from .._errors import InputError
+from .body import Body, refuse_oversize, refuse_totals, rows_are_labelled
+from .cells import TEXT, CellError, Cells, spelled, unguarded
+from .header import Row, Shape, find_shape
+from .layout import TableLayout
+from .table import Table
+from .text_files import MOST_LINES_ABOVE, as_utf8, split_text
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+MOST_BYTES = 1_000_000_000
+MOST_COLUMNS = 20_000
+_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_AS_IT_COMES = TableLayout()
+
+
+def read_table(
+    source: "str | os.PathLike[str] | pd.DataFrame | Mapping[str, Any]",
+    layout: TableLayout = _AS_IT_COMES,
+) -> Table:
+    """Read a file (text, workbook or Parquet), a DataFrame or a mapping of names to arrays."""
+    path = Path(source) if isinstance(source, str | os.PathLike) else None
+    name = "the data table" if path is None else path.name or str(path)
+    try:
+        if path is None:
+            return _from_arrays(name, None, source, layout)
+        return _from_file(name, _read_bytes(path), layout)
+    except InputError as error:
+        error.place = ", ".join(filter(None, [name, error.place]))
+        raise
+
+
+def _read_bytes(path: Path) -> bytes:
+    try:
+        with path.open("rb") as file:
+            size = os.fstat(file.fileno()).st_size
+            if size <= MOST_BYTES and len(raw := file.read(size or MOST_BYTES + 1)) <= MOST_BYTES:
+                return raw
+    except (OSError, ValueError) as error:
+        cause = getattr(error, "strerror", error)
+        raise InputError(f"cannot read {path} ({cause}). Check the file's name.") from None
+    raise InputError(f"a table's file may have at most {MOST_BYTES:,} bytes. Split it.")
+
+
+def _from_file(name: str, raw: bytes, layout: TableLayout) -> Table:
+    checksum = hashlib.sha256(raw).hexdigest()
+    if raw.startswith(b"PAR1") and b"\0" in raw:
+        return _from_arrays(name, checksum, _parquet_frame(raw), layout)
+    rows: Iterator[Row]
+    if raw.startswith(_WORKBOOKS):
+        from .workbooks import sheet_rows
+
+        rows, separator = sheet_rows(raw, layout), None
+        top = list(itertools.islice(rows, MOST_LINES_ABOVE + 50))
+        shape = find_shape(top, layout.columns)
+        rows = (row for row in itertools.chain(top, rows) if shape and row[0] >= shape.first_line)
+    else:
+        shape, rows, separator = split_text(as_utf8(raw, layout.encoding), layout)
+    if shape is None:
+        raise InputError(f"there is no table in the first {MOST_LINES_ABOVE:,} lines: it is empty.")
+    names = _names(shape, layout)
+    body = Body(shape, layout, "line" if separator else "row")
+    columns, lines = body.gather(rows)
+    kept = [i for i, cells in enumerate(columns) if names[i] or (cells != "").any()]
+    doubtful = body.empty_line and not rows_are_labelled(columns)
+    return _checked(
+        name=name,
+        checksum=checksum,
+        columns=tuple(names[i] or f"column {i + 1}" for i in kept),
+        cells=[columns[i] for i in kept],
+        lines=lines,
+        layout=layout,
+        line_word=body.line_word,
+        separator=separator,
+        doubtful_line=body.empty_line if doubtful else None,
+    )
+
+
+def _names(shape: Shape, layout: TableLayout) -> list[str]:
+    if shape.width > MOST_COLUMNS:
+        raise InputError(f"a table may have at most {MOST_COLUMNS:,} columns.")
+    if layout.columns:
+        return _renamed(shape.width, layout.columns)
+    if shape.names is not None:
+        return [" ".join(unguarded(name).split()) for name in shape.names]
+    cause = "the data starts here, with no header above it."
+    if shape.misfit and len(shape.misfit[1]) != shape.width:
+        line, cells = shape.misfit
+        cause = f"this row has {shape.width} cells, but line {line} has {len(cells)} names."
+    advice = f"Set columns to the {shape.width} names, or skip to the lines above the header."
+    raise InputError(f"{cause} {advice}", f"line {shape.first_line}")
+
+
+def _renamed(width: int, columns: Sequence[str]) -> list[str]:
+    if len(columns) != width:
+        raise InputError(f'"columns" has {len(columns)} names, but the table has {width} columns.')
+    return list(columns)
+
+
+def _parquet_frame(raw: bytes) -> "pd.DataFrame":
+    try:
+        import pyarrow
+        import pyarrow.parquet
+    except ImportError:
+        raise InputError('Parquet files need pyarrow. Run "pip install pyarrow".') from None
+    try:
+        file = pyarrow.parquet.ParquetFile(io.BytesIO(raw))
+        refuse_oversize(file.metadata.num_rows, file.metadata.num_columns)
+        return file.read().to_pandas()
+    except (pyarrow.ArrowException, OSError) as error:
+        raise InputError(f"this Parquet file is damaged ({error}). Save it again.") from None
+
+
+def _from_arrays(name: str, checksum: str | None, source: Any, layout: TableLayout) -> Table:
+    named = list(_named_arrays(source))
+    names = [str(key).strip() for key, _ in named]
+    names = _renamed(len(names), layout.columns) if layout.columns else names
+    columns = [_column(key, values, layout) for key, (_, values) in zip(names, named, strict=True)]
+    for key, cells in zip(names, columns, strict=True):
+        if len(cells) != len(columns[0]):
+            lengths = f'"{key}" has {len(cells):,} rows, but "{names[0]}" has {len(columns[0]):,}'
+            raise InputError(f"{lengths}. Give all columns the same length.")
+    columns = [cells[: layout.rows] for cells in columns]
+    kinds = [str(getattr(values, "dtype", "")) for _, values in named]
+    categories = [key for key, kind in zip(names, kinds, strict=True) if kind == "category"]
+    return _checked(
+        name=name,
+        checksum=checksum or _checksum(names, columns),
+        columns=tuple(names),
+        cells=columns,
+        lines=np.arange(len(columns[0]) if columns else 0) + 1,
+        layout=TableLayout(
+            **{key: getattr(layout, key) for key in attrs.fields_dict(TableLayout)}
+            | {"categorical": (*layout.categorical, *categories)}
+        ),
+    )
+
+
+def _named_arrays(source: Any) -> Iterable[tuple[Any, Any]]:
+    if isinstance(source, Mapping):
+        return source.items()
+    import pandas as pd
+
+    if not isinstance(source, pd.DataFrame):
+        wanted = "a file name, a DataFrame or a mapping of names to arrays"
+        raise InputError(f"a table must be {wanted}, not a {type(source).__name__}.")
+    index = source.index
+    if isinstance(index, pd.DatetimeIndex | pd.PeriodIndex) and index.name is None:
+        index = index.rename("time" if "time" not in source else "index")
+    levels = [(key, level) for level, key in enumerate(index.names) if key is not None]
+    indexes = [(key, index.get_level_values(level)) for key, level in levels if key not in source]
+    return [*indexes, *source.items()]
+
+
+def _column(name: str, values: Any, layout: TableLayout) -> Cells:
+    """A copy of the values: numbers and dates as they are, and anything else as text."""
+    if str(getattr(values, "dtype", "")).startswith("period"):
+        values = values.array.to_timestamp()
+    if np.ma.isMaskedArray(values):
+        values = values.astype(np.float64).filled(np.nan)
+    try:
+        array = np.array(values)
+    except ValueError:
+        array = np.empty(())
+    if array.ndim != 1:
+        raise InputError(f'"{name}" must be a flat list or array, with one value for each row.')
+    if array.dtype.kind in "fiubM":
+        return array
+    if array.dtype.kind == "m":
+        raise_to = array / np.timedelta64(1, "s")
+        return np.array([f"{seconds} s" for seconds in raise_to], TEXT)
+    return np.array([spelled(value, layout.decimal).strip() for value in values], TEXT)
+
+
+def _checksum(names: list[str], columns: list[Cells]) -> str:
+    digest = hashlib.sha256()
+    for name, cells in zip(names, columns, strict=True):
+        digest.update(repr((name, str(cells.dtype), len(cells))).encode())
+        digest.update(repr(cells.tolist()).encode() if cells.dtype == TEXT else cells.tobytes())
+    return digest.hexdigest()
+
+
+def _checked(*, cells: list[Cells], layout: TableLayout, **fields: Any) -> Table:
+    table = Table(cells=cells, layout=layout, **fields)
+    if not len(table) or not cells:
+        raise InputError("the table has no rows of data.")
+    try:
+        refuse_totals(cells, layout)
+    except CellError as error:
+        place = table.place(error.row).removeprefix(f"{table.name}, ")
+        raise InputError(error.problem, place) from None
+    return table

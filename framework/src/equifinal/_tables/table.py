@@ -1,0 +1,198 @@
+"""A table that has been read. Its columns are converted only when they are asked for."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+import attrs
+import numpy as np
+
+from .._contracts.arrays import Bools, Floats, Ints
+from .._errors import InputError, did_you_mean, quoted
+from .cells import TEXT, CellError, Cells, is_gap, is_value, is_word, unguarded
+from .dates import Dates, dates_from_parts, in_seconds, numeric_times, parse_dates
+from .layout import TableLayout
+from .numbers import decimal_mark, declared_gaps, marks_shown, parse_numbers, without_codes
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@attrs.frozen(eq=False, repr=False, kw_only=True)
+class Table:
+    """Named columns that remember where each row came from. `read_table` makes one."""
+
+    name: str
+    columns: tuple[str, ...]
+    checksum: str
+    _cells: Sequence[Cells]
+    _lines: Ints
+    _layout: TableLayout
+    _line_word: str = "row"
+    _separator: str | None = None
+    #: An empty row that was skipped, though it may stand for a row of gaps.
+    _doubtful_line: int | None = None
+
+    def __len__(self) -> int:
+        return len(self._lines)
+
+    def __repr__(self) -> str:
+        return f"<Table {self.name}: {len(self):,} rows of {quoted(self.columns)}>"
+
+    def find(self, name: str) -> str | None:
+        """The column of that name, or the only one that differs in case, spacing or a unit."""
+        matches = self._matches(name)
+        return self.columns[matches[0]] if len({self.columns[i] for i in matches}) == 1 else None
+
+    def place(self, row: int, column: str | None = None) -> str:
+        """Where row number `row`, counted from 0, stands in the file."""
+        place = f"{self.name}, {self._line_word} {self._lines[row]}"
+        return place if column is None else f'{place}, column "{self.find(column) or column}"'
+
+    def numbers(self, name: str) -> Floats:
+        """A column as numbers, with NaN for gaps."""
+        if self._doubtful_line is not None:
+            raise InputError(
+                "this row is empty, and skipping it may shift the rows below. Set empty_rows = "
+                '"gaps" if its values are missing, or empty_rows = "skip" if it is only a space.',
+                f"{self.name}, {self._line_word} {self._doubtful_line}",
+            )
+        with self._column(name) as cells:
+            return without_codes(self._parsed(cells), self._layout.missing)
+
+    def text(self, name: str) -> Cells:
+        """A column as an object array of `str`. A gap is refused."""
+        with self._column(name) as cells:
+            labels = self._labels(cells)
+            _refuse_gaps(labels == "", "value")
+            return labels
+
+    def times(self, names: str | Sequence[str]) -> Floats | Dates:
+        """Numbers or dates from one column, or dates from several. A gap is refused.
+
+        Several columns are a date and a clock time, or the year, the month and, as far as they
+        are given, the day, hour, minute and second.
+        """
+        first, *others = [names] if isinstance(names, str) else names
+        if len(others) > 5:
+            raise InputError("a time has at most six columns, from year to second.", self.name)
+        with self._column(first) as cells:
+            _refuse_gaps(self._gaps(cells), "time")
+            if cells.dtype.kind == "M" and not others:
+                return in_seconds(cells.copy())
+            if len(others) == 1 and ":" in (clock := self.text(others[0]))[0]:
+                days = [day.removesuffix("T00:00:00") for day in self._labels(cells)]
+                moments = [f"{day} {time}" for day, time in zip(days, clock, strict=True)]
+                return parse_dates(moments, self._layout)
+            if others:
+                return dates_from_parts([self._time_numbers(name) for name in (first, *others)])
+            declared = self._layout.date_format not in (None, "serial", "number")
+            if declared or not _is_number(str(cells[0])):
+                return parse_dates(self._labels(cells).tolist(), self._layout)
+            return numeric_times(self._time_numbers(first), first, self._layout)
+
+    def frame(self, columns: Sequence[str] | None = None) -> "pd.DataFrame":
+        """Columns for a learner: numbers where most cells are numbers, and otherwise text."""
+        import pandas as pd
+
+        categorical = {self._index(name) for name in self._layout.categorical}
+        converted = {}
+        for name in self.columns if columns is None else columns:
+            with self._column(name) as cells:
+                if self._index(name) not in categorical and self._is_numeric(cells):
+                    converted[name] = without_codes(self._parsed(cells), self._layout.missing)
+                else:
+                    labels = self._labels(cells)
+                    labels[labels == ""] = None
+                    converted[name] = labels
+        return pd.DataFrame(converted)
+
+    def _matches(self, name: str) -> list[int]:
+        if self.columns.count(name) == 1:
+            return [self.columns.index(name)]
+        for fold in (str, str.casefold):
+            for form in (_letters, _letters_before_unit):
+                wanted = fold(_letters(name))
+                if matches := [i for i, c in enumerate(self.columns) if fold(form(c)) == wanted]:
+                    return matches
+        return []
+
+    def _index(self, name: str) -> int:
+        matches = self._matches(name)
+        if len(matches) == 1:
+            return matches[0]
+        if matches:
+            rivals = quoted(self.columns[index] for index in matches)
+            problem = f'"{name}" fits the columns {rivals}. Name one in full, or rename them.'
+        else:
+            problem = f'there is no column "{name}". {did_you_mean(name, self.columns)}'
+        raise InputError(problem, self.name)
+
+    @contextmanager
+    def _column(self, name: str) -> Iterator[Cells]:
+        try:
+            yield self._cells[self._index(name)]
+        except CellError as error:
+            raise InputError(error.problem, self.place(error.row, name)) from None
+
+    def _gaps(self, cells: Cells) -> Bools:
+        return declared_gaps(cells, self._layout.missing) if cells.dtype == TEXT else cells != cells
+
+    def _parsed(self, cells: Cells) -> Floats:
+        if cells.dtype.kind == "M":
+            raise CellError(0, "this column holds dates, not numbers.")
+        if cells.dtype != TEXT:
+            return cells.astype(np.float64)
+        # Files with semicolons mostly come from places where 1.234 is a whole number.
+        default = None if self._separator == ";" else "."
+        mark = self._layout.decimal or decimal_mark(cells, self._decimal_marks(), default)
+        return parse_numbers(cells, mark, self._gaps(cells))
+
+    def _decimal_marks(self) -> Iterator[str]:
+        """The marks shown by the columns that hold nothing but numbers."""
+        for cells in self._cells:
+            sample = cells[:: 1 + len(cells) // 500].tolist() if cells.dtype == TEXT else []
+            if not any(map(is_word, sample)) and (mark := next(marks_shown(sample), None)):
+                yield mark
+
+    def _labels(self, cells: Cells) -> Cells:
+        """Text, with "" for gaps."""
+        text = cells.astype(TEXT)
+        labels = text.tolist()
+        if cells.dtype.kind == "f":
+            labels = [label.removesuffix(".0") for label in labels]
+        labelled = np.array([unguarded(label) for label in labels], dtype=object)
+        labelled[self._gaps(text)] = ""
+        return labelled
+
+    def _time_numbers(self, name: str) -> Floats:
+        with self._column(name) as cells:
+            values = self._parsed(cells)
+            _refuse_gaps(~np.isfinite(values), "time")
+            return values
+
+    def _is_numeric(self, cells: Cells) -> bool:
+        if cells.dtype != TEXT:
+            return cells.dtype.kind in "fiu"
+        filled = cells[~self._gaps(cells)]
+        sample = filled[:: 1 + len(filled) // 2000].tolist()
+        numbers, gaps = sum(map(_is_number, sample)), sum(map(is_gap, sample))
+        return 2 * numbers > len(sample) - gaps or not sample
+
+
+def _is_number(cell: str) -> bool:
+    return is_value(cell) and not re.search(r"\d[-/:]|[a-z]{3}(?<!inf)|\.\d\d?\.", cell.lower())
+
+
+def _letters(name: str) -> str:
+    return re.sub(r"[\s_]", "", name)
+
+
+def _letters_before_unit(name: str) -> str:
+    return re.sub(r"(\([^()]*\)|\[[^\[\]]*\])$", "", _letters(name))
+
+
+def _refuse_gaps(gaps: Bools, what: str) -> None:
+    if gaps.any():
+        raise CellError(gaps.argmax(), f"the {what} is missing. Fill it in, or delete the row.")

@@ -1,0 +1,50 @@
+"""A sheet of a workbook (xlsx, xls, xlsb or ods) as rows of cells."""
+
+import io
+from collections.abc import Iterator
+
+import python_calamine as calamine
+
+from .._errors import InputError, did_you_mean, quoted
+from .body import refuse_oversize
+from .cells import spelled
+from .header import Row
+from .layout import TableLayout
+
+
+def sheet_rows(raw: bytes, layout: TableLayout) -> Iterator[Row]:
+    try:
+        sheet = _sheet(calamine.CalamineWorkbook.from_filelike(io.BytesIO(raw)), layout.sheet)
+    except calamine.CalamineError as error:
+        problem = f"this is not a workbook that can be read ({error}). Save it again, or as CSV."
+        raise InputError(problem) from None
+    refuse_oversize(sheet.height, sheet.width)
+    if sheet.start is not None:
+        rows = sheet.to_python(preserve_errors=True)
+        for line, values in enumerate(rows, sheet.start[0] + 1):
+            if line > layout.skip:
+                cells = (v.value if isinstance(v, calamine.CellError) else v for v in values)
+                yield line, [spelled(cell, layout.decimal) for cell in cells]
+
+
+def _sheet(book: calamine.CalamineWorkbook, wanted: str | int | None) -> calamine.CalamineSheet:
+    names = book.sheet_names
+    if wanted is not None:
+        for number, name in enumerate(names, 1):
+            if wanted in (name, str(wanted).isdigit() and name.isdigit() and int(name)):
+                return book.get_sheet_by_index(number - 1)
+        if isinstance(wanted, int) and wanted <= len(names):
+            return book.get_sheet_by_index(wanted - 1)
+        raise InputError(f'there is no sheet "{wanted}". {did_you_mean(str(wanted), names)}')
+    shown = [s.name for s in book.sheets_metadata if s.visible == calamine.SheetVisibleEnum.Visible]
+    sheets = [book.get_sheet_by_name(name) for name in shown or names]
+    tables = [sheet for sheet in sheets if _has_numbers(sheet)] or [s for s in sheets if s.height]
+    if len(tables) > 1:
+        choices = quoted(sheet.name for sheet in tables)
+        raise InputError(f"the sheets {choices} all hold data. Set sheet to one of them.")
+    return (tables or sheets)[0]
+
+
+def _has_numbers(sheet: calamine.CalamineSheet) -> bool:
+    rows = sheet.to_python(nrows=200)
+    return sum(any(not isinstance(value, str) for value in row) for row in rows) > 1
