@@ -1,0 +1,15 @@
+from .criteria import BestCount as BestCount
+from .criteria import BestFraction as BestFraction
+from .criteria import Threshold as Threshold
+from .design import Design as Design
+from .efficiencies import KlingGupta as KlingGupta
+from .efficiencies import KlingGupta2012 as KlingGupta2012
+from .efficiencies import LogNashSutcliffe as LogNashSutcliffe
+from .efficiencies import NashSutcliffe as NashSutcliffe
+from .error_measures import InverseVariance as InverseVariance
+from .error_measures import MeanAbsoluteError as MeanAbsoluteError
+from .error_measures import PercentBias as PercentBias
+from .error_measures import RootMeanSquareError as RootMeanSquareError
+from .samplers import LatinHypercube as LatinHypercube
+from .samplers import MonteCarlo as MonteCarlo
+from .samplers import Sobol as Sobol

@@ -1,0 +1,98 @@
+"""Efficiencies: 1 for a perfect run, and lower without limit for worse ones."""
+
+import attrs
+import numpy as np
+
+from equifinal import Floats, InputError, Observations, Scorer, option
+
+from .informal import LARGEST_SCORE, Skill, check_mean, scorer, spread_of, values_of
+from .sums import by_blocks, minus, products, squares, total
+
+
+@attrs.frozen
+class NashSutcliffe(Skill):
+    """Share of the observed variance that a run explains (Nash and Sutcliffe, 1970)."""
+
+    def bind(self, observed: Observations) -> Scorer:
+        values = values_of(observed)
+        spread = spread_of(values, "NSE")
+
+        def nse(simulated: Floats, scratch: Floats) -> Floats:
+            return 1 - squares(minus(simulated, values, scratch)) / spread
+
+        return scorer(nse, worst=-LARGEST_SCORE)
+
+
+@attrs.frozen
+class LogNashSutcliffe(Skill):
+    """NSE of log(value + epsilon), which stresses low flows (Pushpalatha et al., 2012).
+
+    A run that falls to -epsilon or below has no logarithm, and gets the worst score.
+    """
+
+    epsilon: float | None = option(
+        None,
+        "Added to both series before the logarithm. By default, 1% of the observed mean.",
+        at_least=0,
+    )
+
+    def bind(self, observed: Observations) -> Scorer:
+        values = values_of(observed)
+        spread_of(values, "log NSE")
+        epsilon = max(values.mean() / 100, 0) if self.epsilon is None else self.epsilon
+        if values.min() + epsilon <= 0:
+            raise InputError(
+                f"log NSE cannot take the logarithm of {values.min():g} plus epsilon "
+                f'({epsilon:g}). If it marks a gap, declare it; else raise "epsilon" or use "nse".',
+                observed.place(int(values.argmin())),
+            )
+        logs = np.log(values + epsilon)
+        spread = spread_of(logs, "log NSE")
+
+        def log_nse(simulated: Floats, scratch: Floats) -> Floats:
+            np.log(np.add(simulated, epsilon, out=scratch), out=scratch)
+            return 1 - squares(minus(scratch, logs, scratch)) / spread
+
+        return scorer(log_nse, worst=-LARGEST_SCORE)
+
+
+@attrs.frozen
+class KlingGupta(Skill):
+    """Closeness in correlation, standard deviation and mean (Gupta et al., 2009).
+
+    A constant run has no correlation, which counts as 0 (Knoben et al., 2019).
+    """
+
+    def _variability(self, sd_ratio: Floats, mean_ratio: Floats) -> Floats:
+        return sd_ratio
+
+    def bind(self, observed: Observations) -> Scorer:
+        values = values_of(observed)
+        spread_of(values, "KGE")
+        check_mean(values, "KGE")
+        anomalies = values - values.mean()
+
+        def moments(simulated: Floats, scratch: Floats) -> Floats:
+            mean = total(simulated) / len(values)
+            centred = np.subtract(simulated, mean, out=scratch)
+            return np.array([mean, squares(centred), products(centred, anomalies)])
+
+        # Summed as a run's are, so that a perfect run scores exactly 1.
+        perfect = by_blocks(moments, values[None])
+
+        def kge(simulated: Floats, scratch: Floats) -> Floats:
+            beta, variance_ratio, slope = moments(simulated, scratch) / perfect
+            alpha = np.sqrt(variance_ratio)
+            r = np.where(alpha == 0, 0, slope / alpha)
+            variability = self._variability(alpha, beta)
+            return 1 - np.sqrt((r - 1) ** 2 + (variability - 1) ** 2 + (beta - 1) ** 2)
+
+        return scorer(kge, worst=-LARGEST_SCORE)
+
+
+@attrs.frozen
+class KlingGupta2012(KlingGupta):
+    """KGE with the coefficient of variation for the standard deviation (Kling et al., 2012)."""
+
+    def _variability(self, sd_ratio: Floats, mean_ratio: Floats) -> Floats:
+        return np.where(sd_ratio == 0, 0, sd_ratio / mean_ratio)

@@ -1,0 +1,91 @@
+"""What the informal measures share: how scores become weights, and checks on observations."""
+
+import math
+from collections.abc import Callable
+
+import attrs
+import numpy as np
+
+from equifinal import Direction, Floats, InputError, Measure, Observations, Scorer, option
+
+from .sums import by_blocks
+
+LARGEST_SCORE = 1e300
+SMALLEST_ERROR = 1e-150
+
+
+@attrs.frozen
+class Informal(Measure):
+    shape: float = option(1.0, "Exponent that sharpens the weights.", above=0, at_most=1_000_000)
+
+
+@attrs.frozen
+class Skill(Informal):
+    """A score that is better when higher, and weighs max(score, 0)^shape."""
+
+    @property
+    def direction(self) -> Direction:
+        return "higher"
+
+    @np.errstate(divide="ignore")
+    def log_likelihood(self, scores: Floats) -> Floats:
+        return self.shape * np.log(np.minimum(np.fmax(scores, 0), LARGEST_SCORE))
+
+
+@attrs.frozen
+class Error(Informal):
+    """A score that is best at zero, and weighs |score|^-shape, with a floor for perfect runs."""
+
+    @property
+    def direction(self) -> Direction:
+        return "lower"
+
+    def log_likelihood(self, scores: Floats) -> Floats:
+        size = np.maximum(np.abs(scores), SMALLEST_ERROR)
+        return np.where(size < LARGEST_SCORE, -self.shape * np.log(size), -np.inf)
+
+
+def scorer(formula: Callable[[Floats, Floats], Floats], *, worst: float) -> Scorer:
+    """Score with `formula(simulated, scratch)`, whose arrays are `(observations, runs)`.
+
+    Scores stay finite. Where the arithmetic overflows or is undefined, a run scores `worst`.
+    """
+
+    @np.errstate(all="ignore")
+    def score(simulated: Floats) -> Floats:
+        scores = by_blocks(formula, simulated)
+        return np.where(np.isnan(scores), worst, scores).clip(-LARGEST_SCORE, LARGEST_SCORE)
+
+    return score
+
+
+def values_of(observed: Observations) -> Floats:
+    if not len(observed.values):
+        raise InputError("there are no observations to score. Shorten the warm-up, or fill gaps.")
+    return np.array(observed.values, dtype=float)
+
+
+@np.errstate(all="ignore")
+def spread_of(values: Floats, measure: str) -> float:
+    """The sum of squares about the mean, which `measure` divides by."""
+    if values.min() == values.max():
+        raise InputError(
+            f'{measure} needs observations that vary; use "rmse" for a constant series.'
+        )
+    spread = float(np.sum((values - values.mean()) ** 2))
+    if not 1e-290 < spread < math.inf:
+        raise InputError(
+            f"the observations are too large or too small for {measure} to square them. "
+            "Give them in other units."
+        )
+    return spread
+
+
+@np.errstate(all="ignore")
+def check_mean(values: Floats, measure: str) -> None:
+    """Refuse a mean that is zero but for rounding, since `measure` divides by it."""
+    if not abs(values.mean()) > 1e-12 * np.abs(values).mean():
+        raise InputError(
+            f"{measure} divides by the mean of the observations, which is zero. "
+            'Use "nse" or "rmse" for such a series.'
+        )
