@@ -1,3 +1,4 @@
+from ._builtin.python_model import PythonModel as PythonModel
 from ._contracts.arrays import Bools as Bools
 from ._contracts.arrays import Floats as Floats
 from ._contracts.arrays import Ints as Ints
@@ -31,6 +32,14 @@ from ._options import option as option
 from ._priors.prior import Prior as Prior
 from ._priors.space import ParameterSpace as ParameterSpace
 from ._priors.spelling import prior as prior
+from ._results.bounds import Bounds as Bounds
+from ._results.ensemble import Ensemble as Ensemble
+from ._results.folder import open_result as open_result
+from ._results.quantiles import weighted_quantiles as weighted_quantiles
+from ._results.result import Result as Result
+from ._study.data import Data as Data
+from ._study.study import Study as Study
+from ._study.study_file import load_study as load_study
 from ._tables.layout import TableLayout as TableLayout
 from ._tables.reading import read_table as read_table
 from ._tables.table import Table as Table

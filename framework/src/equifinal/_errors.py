@@ -44,7 +44,7 @@ def located(place: str) -> Iterator[None]:
 
 
 @contextmanager
-def blamed(component: str) -> Iterator[None]:
+def blamed(component: object) -> Iterator[None]:
     """Name `component` as the cause of any unexpected exception that is raised inside."""
     try:
         yield

@@ -1,0 +1,8 @@
+"""The one component that the host brings, listed as any plugin's would be."""
+
+from equifinal import hookimpl
+
+
+@hookimpl
+def equifinal_models() -> dict[str, str]:
+    return {"python": "equifinal._builtin.python_model:PythonModel"}

@@ -1,0 +1,169 @@
+"""A plain Python function as a model."""
+
+import inspect
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import attrs
+import numpy as np
+
+from .._contracts.arrays import Floats
+from .._contracts.model import Model, ModelData, Parameter, Simulation, Simulator, StudyNames
+from .._errors import InputError, did_you_mean, explain, quoted
+from .._options import option
+
+_TIME_ARGUMENTS = ("t", "time")
+
+
+@attrs.frozen
+class PythonModel(Model):
+    """Any Python function, whose arguments are filled in by name.
+
+    An argument gets the parameter or the data column of its name; `t` or `time` gets the rows'
+    times, and `rng` a seeded `numpy.random.Generator`. It returns one value a row: an array, or
+    a dict or DataFrame with an entry for each output. An exception fails that run alone.
+    """
+
+    function: Callable[..., Any] = option(help="The function.")
+    batch: bool = option(
+        False, "Pass each parameter as an array over runs, and expect `(runs, rows)` back."
+    )
+    outputs: tuple[str, ...] = option((), "Its outputs, in order. By default, those observed.")
+    parameters: tuple[Parameter, ...] = attrs.field(init=False, default=())
+
+    def resolve(self, names: StudyNames) -> Model:
+        outputs = tuple(dict.fromkeys(self.outputs + names.observed))
+        if not outputs:
+            raise InputError(
+                "name the function's output and its column, as in "
+                '`observed = { flow = "Q" }` under [data].'
+            )
+        roles = dict(_roles(self.function, names))
+        if self.batch and "rng" in roles.values():
+            raise InputError('a function that takes "rng" runs one at a time: drop `batch`.')
+        return _Call(self.function, self.batch, outputs, roles, names.whole)
+
+    def bind(self, data: ModelData) -> Simulator:
+        raise TypeError("resolve this model against a study's names before binding it")
+
+
+def _roles(function: Callable[..., Any], names: StudyNames) -> list[tuple[str, str]]:
+    """Whether each argument is a parameter, an input, the time or the generator."""
+    roles = []
+    for name, argument in inspect.signature(function).parameters.items():
+        if argument.kind is argument.VAR_KEYWORD:
+            roles += [(other, "parameter") for other in names.parameters]
+        elif argument.kind in (argument.POSITIONAL_ONLY, argument.VAR_POSITIONAL):
+            raise InputError(f'the function must take "{name}" by name.')
+        elif name in names.parameters:
+            roles.append((name, "parameter"))
+        elif name in _TIME_ARGUMENTS:
+            roles.append((name, "time"))
+        elif name == "rng":
+            roles.append((name, "rng"))
+        elif argument.default is not argument.empty:
+            roles += [(name, "input")] * (name in names.columns)
+        elif names.has_column(name):
+            roles.append((name, "input"))
+        else:
+            known = (*names.parameters, *names.columns)
+            raise InputError(
+                f'the function\'s argument "{name}" is neither a parameter nor a data column; '
+                f"each of those is an argument of its own. {did_you_mean(name, known)}"
+            )
+    return roles
+
+
+@attrs.frozen
+class _Call(Model):
+    """A function whose arguments have been matched to a study."""
+
+    function: Callable[..., Any]
+    batched: bool
+    outputs: tuple[str, ...]
+    roles: Mapping[str, str]
+    whole: frozenset[str]
+
+    @property
+    def parameters(self) -> list[Parameter]:
+        return [Parameter(name) for name in self._named("parameter")]
+
+    @property
+    def inputs(self) -> list[str]:
+        return self._named("input")
+
+    @property
+    def stochastic(self) -> bool:
+        return bool(self._named("rng"))
+
+    def _named(self, role: str) -> list[str]:
+        return [name for name, its in self.roles.items() if its == role]
+
+    def bind(self, data: ModelData) -> Simulator:
+        series = {**data.inputs, **dict.fromkeys(self._named("time"), data.times)}
+        names = self._named("parameter")
+
+        def simulate(parameters: Floats, seeds: Any = None) -> Simulation:
+            values = np.full((len(parameters), data.rows, len(self.outputs)), np.nan)
+            failures = {}
+            columns = {
+                name: column.astype(int if name in self.whole else float)
+                for name, column in zip(names, parameters.T, strict=True)
+            }
+            runs = len(parameters)
+            pending: list[Any] = [slice(0, runs)] * (runs > 0) if self.batched else [*range(runs)]
+            while pending:
+                which = pending.pop()
+                # Copies, because a function that edits its inputs must not spoil later runs.
+                arguments: dict[str, Any] = {name: x.copy() for name, x in series.items()}
+                arguments |= {name: x[which].copy() for name, x in columns.items()}
+                if not self.batched:
+                    arguments |= {name: arguments[name].item() for name in names}
+                if seeds is not None:
+                    arguments["rng"] = np.random.default_rng(seeds[which])
+                try:
+                    returned = self.function(**arguments)
+                except (Exception, SystemExit) as error:
+                    if self.batched and which.stop - which.start > 1:
+                        middle = (which.start + which.stop) // 2
+                        pending += [slice(which.start, middle), slice(middle, which.stop)]
+                    else:
+                        failures[which.start if self.batched else which] = explain(error)
+                else:
+                    self._store(returned, values[which])
+            return Simulation(values, failures)
+
+        return simulate
+
+    def _store(self, returned: Any, into: Floats) -> None:
+        shape = into.shape[:-1]
+        if hasattr(returned, "columns") or isinstance(returned, Mapping):
+            for output in self.outputs:
+                if output not in returned:
+                    advice = did_you_mean(output, map(str, returned))
+                    raise InputError(f'the function returned no "{output}". {advice}')
+            returned = tuple(returned[output] for output in self.outputs)
+        elif len(self.outputs) == 1:
+            returned = (returned,)
+        elif not isinstance(returned, tuple) or len(returned) != len(self.outputs):
+            raise InputError(f"the function must return a dict with {quoted(self.outputs)}.")
+        for index, output in enumerate(self.outputs):
+            into[..., index] = _as_series(returned[index], shape, output)
+
+
+def _as_series(returned: Any, shape: tuple[int, ...], output: str) -> Any:
+    try:
+        series = np.asarray(returned)
+    except ValueError:
+        series = np.asarray(None)
+    if series.dtype.kind == "c":  # As Python makes of a negative number to a fractional power.
+        series = np.where(series.imag == 0, series.real, np.nan)
+    if series.dtype.kind not in "fiub":
+        raise InputError(f'the function must return numbers for "{output}", not {returned!r:.60}.')
+    if series.shape not in (shape, (*shape, 1)):
+        axes = "(runs, rows)" if len(shape) == 2 else "one value a row"
+        raise InputError(
+            f'the function returned shape {series.shape} for "{output}"; it must return {axes}, '
+            f"here {shape}, warm-up included."
+        )
+    return series.reshape(shape)

@@ -1,0 +1,59 @@
+"""The `equifinal` command. Commands import what they need when they run, so that help is quick."""
+
+import io
+import os
+import sys
+from typing import Annotated
+
+import typer
+
+from .._errors import EquifinalError
+from .catalogue import describe, plugins
+from .demo import demo
+from .run import run
+
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+app.command()(demo)
+app.command()(run)
+app.command()(plugins)
+app.command()(describe)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        import importlib.metadata
+
+        print("equifinal", importlib.metadata.version("equifinal"))
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
+) -> None:
+    """Calibrate models and state their uncertainty.
+
+    Exit status: 0 done, 1 a fault in Equifinal or a plugin, 2 bad input, 3 every run rejected,
+    4 not converged. Set EQUIFINAL_DEBUG=1 to see the traceback of an error.
+    """
+
+
+def main(arguments: list[str] | None = None) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A name in any script must not stop the summary.
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        app(arguments, prog_name="equifinal")
+    except (EquifinalError, OSError, MemoryError) as error:
+        if os.environ.get("EQUIFINAL_DEBUG"):
+            raise
+        lacking = "there is not enough memory for this. " * isinstance(error, MemoryError)
+        print(f"Error: {lacking}{error}", file=sys.stderr)
+        sys.exit(getattr(error, "exit_status", 2))

@@ -1,0 +1,129 @@
+"""Turning a study's `use = ...`, or an object, into a component that keeps its contract."""
+
+import inspect
+import numbers
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, Generic, TypeVar
+
+import attrs
+
+from ._contracts.criterion import Criterion
+from ._contracts.measure import FormalMeasure, Measure
+from ._contracts.model import Model, Parameter
+from ._contracts.sampler import Sampler
+from ._errors import InputError, PluginError, blamed, did_you_mean, quoted
+from ._option_types import shown
+from ._options import build
+from ._registry import registry
+
+T = TypeVar("T")
+
+CONTRACTS: dict[str, type] = {
+    "sampler": Sampler,
+    "model": Model,
+    "measure": Measure,
+    "criterion": Criterion,
+}
+
+
+@attrs.frozen
+class Used(Generic[T]):
+    """A component, with the name that it goes by in messages and records."""
+
+    kind: str
+    name: str
+    original: Any
+    """The object as it was given or built, whose fields are its options."""
+    component: T
+    """The same, with the contract's defaults for whatever it does not declare."""
+
+    def __str__(self) -> str:
+        return f'the {self.kind} "{self.short_name}"'
+
+    @property
+    def short_name(self) -> str:
+        return self.name.rpartition(":")[2].rpartition("/")[2].rpartition(".<locals>.")[2]
+
+
+def use(kind: str, spec: Any, folder: Path) -> Used[Any]:
+    """`spec` is a name, a class, an object, or a table with one of these as `use` and options."""
+    settings = dict(spec) if isinstance(spec, Mapping) else {"use": spec}
+    chosen = settings.pop("use", None)
+    if chosen is None:
+        known = [listing.name for listing in registry().listings(kind)]
+        raise InputError(f'"use" is missing: it names the {kind}. {did_you_mean("", known)}')
+    if isinstance(chosen, numbers.Number | list | tuple):
+        raise InputError(f"a {kind} is named by text, not by {shown(chosen)}.")
+    made = registry().load(kind, chosen, folder) if isinstance(chosen, str) else chosen
+    if kind == "model" and callable(made) and not (inspect.isclass(made) or hasattr(made, "bind")):
+        return use(kind, {"use": "equifinal/python", "function": made, **settings}, folder)
+    if isinstance(chosen, str) and ":" not in chosen:
+        name = registry().shortest_name(registry().find(kind, chosen))
+    else:
+        name = registry().name_of(kind, made if inspect.isclass(made) else type(made))
+    used = Used(kind, name, made, made)
+    if inspect.isclass(made):
+        with blamed(str(used)):
+            made = build(made, settings, folder)
+    elif settings:
+        raise InputError(f"{used} is already made, so it cannot take {quoted(settings)}.")
+    return Used(kind, name, made, under_contract(kind, made, str(used)))
+
+
+def under_contract(kind: str, component: Any, called: str) -> Any:
+    """Check what `component` declares, and supply the defaults if it does not inherit them."""
+    with blamed(called):
+        formal = kind == "measure" and getattr(component, "formal", False)
+        contract = FormalMeasure if formal else CONTRACTS[kind]
+        missing = sorted(m for m in contract.__abstractmethods__ if not hasattr(component, m))  # type: ignore[attr-defined]
+        if missing:
+            raise PluginError(
+                f"{called} lacks {quoted(missing)}: see equifinal.{contract.__name__}."
+            )
+        if contract not in type(component).__mro__:
+            component = _WithDefaults(component, contract)
+        for member, (wanted, is_right) in _DECLARATIONS.items():
+            if hasattr(contract, member) and not is_right(value := getattr(component, member)):
+                raise PluginError(f"{called} declares {member} = {value!r}; it must be {wanted}.")
+    return component
+
+
+@attrs.frozen
+class _WithDefaults:
+    component: Any
+    contract: type
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_") or name in ("component", "contract"):
+            raise AttributeError(name)
+        if hasattr(self.component, name) or not hasattr(self.contract, name):
+            return getattr(self.component, name)
+        return inspect.getattr_static(self.contract, name).__get__(self)
+
+
+_Rule = tuple[str, Callable[[Any], bool]]
+
+
+def _list_of(kind: type, words: str) -> _Rule:
+    def is_right(items: Any) -> bool:
+        listed = isinstance(items, Sequence) and not isinstance(items, str)
+        return listed and all(isinstance(item, kind) for item in items)
+
+    return f"a tuple of {words}", is_right
+
+
+def _one_of(*choices: str) -> _Rule:
+    return " or ".join(map(shown, choices)), lambda value: value in choices
+
+
+_DECLARATIONS: dict[str, _Rule] = {
+    **dict.fromkeys(("inputs", "outputs", "labels", "columns", "measures"), _list_of(str, "names")),
+    "parameters": _list_of(Parameter, "equifinal.Parameter"),
+    "timing": _one_of("steps", "rows", "any"),
+    "ratio": _one_of("normalised", "unnormalised", "none"),
+    "direction": (
+        '"higher", "lower" or a target',
+        lambda value: isinstance(value, numbers.Real) or value in ("higher", "lower"),
+    ),
+}

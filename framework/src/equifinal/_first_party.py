@@ -1,0 +1,28 @@
+"""The names in Equifinal's own plugins, so that a missing one can be pointed to."""
+
+from collections.abc import Collection
+
+FIRST_PARTY = {
+    "c45": {"learner": "c45", "example": "sediment"},
+    "equations": {"model": "equations"},
+    "glue": {
+        "sampler": "monte-carlo latin-hypercube sobol design",
+        "measure": "nse log-nse kge kge-2012 rmse mae bias inverse-variance",
+        "criterion": "threshold best-fraction best-count",
+    },
+    "hydro": {"model": "hymod gr4j", "example": "catchment"},
+    "ols": {"learner": "ols", "example": "intervals"},
+}
+
+
+def install_advice(kind: str | None, name: str, installed: Collection[str]) -> str | None:
+    """How to get the component called `name`, if a plugin that is not installed has it."""
+    for plugin, kinds in FIRST_PARTY.items():
+        offered = (names.split() for each, names in kinds.items() if kind in (None, each))
+        if plugin not in installed and any(name in names for names in offered):
+            return f'It comes with the "{plugin}" plugin. {how_to_install(plugin)}'
+    return None
+
+
+def how_to_install(plugin: str = "NAME") -> str:
+    return f"In a checkout, run `pip install ./plugins/{plugin}`, or `pip install .` for all."

@@ -1,0 +1,69 @@
+"""The draws of a study, and the one rule that weighs them."""
+
+import functools
+from collections.abc import Mapping
+
+import attrs
+import numpy as np
+
+from .._contracts.arrays import Bools, Floats, Ints
+
+
+@attrs.frozen(eq=False)
+class Ensemble:
+    """Every array has one entry a draw, in the sampler's order."""
+
+    run_ids: Ints
+    parameters: Mapping[str, Floats]
+    """The sampled parameters; the fixed ones stand in the result's record."""
+    scores: Mapping[str, Floats]
+    margins: Floats
+    """One column a criterion: zero or more is accepted."""
+    log_ratio: Floats
+    log_likelihood: Floats
+    chains: int = 0
+    """If the draws are Markov chains laid end to end, how many."""
+
+    def __len__(self) -> int:
+        return len(self.run_ids)
+
+    @functools.cached_property
+    def failed(self) -> Bools:
+        return np.any([np.isnan(scores) for scores in self.scores.values()], axis=0)
+
+    @functools.cached_property
+    def behavioural(self) -> Bools:
+        return ~self.failed & (self.margins >= 0).all(axis=1)
+
+    @functools.cached_property
+    def weighty(self) -> Bools:
+        """The draws with any weight at all, even one too small for a float."""
+        return self.behavioural & (self.log_ratio > -np.inf) & (self.log_likelihood > -np.inf)
+
+    @functools.cached_property
+    def weights(self) -> Floats:
+        """exp(log_ratio) x likelihood x accepted, summing to 1, or all 0 if no draw has any."""
+        weights = np.zeros(len(self))
+        if self.weighty.any():
+            log_weights = self.log_ratio[self.weighty] + self.log_likelihood[self.weighty]
+            weights[self.weighty] = np.exp(log_weights - log_weights.max())
+            weights /= weights.sum()
+        return weights
+
+    @functools.cached_property
+    def members(self) -> tuple[Ints, Floats]:
+        """One draw of each run that carries weight, in run order, and that run's whole weight."""
+        draws = np.flatnonzero(self.weights)
+        _, first, run = np.unique(self.run_ids[draws], return_index=True, return_inverse=True)
+        return draws[first], np.bincount(run, self.weights[draws])
+
+    @property
+    def kish_size(self) -> float:
+        """How many equal, independent draws these weights are worth. Repeats count as one run."""
+        _, weights = self.members
+        return float(weights.sum() ** 2 / np.sum(weights**2)) if len(weights) else 0.0
+
+    def values(self, draws: Ints) -> Floats:
+        """These draws as `(draws, parameters)`."""
+        columns = [values[draws] for values in self.parameters.values()]
+        return np.array(columns).reshape(len(columns), len(draws)).T

@@ -1,0 +1,84 @@
+"""A result in words, for the terminal."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from .._contracts.measure import merit
+from .._text_table import text_table
+
+if TYPE_CHECKING:
+    from .result import Result
+
+_SHOWN_FAILURES = 3
+
+
+def findings(result: Result) -> str:
+    summary = result.summary
+    paragraphs = [
+        _counts(result),
+        _rejection(result) if summary["status"] == "rejected" else _parameters(summary),
+        _fit(result),
+        (f"Not converged. {problem}" for problem in summary["problems"]),
+        result.sampling.notes,
+    ]
+    return "\n\n".join(filter(None, map("\n".join, paragraphs)))
+
+
+def _counts(result: Result) -> Iterator[str]:
+    summary = result.summary
+    draws, kept, size = summary["draws"], summary["behavioural"], summary["effective_size"] or 0
+    if result.ensemble.chains:
+        found = f"{draws:,} draws from {summary['runs']:,} runs"
+    else:
+        unit = "runs" if draws == summary["runs"] else f"draws (from {summary['runs']:,} runs)"
+        found = f"{kept:,} of {draws:,} {unit} are behavioural ({100 * kept / draws:.3g}%)"
+    yield f"{found}, with an effective size of {size:,.0f}." if size else f"{found}."
+    if summary["zero_weight"]:
+        yield f"{summary['zero_weight']:,} of those have a likelihood of zero, and so no weight."
+    if summary["failed"]:
+        yield f"{summary['failed']:,} of the runs failed:"
+        for reason, count in list(summary["failures"].items())[:_SHOWN_FAILURES]:
+            yield f"  {count:,}: {reason}"
+
+
+def _rejection(result: Result) -> Iterator[str]:
+    ensemble = result.ensemble
+    yield "Every run was rejected or has no weight, so there are no bounds."
+    if ensemble.failed.all():
+        return
+    for criterion, margins in zip(
+        result.record["study"]["criteria"], ensemble.margins.T, strict=True
+    ):
+        options = ", ".join(f"{key} = {value}" for key, value in criterion.items() if key != "use")
+        yield f"  {criterion['use']} ({options}) passes {np.sum(margins >= 0):,}."
+    for name, scores in ensemble.scores.items():
+        best = np.nanargmax(merit(scores, result.record["directions"][name]))
+        yield f"  The best {name} of any run is {scores[best]:.4g}."
+
+
+def _parameters(summary: dict[str, Any]) -> Iterator[str]:
+    parameters = summary["parameters"]
+    if parameters:
+        heads = list(dict.fromkeys(key for figures in parameters.values() for key in figures))
+        best = summary["best"]["parameters"]
+        rows = [[name, *map(each.get, heads), best[name]] for name, each in parameters.items()]
+        yield text_table(["parameter", *heads, "best run"], rows)
+
+
+def _fit(result: Result) -> Iterator[str]:
+    summary = result.summary
+    if summary["status"] == "rejected":
+        return
+    scores = result.ensemble.scores.items()
+    best = ", ".join(f"{name} = {values[summary['best']['draw']]:.4g}" for name, values in scores)
+    yield f"The best run has {best}."
+    for output, share in summary["coverage"].items():
+        if share is not None:
+            noise = ", noise included," * (output in result.bands.noise_free)
+            yield f"The 5-95% bounds{noise} hold {share:.1%} of the observations of {output}."
+    if not summary["probability_sample"]:
+        yield "These runs are no probability sample: the bounds describe them, not the priors."

@@ -1,0 +1,113 @@
+"""From scores to likelihoods and margins: the rules that decide each run's fate."""
+
+from collections.abc import Sequence
+
+import attrs
+import numpy as np
+
+from .._components import Used
+from .._contracts.arrays import Bools, Floats, Ints
+from .._contracts.criterion import Criterion
+from .._contracts.sampler import Evaluation
+from .._errors import InputError, PluginError, blamed, did_you_mean, quoted
+from .._returned import checked_array
+from .scores import Score
+
+
+@attrs.frozen
+class Rule:
+    """A criterion, with the columns of the score table that it reads."""
+
+    used: Used[Criterion]
+    columns: tuple[int, ...]
+
+
+@attrs.frozen
+class Judge:
+    scores: Sequence[Score]
+    likelihood: Sequence[int]
+    """The scores that multiply into the weights."""
+    rules: Sequence[Rule]
+
+    def evaluate(self, ids: Ints, scores: Floats) -> Evaluation:
+        """All that can be said of each run alone."""
+        failed = np.isnan(scores).any(axis=1)
+        alone = [rule for rule in self.rules if not rule.used.component.population]
+        margins = np.empty((len(ids), len(alone)))
+        for index, rule in enumerate(alone):
+            margins[:, index] = self.margin(rule, scores)
+        accepted = ~failed & (margins >= 0).all(axis=1)
+        return Evaluation(
+            ids, scores, self._log_likelihood(scores, failed), margins, failed, accepted
+        )
+
+    def all_margins(self, evaluation: Evaluation) -> Floats:
+        """One column a criterion. Population criteria judge what the others left."""
+        left = np.where(evaluation.accepted[:, None], evaluation.scores, np.nan)
+        alone = iter(evaluation.margins.T)
+        margins = np.empty((len(left), len(self.rules)))
+        for index, rule in enumerate(self.rules):
+            together = rule.used.component.population
+            margins[:, index] = self.margin(rule, left) if together else next(alone)
+        return margins
+
+    def margin(self, rule: Rule, scores: Floats) -> Floats:
+        directions = [self.scores[column].measure.direction for column in rule.columns]
+        needed = scores[:, rule.columns]
+        unscored = np.isnan(needed).any(axis=1)
+        with blamed(rule.used):
+            margin = rule.used.component.margin(needed, directions)
+        margin = checked_array(margin, (len(scores),), rule.used, "margins (runs,)")
+        return np.where(unscored | np.isnan(margin), -np.inf, margin)
+
+    def _log_likelihood(self, scores: Floats, failed: Bools) -> Floats:
+        total = np.where(failed, -np.inf, 0.0)
+        scored = ~failed
+        for column in self.likelihood:
+            score, values = self.scores[column], scores[:, column][scored]
+            with blamed(score.used), np.errstate(all="ignore"):
+                terms = score.measure.log_likelihood(values)
+            terms = checked_array(terms, values.shape, score.used, "log-likelihoods (runs,)")
+            if not (terms < np.inf).all():
+                run = np.argmin(terms < np.inf)
+                raise PluginError(
+                    f"{score.used} gave a log-likelihood of {terms[run]} for the score "
+                    f"{scores[scored][run, column]}; it must be a number or -inf."
+                )
+            total[scored] += terms
+        return total
+
+
+def rule_for(used: Used[Criterion], scores: Sequence[Score]) -> Rule:
+    names = [score.name for score in scores]
+    if not used.component.measures and len(names) > 1:
+        raise InputError(f"say which score it judges: set `measure` to one of {quoted(names)}.")
+    return Rule(used, tuple(_column(name, names) for name in used.component.measures) or (0,))
+
+
+def likelihood_columns(chosen: Sequence[str] | None, scores: Sequence[Score]) -> list[int]:
+    """Those `chosen`, else the formal measures, else the only measure."""
+    names = [score.name for score in scores]
+    formal = [score.name for score in scores if score.measure.formal]
+    if chosen is None and not formal and len(scores) > 1:
+        raise InputError(
+            f'say which of {quoted(names)} weigh the runs, as in `likelihood = ["{names[0]}"]` '
+            "above the first section. `likelihood = []` gives equal weights."
+        )
+    columns = [_column(name, names) for name in (formal or names if chosen is None else chosen)]
+    if len(set(columns)) < len(columns):
+        raise InputError("`likelihood` names a score twice.")
+    explained = [out for c in columns if scores[c].measure.formal for out in scores[c].outputs]
+    for output in explained:
+        if explained.count(output) > 1:
+            raise InputError(
+                f'two formal likelihoods would count the observations of "{output}" twice. '
+                "Choose one with `likelihood = [...]`."
+            )
+    return columns
+
+
+def _column(name: str, names: Sequence[str]) -> int:
+    if name not in names:
+        raise InputError(f'no score is named "{name}". {did_you_mean(name, names)}')
+    return names.index(name)

@@ -1,0 +1,24 @@
+"""Aligned columns for the terminal."""
+
+from collections.abc import Sequence
+from typing import Any
+
+
+def text_table(heads: Sequence[str], rows: Sequence[Sequence[Any]]) -> str:
+    """Names stand left, in the first column; figures stand right, to four digits."""
+    from rich.cells import cell_len
+
+    lines = [list(heads), *([_spelled(cell) for cell in row] for row in rows)]
+    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
+
+    def aligned(line: list[str]) -> str:
+        gaps = [" " * (width - cell_len(cell)) for cell, width in zip(line, widths, strict=True)]
+        return "  ".join([line[0] + gaps[0], *map(str.__add__, gaps[1:], line[1:])])
+
+    return "\n".join(map(aligned, lines))
+
+
+def _spelled(cell: Any) -> str:
+    if isinstance(cell, float):
+        return f"{cell:,.0f}" if 1e3 <= abs(cell) < 1e9 else f"{cell:.4g}"
+    return "" if cell is None else str(cell)
