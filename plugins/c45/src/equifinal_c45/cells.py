@@ -1,0 +1,137 @@
+"""The cells of a user's table, as numbers or as levels. Arrays of numbers never need pandas."""
+
+import numbers
+from typing import Any, TypeAlias
+
+import numpy as np
+from sklearn.utils.validation import check_array, validate_data
+
+from equifinal import Floats, InputError, Ints
+
+Cells: TypeAlias = Any  # one column: a NumPy array or a pandas Series
+
+_INFERRED_NUMBERS = {"integer", "floating", "mixed-integer-float", "decimal"}
+_HEAVIEST = 1e30
+
+
+def cells_by_column(estimator: Any, X: Any, *, reset: bool) -> dict[str, Cells]:
+    """A table's columns by name. Fitting (`reset`) records the names, and later uses check them."""
+    if hasattr(X, "iloc") and X.ndim == 2:
+        if X.columns.has_duplicates:
+            twice = X.columns[X.columns.duplicated()][0]
+            raise InputError(f'two columns are named "{twice}". Rename one.')
+        if 0 in X.shape:
+            raise InputError(f"the table has {len(X)} rows and {X.shape[1]} columns of inputs.")
+        columns = [cells for _, cells in X.items()]
+    else:
+        columns = list(check_array(_unmixed(X), dtype=None, ensure_all_finite=False).T)
+    validate_data(estimator, X, reset=reset, skip_check_array=True)
+    return dict(zip(column_names(estimator), columns, strict=True))
+
+
+def _unmixed(X: Any) -> Any:
+    """In rows of text and numbers, NumPy would turn the numbers into text."""
+    return np.array(X, object) if isinstance(X, list | tuple) else X
+
+
+def column_names(estimator: Any) -> list[str]:
+    if hasattr(estimator, "feature_names_in_"):
+        return list(estimator.feature_names_in_)
+    return [f"x{position}" for position in range(estimator.n_features_in_)]
+
+
+def inputs_of(estimator: Any) -> list[str] | int:
+    """What to save of the inputs: their names, or else their number."""
+    named = hasattr(estimator, "feature_names_in_")
+    return column_names(estimator) if named else estimator.n_features_in_
+
+
+def restore_inputs(estimator: Any, inputs: list[str] | int) -> None:
+    vars(estimator).pop("feature_names_in_", None)
+    estimator.n_features_in_ = inputs if isinstance(inputs, int) else len(inputs)
+    if not isinstance(inputs, int):
+        estimator.feature_names_in_ = np.array(inputs, object)
+
+
+def is_categorical(cells: Cells) -> bool:
+    return hasattr(getattr(cells, "dtype", None), "categories")
+
+
+def holds_numbers(cells: Cells) -> bool:
+    if cells.dtype.kind in "mMc":
+        raise InputError(
+            f"a tree cannot test values of type {cells.dtype}. Leave the column out, or turn it "
+            "into numbers (such as the day of the year) or text (such as the season)."
+        )
+    if cells.dtype != object:
+        return cells.dtype.kind in "iuf"
+    from pandas import Series
+    from pandas.api.types import infer_dtype
+
+    return infer_dtype(Series(cells).dropna()) in _INFERRED_NUMBERS
+
+
+def as_numbers(cells: Cells) -> Floats:
+    """NaN where a value is missing."""
+    if holds_numbers(cells) and isinstance(cells.dtype, np.dtype) and cells.dtype != object:
+        values = np.asarray(cells, np.float64)
+    else:
+        import pandas as pd
+
+        cells = pd.Series(cells, dtype=object)
+        values = pd.to_numeric(cells, errors="coerce").to_numpy(np.float64, na_value=np.nan)
+        _refuse_first(np.isnan(values) & cells.notna().to_numpy(), cells, "is not a number")
+    _refuse_first(np.isinf(values), values, "is not finite")
+    return values
+
+
+def _refuse_first(wrong: Any, cells: Cells, problem: str) -> None:
+    if wrong.any():
+        row = int(wrong.argmax())
+        raise InputError(
+            f'"{np.asarray(cells)[row]}" in row {row + 1} {problem}. Correct it, or leave the '
+            "cell empty (NaN) if the value is missing."
+        )
+
+
+def as_levels(cells: Cells) -> tuple[list[str], Ints]:
+    """The levels, declared or else sorted, and each cell's place among them (-1: missing)."""
+    import pandas as pd
+
+    if is_categorical(cells):
+        found = pd.Categorical(cells)
+        codes, levels = found.codes, found.categories
+    else:
+        cells = pd.Series(cells)
+        if cells.dtype == object and not holds_numbers(cells):
+            cells = cells.map(level_name, na_action="ignore")
+        codes, levels = pd.factorize(cells, sort=True)
+    return [level_name(level) for level in levels], np.asarray(codes, np.int64)
+
+
+def level_name(value: Any) -> str:
+    """Levels match by name, so 3 is the same level whether a reader made it 3, 3.0 or "3"."""
+    whole = isinstance(value, float | np.floating) and float(value).is_integer()
+    return str(int(value) if whole else value)
+
+
+def row_weights(sample_weight: Any, rows: int) -> Floats:
+    """Weights count as rows. Those that average less than 1 are shares, and are scaled up to 1."""
+    if sample_weight is None:
+        return np.ones(rows)
+    if isinstance(sample_weight, numbers.Real):
+        sample_weight = np.full(rows, sample_weight)
+    try:
+        weights = np.asarray(sample_weight, np.float64).copy()
+    except (TypeError, ValueError) as error:
+        raise InputError(f"weights must be numbers ({error}).", "sample_weight") from None
+    if weights.shape != (rows,):
+        problem = f"there must be one weight for each of {rows:,} rows, not {weights.shape}."
+        raise InputError(problem, "sample_weight")
+    wrong = ~((weights >= 0) & (weights <= _HEAVIEST))
+    if wrong.any():
+        problem = f"a weight must be from 0 to {_HEAVIEST:g}, not {weights[wrong][0]}."
+        raise InputError(problem, f"sample_weight, row {wrong.argmax() + 1}")
+    if not weights.any():
+        raise InputError("every weight is zero. Give some row a weight.", "sample_weight")
+    return weights / min(1.0, weights[weights > 0].mean())

@@ -1,0 +1,274 @@
+"""C4.5 as a scikit-learn classifier."""
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Self
+
+import attrs
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.validation import check_is_fitted
+
+from equifinal import Floats, InputError, Storable
+
+from .cells import cells_by_column, column_names, inputs_of, restore_inputs, row_weights
+from .columns import Column, encode, learn_columns, level_counts
+from .conditions import Wording
+from .generalising import Evidence, generalised
+from .induction.cases import Cases
+from .induction.pessimism import caution_at
+from .induction.stages import induce
+from .misgrading import grade_errors
+from .options import Criterion, Gradings, Options, TargetGrading
+from .prediction import probabilities
+from .rules import Region, Rule, tree_regions, worded
+from .target import Target, learn_target, require_rows
+from .text import description, explanation, tree_text
+from .tree import Tree, likeliest, restored_tree
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+class C45Classifier(Storable, ClassifierMixin, BaseEstimator):
+    """A C4.5 decision tree (Quinlan, 1993 and 1996).
+
+    Text, boolean and categorical columns are nominal, with a branch for each level. Numeric
+    columns are cut at thresholds. A row whose value is missing, or is a level that training did
+    not see, is shared among the branches.
+
+    Parameters
+    ----------
+    confidence : float
+        The confidence level of pruning, above 0 and at most 0.5. A lower one prunes more.
+    min_cases : float
+        The weight that at least two branches of a test must get.
+    criterion : "gain-ratio" or "gain"
+        What picks a test: C4.5's gain ratio, or ID3's plain information gain.
+    prune : bool
+        Whether to remove the tests that are not expected to help on new rows.
+    subtree_raising : bool
+        Whether pruning may replace a test by the subtree of its heaviest branch.
+    max_depth : int, optional
+        The most tests on the way to a leaf.
+    min_gap : float
+        Values no farther apart than this are never parted. With 0 the tree does not depend on
+        units; 1e-5 gives the tolerances of Weka's J48.
+    nominal : list of str or int, optional
+        Numeric columns that hold codes, by name or by position from 0.
+    grades : int, "mdl", list of float, or dict of these by column name, optional
+        Turn numeric inputs into grades 1, 2, ...: a number of grades of equal weight, "mdl" for
+        those that best tell the classes apart, or the edges between grades.
+    target_grades : int, "given" or list of float, optional
+        Predict the grade of a quantity: a number of grades of equal weight, the edges between
+        grades, or "given" if the target holds grades already. Errors are then told in grades.
+
+    Attributes
+    ----------
+    classes_ : array
+        The classes that occur, sorted: the columns of `predict_proba`.
+    tree_size_, n_leaves_, depth_ : int
+        The number of nodes, of leaves, and of tests on the longest path.
+    feature_importances_ : array
+        Each column's share of the information that the tree's tests gain.
+    """
+
+    def __init__(
+        self,
+        *,
+        confidence: float = 0.25,
+        min_cases: float = 2,
+        criterion: Criterion = "gain-ratio",
+        prune: bool = True,
+        subtree_raising: bool = True,
+        max_depth: int | None = None,
+        min_gap: float = 0.0,
+        nominal: Sequence[str | int] | None = None,
+        grades: Gradings | None = None,
+        target_grades: TargetGrading | None = None,
+    ) -> None:
+        self.confidence = confidence
+        self.min_cases = min_cases
+        self.criterion = criterion
+        self.prune = prune
+        self.subtree_raising = subtree_raising
+        self.max_depth = max_depth
+        self.min_gap = min_gap
+        self.nominal = nominal
+        self.grades = grades
+        self.target_grades = target_grades
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """A weight of 3 counts as three rows. Rows with no class or no weight are left out."""
+        vars(self).pop("tree_", None)  # a fit that fails must not leave an old tree on new columns
+        options = self._options()
+        table = cells_by_column(self, X, reset=True)
+        weights = row_weights(sample_weight, len(next(iter(table.values()))))
+        target, used, labels = learn_target(y, weights, options.target_grades)
+        rows = slice(None) if used.all() else used
+        columns, values = learn_columns(table, rows, weights[rows], labels, options)
+        cases = Cases(values, level_counts(columns), labels, weights[rows])
+        self._adopt(induce(cases, len(target.classes), target.declared, options), columns, target)
+        return self
+
+    def predict_proba(self, X: Any) -> Floats:
+        """`(rows, classes)`, in the order of `classes_`."""
+        return self._probabilities(X)[:, self.target_.sorted_order()]
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """The likeliest class, or grade, of each row."""
+        labels = likeliest(self._probabilities(X))
+        return self.target_.classes[labels]
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The share of rows that get the right class. `y` is as for `fit`, so not yet graded."""
+        evidence = self._evidence(X, y, sample_weight)
+        right = likeliest(probabilities(self.tree_, evidence.values)) == evidence.labels
+        return float(np.average(right, weights=evidence.weights))
+
+    def assess(self, y_true: Any, y_predicted: Any) -> str | None:
+        """The errors in grades, over and under; None if the classes have no order."""
+        check_is_fitted(self)
+        if not self.target_.graded:
+            return None
+        true, known = self.target_.observed(y_true)
+        require_rows(known, len(y_predicted))
+        numbers = self.target_.grade_numbers
+        return str(grade_errors(numbers(true), numbers(np.asarray(y_predicted)[known])))
+
+    def rules(self, X: Any = None, y: Any = None, sample_weight: Any = None) -> list[Rule]:
+        """The tree as if-then rules.
+
+        Without rows, they say exactly what the tree says and do not overlap. Given rows, they also
+        lose the conditions that those rows do not bear out, are measured on those rows, and come
+        in order: where two apply, the earlier decides.
+        """
+        wording, regions = self._wording(), self._regions()
+        if X is not None or y is not None:
+            options, evidence = self._options(), self._evidence(X, y, sample_weight)
+            caution = caution_at(options.confidence)
+            regions = generalised(regions, evidence, caution, options.min_cases)
+        return [worded(region, wording) for region in regions]
+
+    def describe(self) -> str:
+        """The tree, its rules and any grades. A large tree is cut down to its main parts."""
+        return description(self._wording(), self._regions())
+
+    def tree_text(self) -> str:
+        """The whole tree, a line a branch."""
+        return tree_text(self._wording())
+
+    def explain(self, row: Any) -> str:
+        """The path behind one prediction. `row` is a dict, Series, list or table of one row."""
+        wording, values = self._wording(), self._encode(self._as_table(row))
+        if values.shape[1] != 1:
+            raise InputError(f"explain takes one row, not {values.shape[1]:,}.")
+        return explanation(wording, values[:, 0], probabilities(self.tree_, values)[0])
+
+    def plot(self, X: Any = None, y: Any = None) -> "Figure":
+        """The tree, folded if it is large. Given rows, also their true and predicted classes."""
+        from .figure import tree_figure
+
+        wording, confusion = self._wording(), None
+        if X is not None and y is not None:
+            evidence = self._evidence(X, y, None)
+            predicted, seen = (
+                likeliest(probabilities(self.tree_, evidence.values)),
+                evidence.labels >= 0,
+            )
+            confusion = np.zeros((len(self.classes_), len(self.classes_)))
+            np.add.at(confusion, (evidence.labels[seen], predicted[seen]), 1)
+        return tree_figure(wording, confusion)
+
+    @property
+    def tree_size_(self) -> int:
+        check_is_fitted(self)
+        return len(self.tree_.branches)
+
+    @property
+    def n_leaves_(self) -> int:
+        return self.tree_size_ - int(np.count_nonzero(self.tree_.branches))
+
+    @property
+    def depth_(self) -> int:
+        check_is_fitted(self)
+        return self.tree_.depth()
+
+    @property
+    def feature_importances_(self) -> Floats:
+        check_is_fitted(self)
+        return self.tree_.importances(self.n_features_in_)
+
+    def to_dict(self) -> dict[str, Any]:
+        check_is_fitted(self)
+        return {
+            "inputs": inputs_of(self),
+            "columns": [column.to_dict() for column in self.columns_],
+            "target": self.target_.to_dict(),
+            "tree": self.tree_.to_dict(),
+        }
+
+    def restore(self, fitted: dict[str, Any]) -> None:
+        restore_inputs(self, fitted["inputs"])
+        columns = tuple(Column(**saved) for saved in fitted["columns"])
+        if self.n_features_in_ != len(columns) or column_names(self) != [c.name for c in columns]:
+            raise ValueError("its columns do not match its inputs")
+        target = Target.from_dict(fitted["target"])
+        tree = restored_tree(fitted["tree"], level_counts(columns), len(target.classes))
+        self._adopt(tree, columns, target)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "tree_")
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = True
+        return tags
+
+    def _options(self) -> Options:
+        return Options(**{name: getattr(self, name) for name in attrs.fields_dict(Options)})
+
+    def _adopt(self, tree: Tree, columns: tuple[Column, ...], target: Target) -> None:
+        self.tree_, self.columns_, self.target_ = tree, columns, target
+        self.classes_ = target.classes[target.sorted_order()]
+
+    def _encode(self, X: Any) -> Floats:
+        check_is_fitted(self)
+        return encode(self.columns_, cells_by_column(self, X, reset=False))
+
+    def _probabilities(self, X: Any) -> Floats:
+        values = self._encode(X)
+        return probabilities(self.tree_, values)
+
+    def _evidence(self, X: Any, y: Any, sample_weight: Any) -> Evidence:
+        values = self._encode(X)
+        classes, known = self.target_.observed(y)
+        require_rows(known, values.shape[1])
+        weights = row_weights(sample_weight, len(known))[known]
+        if not weights.any():
+            raise InputError("no row has both a class and a weight above zero.", "the target")
+        labels = self.target_.labels_of(classes)
+        return Evidence(values.compress(known, axis=1), labels, weights, self.tree_.tolerance)
+
+    def _wording(self) -> Wording:
+        check_is_fitted(self)
+        return Wording(self.tree_, self.columns_, self.target_)
+
+    def _regions(self) -> list[Region]:
+        return tree_regions(self.tree_, level_counts(self.columns_).tolist())
+
+    def _as_table(self, row: Any) -> Any:
+        import pandas as pd
+
+        if np.ndim(row) == 2:
+            return row
+        names, named = column_names(self), hasattr(self, "feature_names_in_")
+        if isinstance(row, Mapping) or (named and isinstance(row, pd.Series)):
+            if absent := [name for name in names if name not in row]:
+                raise InputError(f'the row has no "{absent[0]}". Give None if it is unknown.')
+            row = [row[name] for name in names]
+        if len(row) != len(names):
+            raise InputError(
+                f"the row has {len(row)} values, but the tree has {len(names)} inputs."
+            )
+        return pd.DataFrame([list(row)], columns=names if named else None)

@@ -1,0 +1,125 @@
+"""What a tree knows of each input column, and the column's cells as the numbers that it tests."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import attrs
+import numpy as np
+
+from equifinal import Floats, InputError, Ints, did_you_mean, located
+
+from .cells import Cells, as_levels, as_numbers, holds_numbers, is_categorical
+from .grading import edges_for, grades_of, gradings_by_column
+from .options import Options
+
+
+@attrs.frozen
+class Column:
+    """Nominal if it has `levels`, graded if it has `edges`, and otherwise numeric."""
+
+    name: str
+    levels: tuple[str, ...] | None = attrs.field(
+        default=None, converter=attrs.converters.optional(tuple)
+    )
+    edges: tuple[float, ...] | None = attrs.field(
+        default=None, converter=attrs.converters.optional(tuple)
+    )
+
+    def encode(self, cells: Cells) -> Floats:
+        """Numbers, grades or the codes of levels. NaN is a missing value, or an unseen level."""
+        if self.levels is not None:
+            return self.codes(*as_levels(cells))
+        values = as_numbers(cells)
+        return values if self.edges is None else grades_of(values, self.edges)
+
+    def codes(self, found: Sequence[str], places: Ints) -> Floats:
+        """The codes of cells that are given as `places` among the levels `found`."""
+        codes = {level: code for code, level in enumerate(self.levels or ())}
+        return np.array([*(codes.get(level, np.nan) for level in found), np.nan])[places]
+
+    def to_dict(self) -> dict[str, Any]:
+        lists = {"levels": self.levels, "edges": self.edges}
+        return {"name": self.name} | {k: list(v) for k, v in lists.items() if v is not None}
+
+
+def level_counts(columns: Sequence[Column]) -> Ints:
+    return np.array([len(column.levels or ()) for column in columns], np.int64)
+
+
+def encode(columns: Sequence[Column], table: Mapping[str, Cells]) -> Floats:
+    """`(columns, rows)`."""
+    values = np.empty((len(columns), len(table[columns[0].name])))
+    for encoded, column in zip(values, columns, strict=True):
+        with in_column(column.name):
+            encoded[:] = column.encode(table[column.name])
+    return values
+
+
+def learn_columns(
+    table: Mapping[str, Cells], used: Any, weights: Floats, labels: Any, options: Options
+) -> tuple[tuple[Column, ...], Floats]:
+    """The columns that the `used` rows show, and those rows' encoded values."""
+    names = list(table)
+    declared = {_name_of(key, names) for key in options.nominal or ()}
+    numeric = [name for name in numeric_columns(table) if name not in declared]
+    gradings = gradings_by_column(options.grades, names, numeric)
+    columns, values, is_numeric = [], np.empty((len(names), len(weights))), set(numeric)
+    for encoded, (name, cells) in zip(values, table.items(), strict=True):
+        with in_column(name):
+            if name in is_numeric:
+                column, encoded[:] = Column(name), as_numbers(cells)[used]
+            else:
+                column, encoded[:] = _nominal(name, cells, used, name in declared)
+            if name in gradings:
+                edges = edges_for(gradings[name], encoded, weights, labels)
+                column, encoded[:] = Column(name, edges=edges), grades_of(encoded, edges)
+        columns.append(column)
+    return tuple(columns), values
+
+
+def numeric_columns(table: Mapping[str, Cells]) -> list[str]:
+    numeric = []
+    for name, cells in table.items():
+        with in_column(name):
+            if holds_numbers(cells):
+                numeric.append(name)
+    return numeric
+
+
+def in_column(name: str) -> Any:
+    return located(f'column "{name}"')
+
+
+def _nominal(name: str, cells: Cells, used: Any, declared: bool) -> tuple[Column, Floats]:
+    found, places = as_levels(cells)
+    places, levels = places[used], found
+    if not is_categorical(cells):
+        levels = [found[place] for place in np.flatnonzero(np.bincount(places + 1)[1:])]
+        if not declared:
+            _refuse_spoilt_numbers(levels)
+    column = Column(name, tuple(dict.fromkeys(levels)))
+    return column, column.codes(found, places)
+
+
+def _refuse_spoilt_numbers(levels: Sequence[str]) -> None:
+    """One "?" among measurements makes a reader give text, and a branch a value would be absurd."""
+    if len(levels) <= 20:
+        return
+    import pandas as pd
+
+    words = np.flatnonzero(pd.to_numeric(pd.Series(levels), errors="coerce").isna())
+    if 1 <= len(words) <= 3:
+        raise InputError(
+            f'this holds numbers, but also the text "{levels[words[0]]}". If that marks a missing '
+            'value, read it as one (NaN). If the numbers are codes, name the column in "nominal".'
+        )
+
+
+def _name_of(key: str | int, names: Sequence[str]) -> str:
+    if isinstance(key, int):
+        if not 0 <= key < len(names):
+            raise InputError(f"positions run from 0 to {len(names) - 1}, not {key}.", "nominal")
+        return names[key]
+    if key not in names:
+        raise InputError(f'there is no column "{key}". {did_you_mean(key, names)}', "nominal")
+    return key

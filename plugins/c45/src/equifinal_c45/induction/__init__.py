@@ -1,0 +1,1 @@
+"""From encoded rows to a pruned tree. `stages.induce` is the way in."""

@@ -1,0 +1,175 @@
+"""What a tree predicts: classes, or the grades of a quantity."""
+
+from typing import Any, Self
+
+import attrs
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.utils.validation import column_or_1d
+
+from equifinal import Bools, Floats, InputError, Ints, located
+
+from .cells import as_numbers, holds_numbers, is_categorical, level_name
+from .grading import edges_for, grades_of
+from .options import TargetGrading
+
+MOST_CLASSES = 1000
+
+
+@attrs.frozen(eq=False)
+class Target:
+    """A *label* is a place in `classes`."""
+
+    name: str
+    classes: NDArray[Any]  # those that occur, in the declared order, which settles ties
+    declared: int  # how many were declared, whether or not they occur
+    edges: tuple[float, ...] | None = None  # if numbers are graded to give the classes
+    scale: tuple[Any, ...] | None = None  # every grade in order, if they were declared by name
+    graded: bool = False
+
+    def sorted_order(self) -> Ints:
+        """The labels in the order of scikit-learn's `classes_`, which its metrics rely on."""
+        return np.argsort(self.classes)
+
+    def observed(self, y: Any) -> tuple[NDArray[Any], Bools]:
+        """The classes of the rows that have one, and which rows those are."""
+        cells, known = _known_cells(y)
+        if self.edges is None:
+            return cells, known
+        with located("the target"):
+            return grades_of(as_numbers(cells), self.edges).astype(int), known
+
+    def labels_of(self, classes: NDArray[Any]) -> Ints:
+        """-1 for a class that was not seen in training."""
+        labels = {each: label for label, each in enumerate(self.classes.tolist())}
+        return np.array([labels.get(each, -1) for each in classes.tolist()], np.int64)
+
+    def grade_numbers(self, classes: Any) -> Floats:
+        if self.scale is None:
+            return as_numbers(np.asarray(classes))
+        numbers = {grade: number for number, grade in enumerate(self.scale, 1)}
+        try:
+            return np.array([numbers[grade] for grade in classes], np.float64)
+        except KeyError as error:
+            raise InputError(f'"{error.args[0]}" is none of the grades.', "the target") from None
+
+    def to_dict(self) -> dict[str, Any]:
+        scale = None if self.scale is None else list(self.scale)
+        edges = None if self.edges is None else list(self.edges)
+        return attrs.asdict(self) | {
+            "classes": self.classes.tolist(),
+            "scale": scale,
+            "edges": edges,
+        }
+
+    @classmethod
+    def from_dict(cls, saved: dict[str, Any]) -> Self:
+        tuples = {key: tuple(saved[key]) for key in ("edges", "scale") if saved[key] is not None}
+        return cls(**saved | tuples | {"classes": _typed(np.array(saved["classes"], object))})
+
+
+def learn_target(
+    y: Any, weights: Floats, grading: TargetGrading | None
+) -> tuple[Target, Bools, NDArray[np.uint16]]:
+    """The target, the rows that have a class and a weight, and those rows' labels."""
+    cells, known = _known_cells(y)
+    name = y.name if isinstance(getattr(y, "name", None), str) else "class"
+    with located("the target"):
+        require_rows(known, len(weights))
+        used, weights = known & (weights > 0), weights[known]
+        if not used.any():
+            raise InputError("no row has both a class and a weight above zero.")
+        edges = None
+        if grading is not None and not isinstance(grading, str):
+            values = as_numbers(cells)
+            edges = edges_for(grading, values[weights > 0], weights[weights > 0])
+            cells = grades_of(values, edges).astype(int)
+        elif not is_categorical(y):
+            _require_classes(cells, grading)
+        classes, labels = _distinct(cells)
+        labels = labels[weights > 0]
+
+    if edges is not None:
+        target = Target(name, classes, len(edges) + 1, edges, graded=True)
+    elif is_categorical(y):
+        target, labels = _as_declared(name, y.dtype, classes, labels, grading is not None)
+    else:
+        weighted = int(np.count_nonzero(np.bincount(labels)))
+        target = Target(name, classes, weighted, graded=grading is not None)
+    return target, used, labels.astype(np.uint16)
+
+
+def require_rows(known: Bools, rows: int) -> None:
+    if len(known) != rows:
+        raise InputError(f"y has {len(known):,} rows, but X has {rows:,}.")
+
+
+def _as_declared(
+    name: str, dtype: Any, classes: NDArray[Any], labels: Ints, graded: bool
+) -> tuple[Target, Ints]:
+    categories = dtype.categories.tolist()
+    places = {category: place for place, category in enumerate(categories)}
+    order = np.argsort([places[each] for each in classes.tolist()])
+    scale = tuple(categories) if graded or dtype.ordered else None
+    target = Target(name, classes[order], len(categories), scale=scale, graded=scale is not None)
+    return target, np.argsort(order)[labels]
+
+
+def _known_cells(y: Any) -> tuple[NDArray[Any], Bools]:
+    if y is None:
+        raise InputError("a tree requires y to be passed, but the target y is None.")
+    # Left to themselves, lists would make text of None, and pandas floats of whole numbers.
+    if (
+        isinstance(y, list | tuple)
+        or is_categorical(y)
+        or hasattr(getattr(y, "dtype", 0), "na_value")
+    ):
+        y = np.array(y.astype(object) if hasattr(y, "astype") else y, object)
+    cells = column_or_1d(np.asarray(y), warn=True)
+    if cells.dtype == object:
+        from pandas import notna
+
+        known = notna(cells)
+        return _typed(cells[known]), known
+    known = cells == cells
+    return cells[known], known
+
+
+def _typed(objects: NDArray[Any]) -> NDArray[Any]:
+    """Numbers and truth values in their own types, as scikit-learn's metrics need them."""
+    from pandas import Series
+
+    typed = Series(objects, dtype=object).infer_objects()
+    return typed.to_numpy() if typed.dtype.kind in "biuf" else objects
+
+
+def _require_classes(cells: NDArray[Any], grading: TargetGrading | None) -> None:
+    if not holds_numbers(cells):
+        if grading is not None:
+            raise InputError("grades must be whole numbers, or a categorical that lists them.")
+    elif (fractional := as_numbers(cells) % 1 != 0).any():
+        raise InputError(
+            f"a tree predicts classes, and {cells[fractional][0]} is a continuous value. Set "
+            '"target_grades" to a number of grades, or to the edges between them.'
+        )
+
+
+def _distinct(cells: NDArray[Any]) -> tuple[NDArray[Any], Ints]:
+    """The classes in sorted order, and each cell's place among them."""
+    if cells.dtype == object:
+        from pandas import factorize
+
+        places, found = factorize(cells)
+        if len({isinstance(each, str) for each in found}) > 1:
+            number = next(level_name(each) for each in found if not isinstance(each, str))
+            raise InputError(f"classes mix text with values such as {number}. Make them all text.")
+        classes, labels = np.unique(found, return_inverse=True)
+        labels = labels[places]
+    else:
+        classes, labels = np.unique(cells, return_inverse=True)
+    if len(classes) > MOST_CLASSES:
+        raise InputError(
+            f"there are {len(classes):,} classes, and the limit is {MOST_CLASSES:,}. If this is a "
+            'quantity, set "target_grades".'
+        )
+    return classes, labels
