@@ -4,12 +4,14 @@ from .graph import Varies as Varies
 from .graph import in_order as in_order
 from .graph import substituted as substituted
 from .graph import variable as variable
-from .states import initial_values as initial_values
 from .kernel_cache import cache_folder as cache_folder
 from .names import FreeNames as FreeNames
 from .names import choose_outputs as choose_outputs
 from .names import resolve_names as resolve_names
+from .names import series_for as series_for
 from .scalar_function import ScalarFunction as ScalarFunction
+from .simulator import StepSimulator as StepSimulator
+from .states import initial_values as initial_values
 from .step_model import StepModel as StepModel
 from .syntax import Program as Program
 from .syntax import parse as parse

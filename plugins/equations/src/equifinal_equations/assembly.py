@@ -44,10 +44,9 @@ class Assembly:
         self.do(f"store {kind} {register}, ptr {self.offset(pointer, count, kind)}, align 8")
 
     @contextmanager
-    def only_if(self, condition: str, seldom: bool = False) -> Iterator[None]:
+    def only_if(self, condition: str) -> Iterator[None]:
         body, after = self._label(), self._label()
-        odds = ', !prof !{!"branch_weights", i32 1, i32 2000}' * seldom
-        self.do(f"br i1 {condition}, label %{body}, label %{after}{odds}")
+        self.do(f"br i1 {condition}, label %{body}, label %{after}")
         self._begin(body)
         yield
         self.do(f"br label %{after}")

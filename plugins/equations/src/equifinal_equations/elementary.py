@@ -202,6 +202,11 @@ def _flipped(x: Value, by: Value) -> Value:
 
 
 def _polynomial(x: Value, coefficients: Sequence[float]) -> Value:
+    """The even and the odd terms apart, so that the processor can work on both at once."""
+    return multiply_add(_horner(x * x, coefficients[1::2]), x, _horner(x * x, coefficients[::2]))
+
+
+def _horner(x: Value, coefficients: Sequence[float]) -> Value:
     total = constant(coefficients[-1])
     for coefficient in reversed(coefficients[:-1]):
         total = multiply_add(total, x, coefficient)
@@ -231,7 +236,7 @@ def _two_to(twos: Value) -> Value:
 def _scaled(x: Value, twos: Value) -> Value:
     """`x * 2**twos`, in two halves so that it overflows and underflows only when it should."""
     half = multiply_add(twos, 0.5, _ROUNDER + _BIAS)
-    other_half = (twos + 2 * _BIAS) - (half - _ROUNDER) + _ROUNDER
+    other_half = twos - half + 2 * (_ROUNDER + _BIAS)
     return x * _shifted(half, 52) * _shifted(other_half, 52)
 
 

@@ -106,7 +106,7 @@ class Emitter:
 
     def _write_guarded(self, stretch: Stretch, supply: Callable[[Value], Registers]) -> None:
         needed, skipped = self._any_run_meets(stretch.guard), self.code.block
-        with self.code.only_if(needed, seldom=stretch.values[0].detail in ("sin", "cos")):
+        with self.code.only_if(needed):
             self._write(stretch.values, supply)
             taken = self.code.block
         for value in stretch.used_later:
@@ -117,7 +117,8 @@ class Emitter:
             ]
 
     def _any_run_meets(self, guard: Guard) -> str:
-        let, tests = self.code.let, []
+        let = self.code.let
+        tests: list[str] = []
         for mask, truth in guard:
             kind, bits = (
                 self._type(mask),

@@ -3,11 +3,12 @@
 from collections.abc import Mapping, Sequence
 
 import attrs
+import numpy as np
 
-from equifinal import InputError, StudyNames, did_you_mean
+from equifinal import Floats, InputError, ModelData, StudyNames, did_you_mean
 
-from .states import initial_programs
 from .spelling import normal_form
+from .states import initial_programs
 from .syntax import Program
 from .tracing import CONSTANTS
 
@@ -51,7 +52,21 @@ def resolve_names(
         elif name not in CONSTANTS:
             raise InputError(_unknown(name, [*parameters, *program.assigned, *columns]), place)
     _check_letter_case(inputs, names)
+    if TIME in program.read and TIME in columns and any(map(names.has_column, ("date", "time"))):
+        inputs[TIME] = ""  # It may be a temperature; `series_for` looks at its values.
     return FreeNames(tuple(found), tuple(inputs))
+
+
+def series_for(inputs: Sequence[str], data: ModelData) -> Floats:
+    """The times, then each input, as the columns of one array."""
+    if TIME in inputs and not np.array_equal(data.inputs[TIME], data.times):
+        raise InputError(
+            f'"{TIME}" in equations is the time of the row, but this column holds something else. '
+            f'To read it, give it another name, as in inputs = {{ temperature = "{TIME}" }}. '
+            "If the time is meant, rename the column.",
+            data.place(TIME, 0),
+        )
+    return np.column_stack([data.times, *(data.inputs[name] for name in inputs)])
 
 
 def choose_outputs(

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from equifinal import Floats, InputError, Ints, Parameter, Simulation
+from equifinal import Bools, Floats, InputError, Ints, Parameter, Simulation
 
 from . import convolution, machine
 from .assembly import module_source
@@ -16,6 +16,7 @@ from .step_kernel import SIGNATURE, Step, write_kernel
 
 MOST_OPERATIONS = 20_000
 
+_COMFORTABLE_INSTRUCTIONS = 3_000
 _NO_SERIES = np.empty((1, 0))
 _NO_TAPS = np.empty(0, np.int64), np.empty(0)
 
@@ -35,7 +36,7 @@ class StepSimulator:
             weights = tuple(each.weight for each in step.convolutions)
             steps["lengths"] = Step(step.parameters, (), lengths)
             steps["weights"] = Step(step.parameters, (AGE_OF_INFLOW,), weights)
-        self.width = _width_for(steps["step"])
+        self.width = _width_for(step)
         self.kernels = _Kernels(steps, self.width)
 
     def __call__(self, parameters: Floats, /) -> Floats | Simulation:
@@ -49,13 +50,16 @@ class StepSimulator:
 
 
 def _width_for(step: Step) -> Width:
-    """Several vectors keep the processor busy, but a long step would then be slow to compile."""
+    """More vectors keep the processor busier, but take longer to compile."""
     size = len(in_order(step.results))
     if size > MOST_OPERATIONS:
         raise InputError(
             f"the equations take {size:,} operations a row, and the limit is {MOST_OPERATIONS:,}."
         )
-    return Width(machine.vector_lanes(), 4 if size <= 1000 else 2 if size <= 2000 else 1)
+    # The taps of eight vectors would not stay in the fastest cache.
+    choices = (4, 2) if step.convolutions else (8, 4, 2)
+    vectors = next((each for each in choices if each * size <= _COMFORTABLE_INSTRUCTIONS), 1)
+    return Width(machine.vector_lanes(), vectors)
 
 
 class _Kernels:
@@ -123,7 +127,7 @@ class _Batch:
             self._fail(~np.isfinite(shares).all(axis=0), f"{each.place}: a weight is not finite")
         return convolution.lay_out(list(weights), counts, self.simulator.width.runs)
 
-    def _fail(self, failed: np.ndarray, reason: str) -> None:
+    def _fail(self, failed: Bools, reason: str) -> None:
         for run in np.flatnonzero(failed[: self.runs]).tolist():
             self.failures.setdefault(run, reason)
 

@@ -4,14 +4,13 @@ from collections.abc import Mapping
 from typing import Literal
 
 import attrs
-import numpy as np
 
 from equifinal import InputError, Model, ModelData, Parameter
 
 from .graph import Value, Varies, constant, variable
-from .states import initial_values
-from .names import TIME
+from .names import TIME, series_for
 from .simulator import StepSimulator
+from .states import initial_values
 from .step_kernel import State, Step
 from .syntax import parse
 from .tracing import trace
@@ -40,8 +39,7 @@ class StepModel(Model):
         return True
 
     def bind(self, data: ModelData) -> StepSimulator:
-        series = np.column_stack([data.times, *(data.inputs[name] for name in self.inputs)])
-        return StepSimulator(self._step().pruned(), self.parameters, series)
+        return StepSimulator(self._step().pruned(), self.parameters, series_for(self.inputs, data))
 
     def _step(self) -> Step:
         program = parse(self.equations)
@@ -51,17 +49,18 @@ class StepModel(Model):
                 program.place(program.assigned[name]),
             )
         parameters = _variables("parameter", [each.name for each in self.parameters], Varies.RUN)
-        inputs = _variables("input", [TIME, *self.inputs], Varies.ROW)
+        inputs = [variable("input", at, Varies.ROW) for at in range(1 + len(self.inputs))]
+        columns = dict(zip([TIME, *self.inputs], inputs, strict=True))
         stores = _variables("state", list(self.states), Varies.RUN | Varies.ROW)
         initial = initial_values(self.states, parameters)
-        traced = trace(program, parameters | inputs | stores)
+        traced = trace(program, parameters | columns | stores)
         states = {stores[name]: State(initial[name], traced[name]) for name in stores}
         states |= {
             each.spoilt: State(constant(0), each.next_spoilt) for each in traced.convolutions
         }
         return Step(
             tuple(parameters.values()),
-            tuple(inputs.values()),
+            tuple(inputs),
             tuple(traced[name] for name in self.outputs),
             states,
             traced.convolutions,

@@ -1,9 +1,10 @@
 """Parsing equations, and refusing all that is not in the language. Nothing here is ever run."""
 
 import ast
+import functools
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 import attrs
 
@@ -30,7 +31,7 @@ _ADVICE = {
     ast.Expr: 'this value is given no name. Write "name = value".',
     ast.Tuple: "a comma only separates a function's arguments. Write decimals with a point, "
     "and assign one name at a time.",
-    ast.Attribute: 'a name cannot hold a point. Call functions by their bare names, as in "exp(x)".',
+    ast.Attribute: 'a name cannot hold a point. Write functions bare, as in "exp(x)".',
 }
 _TOO_DEEP = (
     f"this is nested more than {DEEPEST_NESTING} deep, counting each operator of a chain. "
@@ -56,13 +57,13 @@ class Program:
         text = "".join(filter(str.isprintable, text[:60])) + "..." * (len(text) > 60)
         return f"{self.title}, line {line} ({text})"
 
-    @property
-    def assigned(self) -> dict[str, int]:
+    @functools.cached_property
+    def assigned(self) -> Mapping[str, int]:
         """The names that are assigned, each with the first line that does so."""
         return self._first_lines(ast.Store)
 
-    @property
-    def read(self) -> dict[str, int]:
+    @functools.cached_property
+    def read(self) -> Mapping[str, int]:
         """The names that are read, each with the first line that does so."""
         return self._first_lines(ast.Load)
 
@@ -90,6 +91,7 @@ def parse_expression(text: str, title: str) -> Program:
     return _parse(text.strip(), title, lone=True)
 
 
+@functools.lru_cache(maxsize=256)
 def _parse(text: str, title: str, lone: bool) -> Program:
     if len(text) > MOST_CHARACTERS:
         size = f"{len(text):,} characters, and the limit is {MOST_CHARACTERS:,}"

@@ -6,7 +6,8 @@ from typing import ClassVar
 import attrs
 import numpy as np
 
-from equifinal import InputError, ModelData, Parameter, Simulator
+from equifinal import InputError, ModelData, Parameter
+from equifinal_equations import StepSimulator
 
 from .rainfall_runoff import RainfallRunoff
 
@@ -70,7 +71,7 @@ class GR4J(RainfallRunoff):
             Parameter("x4", "uniform(0.5, 10)", "days", "Time base of the unit hydrograph", low=0),
         )
 
-    def bind(self, data: ModelData) -> Simulator:
+    def bind(self, data: ModelData) -> StepSimulator:
         steps = np.diff(data.times)
         uneven = np.flatnonzero(abs(steps - 1) > _DAY_TOLERANCE)
         if data.dated and len(uneven):

@@ -6,3 +6,8 @@ import equifinal
 @equifinal.hookimpl
 def equifinal_models() -> dict[str, str]:
     return {"hymod": "equifinal_hydro.hymod:Hymod", "gr4j": "equifinal_hydro.gr4j:GR4J"}
+
+
+@equifinal.hookimpl
+def equifinal_examples() -> dict[str, str]:
+    return {"catchment": "equifinal_hydro.example:write_catchment"}

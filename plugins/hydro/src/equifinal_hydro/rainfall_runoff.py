@@ -6,8 +6,8 @@ from typing import ClassVar, Literal, Self
 import attrs
 import numpy as np
 
-from equifinal import InputError, Model, ModelData, Simulator, StudyNames, did_you_mean, option
-from equifinal_equations import StepModel, parse
+from equifinal import InputError, Model, ModelData, StudyNames, did_you_mean, option
+from equifinal_equations import StepModel, StepSimulator, parse
 
 
 @attrs.frozen
@@ -46,7 +46,7 @@ class RainfallRunoff(Model):
         outputs = dict.fromkeys([*self.outputs, *names.observed] or ["flow"])
         return attrs.evolve(self, outputs=tuple(outputs))
 
-    def bind(self, data: ModelData) -> Simulator:
+    def bind(self, data: ModelData) -> StepSimulator:
         for name in self.inputs:
             _refuse_negative(name, data)
         model = StepModel(
