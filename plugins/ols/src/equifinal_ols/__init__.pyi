@@ -1,0 +1,3 @@
+from .coverage import simulate_coverage as simulate_coverage
+from .diagnostics import Diagnostics as Diagnostics
+from .regressor import OLSRegressor as OLSRegressor

@@ -1,0 +1,199 @@
+"""Arrays, DataFrames and single points, as one matrix of floats.
+
+Dates become days, categories become the numbers of their levels, and a missing value is NaN.
+"""
+
+import numbers
+from collections.abc import Mapping
+from typing import Any, Self
+
+import attrs
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from sklearn.utils import check_array, column_or_1d
+
+from equifinal import Floats, InputError, did_you_mean
+
+from .times import as_days
+
+
+def as_table(X: Any) -> Floats | pd.DataFrame:
+    """A DataFrame with text for names, or else a matrix."""
+    if isinstance(X, Mapping) and not sparse.issparse(X):
+        X = pd.DataFrame(X, index=[0] if all(np.ndim(v) == 0 for v in X.values()) else None)
+    if isinstance(X, pd.Series):
+        X = X.to_frame()
+    if not isinstance(X, pd.DataFrame):
+        return _as_floats(X, dimensions=2)
+    if X.columns.has_duplicates:
+        raise InputError(f'two columns are named "{X.columns[X.columns.duplicated()][0]}".')
+    return X
+
+
+def as_vector(values: Any, name: str, rows: int) -> Floats:
+    """The target or the weights."""
+    if isinstance(values, pd.Series):
+        values = _numbers(values, str(values.name or name))
+    elif np.ndim(values := np.asarray(values)) != 1:
+        if name != "y":
+            raise InputError(f"{name} must hold one number a row.")
+        values = column_or_1d(values, warn=True)
+    if len(values) != rows:
+        raise InputError(f"X has {rows:,} rows, but {name} has {len(values):,}.")
+    return _as_floats(values, dimensions=1)
+
+
+def _as_floats(values: Any, dimensions: int) -> Floats:
+    ready = type(values) is np.ndarray and values.dtype == float and values.ndim == dimensions
+    if ready and values.size:  # scikit-learn's checks take longer than a small fit.
+        return values
+    return check_array(values, dtype=float, ensure_all_finite=False, ensure_2d=dimensions == 2)
+
+
+def column_names(table: Floats | pd.DataFrame) -> list[str]:
+    return list(table) if _is_named(table) else [f"x{i}" for i in range(table.shape[1])]
+
+
+def _is_named(table: Floats | pd.DataFrame) -> bool:
+    return isinstance(table, pd.DataFrame) and all(isinstance(name, str) for name in table)
+
+
+@attrs.frozen
+class Inputs:
+    """The columns that a fit uses. Named ones are found by name, whatever stands beside them."""
+
+    names: list[str]
+    named: bool
+    levels: dict[str, list[str]] = attrs.field(factory=dict)
+    dated: list[str] = attrs.field(factory=list)
+
+    @classmethod
+    def of(cls, table: Floats | pd.DataFrame, used: list[str] | None = None) -> Self:
+        named = _is_named(table)
+        names = used if named and used is not None else column_names(table)
+        if not isinstance(table, pd.DataFrame):
+            return cls(names, named)
+        columns = dict(zip(names, _series(table, names if named else None), strict=True))
+        return cls(
+            names,
+            named,
+            {name: found for name in names if (found := _levels(columns[name], name))},
+            [name for name in names if as_days(columns[name][:0]) is not None],
+        )
+
+    def read(self, table: Floats | pd.DataFrame) -> Floats:
+        by_name = self.named and _is_named(table)
+        if by_name:
+            self._require_names(list(table))
+        elif table.shape[1] != len(self.names):
+            raise InputError(
+                f"X has {table.shape[1]} features, "
+                f"but OLSRegressor is expecting {len(self.names)} features as input."
+            )
+        if not isinstance(table, pd.DataFrame):
+            if not self.levels:
+                return table
+            table = pd.DataFrame(table)
+        chosen = table[self.names] if by_name else table
+        if not (self.levels or self.dated) and all(kind == np.float64 for kind in chosen.dtypes):
+            return chosen.to_numpy(dtype=float)
+        matrix = np.empty(chosen.shape, order="F")
+        for position, series in enumerate(_series(chosen, None)):
+            matrix[:, position] = self._column(series, self.names[position])
+        return matrix
+
+    def as_rows(self, X: Any) -> Any:
+        """Lay flat input out: as many points if there is one input, and otherwise as one point."""
+        if isinstance(X, pd.Series) and self.named and set(self.names) <= set(X.index):
+            return X.to_dict()
+        if isinstance(X, pd.Series) and len(self.names) == 1:
+            return X.to_frame(self.names[0])
+        if isinstance(X, numbers.Real | str | list | tuple | range | pd.Series | np.ndarray):
+            mixed = (self.levels or self.dated) and not isinstance(X, np.ndarray)
+            X = np.asarray(X, dtype=object if mixed else None)
+            if X.ndim < 2:
+                X = X.reshape((-1, 1) if len(self.names) == 1 else (1, -1))
+            return pd.DataFrame(X) if self.levels or self.dated else X
+        return X
+
+    def decode(self, matrix: Floats) -> dict[str, Any]:
+        """The columns of complete rows by name, with categories as text again."""
+        return {
+            name: pd.Categorical.from_codes(column.astype(int), pd.Index(self.levels[name]))
+            if name in self.levels
+            else column
+            for name, column in zip(self.names, matrix.T, strict=True)
+        }
+
+    def _require_names(self, present: list[str]) -> None:
+        for name in self.names:
+            if name not in present:
+                others = [other for other in present if other not in self.names]
+                hint = did_you_mean(name, others) if others else ""
+                raise InputError(f'the input "{name}" is missing. {hint}'.strip())
+
+    def _column(self, series: pd.Series, name: str) -> Floats:
+        if name in self.dated:
+            return _days(series, name)
+        if name not in self.levels:
+            return _numbers(series, name)
+        codes, found = pd.factorize(series)
+        known = {level: float(code) for code, level in enumerate(self.levels[name])}
+        for level in map(label, found):
+            if level not in known:
+                hint = did_you_mean(level, known)
+                raise InputError(f'"{name}" had no level "{level}" when it was fitted. {hint}')
+        return np.array([*(known[label(level)] for level in found), np.nan])[codes]
+
+
+def label(level: Any) -> str:
+    """A level as text, the same for 1 and 1.0."""
+    whole = isinstance(level, float | np.floating) and level.is_integer()
+    return str(int(level) if whole else level)
+
+
+def _series(table: pd.DataFrame, names: list[str] | None) -> list[pd.Series]:
+    chosen = table if names is None else table[names]
+    return [series.infer_objects() for _, series in chosen.items()]
+
+
+def _levels(series: pd.Series, name: str) -> list[str]:
+    """The levels of a categorical or text column, and none for any other."""
+    if isinstance(series.dtype, pd.CategoricalDtype):
+        return [label(level) for level in series.cat.categories]
+    if series.dtype.kind != "O" or as_days(series[:0]) is not None:
+        return []
+    values = series.dropna().unique()
+    if all(isinstance(value, numbers.Number | np.bool_) for value in values):
+        return []
+    levels = sorted({label(value) for value in values})
+    numeric = pd.to_numeric(pd.Series(levels), errors="coerce").notna().to_numpy()
+    if numeric.mean() > 0.5:
+        example = levels[numeric.argmin()]
+        raise InputError(
+            f'"{name}" holds numbers and text, such as the text "{example}". '
+            "Convert it to numbers, or make it categorical."
+        )
+    return levels
+
+
+def _numbers(series: pd.Series, name: str) -> Floats:
+    if series.dtype.kind not in "biuf":
+        converted = pd.to_numeric(series.astype(object), errors="coerce")
+        wrong = series[(converted.isna() & series.notna()).to_numpy() | (series.dtype.kind == "c")]
+        if len(wrong):
+            raise InputError(f'"{name}" must hold numbers, not "{wrong.iloc[0]}".')
+        series = converted
+    return series.to_numpy(dtype=float, na_value=np.nan)
+
+
+def _days(series: pd.Series, name: str) -> Floats:
+    days = as_days(series)
+    if days is None:
+        dates = pd.to_datetime(series.astype(object), format="ISO8601", utc=True, errors="coerce")
+        wrong = series[(dates.isna() | (series.dtype.kind != "O")) & series.notna()]
+        if len(wrong):
+            raise InputError(f'"{name}" must hold dates, as 2030-01-31, not "{wrong.iloc[0]}".')
+        days = np.asarray(as_days(dates))
+    return days

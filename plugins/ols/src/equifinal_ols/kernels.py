@@ -1,0 +1,201 @@
+"""The compiled passes over the rows, and the factorisation between them.
+
+Term 0 is always the constant. It is never stored, so the user's array is not copied.
+"""
+
+import math
+
+import numpy as np
+from numba import boolean, float64, njit, types
+
+from equifinal import Bools, Floats
+
+from .double_double import Pair, add, divide, less_product, split_product, square_root
+
+BLOCK = 256
+# A term is collinear when changes of this relative size would make it exactly so. That lies above
+# the rounding of 15-digit text, and 1,000 times below NIST's hardest problem.
+COLLINEAR = 1e-13
+
+# One compilation serves arrays of every layout, writable or not.
+VECTOR = types.Array(float64, 1, "A", readonly=True)
+MATRIX = types.Array(float64, 2, "A", readonly=True)
+
+
+@njit
+def _pair(pairs: Floats, i: int, j: int) -> Pair:
+    return pairs[i, j, 0], pairs[i, j, 1]
+
+
+@njit
+def _load(block: Floats, rows: Floats) -> None:
+    """Lay rows out term by term after the constant, so that loops over them vectorise."""
+    for column in range(rows.shape[1]):
+        for row in range(len(rows)):
+            block[column + 1, row] = rows[row, column]
+
+
+@njit((MATRIX,), cache=True)
+def column_ranges(matrix: Floats) -> Floats:
+    """Each column's least and greatest value, as `(2, columns)`. The least is NaN if any is."""
+    block = np.empty((matrix.shape[1] + 1, min(BLOCK, len(matrix))))
+    low, high = np.full(block.shape, np.inf), np.full(block.shape, -np.inf)
+    for start in range(0, len(matrix), BLOCK):
+        _load(block, matrix[start : start + BLOCK])
+        for term in range(1, len(block)):
+            for row in range(block.shape[1]):
+                value, least, most = block[term, row], low[term, row], high[term, row]
+                low[term, row] = value if (value < least) | (value != value) else least
+                high[term, row] = value if value > most else most
+    ranges = np.empty((2, matrix.shape[1]))
+    for term in range(1, len(block)):
+        ranges[0, term - 1], ranges[1, term - 1] = low[term].min(), high[term].max()
+    return ranges
+
+
+@njit(fastmath={"reassoc"})
+def _length(block: Floats, term: int) -> float:
+    total = 0.0
+    for row in range(block.shape[1]):
+        total += block[term, row] ** 2
+    return math.sqrt(total)
+
+
+@njit(fastmath={"reassoc"})
+def _exact_dot(block: Floats, i: int, j: int, bound: float) -> Pair:
+    """A dot product to 30 digits of `bound`, the product of the two lengths.
+
+    The heads all lie on one grid, and no partial sum exceeds `bound`, so they add up exactly in
+    any order (Rump, Ogita and Oishi, 2008).
+    """
+    heads = rests = 0.0
+    for row in range(block.shape[1]):
+        head, rest = split_product(block[i, row], block[j, row], 4 * bound)
+        heads += head
+        rests += rest
+    return heads, rests
+
+
+@njit((MATRIX, VECTOR, VECTOR, VECTOR), cache=True)
+def cross_products(matrix: Floats, target: Floats, row_scale: Floats, scale: Floats) -> Floats:
+    """The lower triangle of `Z'Z` as pairs, where `Z` is `[1, matrix, target]`, scaled."""
+    size = len(scale)
+    products = np.zeros((size, size, 2))
+    block, lengths = np.empty((size, min(BLOCK, len(target)))), np.empty(size)
+    factors = np.empty(block.shape[1])
+    for start in range(0, len(target), BLOCK):
+        rows = matrix[start : start + BLOCK]
+        _load(block, rows)
+        factors[:] = 0.0  # Blanks what the last block leaves unfilled.
+        for row in range(len(rows)):
+            block[0, row], block[-1, row] = 1.0, target[start + row]
+            factors[row] = row_scale[start + row]
+        for i in range(size):
+            unit = scale[i]
+            for row in range(len(factors)):
+                block[i, row] = block[i, row] * unit * factors[row]
+            lengths[i] = _length(block, i)
+            for j in range(i + 1):
+                part = _exact_dot(block, i, j, lengths[i] * lengths[j])
+                products[i, j, 0], products[i, j, 1] = add(_pair(products, i, j), part)
+    return products
+
+
+@njit
+def _next_cholesky_row(factor: Floats, kept: Bools, i: int) -> Pair:
+    """Turn row `i` of the cross products into that of their factor; return the pivot."""
+    pivot = _pair(factor, i, i)
+    for j in range(i):
+        entry = (0.0, 0.0)
+        if kept[j]:
+            entry = _pair(factor, i, j)
+            for k in range(j):
+                entry = less_product(entry, _pair(factor, i, k), _pair(factor, j, k))
+            entry = divide(entry, _pair(factor, j, j))
+            pivot = less_product(pivot, entry, entry)
+        factor[i, j, 0], factor[i, j, 1] = entry
+    return pivot
+
+
+@njit
+def _back_substitute(factor: Floats, kept: Bools, i: int, slopes: Floats) -> None:
+    """The coefficients of column `i` on the kept columns before it."""
+    left = factor[i : i + 1].copy()
+    for j in range(i - 1, -1, -1):
+        if kept[j]:
+            slope = divide(_pair(left, 0, j), _pair(factor, j, j))
+            slopes[j] = slope[0]
+            for k in range(j):
+                rest = less_product(_pair(left, 0, k), slope, _pair(factor, j, k))
+                left[0, k, 0], left[0, k, 1] = rest
+
+
+@njit((float64[:, :, ::1],), cache=True)
+def regress_in_turn(factor: Floats) -> tuple[Floats, Floats, Bools]:
+    """Regress each column on those before it, by Cholesky's method on the cross products.
+
+    Returns a row of slopes a column, the length of each column's residual, and which columns are
+    not collinear. The argument becomes the Cholesky factor.
+    """
+    size = len(factor)
+    slopes, unexplained = np.zeros((size, size)), np.zeros(size)
+    kept, lengths = np.zeros(size, boolean), np.zeros(size)
+    for i in range(size):
+        rounding = lengths[i] = math.sqrt(factor[i, i, 0])
+        pivot = _next_cholesky_row(factor, kept, i)
+        _back_substitute(factor, kept, i, slopes[i])
+        for j in range(i):
+            rounding += abs(slopes[i, j]) * lengths[j]
+        unexplained[i] = math.sqrt(max(pivot[0], 0.0))
+        kept[i] = unexplained[i] > COLLINEAR * rounding
+        if kept[i]:
+            factor[i, i, 0], factor[i, i, 1] = square_root(pivot)
+    return slopes, unexplained, kept
+
+
+@njit(fastmath={"contract"}, forceinline=True)
+def _add_form(values: Floats, forms: Floats, form: int, block: Floats) -> None:
+    """`values += forms[form] @ block`, four terms at a time, past a triangular root's zeros."""
+    for k in range(0, len(block), 4):
+        a, b, c, d = forms[form, k], forms[form, k + 1], forms[form, k + 2], forms[form, k + 3]
+        if a or b or c or d:
+            for row in range(len(values)):
+                total = values[row] + a * block[k, row] + b * block[k + 1, row]
+                values[row] = total + c * block[k + 2, row] + d * block[k + 3, row]
+
+
+@njit((MATRIX, VECTOR, MATRIX), cache=True)
+def line_and_spread(matrix: Floats, coefficients: Floats, root: Floats) -> tuple[Floats, Floats]:
+    """`x @ coefficients` and `|x @ root|^2` for each row `x` of `[1, matrix]`."""
+    count, padded = len(matrix), 4 * (matrix.shape[1] // 4 + 1)
+    forms = np.zeros((root.shape[1] + 1, padded))
+    for term in range(matrix.shape[1] + 1):
+        forms[0, term] = coefficients[term]
+        for form in range(1, len(forms)):
+            forms[form, term] = root[term, form - 1]
+    line, spread = np.zeros(count), np.zeros(count)
+    block, values = np.ones((padded, min(BLOCK, count))), np.zeros(min(BLOCK, count))
+    for start in range(0, count, BLOCK):
+        _load(block, matrix[start : start + BLOCK])
+        _add_form(line[start : start + BLOCK], forms, 0, block)
+        part = spread[start : start + BLOCK]
+        for form in range(1, len(forms)):
+            _add_form(values, forms, form, block)
+            for row in range(len(part)):
+                part[row] += values[row] ** 2
+                values[row] = 0.0
+    return line, spread
+
+
+@njit((VECTOR,), cache=True)
+def residual_sums(residuals: Floats) -> tuple[float, float, float, float, float, float]:
+    """The sums of the first four powers, and of neighbours' products and squared differences."""
+    first = second = third = fourth = products = differences = 0.0
+    for row in range(len(residuals)):
+        value = residuals[row]
+        first, second = first + value, second + value**2
+        third, fourth = third + value**3, fourth + value**4
+        if row:
+            products += value * residuals[row - 1]
+            differences += (value - residuals[row - 1]) ** 2
+    return first, second, third, fourth, products, differences

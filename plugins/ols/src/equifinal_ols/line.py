@@ -1,0 +1,199 @@
+"""A fitted line with its uncertainty, and what it says at new points."""
+
+from typing import Any, Literal, Self, TypeAlias
+
+import attrs
+import numpy as np
+
+from equifinal import Bools, Floats, InputError
+
+from .diagnostics import Diagnostics
+from .kernels import COLLINEAR, line_and_spread
+from .least_squares import evaluate
+from .times import fade, in_steps
+from .uncertainty import Scenario, pool
+
+Kind: TypeAlias = Literal["prediction", "estimate"]
+
+
+@attrs.frozen
+class LastRow:
+    """Where a series with AR(1) errors ended, from which it is forecast."""
+
+    terms: Floats = attrs.field(converter=np.asarray)
+    residual: float
+    weight: float
+    time: float
+    step: float
+
+    def steps_to(self, times: Floats) -> Floats:
+        """Only later times are forecast. For the others the last row is as if long past."""
+        return np.where(times > self.time, in_steps(times - self.time, self.step), np.inf)
+
+    def carried(self, persistence: float, steps: Floats) -> Floats:
+        finite = np.isfinite(steps)
+        return np.where(finite, fade(persistence, np.where(finite, steps, 0)), 0)
+
+
+@attrs.frozen
+class Points:
+    """New points: their terms, their weights and, for a forecast, how far ahead they lie."""
+
+    matrix: Floats
+    weights: Floats | float
+    steps: Floats | None
+
+
+@attrs.frozen
+class Estimate:
+    centre: Floats
+    standard_error: Floats
+    dof: Floats | int
+
+    def bounds(self, reach: Floats | float) -> Floats:
+        """`reach` standard errors either side of the centre, as `(points, 2)`."""
+        bounds = np.empty((2, len(self.centre)))
+        half_width = np.multiply(self.standard_error, reach, out=bounds[1])
+        np.subtract(self.centre, half_width, out=bounds[0])
+        bounds[1] += self.centre
+        return bounds.T
+
+
+@attrs.frozen
+class Line:
+    """Arrays run over the terms, the constant first; see `Solution`."""
+
+    coefficients: Floats = attrs.field(converter=np.asarray)
+    kept: Bools = attrs.field(converter=np.asarray)
+    root: Floats = attrs.field(converter=np.asarray)
+    relations: Floats = attrs.field(converter=np.asarray)
+    sizes: Floats = attrs.field(converter=np.asarray)
+    """Each term's largest magnitude."""
+    errors: str
+    lags: int | None
+    scenarios: list[Scenario]
+    last_row: LastRow | None
+    sigma: float
+    r2: float
+    f_statistic: float
+    rows: int
+    dropped: int
+    typical_weight: float
+    most_leverage: float
+    diagnostics: Diagnostics
+
+    @classmethod
+    def from_dict(cls, saved: dict[str, Any], terms: int) -> Self:
+        """The reverse of `attrs.asdict`. The kernels trust shapes, so these are checked."""
+        parts: dict[str, Any] = {
+            "scenarios": [Scenario(**scenario) for scenario in saved["scenarios"]],
+            "last_row": saved["last_row"] and LastRow(**saved["last_row"]),
+            "diagnostics": Diagnostics(**saved["diagnostics"]),
+        }
+        line = cls(**saved | parts)
+        roots = [line.root, *(scenario.root for scenario in line.scenarios)]
+        if not (
+            line.scenarios
+            and line.coefficients.shape == line.kept.shape == line.sizes.shape == (terms + 1,)
+            and line.relations.shape == (terms + 1, np.sum(~line.kept[1:]))
+            and all(root.shape == (terms + 1, line.kept.sum()) for root in roots)
+            and all(array.dtype == float for array in [line.coefficients, *roots])
+        ):
+            raise ValueError("its arrays do not match its terms")
+        return line
+
+    @property
+    def rank(self) -> int:
+        return self.root.shape[1]
+
+    @property
+    def dof(self) -> int:
+        return self.rows - self.rank
+
+    @property
+    def persistence(self) -> float:
+        return sum(scenario.probability * scenario.persistence for scenario in self.scenarios)
+
+    def require_spare_rows(self) -> None:
+        if self.dof == 0:
+            raise InputError(
+                f"{self.rows:,} rows fix {self.rank:,} coefficients exactly, and leave nothing "
+                "to judge the errors by. Add rows, or use fewer terms."
+            )
+
+    def of_coefficients(self) -> Estimate:
+        # Rows are scaled before they are squared, since a coefficient's units may be extreme.
+        units = np.where(self.kept, np.abs(self.root).max(axis=1), np.nan)
+        variances = (((s.root / units[:, None]) ** 2).sum(axis=1) for s in self.scenarios)
+        spread, dof = pool(self.scenarios, variances, self.dof)
+        return Estimate(self.coefficients, self.sigma * units * spread, dof)
+
+    def covariance(self) -> Floats:
+        """Of the coefficients, with their standard errors on its diagonal."""
+        mean = sum(s.probability * s.root @ s.root.T for s in self.scenarios)
+        with np.errstate(invalid="ignore", divide="ignore"):
+            units = self.of_coefficients().standard_error / np.sqrt(np.diag(mean))
+        return mean * np.outer(units, units)
+
+    def predict(self, points: Points) -> Floats:
+        line = evaluate(points.matrix, self.coefficients)
+        if self.last_row is None or points.steps is None:
+            return line
+        return line + self._carried(self.persistence, points) * self.last_row.residual
+
+    def at(self, points: Points, kind: Kind) -> Estimate:
+        """The true line, or a new observation, at each point."""
+        if kind == "prediction" and points.steps is not None:
+            centre = self.predict(points)
+            variances = (self._forecast_variance(s, points) for s in self.scenarios)
+        else:
+            centre, first = self._line_and_variance(self.scenarios[0], points, kind)
+            variances = (
+                self._line_and_variance(scenario, points, kind)[1] if position else first
+                for position, scenario in enumerate(self.scenarios)
+            )
+        spread, dof = pool(self.scenarios, variances, self.dof)
+        spread *= self.sigma
+        if self.relations.size:
+            spread[self._undetermined(points.matrix)] = np.inf
+        return Estimate(centre, spread, dof)
+
+    def leverage(self, matrix: Floats) -> Floats:
+        """Of points of weight 1."""
+        return line_and_spread(matrix, self.coefficients, self.root)[1]
+
+    def beyond_the_data(self, matrix: Floats) -> Bools:
+        """Outside the smallest ellipsoid of equal leverage that holds the data (Cook, 1979)."""
+        far = self.leverage(matrix) > self.most_leverage * (1 + 1e-9)
+        return far | self._undetermined(matrix)
+
+    def _undetermined(self, matrix: Floats) -> Bools:
+        """Where collinear terms part company, the data say nothing of the line."""
+        magnitudes = np.abs(self.relations)
+        rounding = 1e3 * COLLINEAR * (self.sizes @ magnitudes + np.abs(matrix) @ magnitudes[1:])
+        return (np.abs(evaluate(matrix, self.relations)) > rounding).any(axis=1)
+
+    def _line_and_variance(
+        self, scenario: Scenario, points: Points, kind: Kind
+    ) -> tuple[Floats, Floats]:
+        line, variance = line_and_spread(points.matrix, self.coefficients, scenario.root)
+        if kind == "prediction":
+            variance += scenario.noise / points.weights
+        return line, variance
+
+    def _carried(self, persistence: float, points: Points) -> Floats:
+        """The share of the last residual that reaches each point."""
+        assert self.last_row is not None and points.steps is not None
+        carried = self.last_row.carried(persistence, points.steps)
+        return carried * np.sqrt(self.last_row.weight / points.weights)
+
+    def _forecast_variance(self, scenario: Scenario, points: Points) -> Floats:
+        """New innovations, the line's own error, and doubt about the persistence."""
+        assert self.last_row is not None
+        last, carried = self.last_row, self._carried(scenario.persistence, points)
+        innovations = scenario.noise * (1 / points.weights - carried**2 / last.weight)
+        of_line = evaluate(points.matrix, scenario.root) - np.outer(
+            carried, evaluate(last.terms, scenario.root)
+        )
+        doubt = (carried - self._carried(self.persistence, points)) * last.residual / self.sigma
+        return innovations + (of_line**2).sum(axis=1) + doubt**2

@@ -1,0 +1,117 @@
+"""A fitted line as text."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from .design import Design
+from .line import Line
+
+if TYPE_CHECKING:
+    from .regressor import OLSRegressor
+
+SIGNIFICANT = 0.01
+_HEADINGS = ["term", "coefficient", "std. error", "t", "p", "95% from", "to"]
+
+
+def summarise(learner: "OLSRegressor", design: Design, line: Line) -> str:
+    dropped = f", {line.dropped:,} dropped" if line.dropped else ""
+    method = "Generalised least squares" if line.errors == "ar1" else "Least squares"
+    paragraphs = [
+        [f"{method} for {design.response}: {line.rows:,} rows{dropped}", _error_model(line)],
+        _coefficients(learner.coefficient_table(), learner.collinear_),
+        list(_fit(learner, design, line)),
+        list(_residuals(line)),
+        list(_notes(design, line)),
+    ]
+    return "\n\n".join("\n".join(lines) for lines in paragraphs if lines)
+
+
+def _error_model(line: Line) -> str:
+    persistence = f"persistence {line.persistence:.3g} a step"
+    described = {
+        "classical": "independent",
+        "newey-west": f"Newey-West, {line.lags or 0} lags",
+        "arma": f"autocorrelated, ARMA(1, 1) with {persistence}",
+        "ar1": f"AR(1) with {persistence}",
+    }
+    return "Errors: " + described.get(line.errors, f"independent, of any variances ({line.errors})")
+
+
+def _coefficients(table: pd.DataFrame, collinear: list[str]) -> list[str]:
+    rows = [_HEADINGS]
+    for term, (value, error, t, _, p, lower, upper) in zip(table.index, table.values, strict=True):
+        cells = [f"{value:.6g}", f"{error:.4g}", f"{t:.3g}", _p(p), f"{lower:.6g}", f"{upper:.6g}"]
+        cells = ["-" if cell == "nan" else cell for cell in cells]
+        left_out = term in collinear and value == 0
+        rows.append([term, *(["collinear", *"-----"] if left_out else cells)])
+    first, *others = (max(map(len, column)) for column in zip(*rows, strict=True))
+    return ["  ".join([row[0].ljust(first), *map(str.rjust, row[1:], others)]) for row in rows]
+
+
+def _fit(learner: "OLSRegressor", design: Design, line: Line) -> Iterator[str]:
+    if line.dof == 0:
+        yield "The line passes through every row, so nothing is known of its errors."
+        return
+    weighted = " at a weight of 1" if line.typical_weight != 1 else ""
+    yield (
+        f"Standard error of the regression: {line.sigma:.6g}{weighted}, "
+        f"on {line.dof:,} degrees of freedom"
+    )
+    if np.isfinite(line.r2):
+        about = "" if design.intercept else " (about 0, as there is no intercept)"
+        test = f"; F {line.f_statistic:.5g}, p {_p(learner.f_p_)}" * (line.f_statistic >= 0)
+        yield f"R²{about}: {line.r2:.4f}, adjusted {learner.adjusted_r2_:.4f}{test}"
+
+
+def _residuals(line: Line) -> Iterator[str]:
+    found = line.diagnostics
+    if np.isnan(found.skew):
+        return
+    yield "Innovations" if line.errors == "ar1" else "Residuals"
+    shape = f"skew {found.skew:.2f}, kurtosis {found.kurtosis:.2f}"
+    order = (
+        f"lag-1 correlation {found.autocorrelation:.2f}, Durbin-Watson {found.durbin_watson:.2f}"
+    )
+    yield f"  normal?             p {_p(found.normality_p):8} {shape}"
+    if not np.isnan(found.constant_variance_p):
+        yield f"  constant variance?  p {_p(found.constant_variance_p)}"
+    yield f"  independent?        p {_p(found.independence_p):8} {order}"
+
+
+def _notes(design: Design, line: Line) -> Iterator[str]:
+    names = ["intercept", *design.names]
+    left_out = np.flatnonzero(~line.kept[1:]) + 1
+    for term, relation in zip(left_out, line.relations.T, strict=True):
+        yield f'"{names[term]}" is left out: {_cause(names, term, relation, line)}.'
+    for name in design.inputs.dated:
+        yield f'"{name}" counts days since 1970-01-01.'
+    if design.response.transform:
+        yield f"Predictions are turned back from {design.response}, so they are medians."
+    found = line.diagnostics
+    if found.independence_p < SIGNIFICANT and line.errors not in ("arma", "newey-west"):
+        remedy = "If the rows are a time series, declare it; otherwise a term may be missing."
+        remedy = 'Try errors = "arma".' if line.errors == "ar1" else remedy
+        yield f"Neighbouring residuals are correlated, so the intervals may mislead. {remedy}"
+    if found.constant_variance_p < SIGNIFICANT and line.errors == "classical":
+        yield 'The variance changes with the inputs. Give weights, or set errors = "HC3".'
+    if found.normality_p < SIGNIFICANT:
+        yield "The residuals are not normal, which prediction intervals assume."
+
+
+def _cause(names: list[str], term: int, relation: np.ndarray, line: Line) -> str:
+    """The terms that make up a collinear one, less those that are there only by rounding."""
+    shares = np.abs(relation) * line.sizes
+    parts = [names[i] for i in np.flatnonzero(shares > 1e-9 * shares.max()) if i != term]
+    if not parts or not line.sizes[term]:
+        return "it is 0 on every row"
+    if parts == ["intercept"]:
+        return "it is constant"
+    more = f" and {len(parts) - 8} more" if len(parts) > 8 else ""
+    return "it is collinear with " + ", ".join(f'"{part}"' for part in parts[:8]) + more
+
+
+def _p(value: float) -> str:
+    return "< 1e-15" if value < 1e-15 else f"{value:.2g}"

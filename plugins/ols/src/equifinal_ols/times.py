@@ -1,0 +1,71 @@
+"""When the rows of a time series were observed, counted in steps."""
+
+from typing import Any, Self
+
+import attrs
+import numpy as np
+import pandas as pd
+
+from equifinal import Floats, InputError, Ints
+
+# Months are 28 to 31 days long, and each is one step.
+NEARLY_WHOLE = 0.12
+
+
+def as_days(dates: Any) -> Floats | None:
+    """Dates as days since 1970, and durations as days. None for anything else."""
+    if isinstance(dates.dtype, pd.PeriodDtype):
+        dates = pd.PeriodIndex(dates).to_timestamp()
+    if dates.dtype.kind == "M":
+        dates = pd.to_datetime(pd.Index(dates), utc=True) - pd.Timestamp(0, unit="s", tz="UTC")
+    if dates.dtype.kind != "m":
+        return None
+    return np.asarray(dates / pd.Timedelta(days=1), dtype=float)
+
+
+def times_of(table: Any) -> Floats | None:
+    """A DataFrame's index, if that holds dates, or numbers and has a name."""
+    if not isinstance(table, pd.DataFrame | pd.Series):
+        return None
+    if table.index.dtype.kind in "iuf" and table.index.name is not None:
+        return table.index.to_numpy(dtype=float, na_value=np.nan)
+    return as_days(table.index)
+
+
+def in_steps(durations: Floats, step: float) -> Floats:
+    steps = durations / step
+    whole = np.rint(steps)
+    return np.where((whole > 0) & (np.abs(steps - whole) <= NEARLY_WHOLE), whole, steps)
+
+
+def fade(persistence: float, steps: Floats) -> Floats:
+    """`persistence**steps`, where a negative one changes sign at each whole step."""
+    return abs(persistence) ** steps * np.copysign(1, persistence) ** np.rint(steps)
+
+
+@attrs.frozen
+class Gaps:
+    """The steps between successive rows. A step is the median time between them."""
+
+    step: float
+    distinct: Floats
+    which: Ints
+
+    @classmethod
+    def between(cls, times: Floats) -> Self:
+        durations = np.diff(times)
+        if not (durations > 0).all():
+            raise InputError(
+                "two rows of the time series have the same time, or one has none. "
+                "Average repeated observations, and weigh them by their number."
+            )
+        step = float(np.quantile(durations, 0.5, method="lower"))
+        return cls(step, *np.unique(in_steps(durations, step), return_inverse=True))
+
+    def steps(self) -> Floats:
+        """Each row's steps since the first."""
+        return np.concatenate(([0.0], self.distinct[self.which].cumsum()))
+
+    def carry(self, persistence: float) -> Floats:
+        """The share of the previous row's error that reaches each row."""
+        return np.concatenate(([0.0], fade(persistence, self.distinct)[self.which]))
