@@ -17,3 +17,16 @@ def shared_data():
     if not SHARED_DATA.is_dir():
         pytest.skip("the reference data is not beside the checkout, in ../shared/data")
     return SHARED_DATA
+
+
+@pytest.fixture
+def command(capsys):
+    """Runs `equifinal ARGUMENTS` in this process, and returns its status and all that it printed."""
+    from equifinal._cli.app import main
+
+    def run(*arguments):
+        with pytest.raises(SystemExit) as stopped:
+            main([str(argument) for argument in arguments])
+        return stopped.value.code or 0, "".join(capsys.readouterr())
+
+    return run

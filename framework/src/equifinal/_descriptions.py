@@ -1,10 +1,12 @@
 """Help text for a component, made from its definition."""
 
+import contextlib
 import inspect
 import textwrap
 from collections.abc import Iterator
 from typing import Any
 
+from ._errors import InputError
 from ._option_types import shown
 from ._options import Option, options_of
 
@@ -19,7 +21,8 @@ def description(component: Any) -> str:
         "\n".join(["Options:", *map(_option, options)]) if options else "No options.",
     ]
     if not any(each.required for each in options):
-        paragraphs.append("\n".join(_declarations(component())))
+        with contextlib.suppress(InputError):  # It needs one of several options.
+            paragraphs.append("\n".join(_declarations(component())))
     return "\n\n".join(filter(None, paragraphs))
 
 

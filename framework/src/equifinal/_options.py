@@ -40,7 +40,7 @@ def option(
     limits = {words: bound for words, bound in bounds if bound is not None}
 
     def check(value: Any, component: Any, field: Any) -> Any:
-        value = conform(field.alias, value, _annotations(type(component))[field.name], Path())
+        value = conform(field.alias, value, _annotations(component.__class__)[field.name], Path())
         for words, bound in limits.items():
             if isinstance(value, int | float) and not _LIMITS[words](value, bound):
                 raise InputError(f'"{field.alias}" must be {words} {bound:,}, not {shown(value)}.')

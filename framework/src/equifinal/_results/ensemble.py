@@ -55,7 +55,7 @@ class Ensemble:
         """One draw of each run that carries weight, in run order, and that run's whole weight."""
         draws = np.flatnonzero(self.weights)
         _, first, run = np.unique(self.run_ids[draws], return_index=True, return_inverse=True)
-        return draws[first], np.bincount(run, self.weights[draws])
+        return draws[first], np.bincount(run, self.weights[draws]).astype(float)
 
     @property
     def kish_size(self) -> float:

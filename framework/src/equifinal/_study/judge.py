@@ -1,6 +1,7 @@
 """From scores to likelihoods and margins: the rules that decide each run's fate."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import attrs
 import numpy as np
@@ -31,7 +32,7 @@ class Judge:
 
     def evaluate(self, ids: Ints, scores: Floats) -> Evaluation:
         """All that can be said of each run alone."""
-        failed = np.isnan(scores).any(axis=1)
+        failed: Any = np.isnan(scores).any(axis=1)
         alone = [rule for rule in self.rules if not rule.used.component.population]
         margins = np.empty((len(ids), len(alone)))
         for index, rule in enumerate(alone):

@@ -1,0 +1,60 @@
+"""Every example in the manual runs, a page at a time, in an empty folder.
+
+A fenced block with `title="FILE"` is written to that file. Other `python` blocks run in one
+namespace, and in `console` blocks each `$ equifinal` line must end with status 0, or with the one
+that a comment `# status N` gives.
+"""
+
+import re
+import shlex
+import sys
+import types
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[2]
+PAGES = [
+    ROOT / "README.md",
+    *sorted(ROOT.glob("docs/**/*.md")),
+    *sorted(ROOT.glob("plugins/*/README.md")),
+]
+BLOCK = re.compile(r'^```(\w*)(?: title="(.+?)")?\n(.*?)^```$', re.MULTILINE | re.DOTALL)
+
+
+def examples(page):
+    blocks = BLOCK.findall(page.read_text("utf-8"))
+    return [block for block in blocks if block[1] or block[0] in ("python", "console")]
+
+
+def label(page):
+    return page.relative_to(ROOT).as_posix()
+
+
+@pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=label)
+def test_the_examples_run(page, tmp_path, monkeypatch, command):
+    monkeypatch.chdir(tmp_path)
+    script = types.ModuleType("example")
+    monkeypatch.setitem(sys.modules, "example", script)
+    for language, title, text in examples(page):
+        if title:
+            Path(title).parent.mkdir(parents=True, exist_ok=True)
+            Path(title).write_text(text, "utf-8")
+        elif language == "python":
+            exec(compile(text, label(page), "exec"), vars(script))
+        else:
+            for line in re.findall(r"^\$ equifinal (.*)", text.replace("\\\n", " "), re.MULTILINE):
+                status, printed = command(*shlex.split(line, comments=True))
+                assert status == int(line.partition("# status ")[2][:1] or 0), f"{line}\n{printed}"
+
+
+def test_every_link_leads_to_a_file():
+    links = [
+        (page, link)
+        for page in PAGES
+        for link in re.findall(
+            r"\]\((?!https?:|#)([^)#\s]+)", BLOCK.sub("", page.read_text("utf-8"))
+        )
+    ]
+    assert links
+    assert not [(label(page), link) for page, link in links if not (page.parent / link).exists()]

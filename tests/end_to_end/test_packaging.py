@@ -1,0 +1,54 @@
+"""The root install is the union of the parts, and imports run one way."""
+
+import ast
+import tomllib
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[2]
+PARTS = [ROOT / "framework", *sorted(path.parent for path in ROOT.glob("plugins/*/pyproject.toml"))]
+
+
+def settings(folder):
+    return tomllib.loads((folder / "pyproject.toml").read_text())
+
+
+def imports(folder):
+    for file in folder.glob("src/**/*.py"):
+        for node in ast.walk(ast.parse(file.read_text("utf-8"))):
+            if isinstance(node, ast.Import):
+                yield from (alias.name for alias in node.names)
+            elif isinstance(node, ast.ImportFrom) and not node.level:
+                yield from (f"{node.module}.{alias.name}" for alias in node.names)
+
+
+def test_the_root_is_the_union_of_the_parts():
+    root, parts = settings(ROOT), [settings(part)["project"] for part in PARTS]
+    needs = {need for part in parts for need in part["dependencies"]}
+    points = dict(point for part in parts for point in part["entry-points"]["equifinal"].items())
+    packages = {
+        x.parent.relative_to(ROOT).as_posix() for p in PARTS for x in p.glob("src/*/__init__.py")
+    }
+    assert set(root["project"]["dependencies"]) == {
+        x for x in needs if not x.startswith("equifinal")
+    }
+    assert root["project"]["entry-points"]["equifinal"] == points
+    assert root["project"]["scripts"] == parts[0]["scripts"]
+    assert set(root["tool"]["hatch"]["build"]["targets"]["wheel"]["packages"]) == packages
+    assert {f"{part['version']}+all" for part in parts} == {root["project"]["version"]}
+
+
+def test_the_host_imports_no_plugin_and_no_methods_library():
+    assert not [x for x in imports(PARTS[0]) if x.startswith(("equifinal_", "numba", "emcee"))]
+
+
+@pytest.mark.parametrize("plugin", PARTS[1:], ids=lambda path: path.name)
+def test_a_plugin_uses_only_public_names_of_what_it_declares(plugin):
+    declared = {
+        x.partition(">")[0].replace("-", "_") for x in settings(plugin)["project"]["dependencies"]
+    }
+    ours = {x for x in imports(plugin) if x.startswith("equifinal")}
+    foreign = {x for x in ours if x.partition(".")[0] != f"equifinal_{plugin.name}"}
+    assert {x.partition(".")[0] for x in foreign} <= declared
+    assert not [x for x in foreign if "._" in x]

@@ -1,0 +1,49 @@
+import subprocess
+import sys
+
+import pytest
+
+from equifinal._first_party import FIRST_PARTY
+from equifinal._registry import registry
+
+HEAVY = {"numpy", "scipy", "pandas", "numba", "sklearn", "matplotlib"}
+
+
+@pytest.mark.parametrize("arguments", [["--help"], ["plugins"], ["run", "--help"]])
+def test_help_and_listing_import_nothing_heavy(arguments):
+    line = [sys.executable, "-X", "importtime", "-m", "equifinal", *arguments]
+    done = subprocess.run(line, capture_output=True, text=True, check=True)
+    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert "typer" in imported
+    assert not imported & HEAVY
+
+
+def test_plugins_lists_every_component(command):
+    status, printed = command("plugins")
+    assert status == 0
+    assert "disabled" not in printed
+    assert all(listing.name in printed for listing in registry().listings())
+
+
+@pytest.mark.parametrize("listing", registry().listings(), ids=lambda x: x.qualified_name)
+def test_every_component_describes_itself(command, listing):
+    status, printed = command("describe", listing.name, "--kind", listing.kind)
+    assert status == 0
+    assert listing.load().__doc__.strip().splitlines()[0] in printed
+
+
+def test_describe_gives_options_limits_and_default_priors(command):
+    assert "shape (a number, above 0" in command("describe", "nse")[1]
+    assert "cmax [mm]: uniform(1, 500)" in command("describe", "hymod")[1]
+    assert "warmup (a whole number, at least 0; default 0)" in command("describe", "data")[1]
+
+
+def test_the_host_knows_which_plugin_has_each_of_our_names():
+    listed = {(x.plugin, x.kind, x.name) for x in registry().listings() if x.plugin in FIRST_PARTY}
+    known = {
+        (plugin, kind, name)
+        for plugin, kinds in FIRST_PARTY.items()
+        for kind, names in kinds.items()
+        for name in names.split()
+    }
+    assert listed == known

@@ -1,0 +1,146 @@
+import os
+import subprocess
+import sys
+import threading
+import time
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from equifinal import InputError
+from equifinal._engine import workers
+
+
+@pytest.fixture
+def eager_processes(monkeypatch):
+    monkeypatch.setattr(workers, "_WORTH_STARTING_PROCESSES", 0)
+    monkeypatch.setattr(workers, "_WORTH_RUNNING_PROCESSES", 0)
+
+
+def test_one_run_at_a_time_and_a_batch_at_a_time_agree(line_study):
+    def batch(x, slope, intercept):
+        return slope[:, None] * x + intercept[:, None]
+
+    one, many = line_study().run(), line_study(model={"use": batch, "batch": True}).run()
+    assert one.runs.equals(many.runs)
+    assert one.bounds.equals(many.bounds)
+
+
+@pytest.mark.parametrize("batch", [False, True])
+def test_any_number_of_workers_gives_the_same_result(line_study, eager_processes, batch):
+    def noisy(x, slope, intercept, rng):
+        return slope * x + intercept + rng.normal(0, 0.1, len(x))
+
+    def by_matrix(x, slope, intercept):
+        return np.column_stack([slope, intercept]) @ np.array([x, np.ones_like(x)])
+
+    model = {"use": by_matrix if batch else noisy, "batch": batch}
+    study = line_study(model=model, sampler={"use": "sobol", "runs": 1001})
+    one, three = study.run(workers=1), study.run(workers=3)
+    assert one.runs.equals(three.runs)
+    assert one.bounds.equals(three.bounds)
+    again = study.simulate(one.best, run=one.summary["best"]["run"])
+    observed = one.bounds.observed.to_numpy()
+    nse = 1 - np.sum((again.y - observed) ** 2) / np.sum((observed - observed.mean()) ** 2)
+    assert nse == pytest.approx(one.runs.nse.max(), rel=1e-12)
+
+
+def test_a_function_from_a_script_without_a_main_guard_runs_on_other_processes(tmp_path):
+    script = """
+import os, time
+import numpy as np
+import equifinal
+
+def process_id(a):
+    time.sleep(0.02)
+    return np.full(2, os.getpid())
+
+runs = equifinal.Study(
+    data={"file": {"y": [0.0, 0.0]}, "observed": {"y": "y"}}, model=process_id, measures="mae",
+    parameters={"a": "uniform(0, 1)"}, sampler={"use": "monte-carlo", "runs": 40},
+).run(workers=2).ensemble.scores["mae"]
+print(np.mean(runs != os.getpid()))
+"""
+    (tmp_path / "script.py").write_text(script)
+    assert float(subprocess.check_output([sys.executable, tmp_path / "script.py"])) > 0.9
+
+
+def test_a_function_that_cannot_be_sent_away_runs_here_and_says_so(line_study, eager_processes):
+    lock = threading.Lock()
+
+    def locked(x, slope, intercept):
+        with lock:
+            return slope * x + intercept
+
+    result = line_study(model=locked).run(workers=2)
+    assert result.runs.equals(line_study().run(workers=1).runs)
+    assert "One core was used" in str(result)
+
+
+def test_a_worker_that_dies_is_reported(line_study, eager_processes):
+    here = os.getpid()
+
+    def crash(x, slope, intercept):
+        time.sleep(0.001)
+        return x if os.getpid() == here else os._exit(1)
+
+    with pytest.raises(InputError, match="worker process died"):
+        line_study(model=crash).run(workers=2)
+
+
+@pytest.mark.parametrize("batch", [False, True])
+def test_an_exception_fails_only_its_own_run(line_study, batch):
+    def picky(x, slope, intercept):
+        if np.any(slope > 2.8):
+            raise ArithmeticError("too steep")
+        return np.multiply.outer(slope, x)
+
+    result = line_study(model={"use": picky, "batch": batch}).run()
+    assert result.runs.nse.isna().equals(result.runs.slope > 2.8)
+    ((reason, count),) = result.summary["failures"].items()
+    assert reason.startswith("ArithmeticError: too steep (test_python_model.py, line")
+    assert count == (result.runs.slope > 2.8).sum()
+
+
+@pytest.mark.parametrize("runs", [5, 100_000])
+def test_a_function_that_always_raises_stops_the_study_and_shows_why(line_study, runs):
+    def misspelt(x, slope, intercept):
+        return slop * x  # noqa: F821
+
+    with pytest.raises(InputError, match="NameError: name 'slop' is not defined"):
+        line_study(model=misspelt, sampler={"use": "monte-carlo", "runs": runs}).run(workers=1)
+
+
+def test_a_function_that_edits_its_inputs_spoils_no_other_run(line_study):
+    def in_place(x, slope, intercept):
+        x *= slope
+        x += intercept
+        return x
+
+    assert line_study(model=in_place).run().runs.equals(line_study().run().runs)
+
+
+def test_arguments_are_filled_by_name_and_whole_numbers_are_ints(line_study):
+    def model(t, repeats, fixed, spare=7.0):
+        return pd.DataFrame({"y": sum(t for _ in range(repeats + fixed)) + spare, "unused": 0})
+
+    study = line_study(model=model, parameters={"repeats": "integer(1, 3)", "fixed": 2})
+    assert study.simulate({"repeats": 3}).y.tolist() == [5 * t + 7 for t in range(40)]
+
+
+@pytest.mark.parametrize(
+    ("function", "message"),
+    [
+        (lambda x, slope, intercpt: x, r'"intercpt" is neither .* Did you mean "intercept"'),
+        (lambda x, slope, intercept, y: y, r'"y" is neither'),
+        (lambda x, slope: x, r'nothing uses a parameter "intercept"'),
+        (lambda x, slope, intercept: x[1:], r"shape \(39,\).*here \(40,\)"),
+        (lambda x, slope, intercept: slope, r"shape \(\)"),
+        (lambda x, slope, intercept: None, "must return numbers"),
+        (lambda x, slope, intercept: {"Y": x}, r'no "y". Did you mean "Y"'),
+    ],
+)
+def test_a_function_that_does_not_fit_the_study_is_refused(line_study, function, message):
+    with pytest.raises(InputError, match=message):
+        line_study(model=function).run()
