@@ -1,0 +1,5 @@
+"""Layer-function search for formulas of several inputs, as an Equifinal learner."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

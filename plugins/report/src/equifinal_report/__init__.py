@@ -1,0 +1,5 @@
+"""Figures and a one-file HTML report for Equifinal results."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,1 @@
+"""What this plugin offers, by import path."""
