@@ -115,7 +115,9 @@ def remainder(a: Value, b: Value) -> Value:
 
 
 def floor_divide(a: Value, b: Value) -> Value:
-    return where(equal(b, 0), a / b, rint((a - remainder(a, b)) / b))
+    rest = library("fmod", a, b)
+    quotient = rint((a - rest) / b)
+    return where(equal(b, 0), a / b, where(sign(rest) * b < 0, quotient - 1, quotient))
 
 
 def exp(x: Value) -> Value:
@@ -159,6 +161,7 @@ def power(base: Value, exponent: Value) -> Value:
     size = abs(base)
     trivial = equal(size, 1) | equal(exponent, 0)
     result = _exp2(where(trivial, 0, exponent * _unsigned_log2(size)))
+    result = where(equal(exponent, 1), size, result)
     if size is base:
         return result
     whole = equal(floor(exponent), exponent)

@@ -54,7 +54,7 @@ class Emitter:
     def compute(self, results: Iterable[Value], supply: Callable[[Value], Registers]) -> None:
         """Write all that the results still need. `supply` writes variables and convolutions."""
         results = list(results)
-        values = [value for value in in_order(results) if value not in self.registers]
+        values = in_order(results, self.registers)
         constants = {v: [f"0x{v.detail:016X}"] for v in values if v.operation == "constant"}
         self.registers |= constants
         for stretch in stretches([v for v in values if v not in constants], results):

@@ -9,7 +9,7 @@ import enum
 import operator
 import struct
 import weakref
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from typing import TypeAlias
 
 import numpy as np
@@ -153,15 +153,15 @@ def from_bits(bits: int) -> float:
     return struct.unpack("<d", struct.pack("<Q", bits))[0]
 
 
-def in_order(results: Iterable[Value]) -> list[Value]:
-    """All that the results depend on, each after its operands. A long chain needs no recursion."""
+def in_order(results: Iterable[Value], known: Container[Value] = ()) -> list[Value]:
+    """The results and all that they need beyond what is `known`, each after its operands."""
     done: dict[Value, None] = {}
     waiting = [(result, False) for result in results][::-1]
     while waiting:
         value, ready = waiting.pop()
         if ready:
             done[value] = None
-        elif value not in done:
+        elif value not in done and value not in known:
             waiting.append((value, True))
             waiting.extend((operand, False) for operand in reversed(value.operands))
     return list(done)

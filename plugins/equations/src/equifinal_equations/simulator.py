@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from equifinal import Bools, Floats, InputError, Ints, Parameter, Simulation
+from equifinal import Bools, Floats, Ints, Parameter, Simulation
 
 from . import convolution, machine
 from .assembly import module_source
@@ -13,8 +13,6 @@ from .emission import Width
 from .graph import in_order
 from .kernel_cache import load_kernel
 from .step_kernel import SIGNATURE, Step, write_kernel
-
-MOST_OPERATIONS = 20_000
 
 _COMFORTABLE_INSTRUCTIONS = 3_000
 _NO_SERIES = np.empty((1, 0))
@@ -52,10 +50,6 @@ class StepSimulator:
 def _width_for(step: Step) -> Width:
     """More vectors keep the processor busier, but take longer to compile."""
     size = len(in_order(step.results))
-    if size > MOST_OPERATIONS:
-        raise InputError(
-            f"the equations take {size:,} operations a row, and the limit is {MOST_OPERATIONS:,}."
-        )
     # The taps of eight vectors would not stay in the fastest cache.
     choices = (4, 2) if step.convolutions else (8, 4, 2)
     vectors = next((each for each in choices if each * size <= _COMFORTABLE_INSTRUCTIONS), 1)

@@ -5,7 +5,6 @@ any other, and `^` becomes a power before precedence is decided.
 """
 
 import re
-import textwrap
 import unicodedata
 from collections.abc import Callable
 
@@ -64,7 +63,13 @@ def respell(lines: list[str], place: Callable[[int], str]) -> tuple[str, dict[st
             respelled.append(_TOKEN.sub(swap, code))
         except InputError as error:
             raise InputError(error.problem, place(number)) from None
-    return textwrap.dedent("\n".join(respelled)), {new: old for old, new in stand_ins.items()}
+    return _without_margin(respelled), {new: old for old, new in stand_ins.items()}
+
+
+def _without_margin(lines: list[str]) -> str:
+    first = next(filter(None, lines), "")
+    margin = first.removesuffix(first.lstrip())
+    return "\n".join(line.removeprefix(margin) for line in lines)
 
 
 def _checked(name: str) -> str:

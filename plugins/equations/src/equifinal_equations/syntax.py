@@ -160,6 +160,8 @@ def _problem(node: ast.AST) -> str | None:
             return "this number is too large." if number > sys.float_info.max else None
         case ast.Call(func=ast.Name(id=name)):
             return _convolve_problem(node) if name == CONVOLVE else _call_problem(name, node)
+        case ast.Call(func=ast.Attribute()):
+            return _ADVICE[ast.Attribute]
         case ast.Call():
             return 'an operator is missing before "(". Write a product with "*".'
     if isinstance(node, _ALLOWED) and not isinstance(node, ast.Constant):

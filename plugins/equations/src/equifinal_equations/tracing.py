@@ -21,6 +21,7 @@ from .graph import Value, Varies, constant, either_nan, equal, in_order
 from .spelling import normal_form
 from .syntax import AGE, CONVOLVE, Program
 
+MOST_OPERATIONS = 20_000
 CONSTANTS = {"pi": math.pi, "π": math.pi}
 
 _ARITHMETIC: dict[type, Callable[[Value, Value], Value]] = {
@@ -85,6 +86,7 @@ class _Tracer:
         self.scope: ChainMap[str, Value | None] = ChainMap(dict(given))
         self.comparisons: list[tuple[Value, Value]] = []
         self.convolutions: list[Convolution] = []
+        self.operations: set[Value] = set()
 
     def follow(self, statements: Iterable[ast.stmt]) -> None:
         for statement in statements:
@@ -93,8 +95,8 @@ class _Tracer:
                     names = [target.id for target in targets if isinstance(target, ast.Name)]
                     self.scope.update(dict.fromkeys(names, self.number(value)))
                 case ast.AugAssign(ast.Name() as target, op, value):
-                    old = self.look_up(target)
-                    self.scope[target.id] = _ARITHMETIC[type(op)](old, self.number(value))
+                    result = _ARITHMETIC[type(op)](self.look_up(target), self.number(value))
+                    self.scope[target.id] = self.counted(statement, result)
                 case ast.If():
                     self.follow_branches(statement)
 
@@ -110,7 +112,7 @@ class _Tracer:
             if first is None or second is None:
                 self.scope[name] = None
             else:
-                self.scope[name] = condition.choose(first, second)
+                self.scope[name] = self.counted(statement, condition.choose(first, second))
 
     @contextmanager
     def branch(self) -> Iterator[dict[str, Value | None]]:
@@ -120,7 +122,20 @@ class _Tracer:
         yield assigned
         self.scope = self.scope.parents
 
+    def counted(self, node: ast.expr | ast.stmt, value: Value) -> Value:
+        self.operations.update(in_order([value], self.operations))
+        if len(self.operations) > MOST_OPERATIONS:
+            raise self.error(
+                node,
+                f"the equations are too long: the limit is {MOST_OPERATIONS:,} operations, of "
+                "which a power takes about 70. Write the model as a Python function.",
+            )
+        return value
+
     def number(self, node: ast.expr) -> Value:
+        return self.counted(node, self.evaluate(node))
+
+    def evaluate(self, node: ast.expr) -> Value:
         match node:
             case ast.Constant(int() | float() as number):
                 return constant(number)
@@ -206,5 +221,5 @@ class _Tracer:
         self.convolutions.append(convolution)
         return convolution.outflow
 
-    def error(self, node: ast.expr, problem: str) -> InputError:
+    def error(self, node: ast.expr | ast.stmt, problem: str) -> InputError:
         return InputError(problem, self.program.place(node.lineno))
