@@ -3,6 +3,7 @@ from ._contracts.arrays import Bools as Bools
 from ._contracts.arrays import Floats as Floats
 from ._contracts.arrays import Ints as Ints
 from ._contracts.criterion import Criterion as Criterion
+from ._contracts.example import Example as Example
 from ._contracts.learner import Learner as Learner
 from ._contracts.measure import Direction as Direction
 from ._contracts.measure import FormalMeasure as FormalMeasure
