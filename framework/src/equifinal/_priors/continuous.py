@@ -1,21 +1,24 @@
-"""The continuous families that have names.
-
-`scipy.special` loads on first use, so a study with uniform priors never pays for it.
-"""
+"""The continuous families that have names."""
 
 import math
 from abc import abstractmethod
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import attrs
 import numpy as np
-import scipy
 
 from .._contracts.arrays import Floats
 from .prior import Prior, spell
 
 _LOG_ROOT_TWO_PI = 0.5 * math.log(2 * math.pi)
 _ROOT_TWO = math.sqrt(2)
+
+
+def _special() -> Any:
+    """SciPy's special functions, which are slow to import, and which uniform priors never need."""
+    import scipy.special
+
+    return scipy.special
 
 
 @attrs.frozen(eq=False, repr=False)
@@ -90,10 +93,10 @@ class Symmetric(Prior):
 @attrs.frozen(eq=False, repr=False)
 class Normal(Symmetric):
     def _standard_quantile(self, p: Floats) -> Floats:
-        return scipy.special.ndtri(p)
+        return _special().ndtri(p)
 
     def _standard_cdf(self, z: Floats) -> Floats:
-        return scipy.special.ndtr(z)
+        return _special().ndtr(z)
 
     def _log_density(self, x: Floats) -> Floats:
         z = (x - self.centre) / self.scale
@@ -141,15 +144,17 @@ class StudentT(Symmetric):
 
     def _standard_quantile(self, p: Floats) -> Floats:
         # SciPy gives the infinite quantiles of the far lower tail the wrong sign.
-        return np.copysign(scipy.special.stdtrit(self.df, p), p - 0.5)
+        return np.copysign(_special().stdtrit(self.df, p), p - 0.5)
 
     def _standard_cdf(self, z: Floats) -> Floats:
-        return scipy.special.stdtr(self.df, z)
+        return _special().stdtr(self.df, z)
 
     def _log_density(self, x: Floats) -> Floats:
         width = self.scale * math.sqrt(self.df)
-        constant = math.log(width) + scipy.special.betaln(0.5, self.df / 2)
-        return -constant - (self.df + 1) * np.log(np.hypot(1, (x - self.centre) / width))
+        constant = math.log(width) + _special().betaln(0.5, self.df / 2)
+        z = np.abs(x - self.centre) / width
+        # log(1 + z²), in a form that does not overflow in the tails.
+        return -constant - (self.df + 1) / 2 * np.logaddexp(0, 2 * np.log(z))
 
     def __str__(self) -> str:
         return spell("student_t", self.df, self.centre, self.scale)
@@ -191,16 +196,16 @@ class HalfNormal(Positive):
     sd: float
 
     def _quantile(self, p: Floats) -> Floats:
-        return self.sd * _ROOT_TWO * scipy.special.erfinv(p)
+        return self.sd * _ROOT_TWO * _special().erfinv(p)
 
     def _upper_quantile(self, q: Floats) -> Floats:
-        return self.sd * _ROOT_TWO * scipy.special.erfcinv(q)
+        return self.sd * _ROOT_TWO * _special().erfcinv(q)
 
     def _cdf(self, x: Floats) -> Floats:
-        return scipy.special.erf(x / (self.sd * _ROOT_TWO))
+        return _special().erf(x / (self.sd * _ROOT_TWO))
 
     def _survival(self, x: Floats) -> Floats:
-        return scipy.special.erfc(x / (self.sd * _ROOT_TWO))
+        return _special().erfc(x / (self.sd * _ROOT_TWO))
 
     def _log_density(self, x: Floats) -> Floats:
         z = x / self.sd
@@ -239,20 +244,20 @@ class Gamma(Positive):
     scale: float
 
     def _quantile(self, p: Floats) -> Floats:
-        return self.scale * scipy.special.gammaincinv(self.shape, p)
+        return self.scale * _special().gammaincinv(self.shape, p)
 
     def _upper_quantile(self, q: Floats) -> Floats:
-        return self.scale * scipy.special.gammainccinv(self.shape, q)
+        return self.scale * _special().gammainccinv(self.shape, q)
 
     def _cdf(self, x: Floats) -> Floats:
-        return scipy.special.gammainc(self.shape, x / self.scale)
+        return _special().gammainc(self.shape, x / self.scale)
 
     def _survival(self, x: Floats) -> Floats:
-        return scipy.special.gammaincc(self.shape, x / self.scale)
+        return _special().gammaincc(self.shape, x / self.scale)
 
     def _log_density(self, x: Floats) -> Floats:
         constant = math.lgamma(self.shape) + self.shape * math.log(self.scale)
-        return scipy.special.xlogy(self.shape - 1, x) - x / self.scale - constant
+        return _special().xlogy(self.shape - 1, x) - x / self.scale - constant
 
     def __str__(self) -> str:
         return spell("gamma", self.shape, scale=self.scale)
@@ -290,20 +295,20 @@ class Beta(Prior):
     high: ClassVar[float] = 1.0
 
     def _quantile(self, p: Floats) -> Floats:
-        return scipy.special.betaincinv(self.a, self.b, p)
+        return _special().betaincinv(self.a, self.b, p)
 
     def _upper_quantile(self, q: Floats) -> Floats:
-        return scipy.special.betainccinv(self.a, self.b, q)
+        return _special().betainccinv(self.a, self.b, q)
 
     def _cdf(self, x: Floats) -> Floats:
-        return scipy.special.betainc(self.a, self.b, x)
+        return _special().betainc(self.a, self.b, x)
 
     def _survival(self, x: Floats) -> Floats:
-        return scipy.special.betaincc(self.a, self.b, x)
+        return _special().betaincc(self.a, self.b, x)
 
     def _log_density(self, x: Floats) -> Floats:
-        powers = scipy.special.xlogy(self.a - 1, x) + scipy.special.xlog1py(self.b - 1, -x)
-        return powers - scipy.special.betaln(self.a, self.b)
+        powers = _special().xlogy(self.a - 1, x) + _special().xlog1py(self.b - 1, -x)
+        return powers - _special().betaln(self.a, self.b)
 
     def __str__(self) -> str:
         return spell("beta", self.a, self.b)

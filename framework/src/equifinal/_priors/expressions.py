@@ -16,7 +16,7 @@ from .._errors import InputError, did_you_mean
 from .._option_types import shown
 
 MAX_CHARACTERS = 200_000
-MAX_NESTING = 200
+MAX_NESTING = 100
 
 _CONSTANTS = {"pi": math.pi, "e": math.e, "inf": math.inf}
 _FUNCTIONS: dict[str, np.ufunc] = {
@@ -101,6 +101,9 @@ def parse(text: str) -> ast.expr:
         level = [child for node in level for child in ast.iter_child_nodes(node)]
     if level:
         raise too_deep
+    numbers = (node.value for node in ast.walk(tree) if isinstance(node, ast.Constant))
+    if any(isinstance(number, int) and number > 1e308 for number in numbers):
+        raise InputError(f"cannot read {shown(text)}: it holds a number above 1e308.")
     return tree
 
 
@@ -153,7 +156,7 @@ class Reader:
     def number(self, node: ast.expr) -> Formula:
         match node:
             case ast.Constant(int() | float() as value) if not isinstance(value, bool):
-                return float(value) if value < 2**1024 - 2**970 else math.inf
+                return float(value)
             case ast.Name() | ast.Attribute() if name := dotted_name(node):
                 return self._name(name)
             case ast.UnaryOp(op, operand) if type(op) in _ARITHMETIC:

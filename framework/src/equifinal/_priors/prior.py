@@ -12,10 +12,6 @@ from numpy.typing import ArrayLike
 
 from .._contracts.arrays import Floats
 
-# Where the support has no end, these shares stand in for 0 and 1, whose quantiles are infinite.
-_NEARLY_NONE = 1e-100
-_NEARLY_ALL = 1 - 2**-53
-
 
 class Prior(ABC):
     """The distribution of one parameter. `equifinal.prior` makes one, and `str` spells it.
@@ -23,6 +19,10 @@ class Prior(ABC):
     A kind states its mathematics in the underscored methods. What they return for a value outside
     the support is ignored, and floating-point warnings are off while they run.
     """
+
+    # Quantiles are computed no nearer to 0 and 1 than this, since there they may be infinite.
+    _nearly_none = 1e-100
+    _nearly_all = 1 - 2**-53
 
     @property
     @abstractmethod
@@ -48,10 +48,11 @@ class Prior(ABC):
     def quantile(self, u: ArrayLike) -> Floats:
         """The inverse of `cdf`: finite and inside the support for every `u` from 0 to 1."""
         u = np.asarray(u, dtype=float)
-        least = _NEARLY_NONE if self.low == -math.inf else 0.0
-        most = _NEARLY_ALL if self.high == math.inf else 1.0
-        u = np.clip(u, least, most)
-        x = np.where(u == 0, self.low, np.where(u == 1, self.high, self._quantile(u)))
+        x = self._quantile(np.asarray(np.clip(u, self._nearly_none, self._nearly_all)))
+        if math.isfinite(self.low):
+            x = np.where(u <= 0, self.low, x)
+        if math.isfinite(self.high):
+            x = np.where(u >= 1, self.high, x)
         return np.clip(x, *self._extremes)
 
     @np.errstate(all="ignore")

@@ -1,6 +1,7 @@
 """Any one-dimensional scipy.stats distribution as a prior."""
 
-import math
+import io
+import pickle
 import re
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -17,6 +18,10 @@ from .prior import Prior, spell
 class ScipyPrior(Prior):
     """Wraps a frozen distribution, or one of the newer random variables."""
 
+    # Further out, many of SciPy's quantiles are infinite, or their search fails.
+    _nearly_none = 1e-12
+    _nearly_all = 1 - 1e-12
+
     def __init__(self, variable: Any, spelling: str) -> None:
         self._variable, self._spelling = variable, spelling
         ends = np.array(variable.support(), dtype=float)
@@ -25,11 +30,12 @@ class ScipyPrior(Prior):
         if np.isnan(ends).any():
             raise InputError(f"the arguments of {spelling} are outside what SciPy allows.")
         self._low, self._high = ends.tolist()
-        self._median = float(self._quantile(np.array(0.5)))
-        if not math.isfinite(self._median):
+        typical = self._quantile(np.array([0.3, 0.5, 0.8]))
+        if not np.isfinite(typical).all():
             raise InputError(f"SciPy cannot compute the quantiles of {spelling}.")
-        # The newer continuous variables have `pmf` too, and it is zero.
-        self._discrete = hasattr(variable, "pmf") and bool(variable.pmf(self._median) > 0)
+        # A discrete distribution has no density if it is frozen, and an infinite one if newer.
+        self._discrete = not hasattr(variable, "pdf") or bool(np.isinf(variable.pdf(typical)).all())
+        self._whole = self._discrete and bool(np.all(typical % 1 == 0))
 
     @property
     def low(self) -> float:
@@ -45,7 +51,7 @@ class ScipyPrior(Prior):
 
     @property
     def whole(self) -> bool:
-        return self._discrete and self._median % 1 == 0
+        return self._whole
 
     def _method(self, frozen: str, newer: str) -> Any:
         return getattr(self._variable, frozen if hasattr(self._variable, "ppf") else newer)
@@ -72,6 +78,27 @@ class ScipyPrior(Prior):
     def __str__(self) -> str:
         return self._spelling
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _unpickled, (_pickled(self._variable), self._spelling)
+
+
+def _pickled(variable: Any) -> bytes:
+    """SciPy's own pickle of any `Normal`, even inside another variable, loads as a standard one."""
+    import cloudpickle
+
+    class Pickler(cloudpickle.Pickler):
+        def reducer_override(self, thing: Any) -> Any:
+            if type(thing) is scipy.stats.Normal:
+                return object.__new__, (type(thing),), vars(thing)
+            return super().reducer_override(thing)
+
+    Pickler(file := io.BytesIO()).dump(variable)
+    return file.getvalue()
+
+
+def _unpickled(variable: bytes, spelling: str) -> ScipyPrior:
+    return ScipyPrior(pickle.loads(variable), spelling)
+
 
 def is_scipy_distribution(thing: object) -> bool:
     """Told by its methods, since asking scipy.stats would import it."""
@@ -84,21 +111,22 @@ def from_object(variable: Any) -> Prior:
     if isinstance(variable, type):
         raise InputError(f"{variable.__name__} needs its arguments: call it first.")
     if isinstance(variable, scipy.stats.rv_continuous | scipy.stats.rv_discrete):
-        if variable.numargs:
+        if variable.shapes:
             raise InputError(f"scipy.stats.{variable.name} needs its arguments: {variable.shapes}.")
         variable = variable()
     if not hasattr(variable, "dist"):
         return ScipyPrior(variable, _spell_variable(variable))
-    family = variable.dist
+    family: Any = variable.dist
     if hasattr(family, "xk"):
         return Choice(family.xk + (variable.support()[0] - family.xk[0]), family.pk)
-    if type(getattr(scipy.stats, family.name, None)) is type(family):
-        return ScipyPrior(variable, spell(f"scipy.{family.name}", *variable.args, **variable.kwds))
+    name = family.name
+    if type(getattr(scipy.stats, name, None)) is type(family):
+        return ScipyPrior(variable, spell(f"scipy.{name}", *variable.args, **variable.kwds))
     return ScipyPrior(variable, _spell_custom(variable))
 
 
 def _spell_variable(variable: Any) -> str:
-    kind = type(variable)
+    kind = scipy.stats.Normal if isinstance(variable, scipy.stats.Normal) else type(variable)
     names = re.findall(r"(\w+)=", repr(variable))
     if getattr(scipy.stats, kind.__name__, None) is kind and kind is not scipy.stats.Mixture:
         return spell(f"scipy.{kind.__name__}", **{n: getattr(variable, n).tolist() for n in names})

@@ -17,17 +17,18 @@ from .truncation import truncate
 MAX_MIXTURE_NESTING = 5
 
 _OTHER_NAMES = {"gaussian": "normal", "t": "student_t", "triangle": "triangular"}
-_SYNONYMS = (
-    {"low", "lower", "min"},
-    {"high", "upper", "max"},
-    {"sd", "sigma", "std", "scale"},
-    {"mean", "mu", "loc", "location"},
-    {"df", "nu"},
-    {"a", "alpha"},
-    {"b", "beta"},
-)
-# In these, "mean", "sd" or "scale" could stand for something else, so only exact names will do.
-_EXACT_KINDS = (kinds.lognormal, kinds.gamma, kinds.exponential, kinds.laplace, kinds.student_t)
+_LIMITS = {"lower": "low", "min": "low", "upper": "high", "max": "high"}
+_LOCATION = {"loc": "location", "mu": "location"}
+# Listed by kind, since a scale is the sd of a normal, but not of a Laplace or a Student-t.
+_OTHER_KEYWORDS: dict[Callable[..., Prior], dict[str, str]] = {
+    kinds.normal: {"mu": "mean", "loc": "mean", "sigma": "sd", "std": "sd", "scale": "sd"},
+    kinds.halfnormal: {"sigma": "sd", "scale": "sd"},
+    kinds.lognormal: {"meanlog": "mu", "sdlog": "sigma"},
+    kinds.beta: {"alpha": "a", "beta": "b"},
+    kinds.cauchy: _LOCATION,
+    kinds.laplace: _LOCATION,
+    kinds.student_t: _LOCATION | {"nu": "df", "sigma": "scale"},
+}
 _TWO_WORDS = re.compile(r"(?<!\w)(?!(?:pi|e|inf)\b)([a-z]+)[- ](?=[a-z]+ ?\()", re.IGNORECASE)
 _SCIPY = re.compile(r"(?:scipy\.stats|scipy|stats)\.(\w+)", re.IGNORECASE)
 
@@ -55,13 +56,17 @@ def _read(node: ast.expr, depth: int = 0) -> Prior:
     kind = _kind_named(name)
     arguments, limits = _match_arguments(kind, node)
     base = kind(**{key: _argument(kind, key, value, depth) for key, value in arguments.items()})
-    low, high = _limits(limits)
-    if kind is kinds.beta and (-math.inf < low < 0 or 1 < high < math.inf):
+    if kind is kinds.beta:
+        _refuse_stretching(base, *_limits(limits))
+    return truncate(base, *_limits(limits))
+
+
+def _refuse_stretching(base: Prior, low: float, high: float) -> None:
+    if (base.low, base.high) == (0, 1) and (-math.inf < low < 0 or 1 < high < math.inf):
         raise InputError(
-            "beta lies between 0 and 1, and low= and high= only cut it. To stretch it, "
-            "write scipy.beta(a, b, loc=START, scale=WIDTH)."
+            f"{base} lies between 0 and 1, and low= and high= only cut it. SciPy's form can be "
+            "stretched, as in scipy.beta(2, 5, loc=START, scale=WIDTH)."
         )
-    return truncate(base, low, high)
 
 
 def _how_to_spell(node: ast.expr) -> str:
@@ -86,10 +91,9 @@ def _kind_named(name: str) -> Callable[..., Prior]:
 def _usage(kind: Callable[..., Prior]) -> str:
     parameters = inspect.signature(kind).parameters.values()
     placed = [each.name for each in parameters if each.kind is not each.KEYWORD_ONLY]
-    named = [f"{each.name}=..." for each in parameters if each.kind is each.KEYWORD_ONLY]
-    return " or ".join(
-        f"{kind.__name__}({', '.join(placed + [n] * bool(n))})" for n in named or [""]
-    )
+    endings = [[f"{each.name}=..."] for each in parameters if each.kind is each.KEYWORD_ONLY]
+    forms = (", ".join(placed + ending) for ending in endings or [[]])
+    return " or ".join(f"{kind.__name__}({form})" for form in forms)
 
 
 def _match_arguments(
@@ -100,9 +104,9 @@ def _match_arguments(
     places = [name for name, each in parameters.items() if each.kind is not each.KEYWORD_ONLY]
     given = _gathered(call.args) if kind in (kinds.choice, kinds.mixture) else call.args
     if len(given) > len(places):
-        why = "Tools differ on what that argument means, so name it"
-        why = why if len(places) < len(parameters) else "There are too many arguments"
-        raise InputError(f"{why}: write {_usage(kind)}.")
+        if len(places) < len(parameters):
+            raise InputError(f"the last argument is ambiguous, so name it: {_usage(kind)}.")
+        raise InputError(f"there are too many arguments. Write {_usage(kind)}.")
     arguments = dict(zip(places, given, strict=False))
     limits: dict[str, ast.expr] = {}
     for keyword in call.keywords:
@@ -125,12 +129,9 @@ def _gathered(arguments: list[ast.expr]) -> list[ast.expr]:
 
 
 def _keyword_named(given: str, kind: Callable[..., Prior], known: Sequence[str]) -> str:
-    synonyms = _SYNONYMS[:2] if kind in _EXACT_KINDS else _SYNONYMS
-    folded = given.casefold()
-    alike = next((group for group in synonyms if folded in group), {folded})
-    for name in known:
-        if name in alike or (folded, name) in (("loc", "location"), ("nu", "df")):
-            return name
+    name = (_LIMITS | _OTHER_KEYWORDS.get(kind, {})).get(given.casefold(), given.casefold())
+    if name in known:
+        return name
     raise InputError(
         f'{kind.__name__} has no argument "{given}". Write {_usage(kind)}, '
         "with low= or high= to truncate it."
@@ -167,15 +168,16 @@ def _limits(nodes: dict[str, ast.expr]) -> tuple[float, float]:
 
 
 def _read_scipy(name: str, call: ast.Call) -> Prior:
-    named = {(keyword.arg or "**").casefold(): keyword.value for keyword in call.keywords}
+    named = {keyword.arg or "**": keyword.value for keyword in call.keywords}
     if len(named) < len(call.keywords):
         raise InputError(f"an argument of scipy.{name} is given twice.")
-    named = {keyword.arg or "**": keyword.value for keyword in call.keywords}
+    # Among SciPy's distributions, only this one has arguments named low and high.
     own = ("low", "high")[len(call.args) :] if name.casefold() == "randint" else ()
-    limits = {key: named.pop(key) for key in ("low", "high") if key in named and key not in own}
+    limits = {key: named.pop(key) for key in named.keys() & {"low", "high"} - set(own)}
     base = scipy_priors.from_name(
         name, [*map(_scipy_argument, call.args)], {k: _scipy_argument(v) for k, v in named.items()}
     )
+    _refuse_stretching(base, *_limits(limits))
     return truncate(base, *_limits(limits))
 
 

@@ -11,6 +11,7 @@ from .prior import Prior, spell_arguments
 
 _LEAST_MASS = 1e-280
 _LEAST_SHARE_OF_TAIL = 1e-10
+_FAR_TAIL = 1e-6
 
 
 def truncate(base: Prior, low: float, high: float) -> Prior:
@@ -25,6 +26,7 @@ class Truncated(Prior):
 
     def __init__(self, base: Prior, low: float, high: float) -> None:
         self._base = base
+        self._nearly_none, self._nearly_all = base._nearly_none, base._nearly_all
         self._limits = {"low": low} if low > base.low else {}
         self._limits |= {"high": high} if high < base.high else {}
         before = math.nextafter(low, -math.inf) if base.discrete else low
@@ -33,33 +35,47 @@ class Truncated(Prior):
         self._mass = float(self._share_up_to(np.array(high)))
         self._check_mass(low, high)
         self._low, self._high = self._support(max(low, base.low), min(high, base.high))
+        if self._mass < _FAR_TAIL:
+            self._check_quantiles()
 
     def _check_mass(self, low: float, high: float) -> None:
         span = f"from {low:g} to {high:g}"
+        tail = min(self._cdf_high, self._survival_before)
+        lost_in_rounding = self._mass > 0 or self._base.log_density(low) > -np.inf
+        if self._mass < _LEAST_SHARE_OF_TAIL * tail and lost_in_rounding:
+            raise InputError(
+                f"{self._base} has too thin a slice {span} to draw from accurately. "
+                "Widen the range, or use uniform(low, high)."
+            )
         if not self._mass >= _LEAST_MASS:
             raise InputError(
                 f"{self._base} has no probability to speak of {span}. "
                 "Widen the range, or move the distribution into it."
             )
-        if self._mass < _LEAST_SHARE_OF_TAIL * min(self._cdf_high, self._survival_before):
+
+    def _check_quantiles(self) -> None:
+        """Some of SciPy's distributions lose all their digits in a far tail, and say nothing."""
+        p = np.array([0.001, 0.5, 0.999])
+        x = self.quantile(p)
+        before, at = self.cdf(np.nextafter(x, -np.inf)), self.cdf(x)
+        if not np.all((before - 1e-5 <= p) & (p <= at + 1e-5)):
             raise InputError(
-                f"{self._base} has too thin a slice {span} to draw from accurately. "
-                "Widen the range, or use uniform(low, high)."
+                f"{self._base} cannot be computed accurately from {self.low:g} to {self.high:g}. "
+                "Move the distribution nearer to that range."
             )
 
     def _support(self, low: float, high: float) -> tuple[float, float]:
         """The range without any stretch at its ends that has no probability."""
-        if not self._base.discrete and np.all(self._base.log_density([low, high]) > -np.inf):
-            return low, high
-        first = first_where(lambda x: self._share_up_to(x) > 0, low, high)
-        last = first_where(lambda x: self._share_above(x) <= 0, low, high)
-        return (
-            float(first) if self._starts_in_a_gap(low) else low,
-            float(last) if self._starts_in_a_gap(high) else high,
-        )
+        if self.whole:
+            low, high = float(np.ceil(low)), float(np.floor(high))
+        if self._in_a_gap(low):
+            low = float(first_where(lambda x: self._share_up_to(x) > 0, low, high))
+        if self._in_a_gap(high):
+            high = float(first_where(lambda x: self._share_above(x) <= 0, low, high))
+        return low, high
 
-    def _starts_in_a_gap(self, end: float) -> bool:
-        return self._base.low < end < self._base.high and self._base.log_density(end) == -np.inf
+    def _in_a_gap(self, x: float) -> bool:
+        return self._base.low < x < self._base.high and bool(self._base.log_density(x) == -np.inf)
 
     @property
     def low(self) -> float:

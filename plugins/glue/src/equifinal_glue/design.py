@@ -1,6 +1,5 @@
 """Parameter sets that are given in a table."""
 
-import contextlib
 import functools
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -44,6 +43,10 @@ class Design(TableLayout, Sampler):
     def _table(self) -> Table:
         return read_table(self.file, self)  # type: ignore[arg-type]
 
+    @functools.cached_property
+    def _ranges(self) -> Mapping[str, Prior]:
+        return _Ranges(self._table)
+
     @property
     def ratio(self) -> Literal["none"]:
         return "none"
@@ -53,7 +56,7 @@ class Design(TableLayout, Sampler):
         return len(self._table)
 
     def default_priors(self) -> Mapping[str, Prior]:
-        return _Ranges(self._table)
+        return self._ranges
 
     def draw(self, space: ParameterSpace) -> Floats:
         """The parameter sets, `(rows, len(space.names))`, checked against `space`."""
@@ -97,7 +100,7 @@ def _finite_column(table: Table, name: str) -> Floats:
     gaps = ~np.isfinite(values)
     if gaps.any():
         raise InputError(
-            f"{name} is missing or infinite, and every set needs it. Fill it in, or delete the row.",
+            f"{name} is missing or infinite in this set. Fill it in, or delete the row.",
             table.place(int(gaps.argmax()), name),
         )
     return values
@@ -120,11 +123,20 @@ class _Ranges(Mapping[str, Prior]):
 
     def __init__(self, table: Table) -> None:
         self._table = table
+        self._made: dict[str, Prior] = {}
 
     def __getitem__(self, name: str) -> Prior:
         if self._table.find(name) is None:
             raise KeyError(name)
-        values = _finite_column(self._table, name)
+        if name not in self._made:
+            self._made[name] = self._range(name)
+        return self._made[name]
+
+    def _range(self, name: str) -> Prior:
+        values = self._table.numbers(name)
+        # A gap matters only if the study uses the column, and `draw` then names its line.
+        finite = np.isfinite(values)
+        values = values[finite] if finite.any() else _finite_column(self._table, name)
         low, high = float(values.min()), float(values.max())
         if low == high:
             return prior(f"choice({low!r})")
@@ -132,10 +144,13 @@ class _Ranges(Mapping[str, Prior]):
         return prior(f"{'integer' if whole else 'uniform'}({low!r}, {high!r})")
 
     def __iter__(self) -> Iterator[str]:
-        for name in self._table.columns:
-            with contextlib.suppress(InputError):
-                _finite_column(self._table, name)
-                yield name
+        return filter(self._is_numeric, self._table.columns)
+
+    def _is_numeric(self, name: str) -> bool:
+        try:
+            return name in self
+        except InputError:
+            return False
 
     def __len__(self) -> int:
         return sum(1 for _ in self)

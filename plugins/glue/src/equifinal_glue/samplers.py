@@ -48,7 +48,7 @@ class LatinHypercube(_PriorSampler):
             values[:, column] = prior.quantile((slices + rng.random(self.runs)) / self.runs)
         rows = np.flatnonzero(~space.allowed(values))
         columns = [space.names.index(name) for name in space.constrained]
-        values[np.ix_(rows, columns)] = space.draw(len(rows), rng)[:, columns]
+        values[rows[:, None], columns] = space.draw(len(rows), rng)[:, columns]
         return values
 
 

@@ -1,4 +1,8 @@
-"""Sums over the observations, one a run, that are quick and do not depend on the batch."""
+"""Sums over the observations, one a run, that are quick and do not depend on the batch.
+
+A block is `(observations, runs)`, with the runs adjacent in memory. NumPy then adds up each run in
+the order of its observations, so the rounding is the same in any company, and it frees the GIL.
+"""
 
 import threading
 from collections.abc import Callable
@@ -7,19 +11,38 @@ import numpy as np
 
 from equifinal import Floats
 
-_threads = threading.local()
+_LANES = 8
+_BLOCK_CELLS = 2**19
+
+_this_thread = threading.local()
 
 
 def by_blocks(statistic: Callable[[Floats, Floats], Floats], simulated: Floats) -> Floats:
-    """Apply `statistic(block, scratch)` to `(observations, runs)` blocks."""
+    """Apply `statistic(block, scratch)`, whose last axis is the runs, to `(runs, observations)`."""
     runs, cells = simulated.shape
-    block = simulated.T
-    if runs % 8 or not block.flags.c_contiguous:
-        block = np.zeros((cells, runs + -runs % 8))
-        block[:, :runs] = simulated.T
-    if getattr(_threads, "scratch", np.empty(0)).size <= block.size:
-        _threads.scratch = np.empty(block.size + 1)
-    return statistic(block, _threads.scratch[: block.size].reshape(block.shape))[..., :runs]
+    width = max(_BLOCK_CELLS // cells // _LANES, 1) * _LANES
+    blocks = (_as_block(simulated[first : first + width]) for first in range(0, runs or 1, width))
+    return np.concatenate([statistic(b, _scratch_like(b)) for b in blocks], axis=-1)[..., :runs]
+
+
+def _as_block(simulated: Floats) -> Floats:
+    """A view if the layout allows it, as the host's does, and otherwise a padded copy."""
+    runs, cells = simulated.shape
+    if runs % _LANES == 0 and simulated.flags.f_contiguous and simulated.dtype == float:
+        return simulated.T
+    block = np.zeros((cells, runs + -runs % _LANES))
+    block[:, :runs] = simulated.T
+    return block
+
+
+def _scratch_like(block: Floats) -> Floats:
+    """Memory that is kept between calls, since fresh pages cost more than the arithmetic."""
+    memory = getattr(_this_thread, "memory", None)
+    if memory is None or memory.size < block.size:
+        spare = np.empty(block.size + _LANES)
+        # Stores are slower when they straddle cache lines.
+        memory = _this_thread.memory = spare[-spare.ctypes.data % 64 // 8 :]
+    return memory[: block.size].reshape(block.shape)
 
 
 def total(block: Floats) -> Floats:
