@@ -24,14 +24,17 @@ def cells_by_column(estimator: Any, X: Any, *, reset: bool) -> dict[str, Cells]:
             raise InputError(f"the table has {len(X)} rows and {X.shape[1]} columns of inputs.")
         columns = [cells for _, cells in X.items()]
     else:
-        columns = list(check_array(_unmixed(X), dtype=None, ensure_all_finite=False).T)
+        columns = list(check_array(cell_by_cell(X), dtype=None, ensure_all_finite=False).T)
     validate_data(estimator, X, reset=reset, skip_check_array=True)
     return dict(zip(column_names(estimator), columns, strict=True))
 
 
-def _unmixed(X: Any) -> Any:
-    """In rows of text and numbers, NumPy would turn the numbers into text."""
-    return np.array(X, object) if isinstance(X, list | tuple) else X
+def cell_by_cell(cells: Any) -> Any:
+    """Left to itself, NumPy would drop a mask, and make text of a list's numbers and gaps."""
+    if isinstance(cells, np.ma.MaskedArray):
+        numeric = cells.dtype.kind == "f"
+        return (cells if numeric else cells.astype(object)).filled(np.nan)
+    return np.array(cells, object) if isinstance(cells, list | tuple) else cells
 
 
 def column_names(estimator: Any) -> list[str]:
@@ -78,9 +81,9 @@ def as_numbers(cells: Cells) -> Floats:
     else:
         import pandas as pd
 
-        cells = pd.Series(cells, dtype=object)
-        values = pd.to_numeric(cells, errors="coerce").to_numpy(np.float64, na_value=np.nan)
-        _refuse_first(np.isnan(values) & cells.notna().to_numpy(), cells, "is not a number")
+        series = pd.Series(cells, dtype=object)
+        values = pd.to_numeric(series, errors="coerce").to_numpy(np.float64, na_value=np.nan)
+        _refuse_first(np.isnan(values) & series.notna().to_numpy(), series, "is not a number")
     _refuse_first(np.isinf(values), values, "is not finite")
     return values
 
@@ -98,6 +101,7 @@ def as_levels(cells: Cells) -> tuple[list[str], Ints]:
     """The levels, declared or else sorted, and each cell's place among them (-1: missing)."""
     import pandas as pd
 
+    levels: Any
     if is_categorical(cells):
         found = pd.Categorical(cells)
         codes, levels = found.codes, found.categories

@@ -100,7 +100,7 @@ class C45Classifier(Storable, ClassifierMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """A weight of 3 counts as three rows. Rows with no class or no weight are left out."""
-        vars(self).pop("tree_", None)  # a fit that fails must not leave an old tree on new columns
+        self.__dict__.pop("tree_", None)  # a failed fit must not leave an old tree on new columns
         options = self._options()
         table = cells_by_column(self, X, reset=True)
         weights = row_weights(sample_weight, len(next(iter(table.values()))))
@@ -210,7 +210,7 @@ class C45Classifier(Storable, ClassifierMixin, BaseEstimator):
 
     def restore(self, fitted: dict[str, Any]) -> None:
         restore_inputs(self, fitted["inputs"])
-        columns = tuple(Column(**saved) for saved in fitted["columns"])
+        columns = tuple(Column.from_dict(saved) for saved in fitted["columns"])
         if self.n_features_in_ != len(columns) or column_names(self) != [c.name for c in columns]:
             raise ValueError("its columns do not match its inputs")
         target = Target.from_dict(fitted["target"])

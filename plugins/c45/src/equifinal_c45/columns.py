@@ -1,7 +1,7 @@
 """What a tree knows of each input column, and the column's cells as the numbers that it tests."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, Self
 
 import attrs
 import numpy as np
@@ -18,12 +18,8 @@ class Column:
     """Nominal if it has `levels`, graded if it has `edges`, and otherwise numeric."""
 
     name: str
-    levels: tuple[str, ...] | None = attrs.field(
-        default=None, converter=attrs.converters.optional(tuple)
-    )
-    edges: tuple[float, ...] | None = attrs.field(
-        default=None, converter=attrs.converters.optional(tuple)
-    )
+    levels: tuple[str, ...] | None = None
+    edges: tuple[float, ...] | None = None
 
     def encode(self, cells: Cells) -> Floats:
         """Numbers, grades or the codes of levels. NaN is a missing value, or an unseen level."""
@@ -40,6 +36,10 @@ class Column:
     def to_dict(self) -> dict[str, Any]:
         lists = {"levels": self.levels, "edges": self.edges}
         return {"name": self.name} | {k: list(v) for k, v in lists.items() if v is not None}
+
+    @classmethod
+    def from_dict(cls, saved: dict[str, Any]) -> Self:
+        return cls(saved["name"], **{k: tuple(v) for k, v in saved.items() if k != "name"})
 
 
 def level_counts(columns: Sequence[Column]) -> Ints:

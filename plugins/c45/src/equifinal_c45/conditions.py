@@ -43,6 +43,24 @@ def allowed_by(tree: Tree, node: int, branch: int) -> Allowed:
     return Span(above=threshold) if branch else Span(at_most=threshold)
 
 
+def narrowed(box: dict[int, Allowed], column: int, allowed: Allowed) -> dict[int, Allowed]:
+    before = box.get(column)
+    if isinstance(before, Span) and isinstance(allowed, Span):
+        allowed = Span(max(before.above, allowed.above), min(before.at_most, allowed.at_most))
+    return box | {column: allowed}
+
+
+def _grades_left(tree: Tree, columns: Sequence[Column]) -> list[dict[int, Allowed]]:
+    """The grades that can reach each node, so that a branch names none that was ruled out above."""
+    boxes: list[dict[int, Allowed]] = [{}] * len(tree.branches)
+    for node in np.flatnonzero(tree.branches).tolist():
+        column, box = int(tree.column[node]), boxes[node]
+        graded = columns[column].edges is not None
+        for branch, child in enumerate(tree.children(node)):
+            boxes[child] = narrowed(box, column, allowed_by(tree, node, branch)) if graded else box
+    return boxes
+
+
 class Wording:
     """A fitted tree's tests and classes in the user's own names."""
 
@@ -53,12 +71,15 @@ class Wording:
         cuts = np.flatnonzero((tree.branches > 0) & ~np.isnan(tree.threshold))
         tests = zip(tree.column[cuts].tolist(), tree.threshold[cuts].tolist(), strict=True)
         self._next_values = dict(zip(tests, tree.next_value[cuts].tolist(), strict=True))
+        self._grades_left = _grades_left(tree, columns)
 
     def name_of(self, node: int) -> str:
         return one_line(self.columns[self.tree.column[node]].name)
 
     def branch(self, node: int, branch: int) -> str:
-        return self.condition(int(self.tree.column[node]), allowed_by(self.tree, node, branch)).text
+        column, child = int(self.tree.column[node]), self.tree.first_child[node] + branch
+        allowed = self._grades_left[child].get(column, allowed_by(self.tree, node, branch))
+        return self.condition(column, allowed).text
 
     def condition(self, position: int, allowed: Allowed) -> Condition:
         column = self.columns[position]

@@ -86,7 +86,7 @@ def _draw_heading(page: Axes, wording: Wording, ends: Sequence[Line]) -> None:
     part = f", folded into {len(ends)}" if leaves > len(ends) else ""
     title = f"C4.5 tree for {_clipped(wording.outcome, _LONGEST)}: "
     title += "one leaf" if leaves == 1 else f"{leaves:,} leaves{part}"
-    page.text(0, -0.42, title, fontweight="bold", **_PLAIN | {"fontsize": 11})
+    page.text(0, -0.42, title, fontweight="bold", **_PLAIN).set_fontsize(11)
     note = "Each end has a bar of class shares, and its class (training weight/weight wrong)."
     page.text(0, -0.22, note, color=_GREY, **_PLAIN)
 

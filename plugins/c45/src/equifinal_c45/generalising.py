@@ -1,15 +1,17 @@
 """Shorter rules: drop the conditions that rows do not bear out (Quinlan, 1993, chapter 5)."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 
 import attrs
 import numpy as np
 
-from equifinal import Bools, Floats, Ints
+from equifinal import Bools, Floats, InputError, Ints
 
-from .conditions import Allowed, Span
+from .conditions import Allowed, Span, narrowed
 from .induction.pessimism import Caution, pessimistic_errors
-from .rules import Region, narrowed
+from .rules import Region
+
+MOST_WORK = 5_000_000_000  # rules x rows
 
 
 @attrs.frozen(eq=False)
@@ -35,12 +37,17 @@ class Evidence:
 
 
 def generalised(
-    regions: Iterable[Region], evidence: Evidence, caution: Caution, min_cases: float
+    regions: Sequence[Region], evidence: Evidence, caution: Caution, min_cases: float
 ) -> list[Region]:
     """Widened regions, the surest first. They may overlap, and then the earliest decides.
 
     One is kept if, of the rows that earlier ones leave, it gets `min_cases` and the most right.
     """
+    if len(regions) * len(evidence.labels) > MOST_WORK:
+        raise InputError(
+            f"{len(regions):,} rules can be tried on at most {MOST_WORK // len(regions):,} rows. "
+            'Pass a sample of the rows, or grow a smaller tree with "min_cases" or "max_depth".'
+        )
     widened = [_widened(region, evidence, caution) for region in regions]
     widened.sort(key=lambda region: _error_rate(region.support, region.right, caution))
     kept, undecided = [], np.ones(len(evidence.labels), bool)

@@ -38,6 +38,7 @@ class Grader(Storable, OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         self.grades = grades
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        self.__dict__.pop("edges_", None)  # a failed fit must not leave old edges on new columns
         grades = GraderOptions(self.grades).grades
         table = cells_by_column(self, X, reset=True)
         gradings = gradings_by_column(grades, list(table), numeric_columns(table))
@@ -67,6 +68,7 @@ class Grader(Storable, OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         return np.column_stack(list(table.values()))
 
     def to_dict(self) -> dict[str, Any]:
+        check_is_fitted(self)
         return {
             "edges": {name: list(edges) for name, edges in self.edges_.items()},
             "inputs": inputs_of(self),
@@ -75,6 +77,9 @@ class Grader(Storable, OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     def restore(self, fitted: dict[str, Any]) -> None:
         self.edges_ = {name: tuple(map(float, edges)) for name, edges in fitted["edges"].items()}
         restore_inputs(self, fitted["inputs"])
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "edges_")
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

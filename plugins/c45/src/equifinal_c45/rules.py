@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import attrs
 
-from .conditions import Allowed, Condition, Span, Wording, allowed_by, weight_text
+from .conditions import Allowed, Condition, Span, Wording, allowed_by, narrowed, weight_text
 from .tree import Tree, likeliest
 
 
@@ -69,13 +69,6 @@ def _leaves(tree: Tree) -> Iterator[Region]:
         column = int(tree.column[node])
         for branch, child in reversed(list(enumerate(tree.children(node)))):
             waiting.append((child, narrowed(box, column, allowed_by(tree, node, branch))))
-
-
-def narrowed(box: dict[int, Allowed], column: int, allowed: Allowed) -> dict[int, Allowed]:
-    before = box.get(column)
-    if isinstance(before, Span) and isinstance(allowed, Span):
-        allowed = Span(max(before.above, allowed.above), min(before.at_most, allowed.at_most))
-    return box | {column: allowed}
 
 
 def _join_neighbours(regions: Iterable[Region], levels: Sequence[int]) -> list[Region]:

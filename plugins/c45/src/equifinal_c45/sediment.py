@@ -13,7 +13,7 @@ from equifinal import InputError
 
 from .grading import grades_of
 
-EDGES = {"a": [0.4, 0.6], "rain_3h": [15, 30, 45], "Pa": [20, 40]}
+EDGES: dict[str, list[float]] = {"a": [0.4, 0.6], "rain_3h": [15, 30, 45], "Pa": [20, 40]}
 
 NOTE = """\
 These floods are generated, not measured. They follow the tree that Wang Xiaopeng published for

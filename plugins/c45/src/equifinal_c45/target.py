@@ -9,7 +9,7 @@ from sklearn.utils.validation import column_or_1d
 
 from equifinal import Bools, Floats, InputError, Ints, located
 
-from .cells import as_numbers, holds_numbers, is_categorical, level_name
+from .cells import as_numbers, cell_by_cell, holds_numbers, is_categorical, level_name
 from .grading import edges_for, grades_of
 from .options import TargetGrading
 
@@ -54,18 +54,33 @@ class Target:
             raise InputError(f'"{error.args[0]}" is none of the grades.', "the target") from None
 
     def to_dict(self) -> dict[str, Any]:
-        scale = None if self.scale is None else list(self.scale)
-        edges = None if self.edges is None else list(self.edges)
-        return attrs.asdict(self) | {
-            "classes": self.classes.tolist(),
-            "scale": scale,
-            "edges": edges,
+        lists = {"classes": self.classes.tolist(), "edges": self.edges, "scale": self.scale}
+        spelled = {
+            key: list(map(_spelled, items)) for key, items in lists.items() if items is not None
         }
+        return {"name": self.name, "declared": self.declared, "graded": self.graded} | spelled
 
     @classmethod
     def from_dict(cls, saved: dict[str, Any]) -> Self:
-        tuples = {key: tuple(saved[key]) for key in ("edges", "scale") if saved[key] is not None}
-        return cls(**saved | tuples | {"classes": _typed(np.array(saved["classes"], object))})
+        classes, edges, scale = (
+            tuple(map(_unspelled, saved[key])) if key in saved else None
+            for key in ("classes", "edges", "scale")
+        )
+        typed = _typed(np.array(classes, object))
+        return cls(saved["name"], typed, saved["declared"], edges, scale, saved["graded"])
+
+
+def _spelled(value: Any) -> Any:
+    """JSON has no intervals, which are the classes that `pandas.cut` gives."""
+    if not hasattr(value, "closed"):
+        return value
+    return {"left": value.left, "right": value.right, "closed": value.closed}
+
+
+def _unspelled(value: Any) -> Any:
+    from pandas import Interval
+
+    return Interval(**value) if isinstance(value, dict) else value
 
 
 def learn_target(
@@ -118,14 +133,9 @@ def _as_declared(
 def _known_cells(y: Any) -> tuple[NDArray[Any], Bools]:
     if y is None:
         raise InputError("a tree requires y to be passed, but the target y is None.")
-    # Left to themselves, lists would make text of None, and pandas floats of whole numbers.
-    if (
-        isinstance(y, list | tuple)
-        or is_categorical(y)
-        or hasattr(getattr(y, "dtype", 0), "na_value")
-    ):
-        y = np.array(y.astype(object) if hasattr(y, "astype") else y, object)
-    cells = column_or_1d(np.asarray(y), warn=True)
+    if hasattr(getattr(y, "dtype", None), "na_value"):
+        y = y.astype(object)  # pandas would make floats of whole numbers that have gaps
+    cells = column_or_1d(np.asarray(cell_by_cell(y)), warn=True)
     if cells.dtype == object:
         from pandas import notna
 

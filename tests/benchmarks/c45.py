@@ -1,0 +1,104 @@
+"""C4.5 against scikit-learn's entropy tree, on one core.
+
+    python tests/benchmarks/c45.py [numeric] [mixed] [small] [deep] [million] [compile]
+
+Our times include pruning and the reading of the table. scikit-learn gets nominal columns as codes,
+which is quicker for it than one-hot columns. With no argument, the first three cases run.
+"""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+
+import numpy as np
+import pandas as pd
+from sklearn.datasets import make_classification
+from sklearn.tree import DecisionTreeClassifier
+
+from equifinal_c45 import C45Classifier
+
+HELD_OUT = 20_000
+
+
+def noisy_classes(rows):
+    return make_classification(
+        rows + HELD_OUT, 20, n_informative=10, n_classes=3, flip_y=0.1, random_state=0
+    )
+
+
+def fit_time(model, X, y, repeats):
+    times = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        model.fit(X, y)
+        times.append(time.perf_counter() - start)
+    return min(times)
+
+
+def compare(name, X, coded, y, repeats=2):
+    """The last rows are held out, to show that the speed costs no accuracy."""
+    ours, theirs = C45Classifier(), DecisionTreeClassifier(criterion="entropy", random_state=0)
+    fitted, held = slice(-HELD_OUT), slice(-HELD_OUT, None)
+    our_time = fit_time(ours, X[fitted], y[fitted], repeats)
+    their_time = fit_time(theirs, coded[fitted], y[fitted], repeats)
+    print(
+        f"{name}: {our_time:.3g} s against {their_time:.3g} s, {their_time / our_time:.1f} times; "
+        f"nodes {ours.tree_size_:,} against {theirs.tree_.node_count:,}; held-out accuracy "
+        f"{ours.score(X[held], y[held]):.3f} against {theirs.score(coded[held], y[held]):.3f}"
+    )
+
+
+def numeric():
+    X, y = noisy_classes(100_000)
+    compare("100,000 x 20 numeric", X, X, y)
+
+
+def mixed():
+    X, y = noisy_classes(100_000)
+    for column in range(10):
+        X[:, column] = pd.qcut(X[:, column], 5, labels=False)
+    X[np.random.default_rng(0).random(X.shape) < 0.1] = np.nan
+    table = pd.DataFrame(X).astype(dict.fromkeys(range(10), "category"))
+    compare("100,000 x 20, half nominal, 10% missing", table, X, y)
+
+
+def small():
+    X = np.random.default_rng(0).random((1000 + HELD_OUT, 5))
+    compare("1,000 x 5, a rare class", X, X, np.hypot(X[:, 0] - 0.5, X[:, 1] - 0.3) < 0.13, 200)
+
+
+def deep():
+    X = np.arange(100_000.0)[:, None]
+    model = C45Classifier()
+    seconds = fit_time(model, X, X[:, 0] // 50 % 2, 1)
+    print(f"100,000 rows in stripes: {seconds:.3g} s, depth {model.depth_:,}")
+
+
+def million():
+    X, y = noisy_classes(1_000_000)
+    model = C45Classifier()
+    seconds = fit_time(model, X[:-HELD_OUT], y[:-HELD_OUT], 1)
+    print(f"1,000,000 x 20 numeric: {seconds:.3g} s, {model.tree_size_:,} nodes")
+
+
+def first_fit():
+    script = (
+        "import time; from equifinal_c45 import C45Classifier; start = time.perf_counter(); "
+        "C45Classifier().fit([[0], [0], [1], [1]], [0, 0, 1, 1]).predict([[0]]); "
+        "print(f'{time.perf_counter() - start:.3g} s')"
+    )
+    with tempfile.TemporaryDirectory() as cache:
+        for state in "empty", "filled":
+            print(f"first fit and prediction, cache {state}: ", end="", flush=True)
+            environment = os.environ | {"NUMBA_CACHE_DIR": cache}
+            subprocess.run([sys.executable, "-c", script], env=environment, check=True)
+
+
+if __name__ == "__main__":
+    cases = {case.__name__: case for case in (numeric, mixed, small, deep, million)}
+    cases["compile"] = first_fit
+    C45Classifier().fit([[0], [0], [1], [1]], [0, 0, 1, 1])
+    for name in sys.argv[1:] or list(cases)[:3]:
+        cases[name]()
