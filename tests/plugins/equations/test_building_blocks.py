@@ -3,9 +3,10 @@
 import numpy as np
 import pytest
 
-from equifinal import StudyNames
+from equifinal import ModelData, Parameter, StudyNames
 from equifinal_equations import (
     ScalarFunction,
+    StepModel,
     Varies,
     in_order,
     initial_values,
@@ -56,3 +57,14 @@ def test_switch_times_can_be_read_from_the_comparisons():
 def test_initial_values_are_functions_of_the_parameters():
     starts = initial_values({"y": "2 * k", "v": -1.5}, {"k": GIVEN["k"]})
     assert ScalarFunction([GIVEN["k"]], list(starts.values()))([4]).tolist() == [8, -1.5]
+
+
+def test_a_plugins_model_may_alter_an_input_that_it_declares():
+    model = StepModel(
+        equations="rain *= gain\ny = rain + 1",
+        parameters=(Parameter("gain"),),
+        inputs=("rain",),
+        outputs=("y",),
+    )
+    simulator = model.bind(ModelData(np.arange(2.0), {"rain": np.array([1.0, 3.0])}))
+    assert simulator([[2.0]]).ravel().tolist() == [3, 7]

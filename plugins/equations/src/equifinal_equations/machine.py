@@ -3,6 +3,7 @@
 import functools
 import math
 import platform
+from typing import Any
 
 import llvmlite
 import llvmlite.binding as llvm
@@ -66,7 +67,7 @@ def compile_object(source: str) -> bytes:
 
 
 class MachineCode:
-    """Loaded functions. Their addresses hold for as long as this object lives."""
+    """Compiled functions, loaded into this process."""
 
     def __init__(self, compiled: bytes) -> None:
         target = _target()
@@ -74,5 +75,8 @@ class MachineCode:
         self._engine.add_object_file(llvm.ObjectFileRef.from_data(compiled))
         self._engine.finalize_object()
 
-    def address(self, function: str) -> int:
-        return self._engine.get_function_address(function)
+    def function(self, name: str, signature: Any) -> Any:
+        """A ctypes function, which releases the GIL and keeps its code loaded."""
+        function = signature(self._engine.get_function_address(name))
+        function.code = self
+        return function

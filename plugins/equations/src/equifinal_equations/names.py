@@ -14,6 +14,9 @@ from .tracing import CONSTANTS
 
 TIME = "t"
 
+# `e^x` must not read a column "E" of evaporation.
+_EXACT_ONLY = {"e", *CONSTANTS}
+
 
 @attrs.frozen
 class FreeNames:
@@ -47,7 +50,7 @@ def resolve_names(
             raise InputError(f'"{name}" is both a parameter and a column. Rename one.', place)
         if name in parameters:
             found.append(parameters[name])
-        elif name in columns or (name not in CONSTANTS and names.has_column(name)):
+        elif name in columns or (name not in _EXACT_ONLY and names.has_column(name)):
             inputs[columns.get(name, name)] = place
         elif name not in CONSTANTS:
             raise InputError(_unknown(name, [*parameters, *program.assigned, *columns]), place)
@@ -128,7 +131,7 @@ def _check_letter_case(inputs: Mapping[str, str], names: StudyNames) -> None:
 
 
 def _unknown(name: str, known: Sequence[str]) -> str:
-    advice = "For the exponential, write exp(x)." if name == "e" else did_you_mean(name, known)
+    advice = did_you_mean(name, known) + " For the exponential, write exp(x)." * (name == "e")
     return (
         f'"{name}" is not a parameter, a column, a state or an assigned name. {advice} '
         "If it is a parameter, give it a prior or a value under [parameters]."

@@ -37,8 +37,7 @@ class ScalarFunction:
         for slot, result in enumerate(results):
             emitter.store(emitter.abreast(result), "%results", slot)
         self._sizes = len(arguments), len(results)
-        self._code = load_kernel(module_source([code]))
-        self.native = _SIGNATURE(self._code.address("scalar"))
+        self.native = load_kernel(module_source([code])).function("scalar", _SIGNATURE)
 
     def __call__(self, arguments: ArrayLike) -> Floats:
         given = np.ascontiguousarray(arguments, np.float64).reshape(self._sizes[0])

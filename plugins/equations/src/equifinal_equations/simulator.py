@@ -61,8 +61,8 @@ class _Kernels:
 
     def __init__(self, steps: dict[str, Step], width: Width) -> None:
         source = module_source(write_kernel(name, step, width) for name, step in steps.items())
-        self.code = load_kernel(source)
-        self.functions = {name: SIGNATURE(self.code.address(name)) for name in steps}
+        code = load_kernel(source)
+        self.functions = {name: code.function(name, SIGNATURE) for name in steps}
         self.outputs = {name: len(step.outputs) for name, step in steps.items()}
 
     def run(
