@@ -28,6 +28,11 @@ from ._errors import PluginError as PluginError
 from ._errors import did_you_mean as did_you_mean
 from ._errors import located as located
 from ._hooks import hookimpl as hookimpl
+from ._learning.fitting import fit as fit
+from ._learning.fitting import load_learner as load_learner
+from ._learning.predictor import Predictor as Predictor
+from ._learning.result import Fit as Fit
+from ._learning.skill import Skill as Skill
 from ._learning.storage import Storable as Storable
 from ._options import option as option
 from ._priors.prior import Prior as Prior

@@ -80,11 +80,21 @@ class Storable:
 
 def _stored_name(module: str, name: str) -> str:
     """Package and class, so that saved files outlive a move between the package's modules."""
-    return f"{module.partition('.')[0]}:{name}"
+    return f"{_package(module)}:{name}"
+
+
+def _package(path: str) -> str:
+    return path.partition(":")[0].partition(".")[0]
 
 
 def _learner_class(wanted: type, name: str) -> Any:
     """The class called `name`: one that is already imported, or that a plugin has registered."""
+    if wanted is Storable:
+        from .._registry import registry
+
+        for listing in registry().listings("learner"):
+            if _package(listing.path) == _package(name):
+                listing.load()
     for known in _family(wanted):
         if known is not Storable and _stored_name(known.__module__, known.__qualname__) == name:
             return known

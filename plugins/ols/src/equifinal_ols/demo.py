@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 from equifinal import write_csv
 
@@ -24,19 +25,21 @@ def intervals(folder: Path) -> list[str]:
     misses.insert(0, "x", NEW_X[misses.pop("point")])
     write_csv(folder / "coverage.csv", {name: misses[name].to_numpy() for name in misses.columns})
 
-    print(
-        f"{SIMULATIONS:,} lines, each fitted to {len(X)} points with a noise sd of {NOISE_SD:g}:\n"
-    )
-    print(f"{'x':>4}  {'':10}  outside the 95% interval  outside one standard error")
-    for row in misses.itertuples():
-        print(
-            f"{row.x:4g}  {row.kind:10}  {row.outside_interval:24.2%}  {row.outside_one_se:26.2%}"
-        )
-    expected = misses.iloc[0]
-    print(
-        f"{'':4}  {'expected':10}  {expected.expected_interval:24.2%}  {expected.expected_one_se:26.2%}\n"
-    )
+    _show(misses)
     return [
         *("fit", "ols", str(folder / "line.csv"), "--target", "y"),
         *("--predict", str(folder / "new.csv"), "--out", str(folder / "fit")),
     ]
+
+
+def _show(misses: pd.DataFrame) -> None:
+    print(f"{SIMULATIONS:,} lines, each through {len(X)} points with a noise sd of {NOISE_SD:g}:\n")
+    print(f"{'':20}  outside the 95% interval  outside one standard error")
+    rows = [
+        (f"{row['kind']} at x = {row['x']:g}", row["outside_interval"], row["outside_one_se"])
+        for row in misses.to_dict("records")
+    ]
+    rows.append(("expected", misses["expected_interval"][0], misses["expected_one_se"][0]))
+    for name, interval, one_se in rows:
+        print(f"{name:20}  {interval:24.2%}  {one_se:26.2%}")
+    print()

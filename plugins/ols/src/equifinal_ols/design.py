@@ -86,7 +86,7 @@ class Design:
             self.names, self.ranges = names, ranges
         if self.terms is not None:
             ranges = column_ranges(matrix)
-            _require_defined(names, matrix, ranges, np.arange(len(table))[positions])
+            self._require_defined(names, matrix, ranges, values)
         return Sample(matrix, ranges, target, weights, times, positions, len(table) - len(target))
 
     def read(self, X: Any) -> Floats:
@@ -139,6 +139,20 @@ class Design:
             require_size(*values.shape)
             return self.inputs.names, values
         return self.terms.expand(self.inputs.decode(values), len(values))
+
+    def _require_defined(
+        self, names: list[str], matrix: Floats, ranges: Floats, values: Floats
+    ) -> None:
+        for column in np.flatnonzero(~np.isfinite(ranges).all(axis=0))[:1]:
+            rows = np.flatnonzero(~np.isfinite(matrix[:, column]))
+            first = self.inputs.decode(values[rows[:1]])
+            where = ", ".join(
+                f"{name} = {first[name][0]}" for name in first if name in names[column]
+            )
+            raise InputError(
+                f'the term "{names[column]}" is undefined where {where}. '
+                f"Remove such rows ({len(rows):,} in all), or change the formula."
+            )
 
     def _target(self, table: Floats | pd.DataFrame, y: Any) -> Any:
         if y is not None:
@@ -198,12 +212,3 @@ def _terms(
 def _times(table: Floats | pd.DataFrame, rows: int) -> Floats:
     times = times_of(table)
     return np.arange(rows, dtype=float) if times is None else times
-
-
-def _require_defined(names: list[str], matrix: Floats, ranges: Floats, positions: Any) -> None:
-    for column in np.flatnonzero(~np.isfinite(ranges).all(axis=0))[:1]:
-        rows = positions[~np.isfinite(matrix[:, column])]
-        raise InputError(
-            f'the term "{names[column]}" is undefined in row {rows.min() + 1:,}. '
-            f"Remove such rows ({len(rows):,} in all), or change the formula."
-        )

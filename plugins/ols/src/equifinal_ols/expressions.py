@@ -131,6 +131,8 @@ class Expression:
             if name in _LEARNING:
                 _require_small(name, arguments[1:], options)
                 state = states.setdefault(ast.unparse(node), {})
+                if isinstance(state.get("constraints"), list):  # As JSON gives an array back.
+                    state["constraints"] = np.array(state["constraints"])
                 return _LEARNING[name](
                     _number(arguments[0]), *arguments[1:], **options, _state=state
                 )

@@ -64,17 +64,18 @@ def _curve(axes: Axes, design: Design, line: Line, x: Floats, y: Floats, level: 
         new, true = line.at(points, "prediction"), line.at(points, "estimate")
         scatter = Estimate(centre, np.full(len(grid), line.sigma / points.weights**0.5), line.dof)
         percent = f"{100 * level:g}%"
-        for estimate, colour, name in ((true, BLUE, "estimate"), (new, ORANGE, "prediction")):
+        for estimate, colour, name in ((new, ORANGE, "prediction"), (true, BLUE, "estimate")):
             band = back(estimate.bounds(pointwise(level, estimate.dof))).T
             label = f"{percent} interval of the {name}"
             alpha = 0.25 if estimate is true else 0.14
             axes.fill_between(grid, *band, color=colour, alpha=alpha, lw=0, label=label)
+        everywhere = true.bounds(whole_line(level, true.dof, line.rank))
         for bounds, colour, style, label in (
-            (true.bounds(whole_line(level, true.dof, line.rank)), BLUE, "-.", f"{percent} band for the whole line"),
+            (everywhere, BLUE, "-.", f"{percent} band for the whole line"),
             (true.bounds(1), BLUE, "--", "± 1 s.e. of the estimate"),
             (scatter.bounds(1), INK, ":", "± 1 s.e. of the regression"),
             (new.bounds(1), ORANGE, "--", "± 1 s.e. of the prediction"),
-        ):  # fmt: skip
+        ):
             axes.plot(grid, back(bounds), color=colour, ls=style, lw=0.9)[0].set_label(label)
     for edge, end, label in ((grid[0], low, "extrapolated"), (grid[-1], high, None)):
         axes.axvspan(edge, end + shift, color=GREY, alpha=0.12, lw=0, zorder=0, label=label)
@@ -157,4 +158,4 @@ def _target(design: Design) -> str:
 
 
 def _short(name: str, most: int = 50) -> str:
-    return name if len(name) <= most else name[: most - 1] + "…"
+    return name if len(name) <= most else f"{name[: most // 2]}…{name[1 - most // 2 :]}"

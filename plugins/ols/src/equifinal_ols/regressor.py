@@ -64,6 +64,7 @@ class OLSRegressor(Storable, RegressorMixin, BaseEstimator):
     """
 
     waived_checks: ClassVar[dict[str, str]] = {}
+    takes_dates: ClassVar[bool] = True
 
     def __init__(
         self,
@@ -251,7 +252,7 @@ class OLSRegressor(Storable, RegressorMixin, BaseEstimator):
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
+        tags.input_tags.allow_nan = tags.input_tags.categorical = True
         return tags
 
     @property

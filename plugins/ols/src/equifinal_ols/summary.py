@@ -62,7 +62,7 @@ def _fit(learner: "OLSRegressor", design: Design, line: Line) -> Iterator[str]:
     )
     if np.isfinite(line.r2):
         about = "" if design.intercept else " (about 0, as there is no intercept)"
-        test = f"; F {line.f_statistic:.5g}, p {_p(learner.f_p_)}" * (line.f_statistic >= 0)
+        test = f"; F {line.f_statistic:.5g}, p {_p(learner.f_p_)}" if line.f_statistic >= 0 else ""
         yield f"R²{about}: {line.r2:.4f}, adjusted {learner.adjusted_r2_:.4f}{test}"
 
 

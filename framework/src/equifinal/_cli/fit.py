@@ -1,0 +1,75 @@
+"""`equifinal fit`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+
+def fit(
+    context: typer.Context,
+    learner: Annotated[
+        str,
+        typer.Argument(help="A learner's name, an import path, or a saved learner.json."),
+    ],
+    table: Annotated[
+        Path, typer.Argument(help="The table to fit; for a saved learner, to predict for.")
+    ],
+    target: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="The column to predict.")
+    ] = None,
+    columns: Annotated[
+        list[str] | None,
+        typer.Option(metavar="A,B", help="The inputs. By default, all the other columns."),
+    ] = None,
+    weights: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="The column of the rows' weights.")
+    ] = None,
+    time: Annotated[
+        str | None,
+        typer.Option(metavar="COLUMN", help="The rows are a time series, with these times."),
+    ] = None,
+    settings: Annotated[
+        list[str] | None,
+        typer.Option("--set", metavar="OPTION=VALUE", help="An option of the learner or table."),
+    ] = None,
+    cv: Annotated[
+        str | None,
+        typer.Option(metavar="N|loo", help="Folds of cross-validation: 10 by default, 0 for none."),
+    ] = None,
+    seed: Annotated[int, typer.Option(metavar="N", help="Of the folds and the learner.")] = 0,
+    level: Annotated[float, typer.Option(metavar="P", help="Of the intervals.")] = 0.95,
+    predict: Annotated[
+        Path | None, typer.Option(metavar="TABLE", help="A second table, to predict for.")
+    ] = None,
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="Where to write. By default, a new folder TABLE-fit."),
+    ] = None,
+    overwrite: Annotated[
+        bool, typer.Option("--overwrite", help="Replace files there that no fit wrote.")
+    ] = False,
+) -> None:
+    """Fit a learner to a table, cross-validate it, and predict.
+
+    The learner's options, which `equifinal describe LEARNER` lists, can also be given as
+    --option VALUE. So can the table's, such as --separator, --decimal, --missing and --sheet.
+    """
+    from .._learning.command import FitCommand
+
+    FitCommand(
+        learner=learner,
+        table=table,
+        target=target,
+        columns=columns or [],
+        weights=weights,
+        time=time,
+        settings=settings or [],
+        cv=cv,
+        seed=seed,
+        level=level,
+        predict=predict,
+        out=out,
+        overwrite=overwrite,
+        words=context.args,
+    ).run()

@@ -1,0 +1,101 @@
+"""What a learner can do, and how to call it, whoever wrote it."""
+
+import inspect
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from sklearn.base import clone
+from sklearn.utils import get_tags
+
+from .._errors import InputError, blamed
+from .._options import build
+from .._registry import registry
+
+MOST_WARNINGS = 5
+_METHODS = ("fit", "predict", "get_params", "__sklearn_tags__")
+
+
+def learner_class(name: str) -> type:
+    found = registry().load("learner", name, Path())
+    if not isinstance(found, type):
+        raise InputError(f'"{name}" is not a class, and so no learner.')
+    require_learner(found, name)
+    return found
+
+
+def require_learner(learner: Any, name: str) -> None:
+    for method in _METHODS:
+        if not hasattr(learner, method):
+            raise InputError(
+                f'"{name}" has no `{method}`. A learner is a scikit-learn regressor or classifier.'
+            )
+
+
+def fresh_learner(learner: Any, options: dict[str, Any], seed: int, timed: bool) -> Any:
+    """An unfitted learner, from a name or an estimator, seeded and told of a time series."""
+    with calling(learner if isinstance(learner, str) else type(learner).__name__):
+        if isinstance(learner, str):
+            learner = learner_class(learner)
+        if isinstance(learner, type):
+            learner = build(learner, options, Path())
+        else:
+            require_learner(learner, type(learner).__name__)
+            learner = clone(learner).set_params(**options)
+        if get_tags(learner).estimator_type not in ("regressor", "classifier"):
+            raise InputError(f"{name_of(learner)} is neither a regressor nor a classifier.")
+        for key, value in learner.get_params().items():
+            if key.rpartition("__")[2] in ("random_state", "seed") and value is None:
+                learner.set_params(**{key: seed})
+            elif key == "time_series" and timed:
+                learner.set_params(time_series=True)
+    return learner
+
+
+def name_of(learner: Any) -> str:
+    name = registry().name_of("learner", type(learner))
+    return type(learner).__name__ if ":" in name else name
+
+
+def is_classifier(learner: Any) -> bool:
+    return get_tags(learner).estimator_type == "classifier"
+
+
+def takes_gaps(learner: Any) -> bool:
+    return get_tags(learner).input_tags.allow_nan
+
+
+def takes_categories(learner: Any) -> bool:
+    tags = get_tags(learner).input_tags
+    return tags.categorical or tags.string
+
+
+def offer(method: Callable[..., Any], **optional: Any) -> dict[str, Any]:
+    """Those of the `optional` arguments that are given, and that `method` names."""
+    named = inspect.signature(method).parameters
+    return {key: value for key, value in optional.items() if value is not None and key in named}
+
+
+@contextmanager
+def calling(name: str) -> Iterator[None]:
+    """By scikit-learn's convention a ValueError means bad input. Anything else is a fault."""
+    with blamed(f"the learner {name}"):
+        try:
+            yield
+        except InputError:
+            raise
+        except ValueError as error:
+            raise InputError(f"{name} refuses this: {str(error).strip()}") from error
+
+
+@contextmanager
+def noting(notes: list[str]) -> Iterator[None]:
+    """Turn a learner's warnings into notes, once each however many folds repeat them."""
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        warnings.simplefilter("ignore", DeprecationWarning)
+        yield
+    messages = dict.fromkeys(" ".join(str(warning.message).split()) for warning in caught)
+    notes += [message for message in messages if message not in notes][:MOST_WARNINGS]

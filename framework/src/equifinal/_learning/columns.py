@@ -1,0 +1,146 @@
+"""A table's columns, in the form that a learner takes."""
+
+import re
+from collections.abc import Sequence
+from typing import Any, Literal, Self, TypeAlias
+
+import attrs
+import numpy as np
+import pandas as pd
+
+from .._contracts.arrays import Bools, Floats
+from .._errors import InputError
+from .._tables.table import Table
+from .abilities import name_of, takes_categories
+from .storage import Storable
+
+Kind: TypeAlias = Literal["number", "date", "category"]
+
+MOST_INDICATOR_CELLS = 200_000_000
+FEWEST_IDENTIFIERS = 5
+_DATE = re.compile(
+    r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/. ]+(\d\d?|[^\W\d]{3,9})[-/., ]+\d\d(\d\d)?"
+    r"|[^\W\d]{3,9}\.? \d\d?,? \d{4})([T ].*)?|[12]\d{3}-(0\d|1[0-2])"
+)
+
+
+def exact_name(table: Table, name: str) -> str:
+    """The table's own spelling of a column's name, or its error about that name."""
+    found = table.find(name)
+    if found is None:
+        table.frame([name])
+    return found or name
+
+
+def read_column(table: Table, name: str, kind: Kind | None = None) -> pd.Series:
+    """Numbers, dates or categories: whichever the cells hold, unless `kind` says."""
+    if kind == "date":
+        return pd.Series(table.times(name), name=name)
+    values = pd.Series(table.numbers(name)) if kind == "number" else table.frame([name])[name]
+    if values.dtype.kind == "f" and kind != "category":
+        refuse(table, name, np.isinf(values.to_numpy()), "this value is infinite.")
+        return values.rename(name)
+    if values.dtype.kind == "f":
+        values = values.map(lambda value: str(value).removesuffix(".0"), na_action="ignore")
+    levels = values.dropna().unique().tolist()
+    if kind is None and _are_dates(levels):
+        return read_column(table, name, "date")
+    return values.astype(pd.CategoricalDtype(sorted(levels, key=_numbers_first)))
+
+
+def read_target(table: Table, name: str, classes: bool) -> pd.Series:
+    if not classes:
+        return read_column(table, name, "number")
+    return table.frame([name])[name]
+
+
+def read_weights(table: Table, name: str) -> Floats:
+    weights = read_column(table, name, "number").to_numpy()
+    refuse(table, name, weights < 0, "a weight cannot be negative.")
+    return weights
+
+
+def refuse(table: Table, name: str, wrong: Bools, problem: str) -> None:
+    if wrong.any():
+        raise InputError(problem, table.place(int(wrong.argmax()), name))
+
+
+def is_identifier(column: pd.Series) -> bool:
+    """Text that differs on every row names the rows, and says nothing of a new one."""
+    named = kind_of(column) == "category" and column.count() >= FEWEST_IDENTIFIERS
+    return named and column.nunique() == column.count()
+
+
+def kind_of(column: pd.Series) -> Kind:
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        return "category"
+    return "date" if column.dtype.kind == "M" else "number"
+
+
+@attrs.frozen
+class Encoding:
+    """How inputs reach one learner. Dates become days, and categories become columns of 0 and 1,
+    unless it takes them as they are. A kind of None is judged anew from each table."""
+
+    kinds: dict[str, Kind | None]
+    takes_dates: bool
+    indicators: dict[str, list[str]] = attrs.field(factory=dict)
+
+    @classmethod
+    def of(cls, learner: Any, inputs: pd.DataFrame) -> Self:
+        kinds: dict[str, Kind | None] = {name: kind_of(inputs[name]) for name in inputs.columns}
+        texts = [name for name, kind in kinds.items() if kind == "category"]
+        if takes_categories(learner):
+            texts = []
+        elif texts and isinstance(learner, Storable):
+            raise InputError(
+                f'"{texts[0]}" holds text, and {name_of(learner)} takes only numbers. '
+                "Name the columns to use."
+            )
+        indicators = {name: list(inputs[name].cat.categories) for name in texts}
+        if len(inputs) * sum(map(len, indicators.values())) > MOST_INDICATOR_CELLS:
+            widest = max(indicators, key=lambda name: len(indicators[name]))
+            raise InputError(f'"{widest}" has too many levels to give each a column. Leave it out.')
+        return cls(kinds, getattr(learner, "takes_dates", False), indicators)
+
+    @classmethod
+    def of_saved(cls, learner: Any, time: str | None) -> Self:
+        kinds: dict[str, Kind | None] = {
+            name: "date" if name == time else None for name in learner.feature_names_in_
+        }
+        return cls(kinds, getattr(learner, "takes_dates", False))
+
+    def only(self, used: Sequence[str]) -> Self:
+        """Without the columns that the learner says it does not need."""
+        if self.indicators or not set(used) <= set(self.kinds):
+            return self
+        return attrs.evolve(self, kinds={name: self.kinds[name] for name in used})
+
+    def read(self, table: Table) -> pd.DataFrame:
+        columns = {name: read_column(table, name, kind) for name, kind in self.kinds.items()}
+        for name, levels in self.indicators.items():
+            unseen = (columns[name].notna() & ~columns[name].isin(levels)).to_numpy()
+            refuse(table, name, unseen, "the fitted rows had no such level.")
+        return pd.DataFrame(columns, index=pd.RangeIndex(len(table)))
+
+    def encode(self, inputs: pd.DataFrame) -> pd.DataFrame:
+        columns: dict[str, Any] = {}
+        for name in self.kinds:
+            column = inputs[name]
+            if name in self.indicators:
+                for level in self.indicators[name]:
+                    columns[f"{name}={level}"] = np.where(column.isna(), np.nan, column == level)
+            elif kind_of(column) == "date" and not self.takes_dates:
+                columns[name] = (column - pd.Timestamp("1970-01-01")).array / pd.Timedelta(days=1)
+            else:
+                columns[name] = column.array
+        return pd.DataFrame(columns, index=inputs.index)
+
+
+def _are_dates(levels: list[str]) -> bool:
+    sample = levels[:: 1 + len(levels) // 200]
+    return 2 * sum(bool(_DATE.fullmatch(level)) for level in sample) > len(sample)
+
+
+def _numbers_first(level: str) -> tuple[float, str]:
+    return float(level) if re.fullmatch(r"-?\d+(\.\d+)?", level) else np.inf, level

@@ -1,0 +1,116 @@
+"""What `equifinal fit` does: fit and write, or predict with a saved learner."""
+
+import itertools
+from pathlib import Path
+from typing import Any
+
+import attrs
+
+from .._errors import InputError
+from . import folder, summary
+from .abilities import learner_class, name_of
+from .arguments import Arguments, read_arguments
+from .fitting import fit, load_learner
+from .storage import Storable
+
+
+@attrs.frozen(kw_only=True)
+class FitCommand:
+    learner: str
+    table: Path
+    target: str | None
+    columns: list[str]
+    weights: str | None
+    time: str | None
+    settings: list[str]
+    cv: str | None
+    seed: int
+    level: float
+    predict: Path | None
+    out: Path | None
+    overwrite: bool
+    words: list[str]
+
+    def run(self) -> None:
+        if self.learner.startswith("-") or str(self.table).startswith("--"):
+            raise InputError("put LEARNER and TABLE first, and the options after them.")
+        saved = self.learner.lower().endswith(".json")
+        out, files = self._use_saved() if saved else self._fit()
+        print(f"\nWritten to {out}: {', '.join(files)}.")
+
+    def _fit(self) -> tuple[Path, list[str]]:
+        kind = learner_class(self.learner)
+        arguments = self._arguments(kind)
+        if self.target is None:
+            raise InputError("name the column to predict, with --target COLUMN.")
+        names = [folder.SUMMARY, folder.FITTED]
+        names += [folder.LEARNER] * issubclass(kind, Storable)
+        names += [folder.FIGURE] * hasattr(kind, "plot") + [folder.PREDICTIONS] * bool(self.predict)
+        out = self._folder("fit", names)
+        result = fit(
+            kind,
+            self.table,
+            self.target,
+            columns=[*self.columns, *arguments.loose] or None,
+            weights=self.weights,
+            time=self.time,
+            options=arguments.options,
+            cv=self._folds(),
+            seed=self.seed,
+            level=self.level,
+            layout=arguments.layout,
+        )
+        print(result, flush=True)
+        if self.predict is None:
+            return out, result.write(out, overwrite=self.overwrite)
+        try:
+            found = result.predict(self.predict)
+        except InputError:  # A long fit is not lost to a slip in the second table.
+            result.write(out, overwrite=self.overwrite)
+            print(f"\nThe fit is in {out}, but there are no predictions.", flush=True)
+            raise
+        print(f"\n{summary.predictions(found, self.predict.name, self.level)}")
+        return out, result.write(out, found, overwrite=self.overwrite)
+
+    def _use_saved(self) -> tuple[Path, list[str]]:
+        if self.columns or self.cv:
+            raise InputError("a saved learner is not fitted again, and takes no --columns or --cv.")
+        layout = self._arguments(None).layout
+        predictor = load_learner(
+            self.learner, weights=self.weights, time=self.time, level=self.level, layout=layout
+        )
+        out = self._folder("predictions", [folder.PREDICTIONS])
+        paragraphs = [f"{name_of(predictor.learner)} from {self.learner}", predictor.describe()]
+        if self.target:
+            skill = predictor.judge(self.table, self.target, layout)
+            paragraphs.append(summary.skills({self.table.name: skill}, self.level))
+        table = self.predict or self.table
+        found = predictor.predict(table, None if self.predict else layout)
+        paragraphs.append(summary.predictions(found, table.name, self.level))
+        print(summary.printable("\n\n".join(paragraphs)))
+        return out, folder.write(out, {folder.PREDICTIONS: folder.csv_writer(found)}, None)
+
+    def _arguments(self, kind: type | None) -> Arguments:
+        arguments = read_arguments(kind, self.settings, self.words)
+        if arguments.loose and not self.columns:
+            raise InputError(
+                f'"{arguments.loose[0]}" belongs to no option. Quote text with spaces.'
+            )
+        return arguments
+
+    def _folds(self) -> Any:
+        if self.cv is not None and self.cv.isdecimal():
+            return int(self.cv)
+        return self.cv and self.cv.lower()
+
+    def _folder(self, suffix: str, names: list[str]) -> Path:
+        """The folder that was named, checked before any work is done, or else a new one."""
+        if self.predict is not None and not self.predict.exists():
+            raise InputError("there is no such file to predict for.", str(self.predict))
+        if self.out is None:
+            first = f"{self.table.stem}-{suffix}"
+            choices = itertools.chain([first], (f"{first}-{n}" for n in itertools.count(2)))
+            return next(Path(choice) for choice in choices if not Path(choice).exists())
+        sources = [self.table, Path(self.learner), *filter(None, [self.predict])]
+        folder.require_free(self.out, names, sources, self.overwrite)
+        return self.out

@@ -1,0 +1,90 @@
+"""The rows of a table that a learner is fitted to, or judged on."""
+
+from collections.abc import Sequence
+from typing import Any, Self
+
+import attrs
+import numpy as np
+import pandas as pd
+
+from .._contracts.arrays import Bools, Floats, Ints
+from .._errors import InputError, quoted
+from .._tables.table import Table
+from .columns import exact_name, is_identifier, read_column
+
+
+@attrs.frozen
+class Examples:
+    """Inputs as the learner takes them. For a time series, their index holds the times."""
+
+    X: pd.DataFrame
+    y: pd.Series
+    weights: Floats | None
+    rows: Ints
+    """Where each stands in the table, from 0."""
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def take(self, chosen: Ints | Bools) -> Self:
+        weights = None if self.weights is None else self.weights[chosen]
+        return type(self)(self.X.iloc[chosen], self.y.iloc[chosen], weights, self.rows[chosen])
+
+
+def choose_inputs(
+    table: Table, named: Sequence[str] | None, roles: dict[str, str], time: str | None
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The inputs, and the columns that only name the rows. `roles` are columns with other jobs."""
+    if named is None:
+        names = [name for name in table.columns if name not in roles]
+    else:
+        names = list(dict.fromkeys(exact_name(table, name) for name in named))
+    for name in names:
+        if name in roles:
+            raise InputError(f'"{name}" is the {roles[name]}, and cannot be an input too.')
+    columns = {name: read_column(table, name, "date" if name == time else None) for name in names}
+    idle = [
+        name
+        for name, column in columns.items()
+        if named is None and (is_identifier(column) or column.isna().all())
+    ]
+    frame = pd.DataFrame(columns, index=pd.RangeIndex(len(table)))
+    if len(idle) == len(names):
+        but = f", but for {quoted(idle)} (empty, or different text on every row)" if idle else ""
+        raise InputError(f"there is no column to learn from{but}.", table.name)
+    return frame.drop(columns=idle), frame[idle]
+
+
+def time_index(table: Table, time: str | None) -> pd.Index:
+    """The times, or else the row numbers, which keep the gaps that dropped rows leave."""
+    if time is None:
+        return pd.Index(np.arange(len(table)), name="row")
+    return pd.Index(table.times(time), name=time)
+
+
+def usable(examples: Examples, takes_gaps: bool) -> tuple[Examples, dict[str, int]]:
+    """The examples that can be learned from, and how many others were dropped, by cause."""
+    causes = {"no target": examples.y.isna().to_numpy()}
+    if examples.weights is not None:
+        causes["no weight"] = ~(examples.weights > 0)
+    if not takes_gaps:
+        causes["a missing input"] = examples.X.isna().to_numpy().any(axis=1)
+    kept, dropped = np.ones(len(examples), dtype=bool), {}
+    for cause, wrong in causes.items():
+        if count := int((kept & wrong).sum()):
+            dropped[cause] = count
+        kept &= ~wrong
+    if not kept.any():
+        raise InputError(f"no row is left to use: {worded(dropped)}.")
+    return examples.take(kept), dropped
+
+
+def with_whole_classes(examples: Examples) -> Examples:
+    """Class 3 is not class 3.0."""
+    y: Any = examples.y
+    whole = y.dtype.kind == "f" and (y.abs() < 2**53).all() and (y % 1 == 0).all()
+    return attrs.evolve(examples, y=y.astype(int)) if whole else examples
+
+
+def worded(dropped: dict[str, int]) -> str:
+    return ", ".join(f"{count:,} with {cause}" for cause, count in dropped.items())

@@ -1,0 +1,192 @@
+"""Fitting any learner to a table, and opening a saved one."""
+
+import numbers
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import attrs
+import numpy as np
+import pandas as pd
+from sklearn.utils.validation import has_fit_parameter
+
+from .._errors import InputError, located, quoted
+from .._option_types import shown
+from .._tables.layout import TableLayout
+from .._tables.reading import read_table
+from .._tables.table import Table
+from .abilities import (
+    calling,
+    fresh_learner,
+    is_classifier,
+    name_of,
+    noting,
+    require_learner,
+    takes_gaps,
+)
+from .columns import Encoding, exact_name, read_target, read_weights
+from .examples import Examples, choose_inputs, time_index, usable, with_whole_classes
+from .predictions import predict_rows
+from .predictor import Predictor, beside
+from .result import Fit
+from .skill import judge
+from .storage import Storable
+from .validation import Folds, Validation, check_folds, cross_validate, fitted
+
+
+def fit(
+    learner: Any,
+    table: Any,
+    target: str,
+    *,
+    columns: Sequence[str] | None = None,
+    weights: str | None = None,
+    time: str | None = None,
+    options: Mapping[str, Any] | None = None,
+    cv: Folds | None = None,
+    seed: int = 0,
+    level: float = 0.95,
+    layout: TableLayout | None = None,
+) -> Fit:
+    """Fit a learner to a table, and judge it on rows that it has not seen.
+
+    `learner` is a name, an import path or an estimator, which is copied. `table` is anything that
+    `read_table` takes. The inputs are `columns`, or else all but the target and the weights. `time`
+    declares a time series. `cv` is a number of folds, "loo", or 0 for none; by default 10.
+    """
+    check_folds(cv)
+    _check_settings(level, seed)
+    unfitted = fresh_learner(learner, dict(options or {}), seed, timed=time is not None)
+    timed = time is not None or bool(getattr(unfitted, "is_time_series", False))
+    layout = layout or TableLayout()
+    data = read_table(table, layout)
+    target = exact_name(data, target)
+    weights, time = (name and exact_name(data, name) for name in (weights, time))
+    if target in (weights, time):
+        raise InputError(f'"{target}" is the target, and cannot be the weights or the time too.')
+    roles = {target: "target"} | ({weights: "weights"} if weights else {})
+    inputs, labels = choose_inputs(data, _names(data, columns), roles, time)
+    inputs = _with_declared_levels(inputs, table)
+
+    notes = [f"Not used, being empty or different text on every row: {quoted(labels)}."]
+    notes = notes if labels.shape[1] else []
+    with located(data.name), calling(name_of(unfitted)), noting(notes):
+        encoding = Encoding.of(unfitted, inputs)
+        X, y = encoding.encode(inputs), read_target(data, target, is_classifier(unfitted))
+        given = read_weights(data, weights) if weights else None
+        examples = Examples(X, y, given, np.arange(len(data)))
+        if timed:
+            examples = _in_order(examples, time_index(data, time))
+        examples, dropped = usable(examples, takes_gaps(unfitted))
+        if is_classifier(unfitted):
+            examples = with_whole_classes(examples)
+        learner = _fitted_with(unfitted, examples)
+
+        predicted = predict_rows(learner, examples.X, examples.weights, level)
+        made = predicted["prediction"].notna().to_numpy()
+        if not made.all():  # The learner took these rows, but only to drop them.
+            dropped["a missing input"] = int(np.sum(~made))
+            examples, predicted = examples.take(made), predicted[made]
+        training = judge(learner, examples, predicted)
+        validation = _validate(learner, examples, cv, notes, timed=timed, seed=seed, level=level)
+
+    encoding = encoding.only(list(getattr(learner, "feature_names_in_", X.columns)))
+    predictor = Predictor(learner, encoding, weights, time, level, layout, tuple(labels.columns))
+    shown_columns = pd.concat([labels, inputs[list(encoding.kinds)]], axis=1)
+    return Fit(
+        predictor=predictor,
+        table=data.name,
+        source=Path(table) if isinstance(table, str | os.PathLike) else None,
+        examples=examples,
+        fitted=_fitted_rows(shown_columns, examples, predicted, validation),
+        dropped=dropped,
+        training=training,
+        validation=validation,
+        notes=tuple(notes),
+    )
+
+
+def load_learner(
+    path: str | os.PathLike[str],
+    *,
+    weights: str | None = None,
+    time: str | None = None,
+    level: float = 0.95,
+    layout: TableLayout | None = None,
+) -> Predictor:
+    """Open any installed learner's JSON, to predict for tables with these columns and layout."""
+    _check_settings(level, 0)
+    learner: Any = Storable.load(path)
+    with located(str(path)):
+        require_learner(learner, type(learner).__name__)
+        if not hasattr(learner, "feature_names_in_"):
+            raise InputError(
+                "this learner was fitted to columns that had no names, so they cannot be found "
+                "in a table. Fit it to a DataFrame or a file."
+            )
+    encoding = Encoding.of_saved(learner, time)
+    return Predictor(learner, encoding, weights, time, level, layout or TableLayout())
+
+
+def _check_settings(level: float, seed: int) -> None:
+    if not (isinstance(level, numbers.Real) and 0 < level < 1):
+        raise InputError(f'"level" must lie between 0 and 1, as 0.95 does, not {shown(level)}.')
+    if not (isinstance(seed, numbers.Integral) and 0 <= seed < 2**32):
+        raise InputError(f'"seed" must be a whole number from 0 to 2**32 - 1, not {shown(seed)}.')
+
+
+def _names(data: Table, columns: Sequence[str] | None) -> list[str] | None:
+    """An entry may list several names with commas, unless it is a column's whole name."""
+    if columns is None:
+        return None
+    entries = [columns] if isinstance(columns, str) else columns
+    split = ([entry] if data.find(entry) else entry.split(",") for entry in entries)
+    return [name.strip() for names in split for name in names if name.strip()]
+
+
+def _with_declared_levels(inputs: pd.DataFrame, source: Any) -> pd.DataFrame:
+    """A DataFrame's categorical columns keep their levels, and the order of those."""
+    for name in inputs.columns if isinstance(source, pd.DataFrame) else ():
+        if name in source and isinstance(source[name].dtype, pd.CategoricalDtype):
+            declared = [str(level).removesuffix(".0") for level in source[name].cat.categories]
+            if inputs[name].dropna().isin(declared).all():
+                inputs[name] = inputs[name].cat.set_categories(declared)
+    return inputs
+
+
+def _in_order(examples: Examples, times: pd.Index) -> Examples:
+    timed = attrs.evolve(examples, X=examples.X.set_axis(times), y=examples.y.set_axis(times))
+    return timed.take(np.argsort(times.to_numpy(), kind="stable"))
+
+
+def _fitted_with(learner: Any, examples: Examples) -> Any:
+    if examples.weights is not None and not has_fit_parameter(learner, "sample_weight"):
+        raise InputError(f"{name_of(learner)} takes no weights. Leave them out.")
+    return fitted(learner, examples)
+
+
+def _validate(
+    learner: Any, examples: Examples, cv: Folds | None, notes: list[str], **settings: Any
+) -> Validation | None:
+    """A table too small to cross-validate is still fitted, unless that was asked for."""
+    if cv == 0:
+        return None
+    try:
+        with calling(name_of(learner)):
+            return cross_validate(learner, examples, cv, **settings)
+    except InputError as error:
+        if cv is not None:
+            raise InputError(f"cross-validation failed: {error.problem}", error.place) from error
+        notes.append(f"Not cross-validated: {error.problem}")
+        return None
+
+
+def _fitted_rows(
+    columns: pd.DataFrame, examples: Examples, predicted: pd.DataFrame, held: Validation | None
+) -> pd.DataFrame:
+    found = predicted.reset_index(drop=True).rename(columns={"prediction": "fitted"})
+    found.insert(0, "observed", examples.y.to_numpy())
+    if held is not None:
+        found["cross_validated"] = held.predicted["prediction"]
+    return beside(columns.iloc[examples.rows], found.set_axis(examples.rows))

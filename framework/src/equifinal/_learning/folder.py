@@ -1,0 +1,103 @@
+"""The folder that a fit is written to. It lists its own files, so as to replace no others."""
+
+import hashlib
+import json
+import tempfile
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import orjson
+import pandas as pd
+
+from .._errors import InputError
+from .._tables.writing import write_csv
+
+RECORD, SUMMARY, LEARNER = "fit.json", "summary.txt", "learner.json"
+FIGURE, FITTED, PREDICTIONS = "figure.png", "fitted.csv", "predictions.csv"
+FILES = (SUMMARY, FITTED, LEARNER, FIGURE, PREDICTIONS)
+FORMAT = "equifinal fit"
+
+
+def require_free(out: Path, names: Sequence[str], sources: Sequence[Path], overwrite: bool) -> None:
+    """Refuse a folder in which writing `names` would destroy something."""
+    nearest = next(path for path in (out, *out.absolute().parents) if path.exists())
+    if not nearest.is_dir():
+        raise InputError("this is a file. Name a folder to write to.", str(nearest))
+    for path in (out / name for name in (*names, RECORD)):
+        if not path.exists():
+            continue
+        if path.is_dir() or _is_among(path, sources):
+            what = "a folder" if path.is_dir() else "an input"
+            raise InputError(f"this is {what}, and would be replaced. Write elsewhere.", str(path))
+        if not (overwrite or _is_ours(path)):
+            raise InputError(
+                "this file would be replaced, and it is not as a fit wrote it. "
+                "Choose another folder, or add --overwrite.",
+                str(path),
+            )
+
+
+def write(
+    out: Path,
+    writers: Mapping[str, Callable[[Path], object]],
+    record: dict[str, Any] | None,
+    keep: Sequence[Path] = (),
+) -> list[str]:
+    """With a `record` this is a new fit, and what an earlier one left is removed."""
+    out.mkdir(parents=True, exist_ok=True)
+    earlier = {name: _checksum(out / name) for name in FILES if _is_ours(out / name)}
+    with tempfile.TemporaryDirectory(dir=out, prefix=".partial-") as scratch:
+        partial = Path(scratch)
+        for name, writer in writers.items():
+            writer(partial / name)
+        files = {name: _checksum(partial / name) for name in writers}
+        if record is None:
+            record, files = _record(out), earlier | files
+        content = {"format": FORMAT, **record, "files": files}
+        (partial / RECORD).write_bytes(orjson.dumps(content, option=orjson.OPT_INDENT_2) + b"\n")
+        for name in earlier.keys() - files.keys():
+            if not _is_among(out / name, keep):
+                (out / name).unlink()
+        for name in (*writers, RECORD):
+            (partial / name).replace(out / name)
+    return [*writers, RECORD]
+
+
+def csv_writer(frame: pd.DataFrame) -> Callable[[Path], None]:
+    return lambda path: write_csv(path, {name: frame[name].to_numpy() for name in frame.columns})
+
+
+def png_writer(figure: Any) -> Callable[[Path], None]:
+    def save(path: Path) -> None:
+        with warnings.catch_warnings():  # The font lacks some scripts; the text files have them.
+            warnings.filterwarnings("ignore", "Glyph .* missing from")
+            figure.savefig(path, dpi=130)
+
+    return save
+
+
+def _is_among(path: Path, others: Sequence[Path]) -> bool:
+    return any(other.exists() and path.samefile(other) for other in others)
+
+
+def _is_ours(path: Path) -> bool:
+    record = _record(path.parent)
+    if path.name == RECORD:
+        return bool(record)
+    return path.is_file() and record.get("files", {}).get(path.name) == _checksum(path)
+
+
+def _record(out: Path) -> dict[str, Any]:
+    try:
+        record = json.loads((out / RECORD).read_bytes())
+    except (OSError, ValueError, RecursionError):
+        return {}
+    ours = isinstance(record, dict) and record.get("format") == FORMAT
+    return record if ours and isinstance(record.get("files"), dict) else {}
+
+
+def _checksum(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

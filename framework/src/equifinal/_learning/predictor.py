@@ -1,0 +1,85 @@
+"""A fitted learner, applied to tables."""
+
+from typing import Any
+
+import attrs
+import numpy as np
+import pandas as pd
+
+from .._contracts.arrays import Floats
+from .._errors import located
+from .._tables.layout import TableLayout
+from .._tables.reading import read_table
+from .._tables.table import Table
+from .abilities import calling, is_classifier, name_of, takes_gaps
+from .columns import Encoding, read_target, read_weights
+from .examples import Examples, time_index, usable, with_whole_classes
+from .predictions import predict_rows
+from .skill import Skill, judge
+
+
+@attrs.frozen
+class Predictor:
+    """A fitted `learner`, and how to read tables for it.
+
+    A new table needs only the inputs. Its weights and times are used if it has them.
+    """
+
+    learner: Any
+    encoding: Encoding
+    weights: str | None
+    time: str | None
+    level: float
+    layout: TableLayout
+    labels: tuple[str, ...] = ()
+
+    def predict(self, table: Any, layout: TableLayout | None = None) -> pd.DataFrame:
+        """Each row's inputs and `prediction`, with its interval or its probabilities."""
+        data = self._read(table, layout)
+        with located(data.name), calling(name_of(self.learner)):
+            inputs = self.encoding.read(data)
+            X, weights = self._encoded(data, inputs), self._weights(data)
+            found = predict_rows(self.learner, X, weights, self.level, details=True)
+        extra = [name for name in (*self.labels, self.time) if name and data.find(name)]
+        labels = data.frame([name for name in dict.fromkeys(extra) if name not in inputs])
+        return beside(pd.concat([labels, inputs], axis=1), found)
+
+    def judge(self, table: Any, target: str, layout: TableLayout | None = None) -> Skill:
+        """The skill on a table that holds the target too."""
+        data, classes = self._read(table, layout), is_classifier(self.learner)
+        with located(data.name), calling(name_of(self.learner)):
+            X, y = self._encoded(data, self.encoding.read(data)), read_target(data, target, classes)
+            examples = Examples(X, y, self._weights(data), np.arange(len(data)))
+            examples, _ = usable(examples, takes_gaps(self.learner))
+            examples = with_whole_classes(examples) if classes else examples
+            predicted = predict_rows(self.learner, examples.X, examples.weights, self.level)
+            return judge(self.learner, examples, predicted)
+
+    def describe(self) -> str:
+        """What the learner learned, in its own words if it has any."""
+        with calling(name_of(self.learner)):
+            return getattr(self.learner, "describe", self.learner.__repr__)()
+
+    def _read(self, table: Any, layout: TableLayout | None) -> Table:
+        """Of the fitted table's layout, only the spelling of cells carries over to another."""
+        if layout is None:
+            layout = attrs.evolve(self.layout, columns=None, sheet=None, skip=0, rows=None)
+            inputs = {name.casefold() for name in self.encoding.kinds}
+            labels = [name for name in layout.categorical if name.casefold() in inputs]
+            layout = attrs.evolve(layout, categorical=tuple(labels))
+        return read_table(table, layout)
+
+    def _encoded(self, data: Table, inputs: pd.DataFrame) -> pd.DataFrame:
+        X = self.encoding.encode(inputs)
+        return X.set_axis(time_index(data, self.time)) if self.time and data.find(self.time) else X
+
+    def _weights(self, data: Table) -> Floats | None:
+        return (
+            read_weights(data, self.weights) if self.weights and data.find(self.weights) else None
+        )
+
+
+def beside(columns: pd.DataFrame, results: pd.DataFrame) -> pd.DataFrame:
+    """A user's columns, then ours. One of theirs that has a name of ours is marked as theirs."""
+    clashes = {name: f"{name} (input)" for name in columns.columns if name in results}
+    return pd.concat([columns.rename(columns=clashes), results], axis=1)
