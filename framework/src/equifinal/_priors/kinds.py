@@ -5,6 +5,7 @@ A function's signature is the spelling. `Numbers` marks an argument that is a li
 
 import math
 from collections.abc import Callable, Sequence
+from itertools import pairwise
 from typing import TypeAlias
 
 import numpy as np
@@ -19,6 +20,9 @@ from .prior import Prior, spell
 Numbers: TypeAlias = Sequence[float]
 
 MAX_PARTS = 100
+
+_MOST_SCALE = 1e300
+_MOST_SHAPE = 1e12
 
 
 def uniform(low: float, high: float) -> Prior:
@@ -132,7 +136,7 @@ def tabulated(
     cdf: Numbers | None = None,
     weights: Numbers | None = None,
 ) -> Prior:
-    if len(values) < 2 or not all(map(float.__lt__, values, values[1:])):
+    if len(values) < 2 or min(b - a for a, b in pairwise(values)) < 1 / _MOST_SCALE:
         raise InputError("tabulated needs two or more values, each above the one before.")
     _check_range(values[0], values[-1])
     given = {"density": density, "cdf": cdf, "weights": weights}
@@ -166,16 +170,17 @@ def _check_positive(**arguments: float) -> None:
     for name, value in arguments.items():
         if value <= 0:
             raise InputError(f"{name} must be above 0, not {value:g}.")
-        if not 1e-300 <= value <= 1e300:
-            raise InputError(f"{name} must lie between 1e-300 and 1e300, not {value:g}.")
+        most = _MOST_SHAPE if name in ("a", "b", "shape", "df") else _MOST_SCALE
+        if not 1 / most <= value <= most:
+            raise InputError(f"{name} must lie between {1 / most:g} and {most:g}, not {value:g}.")
 
 
 def _check_range(low: float, high: float) -> None:
     if low >= high:
         fix = " To fix a parameter, give the number alone." if low == high else ""
         raise InputError(f"low ({low:g}) must be below high ({high:g}).{fix}")
-    if high - low == math.inf:
-        raise InputError(f"the range from {low:g} to {high:g} is wider than a number can hold.")
+    if high - low > _MOST_SCALE:
+        raise InputError(f"the range from {low:g} to {high:g} is wider than {_MOST_SCALE:g}.")
 
 
 def _scale_from(rate: float | None, scale: float | None) -> float:

@@ -53,6 +53,7 @@ class Truncated(Prior):
                 "Widen the range, or move the distribution into it."
             )
 
+    @np.errstate(over="ignore")
     def _check_quantiles(self) -> None:
         """Some of SciPy's distributions lose all their digits in a far tail, and say nothing."""
         p = np.array([0.001, 0.5, 0.999])
