@@ -9,7 +9,7 @@ import numpy as np
 from .._contracts.arrays import Ints
 from .._errors import InputError
 from .._option_types import shown
-from .cells import TEXT, CellError, Cells, is_value, is_word
+from .cells import GAPS, TEXT, CellError, Cells, is_value, is_word
 from .header import Row, Shape, is_comment
 from .layout import TableLayout
 from .numbers import decimal_mark, declared_gaps, parse_numbers
@@ -56,7 +56,7 @@ class Body:
         for line, cells in rows:
             if len(cells) != width or not cells[0][:1].isdigit():
                 filled = [cell for cell in map(str.strip, cells) if cell]
-                if not filled:
+                if not filled or (not started and set(filled) == {"-"}):
                     if len(cells) >= width or width == 1:
                         empty.append(line)
                     continue
@@ -72,7 +72,7 @@ class Body:
             if empty:
                 if self.layout.empty_rows == "gaps":
                     yield from ((number, [""] * width) for number in empty)
-                elif self.layout.empty_rows is None and (started or width == 1):
+                elif self.layout.empty_rows is None:
                     self.empty_line = self.empty_line or empty[0]
                 empty = []
             started = True
@@ -94,15 +94,14 @@ class Body:
         return not any(map(is_value, filled)) and (shape.valued[0] == 0 or " " in " ".join(filled))
 
     def _fitted(self, line: int, cells: list[str]) -> list[str]:
-        """A row may leave off remarks at its end, or add empty cells, but no number may move."""
-        width, valued = self.shape.width, self.shape.valued
-        if len(cells) > (valued[-1] if valued else width - 1) and not any(cells[width:]):
+        width = self.shape.width
+        if self.shape.fits(cells):
             return cells[:width] + [""] * (width - len(cells))
         if _SUMMARY.fullmatch(cells[0]):
             raise self._error(line, _summary_problem(f"{shown(cells[0])} marks"))
         raise self._error(
             line,
-            f"this row has {len(cells)} cells, but the table has {width} columns. Write NA for a "
+            f"this row has {len(cells)} cell{'s' * (len(cells) > 1)}, but the table has {width} columns. Write NA for a "
             "gap, and put quotation marks around a cell that holds the separator.",
         )
 
@@ -115,8 +114,10 @@ def refuse_oversize(rows: int, width: int) -> None:
         raise InputError(f"a table may have at most {MOST_CELLS:,} cells. Set rows, or split it.")
 
 
-def rows_are_labelled(columns: Sequence[Cells]) -> bool:
-    """Whether some column holds dates or a count, so that a lost row would show."""
+def rows_are_labelled(names: Sequence[str], columns: Sequence[Cells]) -> bool:
+    """Whether some column holds times or a count, so that a lost row would show."""
+    if len(names) > 1 and any(re.match(r"(year|yr|date|time)\b", name.lower()) for name in names):
+        return True
     for cells in columns if len(columns) > 1 else ():
         top = cells[:100].tolist()
         if all(re.search(r"\w[-/. ]\w+[-/., ]+\d", cell) and is_value(cell) for cell in top):
@@ -132,7 +133,7 @@ def refuse_totals(columns: Sequence[Cells], layout: TableLayout) -> None:
     texts = [cells for cells in columns if cells.dtype == TEXT]
     # In a leading column of dates or numbers such a word is out of place on any row.
     if texts and texts[0] is columns[0] and is_value(texts[0][0]):
-        for row in np.flatnonzero(np.strings.isalpha(texts[0].astype("U1"))):
+        for row in np.flatnonzero(np.strings.isalpha(texts[0].astype("U1"))).tolist():
             if _SUMMARY.fullmatch(label := texts[0][row]):
                 raise CellError(row, _summary_problem(f"{shown(label)} marks", row))
     if layout.rows == length:
@@ -141,8 +142,13 @@ def refuse_totals(columns: Sequence[Cells], layout: TableLayout) -> None:
         cells = next((cells for cells in texts if cells[row]), None)
         if cells is not None and _is_summary_label(cells, row, columns):
             raise CellError(row, _summary_problem(f"{shown(cells[row])} marks", row))
-    if _ends_in_sums(columns):
-        raise CellError(length - 1, _summary_problem("the sums of the rows above make", length - 1))
+    leading = [str(cell) for cell in columns[0][-50:]]
+    under_values = len(columns) > 1 and length > 2 and all(map(is_value, leading[:-1]))
+    if under_values and is_word(leading[-1]):
+        raise CellError(length - 1, _summary_problem(f"{shown(leading[-1])} marks", length - 1))
+    unlabelled = length > 2 and leading[-1] in GAPS and GAPS.isdisjoint(leading[:-1])
+    if _ends_in_sums(columns, unlabelled):
+        raise CellError(length - 1, _summary_problem("its sums or means mark", length - 1))
 
 
 def _is_summary_label(cells: Cells, row: int, columns: Sequence[Cells]) -> bool:
@@ -154,17 +160,20 @@ def _is_summary_label(cells: Cells, row: int, columns: Sequence[Cells]) -> bool:
     return any(numbers[position:]) and not any(numbers[:position])
 
 
-def _ends_in_sums(columns: Sequence[Cells]) -> bool:
+def _ends_in_sums(columns: Sequence[Cells], unlabelled: bool) -> bool:
+    """Whether the last row sums up the others, beyond chance. A lost label is half the proof."""
     summed = 0
     for cells in columns:
-        if np.isnan(_numbers(cells[-1:])[0]) or np.isnan((values := _numbers(cells))[-1]):
+        if np.isnan(_numbers(cells[-1:])[0]) or np.isnan(last := (values := _numbers(cells))[-1]):
             continue
         above = values[:-1][np.isfinite(values[:-1])]
-        with np.errstate(over="ignore", invalid="ignore"):
-            if not abs(values[-1] - above.sum()) <= 1e-4 * abs(values[-1]) < np.inf:
+        with np.errstate(all="ignore"):
+            summaries = above.sum() / np.array([1, len(above)] if unlabelled else [1])
+            if not (np.abs(last - summaries) <= 1e-4 * abs(last)).any() or np.isinf(last):
                 return False
-        summed += np.count_nonzero(above) if np.count_nonzero(above) > 2 else 0
-    return summed >= 8
+        if (terms := len(above[above != 0])) > 2 and above.min() < above.max():
+            summed += terms
+    return summed >= (1 if unlabelled else 8)
 
 
 def _numbers(cells: Cells) -> Cells:
@@ -178,6 +187,6 @@ def _numbers(cells: Cells) -> Cells:
         return np.full(len(cells), np.nan)
 
 
-def _summary_problem(evidence: str, row: int | np.intp | None = None) -> str:
+def _summary_problem(evidence: str, row: int | None = None) -> str:
     stop = "" if row is None else f", or set rows = {row} to stop above it"
-    return f"{evidence} this a row of totals, not of data. Delete it{stop}."
+    return f"{evidence} this row as totals or a footnote, not data. Delete it{stop}."

@@ -14,15 +14,14 @@ GAPS = frozenset({"", "?", "NA", "N/A", "n/a", "#N/A", "#NV", "<NA>", "NaN", "na
 #: These could be labels, so they are gaps only among numbers.
 _NUMERIC_GAP = re.compile(r"\*+|[-\u2013\u2014.]{1,3}|n\.?a\.?|[-+]?nan|null|none", re.IGNORECASE)
 _VALUE = re.compile(
-    r"""[-+\u2212]? (?: [.,]?\d [\d.,'\u2019\s]* (?:[ed][-+\u2212]?\d+)? | inf )
+    r"""[-+\u2212]? (?: [.,]?\d (?:[\d.,'\u2019]|\s\d{3})* (?:[ed][-+\u2212]?\d+)? | inf )
     | (?: \d{1,4} [-/.] \d\d? (?:[-/.]\d{1,4})? | \d\d?/\d{4}
         | (?: \d{1,4}[-/. ]* )? (?:jan|feb|ma[ry]|apr|ju[nl]|aug|sep|oct|nov|dec)[a-z]*
           [-/. ]* \d{1,4} (?:,?\ \d{4})?
       ) (?: [T\ ]+ \d\d?:[\d:.]+ \ ?[a-z]{0,4} (?:[-+][\d:]+)? )?""",
     re.IGNORECASE | re.VERBOSE,
 )
-#: Text that a spreadsheet would run. It is written behind an apostrophe, and read without it.
-FORMULA = re.compile(r"['\s]*[-=+@\uff1d\uff0b\uff0d\uff20]")
+_FORMULA = re.compile(r"['\s]*[-=+@\uff1d\uff0b\uff0d\uff20]")
 
 
 class CellError(Exception):
@@ -47,8 +46,13 @@ def is_word(cell: str) -> bool:
     return not is_gap(cell) and not is_value(cell)
 
 
+def needs_guard(text: str) -> bool:
+    """Whether text is written behind an apostrophe: it would pass for a formula or a gap."""
+    return bool(_FORMULA.match(text)) or (text.lstrip("'") or "'") in GAPS
+
+
 def unguarded(cell: str) -> str:
-    return cell[1:] if cell.startswith("'") and FORMULA.match(cell) else cell
+    return cell[1:] if cell.startswith("'") and needs_guard(cell) else cell
 
 
 def spelled(value: Any, decimal: str | None = None) -> str:

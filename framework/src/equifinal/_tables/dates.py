@@ -3,7 +3,7 @@
 import functools
 import re
 from collections.abc import Callable, Sequence
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from typing import TypeAlias
 
 import numpy as np
@@ -20,7 +20,7 @@ _Reader: TypeAlias = Callable[[str], datetime]
 _DAY_FIRST, _MONTH_FIRST = "%d %m %Y", "%m %d %Y"
 _OTHER_ORDERS = ("%Y %m %d", "%d %b %Y", "%b %d %Y", "%Y %b %d", "%Y %m", "%m %Y", "%b %Y", "%Y %b")
 _CLOCK = re.compile(
-    r"(?:T|,?\s+)(\d\d?):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))? ?([AP]M)? ?(?:Z|UTC|GMT)?$", re.I
+    r"(?:T|,?\s+)(\d\d?):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))? ?([AP]M)? ?(Z|UTC|GMT)?$", re.I
 )
 _COMPACT = re.compile(r"(1[7-9]|2[0-2])\d\d(0[1-9]|1[0-2])[0-3]\d(\d\d){0,3}")
 _PARTS = {
@@ -43,7 +43,7 @@ def parse_dates(cells: list[str], layout: TableLayout) -> Dates:
             readings.append(moments)
         except (ValueError, OverflowError, re.error):
             reached = max(reached, len(moments))
-        if readings and reader is datetime.fromisoformat:
+        if readings and reader == datetime.fromisoformat:
             break
     if not readings:
         raise CellError(reached, _unreadable(cells[reached], reached, layout))
@@ -82,7 +82,8 @@ def _reader(order: str) -> _Reader:
             raise ValueError(cell)
         if clock[4]:
             hour = hour % 12 + 12 * (clock[4].upper() == "PM")
-        return day(cell[: clock.start()]) + timedelta(0, 3600 * hour + 60 * minute + second)
+        moment = day(cell[: clock.start()]) + timedelta(0, 3600 * hour + 60 * minute + second)
+        return moment.replace(tzinfo=UTC) if clock[5] else moment
 
     return read
 

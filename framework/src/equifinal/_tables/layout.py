@@ -35,7 +35,7 @@ class TableLayout:
         (), "Columns that a learner takes as labels, though they look like numbers."
     )
 
-    @separator.validator  # type: ignore[union-attr]
+    @separator.validator
     def _one_character(self, _: object, separator: str | None) -> None:
         if separator is not None and (len(separator) != 1 or separator in '"\r\n'):
             raise InputError('"separator" must be one character, such as ";", "\\t" or " ".')

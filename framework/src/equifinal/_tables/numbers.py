@@ -7,7 +7,7 @@ import numpy as np
 
 from .._contracts.arrays import Bools, Floats
 from .._option_types import shown
-from .cells import GAPS, TEXT, CellError, Cells, is_gap
+from .cells import GAPS, TEXT, CellError, Cells, is_gap, spelled
 
 _SPELLINGS = {
     mark: re.compile(
@@ -20,6 +20,7 @@ _PLAIN = {
     mark: str.maketrans(f"{mark}\u2212dD", ".-ee", f"{group}'\u2019 \xa0\u2009\u202f")
     for mark, group in (".,", ",.")
 }
+_NARROW = {wide: wide - 0xFEE0 for wide in range(0xFF01, 0xFF5F)}  # East Asian full-width forms
 _SURE_CODES = [-999, -999.9, -999.99, -999.999, -9999, -9999.9, -9999.99, -99999, -999999]
 #: Numbers that are taken for codes only where they lie far outside the rest of their column.
 _LIKELY_CODES = [-99, -99.9, -99.99, -8888, -32768, 999, 999.9, 9999, 9999.9, 99999, 999999]
@@ -76,6 +77,7 @@ def parse_numbers(cells: Cells, mark: str, gaps: Bools) -> Floats:
 
 
 def _number(row: int, cell: str, mark: str) -> float:
+    cell = cell.translate(_NARROW)
     if _SPELLINGS[mark].fullmatch(cell) or cell.lower().lstrip("+-") == "inf":
         return float("".join(cell.translate(_PLAIN[mark]).split()))
     if is_gap(cell):
@@ -98,7 +100,7 @@ def without_codes(values: Floats, codes: tuple[float | str, ...] | None) -> Floa
         problem = "the number is infinite. Correct it, or if it marks a gap, set missing = [inf]."
         raise CellError(np.isinf(values).argmax(), problem)
     if codes != () and (suspects := _suspected_codes(values)).any():
-        code = f"{values[suspects.argmax()]:.16g}"
+        code = spelled(values[suspects.argmax()])
         listed = ", ".join([*map(shown, codes or ()), code])
         raise CellError(
             suspects.argmax(),

@@ -8,16 +8,16 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import attrs
 import numpy as np
 
+from .._contracts.arrays import Ints
 from .._errors import InputError
 from .body import Body, refuse_oversize, refuse_totals, rows_are_labelled
 from .cells import TEXT, CellError, Cells, spelled, unguarded
-from .header import Row, Shape, find_shape
+from .header import TOP_LINES, Row, Shape, find_shape
 from .layout import TableLayout
 from .table import Table
-from .text_files import MOST_LINES_ABOVE, as_utf8, split_text
+from .text_files import as_utf8, split_text
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -40,7 +40,7 @@ def read_table(
             return _from_arrays(name, None, source, layout)
         return _from_file(name, _read_bytes(path), layout)
     except InputError as error:
-        error.place = ", ".join(filter(None, [name, error.place]))
+        error.place = f"{name}, {error.place}" if error.place else name
         raise
 
 
@@ -65,18 +65,18 @@ def _from_file(name: str, raw: bytes, layout: TableLayout) -> Table:
         from .workbooks import sheet_rows
 
         rows, separator = sheet_rows(raw, layout), None
-        top = list(itertools.islice(rows, MOST_LINES_ABOVE + 50))
-        shape = find_shape(top, layout.columns)
+        top = list(itertools.islice(rows, TOP_LINES))
+        shape = find_shape(top, layout)
         rows = (row for row in itertools.chain(top, rows) if shape and row[0] >= shape.first_line)
     else:
         shape, rows, separator = split_text(as_utf8(raw, layout.encoding), layout)
     if shape is None:
-        raise InputError(f"there is no table in the first {MOST_LINES_ABOVE:,} lines: it is empty.")
+        raise InputError(f"the file is empty, or has no table in its first {TOP_LINES:,} lines.")
     names = _names(shape, layout)
     body = Body(shape, layout, "line" if separator else "row")
     columns, lines = body.gather(rows)
     kept = [i for i, cells in enumerate(columns) if names[i] or (cells != "").any()]
-    doubtful = body.empty_line and not rows_are_labelled(columns)
+    doubtful = body.empty_line and not rows_are_labelled(names, columns)
     return _checked(
         name=name,
         checksum=checksum,
@@ -113,8 +113,7 @@ def _renamed(width: int, columns: Sequence[str]) -> list[str]:
 
 def _parquet_frame(raw: bytes) -> "pd.DataFrame":
     try:
-        import pyarrow
-        import pyarrow.parquet
+        import pyarrow.parquet  # type: ignore[import-untyped]
     except ImportError:
         raise InputError('Parquet files need pyarrow. Run "pip install pyarrow".') from None
     try:
@@ -143,10 +142,8 @@ def _from_arrays(name: str, checksum: str | None, source: Any, layout: TableLayo
         columns=tuple(names),
         cells=columns,
         lines=np.arange(len(columns[0]) if columns else 0) + 1,
-        layout=TableLayout(
-            **{key: getattr(layout, key) for key in attrs.fields_dict(TableLayout)}
-            | {"categorical": (*layout.categorical, *categories)}
-        ),
+        layout=layout,
+        categories=categories,
     )
 
 
@@ -171,7 +168,7 @@ def _column(name: str, values: Any, layout: TableLayout) -> Cells:
     if str(getattr(values, "dtype", "")).startswith("period"):
         values = values.array.to_timestamp()
     if np.ma.isMaskedArray(values):
-        values = values.astype(np.float64).filled(np.nan)
+        values = np.ma.filled(values.astype(np.float64), np.nan)
     try:
         array = np.array(values)
     except ValueError:
@@ -180,9 +177,6 @@ def _column(name: str, values: Any, layout: TableLayout) -> Cells:
         raise InputError(f'"{name}" must be a flat list or array, with one value for each row.')
     if array.dtype.kind in "fiubM":
         return array
-    if array.dtype.kind == "m":
-        raise_to = array / np.timedelta64(1, "s")
-        return np.array([f"{seconds} s" for seconds in raise_to], TEXT)
     return np.array([spelled(value, layout.decimal).strip() for value in values], TEXT)
 
 
@@ -194,13 +188,13 @@ def _checksum(names: list[str], columns: list[Cells]) -> str:
     return digest.hexdigest()
 
 
-def _checked(*, cells: list[Cells], layout: TableLayout, **fields: Any) -> Table:
-    table = Table(cells=cells, layout=layout, **fields)
-    if not len(table) or not cells:
+def _checked(
+    *, cells: list[Cells], lines: Ints, layout: TableLayout, line_word: str = "row", **fields: Any
+) -> Table:
+    if not len(lines) or not cells:
         raise InputError("the table has no rows of data.")
     try:
         refuse_totals(cells, layout)
     except CellError as error:
-        place = table.place(error.row).removeprefix(f"{table.name}, ")
-        raise InputError(error.problem, place) from None
-    return table
+        raise InputError(error.problem, f"{line_word} {lines[error.row]}") from None
+    return Table(cells=cells, lines=lines, layout=layout, line_word=line_word, **fields)

@@ -1,6 +1,7 @@
 """A table that has been read. Its columns are converted only when they are asked for."""
 
 import re
+import unicodedata
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
@@ -29,6 +30,7 @@ class Table:
     _cells: Sequence[Cells]
     _lines: Ints
     _layout: TableLayout
+    _categories: Sequence[str] = ()
     _line_word: str = "row"
     _separator: str | None = None
     #: An empty row that was skipped, though it may stand for a row of gaps.
@@ -96,7 +98,7 @@ class Table:
         """Columns for a learner: numbers where most cells are numbers, and otherwise text."""
         import pandas as pd
 
-        categorical = {self._index(name) for name in self._layout.categorical}
+        categorical = {self._index(name) for name in (*self._layout.categorical, *self._categories)}
         converted = {}
         for name in self.columns if columns is None else columns:
             with self._column(name) as cells:
@@ -178,7 +180,7 @@ class Table:
         filled = cells[~self._gaps(cells)]
         sample = filled[:: 1 + len(filled) // 2000].tolist()
         numbers, gaps = sum(map(_is_number, sample)), sum(map(is_gap, sample))
-        return 2 * numbers > len(sample) - gaps or not sample
+        return 2 * numbers >= max(1, len(sample) - gaps) or not sample
 
 
 def _is_number(cell: str) -> bool:
@@ -186,7 +188,7 @@ def _is_number(cell: str) -> bool:
 
 
 def _letters(name: str) -> str:
-    return re.sub(r"[\s_]", "", name)
+    return re.sub(r"[\s_]", "", unicodedata.normalize("NFKC", name))
 
 
 def _letters_before_unit(name: str) -> str:

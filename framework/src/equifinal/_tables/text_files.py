@@ -6,15 +6,16 @@ import itertools
 import re
 from collections.abc import Iterator
 
+import attrs
 import charset_normalizer
 
 from .._errors import InputError
-from .header import Row, Shape, find_shape
+from .cells import is_value
+from .header import TOP_LINES, Row, Shape, find_shape, is_comment
 from .layout import TableLayout
 
-MOST_LINES_ABOVE = 1_000
 # A table has too few letters to tell one legacy code page from another: "°C" passes for Chinese.
-_ENCODINGS = ["utf_8", "utf_16", "utf_32", "utf_16_le", "utf_16_be", "cp1252"]
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 #: Ways to cut aligned text whose cells hold blanks: in quotes, before a unit or a clock, anywhere.
 _ALIGNED = {
     "quoted": re.compile(r'"([^"]*)"|([^\s(\[]\S* [(\[][^)\]]{0,40}[)\]]|\S+)'),
@@ -25,40 +26,44 @@ _ALIGNED = {
 
 def as_utf8(raw: bytes, encoding: str | None) -> bytes:
     encodings = [encoding] if encoding else _ENCODINGS
-    match = charset_normalizer.from_bytes(
+    matches = charset_normalizer.from_bytes(
         raw,
         cp_isolation=encodings,
         threshold=100,
         preemptive_behaviour=False,
         enable_fallback=False,
-    ).best()
-    if match is None or "\0" in (text := str(match)):
+    )
+    # Nearly any bytes are valid cp1252, whereas valid Unicode is no accident.
+    match = min(matches, key=lambda match: match.encoding == "cp1252", default=None)
+    if match is None:
         raise InputError(
             f"this is not a workbook, a Parquet file or text in {encoding or 'a usual encoding'}. "
             'If it is text, set encoding, such as "shift_jis"; if it is compressed, unpack it.'
         )
-    return text.removesuffix("\x1a").encode()
+    text = str(match).removesuffix("\x1a").encode()
+    if b"\0" in text:
+        line = text.count(b"\n", 0, text.index(b"\0")) + 1
+        problem = 'there is a zero byte. Save the file again, or set encoding, such as "utf-16-le".'
+        raise InputError(problem, f"line {line}")
+    return text
 
 
 def split_text(text: bytes, layout: TableLayout) -> tuple[Shape | None, Iterator[Row], str]:
-    """The table's shape, its rows of data and its separator: the first that fits a header."""
-    top = list(itertools.islice(_lines(text, layout.skip), MOST_LINES_ABOVE + 50))
-    separators = ["\t", ";", ",", "|", " "]
-    if declared := layout.separator or "".join(re.findall(r'^"?sep=(.)', "".join(top[:1]))):
-        separators = [declared]
-    if " " in separators:
-        separators += _ALIGNED
-        if any('"' in line for line in top):
-            separators.remove(" ")
+    """The table's shape, its rows of data and its separator: the one that fits best."""
+    top = list(itertools.islice(_lines(text, layout.skip), TOP_LINES))
     options = []
-    for separator in separators:
-        if separator in "\t;,|" and not declared and not any(separator in line for line in top):
-            continue
+    for separator in _separators(top, layout.separator):
         rows = list(_rows(iter(top), separator, layout.skip, strict=False))
-        if shape := find_shape(rows, layout.columns):
-            options.append((_merit(shape, rows, layout), shape, separator))
-            if all(options[-1][0]):
-                break
+        if not (shape := find_shape(rows, layout)):
+            continue
+        if shape.misfit and len(names := shape.misfit[1]) == shape.width - 1:
+            # R leaves the column of quoted row names out of the header.
+            lines = (top[line - layout.skip - 1] for line in (shape.misfit[0], shape.first_line))
+            if all(line.startswith('"') for line in lines):
+                shape = attrs.evolve(shape, names=["", *names])
+        options.append((_merit(shape, rows, separator, layout), shape, separator))
+        if min(options[-1][0]) == 1:
+            break
     if not options:
         return None, iter(()), ""
     _, shape, separator = max(options, key=lambda option: option[0])
@@ -66,15 +71,34 @@ def split_text(text: bytes, layout: TableLayout) -> tuple[Shape | None, Iterator
     return shape, _rows(_lines(text, skip), separator, skip, strict=True), separator
 
 
-def _merit(shape: Shape, rows: list[Row], layout: TableLayout) -> tuple[bool, ...]:
-    widths = [len(cells) for line, cells in rows if line >= shape.first_line and any(cells)]
+def _separators(top: list[str], declared: str | None) -> list[str]:
+    text = "".join(top)
+    declared = declared or "".join(re.findall(r'^"?sep=(.)', text))
+    blanks = list(_ALIGNED) if '"' in text else [" ", *_ALIGNED]
+    if declared:
+        return blanks if declared == " " else [declared]
+    return [separator for separator in "\t;,|" if separator in text] + blanks
+
+
+def _merit(shape: Shape, rows: list[Row], separator: str, layout: TableLayout) -> tuple[float, ...]:
+    """How well a separator explains the file, the weightiest sign first."""
+    rows = [row for row in rows if any(row[1]) and not is_comment(row[1])]
+    fits = [shape.fits(cells) for line, cells in rows if line >= shape.first_line] or [True]
+    blanks, names = separator == " " or separator in _ALIGNED, shape.names or []
+    named = shape.names is not None
+    if not shape.valued:  # Any line can pass for the header of a table of words.
+        words = " ".join(names + rows[-1][1] * blanks).split()
+        on_top = sum(line < shape.first_line for line, _ in rows) <= 1
+        named &= 3 * sum(map(is_value, words)) <= len(words) and (on_top or not blanks)
     return (
         not layout.columns or len(layout.columns) == shape.width,
-        shape.width > 1 or bool(shape.valued),
+        not (blanks and any(re.match(r"[^(\[]*[,;]\S", name) for name in names)),
+        blanks or shape.width > 1,
+        2 * sum(fits) >= len(fits),
+        named,
         bool(shape.valued),
-        shape.names is not None,
         shape.width > 1,
-        2 * widths.count(shape.width) >= len(widths),
+        sum(fits) / len(fits),
     )
 
 

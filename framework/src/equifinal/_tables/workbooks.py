@@ -1,12 +1,13 @@
 """A sheet of a workbook (xlsx, xls, xlsb or ods) as rows of cells."""
 
+import functools
 import io
 from collections.abc import Iterator
+from typing import Any
 
 import python_calamine as calamine
 
 from .._errors import InputError, did_you_mean, quoted
-from .body import refuse_oversize
 from .cells import spelled
 from .header import Row
 from .layout import TableLayout
@@ -18,9 +19,8 @@ def sheet_rows(raw: bytes, layout: TableLayout) -> Iterator[Row]:
     except calamine.CalamineError as error:
         problem = f"this is not a workbook that can be read ({error}). Save it again, or as CSV."
         raise InputError(problem) from None
-    refuse_oversize(sheet.height, sheet.width)
     if sheet.start is not None:
-        rows = sheet.to_python(preserve_errors=True)
+        rows: list[list[Any]] = sheet.to_python(preserve_errors=True)
         for line, values in enumerate(rows, sheet.start[0] + 1):
             if line > layout.skip:
                 cells = (v.value if isinstance(v, calamine.CellError) else v for v in values)
@@ -29,15 +29,15 @@ def sheet_rows(raw: bytes, layout: TableLayout) -> Iterator[Row]:
 
 def _sheet(book: calamine.CalamineWorkbook, wanted: str | int | None) -> calamine.CalamineSheet:
     names = book.sheet_names
+    load = functools.partial(book.get_sheet_by_name, load_merged_cells=False)
     if wanted is not None:
-        for number, name in enumerate(names, 1):
-            if wanted in (name, str(wanted).isdigit() and name.isdigit() and int(name)):
-                return book.get_sheet_by_index(number - 1)
+        if str(wanted) in names:
+            return load(str(wanted))
         if isinstance(wanted, int) and wanted <= len(names):
-            return book.get_sheet_by_index(wanted - 1)
+            return load(names[wanted - 1])
         raise InputError(f'there is no sheet "{wanted}". {did_you_mean(str(wanted), names)}')
     shown = [s.name for s in book.sheets_metadata if s.visible == calamine.SheetVisibleEnum.Visible]
-    sheets = [book.get_sheet_by_name(name) for name in shown or names]
+    sheets = list(map(load, shown or names))
     tables = [sheet for sheet in sheets if _has_numbers(sheet)] or [s for s in sheets if s.height]
     if len(tables) > 1:
         choices = quoted(sheet.name for sheet in tables)

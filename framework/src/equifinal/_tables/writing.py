@@ -11,11 +11,11 @@ import numpy as np
 import orjson
 from numpy.typing import ArrayLike, NDArray
 
-from .cells import FORMULA
+from .cells import needs_guard
 
 _BLOCK_CELLS = 32_768
-_NUMBER = re.compile(r"[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf)", re.ASCII | re.IGNORECASE)
-_NEEDS_QUOTES = re.compile(r'[,;\t"\r\n]')
+_NUMBER = re.compile(r"[-+](\d+(\.\d*)?|\.\d+)([eE][-+]?\d+)?", re.ASCII)
+_NEEDS_QUOTES = re.compile(r'[,;|\t"\r\n]')
 
 
 def write_csv(path: str | os.PathLike[str], columns: Mapping[str, ArrayLike]) -> None:
@@ -25,25 +25,33 @@ def write_csv(path: str | os.PathLike[str], columns: Mapping[str, ArrayLike]) ->
         shapes = {name: array.shape for name, array in zip(columns, arrays, strict=True)}
         raise ValueError(f"a CSV file needs flat columns of one length, not {shapes}")
     # Neighbouring columns of floats are spelled together, which saves a string for each cell.
-    groups: list[tuple[Callable[[NDArray[Any]], list[bytes]], list[NDArray[Any]]]] = []
+    groups = []
     for floating, group in itertools.groupby(arrays, lambda array: array.dtype.kind == "f"):
-        groups += [(_floats, list(group))] if floating else [(_speller(a), [a]) for a in group]
+        run = list(map(_in_coarsest_unit, group))
+        groups += [run] if floating else [[array] for array in run]
     step, empty = 1 + _BLOCK_CELLS // len(arrays), b"," * (len(arrays) - 1)
     with Path(path).open("wb") as file:
         file.write(b",".join(map(_text, columns)) + b"\n")
         for start in range(0, len(arrays[0]), step):
-            parts = [
-                spell(np.column_stack([array[start : start + step] for array in group]))
-                for spell, group in groups
-            ]
+            blocks = ([array[start : start + step] for array in group] for group in groups)
+            parts = [_SPELLERS.get(block[0].dtype.kind, _texts)(*block) for block in blocks]
             rows = parts[0] if len(parts) == 1 else list(map(b",".join, zip(*parts, strict=True)))
             if empty in rows:  # which a reader could not tell from no row at all
                 rows = [b"NaN" + row if row == empty else row for row in rows]
             file.write(b"\n".join(rows) + b"\n")
 
 
-def _floats(block: NDArray[Any]) -> list[bytes]:
-    block = np.ascontiguousarray(block, np.float64)
+def _in_coarsest_unit(column: NDArray[Any]) -> NDArray[Any]:
+    """Dates as days if all are midnight, and otherwise with no more decimals than they need."""
+    for unit in ("D", "s", "ms", "us") if column.dtype.kind == "M" else ():
+        coarse = column.astype(f"datetime64[{unit}]")
+        if ((coarse == column) | np.isnat(column)).all():
+            return coarse
+    return column
+
+
+def _floats(*columns: NDArray[Any]) -> list[bytes]:
+    block = np.stack(columns, axis=1, dtype=np.float64)
     text = orjson.dumps(block, option=orjson.OPT_SERIALIZE_NUMPY)[2:-2]
     special = block[~np.isfinite(block)]
     if special.size:  # JSON spells them all as null
@@ -52,27 +60,16 @@ def _floats(block: NDArray[Any]) -> list[bytes]:
     return text.split(b"],[")
 
 
-def _speller(column: NDArray[Any]) -> Callable[[NDArray[Any]], list[bytes]]:
-    if column.dtype.kind in "iub":
-        native = column.dtype.newbyteorder("=")
-        return lambda block: orjson.dumps(
-            block.ravel().astype(native), option=orjson.OPT_SERIALIZE_NUMPY
-        )[1:-1].split(b",")
-    if column.dtype.kind == "M":
-        exact = (u for u in ("D", "s", "ms", "us") if _is_whole(column, u))
-        unit = f"datetime64[{next(exact, 'ns')}]"
-        return lambda block: (
-            np.where(np.isnat(block), b"", block.astype(unit).astype("S")).ravel().tolist()
-        )
-    return _texts
+def _integers(column: NDArray[Any]) -> list[bytes]:
+    return orjson.dumps(column.tolist())[1:-1].split(b",")
 
 
-def _is_whole(dates: NDArray[np.datetime64], unit: str) -> bool:
-    return bool(((dates.astype(f"datetime64[{unit}]") == dates) | np.isnat(dates)).all())
+def _dates(column: NDArray[Any]) -> list[bytes]:
+    return np.where(np.isnat(column), b"", column.astype(bytes)).tolist()
 
 
-def _texts(block: NDArray[Any]) -> list[bytes]:
-    labels = ["" if _is_missing(value) else str(value) for value in block.ravel().tolist()]
+def _texts(column: NDArray[Any]) -> list[bytes]:
+    labels = ["" if _is_missing(value) else str(value) for value in column.tolist()]
     spellings = {label: _text(label) for label in set(labels)}
     return [spellings[label] for label in labels]
 
@@ -82,8 +79,16 @@ def _is_missing(value: Any) -> bool:
 
 
 def _text(text: str) -> bytes:
-    if FORMULA.match(text) and not _NUMBER.fullmatch(text):
+    if needs_guard(text) and not _NUMBER.fullmatch(text):
         text = f"'{text}"
     if _NEEDS_QUOTES.search(text):
         text = '"' + text.replace('"', '""') + '"'
     return text.encode(errors="replace")
+
+
+_SPELLERS: dict[str, Callable[..., list[bytes]]] = {
+    "f": _floats,
+    "i": _integers,
+    "u": _integers,
+    "M": _dates,
+}
