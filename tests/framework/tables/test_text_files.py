@@ -78,6 +78,7 @@ def test_other_encodings_are_declared(read, encoding, name):
         (CLEAN + "2020-01-04,3\n", "line 5: this row has 2 cells"),
         (CLEAN + "2020-01-04,3,5,7\n", "line 5: this row has 4 cells"),
         ("a,b\n1\n2,3\n4,5\n", "line 2: this row has 1 cell"),
+        ("P E Q\n" + "1 2 NA\n" * 5 + "2 3\n", "line 7: this row has 2 cells"),
         ('a,b,note\n1,2,"x\n3,4,y\n', "line 2: a quotation mark"),
         (CLEAN.replace("20\n2", "20\ngauge moved\n2"), 'line 4: "gauge moved" stands among'),
         (CLEAN + "Total,3.75,45\n", 'line 5: "Total" .* rows = 3'),

@@ -99,10 +99,11 @@ class Body:
             return cells[:width] + [""] * (width - len(cells))
         if _SUMMARY.fullmatch(cells[0]):
             raise self._error(line, _summary_problem(f"{shown(cells[0])} marks"))
+        count = "1 cell" if len(cells) == 1 else f"{len(cells)} cells"
         raise self._error(
             line,
-            f"this row has {len(cells)} cell{'s' * (len(cells) > 1)}, but the table has {width} columns. Write NA for a "
-            "gap, and put quotation marks around a cell that holds the separator.",
+            f"this row has {count}, but the table has {width} columns. Write NA for a gap, "
+            "and put quotation marks around a cell that holds the separator.",
         )
 
     def _error(self, line: int, problem: str) -> InputError:

@@ -105,7 +105,12 @@ def _valued_columns(body: list[list[str]]) -> list[int]:
     sample = body[:: -1 - len(body) // 40][::-1]
     data = itertools.dropwhile(lambda cells: not any(map(is_value, cells)), sample)
     columns = enumerate(itertools.zip_longest(*data, fillvalue=""))
-    return [i for i, c in columns if sum(map(is_value, c)) >= max(1, sum(map(is_word, c)))]
+    return [i for i, cells in columns if _is_valued(cells)]
+
+
+def _is_valued(cells: Sequence[str]) -> bool:
+    """A column that has only gaps so far counts too: its record may begin further down."""
+    return any(cells) and sum(map(is_value, cells)) >= sum(map(is_word, cells))
 
 
 def _is_data(cells: list[str], width: int, valued: list[int]) -> bool:
