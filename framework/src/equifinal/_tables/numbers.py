@@ -1,5 +1,6 @@
 """A column of cells as numbers: decimal commas, thousands marks, gaps and codes for gaps."""
 
+import contextlib
 import re
 from collections.abc import Iterable, Iterator
 
@@ -7,7 +8,7 @@ import numpy as np
 
 from .._contracts.arrays import Bools, Floats
 from .._option_types import shown
-from .cells import GAPS, TEXT, CellError, Cells, is_gap, spelled
+from .cells import GAPS, CellError, Cells, is_gap, spelled
 
 _SPELLINGS = {
     mark: re.compile(
@@ -29,8 +30,8 @@ _FILL_VALUE = 1e20
 
 def declared_gaps(cells: Cells, codes: Iterable[float | str] | None) -> Bools:
     """The cells that are gaps in a column of any kind."""
-    words = [code if isinstance(code, str) else f"{code:.15g}" for code in codes or ()]
-    return np.logical_or.reduce([cells == word for word in (*GAPS, *words)])
+    words = GAPS | {code if isinstance(code, str) else f"{code:.15g}" for code in codes or ()}
+    return np.fromiter(map(words.__contains__, cells), bool, len(cells))
 
 
 def marks_shown(cells: Iterable[str]) -> Iterator[str]:
@@ -43,14 +44,13 @@ def marks_shown(cells: Iterable[str]) -> Iterator[str]:
 
 def decimal_mark(cells: Cells, elsewhere: Iterable[str], default: str | None) -> str:
     """The mark that a column shows, or else the one that the table shows `elsewhere`."""
-    commas = np.strings.find(cells, ",") >= 0
-    marked = np.flatnonzero(commas | (np.strings.find(cells, ".") >= 0))
-    if own := next(marks_shown(cells[row] for row in marked), None):
+    if own := next(marks_shown(cell for cell in cells if "." in cell or "," in cell), None):
         return own
+    marked = np.flatnonzero((np.strings.find(cells, ",") >= 0) | (np.strings.find(cells, ".") >= 0))
     row = next((row for row in marked if _SPELLINGS["."].fullmatch(cells[row])), None)
     if row is None:
         return "."
-    others, written = set(elsewhere), "," if commas[row] else "."
+    others, written = set(elsewhere), "," if "," in cells[row] else "."
     if len(others) == 1:
         return others.pop()
     if written == default:
@@ -64,16 +64,14 @@ def decimal_mark(cells: Cells, elsewhere: Iterable[str], default: str | None) ->
 
 def parse_numbers(cells: Cells, mark: str, gaps: Bools) -> Floats:
     """Correctly rounded numbers, with NaN for gaps."""
-    cells = np.where(gaps, np.array("nan", TEXT), cells)
-    # Python's own spelling of a number needs no translation, but for these two differences.
-    foreign = "_" if mark == "." else "_."
-    if all((np.strings.find(cells, character) < 0).all() for character in foreign):
-        try:
-            with np.errstate(over="ignore", under="ignore"):
-                return np.strings.replace(cells, mark, ".").astype(np.float64)
-        except ValueError:
-            pass
-    return np.array([_number(row, cell, mark) for row, cell in enumerate(cells.tolist())])
+    texts = cells.tolist()
+    for row in np.flatnonzero(gaps):
+        texts[row] = "nan"
+    # Python's own spelling of a number needs no translation, but it allows 1_000.
+    if mark == "." and "_" not in "".join(texts):
+        with contextlib.suppress(ValueError):
+            return np.fromiter(map(float, texts), np.float64, len(texts))
+    return np.array([_number(row, cell, mark) for row, cell in enumerate(texts)])
 
 
 def _number(row: int, cell: str, mark: str) -> float:
