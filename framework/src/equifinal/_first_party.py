@@ -11,6 +11,9 @@ FIRST_PARTY = {
         "criterion": "threshold best-fraction best-count",
     },
     "hydro": {"model": "hymod gr4j", "example": "catchment"},
+    "mcmc": {
+        "measure": "gaussian lognormal student-t laplace ar1 poisson negative-binomial",
+    },
     "ols": {"learner": "ols", "example": "intervals"},
 }
 

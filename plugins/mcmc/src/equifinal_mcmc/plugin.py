@@ -1,1 +1,16 @@
 """What this plugin offers, by import path."""
+
+import equifinal
+
+
+@equifinal.hookimpl
+def equifinal_measures() -> dict[str, str]:
+    return {
+        "gaussian": "equifinal_mcmc.likelihoods.continuous:Gaussian",
+        "lognormal": "equifinal_mcmc.likelihoods.continuous:LogNormal",
+        "student-t": "equifinal_mcmc.likelihoods.continuous:StudentT",
+        "laplace": "equifinal_mcmc.likelihoods.continuous:Laplace",
+        "ar1": "equifinal_mcmc.likelihoods.autocorrelated:AutoRegressive",
+        "poisson": "equifinal_mcmc.likelihoods.counts:Poisson",
+        "negative-binomial": "equifinal_mcmc.likelihoods.counts:NegativeBinomial",
+    }

@@ -1,0 +1,1 @@
+"""Formal likelihoods: densities of the observations around a simulation."""

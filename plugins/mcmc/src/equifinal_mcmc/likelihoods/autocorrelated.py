@@ -1,0 +1,113 @@
+"""The likelihood of errors that persist from one observation to the next."""
+
+from collections.abc import Callable
+
+import attrs
+import numpy as np
+
+from equifinal import Floats, InputError, Ints, Observations, option
+
+from .base import Likelihood, Quantity, or_impossible, refuse
+from .shapes import Bell, Scaled
+from .spread import RELATIVE, SIGMA, SIGMA_COLUMN, check_column, spread, spread_quantities
+
+
+@attrs.frozen
+class AutoRegressive(Likelihood):
+    """Normal errors whose correlation is rho^(steps apart) (Sorooshian and Dracup, 1980).
+
+    The spread is that of the errors themselves, not of their innovations, and it is divided out
+    before they are correlated (Evin et al., 2013). A series ends where the time falls back.
+    """
+
+    sigma: str | float | None = option(None, SIGMA, above=0)
+    rho: str | float = option(
+        "rho", "Correlation one step apart: a parameter or a number.", above=-1, below=1
+    )
+    relative: str | float | None = option(None, RELATIVE, above=0)
+    sigma_column: str | None = option(None, SIGMA_COLUMN)
+    step: float | None = option(
+        None, "The length of a step. By default, the median time from row to row.", above=0
+    )
+    series: str | None = option(None, "A column of numbers that tells separate series apart.")
+
+    @property
+    def quantities(self) -> dict[str, Quantity]:
+        rho = Quantity(self.rho, "correlation of errors one step apart", -1.0, 1.0)
+        return spread_quantities(self.sigma, self.relative, self.sigma_column) | {"rho": rho}
+
+    @property
+    def columns(self) -> list[str]:
+        return list(filter(None, [self.sigma_column, self.series]))
+
+    def pointwise(self, observed: Observations) -> Callable[..., Floats]:
+        """Each cell's term is conditional on the observation before it."""
+        check_column(observed, self.sigma_column, self.sigma is None and self.relative is None)
+        links = _Links(observed, self.series, self.step)
+        links.check(observed)
+
+        @np.errstate(all="ignore")
+        def terms(simulated: Floats, *own: Floats) -> Floats:
+            settings = self.settings(own)
+            sd = spread(simulated, settings, observed.columns, self.sigma_column)
+            z = (observed.values - simulated) / sd
+            carried, fresh = links.shares(settings["rho"])
+            given_the_last = Scaled(Bell(), carried * z[:, links.previous], fresh)
+            return or_impossible(given_the_last.log_density(z) - np.log(sd))
+
+        return terms
+
+    def noise(self, cells: Observations) -> Callable[..., Floats]:
+        links = _Links(cells, self.series, self.step)
+
+        @np.errstate(all="ignore")
+        def draw(simulated: Floats, rng: np.random.Generator, *own: Floats) -> Floats:
+            settings = self.settings(own)
+            carried, fresh = links.shares(settings["rho"])
+            z = fresh * rng.standard_normal(simulated.shape[::-1]).T
+            for cell in links.order:
+                z[:, cell] += carried[:, cell] * z[:, links.previous[cell]]
+            return simulated + z * spread(simulated, settings, cells.columns, self.sigma_column)
+
+        return draw
+
+
+class _Links:
+    """Which cell each one follows, and by how many steps. The first of a series follows none."""
+
+    def __init__(self, cells: Observations, column: str | None, step: float | None) -> None:
+        count = len(cells.times)
+        self._series = np.zeros(count) if column is None else cells.columns[column]
+        self.order: Ints = np.lexsort((cells.times,) * (column is not None) + (self._series,))
+        self.previous = np.empty(count, dtype=np.int64)
+        self.previous[self.order] = np.r_[self.order[:1], self.order[:-1]]
+        self._elapsed = cells.times - cells.times[self.previous]
+        self._elapsed[self._series != self._series[self.previous]] = np.nan
+        self._elapsed[self.order[:1]] = np.nan
+        linked = self._elapsed > 0
+        if step is None and linked.any():
+            rows = 1 if column else np.maximum(cells.rows - cells.rows[self.previous], 1)
+            step = float(np.median((self._elapsed / rows)[linked]))
+        steps = np.where(linked, np.round(self._elapsed / (step or 1.0), 9), np.inf)
+        self._steps, self._kind = np.unique(steps, return_inverse=True)
+
+    def check(self, observed: Observations) -> None:
+        refuse(observed, np.isnan(self._series), "this observation's `series` is missing.")
+        refuse(
+            observed,
+            self._elapsed == 0,
+            "two observations of one series share this time, so their errors could not differ. "
+            "Average them, or set `series` to a column of numbers that tells them apart.",
+        )
+        if (self._elapsed < 0).sum() > (self._elapsed > 0).sum():
+            raise InputError(
+                "the times mostly fall from row to row, and each fall would start a new series. "
+                "Sort the table by time."
+            )
+
+    def shares(self, rho: Floats) -> tuple[Floats, Floats]:
+        """Each cell's correlation with the one before, and the sd of what is new in it."""
+        # The cosine is (-1)^steps for whole steps, and joins those values smoothly.
+        sign = np.where(rho < 0, np.cos(np.pi * np.nan_to_num(self._steps, posinf=0)), 1)
+        carried = np.where(self._steps < np.inf, sign * np.abs(rho) ** self._steps, 0)
+        return carried.T[self._kind].T, np.sqrt(1 - carried**2).T[self._kind].T

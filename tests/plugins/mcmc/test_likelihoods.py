@@ -1,0 +1,172 @@
+import numpy as np
+import pytest
+from scipy import stats
+
+import equifinal
+from equifinal import InputError, Observations
+from equifinal_mcmc import (
+    AutoRegressive,
+    Gaussian,
+    Laplace,
+    LogNormal,
+    NegativeBinomial,
+    Poisson,
+    StudentT,
+)
+
+VALUES = np.array([1.0, 4, 2, 7, 3, 12])
+ERRORS = np.array([0.5, 1, 2, 1, 3, 0.2])
+SIMULATED = np.asfortranarray(np.random.default_rng(0).uniform(0.5, 9, (3, 6)))
+OWN = np.array([0.4, 1.0, 2.5])
+
+
+def negative_binomial(mean, k):
+    return stats.nbinom(k, k / (k + mean))
+
+
+LAWS = {
+    "gaussian": (Gaussian, {}, stats.norm),
+    "proportional": (Gaussian, {"relative": "r"}, lambda m, r: stats.norm(m, r * m)),
+    "both": (
+        Gaussian,
+        {"sigma": 0.7, "relative": "r"},
+        lambda m, r: stats.norm(m, np.hypot(0.7, r * m)),
+    ),
+    "column": (
+        Gaussian,
+        {"sigma": "s", "sigma_column": "e"},
+        lambda m, s: stats.norm(m, np.hypot(s, ERRORS)),
+    ),
+    "lognormal": (LogNormal, {}, lambda m, s: stats.lognorm(s, scale=m)),
+    "student-t": (StudentT, {"sigma": 2, "df": "df"}, lambda m, df: stats.t(df, m, 2)),
+    "laplace": (Laplace, {}, stats.laplace),
+    "poisson": (Poisson, {}, lambda m, _: stats.poisson(m)),
+    "negative-binomial": (NegativeBinomial, {}, negative_binomial),
+}
+every_law = pytest.mark.parametrize(("kind", "options", "law"), LAWS.values(), ids=LAWS)
+
+
+def cells(values=VALUES, **more):
+    return Observations(np.array(values, dtype=float), **{"columns": {"e": ERRORS}, **more})
+
+
+def log_density(frozen, values):
+    return frozen.logpmf(values) if hasattr(frozen.dist, "pmf") else frozen.logpdf(values)
+
+
+@every_law
+def test_terms_and_scores_are_scipys(kind, options, law):
+    measure = kind(**options)
+    own = [OWN] * len(measure.parameters)
+    expected = log_density(law(SIMULATED, OWN[:, None]), VALUES)
+    np.testing.assert_allclose(measure.pointwise(cells())(SIMULATED, *own), expected)
+    np.testing.assert_allclose(measure.bind(cells())(SIMULATED, *own), expected.sum(axis=1))
+
+
+@every_law
+def test_a_censored_value_counts_the_whole_tail_beyond_its_limit(kind, options, law):
+    measure = kind(**options, censored_below=2, censored_above="top")
+    tops = np.array([np.nan, np.nan, 9, 7, 9, 10])
+    observed = cells([0, 4, 2, 7, 3, 12], columns={"e": ERRORS, "top": tops})
+    frozen = law(SIMULATED, OWN[:, None])
+    expected = log_density(frozen, VALUES)
+    expected[:, [0, 2]] = frozen.logcdf(2)[:, [0, 2]]
+    expected[:, [3, 5]] = frozen.logsf(tops - 1e-11)[:, [3, 5]]
+    scores = measure.bind(observed)(SIMULATED, *[OWN] * len(measure.parameters))
+    np.testing.assert_allclose(scores, expected.sum(axis=1))
+
+
+@every_law
+def test_noise_follows_the_density(kind, options, law):
+    measure, runs = kind(**options), 20_000
+    own = [np.full(runs, 1.5)] * len(measure.parameters)
+    simulated = np.tile(SIMULATED[0], (runs, 1))
+    drawn = measure.noise(cells([np.nan] * 6))(simulated, np.random.default_rng(1), *own)
+    for value in 1, 4, 8:
+        expected = law(SIMULATED[0], 1.5).cdf(value)
+        np.testing.assert_allclose((drawn <= value).mean(axis=0), expected, atol=0.015)
+
+
+@pytest.mark.parametrize("measure", [*(k(**o) for k, o, _ in LAWS.values()), AutoRegressive()])
+def test_no_prediction_or_setting_gives_nan(measure):
+    extremes = [-1e308, -1.0, 0.0, 1e-308, 1.0, 1e308]
+    simulated = np.repeat(extremes, 4)[:, None] * np.ones(6)
+    own = [np.tile([0, 1e-300, 1, min(p.high, 1e300)], 6) for p in measure.parameters]
+    assert (measure.bind(cells([1] * 6))(simulated, *own) < np.inf).all()
+
+
+def test_a_negative_mean_count_is_impossible_but_a_solvers_zero_is_zero():
+    scores = Poisson().bind(cells([0]))(np.array([[-0.1], [-1e-12], [0.0]]))
+    assert scores.tolist() == [-np.inf, 0, 0]
+
+
+def test_a_huge_dispersion_is_poisson():
+    scores = NegativeBinomial(1e15).bind(cells())(SIMULATED)
+    np.testing.assert_allclose(scores, stats.poisson.logpmf(VALUES, SIMULATED).sum(axis=1))
+
+
+@pytest.mark.parametrize(
+    ("measure", "values", "said"),
+    [
+        (Poisson(), [1, 2.5, 3], "observation 2: a count must be a whole number.* 2.5"),
+        (NegativeBinomial(), [1, 2, -3], "observation 3: a count"),
+        (LogNormal(), [0, 2, 0], "observation 1: .*censored_below.*1 more"),
+        (Gaussian(sigma_column="e"), [1, 2, 3], 'observation 2: .*"e" must be above 0'),
+        (Gaussian(censored_below=2, censored_above=1), [1, 2, 3], "must be under"),
+    ],
+)
+def test_impossible_observations_are_refused_with_their_place(measure, values, said):
+    with pytest.raises(InputError, match=said):
+        measure.bind(cells(values, columns={"e": np.array([1.0, 0, 1])}))
+
+
+@pytest.mark.parametrize(
+    ("measure", "parameters"),
+    [("gaussian", {"sigma": "normal(0, 1)"}), ("ar1", {"sigma": 1, "rho": "uniform(0, 2)"})],
+)
+def test_a_prior_that_allows_meaningless_values_is_refused(measure, parameters):
+    with pytest.raises(InputError, match="must lie between"):
+        equifinal.Study(
+            data={"file": {"x": [1.0, 2], "y": [1.0, 2]}, "observed": {"y": "y"}},
+            model=lambda x, a: a * x,
+            parameters={"a": "normal(0, 1)", **parameters},
+            sampler="monte-carlo",
+            measures=measure,
+        )
+
+
+SERIES = {
+    "gaps": ({"times": [0, 0.5, 1.5, 2, 4, 4.5], "rows": [0, 1, 3, 4, 8, 9]}, {}, 0.5, [0] * 6),
+    "uneven": ({"times": [0, 0.3, 1.5, 2, 2.1, 7]}, {"step": 2}, 2, [0] * 6),
+    "restart": ({"times": [0, 1, 2, 0, 1, 3]}, {}, 1, [0, 0, 0, 1, 1, 1]),
+    "interleaved": ({"times": [0, 0, 1, 1, 2, 4]}, {"series": "well"}, 1, [0, 1] * 3),
+}
+
+
+@pytest.mark.parametrize(("layout", "options", "step", "series"), SERIES.values(), ids=SERIES)
+def test_ar1_is_the_multivariate_normal_of_its_times(layout, options, step, series):
+    layout = {
+        name: np.array(values, float if name == "times" else int) for name, values in layout.items()
+    }
+    observed = cells(**layout, columns={"well": np.array(series, dtype=float)})
+    apart = np.abs(np.subtract.outer(observed.times, observed.times)) / step
+    measure = AutoRegressive(relative=0.2, sigma="sigma", **options)
+    for rho in (0.7, 0.0) if "step" in options else (0.7, -0.6):
+        sd = np.hypot(1.5, 0.2 * SIMULATED[0])
+        covariance = np.outer(sd, sd) * rho**apart * np.equal.outer(series, series)
+        score = measure.bind(observed)(SIMULATED[:1], np.array([1.5]), np.array([rho]))
+        assert score == pytest.approx(
+            stats.multivariate_normal.logpdf(VALUES, SIMULATED[0], covariance)
+        )
+        own = np.full((2, 40_000), [[1.5], [rho]])
+        simulated = np.tile(SIMULATED[0], (40_000, 1))
+        drawn = measure.noise(observed)(simulated, np.random.default_rng(0), *own)
+        np.testing.assert_allclose(np.cov(drawn.T), covariance, atol=0.15)
+
+
+@pytest.mark.parametrize(
+    ("times", "said"), [([0, 1, 1, 2, 3, 4], "observation 3: two"), ([5, 4, 3, 2, 1, 0], "Sort")]
+)
+def test_ar1_refuses_times_that_it_would_misread(times, said):
+    with pytest.raises(InputError, match=said):
+        AutoRegressive().bind(cells(times=np.array(times, dtype=float)))
