@@ -10,7 +10,7 @@ import attrs
 import pluggy
 
 from ._errors import InputError, PluginError, did_you_mean, explain, quoted
-from ._first_party import install_advice
+from ._first_party import FIRST_PARTY, how_to_install, install_advice
 from ._hooks import CONTRACT, PROJECT, Hooks
 from ._import_paths import import_object, import_path
 
@@ -64,9 +64,10 @@ class Registry:
     def discover(cls, entry_points: Iterable[importlib.metadata.EntryPoint]) -> "Registry":
         """Load each entry point apart, so that a broken plugin disables only itself."""
         plugins: dict[str, Plugin] = {}
-        distinct = {(point.name, point.value): point for point in entry_points}
-        for (name, module), point in sorted(distinct.items()):
-            name = module if name in plugins else name
+        distinct = {point.value: point for point in entry_points}
+        for point in sorted(distinct.values(), key=_host_first):
+            taken = _plain(point.name) in map(_plain, plugins)
+            name = point.value.replace(":", ".") if taken else point.name
             version = point.dist.version if point.dist else "unknown"
             try:
                 plugins[name] = Plugin(name, version, _listings(name, point.load()))
@@ -79,22 +80,31 @@ class Registry:
     def listings(self, kind: str | None = None) -> list[Listing]:
         return [x for plugin in self.plugins for x in plugin.listings if kind in (None, x.kind)]
 
-    def find(self, kind: str | None, name: str) -> Listing:
-        """The one component called `name`, or `plugin/name`. `kind=None` looks among them all."""
-        listings = self.listings(kind)
-        found = [x for x in listings if _plain(name) in (_plain(x.name), _plain(x.qualified_name))]
+    def plugin(self, name: str) -> Plugin | None:
+        """The plugin called `name`, which may also be spelled as its distribution is."""
+        by_name = {_plain(plugin.name): plugin for plugin in self.plugins}
+        return by_name.get(_plain(name)) or by_name.get(_plain(name).removeprefix(f"{PROJECT}-"))
+
+    def find(self, kind: str | None, name: str, or_plugin: bool = False) -> Listing:
+        """The one component called `name`, or `plugin/name`. `kind=None` looks among them all.
+
+        With `or_plugin`, the advice on an unknown name allows that a plugin was meant.
+        """
+        found = self._called(kind, name)
         if len({x.kind for x in found}) > 1:
-            raise InputError(
-                f'"{name}" names a {" and a ".join(x.kind for x in found)}. Say which with --kind.'
-            )
+            raise InputError(f'"{name}" names {_kinds_of(found)}. Say which with --kind.')
         if len(found) > 1:
             raise InputError(
                 f"the plugins {quoted(x.plugin for x in found)} each have a {found[0].kind} named "
                 f'"{name}". Say which, as in "{found[0].qualified_name}".'
             )
         if not found:
-            advice = self._advice(kind, name, [x.name for x in listings])
-            raise InputError(f'no {kind or "component"} is named "{name}". {advice}')
+            sought = "plugin or " * or_plugin + (kind or "component")
+            disabled = [
+                f'Plugin "{p.name}" is disabled: {p.error}' for p in self.plugins if p.error
+            ]
+            advice = " ".join([self._advice(kind, name, or_plugin), *disabled])
+            raise InputError(f'no {sought} is named "{name}". {advice}')
         return found[0]
 
     def load(self, kind: str | None, name: str, folder: Path) -> Any:
@@ -112,11 +122,20 @@ class Registry:
         claims = sum(_plain(x.name) == _plain(listing.name) for x in self.listings(listing.kind))
         return listing.qualified_name if claims > 1 else listing.name
 
-    def _advice(self, kind: str | None, name: str, known: list[str]) -> str:
-        installed = {plugin.name for plugin in self.plugins}
-        disabled = [f'Plugin "{p.name}" is disabled: {p.error}' for p in self.plugins if p.error]
-        remedy = install_advice(kind, _plain(name), installed) or did_you_mean(name, known)
-        return " ".join([remedy, *disabled])
+    def _called(self, kind: str | None, name: str) -> list[Listing]:
+        listings = self.listings(kind)
+        return [x for x in listings if _plain(name) in (_plain(x.name), _plain(x.qualified_name))]
+
+    def _advice(self, kind: str | None, name: str, or_plugin: bool) -> str:
+        installed = [plugin.name for plugin in self.plugins]
+        if advice := install_advice(kind, _plain(name).rpartition("/")[2], installed):
+            return advice
+        if or_plugin and _plain(name) in FIRST_PARTY:
+            return f"That plugin is not installed. {how_to_install(_plain(name))}"
+        if others := self._called(None, name):
+            return f"It is {_kinds_of(others)}."
+        known = [x.qualified_name if "/" in name else x.name for x in self.listings(kind)]
+        return did_you_mean(name, known + installed * or_plugin)
 
 
 @functools.cache
@@ -129,37 +148,61 @@ def _plain(name: str) -> str:
     return name.strip().casefold().replace("_", "-")
 
 
+def _host_first(point: importlib.metadata.EntryPoint) -> tuple[bool, bool, str, str]:
+    """Where two plugins share a name, it stays with the one whose package is named after it."""
+    package = _plain(point.value.partition(".")[0])
+    return package != PROJECT, package != f"{PROJECT}-{_plain(point.name)}", point.name, point.value
+
+
+def _kinds_of(listings: Iterable[Listing]) -> str:
+    kinds = dict.fromkeys(listing.kind for listing in listings)
+    return " and ".join(f"{'an' if kind[0] in 'aeiou' else 'a'} {kind}" for kind in kinds)
+
+
 def _listings(name: str, module: object) -> tuple[Listing, ...]:
     wanted = getattr(module, "EQUIFINAL_CONTRACT", CONTRACT)
     if wanted != CONTRACT:
-        raise PluginError(f"it was written for contract {wanted}, and this host has {CONTRACT}.")
+        raise PluginError(f"it was written for contract {wanted!r}, and this host has {CONTRACT}.")
     manager = pluggy.PluginManager(PROJECT)
     manager.add_hookspecs(Hooks)
     manager.register(module, name)
     _check_hook_names(manager, module)
     listings = []
     for hook, kind in _HOOKS.items():
-        for listed in getattr(manager.hook, hook)():
-            if not _names_import_paths(listed):
-                raise PluginError(f'{hook} must return {{"name": "module:Object"}}, not {listed}.')
+        caller = getattr(manager.hook, hook)
+        # pluggy drops a result of None, which here is a forgotten `return`.
+        for listed in caller() or [None] * len(caller.get_hookimpls()):
+            _check_listed(hook, listed)
             listings += [Listing(kind, key, path, name) for key, path in listed.items()]
     return tuple(listings)
 
 
 def _check_hook_names(manager: pluggy.PluginManager, module: object) -> None:
     implemented = [caller.name for caller in manager.get_hookcallers(module) or ()]
-    for hook in implemented:
+    unmarked = [
+        name
+        for name in dir(module)
+        if name.startswith(f"{PROJECT}_")
+        and callable(getattr(module, name))
+        and manager.parse_hookimpl_opts(module, name) is None
+    ]
+    for hook in implemented + unmarked:
         if hook not in _HOOKS:
             raise PluginError(f'there is no hook "{hook}". {did_you_mean(hook, _HOOKS)}')
-    for hook in _HOOKS:
-        if hasattr(module, hook) and hook not in implemented:
+        if hook in unmarked:
             raise PluginError(f"{hook} lacks the decorator @equifinal.hookimpl.")
     if not implemented:
         raise PluginError(f"it implements none of the hooks {quoted(_HOOKS)}.")
 
 
-def _names_import_paths(listed: object) -> bool:
-    return isinstance(listed, Mapping) and all(
-        isinstance(key, str) and isinstance(path, str) and ":" in path
-        for key, path in listed.items()
-    )
+def _check_listed(hook: str, listed: object) -> None:
+    if not isinstance(listed, Mapping) or not all(
+        isinstance(name, str) and isinstance(path, str) and ":" in path
+        for name, path in listed.items()
+    ):
+        raise PluginError(f'{hook} must return {{"name": "module:Object"}}, not {listed!r:.200}.')
+    for name in listed:
+        if not name.strip() or ":" in name or "/" in name:
+            raise PluginError(f'{hook} lists "{name}"; a name has no ":" or "/", and is not empty.')
+        if len(same := [other for other in listed if _plain(other) == _plain(name)]) > 1:
+            raise PluginError(f"{hook} lists {quoted(same)}, which count as one name.")

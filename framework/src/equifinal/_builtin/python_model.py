@@ -8,6 +8,7 @@ import attrs
 import numpy as np
 
 from .._contracts.arrays import Floats
+from .._contracts.example import Example
 from .._contracts.model import Model, ModelData, Parameter, Simulation, Simulator, StudyNames
 from .._errors import InputError, did_you_mean, explain, quoted
 from .._options import option
@@ -30,6 +31,17 @@ class PythonModel(Model):
     )
     outputs: tuple[str, ...] = option((), "Its outputs, in order. By default, those observed.")
     parameters: tuple[Parameter, ...] = attrs.field(init=False, default=())
+
+    @classmethod
+    def examples(cls) -> list[Example]:
+        def noisy(t: Floats, rate: float, rng: np.random.Generator) -> Any:
+            return rng.poisson(rate * (1 + t))
+
+        def decay(t: Floats, rate: Floats) -> Floats:
+            return np.exp(-np.outer(np.sqrt(rate), t))
+
+        models = cls(noisy, outputs=("y",)), cls(decay, batch=True, outputs=("y",))
+        return [Example(model, parameters={"rate": "uniform(0.1, 2)"}) for model in models]
 
     def resolve(self, names: StudyNames) -> Model:
         outputs = tuple(dict.fromkeys(self.outputs + names.observed))

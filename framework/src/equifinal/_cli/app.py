@@ -9,6 +9,7 @@ import typer
 
 from .._errors import EquifinalError
 from .catalogue import describe, plugins
+from .check import check
 from .demo import demo
 from .run import run
 
@@ -23,6 +24,7 @@ app.command()(demo)
 app.command()(run)
 app.command()(plugins)
 app.command()(describe)
+app.command()(check)
 
 
 def _show_version(wanted: bool) -> None:

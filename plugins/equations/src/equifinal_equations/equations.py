@@ -6,6 +6,7 @@ from typing import Literal
 import attrs
 
 from equifinal import (
+    Example,
     InputError,
     Model,
     ModelData,
@@ -44,6 +45,16 @@ class Equations(Model):
             if normal_form(name) not in assigned and not program.derivatives:
                 advice = did_you_mean(name, assigned)
                 raise InputError(f'the equations never assign the state "{name}". {advice}')
+
+    @classmethod
+    def examples(cls) -> list[Example]:
+        tank = cls("store += rain\nflow = k * store\nstore -= flow", states={"store": 0.0})
+        curve = cls("y = sqrt(a) * exp(-t / 10)")
+        rain = {"rain": [0, 4, 9, 0, 0, 2, 0, 1]}
+        return [
+            Example(tank, parameters={"k": "uniform(0, 1)"}, data=rain, outputs=("flow",)),
+            Example(curve, parameters={"a": "uniform(1, 9)"}, outputs=("y",)),
+        ]
 
     @property
     def parameters(self) -> tuple[Parameter, ...]:

@@ -36,6 +36,10 @@ class Threshold(_OnOneScore):
         if low > high or low == math.inf or high == -math.inf:
             raise InputError(f'no score lies from "min" ({low:g}) to "max" ({high:g}).')
 
+    @classmethod
+    def examples(cls) -> list["Threshold"]:
+        return [cls(min=0.5), cls(max=2), cls(min=-1, max=1)]
+
     @property
     def _ends(self) -> tuple[float, float]:
         return (

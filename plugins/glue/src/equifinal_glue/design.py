@@ -11,6 +11,7 @@ import numpy as np
 from equifinal import (
     Draws,
     Evaluator,
+    Example,
     Floats,
     InputError,
     ParameterSpace,
@@ -38,6 +39,11 @@ class Design(TableLayout, Sampler):
     """
 
     file: Path | DataFrame = option(help="A table with a column for each sampled parameter.")
+
+    @classmethod
+    def examples(cls) -> list[Example]:
+        design = cls(file={"a": [0.1, 0.5, 0.9], "n": [3, 1, 2]})
+        return [Example(design, parameters={"a": "uniform(0, 1)", "n": "integer(1, 3)"})]
 
     @functools.cached_property
     def _table(self) -> Table:

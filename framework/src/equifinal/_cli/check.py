@@ -1,0 +1,86 @@
+"""`equifinal check`."""
+
+import itertools
+import os
+import textwrap
+from collections import Counter
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+if TYPE_CHECKING:
+    from ..testing import Check
+
+
+def check(
+    targets: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="[TARGET]...",
+            help='A plugin, a component, or "file.py:Class". By default, all that is installed.',
+        ),
+    ] = None,
+    kind: Annotated[
+        str | None, typer.Option(help="model, measure, criterion, sampler or learner.")
+    ] = None,
+    verbose: Annotated[
+        bool, typer.Option("--verbose", "-v", help="Also state each rule that passed.")
+    ] = False,
+) -> None:
+    """Check components against the rules of their contracts. The status is 1 if any fails."""
+    import tempfile
+
+    from hypothesis.configuration import set_hypothesis_home_dir
+
+    tally: Counter[str] = Counter()
+    # Hypothesis would otherwise leave a folder of its own among the user's files.
+    with tempfile.TemporaryDirectory() as scratch:
+        set_hypothesis_home_dir(scratch)
+        try:
+            from ..testing import checks
+
+            found = checks(*targets or (), kind=kind)
+            for _, its_checks in itertools.groupby(found, _heading):
+                tally += _report(list(its_checks), verbose)
+        finally:
+            set_hypothesis_home_dir(None)
+    print(f"\n{_counted(tally)}.")
+    raise typer.Exit(1 if tally["failed"] or not tally["passed"] else 0)
+
+
+def _heading(each: "Check") -> str:
+    """The check of a component as a whole stands with those of its first example."""
+    return f'{each.kind} "{each.component.removesuffix("#1")}"'
+
+
+def _report(its_checks: list["Check"], verbose: bool) -> Counter[str]:
+    print(_heading(its_checks[0]), end=": ", flush=True)
+    outcomes = [(each.rule, each.run()) for each in its_checks]
+    tally = Counter[str](outcome.status for _, outcome in outcomes)
+    print(_counted(tally))
+    inapplicable: dict[str, list[str]] = {}
+    for rule, outcome in outcomes:
+        if outcome.status == "not applicable":
+            inapplicable.setdefault(outcome.message, []).append(rule.name)
+        elif outcome.status == "failed":
+            print(f"  FAILED {rule.name}\n{textwrap.indent(outcome.message, ' ' * 4)}")
+            if outcome.cause and os.environ.get("EQUIFINAL_DEBUG"):
+                raise outcome.cause
+        else:
+            _say(rule.name, [rule.statement] * verbose + outcome.message.splitlines())
+    for reason, names in inapplicable.items():
+        _say(", ".join(names), [f"not applicable, since {reason}"])
+    return tally
+
+
+def _say(about: str, lines: Iterable[str]) -> None:
+    for line in lines:
+        print(
+            textwrap.fill(f"{about}: {line}", 100, initial_indent="  ", subsequent_indent=" " * 4)
+        )
+
+
+def _counted(tally: Counter[str]) -> str:
+    statuses = ("failed", "passed", "not applicable")
+    return ", ".join(f"{tally[x]} {x}" for x in statuses if tally[x]) or "Nothing to check"

@@ -1,0 +1,261 @@
+"""The rules for all measures."""
+
+import functools
+from pathlib import Path
+from typing import Any
+
+import attrs
+import numpy as np
+from hypothesis import strategies as st
+
+from .._components import use
+from .._contracts.arrays import Floats
+from .._contracts.example import Example
+from .._contracts.measure import Measure, Observations, merit
+from . import strategies
+from ._arrays import TOLERANCE, expect_same, read_only, shaped
+from ._elsewhere import THREADS, in_worker, on_threads
+from ._parameters import Parameters, expect_distinct, expect_sound
+from ._rule import Breach, given, may_refuse, only_if, rules
+from ._search import for_all
+
+_CELLS = 12
+
+
+class Bound:
+    """A measure bound to observations, and called as the host calls it."""
+
+    def __init__(self, measure: Measure, observed: Observations) -> None:
+        if not measure.needs_observations:
+            observed = attrs.evolve(observed, values=read_only(observed.values * np.nan))
+        with may_refuse():
+            self.scorer = measure.bind(observed)
+
+    def raw(self, simulated: Floats, own: Floats) -> Floats:
+        """Neither the arguments nor the result are copied."""
+        return shaped(self.scorer(simulated, *own.T), (len(simulated),), "(runs,)")
+
+    def __call__(self, simulated: Floats, own: Floats | None = None) -> Floats:
+        own = np.empty((len(simulated), 0)) if own is None else own
+        return self.raw(read_only(simulated), own.copy()).copy()
+
+
+class MeasureTrial:
+    """A measure, with observations that suit it."""
+
+    def __init__(self, example: Example) -> None:
+        self.example = example
+        self.measure: Any = use("measure", example.component, Path()).component
+
+    @functools.cached_property
+    def parameters(self) -> Parameters:
+        return Parameters(self.measure.parameters, self.example.parameters)
+
+    @functools.cached_property
+    def observed(self) -> Observations:
+        """The example's observations, with whatever it leaves out made up."""
+        data, run, rng = self.example.data, self.example.simulated, np.random.default_rng(0)
+        cells = len(next(iter(data.values()), range(_CELLS) if run is None else run))
+        return Observations(
+            values=read_only(data.get("y", rng.integers(3, 30, cells))),
+            rows=read_only(range(cells), np.int64),
+            times=read_only(data.get("t", range(cells))),
+            outputs=read_only([0] * cells, np.int64),
+            columns={
+                name: read_only(data.get(name, rng.uniform(0.5, 2, cells)))
+                for name in self.measure.columns
+            },
+        )
+
+    def perfect(self, observed: Observations) -> Floats:
+        run = self.example.simulated
+        return observed.values if run is None else np.array(run, dtype=float)
+
+    def batch(self, runs: int, seed: int = 0) -> tuple[Floats, Floats]:
+        """Runs within a fifth of the perfect one, and their own parameters."""
+        perfect = self.perfect(self.observed)
+        factors = np.random.default_rng(seed).uniform(0.8, 1.2, (runs, len(perfect)))
+        return read_only(perfect * factors), self.parameters.typical(runs, seed)
+
+    def cases(self, extreme: bool = False) -> st.SearchStrategy[dict[str, Any]]:
+        """`observed`, `simulated`, and `own` if it has parameters."""
+        series = st.just(self.observed)
+        if not self.example.data and self.example.simulated is None:
+            outputs = 2 if self.measure.spans_outputs else 1
+            series = strategies.observations(self.measure.columns, outputs) | series
+
+        @st.composite
+        def case(draw: st.DrawFn) -> dict[str, Any]:
+            observed = draw(series)
+            simulated = draw(strategies.simulations(self.perfect(observed), extreme=extreme))
+            drawn = {"observed": observed, "simulated": simulated}
+            if self.measure.parameters:
+                sets = draw(self.parameters.sets())
+                drawn["own"] = sets[np.arange(len(simulated)) % len(sets)]
+            return drawn
+
+        return case()
+
+    def log_likelihood(self, scores: Floats) -> Floats:
+        return shaped(self.measure.log_likelihood(scores.copy()), scores.shape, "(runs,)").copy()
+
+    def weighed(
+        self, observed: Observations, simulated: Floats, own: Floats | None = None
+    ) -> tuple[Floats, Floats]:
+        """The scores and log-likelihoods of these runs and of perfect ones, less any that fail."""
+        score = Bound(self.measure, observed)
+        perfect = np.broadcast_to(self.perfect(observed), simulated.shape)
+        scores = np.concatenate([score(simulated, own), score(perfect, own)])
+        scores = scores[~np.isnan(scores)]
+        return scores, self.log_likelihood(scores)
+
+
+def declarations(trial: MeasureTrial) -> None:
+    """Its names are distinct, each default prior lies in its range, and a formal one is better
+    when higher."""
+    measure = trial.measure
+    expect_distinct("columns", measure.columns)
+    expect_sound(measure.parameters)
+    if measure.formal and measure.direction != "higher":
+        raise Breach("A log-density is better when higher.", measure.direction, "higher")
+
+
+def shape(trial: MeasureTrial) -> None:
+    """It gives one score a run for any finite simulations, and raises nothing once bound."""
+
+    def holds(observed: Observations, **batch: Floats) -> None:
+        Bound(trial.measure, observed)(**batch)
+
+    for_all(trial.cases(extreme=True), holds)
+
+
+def some_run_is_scored(trial: MeasureTrial) -> None:
+    """Some run near the observations gets a score that is not NaN."""
+    simulated, own = trial.batch(8)
+    with given(observed=trial.observed, simulated=simulated):
+        scores = Bound(trial.measure, trial.observed)(simulated, own)
+        if np.isnan(scores).all():
+            raise Breach("Every run fails.", scores, "numbers")
+
+
+def scored_alone(trial: MeasureTrial) -> None:
+    """A run's score and log-likelihood do not depend on other runs or earlier calls, to 1e-10."""
+
+    def holds(observed: Observations, simulated: Floats, own: Floats | None = None) -> None:
+        score = Bound(trial.measure, observed)
+        together = score(simulated, own)
+        runs = [[run] for run in range(len(simulated))]
+        alone = np.concatenate([score(simulated[x], None if own is None else own[x]) for x in runs])
+        expect_same(
+            "A run's score in its batch is not its score alone.", together, alone, TOLERANCE
+        )
+        scores = together[~np.isnan(together)]
+        each = np.array([trial.log_likelihood(one)[0] for one in scores[:, None]])
+        problem = "A log-likelihood depends on the other scores."
+        with given(scores=scores):
+            expect_same(problem, trial.log_likelihood(scores), each, TOLERANCE)
+
+    for_all(trial.cases(), holds)
+
+
+def inputs_unchanged(trial: MeasureTrial) -> None:
+    """It changes neither the observations nor the simulations, which are read-only."""
+    observed, (simulated, own) = trial.observed, trial.batch(2)
+    values, handed = observed.values.copy(), simulated.copy(order="F")
+    with given(observed=observed, simulated=simulated):
+        Bound(trial.measure, attrs.evolve(observed, values=values)).raw(handed, own)
+        expect_same("It changed the observations.", values, observed.values)
+        expect_same("It changed the simulations.", handed, simulated)
+
+
+def perfect_run(trial: MeasureTrial) -> None:
+    """Under an informal measure, a perfect run has a score, and no run beats it."""
+    measure = trial.measure
+    only_if(not measure.formal, "it is formal")
+    only_if(measure.needs_observations, "it needs no observations, so no run is perfect")
+
+    def holds(observed: Observations, simulated: Floats, own: Floats | None = None) -> None:
+        score = Bound(measure, observed)
+        scores = score(simulated, own)
+        best = score(np.broadcast_to(trial.perfect(observed), simulated.shape), own)
+        if np.isnan(best).any():
+            remedy = "a number, or an InputError from bind() for these observations"
+            raise Breach("A perfect run has no score.", np.nan, remedy)
+        lead = merit(scores, measure.direction) - merit(best, measure.direction)
+        for run in np.flatnonzero(lead > 1e-9 * np.clip(np.abs(best), 1, 1e300)):
+            problem = f"Run {run} beats a perfect run, with direction = {measure.direction!r}."
+            raise Breach(problem, scores[run], f"no better than {best[run]:.12g}")
+
+    for_all(trial.cases(extreme=True), holds, 50)
+
+
+def likelihood_defined(trial: MeasureTrial) -> None:
+    """A log-likelihood is never NaN or +inf, even for a perfect or an absurd run, and no scores
+    give no log-likelihoods."""
+
+    def holds(**case: Any) -> None:
+        scores, logs = trial.weighed(**case)
+        for run in np.flatnonzero(~(logs < np.inf)):
+            problem = f"The score {scores[run]:.12g} has no usable log-likelihood."
+            raise Breach(problem, logs[run], "a number or -inf")
+
+    for_all(trial.cases(extreme=True), holds, 50)
+    with given(scores=np.empty(0)):
+        trial.log_likelihood(np.empty(0))
+
+
+def likelihood_order(trial: MeasureTrial) -> None:
+    """By its declared direction, a worse score never has a higher log-likelihood."""
+    direction = trial.measure.direction
+
+    def holds(**case: Any) -> None:
+        scores, logs = trial.weighed(**case)
+        merits, slack = merit(scores, direction), TOLERANCE * np.clip(np.abs(logs), 1, 1e300)
+        wrong = (merits[:, None] < merits) & (logs[:, None] > logs + slack)
+        for worse, better in np.argwhere(wrong):
+            raise Breach(
+                f"The score {scores[worse]:.12g} weighs more than {scores[better]:.12g}, which is "
+                f"better with direction = {direction!r}.",
+                logs[worse],
+                f"at most {logs[better]:.12g}",
+            )
+
+    for_all(trial.cases(extreme=True), holds)
+
+
+def threads(trial: MeasureTrial) -> None:
+    """Threads can share one scorer."""
+    score = Bound(trial.measure, trial.observed)
+    batches = [trial.batch(256, seed) for seed in range(THREADS)]
+    expected = [score(*batch) for batch in batches]
+    for position, scores in on_threads(lambda batch: score.raw(*batch), batches):
+        with given(threads=THREADS, simulated=batches[position][0]):
+            problem = "A call on one thread is changed by the calls on others."
+            expect_same(problem, scores, expected[position], TOLERANCE)
+
+
+def worker(trial: MeasureTrial) -> None:
+    """It can be sent to a worker process, and gives the same scores there."""
+    arguments = trial.measure, trial.observed, *trial.batch(3)
+    with given(observed=trial.observed, simulated=arguments[2]):
+        here = _score(*arguments)
+        expect_same("A worker's scores differ.", in_worker(_score, *arguments), here, TOLERANCE)
+
+
+def _score(measure: Measure, observed: Observations, simulated: Floats, own: Floats) -> Floats:
+    return Bound(measure, observed)(simulated, own)
+
+
+RULES = rules(
+    "measure",
+    declarations,
+    shape,
+    some_run_is_scored,
+    scored_alone,
+    inputs_unchanged,
+    perfect_run,
+    likelihood_defined,
+    likelihood_order,
+    threads,
+    worker,
+)

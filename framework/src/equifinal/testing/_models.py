@@ -1,0 +1,310 @@
+"""The rules for models."""
+
+import functools
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import attrs
+import numpy as np
+from hypothesis import strategies as st
+from numpy.typing import NDArray
+
+from .._components import under_contract, use
+from .._contracts.arrays import Floats
+from .._contracts.example import Example
+from .._contracts.model import Model, ModelData, Simulation, SteppingSimulator, StudyNames
+from .._priors.prior import Prior
+from . import strategies
+from ._arrays import TOLERANCE, expect_same, read_only, shaped
+from ._elsewhere import THREADS, in_worker, on_threads
+from ._parameters import Parameters, expect_distinct, expect_sound, setting
+from ._rule import Breach, Inapplicable, given, may_refuse, only_if, rules
+from ._search import for_all
+
+_ROWS = 24
+_CASES = 12
+_CROWD = 150
+"""More runs than a model is likely to take abreast."""
+_AWKWARD = (0.0, -1.0, -1000.0, 1000.0)
+"""Nothing larger, since a model's time may grow with a parameter."""
+
+Seeds = NDArray[np.uint64] | None
+
+
+class Bound:
+    """A model bound to data, and called as the host calls it."""
+
+    def __init__(self, model: Model, data: ModelData) -> None:
+        self.model, self.data = model, data
+        with may_refuse():
+            self.simulator = model.bind(data)
+
+    def raw(self, parameters: Floats, seeds: Seeds = None) -> Simulation:
+        """Neither the arguments nor the result are copied."""
+        returned = self.simulator(parameters, *[seeds] * self.model.stochastic)
+        simulation = returned if isinstance(returned, Simulation) else Simulation(returned)
+        shape = len(parameters), self.data.rows, len(self.model.outputs)
+        values = shaped(simulation.values, shape, "(runs, rows, outputs)")
+        return Simulation(values, simulation.failures)
+
+    def __call__(self, parameters: Floats, seeds: Seeds = None, runs: Any = slice(None)) -> Floats:
+        picked = None if seeds is None else seeds[runs].copy()
+        return self.raw(parameters[runs].copy(), picked).values.copy()
+
+
+class ModelTrial:
+    """A model as it would stand in a study of its example."""
+
+    def __init__(self, example: Example) -> None:
+        self.example = example
+        used = use("model", example.component, Path())
+        settings = {name: setting(spec) for name, spec in example.parameters.items()}
+        whole = (
+            name
+            for name, each in settings.items()
+            if (each.whole if isinstance(each, Prior) else isinstance(each, int))
+        )
+        names = StudyNames(
+            parameters=tuple(settings),
+            whole=frozenset(whole),
+            observed=example.outputs,
+            columns=tuple(example.data),
+        )
+        with may_refuse():
+            self.model: Model = under_contract("model", used.component.resolve(names), str(used))
+
+    @functools.cached_property
+    def parameters(self) -> Parameters:
+        return Parameters(self.model.parameters, self.example.parameters)
+
+    @functools.cached_property
+    def data(self) -> ModelData:
+        columns, rng = self.example.data, np.random.default_rng(0)
+        rows = len(next(iter(columns.values()), range(_ROWS)))
+        halves = np.where(np.arange(rows) < rows / 2, "a", "b").tolist()
+        return ModelData(
+            read_only(columns.get("t", range(rows))),
+            {x: read_only(columns.get(x, rng.gamma(2, 2, rows))) for x in self.model.inputs},
+            {x: read_only(columns.get(x, halves), object) for x in self.model.labels},
+        )
+
+    @functools.cached_property
+    def bound(self) -> Bound:
+        return Bound(self.model, self.data)
+
+    def batch(self, runs: int, seed: int = 0) -> dict[str, Any]:
+        seeds = np.random.default_rng(seed).integers(2**64, size=runs, dtype=np.uint64)
+        parameters = {"parameters": self.parameters.typical(runs, seed)}
+        return parameters | ({"seeds": seeds} if self.model.stochastic else {})
+
+    def batches(self, **more: st.SearchStrategy[Any]) -> st.SearchStrategy[dict[str, Any]]:
+        def case(parameters: Floats) -> st.SearchStrategy[dict[str, Any]]:
+            seeds = (
+                {"seeds": strategies.run_seeds(len(parameters))} if self.model.stochastic else {}
+            )
+            return st.fixed_dictionaries({"parameters": st.just(parameters), **seeds, **more})
+
+        return self.parameters.sets().flatmap(case)
+
+
+def declarations(trial: ModelTrial) -> None:
+    """It has an output, its names are distinct, and each default prior lies in its range."""
+    model = trial.model
+    if not model.outputs:
+        raise Breach("It has no outputs.", model.outputs, "at least one name")
+    expect_distinct("outputs", model.outputs)
+    expect_distinct("inputs", [*model.inputs, *model.labels])
+    expect_sound(model.parameters)
+
+
+def shape(trial: ModelTrial) -> None:
+    """It returns `(runs, rows, outputs)`, for any number of runs and rows."""
+    if trial.example.data:
+        for_all(trial.batches(), trial.bound, _CASES)
+        return
+
+    def holds(data: ModelData, **batch: Any) -> None:
+        Bound(trial.model, data)(**batch)
+
+    data = strategies.model_data(trial.model.inputs, trial.model.labels)
+    for_all(trial.batches(data=data), holds, _CASES)
+
+
+def some_run_succeeds(trial: ModelTrial) -> None:
+    """Each output has a finite value in some run from the middle of the priors."""
+    batch = trial.batch(8)
+    with given(**batch):
+        simulation = trial.bound.raw(**trial.batch(8))
+        for column in np.flatnonzero(~np.isfinite(simulation.values).any(axis=(0, 1))):
+            reason = next(iter(simulation.failures.values()), "no finite value")
+            problem = f'No run gave "{trial.model.outputs[column]}" a value.'
+            raise Breach(problem, reason, "finite values")
+
+
+def batch_independence(trial: ModelTrial) -> None:
+    """Given its seed, a run does not depend on its batch or its place in it, to 1e-10."""
+
+    def holds(parameters: Floats, seeds: Seeds = None) -> None:
+        together = trial.bound(parameters, seeds)
+        backwards = trial.bound(parameters, seeds, slice(None, None, -1))[::-1]
+        expect_same("Reversing the batch changes a run.", backwards, together, TOLERANCE)
+        for run in sorted({0, len(parameters) // 2, len(parameters) - 1}):
+            alone = trial.bound(parameters, seeds, [run])
+            expect_same(f"Run {run} differs from itself alone.", together[[run]], alone, TOLERANCE)
+
+    for_all(trial.batches(), holds, _CASES)
+    crowd = trial.batch(_CROWD if trial.model.batched else 4)
+    with given(**crowd):
+        holds(**crowd)
+
+
+def failed_runs(trial: ModelTrial) -> None:
+    """A failed run is NaN, raises nothing, and leaves the other runs alone.
+
+    Only values inside a parameter's declared range are tried, since the host passes no others.
+    """
+    batch, others, failures = trial.batch(3), [0, 2], 0
+    expected = trial.bound(**batch, runs=others)
+    for parameters in _with_awkward_middle(batch["parameters"], trial.parameters):
+        with given(**batch | {"parameters": parameters}):
+            simulation = trial.bound.raw(parameters.copy(), batch.get("seeds"))
+            values = simulation.values
+            for run, reason in simulation.failures.items():
+                if run not in range(len(values)):
+                    raise Breach("A failure names no run of the batch.", run, "0, 1 or 2")
+                if not np.isnan(values[run]).all():
+                    raise Breach(
+                        f"Run {run} failed ({reason}), but has values.", values[run], "NaN"
+                    )
+            expect_same("Run 1 changes the runs beside it.", values[others], expected, TOLERANCE)
+            failures += not np.isfinite(values[1]).all()
+    if not failures:
+        raise Inapplicable("no value that the kit tried made a run fail")
+
+
+def _with_awkward_middle(batch: Floats, parameters: Parameters) -> Iterator[Floats]:
+    for column, each in enumerate(parameters.declared):
+        prior = parameters.space.priors.get(each.name)
+        tails = prior.quantile([1e-3, 1 - 1e-3]).tolist() if prior else []
+        awkward = np.clip(_AWKWARD, each.low, each.high).tolist()
+        for value in dict.fromkeys(awkward + tails):
+            changed = batch.copy()
+            changed[1, column] = value
+            yield changed
+
+
+def inputs_unchanged(trial: ModelTrial) -> None:
+    """It changes neither its data, which is read-only, nor the parameters and seeds it is given."""
+    data, handed = trial.data, trial.batch(3)
+    inputs = {name: values.copy() for name, values in data.inputs.items()}
+    writable = attrs.evolve(data, times=data.times.copy(), inputs=inputs)
+    with given(**trial.batch(3)):
+        Bound(trial.model, writable).raw(**handed)
+        expect_same("It changed the times.", writable.times, data.times)
+        for name, values in data.inputs.items():
+            expect_same(f'It changed the input "{name}".', inputs[name], values)
+        for name, values in trial.batch(3).items():
+            expect_same(f"It changed the {name}.", handed[name], values)
+
+
+def repeatable(trial: ModelTrial) -> None:
+    """The same call gives the same values, also after binding again. Randomness is declared
+    with `stochastic`, and comes from the seeds alone."""
+    again = Bound(trial.model, trial.data)
+
+    def holds(**batch: Any) -> None:
+        first = trial.bound(**batch)
+        expect_same("A second call differs from the first.", trial.bound(**batch), first)
+        expect_same("A second binding differs from the first.", again(**batch), first)
+
+    for_all(trial.batches(), holds, _CASES // 2)
+
+
+def seeds_matter(trial: ModelTrial) -> None:
+    """A stochastic model's runs change with their seeds."""
+    only_if(trial.model.stochastic, "it is not stochastic")
+    batch, seeds = trial.batch(8), trial.batch(8, seed=1)["seeds"]
+    with given(**batch, other_seeds=seeds):
+        values = trial.bound(batch["parameters"], seeds)
+        if np.array_equal(values, trial.bound(**batch), equal_nan=True):
+            raise Breach("Other seeds give the same runs.", values, "other values")
+
+
+def any_time(trial: ModelTrial) -> None:
+    """With `timing = "any"`, rows may come in any order and with repeats, to 1e-6."""
+    only_if(trial.model.timing == "any", f'its timing is "{trial.model.timing}"')
+    only_if(not trial.model.stochastic, "it is stochastic, so its rows may share random numbers")
+    data, parameters = trial.data, trial.parameters.typical(2)
+    expected = trial.bound(parameters)
+
+    def holds(rows: list[int]) -> None:
+        moved = ModelData(
+            read_only(data.times[rows]),
+            {name: read_only(values[rows]) for name, values in data.inputs.items()},
+            {name: read_only(values[rows], object) for name, values in data.labels.items()},
+        )
+        values = Bound(trial.model, moved)(parameters)
+        expect_same("A row's value depends on the order.", values, expected[:, rows], 1e-6)
+
+    orders = st.permutations([*range(data.rows), data.rows // 2])
+    with given(parameters=parameters):
+        for_all(st.fixed_dictionaries({"rows": orders}), holds, 4)
+
+
+def stepping(trial: ModelTrial) -> None:
+    """If its simulator has `start`, a few rows at a time give exactly what one call gives."""
+    simulator, rows = trial.bound.simulator, trial.data.rows
+    if not isinstance(simulator, SteppingSimulator) or trial.model.stochastic:
+        raise Inapplicable("it is not a deterministic model whose simulator has start()")
+
+    def holds(parameters: Floats, pauses: set[int]) -> None:
+        whole, advance = trial.bound(parameters), simulator.start(parameters.copy())
+        pieces = []
+        for count in np.diff([0, *sorted(pauses - {rows}), rows]).tolist():
+            trial.bound(trial.parameters.typical(1))  # Other runs go on during a pause.
+            wanted = len(parameters), count, whole.shape[2]
+            pieces.append(shaped(advance(count), wanted, "(runs, rows, outputs)").copy())
+        expect_same("The pieces differ from one call.", np.concatenate(pieces, axis=1), whole)
+
+    for_all(trial.batches(pauses=st.sets(st.integers(1, rows), max_size=3)), holds, _CASES)
+
+
+def threads(trial: ModelTrial) -> None:
+    """If it is `compiled`, threads can share one simulator."""
+    only_if(trial.model.compiled, "it is not compiled, so it never runs on threads")
+    batches = [trial.batch(_CROWD, seed) for seed in range(THREADS)]
+    expected = [trial.bound(**batch) for batch in batches]
+    for position, simulation in on_threads(lambda batch: trial.bound.raw(**batch), batches):
+        with given(threads=THREADS, **batches[position]):
+            problem = "A call on one thread is changed by the calls on others."
+            expect_same(problem, simulation.values, expected[position], TOLERANCE)
+
+
+def worker(trial: ModelTrial) -> None:
+    """It can be sent to a worker process, and gives the same values there."""
+    batch = trial.batch(3)
+    with given(**batch):
+        there = in_worker(_simulate, trial.model, trial.data, batch)
+        expect_same("A worker's values differ.", there, trial.bound(**batch), TOLERANCE)
+
+
+def _simulate(model: Model, data: ModelData, batch: dict[str, Any]) -> Floats:
+    return Bound(model, data)(**batch)
+
+
+RULES = rules(
+    "model",
+    declarations,
+    shape,
+    some_run_succeeds,
+    batch_independence,
+    failed_runs,
+    inputs_unchanged,
+    repeatable,
+    seeds_matter,
+    any_time,
+    stepping,
+    threads,
+    worker,
+)

@@ -1,0 +1,78 @@
+"""Values for the parameters that a model or a measure declares."""
+
+import math
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+from hypothesis import strategies as st
+from numpy.typing import ArrayLike
+
+from .._contracts.arrays import Floats
+from .._contracts.model import Parameter
+from .._priors.prior import Prior
+from .._priors.space import ParameterSpace
+from .._priors.spelling import prior
+from . import strategies
+from ._rule import Breach, given
+
+
+def setting(spec: str | float) -> Prior | float:
+    return spec if isinstance(spec, int | float) else prior(spec)
+
+
+class Parameters:
+    """Each takes the example's prior, or else its own default, or else one made up in its range."""
+
+    def __init__(self, declared: Sequence[Parameter], chosen: Mapping[str, str | float]) -> None:
+        self.declared = declared
+        settings = {each.name: setting(chosen.get(each.name, _default(each))) for each in declared}
+        self.space = ParameterSpace(
+            {name: each for name, each in settings.items() if isinstance(each, Prior)},
+            {name: each for name, each in settings.items() if not isinstance(each, Prior)},
+        )
+
+    def sets(self) -> st.SearchStrategy[Floats]:
+        return strategies.parameter_sets(self.space).map(self._with_fixed)
+
+    def at(self, shares: ArrayLike) -> Floats:
+        """The sets at these `(runs, sampled parameters)` quantiles of the priors."""
+        return self._with_fixed(self.space.from_unit(shares))
+
+    def typical(self, runs: int, seed: int = 0) -> Floats:
+        """Sets from the middle 80% of each prior."""
+        return self.at(np.random.default_rng(seed).uniform(0.1, 0.9, (runs, len(self.space.names))))
+
+    def _with_fixed(self, sampled: Floats) -> Floats:
+        named = dict(zip(self.space.names, sampled.T, strict=True)) | dict(self.space.fixed)
+        values = np.empty((len(sampled), len(self.declared)))
+        for column, each in enumerate(self.declared):
+            values[:, column] = named[each.name]
+        return values
+
+
+def _default(parameter: Parameter) -> str | float:
+    if parameter.prior is not None:
+        return parameter.prior
+    low, high = parameter.low, parameter.high
+    if low <= 0.5 and high >= 2:
+        low, high = 0.5, 2
+    elif math.isinf(high - low):
+        low, high = (high - 2, high - 0.5) if math.isinf(low) else (low + 0.5, low + 2)
+    return f"uniform({low}, {high})" if low < high else low
+
+
+def expect_distinct(role: str, names: Sequence[str]) -> None:
+    if len(set(names)) < len(names):
+        raise Breach(f"Two {role} share a name.", list(names), "each name once")
+
+
+def expect_sound(declared: Sequence[Parameter]) -> None:
+    expect_distinct("parameters", [each.name for each in declared])
+    for each in declared:
+        if each.prior is not None:
+            with given(parameter=each.name):
+                made = setting(each.prior)
+                low, high = (made.low, made.high) if isinstance(made, Prior) else (made, made)
+                if not each.low <= low <= high <= each.high:
+                    within = f"from {each.low:g} to {each.high:g}"
+                    raise Breach("A default passes its parameter's range.", each.prior, within)

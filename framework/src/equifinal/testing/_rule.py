@@ -1,0 +1,125 @@
+"""A rule of a contract, and the ways in which trying it can end."""
+
+import inspect
+import textwrap
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import attrs
+import numpy as np
+
+from .._errors import EquifinalError, InputError, explain
+
+Notes = Sequence[str] | None
+
+
+@attrs.frozen
+class Rule:
+    """A promise that every component of one kind makes."""
+
+    kind: str
+    name: str
+    statement: str
+    test: Callable[[Any], Notes] = attrs.field(repr=False)
+
+
+def rules(kind: str, *tests: Callable[[Any], Notes]) -> tuple[Rule, ...]:
+    """Each function's name names its rule, and its docstring's first paragraph states it."""
+    return tuple(
+        Rule(
+            kind,
+            test.__name__.replace("_", "-"),
+            " ".join((inspect.getdoc(test) or "").partition("\n\n")[0].split()),
+            test,
+        )
+        for test in tests
+    )
+
+
+class Inapplicable(Exception):
+    """The rule says nothing about this component, for the reason given."""
+
+
+class Breach(Exception):
+    """The component broke the rule: what happened, the value, and the value expected."""
+
+    def __init__(self, problem: str, value: Any, expected: Any) -> None:
+        super().__init__(problem, value, expected)
+        self.problem, self.value, self.expected = self.args
+        self.inputs: dict[str, Any] = {}
+
+    def __str__(self) -> str:
+        given = "\n".join(_labelled(f"{name} = ", each) for name, each in self.inputs.items())
+        lines = [_labelled("input:    ", given)] if given else []
+        lines += [_labelled("value:    ", self.value), _labelled("expected: ", self.expected)]
+        return "\n".join([self.problem, *lines])
+
+
+class Refusal(Breach):
+    """The component declined an input, as it may. Declining all of them is a breach."""
+
+
+def only_if(applies: object, reason: str) -> None:
+    if not applies:
+        raise Inapplicable(reason)
+
+
+@contextmanager
+def may_refuse() -> Iterator[None]:
+    """A place where the contract lets a component raise `InputError`."""
+    try:
+        yield
+    except InputError as error:
+        problem = "It refused all that the kit offered, so the rule never reached it."
+        remedy = "an equifinal.Example that it accepts, from its classmethod examples()"
+        raise Refusal(problem, str(error), remedy) from error
+
+
+@contextmanager
+def given(**inputs: Any) -> Iterator[None]:
+    """Turn whatever is raised inside into a breach that shows these inputs."""
+    try:
+        yield
+    except Inapplicable:
+        raise
+    except Breach as breach:
+        breach.inputs = inputs | breach.inputs
+        raise
+    except (Exception, SystemExit) as error:
+        raised = Breach("It raised an exception.", spelled_error(error), "no exception")
+        raised.inputs = inputs
+        raise raised from error
+
+
+def spelled_error(error: BaseException) -> str:
+    """An exception in a line, placed in the component's code rather than the kit's."""
+    if isinstance(error, EquifinalError):
+        return str(error)
+    whole = inner = error.__traceback__
+    while inner and Path(inner.tb_frame.f_code.co_filename).parent == Path(__file__).parent:
+        inner = inner.tb_next
+    text = explain(error.with_traceback(inner))
+    error.with_traceback(whole)
+    return text
+
+
+def _labelled(label: str, value: Any) -> str:
+    return label + textwrap.indent(_spelled(value), " " * len(label)).lstrip()
+
+
+def _spelled(value: Any) -> str:
+    if isinstance(value, np.ndarray):
+        digits: Any = {"float_kind": "{:.12g}".format}
+        return np.array2string(value, 80, separator=", ", formatter=digits, threshold=60)
+    if isinstance(value, Mapping):
+        return "\n".join(_labelled(f"{name}: ", each) for name, each in value.items()) or "none"
+    if attrs.has(type(value)):
+        fields = attrs.asdict(value, recurse=False).items()
+        return _spelled({name: x for name, x in fields if not callable(x) and _has_content(x)})
+    return f"{value:.12g}" if isinstance(value, float) else str(value)
+
+
+def _has_content(value: Any) -> bool:
+    return value is not None and not (isinstance(value, Mapping) and not value)

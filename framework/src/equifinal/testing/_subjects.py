@@ -1,0 +1,110 @@
+"""Finding the components that a name, a class or an object stands for, and their examples."""
+
+import inspect
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import attrs
+
+from .._components import CONTRACTS
+from .._contracts.example import Example
+from .._errors import InputError, PluginError, did_you_mean, quoted
+from .._import_paths import import_object
+from .._options import options_of
+from .._registry import Listing, registry
+from ._rule import Breach
+
+_TELLING_MEMBERS = {
+    "sampler": ("sample",),
+    "criterion": ("margin",),
+    "learner": ("fit",),
+    "measure": ("log_likelihood", "pointwise", "direction"),
+    "model": ("bind", "outputs"),
+}
+KINDS = ("model", "measure", "criterion", "sampler", "learner")
+
+
+@attrs.frozen
+class Subject:
+    """Something to check, which has not been imported yet."""
+
+    kind: str
+    name: str
+    load: Callable[[], Any]
+
+    def examples(self) -> list[Example]:
+        """Those that it supplies, or else itself with its default options."""
+        found = self.load()
+        if not inspect.isclass(found):
+            made = [found]
+        elif hasattr(found, "examples"):
+            made = list(found.examples())
+        else:
+            made = [_with_defaults(found)]
+        examples = [each if isinstance(each, Example) else Example(each) for each in made]
+        if not examples:
+            raise Breach("It lists no examples, so no rule can reach it.", made, "at least one")
+        for each in examples:
+            if inspect.isclass(found) and not isinstance(each.component, found):
+                raise Breach("An example is something else.", repr(each.component), found.__name__)
+        return examples
+
+
+def _with_defaults(component: type) -> Any:
+    problem = "It cannot be made with its default options, so no rule can reach it."
+    remedy = "a classmethod examples() that returns a list of instances or of equifinal.Example"
+    if required := [name for name, each in options_of(component).items() if each.required]:
+        raise Breach(problem, f"it needs {quoted(required)}", remedy)
+    try:
+        return component()
+    except InputError as error:
+        raise Breach(problem, str(error), remedy) from error
+
+
+def subjects(target: Any, kind: str | None) -> list[Subject]:
+    if kind is not None and kind not in KINDS:
+        raise InputError(f'there is no kind "{kind}". {did_you_mean(kind, KINDS)}')
+    if isinstance(target, str) and ":" not in target:
+        return _named(target, kind)
+    found = import_object(target, Path()) if isinstance(target, str) else target
+    component = found.component if isinstance(found, Example) else found
+    name = getattr(component, "__name__", type(component).__name__)
+    return [Subject(kind or _kind_of(component, name), name, lambda: found)]
+
+
+def installed() -> list[Subject]:
+    return [each for plugin in registry().plugins for each in _named(plugin.name, None)]
+
+
+def _named(name: str, kind: str | None) -> list[Subject]:
+    """A plugin's name comes before a component's; `plugin/component` names only the latter."""
+    plugin = registry().plugin(name)
+    if plugin is None:
+        return [_listed(registry().find(kind, name, or_plugin=True))]
+    listings = [each for each in plugin.listings if kind in (None, each.kind)]
+    if plugin.error or not listings:
+        why = f"is disabled: {plugin.error}" if plugin.error else f"lists no {kind or 'component'}."
+
+        def fail() -> None:
+            raise PluginError(f'the plugin "{plugin.name}" {why}')
+
+        return [Subject("plugin", plugin.name, fail)]
+    return [_listed(each) for each in listings]
+
+
+def _listed(listing: Listing) -> Subject:
+    return Subject(listing.kind, registry().shortest_name(listing), listing.load)
+
+
+def _kind_of(component: Any, name: str) -> str:
+    lineage = (component if inspect.isclass(component) else type(component)).__mro__
+    for kind, contract in CONTRACTS.items():
+        if contract in lineage:
+            return kind
+    for kind, members in _TELLING_MEMBERS.items():
+        if any(hasattr(component, member) for member in members):
+            return kind
+    if inspect.isroutine(component):
+        return "model"
+    raise InputError(f'"{name}" follows none of the contracts. Say which it should, with its kind.')
