@@ -37,7 +37,8 @@ def read_arguments(
     known = of_table | {_TABLE + name: each for name, each in of_table.items()} | of_learner
     loose: list[str] = []
     pairs = [(parse_setting(text)[0], text.partition("=")[2]) for text in settings]
-    options, layout = {}, {}
+    options: dict[str, Any] = {}
+    layout: dict[str, Any] = {}
     for typed, text in [*pairs, *_pairs(words, known, loose)]:
         key = _key(typed, known)
         chosen = options if key in of_learner else layout

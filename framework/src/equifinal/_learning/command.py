@@ -8,7 +8,7 @@ import attrs
 
 from .._errors import InputError
 from . import folder, summary
-from .abilities import learner_class, name_of
+from .abilities import learner_class, name_of, noting
 from .arguments import Arguments, read_arguments
 from .fitting import fit, load_learner
 from .storage import Storable
@@ -63,13 +63,16 @@ class FitCommand:
         print(result, flush=True)
         if self.predict is None:
             return out, result.write(out, overwrite=self.overwrite)
+        notes = list(result.notes)
         try:
-            found = result.predict(self.predict)
+            with noting(notes):
+                found = result.predict(self.predict)
         except InputError:  # A long fit is not lost to a slip in the second table.
             result.write(out, overwrite=self.overwrite)
             print(f"\nThe fit is in {out}, but there are no predictions.", flush=True)
             raise
-        print(f"\n{summary.predictions(found, self.predict.name, self.level)}")
+        shown = summary.predictions(found, self.predict.name, self.level)
+        print(summary.printable("\n".join(["", shown, *notes[len(result.notes) :]])))
         return out, result.write(out, found, overwrite=self.overwrite)
 
     def _use_saved(self) -> tuple[Path, list[str]]:
@@ -81,12 +84,14 @@ class FitCommand:
         )
         out = self._folder("predictions", [folder.PREDICTIONS])
         paragraphs = [f"{name_of(predictor.learner)} from {self.learner}", predictor.describe()]
-        if self.target:
-            skill = predictor.judge(self.table, self.target, layout)
-            paragraphs.append(summary.skills({self.table.name: skill}, self.level))
+        notes: list[str] = []
         table = self.predict or self.table
-        found = predictor.predict(table, None if self.predict else layout)
-        paragraphs.append(summary.predictions(found, table.name, self.level))
+        with noting(notes):
+            if self.target:
+                skill = predictor.judge(self.table, self.target, layout)
+                paragraphs.append(summary.skills({self.table.name: skill}, self.level))
+            found = predictor.predict(table, None if self.predict else layout)
+        paragraphs += [summary.predictions(found, table.name, self.level), *notes]
         print(summary.printable("\n\n".join(paragraphs)))
         return out, folder.write(out, {folder.PREDICTIONS: folder.csv_writer(found)}, None)
 

@@ -64,7 +64,7 @@ def time_index(table: Table, time: str | None) -> pd.Index:
 
 def usable(examples: Examples, takes_gaps: bool) -> tuple[Examples, dict[str, int]]:
     """The examples that can be learned from, and how many others were dropped, by cause."""
-    causes = {"no target": examples.y.isna().to_numpy()}
+    causes: dict[str, Any] = {"no target": examples.y.isna().to_numpy()}
     if examples.weights is not None:
         causes["no weight"] = ~(examples.weights > 0)
     if not takes_gaps:

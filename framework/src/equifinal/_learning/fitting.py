@@ -92,7 +92,7 @@ def fit(
         validation = _validate(learner, examples, cv, notes, timed=timed, seed=seed, level=level)
 
     encoding = encoding.only(list(getattr(learner, "feature_names_in_", X.columns)))
-    predictor = Predictor(learner, encoding, weights, time, level, layout, tuple(labels.columns))
+    predictor = Predictor(learner, encoding, weights, time, level, layout)
     shown_columns = pd.concat([labels, inputs[list(encoding.kinds)]], axis=1)
     return Fit(
         predictor=predictor,
@@ -126,7 +126,7 @@ def load_learner(
                 "in a table. Fit it to a DataFrame or a file."
             )
     encoding = Encoding.of_saved(learner, time)
-    return Predictor(learner, encoding, weights, time, level, layout or TableLayout())
+    return Predictor(learner, encoding, weights, time, level, layout or TableLayout(), False)
 
 
 def _check_settings(level: float, seed: int) -> None:

@@ -31,7 +31,10 @@ def predict_rows(
         method = learner.prediction_details
         columns |= method(X, **offer(method, level=level, sample_weight=weights))
     found = pd.DataFrame(columns, index=np.flatnonzero(complete))
-    return found if complete.all() else found.reindex(range(len(complete)))
+    if complete.all():
+        return found
+    exact = {name: object for name in found.columns if found[name].dtype.kind in "biu"}
+    return found.astype(exact).reindex(range(len(complete)))
 
 
 def _interval(

@@ -1,5 +1,6 @@
 """A fitted learner, applied to tables."""
 
+from contextlib import suppress
 from typing import Any
 
 import attrs
@@ -7,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from .._contracts.arrays import Floats
-from .._errors import located
+from .._errors import InputError, located
 from .._tables.layout import TableLayout
 from .._tables.reading import read_table
 from .._tables.table import Table
@@ -31,18 +32,17 @@ class Predictor:
     time: str | None
     level: float
     layout: TableLayout
-    labels: tuple[str, ...] = ()
+    optional: bool = True
+    """Whether a table may lack the weights and the times."""
 
     def predict(self, table: Any, layout: TableLayout | None = None) -> pd.DataFrame:
-        """Each row's inputs and `prediction`, with its interval or its probabilities."""
+        """Each row's columns and `prediction`, with its interval or its probabilities."""
         data = self._read(table, layout)
         with located(data.name), calling(name_of(self.learner)):
             inputs = self.encoding.read(data)
             X, weights = self._encoded(data, inputs), self._weights(data)
             found = predict_rows(self.learner, X, weights, self.level, details=True)
-        extra = [name for name in (*self.labels, self.time) if name and data.find(name)]
-        labels = data.frame([name for name in dict.fromkeys(extra) if name not in inputs])
-        return beside(pd.concat([labels, inputs], axis=1), found)
+        return beside(_all_columns(data, inputs), found)
 
     def judge(self, table: Any, target: str, layout: TableLayout | None = None) -> Skill:
         """The skill on a table that holds the target too."""
@@ -71,12 +71,31 @@ class Predictor:
 
     def _encoded(self, data: Table, inputs: pd.DataFrame) -> pd.DataFrame:
         X = self.encoding.encode(inputs)
-        return X.set_axis(time_index(data, self.time)) if self.time and data.find(self.time) else X
+        return (
+            X.set_axis(time_index(data, self.time))
+            if self.time and self._has(data, self.time)
+            else X
+        )
 
     def _weights(self, data: Table) -> Floats | None:
         return (
-            read_weights(data, self.weights) if self.weights and data.find(self.weights) else None
+            read_weights(data, self.weights)
+            if self.weights and self._has(data, self.weights)
+            else None
         )
+
+    def _has(self, data: Table, name: str) -> bool:
+        return not self.optional or data.find(name) is not None
+
+
+def _all_columns(data: Table, inputs: pd.DataFrame) -> pd.DataFrame:
+    """The inputs as they were understood, among the table's other columns."""
+    used = {data.find(name): name for name in inputs.columns}
+    columns = {}
+    for name in data.columns:
+        with suppress(InputError):  # A column that is not needed cannot spoil a prediction.
+            columns[name] = inputs[used[name]] if name in used else data.frame([name])[name]
+    return pd.DataFrame(columns)
 
 
 def beside(columns: pd.DataFrame, results: pd.DataFrame) -> pd.DataFrame:

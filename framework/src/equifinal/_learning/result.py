@@ -45,7 +45,7 @@ class Fit:
         return self.validation.skill if self.validation else None
 
     def predict(self, table: Any, layout: TableLayout | None = None) -> pd.DataFrame:
-        """Each row's inputs and `prediction`, with its interval or its probabilities."""
+        """Each row's columns and `prediction`, with its interval or its probabilities."""
         return self.predictor.predict(table, layout)
 
     def plot(self) -> Any:

@@ -103,7 +103,7 @@ def _learner_class(wanted: type, name: str) -> Any:
     raise InputError(f'this file holds a "{name}". Install the plugin that provides it.')
 
 
-def _family(parent: type) -> Iterator[type]:
+def _family(parent: type[object]) -> Iterator[type]:
     yield parent
     for child in parent.__subclasses__():
         yield from _family(child)

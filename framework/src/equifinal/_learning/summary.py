@@ -55,7 +55,7 @@ def predictions(found: pd.DataFrame, table: str, level: float) -> str:
         lines.append(f"Extrapolated beyond the fitted rows: {count:,} of {len(found):,}.")
     if count := found["prediction"].isna().sum():
         lines.append(f"Not predicted, as an input is missing or out of reach: {count:,}.")
-    return printable("\n".join(lines))
+    return "\n".join(lines)
 
 
 def printable(text: str) -> str:

@@ -127,7 +127,7 @@ def _in_turn(
 
 def _table(shares: Floats, level: float, simulations: int) -> pd.DataFrame:
     outside_interval, outside_one_se, expected_one_se = shares.transpose(1, 2, 0).reshape(3, -1)
-    columns = {}
+    columns: dict[str, Any] = {}
     for name, found, expected in (
         ("interval", outside_interval, 1 - level),
         ("one_se", outside_one_se, expected_one_se),

@@ -69,7 +69,8 @@ class Design:
         target = self.response.forward(as_vector(self._target(table, y), "y", len(values)))
         if weights is not None:
             weights = as_weights(weights, len(values))
-        ranges, positions = column_ranges(values), slice(None)
+        ranges = column_ranges(values)
+        positions: Any = slice(None)
         if not (np.isfinite(ranges).all() and np.isfinite(target).all() and weights is None):
             positions = self._usable(values, target, weights)
         times = _times(table, len(values)) if timed else None

@@ -89,9 +89,14 @@ class Expression:
         return f" {identifier} "
 
     def columns(self, known: list[str]) -> list[str]:
-        """Which of the `known` columns it names."""
-        called = {node.func for node in ast.walk(self._tree) if isinstance(node, ast.Call)}
-        names = (self._name(node) for node in ast.walk(self._tree) if node not in called)
+        """The columns that it names, which must be among those `known`."""
+        nodes = list(ast.walk(self._tree))
+        called = {node.func for node in nodes if isinstance(node, ast.Call)}
+        owners = {node.value for node in nodes if isinstance(node, ast.Attribute)}
+        names = [self._name(node) for node in nodes if node not in called and node not in owners]
+        for name in filter(None, names):
+            if name not in known and _constant(name) is None:
+                raise UnknownColumn(name)
         return [name for name in names if name in known]
 
     def as_call(self) -> tuple[str, str] | None:
@@ -160,17 +165,17 @@ class Expression:
         name = self._name(node)
         if name is None:
             raise InputError(f'"{ast.unparse(node)}" is not allowed in a formula.')
-        if name in columns:
-            return columns[name]
-        if name in ("pi", "np.pi"):
-            return np.pi
-        if contrast := _contrast(name):
-            return contrast()
-        raise UnknownColumn(name)
+        return columns[name] if name in columns else _constant(name)
 
 
 class UnknownColumn(Exception):
     """A name that is neither a column nor a constant."""
+
+
+def _constant(name: str) -> Any:
+    if contrast := _contrast(name):
+        return contrast()
+    return np.pi if name in ("pi", "np.pi") else None
 
 
 def _contrast(name: str) -> Any:

@@ -1,5 +1,7 @@
 """The figure of a fit: the data with the line and its bands, above the residuals."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from matplotlib import dates, rc_context
@@ -30,7 +32,8 @@ def draw(
         figure = Figure(figsize=(10, 7.5), layout="constrained")
         curve = len(design.inputs.names) == 1 and not design.inputs.levels
         top = ["main"] * 3 if curve or not design.names else ["main", "main", "terms"]
-        axes = figure.subplot_mosaic([top, ["fitted", "normal", "third"]], height_ratios=[2, 1])
+        mosaic: Any = [top, ["fitted", "normal", "third"]]
+        axes = figure.subplot_mosaic(mosaic, height_ratios=[2, 1])
         observed = design.response.back(sample.target[shown])
         if curve:
             _curve(axes["main"], design, line, inputs[shown, 0], observed, level)
@@ -77,7 +80,7 @@ def _curve(axes: Axes, design: Design, line: Line, x: Floats, y: Floats, level: 
             (new.bounds(1), ORANGE, "--", "± 1 s.e. of the prediction"),
         ):
             axes.plot(grid, back(bounds), color=colour, ls=style, lw=0.9)[0].set_label(label)
-    for edge, end, label in ((grid[0], low, "extrapolated"), (grid[-1], high, None)):
+    for edge, end, label in ((grid[0], low, "extrapolated"), (grid[-1], high, "")):
         axes.axvspan(edge, end + shift, color=GREY, alpha=0.12, lw=0, zorder=0, label=label)
     if design.inputs.dated:
         axes.xaxis_date()

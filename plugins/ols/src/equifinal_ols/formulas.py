@@ -102,6 +102,9 @@ def _response(text: str, columns: list[str]) -> Response:
 
 
 def _terms(text: str, columns: list[str]) -> list[Term]:
+    tokens = [(token.token, token.kind is Token.Kind.NAME) for token in tokenize(text)]
+    if "1" in columns and any(word == "." or (word == "1" and name) for word, name in tokens):
+        raise InputError('a column named "1" would be taken for the intercept. Rename it.')
     parser = DefaultFormulaParser(feature_flags=DefaultFormulaParser.FeatureFlags.NONE)
     context = {"__formulaic_variables_available__": columns}
     if _expanded_size(parser.get_ast(text, context=context), len(columns)) > MOST_EXPANDED:

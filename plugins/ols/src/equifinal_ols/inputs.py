@@ -3,6 +3,7 @@
 Dates become days, categories become the numbers of their levels, and a missing value is NaN.
 """
 
+import datetime
 import numbers
 from collections.abc import Mapping
 from typing import Any, Self
@@ -17,6 +18,8 @@ from equifinal import Floats, InputError, did_you_mean
 
 from .times import as_days
 
+_FLAT = (numbers.Real, str, datetime.date, np.generic, list, tuple, range, pd.Series, np.ndarray)
+
 
 def as_table(X: Any) -> Floats | pd.DataFrame:
     """A DataFrame with text for names, or else a matrix."""
@@ -26,6 +29,8 @@ def as_table(X: Any) -> Floats | pd.DataFrame:
         X = X.to_frame()
     if not isinstance(X, pd.DataFrame):
         return _as_floats(X, dimensions=2)
+    if not len(X):
+        raise InputError("X has no rows.")
     if X.columns.has_duplicates:
         raise InputError(f'two columns are named "{X.columns[X.columns.duplicated()][0]}".')
     return X
@@ -52,7 +57,7 @@ def _as_floats(values: Any, dimensions: int) -> Floats:
 
 
 def column_names(table: Floats | pd.DataFrame) -> list[str]:
-    return list(table) if _is_named(table) else [f"x{i}" for i in range(table.shape[1])]
+    return list(map(str, table)) if _is_named(table) else [f"x{i}" for i in range(table.shape[1])]
 
 
 def _is_named(table: Floats | pd.DataFrame) -> bool:
@@ -85,7 +90,7 @@ class Inputs:
     def read(self, table: Floats | pd.DataFrame) -> Floats:
         by_name = self.named and _is_named(table)
         if by_name:
-            self._require_names(list(table))
+            self._require_names(column_names(table))
         elif table.shape[1] != len(self.names):
             raise InputError(
                 f"X has {table.shape[1]} features, "
@@ -109,8 +114,10 @@ class Inputs:
             return X.to_dict()
         if isinstance(X, pd.Series) and len(self.names) == 1:
             return X.to_frame(self.names[0])
-        if isinstance(X, numbers.Real | str | list | tuple | range | pd.Series | np.ndarray):
-            mixed = (self.levels or self.dated) and not isinstance(X, np.ndarray)
+        if isinstance(X, pd.Index):
+            return self.as_rows(X.to_series())
+        if isinstance(X, _FLAT):
+            mixed = (self.levels or self.dated) and not isinstance(X, np.ndarray | np.generic)
             X = np.asarray(X, dtype=object if mixed else None)
             if X.ndim < 2:
                 X = X.reshape((-1, 1) if len(self.names) == 1 else (1, -1))

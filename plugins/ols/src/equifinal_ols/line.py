@@ -117,8 +117,8 @@ class Line:
     def require_spare_rows(self) -> None:
         if self.dof == 0:
             raise InputError(
-                f"{self.rows:,} rows fix {self.rank:,} coefficients exactly, and leave nothing "
-                "to judge the errors by. Add rows, or use fewer terms."
+                "there are no more rows than coefficients, which leaves nothing to judge the "
+                "errors by. Add rows, or use fewer terms."
             )
 
     def of_coefficients(self) -> Estimate:

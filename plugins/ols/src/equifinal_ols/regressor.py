@@ -271,7 +271,7 @@ class OLSRegressor(Storable, RegressorMixin, BaseEstimator):
     def _adopt(self, design: Design, line: Line) -> None:
         self._state = design, line
         self.n_features_in_ = len(design.inputs.names)
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if design.inputs.named:
             self.feature_names_in_ = np.array(design.inputs.names, dtype=object)
         self.term_names_ = design.names

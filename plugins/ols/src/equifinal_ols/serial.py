@@ -99,7 +99,7 @@ def likely_processes(
         box = closer
     picks = np.searchsorted(np.cumsum(posterior), (np.arange(SCENARIOS) + 0.5) / SCENARIOS)
     return [
-        Process(*point, fits[point][1], len(list(repeats)) / SCENARIOS)
+        Process(point[0], point[1], fits[point][1], len(list(repeats)) / SCENARIOS)
         for point, repeats in itertools.groupby(points[pick] for pick in picks)
     ]
 

@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from equifinal import Floats
+
 from .design import Design
 from .line import Line
 
@@ -85,11 +87,13 @@ def _notes(design: Design, line: Line) -> Iterator[str]:
     names = ["intercept", *design.names]
     left_out = np.flatnonzero(~line.kept[1:]) + 1
     for term, relation in zip(left_out, line.relations.T, strict=True):
-        yield f'"{names[term]}" is left out: {_cause(names, term, relation, line)}.'
+        yield f'"{names[term]}" is left out: {_cause(names, int(term), relation, line)}.'
     for name in design.inputs.dated:
         yield f'"{name}" counts days since 1970-01-01.'
     if design.response.transform:
         yield f"Predictions are turned back from {design.response}, so they are medians."
+    if line.typical_weight != 1:
+        yield f"A new observation with no weight of its own gets {line.typical_weight:.4g}."
     found = line.diagnostics
     if found.independence_p < SIGNIFICANT and line.errors not in ("arma", "newey-west"):
         remedy = "If the rows are a time series, declare it; otherwise a term may be missing."
@@ -101,7 +105,7 @@ def _notes(design: Design, line: Line) -> Iterator[str]:
         yield "The residuals are not normal, which prediction intervals assume."
 
 
-def _cause(names: list[str], term: int, relation: np.ndarray, line: Line) -> str:
+def _cause(names: list[str], term: int, relation: Floats, line: Line) -> str:
     """The terms that make up a collinear one, less those that are there only by rounding."""
     shares = np.abs(relation) * line.sizes
     parts = [names[i] for i in np.flatnonzero(shares > 1e-9 * shares.max()) if i != term]

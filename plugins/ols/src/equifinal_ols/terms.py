@@ -52,7 +52,7 @@ class Terms:
 
     def _coded(self, key: str, found: Categories) -> tuple[Any, int, Bools]:
         present = pd.Categorical(found.values).remove_unused_categories()
-        present = present.rename_categories([label(level) for level in present.categories])
+        present = present.rename_categories(label)
         if key not in self.learned["levels"]:
             if len(present.categories) == len(present) > 10:
                 raise InputError("every row has a level of its own. Leave this column out.")

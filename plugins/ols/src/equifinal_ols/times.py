@@ -54,9 +54,12 @@ class Gaps:
     @classmethod
     def between(cls, times: Floats) -> Self:
         durations = np.diff(times)
-        if not (durations > 0).all():
+        if np.isnan(durations).any():
+            raise InputError("a row of the time series has no time. Give it one, or remove it.")
+        if not durations.all():
             raise InputError(
-                "two rows of the time series have the same time, or one has none. "
+                f"in order of time, usable rows {durations.argmin() + 1:,} and "
+                f"{durations.argmin() + 2:,} of the series have the same time. "
                 "Average repeated observations, and weigh them by their number."
             )
         step = float(np.quantile(durations, 0.5, method="lower"))

@@ -54,7 +54,7 @@ def check_level(level: float) -> None:
 
 def pointwise(level: float, dof: Floats | int) -> Floats:
     """How many standard errors a two-sided interval reaches."""
-    return -special.stdtrit(dof, (1 - level) / 2)
+    return np.asarray(-special.stdtrit(dof, (1 - level) / 2))
 
 
 def whole_line(level: float, dof: Floats | int, terms: int) -> Floats:

@@ -1,0 +1,106 @@
+"""Least squares beside statsmodels: speed, accuracy and coverage.
+
+python tests/benchmarks/ols.py [speed] [accuracy] [coverage]
+"""
+
+import re
+import sys
+import timeit
+import warnings
+from pathlib import Path
+
+import numpy as np
+import statsmodels.api as sm
+
+from equifinal_ols import OLSRegressor, simulate_coverage
+
+NIST = Path(__file__).parents[3] / "shared" / "data" / "regression" / "nist"
+X, AT = np.linspace(20, 80, 11), np.array([50.0, 70.0, 90.0])
+
+
+def best(function, number=1, repeat=3):
+    return min(timeit.repeat(function, number=number, repeat=repeat)) / number
+
+
+def report(name, ours, theirs):
+    print(f"{name:42} {ours:9.3g} s  statsmodels {theirs:9.3g} s  {theirs / ours:6.1f}x")
+
+
+def fit_and_intervals(rows, columns, number):
+    rng = np.random.default_rng(0)
+    inputs = rng.normal(size=(rows, columns))
+    y, terms = inputs.sum(axis=1) + rng.normal(size=rows), sm.add_constant(inputs)
+
+    def ours():
+        learner = OLSRegressor().fit(inputs, y)
+        return learner.predict_interval(inputs), learner.predict_interval(inputs, kind="estimate")
+
+    def theirs():
+        prediction = sm.OLS(y, terms).fit().get_prediction(terms)
+        return prediction.conf_int(obs=True), prediction.conf_int()
+
+    np.testing.assert_allclose(ours(), theirs(), atol=1e-9)
+    report(
+        f"fit and both intervals, {rows:,} x {columns}", best(ours, number), best(theirs, number)
+    )
+
+
+def statsmodels_coverage(simulations):
+    rng, terms, at = np.random.default_rng(0), sm.add_constant(X), sm.add_constant(AT)
+    missed = np.zeros((2, len(AT)))
+    for _ in range(simulations):
+        prediction = sm.OLS(rng.normal(0, 2, len(X)), terms).fit().get_prediction(at)
+        for row, truth in enumerate([0, rng.normal(0, 2, len(AT))]):
+            lower, upper = prediction.conf_int(obs=bool(row)).T
+            missed[row] += (truth < lower) | (truth > upper)
+    return missed / simulations
+
+
+def speed():
+    fit_and_intervals(11, 1, number=500)
+    fit_and_intervals(1_000_000, 20, number=1)
+    fit_and_intervals(10_000, 300, number=1)
+    report(
+        "100,000 simulations of 11 points",
+        best(lambda: simulate_coverage(X, AT, noise_sd=2, simulations=100_000)),
+        best(lambda: statsmodels_coverage(100_000), repeat=1),
+    )
+
+
+def accuracy():
+    print("Correct digits in the worst coefficient: ours, statsmodels")
+    for path in sorted(NIST.glob("*.dat")):
+        lines = path.read_text().splitlines()
+        certified = np.array(re.findall(r"B\d+ +(\S+)", "\n".join(lines[30:60])), dtype=float)
+        data, intercept = np.loadtxt(lines[60:]), not path.stem.startswith("NoInt")
+        powers = np.arange(1, len(certified) + 1 - intercept)
+        y, inputs = data[:, 0], data[:, 1:] if path.stem == "Longley" else data[:, 1:] ** powers
+        ours = OLSRegressor(intercept).fit(inputs, y).coefficient_table()["coefficient"]
+        with warnings.catch_warnings(action="ignore"):
+            theirs = sm.OLS(y, sm.add_constant(inputs) if intercept else inputs).fit().params
+        errors = [
+            np.clip(np.abs(found / certified - 1).max(), 1e-15, 1) for found in (ours, theirs)
+        ]
+        print(f"{path.stem:10}", *(f"{abs(np.log10(error)):5.1f}" for error in errors))
+
+
+def coverage(simulations=1000):
+    print("Share within the 95% interval at the end of a trend: estimate, prediction")
+    cases = [(errors, 50, 0, True) for errors in ("classical", "HC0", "HC1", "HC2", "HC3")]
+    for rows, rho in [(100, 0), (30, 0.6), (100, 0.6), (100, 0.9)]:
+        cases += [
+            (errors, rows, rho, False) for errors in ("classical", "newey-west", "arma", "ar1")
+        ]
+    for errors, rows, rho, unequal in cases:
+        x, learner = np.linspace(0, 1, rows), OLSRegressor(errors=errors)
+        noise = 0.2 + unequal * x**2
+        found = simulate_coverage(x, 1, learner, noise_sd=noise, rho=rho, simulations=simulations)
+        estimate, prediction = 1 - found.loc[0, "outside_interval"][["estimate", "prediction"]]
+        truth = "unequal variances" if unequal else f"rho {rho}"
+        print(f"{errors:11}{rows:4} rows, {truth:18}{estimate:7.1%}{prediction:7.1%}")
+
+
+if __name__ == "__main__":
+    for part in (speed, accuracy, coverage):
+        if part.__name__ in sys.argv or len(sys.argv) == 1:
+            part()

@@ -1,0 +1,78 @@
+"""The solver against certified values and exact arithmetic."""
+
+import re
+from fractions import Fraction
+
+import numpy as np
+import pytest
+
+from equifinal_ols import OLSRegressor
+
+NIST = ["Norris", "Pontius", "NoInt1", "NoInt2", "Filip", "Longley"]
+NIST += [f"Wampler{number}" for number in range(1, 6)]
+
+
+def exact_coefficients(X, y):
+    """Gauss-Jordan on the normal equations, in rational numbers."""
+    columns = [[Fraction(v) for v in column] for column in [np.ones(len(y)), *X.T, y]]
+    rows = [[sum(map(Fraction.__mul__, a, b)) for b in columns] for a in columns[:-1]]
+    for i in range(len(rows)):
+        rows[i] = [value / rows[i][i] for value in rows[i]]
+        for j in set(range(len(rows))) - {i}:
+            rows[j] = [a - rows[j][i] * b for a, b in zip(rows[j], rows[i], strict=True)]
+    return np.array([float(row[-1]) for row in rows])
+
+
+@pytest.mark.parametrize("name", NIST)
+def test_nist_certified_values(shared_data, name):
+    lines = (shared_data / "regression" / "nist" / f"{name}.dat").read_text().splitlines()
+    header, data = "\n".join(lines[30:60]), np.loadtxt(lines[60:])
+    coefficients, errors = np.array(re.findall(r"B\d+ +(\S+) +(\S+)", header), dtype=float).T
+    intercept = not name.startswith("NoInt")
+    powers = np.arange(1, len(coefficients) + 1 - intercept)
+    X = data[:, 1:] if name == "Longley" else data[:, 1:] ** powers
+
+    learner = OLSRegressor(intercept).fit(X, data[:, 0])
+
+    table, tolerance = learner.coefficient_table(), 1e-7 if name == "Filip" else 1e-12
+    np.testing.assert_allclose(table["coefficient"], coefficients, rtol=tolerance)
+    np.testing.assert_allclose(table["se"], errors, rtol=tolerance, atol=1e-9 * (not errors.any()))
+    assert learner.r2_ == pytest.approx(float(re.search(r"R-Squared +(\S+)", header)[1]), tolerance)
+
+
+@pytest.mark.parametrize(
+    ("x", "degree"),
+    [(np.arange(1900.0, 2020), 4), (np.linspace(-9, -3, 700), 10), (1.7e9 + np.arange(50.0), 1)],
+    ids=["years", "several blocks", "timestamps"],
+)
+def test_ill_conditioned_polynomials_match_exact_arithmetic(x, degree):
+    X, y = x[:, None] ** np.arange(1, degree + 1), np.random.default_rng(0).normal(size=len(x))
+    table = OLSRegressor().fit(X, y).coefficient_table()
+    np.testing.assert_allclose(table["coefficient"], exact_coefficients(X, y), rtol=1e-10)
+
+
+@pytest.mark.parametrize("unit", [1e-200, 1e200])
+def test_units_do_not_matter(unit):
+    X, y = np.random.default_rng(0).normal(size=(30, 2)), np.random.default_rng(1).normal(size=30)
+    plain, scaled = OLSRegressor().fit(X, y), OLSRegressor().fit(X * [unit, 1], y * unit)
+    np.testing.assert_allclose(scaled.coef_se_, plain.coef_se_ * [1, unit])
+    np.testing.assert_allclose(
+        scaled.predict_interval(X * [unit, 1]), plain.predict_interval(X) * unit
+    )
+
+
+def test_a_small_difference_of_large_columns_is_collinear():
+    rng = np.random.default_rng(0)
+    start, duration = 1.7e9 + rng.uniform(0, 1e6, 200), rng.uniform(0, 9, 200)
+    X = np.column_stack([start, start + duration, duration])
+    learner = OLSRegressor().fit(X, rng.normal(size=200))
+    assert learner.collinear_ == ["x2"]
+    assert np.isfinite(learner.predict_interval(X)).all()
+
+
+def test_memory_layout_does_not_matter():
+    wide = np.random.default_rng(0).normal(size=(600, 7))
+    X, y = wide[:, :6:2], wide[:, 6]
+    expected = np.linalg.lstsq(np.column_stack([np.ones(600), X]), y)[0][1:]
+    for layout in (X, np.ascontiguousarray(X), np.asfortranarray(X)):
+        np.testing.assert_allclose(OLSRegressor().fit(layout, y).coef_, expected, rtol=1e-11)
