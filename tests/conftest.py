@@ -7,6 +7,7 @@ from hypothesis import settings
 SHARED_DATA = Path(__file__).parents[2] / "shared" / "data"
 
 os.environ.setdefault("MPLBACKEND", "Agg")
+os.environ.setdefault("EQUIFINAL_CACHE", str(Path(__file__).parents[1] / ".pytest_cache/kernels"))
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
 settings.load_profile("seeded")
 

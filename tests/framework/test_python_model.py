@@ -2,20 +2,12 @@ import os
 import subprocess
 import sys
 import threading
-import time
 
 import numpy as np
 import pandas as pd
 import pytest
 
 from equifinal import InputError
-from equifinal._engine import workers
-
-
-@pytest.fixture
-def eager_processes(monkeypatch):
-    monkeypatch.setattr(workers, "_WORTH_STARTING_PROCESSES", 0)
-    monkeypatch.setattr(workers, "_WORTH_RUNNING_PROCESSES", 0)
 
 
 def test_one_run_at_a_time_and_a_batch_at_a_time_agree(line_study):
@@ -28,7 +20,7 @@ def test_one_run_at_a_time_and_a_batch_at_a_time_agree(line_study):
 
 
 @pytest.mark.parametrize("batch", [False, True])
-def test_any_number_of_workers_gives_the_same_result(line_study, eager_processes, batch):
+def test_any_number_of_workers_gives_the_same_result(line_study, batch):
     def noisy(x, slope, intercept, rng):
         return slope * x + intercept + rng.normal(0, 0.1, len(x))
 
@@ -66,7 +58,7 @@ print(np.mean(runs != os.getpid()))
     assert float(subprocess.check_output([sys.executable, tmp_path / "script.py"])) > 0.9
 
 
-def test_a_function_that_cannot_be_sent_away_runs_here_and_says_so(line_study, eager_processes):
+def test_a_function_that_cannot_be_sent_away_runs_here_and_says_so(line_study):
     lock = threading.Lock()
 
     def locked(x, slope, intercept):
@@ -78,15 +70,16 @@ def test_a_function_that_cannot_be_sent_away_runs_here_and_says_so(line_study, e
     assert "One core was used" in str(result)
 
 
-def test_a_worker_that_dies_is_reported(line_study, eager_processes):
-    here = os.getpid()
+def test_a_model_that_crashes_its_worker_costs_only_its_own_run(line_study):
+    sampler = {"use": "latin-hypercube", "runs": 40}
 
     def crash(x, slope, intercept):
-        time.sleep(0.001)
-        return x if os.getpid() == here else os._exit(1)
+        return os._exit(1) if slope > 2.95 else slope * x + intercept
 
-    with pytest.raises(InputError, match="worker process died"):
-        line_study(model=crash).run(workers=2)
+    result = line_study(model=crash, sampler=sampler).run(workers=2)
+    sound = line_study(sampler=sampler).run().runs
+    assert result.summary["failures"] == {"the model crashed its worker process": 1}
+    assert result.runs.nse.equals(sound.nse.where(sound.slope <= 2.95))
 
 
 @pytest.mark.parametrize("batch", [False, True])

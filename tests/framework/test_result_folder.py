@@ -21,8 +21,9 @@ def test_a_result_opens_as_it_was_written(line_study, line_data, tmp_path, minim
     assert str(opened) == str(result)
     np.testing.assert_array_equal(opened.data.inputs["x"], line_data["x"])
     assert json.loads((tmp_path / "summary.json").read_text("utf-8")) == opened.summary
-    assert sorted(path.name for path in tmp_path.iterdir()) == [
+    assert sorted(path.name for path in tmp_path.iterdir() if path.suffix != ".html") == [
         "bounds.csv",
+        "journal.sqlite",
         "result.nc",
         "runs.csv",
         "summary.json",
@@ -43,7 +44,7 @@ def test_the_record_is_a_study_that_gives_the_same_result(line_folder):
     result = equifinal.load_study("study.toml").run()
     again = equifinal.Study(**result.record["study"]).run()
     assert again.runs.equals(result.runs)
-    assert again.record["fingerprint"] == result.record["fingerprint"]
+    assert again.record == result.record
 
 
 @pytest.mark.parametrize(

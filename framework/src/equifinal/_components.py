@@ -4,17 +4,19 @@ import inspect
 import numbers
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, TypeVar, get_args
 
 import attrs
 
 from ._contracts.criterion import Criterion
+from ._contracts.executor import Executor
+from ._contracts.learner import Learner
 from ._contracts.measure import FormalMeasure, Measure
 from ._contracts.model import Model, Parameter
 from ._contracts.sampler import Sampler
 from ._errors import InputError, PluginError, blamed, did_you_mean, quoted
 from ._option_types import shown
-from ._options import build
+from ._options import build, options_of
 from ._registry import registry
 
 T = TypeVar("T")
@@ -24,6 +26,8 @@ CONTRACTS: dict[str, type] = {
     "model": Model,
     "measure": Measure,
     "criterion": Criterion,
+    "learner": Learner,
+    "executor": Executor,
 }
 
 
@@ -49,7 +53,7 @@ class Used(Generic[T]):
 def use(kind: str, spec: Any, folder: Path) -> Used[Any]:
     """`spec` is a name, a class, an object, or a table with one of these as `use` and options."""
     settings = dict(spec) if isinstance(spec, Mapping) else {"use": spec}
-    chosen = settings.pop("use", None)
+    chosen = unwrapped(settings.pop("use", None))
     if chosen is None:
         known = [listing.name for listing in registry().listings(kind)]
         raise InputError(f'"use" is missing: it names the {kind}. {did_you_mean("", known)}')
@@ -65,14 +69,42 @@ def use(kind: str, spec: Any, folder: Path) -> Used[Any]:
     used = Used(kind, name, made, made)
     if inspect.isclass(made):
         with blamed(str(used)):
-            made = build(made, settings, folder)
+            made = build(made, _with_components(made, settings, folder), folder)
     elif settings:
         raise InputError(f"{used} is already made, so it cannot take {quoted(settings)}.")
     return Used(kind, name, made, under_contract(kind, made, str(used)))
 
 
+def component(kind: str, spec: Any) -> Any:
+    """The sampler, model, measure, criterion or learner that a study would make of `spec`."""
+    return use(kind, spec, Path()).component
+
+
+def listed(kind: str) -> dict[str, Any]:
+    """Everything of one kind that the installed plugins list, by name. This imports it all."""
+    return {registry().shortest_name(x): x.load() for x in registry().listings(kind)}
+
+
+def unwrapped(component: Any) -> Any:
+    return component.component if isinstance(component, _WithDefaults) else component
+
+
+def _with_components(owner: type, settings: dict[str, Any], folder: Path) -> dict[str, Any]:
+    """An option annotated with a contract holds another component, spelled as any other is."""
+    for name, each in options_of(owner).items():
+        for kind, contract in CONTRACTS.items():
+            wanted = contract in (each.annotation, *get_args(each.annotation))
+            if wanted and settings.get(name) is not None:
+                settings[name] = use(kind, settings[name], folder).component
+    return settings
+
+
 def under_contract(kind: str, component: Any, called: str) -> Any:
     """Check what `component` declares, and supply the defaults if it does not inherit them."""
+    if kind == "learner":
+        if not all(hasattr(component, name) for name in ("fit", "predict", "get_params")):
+            raise PluginError(f"{called} is no scikit-learn regressor or classifier.")
+        return component
     with blamed(called):
         formal = kind == "measure" and getattr(component, "formal", False)
         contract = FormalMeasure if formal else CONTRACTS[kind]

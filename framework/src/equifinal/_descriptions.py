@@ -27,7 +27,7 @@ def description(component: Any) -> str:
 
 
 def _option(each: Option) -> str:
-    unset = each.default is None or each.default in ((), {})
+    unset = each.default is None or each.default in ((), {}, [])
     default = (
         "required" if each.required else "optional" if unset else f"default {shown(each.default)}"
     )

@@ -1,6 +1,7 @@
 """The errors that users see: each says where, what, and what to do next."""
 
 import difflib
+import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
@@ -29,6 +30,42 @@ class InputError(EquifinalError, ValueError):
         return f"{self.place}: {self.problem}" if self.place else self.problem
 
 
+class InputErrors(InputError):
+    """Several at once, so that the user need not mend them one run at a time."""
+
+    def __init__(self, errors: list[InputError]) -> None:
+        super().__init__("")
+        self.args = (errors,)
+        self.errors = errors
+
+    def __str__(self) -> str:
+        for error in self.errors:
+            error.place = error.place or self.place
+        return "\n  ".join([f"{len(self.errors)} things need mending.", *map(str, self.errors)])
+
+
+class Gathering:
+    """Runs checks that do not depend on each other, and raises what they found together."""
+
+    def __init__(self) -> None:
+        self._errors: dict[str, InputError] = {}
+
+    @contextmanager
+    def check(self, place: str = "") -> Iterator[None]:
+        try:
+            with located(place):
+                yield
+        except InputError as raised:
+            for error in raised.errors if isinstance(raised, InputErrors) else [raised]:
+                error.place = error.place or raised.place
+                self._errors.setdefault(str(error), error)
+
+    def settle(self) -> None:
+        errors = list(self._errors.values())
+        if errors:
+            raise errors[0] if len(errors) == 1 else InputErrors(errors)
+
+
 class PluginError(EquifinalError):
     """A plugin or a component broke its contract."""
 
@@ -52,6 +89,17 @@ def blamed(component: object) -> Iterator[None]:
         raise
     except Exception as error:
         raise PluginError(f"{component} raised {explain(error)}") from error
+
+
+@contextmanager
+def survived(extra: str) -> Iterator[None]:
+    """Turn a fault in an analysis or a report into a warning, so that the result is not lost."""
+    try:
+        yield
+    except OSError:
+        raise
+    except Exception as error:
+        warnings.warn(f"{extra} is left out: it raised {explain(error)}", stacklevel=3)
 
 
 def explain(error: BaseException) -> str:

@@ -39,6 +39,22 @@ class Hooks(Protocol):
         """scikit-learn estimator classes."""
 
     @hookspec
+    def equifinal_executors(self) -> Mapping[str, str]:
+        """Classes that follow `equifinal.Executor`."""
+
+    @hookspec
+    def equifinal_analyses(self) -> Mapping[str, str]:
+        """Functions `(result, workbench) -> equifinal.Finding | None`, called for every result."""
+
+    @hookspec
+    def equifinal_reports(self) -> Mapping[str, str]:
+        """Functions `(result, path)` that write a file into each result folder, by its name."""
+
+    @hookspec
+    def equifinal_sections(self) -> Mapping[str, str]:
+        """Functions `(result) -> equifinal.Section | None`, which add to the report."""
+
+    @hookspec
     def equifinal_examples(self) -> Mapping[str, str]:
         """Functions for `equifinal demo`.
 

@@ -41,8 +41,6 @@ def import_path(target: Any) -> str:
 
 def _run_file(file: Path) -> types.ModuleType:
     """Run a user's file once for each content, so that an edit is never missed."""
-    import cloudpickle
-
     file = file.resolve()
     code = file.read_bytes()
     name = _FILE_MODULE + hashlib.sha256(bytes(file) + code).hexdigest()[:16]
@@ -56,5 +54,4 @@ def _run_file(file: Path) -> types.ModuleType:
         except BaseException:
             del sys.modules[name]
             raise
-        cloudpickle.register_pickle_by_value(module)  # Workers cannot import it by name.
     return sys.modules[name]

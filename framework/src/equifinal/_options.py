@@ -3,6 +3,7 @@
 import functools
 import inspect
 import operator
+import re
 import typing
 from collections.abc import Mapping
 from pathlib import Path
@@ -10,7 +11,7 @@ from typing import Any
 
 import attrs
 
-from ._errors import InputError, did_you_mean
+from ._errors import Gathering, InputError, did_you_mean
 from ._option_types import conform, describe_type, shown
 
 _LIMITS = {
@@ -41,9 +42,7 @@ def option(
 
     def check(value: Any, component: Any, field: Any) -> Any:
         value = conform(field.alias, value, _annotations(component.__class__)[field.name], Path())
-        for words, bound in limits.items():
-            if isinstance(value, int | float) and not _LIMITS[words](value, bound):
-                raise InputError(f'"{field.alias}" must be {words} {bound:,}, not {shown(value)}.')
+        _check_limits(field.alias, value, limits)
         return value
 
     converter = attrs.Converter(check, takes_self=True, takes_field=True)
@@ -84,19 +83,25 @@ def options_of(component: type) -> dict[str, Option]:
 
 def build(component: type, settings: Mapping[str, Any], folder: Path) -> Any:
     """Make a component from a study file's keys, with paths taken from `folder`."""
-    options = options_of(component)
-    for key in settings:
-        if key not in options:
-            raise InputError(f'there is no option "{key}". {did_you_mean(key, options)}')
+    options, errors, values = options_of(component), Gathering(), {}
+    for key, value in settings.items():
+        with errors.check():
+            if key not in options:
+                raise InputError(f'there is no option "{key}". {did_you_mean(key, options)}')
+            values[key] = conform(key, value, options[key].annotation, folder)
+            _check_limits(key, values[key], options[key].limits)
     for each in options.values():
-        if each.required and each.name not in settings:
-            raise InputError(f'"{each.name}" is missing: {each.accepts}. {each.help}'.strip())
-    return component(
-        **{
-            key: conform(key, value, options[key].annotation, folder)
-            for key, value in settings.items()
-        }
-    )
+        with errors.check():
+            if each.required and each.name not in settings:
+                raise InputError(f'"{each.name}" is missing. {each.help or each.accepts}')
+    errors.settle()
+    return component(**values)
+
+
+def _check_limits(name: str, value: Any, limits: Mapping[str, float]) -> None:
+    for words, bound in limits.items():
+        if isinstance(value, int | float) and not _LIMITS[words](value, bound):
+            raise InputError(f'"{name}" must be {words} {bound:,}, not {shown(value)}.')
 
 
 @functools.cache
@@ -130,8 +135,6 @@ def _from_constructor(component: type) -> list[Option]:
 
 def _documented_parameters(docstring: str) -> dict[str, str]:
     """The first paragraph about each name in a NumPy-style `Parameters` section."""
-    import re
-
     section = docstring.partition("Parameters\n----------\n")[2].partition("\n---")[0]
     entries = re.findall(r"^(\w+)(?: ?:.*)?\n((?: +\S.*\n)+)", section + "\n", re.MULTILINE)
     return {name: " ".join(text.split()) for name, text in entries}

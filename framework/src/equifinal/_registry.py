@@ -20,6 +20,10 @@ PLURALS = {
     "measure": "measures",
     "criterion": "criteria",
     "learner": "learners",
+    "executor": "executors",
+    "analysis": "analyses",
+    "report": "reports",
+    "section": "sections",
     "example": "examples",
 }
 _HOOKS = {f"{PROJECT}_{plural}": kind for kind, plural in PLURALS.items()}
@@ -90,7 +94,7 @@ class Registry:
 
         With `or_plugin`, the advice on an unknown name allows that a plugin was meant.
         """
-        found = self._called(kind, name)
+        found = self.called(kind, name)
         if len({x.kind for x in found}) > 1:
             raise InputError(f'"{name}" names {_kinds_of(found)}. Say which with --kind.')
         if len(found) > 1:
@@ -122,7 +126,7 @@ class Registry:
         claims = sum(_plain(x.name) == _plain(listing.name) for x in self.listings(listing.kind))
         return listing.qualified_name if claims > 1 else listing.name
 
-    def _called(self, kind: str | None, name: str) -> list[Listing]:
+    def called(self, kind: str | None, name: str) -> list[Listing]:
         listings = self.listings(kind)
         return [x for x in listings if _plain(name) in (_plain(x.name), _plain(x.qualified_name))]
 
@@ -132,7 +136,7 @@ class Registry:
             return advice
         if or_plugin and _plain(name) in FIRST_PARTY:
             return f"That plugin is not installed. {how_to_install(_plain(name))}"
-        if others := self._called(None, name):
+        if others := self.called(None, name):
             return f"It is {_kinds_of(others)}."
         known = [x.qualified_name if "/" in name else x.name for x in self.listings(kind)]
         return did_you_mean(name, known + installed * or_plugin)

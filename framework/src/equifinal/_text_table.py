@@ -21,4 +21,4 @@ def text_table(heads: Sequence[str], rows: Sequence[Sequence[Any]]) -> str:
 def _spelled(cell: Any) -> str:
     if isinstance(cell, float):
         return f"{cell:,.0f}" if 1e3 <= abs(cell) < 1e9 else f"{cell:.4g}"
-    return "" if cell is None else str(cell)
+    return "" if cell is None else f"{cell:,}" if isinstance(cell, int) else str(cell)

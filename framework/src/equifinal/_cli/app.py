@@ -11,6 +11,9 @@ from .._errors import EquifinalError
 from .catalogue import describe, plugins
 from .check import check
 from .demo import demo
+from .new_plugin import new_plugin
+from .predict import predict
+from .revise import revise
 from .run import run
 
 app = typer.Typer(
@@ -22,8 +25,11 @@ app = typer.Typer(
 )
 app.command()(demo)
 app.command()(run)
+app.command()(revise)
+app.command()(predict)
 app.command()(plugins)
 app.command()(describe)
+app.command()(new_plugin)
 app.command()(check)
 
 

@@ -29,7 +29,7 @@ def plugins() -> None:
 
 def describe(
     name: Annotated[
-        str, typer.Argument(help='A component, "file.py:Class", or the section "data" or "study".')
+        str, typer.Argument(help='A component, "file.py:Class", or a section, such as "data".')
     ],
     kind: Annotated[
         str | None, typer.Option(help="sampler, model, measure, criterion, learner or example.")
@@ -51,7 +51,13 @@ def describe(
         print(f"In Python: {_public_name(listing.path)}\n\n{description(listing.load())}")
 
 
-_SECTIONS = {"data": "equifinal:Data", "study": "equifinal._study.sections:Sections"}
+_SECTIONS = {
+    "study": "equifinal._study.sections:Sections",
+    "data": "equifinal:Data",
+    "observations": "equifinal:ObservationTable",
+    "structures": "equifinal._study.sections:Structure",
+    "measures": "equifinal._study.scores:Scope",
+}
 
 
 def _public_name(path: str) -> str:

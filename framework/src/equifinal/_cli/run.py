@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from .settings import parse_setting
+from .shared_options import Overwrite, Settings, Timings, Workers, conclude, cores
 
 
 def run(
@@ -14,29 +15,22 @@ def run(
         Path | None,
         typer.Option(metavar="DIR", help="The result folder. By default, STUDY-result beside it."),
     ] = None,
-    workers: Annotated[
-        int | None, typer.Option(metavar="N", help="How many cores to use. By default, all.")
-    ] = None,
-    settings: Annotated[
-        list[str] | None,
-        typer.Option("--set", metavar="KEY=VALUE", help="Change a key, as in sampler.runs=1000."),
-    ] = None,
-    overwrite: Annotated[
-        bool, typer.Option("--overwrite", help="Replace another study's result in the folder.")
-    ] = False,
-    timings: Annotated[
-        bool, typer.Option("--timings", help="Add the seconds of each stage to summary.json.")
+    workers: Workers = None,
+    settings: Settings = None,
+    overwrite: Overwrite = False,
+    timings: Timings = False,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Check it, make a few runs, and estimate its cost.")
     ] = False,
 ) -> None:
-    """Run a study, and write its result folder."""
-    from .._results.folder import FILES
-    from .._study.study_file import load_study
+    """Run or resume a study, and write its result folder."""
+    from .._jobs.study_file import load_study
 
     loaded = load_study(study, dict(map(parse_setting, settings or ())))
+    if dry_run:
+        print(loaded.dry_run(cores(workers)))
+        return
     out = out or study.with_name(f"{study.stem}-result")
-    result = loaded.run(out, workers=workers, overwrite=overwrite, timings=timings)
-    print(f"{result}\n")
-    if timings:
-        print("Seconds:", ", ".join(f"{stage} {s:.2f}" for stage, s in result.seconds.items()))
-    print(f"The result is in {out}: {', '.join(FILES)}.")
-    raise typer.Exit(result.exit_status)
+    conclude(
+        loaded.run(out, workers=cores(workers), overwrite=overwrite, timings=timings), out, timings
+    )

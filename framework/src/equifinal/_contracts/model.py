@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
 from typing import Any, Literal, Protocol, TypeAlias, runtime_checkable
 
 import attrs
@@ -24,6 +25,8 @@ class Parameter:
     meaning: str = ""
     low: float = float("-inf")
     high: float = float("inf")
+    like: str = ""
+    """A name in the study whose prior it takes if it has none of its own: "k" for "k_site1"."""
 
 
 @attrs.frozen
@@ -38,6 +41,10 @@ class StudyNames:
     """The outputs that the study maps to columns. If there are none, columns match by name."""
     columns: tuple[str, ...] = ()
     """The names that can be inputs: the table's columns, and the study's names for them."""
+    time: str | None = None
+    """The name of the time column, if there is one."""
+    levels: Callable[[str], tuple[str, ...]] = attrs.field(default=lambda column: (), eq=False)
+    """The distinct texts in a column, in the order in which they first appear."""
 
     def has_column(self, name: str) -> bool:
         """Whether `name` can be read from the table, in any letter case."""
@@ -49,7 +56,7 @@ class ModelData:
     """What a model is bound to. Every array has one entry a row, and is read-only."""
 
     times: Floats
-    """The time column's numbers, or days since the first row for dates, or else 0, 1, 2, ..."""
+    """The time column's numbers, or days since the earliest for dates, or else 0, 1, 2, ..."""
     inputs: Mapping[str, Floats] = attrs.field(factory=dict)
     labels: Mapping[str, NDArray[Any]] = attrs.field(factory=dict)
     """The text columns that the model names in `labels`."""
@@ -57,6 +64,12 @@ class ModelData:
     """Whether the time column holds dates, so that `times` is in days."""
     place: Callable[[str, int], str] = lambda name, row: f'"{name}", row {row + 1}'
     """Where an input's cell stands in the user's file: the `place` of an `InputError`."""
+    start: float = attrs.field()
+    """The earliest time of the study's own data, which a prediction at other times keeps."""
+
+    @start.default
+    def _earliest(self) -> float:
+        return float(self.times.min())
 
     @property
     def rows(self) -> int:
@@ -141,6 +154,11 @@ class Model(Protocol):
         rather than stored.
         """
         return False
+
+    @property
+    def files(self) -> Sequence[Path]:
+        """Files that decide its values, besides its `Path` options. A change forbids resuming."""
+        return ()
 
     def resolve(self, names: StudyNames) -> "Model":
         """The model as it stands in this study. The host reads all else from the one returned."""

@@ -89,6 +89,11 @@ class Sampler(Protocol):
         """The most runs that it will ask for, if it knows. By default, its `runs` option."""
         return getattr(self, "runs", None)
 
+    @property
+    def extensible(self) -> bool:
+        """Whether raising its `runs` option repeats the smaller study's runs, then adds more."""
+        return False
+
     def default_priors(self) -> Mapping[str, Prior]:
         """Stand-ins for parameters that have no prior because it is given their values."""
         return {}

@@ -1,44 +1,51 @@
 """The function that samplers call, and the log of every run that it made."""
 
-from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from time import monotonic
 
+import attrs
 import numpy as np
 
 from .._contracts.arrays import Floats, Ints
 from .._contracts.measure import Direction
 from .._contracts.sampler import Evaluation
 from .._errors import InputError
-from .progress import Progress
-from .runner import Outcome
-from .series_store import SeriesStore
-from .workers import Workers
+from .engine import Engine
+from .journal import FILE
+from .tasks import Keep, Outcome, Runs
 
-_HOPELESS_AFTER = 200
-_MOST_REASONS = 20
-# Past this many bytes, series are kept only of runs that take longer than writing them does.
-_SPILL_FREELY = 2**30
-_SLOW_RUN = 0.005
+# A model that fails so many runs from the start, or a few for so long, is not going to work.
+_HOPELESS_RUNS = 200
+_HOPELESS_FEW_RUNS, _HOPELESS_SECONDS = 10, 20
+# A run is dear if it takes longer than writing its series at this many bytes a second would.
+_DISK_SPEED = 10e6
+_MOST_CHEAP_BYTES = 2**30
 
 
-class Engine:
-    """An `Evaluator` that keeps every run's parameters and scores, and few series."""
+class RunLog:
+    """An `Evaluator` for one structure. It keeps every run's parameters and scores, and few series.
 
-    def __init__(self, workers: Workers, store: SeriesStore, progress: Progress) -> None:
+    A run that the journal holds is not made again: since a sampler is a function of its seed and
+    its evaluations, it asks for the same runs as before, and so resumes.
+    """
+
+    def __init__(self, engine: Engine, structure: int) -> None:
         self.runs = 0
-        self.failures: Counter[str] = Counter()
-        self._workers, self._store, self._progress = workers, store, progress
-        self._problem = problem = workers.runner.problem
+        self.failures: dict[int, str] = {}
+        self._engine, self._structure = engine, structure
+        self._runner, self._store = engine.workers.runners[structure], engine.stores[structure]
+        self._problem = problem = self._runner.problem
         self._values = [np.empty((0, len(problem.space.names)))]
         self._scores = [np.empty((0, len(problem.judge.scores)))]
-        self._refused_from_start = 0
+        self._refused, self._any_ran, self._began = 0, False, monotonic()
+        self._earlier = self._replayed()
 
     @property
     def directions(self) -> Mapping[str, Direction]:
         return {score.name: score.measure.direction for score in self._problem.judge.scores}
 
     def announce(self, message: str, /) -> None:
-        self._progress.announce(message)
+        self._engine.progress.announce(message)
 
     def __call__(self, values: Floats, /) -> Evaluation:
         values = np.array(values, dtype=float, order="C")
@@ -47,41 +54,105 @@ class Engine:
             raise ValueError(f"evaluate takes (runs, {width}), not shape {values.shape}")
         if not np.isfinite(values).all():
             raise ValueError("evaluate takes finite parameter values only")
-        ids = np.arange(self.runs, self.runs + len(values))
-        scores = [self._scores[0][:0]]
-        for outcome in self._workers.run(ids, values, self._keeps_series):
-            scores.append(outcome.scores)
-            self._note_failures(outcome)
-            for kept, series in outcome.series:
-                self._store.add(kept, series)
-            self._progress.advance(len(outcome.ids))
-        self.runs += len(ids)
+        runs = Runs(self._structure, np.arange(self.runs, self.runs + len(values)), values)
+        scores = np.empty((len(runs), self._scores[0].shape[1]))
+        for outcome in self._outcomes(runs):
+            scores[outcome.runs.ids - self.runs] = outcome.scores
+        self.runs += len(runs)
         self._values.append(values)
-        self._scores.append(np.concatenate(scores))
-        return self._problem.judge.evaluate(ids, self._scores[-1].copy())
+        self._scores.append(scores)
+        return self._problem.judge.evaluate(runs.ids, scores.copy())
+
+    def score_again(self, runs: Runs) -> Floats:
+        """The scores of an earlier study's runs, whose ids are sorted and distinct."""
+        scores = np.empty((len(runs), self._scores[0].shape[1]))
+        for outcome in self._outcomes(runs):
+            scores[np.searchsorted(runs.ids, outcome.runs.ids)] = outcome.scores
+        self.runs += len(runs)
+        return scores
 
     def look_up(self, ids: Ints) -> tuple[Floats, Floats]:
         """The parameter values and scores of runs that were made."""
-        self._check_alive(self.runs)
+        if self._refused and not self._any_ran:
+            raise self._hopeless()
         self._values, self._scores = [np.concatenate(self._values)], [np.concatenate(self._scores)]
         return self._values[0][ids], self._scores[0][ids]
 
-    def _keeps_series(self) -> bool:
-        if self._problem.model.component.compiled:
-            return False
-        return self._store.size < _SPILL_FREELY or self._workers.seconds_a_run > _SLOW_RUN
+    def _outcomes(self, runs: Runs) -> Iterator[Outcome]:
+        engine = self._engine
+        if self._earlier:
+            places = np.searchsorted(self._earlier.runs.ids, runs.ids).clip(
+                max=len(self._earlier.runs) - 1
+            )
+            known = self._earlier.runs.ids[places] == runs.ids
+            if not np.array_equal(self._earlier.runs.values[places[known]], runs.values[known]):
+                raise InputError(
+                    f"the sampler now asks for other runs than those in {FILE}, so it cannot go "
+                    "on from them. Delete that file to start again."
+                )
+            failures = self._earlier.faults
+            self.failures |= {
+                run: failures[run] for run in runs.ids[known].tolist() if run in failures
+            }
+            engine.resumed += int(known.sum())
+            engine.progress.advance(int(known.sum()))
+            yield Outcome(runs[known], self._earlier.scores[places[known]])
+            runs = runs[~known]
+        for outcome in engine.workers.run(runs, self._keep):
+            for ids, series in outcome.series:
+                self._store.add(ids, series)
+            if engine.journal:
+                engine.journal.add(outcome if self._dear else attrs.evolve(outcome, series=[]))
+            self._note_failures(outcome)
+            engine.progress.advance(len(outcome.runs))
+            yield outcome
+
+    def _replayed(self) -> Outcome | None:
+        """All that the journal holds, in the order of the ids. Its series go to the store."""
+        ids, values, scores, failures = [], [], [], {}
+        for outcome in (
+            self._engine.journal.outcomes(self._structure) if self._engine.journal else ()
+        ):
+            for kept, series in outcome.series:
+                self._store.add(kept, series)
+            ids.append(outcome.runs.ids)
+            values.append(outcome.runs.values)
+            scores.append(outcome.scores)
+            failures |= outcome.refusals | outcome.faults
+            self._any_ran |= len(outcome.refusals) < len(outcome.runs)
+        if not ids:
+            return None
+        runs = Runs(self._structure, np.concatenate(ids), np.concatenate(values))
+        order = np.argsort(runs.ids)
+        return Outcome(runs[order], np.concatenate(scores)[order], faults=failures)
+
+    @property
+    def _dear(self) -> bool:
+        seconds = self._engine.workers.seconds_a_run(self._structure)
+        return seconds == 0 or seconds > 8 * self._runner.cells / _DISK_SPEED
+
+    def _keep(self) -> Keep:
+        if self._runner.model.compiled:
+            return "none"
+        if self._dear:
+            return "all"
+        return "weighty" if self._store.size < _MOST_CHEAP_BYTES else "none"
 
     def _note_failures(self, outcome: Outcome) -> None:
-        for _, reason in sorted((outcome.refusals | outcome.faults).items()):
-            listed = reason in self.failures or len(self.failures) < _MOST_REASONS
-            self.failures[reason if listed else "other reasons"] += 1
-        while self._refused_from_start in outcome.refusals:
-            self._refused_from_start += 1
-            self._check_alive(_HOPELESS_AFTER)
+        self.failures |= outcome.refusals | outcome.faults
+        self._refused += len(outcome.refusals)
+        self._any_ran |= len(outcome.refusals) < len(outcome.runs)
+        if not self._any_ran:
+            slow = monotonic() - self._began > _HOPELESS_SECONDS
+            if self._refused >= (_HOPELESS_FEW_RUNS if slow else _HOPELESS_RUNS):
+                raise self._hopeless()
 
-    def _check_alive(self, runs: int) -> None:
-        if self._refused_from_start >= runs > 0:
-            raise InputError(
-                f"{self._problem.model} failed on each of the first {runs:,} runs. "
-                f"The first reason: {next(iter(self.failures))}"
-            )
+    def _hopeless(self) -> InputError:
+        if (
+            self._engine.journal
+        ):  # The cause may lie outside the study, so these must not be replayed.
+            self._engine.journal.forget(self._structure)
+        return InputError(
+            f"{self._problem.model} failed on each of the first {self._refused:,} runs. "
+            f"The first reason: {self.failures[min(self.failures)]}"
+        )

@@ -1,15 +1,16 @@
-"""The series of an ensemble's members, a window of rows at a time, in bounded memory."""
+"""The series of chosen runs, a window of rows at a time, in bounded memory."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
 from .._contracts.arrays import Floats, Ints
 from .._contracts.model import SteppingSimulator
-from .._errors import PluginError, blamed
-from .runner import LANES
-from .series_store import SeriesStore
-from .workers import Workers
+from .._errors import blamed
+from .._results.ensemble import Ensemble
+from .engine import Engine
+from .scoring import LANES
+from .tasks import Runs
 
 _WINDOW_CELLS = 2**21
 _LEAST_WINDOW_ROWS = 8
@@ -18,42 +19,52 @@ _LARGEST_TEAM = 16 * LANES
 _Fill = Callable[[int, Floats], None]
 
 
-def member_windows(
-    workers: Workers, store: SeriesStore, ids: Ints, values: Floats
-) -> Iterator[tuple[int, Floats]]:
+def runs_of(ensemble: Ensemble, draws: Ints, engine: Engine) -> list[Runs]:
+    """These draws, which are distinct runs in order, structure by structure."""
+    parts = [draws[ensemble.structures[draws] == number] for number in range(len(engine.problems))]
+    return [
+        Runs(number, ensemble.run_ids[part], ensemble.values(part, problem.space.names))
+        for number, (problem, part) in enumerate(zip(engine.problems, parts, strict=True))
+        if len(part)
+    ]
+
+
+def windows(engine: Engine, members: Sequence[Runs]) -> Iterator[tuple[int, Floats]]:
     """Each window's first row after the warm-up, and its `(rows, outputs, members)`.
 
-    `ids` are sorted. A window is overwritten by the next.
+    A window is overwritten by the next.
     """
-    runner = workers.runner
-    rows, outputs = (
-        len(runner.problem.dataset) - runner.problem.dataset.warmup,
-        len(runner.model.outputs),
-    )
-    height = min(rows, max(_WINDOW_CELLS // (outputs * len(ids)), _LEAST_WINDOW_ROWS))
-    pausable = isinstance(runner.simulator, SteppingSimulator) and not runner.model.stochastic
-    if runner.model.compiled and pausable:
-        fill = _stepped(workers, values, height)
-    else:
-        fill = _stored(workers, store, ids, values)
-    buffer = np.empty((height, outputs, len(ids)))
+    dataset = engine.problems[0].dataset
+    rows, outputs = len(dataset) - dataset.warmup, len(dataset.cells)
+    edges = np.cumsum([0, *map(len, members)])
+    height = min(rows, max(_WINDOW_CELLS // (outputs * edges[-1]), _LEAST_WINDOW_ROWS))
+    fills = [_source(engine, runs, height) for runs in members]
+    buffer = np.empty((height, outputs, edges[-1]))
     for first in range(0, rows, height):
         window = buffer[: rows - first]
-        fill(first, window)
+        for fill, start, stop in zip(fills, edges, edges[1:], strict=False):
+            fill(first, window[..., start:stop])
         yield first, window
 
 
-def _stepped(workers: Workers, values: Floats, height: int) -> _Fill:
-    """Run all members again side by side, pausing after each window."""
-    runner = workers.runner
-    simulator = runner.simulator
-    assert isinstance(simulator, SteppingSimulator)
-    size = min(-(-len(values) // (4 * workers.count * LANES)) * LANES, _LARGEST_TEAM)
-    teams = [slice(first, first + size) for first in range(0, len(values), size)]
+def _source(engine: Engine, runs: Runs, height: int) -> _Fill:
+    runner = engine.workers.runners[runs.structure]
+    simulator, model = runner.simulator, runner.model
+    if isinstance(simulator, SteppingSimulator) and model.compiled and not model.stochastic:
+        return _stepped(engine, runs, simulator, height)
+    return _stored(engine, runs)
+
+
+def _stepped(engine: Engine, runs: Runs, simulator: SteppingSimulator, height: int) -> _Fill:
+    """Run them all again side by side, pausing after each window."""
+    workers = engine.workers
+    runner = workers.runners[runs.structure]
+    size = min(-(-len(runs) // (4 * workers.count * LANES)) * LANES, _LARGEST_TEAM)
+    teams = [slice(first, first + size) for first in range(0, len(runs), size)]
     warmup = runner.problem.dataset.warmup
 
     def start(team: slice) -> Callable[[int], Floats]:
-        advance = simulator.start(runner.arguments(values[team]))
+        advance = simulator.start(runner.arguments(runs.values[team]))
         for first in range(0, warmup, stride := max(height, LANES)):
             advance(min(stride, warmup - first))
         return advance
@@ -63,7 +74,9 @@ def _stepped(workers: Workers, values: Floats, height: int) -> _Fill:
 
     def fill(first: int, window: Floats) -> None:
         def step(team: int) -> None:
-            window[..., teams[team]] = advances[team](len(window)).transpose(1, 2, 0)
+            series = advances[team](len(window))
+            for output, place in enumerate(runner.outputs):
+                window[:, output, teams[team]] = series[..., place].T
 
         with blamed(runner.problem.model):
             workers.on_threads(step, range(len(teams)))
@@ -71,15 +84,17 @@ def _stepped(workers: Workers, values: Floats, height: int) -> _Fill:
     return fill
 
 
-def _stored(workers: Workers, store: SeriesStore, ids: Ints, values: Floats) -> _Fill:
+def _stored(engine: Engine, runs: Runs) -> _Fill:
     """Read the series that were kept, after running again whichever were not."""
-    missing = ~np.isin(ids, store.ids())
-    for outcome in workers.run(ids[missing], values[missing], keep=lambda: True):
-        for kept, series in outcome.series:
-            store.add(kept, series)
-    if not np.isin(ids, store.ids()).all():
-        raise PluginError(
-            f"{workers.runner.problem.model} gave another answer when a run was repeated. "
-            "A model that draws random numbers must declare `stochastic`, and use its seeds."
-        )
-    return lambda first, window: store.read(ids, first, window)
+    store = engine.stores[runs.structure]
+    missing = runs[~np.isin(runs.ids, store.ids())]
+    for outcome in engine.workers.run(missing, keep=lambda: "all", scored=False):
+        for ids, series in outcome.series:
+            store.add(ids, series)
+    failed = ~np.isin(runs.ids, store.ids())
+
+    def fill(first: int, window: Floats) -> None:
+        store.read(runs.ids, first, window)
+        window[..., failed] = np.nan
+
+    return fill

@@ -1,119 +1,100 @@
 """Computing prediction bounds, window by window, on all cores."""
 
 from collections.abc import Sequence
-from typing import cast
 
-import attrs
 import numpy as np
 
-from .._contracts.arrays import Floats, Ints
-from .._contracts.measure import FormalMeasure, Observations
-from .._errors import blamed, located
+from .._contracts.arrays import Floats
 from .._results.bounds import Bounds
-from .._results.quantiles import weighted_quantiles
-from .._returned import checked_array
-from .._study.scores import Score
-from .member_series import member_windows
-from .progress import Progress
-from .runner import Arguments, Runner
-from .series_store import SeriesStore
-from .workers import Workers
+from .._results.quantiles import Distributions
+from .engine import Engine
+from .member_series import windows
+from .noise import Noise
+from .tasks import Runs
 
 _CHUNK_CELLS = 2**16
-# Noise is drawn about this many times in all, within these limits for one row.
-_NOISE_DRAWS = 4_000_000
-_NOISE_DRAWS_A_ROW = (4_000, 100_000)
 
 
-@attrs.frozen(eq=False)
-class Members:
-    """The distinct runs that carry weight, in the order of their ids."""
+class BoundsJob:
+    """The bounds of `members`, whose `weights` are worth `effective_size` independent draws."""
 
-    ids: Ints
-    values: Floats
-    weights: Floats
+    def __init__(
+        self,
+        engine: Engine,
+        members: Sequence[Runs],
+        weights: Floats,
+        effective_size: float,
+        probabilities: Sequence[float],
+    ) -> None:
+        self._engine, self._members, self._weights = engine, members, weights
+        self._dataset, judge = engine.problems[0].dataset, engine.problems[0].judge
+        self._outputs = list(self._dataset.cells)
+        self._probabilities = shares = np.array(probabilities, dtype=float)
+        # A quantile's standard error is half the distance between those one error of p away.
+        error = np.sqrt(shares * (1 - shares) / max(effective_size, 1))
+        self._asked = np.concatenate([shares, shares - error, shares + error]).clip(0, 1)
+        formal = [x for c in judge.likelihood if (x := judge.scores[c]).measure.formal]
+        # Of several for one output, each on its own period, the last speaks for the future.
+        self._formal = {output: score for score in formal for output in score.outputs}
+        rows = len(self._dataset) - self._dataset.warmup
+        self._plain = np.full((rows, len(self._outputs), len(self._asked)), np.nan)
+        self._noisy = np.full((rows, len(self._outputs), len(shares)), np.nan)
+        self._crps = {
+            x: np.full(len(cells.rows), np.nan) for x, cells in self._dataset.cells.items()
+        }
+        self._present = np.ones((rows, len(self._outputs)))
 
+    def run(self) -> Bounds:
+        engine = self._engine
+        engine.progress.stage("Bounds", len(self._plain))
+        if len(self._weights):
+            scores = {score.name: score for score in self._formal.values()}.values()
+            self._noises = [Noise(x, engine.problems, self._members, self._weights) for x in scores]
+            widest = max([len(self._weights), *(noise.draws for noise in self._noises)])
+            height = max(_CHUNK_CELLS // widest, 1)
+            for first, window in windows(engine, self._members):
+                chunks = [
+                    (first + s, window[s : s + height]) for s in range(0, len(window), height)
+                ]
+                engine.workers.on_threads(lambda chunk: self._summarise(*chunk), chunks)
+                engine.progress.advance(len(window))
+        plain, low, high = np.split(self._plain, 3, axis=2)
+        with np.errstate(all="ignore"):
+            errors = (high - low) / 2
+        places = {output: index for index, output in enumerate(self._outputs)}
+        return Bounds(
+            self._probabilities,
+            {x: (self._noisy if x in self._formal else plain)[:, i] for x, i in places.items()},
+            {x: plain[:, i] for x, i in places.items() if x in self._formal},
+            {x: errors[:, i] for x, i in places.items()},
+            self._crps,
+        )
 
-def prediction_bounds(
-    workers: Workers,
-    store: SeriesStore,
-    members: Members,
-    probabilities: Sequence[float],
-    progress: Progress,
-) -> Bounds:
-    runner, shares = workers.runner, np.array(probabilities)
-    outputs, judge = list(runner.model.outputs), runner.problem.judge
-    rows = len(runner.problem.dataset) - runner.problem.dataset.warmup
-    formal = [score for c in judge.likelihood if (score := judge.scores[c]).measure.formal]
-    plain = np.full((rows, len(outputs), len(shares)), np.nan)
-    noisy = plain.copy()
-    progress.stage("Bounds", rows)
-    if len(members.ids):
-        noises = [_Noise(score, runner, members) for score in formal]
-        widest = max([len(members.ids), *(len(noise.picks) for noise in noises)])
-        height = max(_CHUNK_CELLS // (widest * len(outputs)), 1)
+    @property
+    def lost_weight(self) -> float:
+        """The largest share of the weight that had no value in a row where some runs had one."""
+        return 1 - float(self._present[self._present > 0].min(initial=1))
 
-        def summarise(chunk: tuple[int, Floats]) -> None:
-            first, series = chunk
-            here = slice(first, first + len(series))
-            plain[here] = _quantiles(series, members.weights, shares)
-            for noise in noises:
-                drawn = noise.draw(first, series)
-                noisy[here, noise.outputs] = _quantiles(drawn, np.ones(drawn.shape[2]), shares)
+    def _summarise(self, first: int, series: Floats) -> None:
+        here = slice(first, first + len(series))
+        for index, output in enumerate(self._outputs):
+            rows = Distributions(np.ascontiguousarray(series[:, index]), self._weights)
+            self._plain[here, index] = rows.quantiles(self._asked)
+            self._present[here, index] = rows.present
+            if output not in self._formal:
+                self._judge(output, here, rows)
+        for noise in self._noises:
+            for index, drawn in zip(
+                noise.outputs, noise.add(first, series).swapaxes(0, 1), strict=True
+            ):
+                rows = Distributions(np.ascontiguousarray(drawn), np.ones(noise.draws))
+                self._noisy[here, index] = rows.quantiles(self._probabilities)
+                self._judge(self._outputs[index], here, rows)
 
-        for first, window in member_windows(workers, store, members.ids, members.values):
-            starts = range(0, len(window), height)
-            workers.on_threads(summarise, [(first + s, window[s : s + height]) for s in starts])
-            progress.advance(len(window))
-    with_noise = {output for score in formal for output in score.outputs}
-    return Bounds(
-        shares,
-        {x: (noisy if x in with_noise else plain)[:, i] for i, x in enumerate(outputs)},
-        {x: plain[:, i] for i, x in enumerate(outputs) if x in with_noise},
-    )
-
-
-def _quantiles(series: Floats, weights: Floats, probabilities: Floats) -> Floats:
-    cells = np.ascontiguousarray(series).reshape(-1, series.shape[2])
-    return weighted_quantiles(cells, weights, probabilities).reshape(*series.shape[:2], -1)
-
-
-class _Noise:
-    """A formal measure's noise, added to members that are picked in proportion to their weight."""
-
-    def __init__(self, score: Score, runner: Runner, members: Members) -> None:
-        self._score, self._seed = score, runner.problem.seed
-        self._cells = runner.problem.dataset.observations(score.outputs, gaps=True)
-        self._rows = len(self._cells.rows) // len(score.outputs)
-        self.outputs = [runner.model.outputs.index(output) for output in score.outputs]
-        draws = int(np.clip(_NOISE_DRAWS // self._rows, *_NOISE_DRAWS_A_ROW))
-        reached = np.cumsum(members.weights)
-        self.picks = np.searchsorted(reached, (np.arange(draws) + 0.5) / draws * reached[-1])
-        self._own = Arguments(score.measure.parameters, runner.problem)(
-            members.values[self.picks]
-        ).T
-
-    def draw(self, first: int, series: Floats) -> Floats:
-        """`(rows, its outputs, picks)` for the rows that start at `first`."""
-        used, shape = self._score.used, (len(self.outputs), len(series), len(self.picks))
-        cells = np.add.outer(np.arange(shape[0]) * self._rows, first + np.arange(shape[1])).ravel()
-        simulated = series[:, self.outputs].swapaxes(0, 1).take(self.picks, axis=2)
-        simulated = simulated.reshape(len(cells), -1).T
-        rng = np.random.default_rng([self._seed, self.outputs[0], first])
-        with located(self._score.place), blamed(used), np.errstate(all="ignore"):
-            noise = cast(FormalMeasure, used.component).noise(_some(self._cells, cells))
-            drawn = noise(simulated, rng, *self._own)
-        drawn = checked_array(drawn, simulated.shape, used, "noise of (runs, cells)")
-        return drawn.T.reshape(shape).swapaxes(0, 1)
-
-
-def _some(cells: Observations, which: Ints) -> Observations:
-    return Observations(
-        cells.values[which],
-        cells.rows[which],
-        cells.times[which],
-        cells.outputs[which],
-        cells.output_names,
-        {name: values[which] for name, values in cells.columns.items()},
-        lambda cell: cells.place(int(which[cell])),
-    )
+    def _judge(self, output: str, here: slice, rows: Distributions) -> None:
+        cells, first = self._dataset.cells[output], here.start + self._dataset.warmup
+        start, stop = cells.rows.searchsorted([first, here.stop + self._dataset.warmup])
+        if not np.isnan(cells.values[start:stop]).all():
+            self._crps[output][start:stop] = rows.crps(
+                cells.rows[start:stop] - first, cells.values[start:stop]
+            )

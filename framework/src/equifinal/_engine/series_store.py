@@ -5,6 +5,7 @@ import tempfile
 import numpy as np
 
 from .._contracts.arrays import Floats, Ints
+from .._errors import InputError
 
 _IN_MEMORY = 64 * 2**20
 _BLOCK = 8 * 2**20
@@ -52,5 +53,9 @@ class SeriesStore:
             ids, series = zip(*self._waiting, strict=True)
             self._blocks.append((np.concatenate(ids), self._written))
             self._file.seek(self._written)
-            self._file.write(np.concatenate(series, axis=2).tobytes())
+            try:
+                self._file.write(np.concatenate(series, axis=2).tobytes())
+            except OSError as error:
+                problem = f"series cannot be stored: {error.strerror}. Make room, or set TMPDIR."
+                raise InputError(problem, tempfile.gettempdir()) from error
             self._waiting, self._written = [], self.size

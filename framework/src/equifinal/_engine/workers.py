@@ -4,141 +4,181 @@ Compiled models run on threads and all others on processes. No result depends on
 batch sizes follow the clock only where they cannot change a digit.
 """
 
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecutor
-from typing import Any, Self, TypeVar
+import functools
+import os
+import queue
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import BrokenExecutor, Future, ThreadPoolExecutor
+from contextlib import ExitStack
+from typing import Any, TypeVar
 
+import attrs
 import cloudpickle
-import loky
 import threadpoolctl
 
-from .._contracts.arrays import Floats, Ints
-from .._errors import InputError, explain
-from .runner import LANES, Outcome, Runner, Task
+from .._components import Used
+from .._contracts.executor import Executor, Pool
+from .._errors import InputError, blamed, explain
+from .._study.problem import Problem
+from .runner import Runner
+from .scoring import LANES
+from .shipping import shipped
+from .tasks import Keep, Outcome, Runs, Task
 
 T = TypeVar("T")
 
 # In seconds: how long a task should last, and how much work repays threads or processes.
-_TASK = 0.05
+_TASK = 0.02
 _WORTH_THREADS = 0.0005
-_WORTH_STARTING_PROCESSES = 0.5
-_WORTH_RUNNING_PROCESSES = 0.005
+_WORTH_PROCESSES = 0.5
 
 _VECTORISED_CELLS = 2**23
 _VECTORISED_RUNS = range(4 * LANES, 128 * LANES)
-_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+_MOST_CELLS_SENT_BACK = 2**22
+MOST_WORKERS = 1024
+
+
+def all_cores() -> int:
+    """Those that this process may use, which in a container or a batch job is not all there are."""
+    import loky
+
+    return loky.cpu_count()
+
+
+@attrs.define
+class _Clock:
+    runs: int = 0
+    seconds: float = 0.0
 
 
 class Workers:
-    """A context in which one runner's tasks go to `count` cores (by default, all)."""
+    """Takes runs to `count` cores, or to an executor, until `closing` ends.
 
-    def __init__(self, runner: Runner, count: int | None) -> None:
-        self.runner = runner
-        self.count = count or loky.cpu_count()
+    With no `count` it has all cores, and starts processes only once the work repays them.
+    """
+
+    def __init__(
+        self,
+        runners: Sequence[Runner],
+        count: int | None,
+        executor: Used[Executor] | None,
+        closing: ExitStack,
+    ) -> None:
+        self.runners = runners
+        self.count = count or all_cores()
         self.notes: list[str] = []
+        self._executor, self._closing, self._eager = executor, closing, count is not None
+        self._clocks = [_Clock() for _ in runners]
         self._threads = ThreadPoolExecutor(self.count)
-        self._processes: Any = None
-        self._runs = 0
-        self._seconds = 0.0
-
-    def __enter__(self) -> Self:
+        closing.callback(self._threads.shutdown, cancel_futures=True)
         # A threaded BLAS would crowd the workers, and round differently for each count of them.
-        self._blas = threadpoolctl.threadpool_limits(1)
-        return self
+        closing.enter_context(threadpoolctl.threadpool_limits(1))
 
-    def __exit__(self, *raised: object) -> None:
-        self._blas.restore_original_limits()
-        self._threads.shutdown(cancel_futures=True)
-        if self._processes:
-            self._processes.shutdown(kill_workers=raised[0] is not None)
-
-    @property
-    def seconds_a_run(self) -> float:
-        return self._seconds / max(self._runs, 1)
+    def seconds_a_run(self, structure: int) -> float:
+        clock = self._clocks[structure]
+        return clock.seconds / max(clock.runs, 1)
 
     def on_threads(self, function: Callable[[T], Any], items: Iterable[T]) -> list[Any]:
         """For array work that releases the GIL."""
         return list((self._threads.map if self.count > 1 else map)(function, items))
 
-    def run(self, ids: Ints, values: Floats, keep: Callable[[], bool]) -> Iterator[Outcome]:
-        """The outcomes of these runs, in order, with a bounded number of tasks in flight."""
-        flying: deque[Future[Outcome]] = deque()
-        sent = 0
-        while sent < len(ids) or flying:
-            pool = self._pool_for(len(ids) - sent, bool(flying))
-            if sent == len(ids) or len(flying) >= 4 * self.count:
-                yield self._timed(_landed(flying.popleft()))
+    def run(self, runs: Runs, keep: Callable[[], Keep], scored: bool = True) -> Iterator[Outcome]:
+        """The outcomes of these runs as they finish, with a bounded number of tasks in flight."""
+        runner, sent = self.runners[runs.structure], 0
+        flying: dict[Future[Outcome], tuple[Task, bool]] = {}
+        landed: queue.SimpleQueue[Future[Outcome]] = queue.SimpleQueue()
+
+        def send(task: Task, pool: Pool | None, suspect: bool = False) -> None:
+            future = pool.submit(_run, task) if pool else self._threads.submit(runner.run, task)
+            flying[future] = task, suspect
+            future.add_done_callback(landed.put)
+
+        while sent < len(runs) or flying:
+            pool, width = self._place_for(runs.structure, len(runs) - sent, bool(flying))
+            if sent < len(runs) and len(flying) < 2 * width and landed.empty():
+                size = self._task_size(runs, len(runs) - sent, width, keeping := keep())
+                task, sent = (
+                    Task(runs[sent : sent + size], keeping, scored),
+                    min(sent + size, len(runs)),
+                )
+                if pool or width > 1:
+                    send(task, pool)
+                else:
+                    yield self._timed(runner.run(task))
                 continue
-            stop = min(sent + self._task_size(len(ids), len(ids) - sent, pool), len(ids))
-            task, sent = Task(ids[sent:stop], values[sent:stop], keep()), stop
-            if pool is None:
-                yield self._timed(self.runner.run(task))
+            task, suspect = flying.pop(future := landed.get())
+            if not isinstance(future.exception(), BrokenExecutor):
+                with blamed("a worker"):
+                    outcome = future.result()
+                yield self._timed(outcome)
+            elif len(task.runs) > 1:  # Halve the task until the run that kills its worker is alone.
+                middle = len(task.runs) // 2
+                for half in task.runs[:middle], task.runs[middle:]:
+                    send(attrs.evolve(task, runs=half), pool, suspect=True)
+            elif not suspect:  # The worker may have been killed from outside.
+                send(task, pool, suspect=True)
             else:
-                flying.append(pool.submit(self.runner.run if pool is self._threads else _run, task))
+                crashed = {int(task.runs.ids[0]): "the model crashed its worker process"}
+                yield attrs.evolve(runner.unscored(task.runs), refusals=crashed)
 
     def _timed(self, outcome: Outcome) -> Outcome:
-        self._runs += len(outcome.ids)
-        self._seconds += outcome.seconds
+        clock = self._clocks[outcome.runs.structure]
+        clock.runs += len(outcome.runs)
+        clock.seconds += outcome.seconds
         return outcome
 
-    def _task_size(self, total: int, left: int, pool: Executor | None) -> int:
-        grain = LANES if self.runner.model.batched else 1
-        if not self._runs:
-            return grain
-        if self.runner.vectorised:
-            size = min(max(total // 16, _VECTORISED_RUNS.start), _VECTORISED_RUNS.stop)
-            size = min(size, _VECTORISED_CELLS // self.runner.cells)
+    def _task_size(self, runs: Runs, left: int, width: int, keep: Keep) -> int:
+        runner, seconds = self.runners[runs.structure], self.seconds_a_run(runs.structure)
+        grain = LANES if runner.model.batched else 1
+        if runner.vectorised:
+            size = min(max(len(runs) // 16, _VECTORISED_RUNS.start), _VECTORISED_RUNS.stop)
+            size = min(size, _VECTORISED_CELLS // runner.cells)
         else:
-            size = int(_TASK / max(self.seconds_a_run, 1e-9))
-            size = min(size, -(-left // self.count)) if pool else size
+            size = min(int(_TASK / seconds) if seconds else 1, -(-left // width))
+            size = size if keep == "none" else min(size, _MOST_CELLS_SENT_BACK // runner.cells)
         return max(-(-size // grain), 1) * grain
 
-    def _pool_for(self, runs: int, in_use: bool) -> Executor | None:
-        if self.count == 1:
-            return None
-        work = runs * self.seconds_a_run
-        if self.runner.model.compiled:
-            return self._threads if in_use or work > _WORTH_THREADS else None
-        if not in_use and work < _WORTH_RUNNING_PROCESSES:
-            return None
-        if not self._processes and self._seconds + work > _WORTH_STARTING_PROCESSES:
-            self._start_processes()
-        return self._processes
+    def _place_for(self, structure: int, runs: int, begun: bool) -> tuple[Pool | None, int]:
+        """The pool for these runs, or None for this process, and how many tasks it works on."""
+        work, compiled = (
+            runs * self.seconds_a_run(structure),
+            self.runners[structure].model.compiled,
+        )
+        if not self._executor and (compiled or self.count == 1):
+            return None, self.count if begun or work > _WORTH_THREADS else 1
+        spent = self._clocks[structure].seconds  # Too little of it tells nothing of the rest.
+        worthwhile = begun or (spent > _TASK and spent + work > _WORTH_PROCESSES)
+        pool = self._pool if self._executor or self._eager or worthwhile else None
+        return pool, max(pool.size, 1) if pool else 1
 
-    def _start_processes(self) -> None:
+    @functools.cached_property
+    def _pool(self) -> Pool | None:
+        from .processes import LocalProcesses
+
         try:
-            problem = cloudpickle.dumps(self.runner.problem)
+            shared = os.urandom(16) + shipped([x.problem for x in self.runners])
         except Exception as error:
-            self.notes.append(
-                f"One core was used: the study cannot be sent to other processes. {explain(error)}"
-            )
-            self.count = 1
-        else:
-            self._processes = loky.ProcessPoolExecutor(
-                self.count, initializer=_receive, initargs=(problem,), env=_ONE_THREAD
-            )
+            problem = f"the study cannot be sent to other processes. {explain(error)}"
+            if self._executor:
+                raise InputError(problem) from error
+            self.notes.append(f"One core was used: {problem}")
+            return None
+        if not self._executor:
+            return self._closing.enter_context(LocalProcesses(self.count, shared))
+        with blamed(self._executor):
+            return self._closing.enter_context(self._executor.component.open(shared))
 
 
-def _landed(future: Future[Outcome]) -> Outcome:
-    try:
-        return future.result()
-    except BrokenExecutor as error:
-        raise InputError(
-            "a worker process died, which a model does by crashing or by using up the memory. "
-            "Run with one worker to see where."
-        ) from error
+_bound_here: dict[tuple[bytes, int], Runner] = {}
 
 
-_in_this_worker: dict[str, Any] = {}
-
-
-def _receive(problem: bytes) -> None:
-    _in_this_worker["problem"] = problem
-
-
-def _run(task: Task) -> Outcome:
-    """Binding waits for the first task, so that its errors travel back as that task's."""
-    if "runner" not in _in_this_worker:
-        _in_this_worker["runner"] = Runner(cloudpickle.loads(_in_this_worker.pop("problem")))
-    return _in_this_worker["runner"].run(task)
+def _run(shared: bytes, task: Task) -> Outcome:
+    """Runs in a worker, which binds each structure once, and keeps only the latest study's."""
+    key = study, structure = shared[:16], task.runs.structure
+    runner = _bound_here.get(key)
+    if runner is None:
+        problems: list[Problem] = cloudpickle.loads(shared[16:])
+        for other in [known for known in list(_bound_here) if known[0] != study]:
+            _bound_here.pop(other, None)
+        runner = _bound_here[key] = Runner(problems[structure])
+    return runner.run(task)

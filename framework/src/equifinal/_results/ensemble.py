@@ -1,7 +1,7 @@
 """The draws of a study, and the one rule that weighs them."""
 
 import functools
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import attrs
 import numpy as np
@@ -14,8 +14,10 @@ class Ensemble:
     """Every array has one entry a draw, in the sampler's order."""
 
     run_ids: Ints
+    structures: Ints
+    """Each draw's structure, by its number from 0. Each structure numbers its own runs."""
     parameters: Mapping[str, Floats]
-    """The sampled parameters; the fixed ones stand in the result's record."""
+    """The sampled ones, NaN in a structure that lacks them. Fixed ones stand in the record."""
     scores: Mapping[str, Floats]
     margins: Floats
     """One column a criterion: zero or more is accepted."""
@@ -54,8 +56,14 @@ class Ensemble:
     def members(self) -> tuple[Ints, Floats]:
         """One draw of each run that carries weight, in run order, and that run's whole weight."""
         draws = np.flatnonzero(self.weights)
-        _, first, run = np.unique(self.run_ids[draws], return_index=True, return_inverse=True)
-        return draws[first], np.bincount(run, self.weights[draws]).astype(float)
+        distinct, places = self.distinct(draws)
+        return distinct, np.bincount(places, self.weights[draws]).astype(float)
+
+    def distinct(self, draws: Ints) -> tuple[Ints, Ints]:
+        """One of these draws for each run, in run order, and each draw's place among those."""
+        keys = self.structures[draws] << 48 | self.run_ids[draws]
+        _, first, places = np.unique(keys, return_index=True, return_inverse=True)
+        return np.asarray(draws)[first], places
 
     @property
     def kish_size(self) -> float:
@@ -63,7 +71,7 @@ class Ensemble:
         _, weights = self.members
         return float(weights.sum() ** 2 / np.sum(weights**2)) if len(weights) else 0.0
 
-    def values(self, draws: Ints) -> Floats:
-        """These draws as `(draws, parameters)`."""
-        columns = [values[draws] for values in self.parameters.values()]
-        return np.array(columns).reshape(len(columns), len(draws)).T
+    def values(self, draws: Ints, names: Sequence[str]) -> Floats:
+        """These parameters of these draws, as `(draws, parameters)`."""
+        columns = [self.parameters[name][draws] for name in names]
+        return np.array(columns).reshape(len(columns), len(draws)).T.copy()

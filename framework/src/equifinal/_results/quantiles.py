@@ -1,43 +1,94 @@
-"""Weighted quantiles of many rows at once."""
+"""Weighted quantiles, and the CRPS, of many rows at once."""
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from .._contracts.arrays import Floats, Ints
+from .._contracts.arrays import Bools, Floats, Ints
 
 # Rounding in a running sum must not decide whether fifty weights of 0.01 reach 0.5.
 _ROUNDING = 1e-12
 
 
-def weighted_quantiles(values: Floats, weights: Floats, probabilities: Floats) -> Floats:
-    """For each row of `(rows, members)`, the least value whose cumulative weight reaches each
-    probability: `(rows, probabilities)`. Members that are NaN in a row take no part in it.
+def weighted_quantiles(values: ArrayLike, weights: ArrayLike, probabilities: ArrayLike) -> Floats:
+    """Along the last axis, the least value whose cumulative weight reaches each probability.
+
+    `(..., members)` gives `(..., probabilities)`. A member that is NaN takes no part.
+    """
+    values = np.ascontiguousarray(values, dtype=float)
+    rows = Distributions(values.reshape(-1, values.shape[-1]), np.asarray(weights, dtype=float))
+    return rows.quantiles(np.asarray(probabilities, dtype=float)).reshape(*values.shape[:-1], -1)
+
+
+class Distributions:
+    """Each row of `(rows, members)` as a weighted distribution.
 
     Sorting is several times quicker than `argsort`, so each member's number rides along in the
     last bits of its value. A row where those bits could matter is put in order the slow way.
     """
-    members = values.shape[1]
-    last_bits = (1 << members.bit_length()) - 1
-    finite = np.isfinite(values).all(axis=1)
-    keys = values.view(np.int64) & ~last_bits
-    keys |= np.arange(members)
-    keys.view(np.float64).sort(axis=1)
-    order = keys & last_bits
-    places = _places(weights.take(order, mode="clip"), probabilities)
-    rows = np.arange(len(values))[:, None]
 
-    neighbours = places[..., None] + [-1, 1]
-    leading = keys[rows[..., None], neighbours.clip(0, members - 1)] & ~last_bits
-    tied = (leading == (keys[rows, places] & ~last_bits)[..., None]) & (neighbours >= 0)
-    unsure = ~finite | (tied & (neighbours < members)).any(axis=(1, 2))
-    if unsure.any():
-        order[unsure] = exact = values[unsure].argsort(axis=1)
-        present = ~np.isnan(np.take_along_axis(values[unsure], exact, axis=1))
-        places[unsure] = _places(weights[exact] * present, probabilities)
-    return values[rows, order[rows, places]]
+    def __init__(self, values: Floats, weights: Floats) -> None:
+        self._values, self._weights = values, weights
+        self._last_bits = (1 << values.shape[1].bit_length()) - 1
+        self._keys = values.view(np.int64) & ~self._last_bits
+        self._keys |= np.arange(values.shape[1])
+        self._sorted = self._keys.view(np.float64)
+        self._sorted.sort(axis=1)
+        self._order = self._keys & self._last_bits
+        self._reached = weights.take(self._order, mode="clip")
+        np.cumsum(self._reached, axis=1, out=self._reached)
+        # NaN and infinity, which with a number in its last bits is NaN, sort to an end.
+        low, high = self._sorted[:, 0], self._sorted[:, -1]
+        with np.errstate(all="ignore"):
+            self._exact = ~(high - low > np.maximum(-low, high) * self._last_bits * 1e-7)
+            self._exact |= ~np.isfinite(low) | ~np.isfinite(high)
+        self._put_in_order(self._exact)
 
+    @property
+    def present(self) -> Floats:
+        """Each row's share of the weight that is on members with a value."""
+        return self._reached[:, -1] / self._weights.sum()
 
-def _places(sorted_weights: Floats, probabilities: Floats) -> Ints:
-    """Where each row's running total first reaches each share of the whole."""
-    reached = np.cumsum(sorted_weights, axis=1)
-    targets = reached[:, -1:] * (probabilities * (1 - _ROUNDING))
-    return (reached[:, None, :] >= targets[..., None]).argmax(axis=2)
+    def quantiles(self, probabilities: Floats) -> Floats:
+        places, rows = self._places(probabilities), np.arange(len(self._values))[:, None]
+        last = self._values.shape[1] - 1
+        leading = (
+            self._keys[rows[..., None], (places[..., None] + [-1, 0, 1]).clip(0, last)]
+            & ~self._last_bits
+        )
+        tied = (leading[..., 0] == leading[..., 1]) & (places > 0)
+        tied |= (leading[..., 2] == leading[..., 1]) & (places < last)
+        if (unsure := tied.any(axis=1) & ~self._exact).any():
+            self._put_in_order(unsure)
+            places = self._places(probabilities)
+        return self._values[rows, self._order[rows, places]]
+
+    @np.errstate(all="ignore")
+    def crps(self, rows: Ints, observed: Floats) -> Floats:
+        """The integral of (F(x) - [x >= observed])^2, for an observation in each of `rows`."""
+        every = np.array_equal(rows, np.arange(len(self._values)))
+        values, reached = (x if every else x[rows] for x in (self._sorted, self._reached))
+        total = reached[:, -1:]
+        # Between two members F is constant, and the step counts as 1 if the lower has passed it.
+        misfit = reached - total * (values >= observed[:, None])
+        widths = values[:, 1:] - values[:, :-1]
+        widths *= misfit[:, :-1]
+        area = np.einsum("ij,ij->i", widths, misfit[:, :-1]) / total[:, 0] ** 2
+        # That leaves the stretch from the observation up to the next member, or down to the last.
+        above = np.array([row.searchsorted(y) for row, y in zip(values, observed, strict=True)])
+        each = np.arange(len(rows))
+        below = np.where(above > 0, reached[each, above - 1], 0) / total[:, 0]
+        return area + (1 - 2 * below) * (
+            values[each, above.clip(max=values.shape[1] - 1)] - observed
+        )
+
+    def _places(self, probabilities: Floats) -> Ints:
+        """Where each row's running total first reaches each share of the whole."""
+        targets = self._reached[:, -1:] * (probabilities * (1 - _ROUNDING))
+        return np.array(list(map(np.ndarray.searchsorted, self._reached, targets)))
+
+    def _put_in_order(self, rows: Bools) -> None:
+        if rows.any():
+            self._order[rows] = order = self._values[rows].argsort(axis=1)
+            in_order = np.take_along_axis(self._values[rows], order, axis=1)
+            self._reached[rows] = np.cumsum(self._weights[order] * ~np.isnan(in_order), axis=1)
+            self._sorted[rows] = np.fmax.accumulate(in_order, axis=1)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-import os
+import html
 from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -12,12 +12,15 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
+from .._contracts.analysis import Finding
+from .._contracts.arrays import Bools
+from .._contracts.measure import Direction
 from .._study.dataset import Dataset
 from .bounds import Bounds, quantile_name
 from .ensemble import Ensemble
-from .findings import findings
 from .sampling_report import SamplingReport
 from .summary import EXIT_STATUS, summarise
+from .words import in_words
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -35,11 +38,22 @@ class Result:
     sampling: SamplingReport
     bands: Bounds
     """The bounds as arrays."""
+    findings: Mapping[str, Finding] = attrs.field(factory=dict)
+    """What each analysis found, by its name."""
     seconds: dict[str, float] = attrs.field(factory=dict)
-    """How long each stage took. This alone is not stored."""
+    """How long each stage took. This is not stored."""
+    study: Any = None
+    """The study that made it, if that was in this process. This is not stored."""
+    folder: Path | None = None
+    """Where it was written or read."""
+    resumed: int = 0
+    """How many of its runs were found in that folder, and not made again."""
 
     def __repr__(self) -> str:
-        return findings(self)
+        return in_words(self)
+
+    def _repr_html_(self) -> str:
+        return f"<pre>{html.escape(in_words(self))}</pre>"
 
     @functools.cached_property
     def summary(self) -> dict[str, Any]:
@@ -69,37 +83,60 @@ class Result:
         """A row a time and output, after the warm-up: `observed`, `q05`, `q50`, `q95`."""
         return _frame(self.bound_columns())
 
+    @property
+    def structure_names(self) -> list[str]:
+        study = self.record["study"]
+        if "structures" in study:
+            return [structure["name"] for structure in study["structures"]]
+        return [study["model"]["use"].rpartition(":")[2]]
+
+    def direction(self, score: str) -> Direction:
+        return self.record["scores"][score]["direction"]
+
+    def judged_cells(self, output: str, held_out: bool = False) -> Bools:
+        """Which of an output's cells hold observations that were scored, or else held out."""
+        cells = self.data.cells[output]
+        spans = [x["rows"] for x in self.record["scores"].values() if output in x["outputs"]]
+        scored = np.any(
+            [(first <= cells.rows) & (cells.rows <= last) for first, last in spans], axis=0
+        )
+        judged = ~np.isnan(cells.values) & (cells.rows >= self.data.warmup)
+        return (
+            judged
+            & (self.data.held_out[cells.rows] == held_out)
+            & (held_out or not spans or scored)
+        )
+
     def run_columns(self) -> dict[str, NDArray[Any]]:
-        return {**self.ensemble.parameters, **self.ensemble.scores, "weight": self.ensemble.weights}
+        ensemble, columns = self.ensemble, {}
+        if "structures" in self.record["study"]:
+            columns["structure"] = np.array(self.structure_names, dtype=object)[ensemble.structures]
+        return {**columns, **ensemble.parameters, **ensemble.scores, "weight": ensemble.weights}
 
     def bound_columns(self) -> dict[str, NDArray[Any]]:
-        data, bands, outputs = self.data, self.bands, list(self.bands.quantiles)
-        rows = slice(data.warmup, None)
-        names = [quantile_name(probability) for probability in bands.probabilities]
+        data, bands, outputs = self.data, self.bands, list(self.data.cells)
+        rows = np.concatenate([cells.rows for cells in data.cells.values()])
+        which = np.repeat(np.arange(len(outputs)), [len(x.rows) for x in data.cells.values()])
+        order = np.argsort(rows, kind="stable")
+        order = order[rows[order] >= data.warmup]
+        rows, which = rows[order], which[order]
         columns: dict[str, NDArray[Any]] = {
-            "time": np.repeat(data.times[rows], len(outputs)),
-            "output": np.tile(np.array(outputs, dtype=object), len(data) - data.warmup),
-            "observed": np.column_stack([data.observed_or_gaps(x)[rows] for x in outputs]).ravel(),
+            "time": data.times[rows],
+            "output": np.array(outputs, dtype=object)[which],
+            "observed": np.concatenate([cells.values for cells in data.cells.values()])[order],
         }
         tables = {"": bands.quantiles}
         if bands.noise_free:
             tables["noise_free_"] = {**bands.quantiles, **bands.noise_free}
         for prefix, by_output in tables.items():
-            table = np.stack([by_output[x] for x in outputs], axis=1).reshape(-1, len(names))
-            columns |= {prefix + name: table[:, index] for index, name in enumerate(names)}
+            table = np.stack([by_output[x] for x in outputs])[which, rows - data.warmup]
+            names = [prefix + quantile_name(probability) for probability in bands.probabilities]
+            columns |= zip(names, table.T, strict=True)
+        if data.held_out.any():
+            columns["held_out"] = data.held_out[rows].astype(np.int64)
         for name, labels in data.labels.items():
-            columns[f"{name}_label" if name in columns else name] = np.repeat(
-                labels[rows], len(outputs)
-            )
+            columns[f"{name}_label" if name in columns else name] = labels[rows]
         return columns
-
-    def save(
-        self, folder: str | os.PathLike[str], overwrite: bool = False, timings: bool = False
-    ) -> list[Path]:
-        """Write the result folder. Another study's result is replaced only with `overwrite`."""
-        from .folder import save
-
-        return save(self, Path(folder), overwrite, timings)
 
 
 def _frame(columns: dict[str, NDArray[Any]]) -> pd.DataFrame:

@@ -5,6 +5,8 @@ from typing import Any
 
 import attrs
 
+from .ensemble import Ensemble
+
 
 @attrs.frozen
 class SamplingReport:
@@ -16,4 +18,10 @@ class SamplingReport:
     problems: Sequence[str]
     diagnostics: Mapping[str, Any]
     parameter_diagnostics: Mapping[str, Mapping[str, float]]
+    seconds_a_run: float
+    """Roughly, on one core."""
     notes: Sequence[str] = ()
+
+    def size_of(self, ensemble: Ensemble) -> float:
+        """The effective size: the sampler's for chains, and otherwise Kish's."""
+        return ensemble.kish_size if self.effective_size is None else self.effective_size

@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .._contracts.arrays import Floats
+from .._contracts.arrays import Floats, Ints
 from .._contracts.measure import merit
 from .bounds import STANDARD_PROBABILITIES, quantile_name
+from .plain_values import as_json
 from .quantiles import weighted_quantiles
 
 if TYPE_CHECKING:
@@ -20,8 +21,8 @@ EXIT_STATUS = {"done": 0, "rejected": 3, "not converged": 4}
 
 
 def summarise(result: Result) -> dict[str, Any]:
-    ensemble, sampling, data = result.ensemble, result.sampling, result.data
-    size = ensemble.kish_size if sampling.effective_size is None else sampling.effective_size
+    ensemble, sampling = result.ensemble, result.sampling
+    size = sampling.size_of(ensemble)
     problems = list(sampling.problems)
     if not ensemble.weighty.any():
         status, size = "rejected", 0.0
@@ -44,31 +45,74 @@ def summarise(result: Result) -> dict[str, Any]:
         "zero_weight": int(ensemble.behavioural.sum() - ensemble.weighty.sum()),
         "effective_size": size,
         "probability_sample": result.record["target"]["ratio"] != "none",
-        "coverage": {
-            output: result.bands.coverage(output, observed[data.warmup :])
-            for output, observed in data.observed.items()
-        },
-        "parameters": {
-            name: {
-                **_moments(values[draws], weights),
-                **sampling.parameter_diagnostics.get(name, {}),
-            }
-            for name, values in ensemble.parameters.items()
-        },
+        **_skill(result, held_out=False),
+        **({"validation": _skill(result, held_out=True)} if result.data.held_out.any() else {}),
+        "parameters": _parameters(result, draws, weights),
+        **({"structures": _structures(result)} if "structures" in result.record["study"] else {}),
         "best": _best(result),
-        "diagnostics": dict(sampling.diagnostics),
+        "diagnostics": sampling.diagnostics,
+        "analyses": {name: x.summary for name, x in result.findings.items() if x.summary},
     }
-    return _without_nan(summary)
+    return as_json(summary)
+
+
+def _skill(result: Result, held_out: bool) -> dict[str, dict[str, float]]:
+    """How the 5-95% bounds fare on the scored observations, or on those held out."""
+    figures: dict[str, dict[str, float]] = {"coverage": {}, "width": {}, "crps": {}}
+    for output in result.data.observed_outputs:
+        cells = result.data.cells[output]
+        which = result.judged_cells(output, held_out)
+        low, high = (
+            result.bands.at(output, p)[cells.rows[which] - result.data.warmup] for p in (0.05, 0.95)
+        )
+        observed = cells.values[which]
+        with np.errstate(all="ignore"):
+            terms = (
+                (low <= observed) & (observed <= high),
+                high - low,
+                result.bands.crps[output][which],
+            )
+        for name, values in zip(figures, terms, strict=True):
+            figures[name][output] = math.nan if np.isnan(low).all() else float(values.mean())
+    return figures
+
+
+def _parameters(result: Result, draws: Ints, weights: Floats) -> dict[str, dict[str, float]]:
+    """Each is summarised over the structures that have it."""
+    diagnostics, figures = result.sampling.parameter_diagnostics, {}
+    for name, values in result.ensemble.parameters.items():
+        has = ~np.isnan(values[draws])
+        figures[name] = {**_moments(values[draws][has], weights[has]), **diagnostics.get(name, {})}
+    return figures
+
+
+def _structures(result: Result) -> dict[str, Any]:
+    ensemble, (draws, weights), figures = result.ensemble, result.ensemble.members, {}
+    for number, structure in enumerate(result.record["study"]["structures"]):
+        own, members = ensemble.structures == number, ensemble.structures[draws] == number
+        parameters = _parameters(result, draws[members], weights[members])
+        figures[structure["name"]] = {
+            "probability": structure["probability"],
+            "share": weights[members].sum(),
+            "draws": own.sum(),
+            "behavioural": ensemble.behavioural[own].sum(),
+            "parameters": {
+                name: each
+                for name, each in parameters.items()
+                if not np.isnan(ensemble.parameters[name][own.argmax()])
+            },
+        }
+    return figures
 
 
 def _moments(values: Floats, weights: Floats) -> dict[str, float]:
     names = ["mean", "sd", *map(quantile_name, STANDARD_PROBABILITIES)]
     if not len(values):
         return dict.fromkeys(names, math.nan)
-    mean = np.sum(weights * values)
-    sd = math.sqrt(np.sum(weights * (values - mean) ** 2))
-    quantiles = weighted_quantiles(values[None], weights, np.array(STANDARD_PROBABILITIES))[0]
-    return dict(zip(names, map(float, [mean, sd, *quantiles]), strict=True))
+    mean = np.average(values, weights=weights)
+    sd = math.sqrt(np.average((values - mean) ** 2, weights=weights))
+    quantiles = weighted_quantiles(values, weights, STANDARD_PROBABILITIES)
+    return dict(zip(names, [mean, sd, *quantiles], strict=True))
 
 
 def _best(result: Result) -> dict[str, Any] | None:
@@ -79,17 +123,13 @@ def _best(result: Result) -> dict[str, Any] | None:
         return None
     draws = draws[ensemble.log_likelihood[draws] == ensemble.log_likelihood[draws].max()]
     name = next(iter(result.record["study"]["likelihood"] or ensemble.scores))
-    draw = draws[merit(ensemble.scores[name][draws], result.record["directions"][name]).argmax()]
+    draw = draws[merit(ensemble.scores[name][draws], result.direction(name)).argmax()]
     return {
-        "draw": int(draw),
-        "run": int(ensemble.run_ids[draw]),
-        "parameters": {name: float(values[draw]) for name, values in ensemble.parameters.items()},
-        "scores": {name: float(scores[draw]) for name, scores in ensemble.scores.items()},
+        "draw": draw,
+        "run": ensemble.run_ids[draw],
+        "structure": result.structure_names[ensemble.structures[draw]],
+        "parameters": {
+            name: x[draw] for name, x in ensemble.parameters.items() if not np.isnan(x[draw])
+        },
+        "scores": {name: scores[draw] for name, scores in ensemble.scores.items()},
     }
-
-
-def _without_nan(value: Any) -> Any:
-    """JSON has no NaN or infinity."""
-    if isinstance(value, dict):
-        return {key: _without_nan(item) for key, item in value.items()}
-    return None if isinstance(value, float) and not math.isfinite(value) else value

@@ -1,5 +1,6 @@
 """The series that a study uses, once read and checked."""
 
+import functools
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -7,75 +8,114 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from .._contracts.arrays import Floats
+from .._contracts.arrays import Bools, Floats, Ints
 from .._contracts.measure import Observations
-from .._contracts.model import ModelData
+from .._contracts.model import Model, ModelData
 from .._errors import InputError
+from .times import is_dated
 
 
-def _numbered(name: str, row: int) -> str:
+def _numbered_cell(cell: int) -> str:
+    return f"observation {cell + 1}"
+
+
+def _numbered_row(name: str, row: int) -> str:
     return f'"{name}", row {row + 1}'
 
 
 @attrs.frozen(eq=False)
+class Cells:
+    """One output's cells, in the order of the rows: one a row, and one more for each repeat."""
+
+    rows: Ints
+    values: Floats
+    """What was observed, or NaN."""
+    columns: Mapping[str, Floats] = attrs.field(factory=dict)
+    """What measures read beside the observations."""
+    place: Callable[[int], str] = _numbered_cell
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Travel to workers without `place`, which holds whole tables."""
+        return Cells, attrs.astuple(self, recurse=False)[:-1]
+
+
+@attrs.frozen(eq=False)
 class Dataset:
-    """Every array has one entry a row, warm-up included. Gaps are NaN."""
+    """The arrays have one entry a row, warm-up included. Gaps are NaN."""
 
     times: NDArray[Any]
     """Numbers or dates."""
     inputs: Mapping[str, Floats]
     labels: Mapping[str, NDArray[Any]]
-    observed: Mapping[str, Floats]
+    cells: Mapping[str, Cells]
     """By the model's name for the output."""
-    columns: Mapping[str, Floats]
-    """Those that measures read."""
     warmup: int
-    place: Callable[[str, int], str] = _numbered
+    held_out: Bools
+    """The rows that are kept for validation, which no measure sees."""
+    start: Any
+    """The earliest time of the data that the study was calibrated on."""
+    place: Callable[[str, int], str] = _numbered_row
 
     def __len__(self) -> int:
         return len(self.times)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """Travel to workers without `place`, which holds the whole table."""
         return Dataset, attrs.astuple(self, recurse=False)[:-1]
 
-    @property
-    def dated(self) -> bool:
-        return self.times.dtype.kind == "M"
+    @functools.cached_property
+    def observed_outputs(self) -> list[str]:
+        return [name for name, cells in self.cells.items() if not np.isnan(cells.values).all()]
 
-    @property
+    @functools.cached_property
     def elapsed(self) -> Floats:
-        """Times as numbers: dates count days from the first row."""
-        return (self.times - self.times[0]) / np.timedelta64(1, "D") if self.dated else self.times
+        """Times as numbers: dates count days from `start`."""
+        dated = is_dated(self.times)
+        return (self.times - self.start) / np.timedelta64(1, "D") if dated else self.times
 
-    def observed_or_gaps(self, output: str) -> Floats:
-        return self.observed.get(output, np.full(len(self), np.nan))
+    def for_model(self, model: Model) -> ModelData:
+        return ModelData(
+            times=read_only(self.elapsed),
+            inputs={name: read_only(self.inputs[name]) for name in model.inputs},
+            labels={name: read_only(self.labels[name]) for name in model.labels},
+            dated=is_dated(self.times),
+            place=self.place,
+            start=0.0 if is_dated(self.times) else float(self.start),
+        )
 
-    def for_model(self) -> ModelData:
-        inputs = {name: _read_only(values) for name, values in self.inputs.items()}
-        labels = {name: _read_only(values) for name, values in self.labels.items()}
-        return ModelData(_read_only(self.elapsed), inputs, labels, self.dated, self.place)
+    def observations(self, outputs: Sequence[str], rows: Bools, gaps: bool = False) -> Observations:
+        """These outputs' cells in these rows after the warm-up.
 
-    def observations(self, outputs: Sequence[str], gaps: bool = False) -> Observations:
-        """The cells of these outputs after the warm-up: those observed, or with `gaps` all."""
-        table = np.array([self.observed_or_gaps(output) for output in outputs])
-        wanted = (np.arange(len(self)) >= self.warmup) & (gaps | ~np.isnan(table))
-        for output, cells in zip(outputs, wanted, strict=True):
-            if not cells.any():
-                raise InputError(f'"{output}" has no observations after the warm-up.')
-        which, rows = np.nonzero(wanted)
+        Those that were observed, or with `gaps` exactly one a row.
+        """
+        every, picks = [self.cells[output] for output in outputs], []
+        for output, cells in zip(outputs, every, strict=True):
+            wanted = np.diff(cells.rows, prepend=-1) > 0 if gaps else ~np.isnan(cells.values)
+            picks.append(np.flatnonzero(wanted & rows[cells.rows] & (cells.rows >= self.warmup)))
+            if not len(picks[-1]):
+                raise InputError(
+                    f'"{output}" has no observations to score, once the warm-up and any '
+                    "validation period are left out."
+                )
+
+        def gathered(read: Callable[[Cells], NDArray[Any]]) -> NDArray[Any]:
+            return read_only(
+                np.concatenate([read(c)[p] for c, p in zip(every, picks, strict=True)])
+            )
+
+        which = np.repeat(np.arange(len(picks)), [len(pick) for pick in picks])
+        origins = np.concatenate(picks)
         return Observations(
-            values=_read_only(table[wanted]),
-            rows=_read_only(rows),
-            times=_read_only(self.elapsed[rows]),
-            outputs=_read_only(which),
+            values=gathered(lambda cells: cells.values),
+            rows=gathered(lambda cells: cells.rows),
+            times=gathered(lambda cells: self.elapsed[cells.rows]),
+            outputs=read_only(which),
             output_names=tuple(outputs),
-            columns={name: _read_only(values[rows]) for name, values in self.columns.items()},
-            place=lambda cell: self.place(outputs[which[cell]], int(rows[cell])),
+            columns={x: gathered(lambda cells: cells.columns[x]) for x in every[0].columns},  # noqa: B023
+            place=lambda cell: every[which[cell]].place(int(origins[cell])),
         )
 
 
-def _read_only(values: NDArray[Any]) -> NDArray[Any]:
+def read_only(values: NDArray[Any]) -> NDArray[Any]:
     view = np.ascontiguousarray(values).view()
     view.flags.writeable = False
     return view

@@ -12,6 +12,7 @@ from .._contracts.criterion import Criterion
 from .._contracts.sampler import Evaluation
 from .._errors import InputError, PluginError, blamed, did_you_mean, quoted
 from .._returned import checked_array
+from .dataset import Dataset
 from .scores import Score
 
 
@@ -86,7 +87,9 @@ def rule_for(used: Used[Criterion], scores: Sequence[Score]) -> Rule:
     return Rule(used, tuple(_column(name, names) for name in used.component.measures) or (0,))
 
 
-def likelihood_columns(chosen: Sequence[str] | None, scores: Sequence[Score]) -> list[int]:
+def likelihood_columns(
+    chosen: Sequence[str] | None, scores: Sequence[Score], dataset: Dataset
+) -> list[int]:
     """Those `chosen`, else the formal measures, else the only measure."""
     names = [score.name for score in scores]
     formal = [score.name for score in scores if score.measure.formal]
@@ -98,14 +101,22 @@ def likelihood_columns(chosen: Sequence[str] | None, scores: Sequence[Score]) ->
     columns = [_column(name, names) for name in (formal or names if chosen is None else chosen)]
     if len(set(columns)) < len(columns):
         raise InputError("`likelihood` names a score twice.")
-    explained = [out for c in columns if scores[c].measure.formal for out in scores[c].outputs]
-    for output in explained:
-        if explained.count(output) > 1:
-            raise InputError(
-                f'two formal likelihoods would count the observations of "{output}" twice. '
-                "Choose one with `likelihood = [...]`."
-            )
+    _check_counted_once([scores[c] for c in columns if scores[c].measure.formal], dataset)
     return columns
+
+
+def _check_counted_once(formal: Sequence[Score], dataset: Dataset) -> None:
+    counted = {output: np.zeros(len(dataset), dtype=bool) for output in dataset.cells}
+    for score in formal:
+        cells, _ = score.cells(dataset)
+        for index, output in enumerate(score.outputs):
+            rows = cells.rows[cells.outputs == index]
+            if counted[output][rows].any():
+                raise InputError(
+                    f'two formal likelihoods would count observations of "{output}" twice. '
+                    "Choose one with `likelihood = [...]`, or give each its own `period`."
+                )
+            counted[output][rows] = True
 
 
 def _column(name: str, names: Sequence[str]) -> int:

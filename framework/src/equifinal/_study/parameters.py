@@ -6,17 +6,19 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from .._contracts.model import Parameter
-from .._errors import InputError, did_you_mean, located
+from .._errors import Gathering, InputError
 from .._priors.prior import Prior
 from .._priors.space import ParameterSpace
 from .._priors.spelling import prior
 
 
-def read_settings(given: Mapping[str, Any], place: str) -> dict[str, Prior | float]:
+def read_settings(
+    given: Mapping[str, Any], place: str, errors: Gathering
+) -> dict[str, Prior | float]:
     """Each parameter's prior, or the number that fixes it."""
     settings = {}
     for name, spec in given.items():
-        with located(f"{place} {name}"):
+        with errors.check(f"{place} {name}"):
             settings[name] = _setting(spec)
     return settings
 
@@ -36,26 +38,31 @@ def parameter_space(
     constraints: Sequence[str],
 ) -> ParameterSpace:
     """The study's priors come first, then the declared defaults, then the sampler's stand-ins."""
-    declared = list(declared)
-    names = [parameter.name for parameter in declared]
-    for name in settings:
-        if name not in names:
-            raise InputError(f'nothing uses a parameter "{name}". {did_you_mean(name, names)}')
-    chosen = dict(settings)
+    chosen: dict[str, Prior | float] = {}
+    errors = Gathering()
     for parameter in declared:
-        name = parameter.name
-        if name not in chosen and parameter.prior is not None:
-            chosen[name] = _setting(parameter.prior)
-        if name in stand_ins:
-            _check_range(parameter, stand_ins[name], "the values given for it")
-            chosen.setdefault(name, stand_ins[name])
-        if name not in chosen:
-            raise InputError(f'"{name}" needs a prior, such as "uniform(0, 1)", or a number.')
-        _check_range(parameter, chosen[name], "its prior")
-    ordered = {name: chosen[name] for name in names}
-    priors = {name: each for name, each in ordered.items() if isinstance(each, Prior)}
-    fixed = {name: float(each) for name, each in ordered.items() if not isinstance(each, Prior)}
+        with errors.check():
+            chosen.setdefault(parameter.name, _chosen(parameter, settings, stand_ins))
+            _check_range(parameter, chosen[parameter.name], "its prior")
+    errors.settle()
+    priors = {name: each for name, each in chosen.items() if isinstance(each, Prior)}
+    fixed = {name: float(each) for name, each in chosen.items() if not isinstance(each, Prior)}
     return ParameterSpace(priors, fixed, constraints)
+
+
+def _chosen(
+    parameter: Parameter, settings: Mapping[str, Prior | float], stand_ins: Mapping[str, Prior]
+) -> Prior | float:
+    name = parameter.name
+    if name in stand_ins:
+        _check_range(parameter, stand_ins[name], "the table of sets")
+    if name in settings or parameter.like in settings:
+        return settings[name if name in settings else parameter.like]
+    if parameter.prior is not None:
+        return _setting(parameter.prior)
+    if name in stand_ins:
+        return stand_ins[name]
+    raise InputError(f'"{name}" needs a prior, such as "uniform(0, 1)", or a number.')
 
 
 def _setting(spec: Any) -> Prior | float:

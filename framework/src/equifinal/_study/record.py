@@ -1,66 +1,57 @@
 """The record of a study: every choice, defaults included, as plain JSON values."""
 
-import hashlib
+import datetime
 import importlib.metadata
-import inspect
 import json
 import math
 import platform
-import sys
-import uuid
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import attrs
-import cloudpickle
 
-from .._components import Used
+from .._components import CONTRACTS, Used, unwrapped
 from .._import_paths import import_path
 from .._options import options_of
 from .._registry import registry
-from .problem import Assembly
-from .sections import Sections
+from .assembly import Assembly
+from .checksums import digest, file_digest, object_digest
+from .data import ObservationTable
+from .problem import Problem
+from .scores import Score
 
 
-def record_of(assembly: Assembly, sections: Sections) -> dict[str, Any]:
-    """The resolved study, what it was computed from, and one fingerprint of both."""
-    problem, recorder = assembly.problem, _Recorder()
-    space, judge = problem.space, problem.judge
-    stand_ins = set(assembly.sampler.component.default_priors()) - set(sections.parameters)
-    data = attrs.evolve(assembly.data, file=None)
+def record_of(assembly: Assembly) -> dict[str, Any]:
+    """The resolved study, which `Study(**record["study"])` takes, and what it was computed from."""
+    sections, judge, sampler = assembly.sections, assembly.judge, assembly.sampler
+    models, rest = _Recorder(), _Recorder()
+    structures = [models.structure(problem, assembly) for problem in assembly.problems]
     study = {
         "seed": sections.seed,
         "likelihood": [judge.scores[column].name for column in judge.likelihood],
-        "constraints": list(sections.constraints),
         "quantiles": list(sections.quantiles),
-        "data": {"file": _file_name(assembly.data.file), **recorder.options(data)},
-        "model": recorder.component(problem.model),
-        "parameters": {
-            **{name: str(prior) for name, prior in space.priors.items() if name not in stand_ins},
-            **{
-                name: _as_given(value, sections.parameters.get(name))
-                for name, value in space.fixed.items()
-            },
-        },
-        "sampler": recorder.component(assembly.sampler),
-        "measures": [
-            {**recorder.component(score.used), "name": score.name, "output": list(score.outputs)}
-            for score in judge.scores
-        ],
-        "criteria": [recorder.component(rule.used) for rule in judge.rules],
+        "data": rest.table(assembly.data),
+        "observations": [rest.table(each) for each in assembly.observations],
+        **({"structures": structures} if sections.structures else _only(structures[0])),
+        "sampler": rest.component(sampler),
+        "measures": [{**rest.component(x.used), **rest.options(x.scope)} for x in judge.scores],
+        "criteria": [rest.component(rule.used) for rule in judge.rules],
     }
-    checksums = {"data": assembly.checksum, **recorder.checksums}
-    declared = [*problem.model.component.parameters]
+    declared = [x for problem in assembly.problems for x in problem.model.component.parameters]
     return {
         "study": study,
-        "checksums": checksums,
-        "fingerprint": _digest(json.dumps([study, checksums]).encode()),
-        "directions": {score.name: score.measure.direction for score in judge.scores},
+        "checksums": {
+            "data": assembly.checksum,
+            "models": models.checksums,
+            "other": rest.checksums,
+        },
+        "scores": {score.name: _about(score, assembly) for score in judge.scores},
         "units": {parameter.name: parameter.unit for parameter in declared if parameter.unit},
         "target": {
-            "ratio": assembly.sampler.component.ratio,
-            "targeted": bool(assembly.sampler.component.targeted),
+            "ratio": sampler.component.ratio,
+            "targeted": bool(sampler.component.targeted),
+            "extensible": bool(sampler.component.extensible),
         },
         "versions": {
             "python": platform.python_version(),
@@ -70,13 +61,40 @@ def record_of(assembly: Assembly, sections: Sections) -> dict[str, Any]:
     }
 
 
-def _file_name(file: Any) -> str | None:
-    return str(file.resolve()) if isinstance(file, Path) else None
+def identity(record: Mapping[str, Any]) -> tuple[str, int]:
+    """A fingerprint of all that decides the runs, and the `runs` that may be raised without harm."""
+    study, checksums = anywhere(record), record["checksums"]
+    runs = study["sampler"].pop("runs", 0) if record["target"]["extensible"] else 0
+    code = [*checksums["models"].values(), *checksums["other"].values()]
+    facts = [study, checksums["data"], code, record["versions"], record.get("origin")]
+    return digest(json.dumps(facts).encode()), runs
 
 
-def _as_given(value: float, given: Any) -> float:
-    """A fixed whole number stays one, because a Python model gets it as an `int`."""
-    return given if isinstance(given, int) else value
+def anywhere(record: Mapping[str, Any]) -> dict[str, Any]:
+    """The recorded study without its files' folders: files count by content, wherever they lie."""
+    text = json.dumps(record["study"])
+    for name in {**record["checksums"]["models"], **record["checksums"]["other"]}:
+        text = text.replace(json.dumps(name), json.dumps(Path(name).name))
+    study = json.loads(text)
+    for table in (study["data"], *study["observations"]):
+        table["file"] = None
+    return study
+
+
+def _only(structure: dict[str, Any]) -> dict[str, Any]:
+    own = {key: structure.pop(key) for key in ("name", "probability", "parameters", "constraints")}
+    return {"model": structure, "parameters": own["parameters"], "constraints": own["constraints"]}
+
+
+def _about(score: Score, assembly: Assembly) -> dict[str, Any]:
+    rows = score.cells(assembly.dataset)[0].rows
+    direction = score.measure.direction
+    return {
+        "direction": direction if isinstance(direction, str) else float(direction),
+        "formal": bool(score.measure.formal),
+        "outputs": list(score.outputs),
+        "rows": [int(rows.min()), int(rows.max())],
+    }
 
 
 @attrs.define
@@ -85,17 +103,48 @@ class _Recorder:
 
     checksums: dict[str, str] = attrs.field(factory=dict)
 
+    def structure(self, problem: Problem, assembly: Assembly) -> dict[str, Any]:
+        given = assembly.sampler.component.default_priors()
+        for file in problem.model.component.files:
+            self.value(Path(file))
+        return {
+            "name": problem.name,
+            "probability": problem.probability,
+            **self.component(problem.model),
+            "parameters": {
+                **{x: str(prior) for x, prior in problem.space.priors.items() if x not in given},
+                # A Python model gets a whole number as an `int`.
+                **{x: int(v) if x in problem.whole else v for x, v in problem.space.fixed.items()},
+            },
+            "constraints": list(problem.space.constraints),
+        }
+
+    def table(self, section: ObservationTable) -> dict[str, Any]:
+        file = str(section.file.resolve()) if isinstance(section.file, Path) else None
+        return {"file": file, **self.options(attrs.evolve(section, file=None))}
+
     def component(self, used: Used[Any]) -> dict[str, Any]:
         if ":" in used.name:
-            self._note_source(used.name, type(used.original), used.original)
+            self._note(used.name, object_digest(type(used.original), used.original))
         return {"use": used.name, **self.options(used.original)}
 
     def options(self, component: Any) -> dict[str, Any]:
-        values = {name: getattr(component, name, None) for name in options_of(type(component))}
-        return {name: self.value(value) for name, value in values.items() if value is not None}
+        options = options_of(type(component))
+        values = {name: getattr(component, name, None) for name in options}
+        return {
+            name: self.value(value, options[name].annotation)
+            for name, value in values.items()
+            if value is not None
+        }
 
-    def value(self, value: Any) -> Any:
-        if isinstance(value, float) and not math.isfinite(value):
+    def value(self, value: Any, annotation: Any = None) -> Any:
+        for kind, contract in CONTRACTS.items():
+            if contract in (annotation, *getattr(annotation, "__args__", ())):
+                inner = unwrapped(value)
+                return self.component(
+                    Used(kind, registry().name_of(kind, type(inner)), inner, inner)
+                )
+        if isinstance(value, datetime.date) or (isinstance(value, float) and math.isnan(value)):
             return str(value)
         if value is None or isinstance(value, str | int | float):
             return value
@@ -104,25 +153,11 @@ class _Recorder:
         if isinstance(value, list | tuple):
             return [self.value(item) for item in value]
         if isinstance(value, Path):
-            if value.is_file():
-                self.checksums[str(value.resolve())] = _digest(value.read_bytes())
+            self.checksums[str(value.resolve())] = file_digest(value)
             return str(value.resolve())
         name = import_path(value) if callable(value) else f"<{type(value).__name__}>"
-        self._note_source(name, value, value)
+        self._note(name, object_digest(value, value))
         return name
 
-    def _note_source(self, name: str, definition: Any, whole: Any) -> None:
-        """Code is known by its file; an object made in a script, by all that it holds."""
-        module = sys.modules.get(getattr(definition, "__module__", ""))
-        file = Path(getattr(module, "__file__", None) or "")
-        content = file.read_bytes() if file.is_file() else b""
-        if ".py:" not in name and not (content and inspect.isclass(definition)):
-            try:
-                content += cloudpickle.dumps(whole)
-            except Exception:  # Nothing can vouch that it is unchanged.
-                content += uuid.uuid4().bytes
-        self.checksums[name] = _digest(self.checksums.get(name, "").encode() + content)
-
-
-def _digest(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()
+    def _note(self, name: str, checksum: str) -> None:
+        self.checksums[name] = digest((self.checksums.get(name, "") + checksum).encode())

@@ -1,42 +1,99 @@
-"""The `[[measures]]` sections: each measure with its name and the outputs that it scores."""
+"""The `[[measures]]` sections: each measure with its name and the cells that it scores."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import attrs
+import numpy as np
 
 from .._components import Used, use
-from .._contracts.measure import Measure
-from .._errors import InputError, did_you_mean, quoted
-from .._option_types import conform
+from .._contracts.arrays import Floats
+from .._contracts.measure import Measure, Observations
+from .._errors import InputError, did_you_mean, located, quoted
+from .._options import build, option, options_of
+from .dataset import Dataset, read_only
+from .times import Moment, within
+
+# The offset keeps zero flows finite (Pushpalatha, Perrin, Le Moine and Andréassian, 2012).
+_OFFSET_SHARE = 0.01
+_TRANSFORMS: dict[str, Callable[[Floats, Any], Floats]] = {
+    "log": lambda values, offset: np.log(values + offset),
+    "sqrt": lambda values, offset: np.sqrt(values),
+    "inverse": lambda values, offset: 1 / np.maximum(values + offset, 0),
+}
+
+
+@attrs.frozen
+class Scope:
+    """The keys that every `[[measures]]` section takes, besides its measure's options."""
+
+    name: str = option("", "The score's name. By default, the measure's.")
+    output: tuple[str, ...] = option((), "The output to score, if several are observed.")
+    period: tuple[Moment, ...] = option((), "Score only [from, to], or from one time on.")
+    transform: Literal["log", "sqrt", "inverse"] | None = option(
+        None,
+        'Transform both series first. "log" and "inverse" add 1% of the mean observation to each.',
+    )
 
 
 @attrs.frozen
 class Score:
     """A measure as one study uses it: a column of the runs' table."""
 
-    name: str
     used: Used[Measure]
-    outputs: tuple[str, ...]
+    scope: Scope
     place: str
+
+    @property
+    def name(self) -> str:
+        return self.scope.name
+
+    @property
+    def outputs(self) -> tuple[str, ...]:
+        return self.scope.output
 
     @property
     def measure(self) -> Measure:
         return self.used.component
 
+    def cells(self, dataset: Dataset) -> tuple[Observations, Callable[[Floats], Floats]]:
+        """What it scores, transformed, and that transform for simulations of `(cells, runs)`."""
+        with located(self.place):
+            period = within(dataset.times, self.scope.period) if self.scope.period else True
+            gaps = not self.measure.needs_observations
+            cells = dataset.observations(self.outputs, ~dataset.held_out & period, gaps)
+        if self.scope.transform is None:
+            return cells, lambda simulated: simulated
+        transform, known = _TRANSFORMS[self.scope.transform], ~np.isnan(cells.values)
+        totals = np.bincount(cells.outputs, np.where(known, cells.values, 0))
+        offsets = _OFFSET_SHARE * totals / np.bincount(cells.outputs, known).clip(min=1)
+        offsets = offsets[cells.outputs]
+        with np.errstate(all="ignore"):
+            values = transform(cells.values, offsets)
+        for cell in np.flatnonzero(known & ~np.isfinite(values))[:1]:
+            problem = f'the transform "{self.scope.transform}" cannot take {cells.values[cell]:g}.'
+            raise InputError(problem, cells.place(cell))
+        transformed = attrs.evolve(cells, values=read_only(values))
+        return transformed, lambda simulated: transform(simulated, offsets[:, None])
+
 
 def read_score(spec: Any, folder: Path, place: str) -> Score:
-    """`name` and `output` belong to the host, and the other keys to the measure."""
     settings = dict(spec) if isinstance(spec, Mapping) else {"use": spec}
-    name = conform("name", settings.pop("name", ""), str, folder)
-    outputs = conform("output", settings.pop("output", ()), tuple[str, ...], folder)
-    return Score(name, use("measure", settings, folder), outputs, place)
+    scope = {key: settings.pop(key) for key in options_of(Scope) if key in settings}
+    score = Score(use("measure", settings, folder), build(Scope, scope, folder), place)
+    if score.scope.transform and score.measure.formal:
+        raise InputError(
+            f"{score.used} is a density of the observations as they are, so it takes no "
+            '`transform`. For errors in logarithms, use "lognormal".'
+        )
+    return score
 
 
-def with_outputs(score: Score, outputs: Sequence[str], observed: Sequence[str]) -> Score:
-    """Settle which of the model's `outputs` it scores."""
-    possible = observed if score.measure.needs_observations else outputs
+def with_outputs(score: Score, dataset: Dataset) -> Score:
+    """Settle which of the model's outputs it scores."""
+    outputs = list(dataset.cells)
+    possible = dataset.observed_outputs if score.measure.needs_observations else outputs
     for output in score.outputs:
         if output not in outputs:
             raise InputError(f'the model has no output "{output}". {did_you_mean(output, outputs)}')
@@ -51,20 +108,22 @@ def with_outputs(score: Score, outputs: Sequence[str], observed: Sequence[str]) 
         raise InputError(
             f"{score.used} scores one output: set `output` to one of {quoted(chosen)}."
         )
-    return attrs.evolve(score, outputs=chosen)
+    return attrs.evolve(score, scope=attrs.evolve(score.scope, output=chosen))
 
 
-def with_names(scores: Sequence[Score], parameters: Sequence[str]) -> list[Score]:
+def with_names(scores: Sequence[Score], taken: Sequence[str]) -> list[Score]:
     """Name each unnamed score after its measure, and after its output if that is not enough."""
-    if "weight" in parameters:
-        raise InputError('"weight" names each run\'s weight; give the parameter another name.')
-    unnamed = [score.used.short_name for score in scores if not score.name]
+
+    def plain(score: Score) -> str:
+        return "-".join(filter(None, [score.scope.transform, score.used.short_name]))
+
+    unnamed = [plain(score) for score in scores if not score.name]
     named: list[Score] = []
     for score in scores:
-        measure = score.used.short_name
-        name = score.name or "_".join([measure, *score.outputs * (unnamed.count(measure) > 1)])
-        if name in (*parameters, "weight", *(other.name for other in named)):
+        several = unnamed.count(plain(score)) > 1
+        name = score.name or "_".join([plain(score), *score.outputs * several])
+        if name in (*taken, *(other.name for other in named)):
             problem = f'the runs\' table already has a column "{name}". Give this score a `name`.'
             raise InputError(problem, score.place)
-        named.append(attrs.evolve(score, name=name))
+        named.append(attrs.evolve(score, scope=attrs.evolve(score.scope, name=name)))
     return named

@@ -1,4 +1,4 @@
-"""The top-level keys of a study."""
+"""The top-level keys of a study, and those of each structure."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -14,16 +14,33 @@ class Sections:
     """The top level of a study file. Plain keys stand above the first section."""
 
     data: Any = option(help="The [data] section names the table and its columns.")
-    model: Any = option(help="The [model] section names the model with `use`.")
+    observations: tuple[Any, ...] = option((), "Further tables of observations.")
+    model: Any = option(None, "The [model] section names the model with `use`.")
+    structures: tuple[Any, ...] = option((), "Several rival models, in place of [model].")
     parameters: Mapping[str, Any] = option({}, "Each parameter's prior, or a number that fixes it.")
     constraints: tuple[str, ...] = option((), 'Conditions on the parameters, such as "ks < kq".')
     sampler: Any = option(help="The [sampler] section names the sampler with `use`.")
     measures: tuple[Any, ...] = option(help="Each [[measures]] section names a measure with `use`.")
     criteria: tuple[Any, ...] = option((), "What a run must meet to be behavioural.")
     likelihood: tuple[str, ...] | None = option(None, "The scores that multiply into the weights.")
+    executor: Any = option(None, "Where to run the model, in place of this machine's cores.")
     quantiles: tuple[float, ...] = option((), "Bounds to give besides 0.05, 0.5 and 0.95.")
     seed: int = option(0, "Fixes every random number.", at_least=0, below=2**63)
 
     def __attrs_post_init__(self) -> None:
         if not all(0 < probability < 1 for probability in self.quantiles):
             raise InputError('"quantiles" must lie between 0 and 1, as in [0.025, 0.975].')
+        if (self.model is None) == (not self.structures):
+            raise InputError("a study has either one [model] or several [[structures]].")
+        if not self.measures:
+            raise InputError('a study needs a measure, as in [[measures]] use = "nse".')
+
+
+@attrs.frozen(kw_only=True)
+class Structure:
+    """The keys that every `[[structures]]` section takes, besides `use` and its model's options."""
+
+    name: str = option("", "The structure's name. By default, its model's.")
+    probability: float = option(1.0, "Its prior odds against the others.", above=0, below=1e300)
+    parameters: Mapping[str, Any] = option({}, "Its own priors, which come before [parameters].")
+    constraints: tuple[str, ...] = option((), "Its own constraints, besides those of the study.")

@@ -16,12 +16,14 @@ if TYPE_CHECKING:
 _SHOWN_FAILURES = 3
 
 
-def findings(result: Result) -> str:
+def in_words(result: Result) -> str:
     summary = result.summary
     paragraphs = [
         _counts(result),
         _rejection(result) if summary["status"] == "rejected" else _parameters(summary),
+        _structures(summary),
         _fit(result),
+        *([finding.text] for finding in result.findings.values()),
         (f"Not converged. {problem}" for problem in summary["problems"]),
         result.sampling.notes,
     ]
@@ -56,7 +58,7 @@ def _rejection(result: Result) -> Iterator[str]:
         options = ", ".join(f"{key} = {value}" for key, value in criterion.items() if key != "use")
         yield f"  {criterion['use']} ({options}) passes {np.sum(margins >= 0):,}."
     for name, scores in ensemble.scores.items():
-        best = np.nanargmax(merit(scores, result.record["directions"][name]))
+        best = np.nanargmax(merit(scores, result.direction(name)))
         yield f"  The best {name} of any run is {scores[best]:.4g}."
 
 
@@ -65,8 +67,17 @@ def _parameters(summary: dict[str, Any]) -> Iterator[str]:
     if parameters:
         heads = list(dict.fromkeys(key for figures in parameters.values() for key in figures))
         best = summary["best"]["parameters"]
-        rows = [[name, *map(each.get, heads), best[name]] for name, each in parameters.items()]
+        rows = [[name, *map(each.get, heads), best.get(name)] for name, each in parameters.items()]
         yield text_table(["parameter", *heads, "best run"], rows)
+
+
+def _structures(summary: dict[str, Any]) -> Iterator[str]:
+    if "structures" in summary:
+        keys = ["draws", "behavioural", "probability", "share"]
+        rows = [[name, *map(each.get, keys)] for name, each in summary["structures"].items()]
+        yield text_table(
+            ["structure", "draws", "behavioural", "prior", "share of the weight"], rows
+        )
 
 
 def _fit(result: Result) -> Iterator[str]:
@@ -76,9 +87,13 @@ def _fit(result: Result) -> Iterator[str]:
     scores = result.ensemble.scores.items()
     best = ", ".join(f"{name} = {values[summary['best']['draw']]:.4g}" for name, values in scores)
     yield f"The best run has {best}."
-    for output, share in summary["coverage"].items():
-        if share is not None:
-            noise = ", noise included," * (output in result.bands.noise_free)
-            yield f"The 5-95% bounds{noise} hold {share:.1%} of the observations of {output}."
+    for which, skill in ("", summary), ("held-out ", summary.get("validation", {})):
+        for output, share in skill.get("coverage", {}).items():
+            if share is not None:
+                noise = ", noise included," * (output in result.bands.noise_free)
+                yield (
+                    f"The 5-95% bounds{noise} hold {share:.1%} of the {which}observations of {output} "
+                    f"(mean width {skill['width'][output] or 0:.3g}, CRPS {skill['crps'][output] or 0:.3g})."
+                )
     if not summary["probability_sample"]:
         yield "These runs are no probability sample: the bounds describe them, not the priors."

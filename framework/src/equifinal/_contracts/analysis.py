@@ -1,0 +1,33 @@
+"""What analyses and report sections hand back: plain data, for the host to store or show."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import attrs
+from numpy.typing import NDArray
+
+
+@attrs.frozen(eq=False)
+class Finding:
+    """What one analysis found. It is stored with the result, under the analysis's name."""
+
+    summary: Mapping[str, Any] = attrs.field(factory=dict)
+    """JSON values, which also stand in `summary.json` under `analyses`."""
+    text: str = ""
+    """Sentences for the terminal, only if the user needs to act on them or asked for them."""
+    arrays: Mapping[str, tuple[tuple[str, ...], NDArray[Any]]] = attrs.field(factory=dict)
+    """Each with the names of its dimensions: the variables of one group in `result.nc`."""
+
+
+@attrs.frozen(eq=False)
+class Section:
+    """A part of the report. All of its text is shown as text."""
+
+    title: str
+    paragraphs: Sequence[str] = ()
+    tables: Sequence[Mapping[str, Sequence[Any]]] = ()
+    """Each maps headings to columns."""
+    figures: Sequence[tuple[str, Callable[[], Any]]] = ()
+    """Each is a caption, and a function that returns a matplotlib figure."""
+    listing: str = ""
+    """Text whose spacing matters."""

@@ -1,0 +1,45 @@
+"""All that a study holds while it runs: workers, stored series, the journal and the progress bar."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
+
+import attrs
+
+from .._components import Used
+from .._contracts.executor import Executor
+from .._errors import InputError
+from .._study.problem import Problem
+from .journal import Journal
+from .progress import Progress
+from .runner import Runner
+from .series_store import SeriesStore
+from .workers import MOST_WORKERS, Workers
+
+
+@attrs.define(eq=False)
+class Engine:
+    problems: Sequence[Problem]
+    workers: Workers
+    stores: Sequence[SeriesStore]
+    """One a structure."""
+    journal: Journal | None
+    progress: Progress
+    resumed: int = 0
+    """How many runs came from the journal."""
+
+
+@contextmanager
+def started(
+    problems: Sequence[Problem],
+    cores: int | None,
+    executor: Used[Executor] | None,
+    journal: Journal | None,
+    progress: Progress,
+) -> Iterator[Engine]:
+    if cores is not None and cores not in range(1, MOST_WORKERS + 1):
+        raise InputError(f'"workers" must be from 1 to {MOST_WORKERS:,}, not {cores}.')
+    progress.stage("Preparing")
+    with ExitStack() as stack:
+        workers = Workers([Runner(problem) for problem in problems], cores, executor, stack)
+        stores = [stack.enter_context(closing(SeriesStore())) for _ in problems]
+        yield Engine(problems, workers, stores, journal, progress)

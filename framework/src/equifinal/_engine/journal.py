@@ -1,0 +1,135 @@
+"""The journal of evaluated runs, from which a study that was stopped goes on.
+
+It is an SQLite file, for that library's atomic commits, and for its lock, which keeps a second
+process out of the folder and ends with the process that holds it.
+"""
+
+import io
+import json
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from time import monotonic
+
+import numpy as np
+
+from .._errors import InputError
+from .tasks import Outcome, Runs
+
+FILE = "journal.sqlite"
+
+_SECONDS_AT_RISK = 1.0
+
+
+class Journal:
+    def __init__(self, folder: Path) -> None:
+        self._path = folder / FILE
+        self._waiting: list[Outcome] = []
+        self._flushed = monotonic()
+        with self._explained():
+            self._database = sqlite3.connect(self._path, timeout=0, isolation_level=None)
+            try:
+                self._database.executescript(
+                    """PRAGMA locking_mode = EXCLUSIVE; PRAGMA page_size = 16384; BEGIN EXCLUSIVE;
+                    CREATE TABLE IF NOT EXISTS study (fingerprint TEXT, runs INT, ended INT);
+                    CREATE TABLE IF NOT EXISTS batches (structure INT, failures TEXT, arrays BLOB);
+                    COMMIT"""
+                )
+            except sqlite3.Error:
+                self._database.close()
+                raise
+
+    def holder(self) -> tuple[str, int, bool] | None:
+        """The identity of the study whose runs it holds, and whether that study ended."""
+        if not self._database.execute("SELECT 1 FROM batches LIMIT 1").fetchone():
+            return None
+        return self._database.execute("SELECT * FROM study").fetchone()
+
+    def begin(self, fingerprint: str, runs: int, afresh: bool) -> None:
+        with self._transaction() as database:
+            if afresh:
+                database.execute("DELETE FROM batches")
+            database.execute("DELETE FROM study")
+            database.execute("INSERT INTO study VALUES (?, ?, 0)", (fingerprint, runs))
+
+    def add(self, outcome: Outcome) -> None:
+        self._waiting.append(outcome)
+        if monotonic() - self._flushed + outcome.seconds > _SECONDS_AT_RISK:
+            self.flush()
+
+    def flush(self) -> None:
+        waiting, self._waiting = self._waiting, []
+        with self._transaction() as database:
+            for structure in {outcome.runs.structure for outcome in waiting}:
+                its = [outcome for outcome in waiting if outcome.runs.structure == structure]
+                database.execute("INSERT INTO batches VALUES (?, ?, ?)", (structure, *_packed(its)))
+        self._flushed = monotonic()
+
+    def outcomes(self, structure: int) -> Iterator[Outcome]:
+        query = "SELECT failures, arrays FROM batches WHERE structure = ?"
+        with self._explained():
+            for failures, arrays in self._database.execute(query, (structure,)):
+                yield _unpacked(structure, failures, arrays)
+
+    def forget(self, structure: int) -> None:
+        self._waiting = [x for x in self._waiting if x.runs.structure != structure]
+        with self._transaction() as database:
+            database.execute("DELETE FROM batches WHERE structure = ?", (structure,))
+
+    def end(self, keep: bool) -> None:
+        """Mark the study as over. Runs that are not worth keeping are forgotten."""
+        if keep:
+            self.flush()
+        self._waiting = []
+        with self._transaction() as database:
+            database.execute("UPDATE study SET ended = 1" if keep else "DELETE FROM batches")
+
+    def close(self) -> None:
+        try:
+            self.flush()
+            empty = self.holder() is None
+        finally:
+            self._database.close()
+        if empty:
+            self._path.unlink(missing_ok=True)
+
+    @contextmanager
+    def _transaction(self) -> Iterator[sqlite3.Connection]:
+        with self._explained(), self._database:
+            self._database.execute("BEGIN")
+            yield self._database
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.Error as error:
+            problem = {
+                "SQLITE_BUSY": "another process is running a study in this folder.",
+                "SQLITE_FULL": "the disk is full. Make room, and the same command will go on.",
+                "SQLITE_NOTADB": f"{FILE} is not a journal. Move it away, or choose another folder.",
+                "SQLITE_CORRUPT": f"{FILE} is damaged. Delete it to start the study again.",
+            }.get(error.sqlite_errorname, f"{FILE} cannot be written: {error}. Is the disk full?")
+            raise InputError(problem, str(self._path.parent)) from error
+
+
+def _packed(outcomes: list[Outcome]) -> tuple[str, bytes]:
+    failures = [
+        [pair for outcome in outcomes for pair in getattr(outcome, kind).items()]
+        for kind in ("refusals", "faults")
+    ]
+    ids, values = [x.runs.ids for x in outcomes], [x.runs.values for x in outcomes]
+    arrays = [np.concatenate(each) for each in (ids, values, [x.scores for x in outcomes])]
+    if series := [pair for outcome in outcomes for pair in outcome.series]:
+        arrays += [np.concatenate(each, axis=-1) for each in zip(*series, strict=True)]
+    packed = io.BytesIO()
+    np.savez(packed, *arrays)
+    return json.dumps(failures), packed.getvalue()
+
+
+def _unpacked(structure: int, failures: str, packed: bytes) -> Outcome:
+    ids, values, scores, *series = np.load(io.BytesIO(packed)).values()
+    refusals, faults = map(dict, json.loads(failures))
+    kept = [(series[0], series[1])] if series else []
+    return Outcome(Runs(structure, ids, values), scores, refusals, faults, kept)

@@ -1,0 +1,86 @@
+"""Worker processes on this machine. Each stands alone, so that one crash costs one task."""
+
+import os
+import queue
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import BrokenExecutor, Future, ThreadPoolExecutor
+from typing import Any, Self, TypeVar
+
+import loky
+
+T = TypeVar("T")
+
+_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+
+
+class LocalProcesses:
+    """A `Pool`. Functions from a script or a notebook reach it, with no `__main__` guard."""
+
+    def __init__(self, size: int, shared: bytes) -> None:
+        self.size = size
+        self._shared = shared
+        self._minders = ThreadPoolExecutor(size)
+        self._started: list[Any] = []
+        self._idle: queue.SimpleQueue[Any] = queue.SimpleQueue()
+        self._closing = threading.Lock()
+        self._closed = False
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *raised: object) -> None:
+        self._minders.shutdown(wait=False, cancel_futures=True)
+        with self._closing:
+            self._closed = True
+        for process in self._started:
+            process.shutdown(kill_workers=raised[0] is not None)
+        self._minders.shutdown()
+
+    def submit(self, function: Callable[[bytes, Any], T], task: Any, /) -> Future[T]:
+        return self._minders.submit(self._mind, function, task)
+
+    def _mind(self, function: Callable[[bytes, Any], T], task: Any) -> T:
+        with self._closing:
+            if self._closed:
+                raise BrokenExecutor
+            process = self._start() if self._idle.empty() else self._idle.get()
+            future = process.submit(_call, function, task)
+        if isinstance(future.exception(), BrokenExecutor):
+            process.shutdown()
+        else:
+            self._idle.put(process)
+        return future.result()
+
+    def _start(self) -> Any:
+        arguments = (self._shared, os.getpid())
+        process = loky.ProcessPoolExecutor(
+            1, initializer=_begin, initargs=arguments, env=_ONE_THREAD
+        )
+        self._started.append(process)
+        return process
+
+
+_shared_here = b""
+
+
+def _begin(shared: bytes, parent: int) -> None:
+    global _shared_here
+    _shared_here = shared
+    threading.Thread(target=_end_with, args=(parent,), daemon=True).start()
+
+
+def _end_with(parent: int) -> None:
+    """A study that is killed outright must leave no worker, nor any program that one started."""
+    while os.getppid() == parent:
+        time.sleep(0.2)
+    import psutil
+
+    for child in psutil.Process().children(recursive=True):
+        child.kill()
+    os._exit(1)
+
+
+def _call(function: Callable[[bytes, Any], T], task: Any) -> T:
+    return function(_shared_here, task)

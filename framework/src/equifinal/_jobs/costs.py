@@ -1,0 +1,114 @@
+"""What a study will cost in time, memory and disk, and refusing one that cannot fit."""
+
+import shutil
+from pathlib import Path
+
+import attrs
+import numpy as np
+import psutil
+
+from .._contracts.arrays import Floats
+from .._contracts.sampler import Evaluation
+from .._engine.engine import Engine
+from .._engine.evaluator import RunLog
+from .._errors import InputError, blamed
+from .._study.assembly import Assembly
+
+# Measured on studies of a million runs: a fixed part, and so much for each figure of a run.
+_BASE_MEMORY = 250e6
+_MEMORY_A_FIGURE = 32
+_DISK_A_FIGURE = 36
+_TRIAL_RUNS = 3
+_TRIAL_SECONDS = 0.2
+
+
+@attrs.frozen
+class Costs:
+    runs: int | None
+    memory: float
+    disk: float
+
+
+def costs_of(assembly: Assembly) -> Costs:
+    """A sampler that steers itself may stop long before its budget, so this is its most."""
+    budget = assembly.sampler.component.budget
+    runs = budget and budget * len(assembly.problems)
+    parameters = {name for problem in assembly.problems for name in problem.space.names}
+    figures = (runs or 0) * (len(parameters) + len(assembly.judge.scores) + 3)
+    return Costs(runs, _BASE_MEMORY + figures * _MEMORY_A_FIGURE, figures * _DISK_A_FIGURE)
+
+
+def check_fits(assembly: Assembly, out: Path | None) -> None:
+    if assembly.sampler.component.targeted:
+        return
+    costs, memory = costs_of(assembly), psutil.virtual_memory().total
+    if costs.memory > memory:
+        raise InputError(
+            f"{costs.runs:,} runs need about {_size(costs.memory)} of memory, and this machine "
+            f"has {_size(memory)}. Ask for fewer runs."
+        )
+    if out is not None:
+        free = shutil.disk_usage(next(x for x in (out, *out.absolute().parents) if x.exists())).free
+        if costs.disk > free:
+            raise InputError(
+                f"the result of {costs.runs:,} runs takes about {_size(costs.disk)}, and {out} "
+                f"has {_size(free)} free. Make room, or ask for fewer runs."
+            )
+
+
+class _Enough(BaseException):
+    """Stops a sampler once it has asked for its trial runs."""
+
+
+def trial(assembly: Assembly, engine: Engine) -> str:
+    """Make the first few runs that the sampler asks for, and say what all would cost."""
+    costs, lines, seconds = costs_of(assembly), ["The study is sound."], []
+    for number, problem in enumerate(assembly.problems):
+        log = RunLog(engine, number)
+        _try(assembly, log, engine, number)
+        seconds.append(engine.workers.seconds_a_run(number))
+        lines.append(
+            f"{problem.name}: {len(problem.space.names)} sampled parameters, {len(problem.dataset):,} "
+            f"rows; {log.runs:,} trial runs took {duration(seconds[-1])} each."
+        )
+        if log.failures:
+            lines.append(
+                f"  {len(log.failures):,} failed. The first: {log.failures[min(log.failures)]}"
+            )
+    if costs.runs:
+        about = "at most" if assembly.sampler.component.targeted else "about"
+        total = costs.runs * float(np.mean(seconds))
+        lines.append(
+            f"{costs.runs:,} runs would take {about} {duration(total)} on one core, or "
+            f"{duration(total / engine.workers.count)} on {engine.workers.count}, with "
+            f"{_size(costs.memory)} of memory and {_size(costs.disk)} of disk."
+        )
+    return "\n".join(lines)
+
+
+def _try(assembly: Assembly, log: RunLog, engine: Engine, number: int) -> None:
+    problem = assembly.problems[number]
+
+    class FirstRuns(RunLog):
+        def __call__(self, values: Floats, /) -> Evaluation:
+            log(values[:_TRIAL_RUNS])
+            more = int(_TRIAL_SECONDS / max(engine.workers.seconds_a_run(number), 1e-6))
+            log(values[_TRIAL_RUNS : more * 16 if problem.model.component.compiled else more])
+            raise _Enough
+
+    try:
+        with blamed(assembly.sampler):
+            rng = np.random.default_rng(problem.seed)
+            assembly.sampler.component.sample(problem.space, rng, FirstRuns(engine, number))
+    except _Enough:
+        log.look_up(np.arange(0))
+
+
+def _size(count: float) -> str:
+    return f"{count / 1e9:,.1f} GB" if count >= 1e9 else f"{max(count / 1e6, 1):.0f} MB"
+
+
+def duration(seconds: float) -> str:
+    units = {"days": 86400, "hours": 3600, "minutes": 60, "s": 1, "ms": 1e-3}
+    unit, length = next((x for x in units.items() if seconds >= 2 * x[1]), ("microseconds", 1e-6))
+    return f"{seconds / length:,.1f} {unit}"

@@ -1,0 +1,126 @@
+"""The one path from draws to a result folder, which running, revising and predicting share."""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from time import perf_counter
+from typing import Any
+
+import attrs
+import numpy as np
+
+from .._contracts.analysis import Finding
+from .._engine.engine import Engine, started
+from .._engine.member_series import runs_of
+from .._engine.prediction_bounds import BoundsJob
+from .._engine.progress import Progress
+from .._engine.workbench import Workbench
+from .._errors import located, survived
+from .._registry import registry
+from .._results.bounds import STANDARD_PROBABILITIES
+from .._results.ensemble import Ensemble
+from .._results.folder import claimed
+from .._results.plain_values import as_json
+from .._results.result import Result
+from .._results.sampling_report import SamplingReport
+from .._study.assembly import Assembly
+
+# A journal is kept after the study has ended if its runs took this long, or were not compiled.
+_SECONDS_WORTH_KEEPING = 5.0
+
+
+@attrs.frozen
+class How:
+    """The choices that leave a result as it is."""
+
+    out: str | os.PathLike[str] | None = None
+    workers: int | None = None
+    overwrite: bool = False
+    timings: bool = False
+    progress: bool = True
+
+
+def carry_out(
+    study: Any,
+    assembly: Assembly,
+    record: dict[str, Any],
+    draw: Callable[[Engine], tuple[Ensemble, SamplingReport]],
+    how: How,
+    analysed: bool = True,
+) -> Result:
+    """`draw` supplies the ensemble; its bounds, analyses and files follow."""
+    seconds: dict[str, float] = {}
+    with ExitStack() as stack, located(assembly.source):
+        folder = (
+            None
+            if how.out is None
+            else stack.enter_context(claimed(Path(how.out), record, how.overwrite))
+        )
+        progress = stack.enter_context(Progress(how.progress))
+        with _timed(seconds, "compile"):
+            journal = folder.journal if folder else None
+            engine = stack.enter_context(
+                started(assembly.problems, how.workers, assembly.executor, journal, progress)
+            )
+        with _timed(seconds, "sample"):
+            ensemble, report = draw(engine)
+        bench = Workbench(engine, ensemble)
+        worth_keeping = (
+            not bench.cheap or seconds["sample"] > _SECONDS_WORTH_KEEPING or engine.resumed > 0
+        )
+        if journal and worth_keeping:
+            journal.flush()
+        with _timed(seconds, "bounds"):
+            draws, weights = ensemble.members
+            probabilities = sorted({*STANDARD_PROBABILITIES, *assembly.sections.quantiles})
+            job = BoundsJob(
+                engine,
+                runs_of(ensemble, draws, engine),
+                weights,
+                report.size_of(ensemble),
+                probabilities,
+            )
+            bounds = job.run()
+        report = attrs.evolve(report, notes=[*report.notes, *engine.workers.notes, *_gaps(job)])
+        result = Result(
+            record, assembly.dataset, ensemble, report, bounds, seconds=seconds, study=study
+        )
+        with _timed(seconds, "analyses"):
+            result = _with_findings(result, bench, progress) if analysed else result
+        if folder:
+            progress.stage("Writing")
+            result = folder.write(result, how.timings)
+            folder.journal.end(keep=worth_keeping)
+    return attrs.evolve(result, resumed=engine.resumed)
+
+
+def _gaps(job: BoundsJob) -> Iterator[str]:
+    if job.lost_weight > 1e-9:
+        yield (
+            f"In some rows, runs with up to {100 * job.lost_weight:.2g}% of the weight had no "
+            "value. The bounds there are those of the other runs."
+        )
+
+
+def _with_findings(result: Result, bench: Workbench, progress: Progress) -> Result:
+    findings = {}
+    for analysis in registry().listings("analysis"):
+        progress.stage("Analysing")
+        with survived(f'the analysis "{analysis.name}"'):
+            found = analysis.load()(result, bench)
+            if found is not None:
+                arrays = {
+                    name: (tuple(dims), np.asarray(x)) for name, (dims, x) in found.arrays.items()
+                }
+                findings[registry().shortest_name(analysis)] = Finding(
+                    as_json(found.summary), found.text, arrays
+                )
+    return attrs.evolve(result, findings=findings)
+
+
+@contextmanager
+def _timed(seconds: dict[str, float], stage: str) -> Iterator[None]:
+    started = perf_counter()
+    yield
+    seconds[stage] = perf_counter() - started

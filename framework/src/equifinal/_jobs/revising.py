@@ -1,0 +1,171 @@
+"""New criteria, measures or data for the draws of a finished result."""
+
+import os
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+import attrs
+import numpy as np
+
+from .._contracts.arrays import Floats
+from .._engine.engine import Engine
+from .._engine.evaluator import RunLog
+from .._engine.journal import FILE, Journal
+from .._engine.member_series import runs_of
+from .._engine.sampling import failures_by_reason, judged
+from .._errors import InputError
+from .._results.ensemble import Ensemble
+from .._results.result import Result
+from .._results.sampling_report import SamplingReport
+from .._study.record import anywhere, record_of
+from .._study.times import Moment
+from .changes import changed
+from .costs import duration
+from .earlier import ResultOrFolder, check_same_draws, keys_of, opened, origin, rebuilt
+from .pipeline import How, carry_out
+from .study import Study
+from .tightening import check_tightened
+from .updating import updated
+
+
+def revise(
+    result: ResultOrFolder,
+    changes: Mapping[str, Any] | Study | None = None,
+    out: str | os.PathLike[str] | None = None,
+    *,
+    update: Moment | Sequence[Moment] | None = None,
+    data: Any = None,
+    workers: int | None = None,
+    overwrite: bool = False,
+    timings: bool = False,
+    progress: bool = True,
+    say: Callable[[str], None] = print,
+) -> Result:
+    """What a changed study gives on the same draws, without sampling again.
+
+    `changes` are dotted keys, as in `{"criteria.min": 0.6}`, or the whole changed study. `update`
+    is a new period `[from, to]`, whose likelihood multiplies into the weights; `data` is a longer
+    table that holds it. New scores need the model run again, and `say` is first told the cost.
+    """
+    earlier = opened(result)
+    if isinstance(changes, Study):
+        if update is not None or data is not None:
+            raise InputError("give either a changed study, or a period to update with.")
+        study = changes
+    else:
+        keys = keys_of(earlier)
+        if update is not None or data is not None:
+            keys = updated(keys, earlier, update, data)
+        study = rebuilt(earlier, changed(keys, changes))
+    assembly = study._assembly
+    record = record_of(assembly) | {"origin": origin("revision", earlier)}
+    check_same_draws(earlier.record, record)
+    if out is not None and earlier.folder and Path(out).resolve() == earlier.folder.resolve():
+        raise InputError("a revision needs a folder of its own.", str(out))
+    check = earlier.record["target"]["targeted"]
+    before = rebuilt(earlier, keys_of(earlier))._assembly.judge if check else None
+
+    def draw(engine: Engine) -> tuple[Ensemble, SamplingReport]:
+        ensemble, report = earlier.ensemble, earlier.sampling
+        kept = _kept_scores(earlier, record)
+        if before:
+            check_tightened(before, assembly.judge, ensemble)
+        if len(kept) < len(assembly.judge.scores):
+            scores, failures = _scores_anew(earlier, engine, say)
+            report = attrs.evolve(report, failures=failures)
+        else:
+            scores = np.column_stack(list(kept.values()))
+            _borrow_series(earlier, engine)
+        fields = attrs.asdict(ensemble, recurse=False)
+        same = ("run_ids", "structures", "parameters", "log_ratio", "chains")
+        revised = judged(assembly.judge, scores, **{name: fields[name] for name in same})
+        if before:
+            _check_same_scores(earlier, revised)
+        return _reweighed(ensemble, revised, report)
+
+    return carry_out(study, assembly, record, draw, How(out, workers, overwrite, timings, progress))
+
+
+def _same_data(earlier: Result, record: Mapping[str, Any]) -> bool:
+    def data(of: Mapping[str, Any]) -> Any:
+        study = anywhere(of)
+        return of["checksums"]["data"], study["data"], study["observations"]
+
+    return data(earlier.record) == data(record)
+
+
+def _kept_scores(earlier: Result, record: Mapping[str, Any]) -> dict[str, Floats]:
+    """The new study's scores that the result already holds, by their new names."""
+
+    def definitions(of: Mapping[str, Any]) -> dict[str, Any]:
+        """`shape` turns a score into a weight, and leaves the score as it is."""
+        code = of["checksums"]["other"]
+        return {
+            x["name"]: {
+                **x,
+                "name": None,
+                "code": code.get(x["use"]),
+                **({} if of["scores"][x["name"]]["formal"] else {"shape": None}),
+            }
+            for x in of["study"]["measures"]
+        }
+
+    before = definitions(earlier.record) if _same_data(earlier, record) else {}
+    return {
+        name: earlier.ensemble.scores[old]
+        for name, definition in definitions(record).items()
+        for old in before
+        if before[old] == definition
+    }
+
+
+def _scores_anew(
+    earlier: Result, engine: Engine, say: Callable[[str], None]
+) -> tuple[Floats, dict[str, int]]:
+    ensemble = earlier.ensemble
+    distinct, places = ensemble.distinct(np.arange(len(ensemble)))
+    seconds = len(distinct) * earlier.sampling.seconds_a_run / engine.workers.count
+    say(f"New scores need the model again: {len(distinct):,} runs, about {duration(seconds)}.")
+    engine.progress.stage("Scoring", len(distinct))
+    every = runs_of(ensemble, distinct, engine)
+    logs = [RunLog(engine, runs.structure) for runs in every]
+    scores = [log.score_again(runs) for log, runs in zip(logs, every, strict=True)]
+    return np.concatenate(scores)[places], failures_by_reason(logs)
+
+
+def _borrow_series(earlier: Result, engine: Engine) -> None:
+    """Those of dear runs stand in the result's journal."""
+    if earlier.folder and (earlier.folder / FILE).is_file():
+        with closing(Journal(earlier.folder)) as journal:
+            for structure, store in enumerate(engine.stores):
+                for outcome in journal.outcomes(structure):
+                    for ids, series in outcome.series:
+                        store.add(ids, series)
+
+
+def _check_same_scores(earlier: Result, revised: Ensemble) -> None:
+    """The scores that steered the sampler must not have changed with the data."""
+    for name, scores in earlier.ensemble.scores.items():
+        both = ~revised.failed & ~earlier.ensemble.failed
+        if name in revised.scores and not np.allclose(
+            scores[both], revised.scores[name][both], 1e-5
+        ):
+            raise InputError(
+                f'the score "{name}" has changed, and the sampler sought out the runs that were '
+                "good by the old one. Only a new run can change it; a further score can be added."
+            )
+
+
+def _reweighed(
+    before: Ensemble, after: Ensemble, report: SamplingReport
+) -> tuple[Ensemble, SamplingReport]:
+    """Chains whose draws no longer weigh the same are an importance sample, and a smaller one."""
+    if not before.chains or np.allclose(before.weights, after.weights, rtol=1e-9, atol=0):
+        return after, report
+    share = after.kish_size / before.kish_size if before.kish_size else 0.0
+    size = report.size_of(before) * min(share, 1.0)
+    return attrs.evolve(after, chains=0), attrs.evolve(
+        report, effective_size=size, parameter_diagnostics={}
+    )

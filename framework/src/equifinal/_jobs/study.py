@@ -1,0 +1,125 @@
+"""A study: data, a model, priors, a sampler, measures and criteria."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from .._engine.engine import Engine, started
+from .._engine.progress import Progress
+from .._engine.runner import Runner
+from .._engine.sampling import sample
+from .._engine.tasks import Runs
+from .._errors import InputError, did_you_mean, located
+from .._options import build
+from .._priors.space import ParameterSpace
+from .._results.result import Result
+from .._study.assembly import Assembler
+from .._study.dataset import Dataset
+from .._study.record import record_of
+from .._study.sections import Sections
+from .costs import check_fits, trial
+from .pipeline import How, carry_out
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class Study:
+    """A study file's keys, as arguments: `data`, `model`, `parameters`, `sampler`, `measures`,
+    `criteria`, `seed` and the rest. A study that is wrong is refused here.
+
+    `data` is a table, an `equifinal.Data`, or a dict of that section's keys. A component is a
+    name, an object, or a dict with either as `use` and its options; a model may be a function.
+    `folder` anchors relative paths, and `source` is the study's name in messages.
+    """
+
+    def __init__(
+        self,
+        *,
+        folder: str | os.PathLike[str] = "",
+        source: str = "",
+        _stored: tuple[Dataset, str] | None = None,
+        **keys: Any,
+    ) -> None:
+        self.keys: Mapping[str, Any] = keys
+        self.folder = Path(folder)
+        with located(source):
+            sections = build(Sections, keys, self.folder)
+        self._assembly = Assembler(sections, self.folder, source, _stored).assemble()
+        self._runners: dict[int, Runner] = {}
+
+    @property
+    def space(self) -> ParameterSpace:
+        """The sampled and fixed parameters, with their priors and constraints."""
+        return self._assembly.problems[self._structure(None)].space
+
+    def run(
+        self,
+        out: str | os.PathLike[str] | None = None,
+        *,
+        workers: int | None = None,
+        overwrite: bool = False,
+        timings: bool = False,
+        progress: bool = True,
+    ) -> Result:
+        """Sample, weigh and bound on `workers` cores (by default, all), and write to `out`.
+
+        If `out` holds runs of this same study, it goes on from them.
+        """
+        assembly = self._assembly
+        with located(assembly.source):
+            check_fits(assembly, None if out is None else Path(out))
+        how = How(out, workers, overwrite, timings, progress)
+        return carry_out(self, assembly, record_of(assembly), self._sample, how)
+
+    def dry_run(self, workers: int | None = None) -> str:
+        """Make a few trial runs, and say what the whole study would cost."""
+        assembly = self._assembly
+        with (
+            located(assembly.source),
+            started(assembly.problems, workers, None, None, Progress(False)) as engine,
+        ):
+            check_fits(assembly, None)
+            return trial(assembly, engine)
+
+    def simulate(
+        self, parameters: Mapping[str, float], run: int = 0, structure: str | None = None
+    ) -> pd.DataFrame:
+        """One run's outputs on every row, indexed by time. `run` seeds a stochastic model."""
+        import pandas as pd
+
+        number = self._structure(structure)
+        problem = self._assembly.problems[number]
+        for name in problem.space.names:
+            if name not in parameters:
+                raise InputError(f'"{name}" needs a value. {did_you_mean(name, parameters.keys())}')
+        for name, value in problem.space.fixed.items():
+            if parameters.get(name, value) != value:
+                raise InputError(f'the study fixes "{name}" at {value}.')
+        if number not in self._runners:
+            self._runners[number] = Runner(problem)
+        values = np.array([[parameters[name] for name in problem.space.names]], dtype=float)
+        simulation = self._runners[number].simulate(Runs(number, np.array([run]), values))
+        for reason in simulation.failures.values():
+            raise InputError(f"this run failed: {reason}")
+        times, outputs = (
+            pd.Index(problem.dataset.times, name="time"),
+            problem.model.component.outputs,
+        )
+        return pd.DataFrame(simulation.values[0], index=times, columns=list(outputs))
+
+    def _structure(self, name: str | None) -> int:
+        names = [problem.name for problem in self._assembly.problems]
+        if len(names) > 1 and name not in names:
+            raise InputError(f"say which structure. {did_you_mean(name or '', names)}")
+        return names.index(name) if name in names else 0
+
+    def _sample(self, engine: Engine) -> Any:
+        for runner in engine.workers.runners:
+            runner.scoring  # noqa: B018 - a measure's objections come before any run
+        return sample(self._assembly.sampler, engine)

@@ -1,0 +1,80 @@
+"""Times, which are numbers or dates: their order, their spacing, and periods of them."""
+
+import datetime
+import re
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._contracts.arrays import Bools
+from .._errors import InputError
+from .._option_types import shown
+
+Moment = float | str | datetime.date
+"""A number, or a date such as 1956-10-01. "1956" and "1956-10" stand for all of that time."""
+
+# Calendar months differ by a tenth; a skipped row doubles a step.
+_LONGEST_EVEN_STEP = 1.2
+
+
+def is_dated(times: NDArray[Any]) -> bool:
+    return times.dtype.kind == "M"
+
+
+def spelled(time: Any) -> str:
+    if isinstance(time, np.datetime64):
+        day = time.astype("datetime64[D]")
+        return str(day if day == time else time)
+    return repr(float(time)).removesuffix(".0")
+
+
+def as_time(moment: Moment, like: NDArray[Any]) -> Any:
+    """`moment` as a time of the same sort as these."""
+    try:
+        if not is_dated(like):
+            return np.float64(moment)  # type: ignore[arg-type]
+        text = spelled(moment) if isinstance(moment, int | float) else str(moment)
+        if re.fullmatch(r"\d{4}(-\d\d){0,2}([T ][\d:.]+)?", text):
+            return np.datetime64(text)
+    except (TypeError, ValueError):
+        pass
+    wanted = "dates: write year-month-day, as in 2001-10-31" if is_dated(like) else "numbers"
+    raise InputError(f"{shown(str(moment))} is no time of this data, whose times are {wanted}.")
+
+
+def within(times: NDArray[Any], period: Sequence[Moment]) -> Bools:
+    """Which times lie in `[from, to]`, ends included. With no `to`, the period runs to the end."""
+    if len(period) not in (1, 2):
+        raise InputError("a period is [from, to], or only its first time.")
+    first, *last = (as_time(moment, times) for moment in period)
+    inside = times >= first
+    if last:
+        inside &= times.astype(last[0].dtype) <= last[0]
+    if not inside.any():
+        raise InputError(
+            f"no row lies in the period from {' to '.join(map(spelled, [first, *last]))}. "
+            f"The data runs from {spelled(times.min())} to {spelled(times.max())}."
+        )
+    return inside
+
+
+def check_order(times: NDArray[Any], place: Callable[[int], str]) -> None:
+    for row in np.flatnonzero(times[1:] <= times[:-1])[:1] + 1:
+        now, before = spelled(times[row]), spelled(times[row - 1])
+        fault = f"{now} stands twice" if now == before else f"{now} comes after {before}"
+        problem = f"the time {fault}, and the model takes the rows in order. Sort or mend them."
+        raise InputError(problem, place(row))
+
+
+def check_even(times: NDArray[Any], place: Callable[[int], str]) -> None:
+    steps = np.diff(times).astype(float)
+    usual = np.sort(steps)[(len(steps) - 1) // 2] if len(steps) else 1
+    uneven = (steps > usual * _LONGEST_EVEN_STEP) | (steps < usual / _LONGEST_EVEN_STEP)
+    for row in np.flatnonzero(uneven)[:1] + 1:
+        raise InputError(
+            f"the time goes from {spelled(times[row - 1])} to {spelled(times[row])}, unlike the "
+            "other steps, and the model takes one equal step a row. Add any rows that are missing.",
+            place(row),
+        )
