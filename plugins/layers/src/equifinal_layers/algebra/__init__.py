@@ -1,0 +1,1 @@
+"""Formulas as trees: building, rewriting, reading and writing them."""

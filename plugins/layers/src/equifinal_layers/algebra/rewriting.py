@@ -1,0 +1,150 @@
+"""Other ways to write a formula, with the same values or so nearly that a refit can decide."""
+
+import math
+from collections.abc import Iterator
+
+from .sites import sites_of
+from .trees import (
+    ONE,
+    WAVES,
+    Node,
+    add,
+    call,
+    constant,
+    copied,
+    factors_of,
+    multiply,
+    number,
+    power,
+    replace,
+    split_coefficient,
+    split_exponent,
+    terms_of,
+    transform,
+    walk,
+)
+
+
+def rewrites(formula: Node, tolerance: float) -> Iterator[Node]:
+    """Constants that differ by less than `tolerance`, as a ratio, may be taken to be equal."""
+    root, sites = sites_of(formula)
+    for site in sites:
+        for other in _variants(site, tolerance):
+            yield replace(root, {site: other})
+
+
+def _variants(node: Node, tolerance: float) -> Iterator[Node]:
+    if node.op == "add":
+        yield from _scale_taken_out(node, tolerance)
+        yield from _factor_taken_out(node, tolerance)
+        yield from _square_completed(node, tolerance)
+    elif node.op == "multiply":
+        yield from _multiplied_out(node)
+        yield from _exponent_taken_out(node, tolerance)
+    elif node.op in WAVES:
+        yield from _phase_reduced(node, tolerance)
+
+
+def _scale_taken_out(total: Node, tolerance: float) -> Iterator[Node]:
+    """2x + 6y = 2 (x + 3y)"""
+    parts = [split_coefficient(term) for term in total.args]
+    for pivot, _ in parts:
+        if abs(pivot.value) not in (0, 1):
+            for scale in dict.fromkeys((abs(pivot.value), pivot.value)):
+                ratios = [_ratio(c, scale, pivot.free, tolerance) for c, _ in parts]
+                inside = add(*(multiply(r, part[1]) for r, part in zip(ratios, parts, strict=True)))
+                yield multiply(constant(scale) if pivot.free else number(scale), inside)
+
+
+def _ratio(scalar: Node, scale: float, free: bool, tolerance: float) -> Node:
+    ratio = scalar.value / scale
+    if math.isclose(abs(ratio), 1, rel_tol=tolerance):
+        return number(round(ratio))
+    return constant(ratio) if free or scalar.free else number(ratio)
+
+
+def _factor_taken_out(total: Node, tolerance: float) -> Iterator[Node]:
+    """xy + xz + w = x (y + z) + w"""
+    factors = {f.key: f for term in total.args for f in factors_of(term) if not f.scalar}
+    for common in factors.values():
+        inside, outside = [], []
+        for term in total.args:
+            rest = [f for f in factors_of(term) if not _alike(f, common, tolerance)]
+            if len(rest) == len(factors_of(term)) - 1:
+                inside.append(multiply(*rest))
+            else:
+                outside.append(term)
+        if len(inside) > 1:
+            yield add(multiply(common, add(*inside)), *outside)
+
+
+def _square_completed(total: Node, tolerance: float) -> Iterator[Node]:
+    """a u² + b uv + c v² = a (u + bv / 2a)², if b² = 4ac"""
+    parts = {rest.key: (c, rest) for c, rest in map(split_coefficient, total.args) if not rest.free}
+    squares = [rest for _, rest in parts.values() if split_exponent(rest)[1].equals(2)]
+    for first in squares:
+        for second in [*squares, ONE]:
+            u, v = first.args[0], second.args[0] if second.args else ONE
+            keys = (first.key, multiply(u, v).key, second.key)
+            if first is second or not all(key in parts for key in keys):
+                continue
+            a, b, c = (parts[key][0].value for key in keys)
+            if a and math.isclose(b * b, 4 * a * c, rel_tol=tolerance):
+                root = add(u, multiply(_ratio(constant(b), 2 * a, True, tolerance), v))
+                others = [term for term in total.args if split_coefficient(term)[1].key not in keys]
+                yield add(multiply(parts[first.key][0], power(root, number(2))), *others)
+
+
+def _multiplied_out(product: Node) -> Iterator[Node]:
+    """x (y + z) = xy + xz, for one factor and for all of them"""
+    for k, total in enumerate(product.args):
+        others = product.args[:k] + product.args[k + 1 :]
+        if total.op != "add":
+            continue
+        for moved in dict.fromkeys((others, *((other,) for other in others))):
+            inside = add(*(multiply(term, *map(copied, moved)) for term in total.args))
+            yield multiply(inside, *(other for other in others if other not in moved))
+
+
+def _exponent_taken_out(product: Node, tolerance: float) -> Iterator[Node]:
+    """x^p / y^p = (x / y)^p"""
+    powers = [f for f in product.args if f.op == "power" and f.args[1].scalar]
+    for exponent in [f.args[1] for f in powers if f.args[1].value % 1 > 0]:
+        ratios = {f: _ratio(f.args[1], exponent.value, False, tolerance) for f in powers}
+        same = [f for f in powers if ratios[f].equals(1) or ratios[f].equals(-1)]
+        if len(same) > 1:
+            base = multiply(*(power(f.args[0], ratios[f]) for f in same))
+            yield multiply(power(base, exponent), *(f for f in product.args if f not in same))
+
+
+def _phase_reduced(wave: Node, tolerance: float) -> Iterator[Node]:
+    """sin(u + π/2) = cos(u)"""
+    phase, *others = terms_of(wave.args[0])
+    if phase.scalar and math.isfinite(phase.value):
+        quarters = round(phase.value / (math.pi / 2))
+        left = phase.value - quarters * math.pi / 2
+        angle = add(*others) if abs(left) < tolerance else add(constant(left), *others)
+        quarters += wave.op == "cos"
+        yield multiply(number(1 if quarters % 4 < 2 else -1), call(WAVES[quarters % 2], angle))
+
+
+def _alike(first: Node, second: Node, tolerance: float) -> bool:
+    return first.key == second.key and all(
+        math.isclose(a.value, b.value, rel_tol=tolerance)
+        for a, b in zip(walk(first), walk(second), strict=True)
+        if a.op == "constant"
+    )
+
+
+def with_coefficients(formula: Node) -> Node:
+    """The formula with a constant in front of each term, which makes those constants linear."""
+    return add(*(multiply(constant(1), term) for term in terms_of(formula)))
+
+
+def loosened(formula: Node) -> Node:
+    """The formula with its numbers set free again, but for whole exponents."""
+    root, sites = sites_of(formula)
+    exponents = {node.args[1] for node in walk(root) if node.op == "power"}
+    numbers = [site for site in sites if site.op == "number"]
+    freed = [each for each in numbers if each not in exponents or each.value % 1]
+    return transform(replace(root, {each: constant(each.value) for each in freed}))

@@ -1,0 +1,41 @@
+"""The places at which a search may change a formula."""
+
+from collections.abc import Iterator
+
+from .trees import Node, verbatim, walk
+
+
+def sites_of(formula: Node) -> tuple[Node, list[Node]]:
+    """The same formula, rebuilt so that each site is an object of its own, and those sites.
+
+    Where the user has given a form, only the insides of its parameters are sites.
+    """
+    named: dict[Node, Node] = {}
+
+    def separate(node: Node) -> Node:
+        if node.op == "constant":
+            return node
+        if node in named:
+            return named[node]
+        own = verbatim(node, tuple([separate(arg) for arg in node.args]))
+        if node.op == "named":
+            named[node] = own
+        return own
+
+    root = separate(formula)
+    return root, list(dict.fromkeys(_open(root) if named else walk(root)))
+
+
+def _open(root: Node) -> Iterator[Node]:
+    for node in walk(root):
+        if node.op == "named" and not holds_form(node.args[0]):
+            yield from walk(node.args[0])
+
+
+def holds_form(formula: Node) -> bool:
+    return any(node.op == "named" for node in walk(formula))
+
+
+def unnamed(node: Node) -> Node:
+    """The formula without the fences round a given form's parameters."""
+    return node.args[0] if node.op == "named" else node

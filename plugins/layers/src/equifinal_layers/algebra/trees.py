@@ -1,0 +1,292 @@
+"""The tree of a formula, and constructors that keep it in one canonical shape.
+
+Sums and products take any number of arguments, and a quotient is a power of -1, as in SymPy. A
+*number* is fixed. A *constant* is fitted: its value is NaN until then, and two places that hold the
+same node hold the same constant.
+"""
+
+import math
+from collections.abc import Callable, Iterator, Mapping
+from functools import cache
+from operator import attrgetter
+from typing import Any
+
+FUNCTIONS: dict[str, Callable[[float], float]] = {
+    "exp": math.exp,
+    "log": math.log,
+    "sin": math.sin,
+    "cos": math.cos,
+    "tanh": math.tanh,
+    "atan": math.atan,
+    "asin": math.asin,
+}
+WAVES = ("sin", "cos")
+
+
+class Node:
+    """An operation and its arguments.
+
+    `op` is "input", "number", "constant", "add", "multiply", "power", one of `FUNCTIONS`, or
+    "named": a parameter of a form that the user gave, which no simplification reaches across.
+    `key` spells the shape without the constants' values, and `inputs` has a bit for each input.
+    """
+
+    __slots__ = ("args", "free", "inputs", "key", "op", "size", "value")
+
+    def __init__(self, op: str, args: tuple["Node", ...] = (), value: Any = None) -> None:
+        self.op, self.args, self.value = op, args, value
+        size, inputs, free = int(op != "named"), 0, op == "constant"
+        for arg in args:
+            size += arg.size
+            inputs |= arg.inputs
+            free |= arg.free
+        if args:
+            key = f"{value or op}({','.join([arg.key for arg in args])})"
+        elif op == "input":
+            key, inputs = f"x{value}", 1 << value
+        else:
+            key = "#" if free else f"#{value:.15g}"
+        self.key: str = key
+        self.size: int = size
+        self.inputs: int = inputs
+        self.free: bool = free
+
+    @property
+    def scalar(self) -> bool:
+        return self.op in ("number", "constant")
+
+    def equals(self, fixed: float) -> bool:
+        return self.op == "number" and self.value == fixed
+
+    def __repr__(self) -> str:
+        if self.args:
+            return f"{self.value or self.op}({', '.join(map(repr, self.args))})"
+        return f"~{self.value:.6g}" if self.free else self.key.lstrip("#")
+
+
+@cache
+def variable(index: int) -> Node:
+    return Node("input", value=index)
+
+
+def number(value: float) -> Node:
+    return Node("number", value=float(value))
+
+
+def constant(value: float = math.nan) -> Node:
+    return Node("constant", value=float(value))
+
+
+ZERO, ONE = number(0), number(1)
+_by_key = attrgetter("key")
+
+
+def add(*terms: Node) -> Node:
+    offsets: list[Node] = []
+    alike: dict[object, list[Node]] = {}
+    for term in _flattened("add", terms):
+        if term.scalar:
+            offsets.append(term)
+        else:
+            rest = split_coefficient(term)[1]
+            alike.setdefault(term if rest.free else rest.key, []).append(term)
+    merged = [same[0] if len(same) == 1 else _collected(same) for same in alike.values()]
+    kept = [term for term in (_folded(sum, offsets), *merged) if not term.equals(0)]
+    return _joined("add", kept, ZERO)
+
+
+def multiply(*factors: Node) -> Node:
+    scales: list[Node] = []
+    alike: dict[object, list[Node]] = {}
+    for factor in _flattened("multiply", factors):
+        if factor.scalar:
+            scales.append(factor)
+        elif factor.op == "exp":
+            alike.setdefault("exp", []).append(factor)
+        else:
+            base = split_exponent(factor)[0]
+            alike.setdefault(base if base.free else base.key, []).append(factor)
+    if any(scale.equals(0) for scale in scales):
+        return ZERO
+    merged = [same[0] if len(same) == 1 else _gathered(same) for same in alike.values()]
+    if any(factor.scalar or factor.op == "multiply" for factor in merged):
+        return multiply(*scales, *merged)
+    scale = _folded(math.prod, scales)
+    return _joined("multiply", merged if scale.equals(1) else [scale, *merged], ONE)
+
+
+def power(base: Node, exponent: Node) -> Node:
+    if exponent.equals(0) or base.equals(1):
+        return ONE
+    if exponent.equals(1):
+        return base
+    if base.scalar and exponent.scalar:
+        return _computed(math.pow, base, exponent)
+    if base.op == "exp":
+        return call("exp", multiply(base.args[0], exponent))
+    whole = exponent.op == "number" and exponent.value.is_integer()
+    if base.op == "power" and (whole or not _is_even(base.args[1])):
+        return power(base.args[0], multiply(base.args[1], exponent))
+    if base.op == "multiply" and whole:
+        return multiply(*(power(factor, exponent) for factor in base.args))
+    if base.op == "multiply" and exponent.scalar and base.args[0].scalar:
+        scale, rest = split_coefficient(base)
+        if not scale.value < 0:
+            return multiply(power(scale, exponent), power(rest, exponent))
+    return Node("power", (base, exponent))
+
+
+def call(function: str, argument: Node) -> Node:
+    if argument.scalar:
+        return _computed(FUNCTIONS[function], argument)
+    if function == "log" and argument.op == "exp":
+        return argument.args[0]
+    if function == "exp":
+        outside = [term for term in terms_of(argument) if _leaves_exp(term)]
+        if outside:
+            inside = add(*(term for term in terms_of(argument) if term not in outside))
+            return multiply(*map(_exponential, outside), call("exp", inside))
+    return Node(function, (argument,))
+
+
+def terms_of(node: Node) -> tuple[Node, ...]:
+    return node.args if node.op == "add" else (node,)
+
+
+def factors_of(node: Node) -> tuple[Node, ...]:
+    return node.args if node.op == "multiply" else (node,)
+
+
+def split_coefficient(term: Node) -> tuple[Node, Node]:
+    """`(2, x*y)` for `2*x*y`."""
+    if term.scalar:
+        return term, ONE
+    if term.op == "multiply" and term.args[0].scalar:
+        rest = term.args[1:]
+        return term.args[0], rest[0] if len(rest) == 1 else Node("multiply", rest)
+    return ONE, term
+
+
+def split_exponent(factor: Node) -> tuple[Node, Node]:
+    return (factor.args[0], factor.args[1]) if factor.op == "power" else (factor, ONE)
+
+
+def walk(node: Node) -> Iterator[Node]:
+    """Every node, parents first."""
+    waiting = [node]
+    while waiting:
+        node = waiting.pop()
+        yield node
+        waiting.extend(reversed(node.args))
+
+
+def constants_of(node: Node) -> list[Node]:
+    return list(dict.fromkeys(each for each in walk(node) if each.op == "constant"))
+
+
+def inputs_of(node: Node) -> list[int]:
+    return [index for index in range(node.inputs.bit_length()) if node.inputs >> index & 1]
+
+
+def rebuilt(node: Node, args: tuple[Node, ...]) -> Node:
+    """The operation of `node` on other arguments, simplified."""
+    if node.op == "add":
+        return add(*args)
+    if node.op == "multiply":
+        return multiply(*args)
+    if node.op == "power":
+        return power(*args)
+    return verbatim(node, args) if node.op == "named" else call(node.op, *args)
+
+
+def verbatim(node: Node, args: tuple[Node, ...]) -> Node:
+    """The operation of `node` on other arguments, as it stands."""
+    return Node(node.op, args, node.value)
+
+
+def replace(
+    root: Node,
+    changes: Mapping[Node, Node],
+    build: Callable[[Node, tuple[Node, ...]], Node] = rebuilt,
+) -> Node:
+    """`root` with some nodes exchanged. Branches without a change stay the same objects."""
+    done = dict(changes)
+
+    def visit(node: Node) -> Node:
+        if node not in done:
+            args = tuple([visit(arg) for arg in node.args])
+            done[node] = node if args == node.args else build(node, args)
+        return done[node]
+
+    return visit(root)
+
+
+def transform(root: Node, rule: Callable[[Node], Node] = lambda node: node) -> Node:
+    """`root` simplified from the leaves up, with `rule` applied to each node on the way."""
+    done: dict[Node, Node] = {}
+
+    def visit(node: Node) -> Node:
+        if node not in done:
+            args = tuple([visit(arg) for arg in node.args])
+            done[node] = rule(rebuilt(node, args) if args else node)
+        return done[node]
+
+    return visit(root)
+
+
+def copied(node: Node) -> Node:
+    """The same formula with constants of its own."""
+    if not node.free:
+        return node
+    return replace(node, {each: constant(each.value) for each in constants_of(node)}, verbatim)
+
+
+def _flattened(op: str, nodes: tuple[Node, ...]) -> list[Node]:
+    return [part for node in nodes for part in (node.args if node.op == op else (node,))]
+
+
+def _joined(op: str, nodes: list[Node], neutral: Node) -> Node:
+    if len(nodes) < 2:
+        return nodes[0] if nodes else neutral
+    return Node(op, tuple(sorted(nodes, key=_by_key)))
+
+
+def _folded(combine: Callable[[Any], float], scalars: list[Node]) -> Node:
+    if len(scalars) == 1:
+        return scalars[0]
+    return _computed(lambda *values: combine(values), *scalars)
+
+
+def _computed(function: Callable[..., float], *scalars: Node) -> Node:
+    try:
+        value = function(*[scalar.value for scalar in scalars])
+    except (ValueError, OverflowError):
+        value = math.nan
+    return constant(value) if any(scalar.free for scalar in scalars) else number(value)
+
+
+def _collected(terms: list[Node]) -> Node:
+    coefficients = [split_coefficient(term)[0] for term in terms]
+    return multiply(_folded(sum, coefficients), split_coefficient(terms[0])[1])
+
+
+def _gathered(factors: list[Node]) -> Node:
+    if factors[0].op == "exp":
+        return call("exp", add(*(factor.args[0] for factor in factors)))
+    exponents = [split_exponent(factor)[1] for factor in factors]
+    return power(split_exponent(factors[0])[0], add(*exponents))
+
+
+def _is_even(exponent: Node) -> bool:
+    return exponent.op == "number" and exponent.value % 2 == 0
+
+
+def _leaves_exp(term: Node) -> bool:
+    return term.scalar or split_coefficient(term)[1].op == "log"
+
+
+def _exponential(term: Node) -> Node:
+    if term.scalar:
+        return call("exp", term)
+    coefficient, logarithm = split_coefficient(term)
+    return power(logarithm.args[0], coefficient)

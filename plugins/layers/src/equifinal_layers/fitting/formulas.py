@@ -1,0 +1,97 @@
+"""One formula fitted to all the rows, and its description length."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from equifinal import Floats
+
+from ..algebra.simple_values import cost_of
+from ..algebra.trees import Node, constant, constants_of, replace, verbatim, walk
+from .batches import Batch, Effort, Target
+from .budget import OPERATIONS, Budget
+from .data import Data
+from .programs import linearised, separable_program, values_of
+
+# Nats to state a node. Sums and products are the commonest, and so the cheapest.
+_NODE_COSTS = {"add": 2.0, "multiply": 1.0, "power": 1.5, "input": 2.0, "named": 0.0, "exp": 3.0}
+_FUNCTION_COST, _CONSTANT_COST = 4.5, 3.0
+_UNDETERMINED = 1e-10
+
+
+class Fit(NamedTuple):
+    """`length` is the description length of the formula and of the data given it, in nats."""
+
+    formula: Node
+    rss: float
+    length: float
+
+
+def complexity(formula: Node, rows: float) -> float:
+    """Nats to state a formula. A constant needs more digits the more rows pin it down."""
+    total, per_constant = 0.0, _CONSTANT_COST + 0.5 * math.log(rows)
+    for node in walk(formula):
+        if node.op == "constant":
+            total += per_constant
+        elif node.op == "number":
+            total += min(cost_of(node.value), per_constant - 0.5)
+        else:
+            total += _NODE_COSTS.get(node.op, _FUNCTION_COST)
+    return total
+
+
+def misfit(mean_square: float, resolution: float) -> float:
+    """Nats a row to state Gaussian residuals, whose scale is fitted but at least `resolution`."""
+    ratio = mean_square / resolution**2
+    return 0.5 * (ratio if ratio <= 1 else 1 + math.log(ratio))
+
+
+def judged(formula: Node, rss: float, data: Data) -> Fit:
+    rows = len(data)
+    return Fit(formula, rss, rows * misfit(rss / rows, data.resolution) + complexity(formula, rows))
+
+
+def fit_formula(
+    formula: Node,
+    data: Data,
+    budget: Budget,
+    effort: Effort = Effort(),  # noqa: B008
+    reach: float = math.inf,
+) -> Fit:
+    """Refit the constants, from their present values where they have any."""
+    compiled = separable_program(formula)
+    theta, rss = Batch.of([compiled]).fit(Target.of_rows(data, reach), effort, budget)
+    budget.charge(formula.size)
+    if rss[0, 0] == math.inf:
+        return Fit(formula, math.inf, math.inf)
+    fitted = dict(zip(compiled.constants, map(constant, theta[0, 0].tolist()), strict=False))
+    return judged(replace(formula, fitted, verbatim), float(rss[0, 0]), data)
+
+
+def flat_fit(data: Data) -> Fit:
+    return judged(constant(data.mean), len(data) * data.spread**2, data)
+
+
+def residuals_of(formula: Node, data: Data) -> Floats:
+    return data.w * (data.y - values_of(formula, data.x))
+
+
+def covariance_root(formula: Node, data: Data, budget: Budget) -> tuple[Floats, Floats]:
+    """A root `L` of the constants' covariance `L @ L.T` at unit noise, by the Jacobian's rank.
+
+    Also, for each constant, the share of it that lies in the Jacobian's null space: above 0 it is
+    redundant, since the others can make up for a change in it.
+    """
+    constants = constants_of(formula)
+    if not constants:
+        return np.zeros((0, 0)), np.zeros(0)
+    jacobian = np.nan_to_num(linearised(formula, data.x, constants)[1] * data.w, posinf=0, neginf=0)
+    budget.charge(30 + 2 * len(data) * formula.size / OPERATIONS)
+    sizes = np.abs(jacobian).max(axis=1)
+    sizes[sizes == 0] = 1
+    triangle = np.linalg.qr((jacobian / sizes[:, None]).T, mode="r")
+    _, singular, directions = np.linalg.svd(triangle)
+    rank = np.count_nonzero(singular > _UNDETERMINED * singular[0])
+    root = directions[:rank].T / singular[:rank] / sizes[:, None]
+    return root, np.sum(directions[rank:] ** 2, axis=0)

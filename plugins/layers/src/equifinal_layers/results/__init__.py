@@ -1,0 +1,1 @@
+"""What a finished search hands to the user."""

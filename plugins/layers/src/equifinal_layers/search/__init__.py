@@ -1,0 +1,1 @@
+"""Finding the shape of a formula."""

@@ -1,0 +1,198 @@
+"""The layer-function search: one input at a time, with backtracking.
+
+A form in one input is fitted to every curve along it. Each constant that differs among the curves
+is the output of a problem with one input fewer, which is solved in the same way. Its formula takes
+the constant's place, and the family is refitted, which sharpens the constants that are left.
+"""
+
+import math
+from collections.abc import Iterator
+from operator import attrgetter
+from typing import NamedTuple
+
+import attrs
+import numpy as np
+
+from ..algebra.trees import Node, constants_of, inputs_of, replace, transform, verbatim
+from ..fitting.budget import Budget
+from ..fitting.data import Data, curves_along
+from ..fitting.families import Family, fit_family, parameter_data, tied
+from ..fitting.formulas import Fit, fit_formula, flat_fit
+from .growing import grown
+from .noise import roughness
+from .rules import Rules
+from .scanning import Candidate, Form, Scan
+from .tidying import tidied
+
+_PER_PARAMETER = 8.0  # nats, as a forecast of the formula that a local constant will need
+_PRECISE = 1e-6  # noise so far below the signal that a wrong formula will not pass by chance
+_UNDERSTATED = 1.5  # how much noisier than its standard errors say a parameter may be
+
+
+class Proposal(NamedTuple):
+    """A whole formula, and the input and form of its first layer."""
+
+    formula: Node
+    along: int
+    form: Form
+
+
+@attrs.define(eq=False)
+class Problem:
+    """Some rows, the scans along each input, and the least noise that they have been seen to have."""
+
+    data: Data
+    scans: list[Scan]
+    noise: float
+    families: dict[Candidate, Family | None] = attrs.field(factory=dict)
+    fallback: Fit | None = None
+
+    @property
+    def precise(self) -> bool:
+        return self.noise < _PRECISE * self.data.spread
+
+    def explains(self, rss: float, dof: int, slack: float = 1.15) -> bool:
+        return rss <= self.noise**2 * (slack * dof + 3.5 * math.sqrt(2 * dof) + 1)
+
+    def solved_by(self, fit: Fit) -> bool:
+        return self.explains(fit.rss, max(len(self.data) - len(constants_of(fit.formula)), 0))
+
+    def learn_noise(self, noise: float) -> None:
+        self.noise = max(min(self.noise, noise), self.data.resolution)
+
+    def ranked(self) -> list[Candidate]:
+        """By misfit, the number of parameters and the form's cost."""
+        scored = []
+        for scan in self.scans:
+            excess = [c.family.rss / self.noise**2 - c.family.dof for c in scan.candidates]
+            rows = len(scan.sample.data)
+            # Each input has its own sample, and with it its own luck with the noise.
+            luck = min([*excess, 2.5 * math.sqrt(2 * rows)])
+            for candidate, over in zip(scan.candidates, excess, strict=True):
+                family, scale = candidate.family, max(candidate.family.dof, 8)
+                misfit = 0.5 * min(rows, 200) * math.log1p((over - luck) / scale)
+                parameters = _PER_PARAMETER * family.local + len(family.constants)
+                scored.append((misfit + parameters + candidate.form.cost, candidate))
+        return [candidate for _, candidate in sorted(scored, key=lambda pair: pair[0])]
+
+
+@attrs.define(eq=False)
+class Layering:
+    """Problems are remembered, so that a second pass with more effort repeats no work."""
+
+    rules: Rules
+    budget: Budget
+    random: np.random.Generator
+    hints: list[Form] = attrs.field(factory=list)
+    problems: dict[bytes, Problem] = attrs.field(factory=dict)
+
+    def problem(self, data: Data, noisiest: float = math.inf) -> Problem:
+        key = data.y.tobytes() + data.w.tobytes() + repr(data.inputs).encode()
+        if key not in self.problems:
+            found = [curves_along(data, index) for index in self.rules.next_inputs(data.inputs)]
+            scans = [Scan(curves, self.rules, self.budget, self.random) for curves in found if curves]
+            problem = self.problems[key] = Problem(data, scans, min(noisiest, data.spread))
+            problem.learn_noise(min((roughness(scan.curves) for scan in scans), default=math.inf))
+            self.budget.charge(len(data) * len(data.inputs) / 10 + 300)
+        return self.problems[key]
+
+    def proposals(self, problem: Problem, level: int, width: int, insist: bool) -> Iterator[Proposal]:
+        """Formulas from the best `width` forms that fit. If none does, `insist` takes the best."""
+        self._scan(problem, level)
+        ranked = problem.ranked()
+        fitting = [c for c in ranked if problem.explains(c.family.rss, c.family.dof, slack=2)]
+        if not fitting and insist:
+            fitting, level = ranked[:1], level if self.rules.forms else 0
+        for candidate in fitting[:width]:
+            family = self._on_all_curves(problem, candidate)
+            if family is None:
+                continue
+            formula, solved = self._resolved(family, problem.noise, level)
+            yield Proposal(formula, family.curves.along, candidate.form)
+            # One parameter carries all that the curves hold, so no other form can do better.
+            if self.budget.spent or (not solved and family.local == 1):
+                return
+
+    def _scan(self, problem: Problem, level: int) -> None:
+        for reached in range(level + 1):
+            for scan in problem.scans:
+                scan.deepen(reached, problem.noise, self.hints)
+                for _, family in scan.candidates:
+                    scatter = family.scatter(0)
+                    if family.dof >= 8 or (family.dof and scatter < problem.data.resolution):
+                        problem.learn_noise(scatter * (1 + 2 / math.sqrt(family.dof)))
+            for _, best in problem.ranked()[:1]:
+                if best.local <= 1 and problem.explains(best.rss, best.dof, slack=1):
+                    return
+
+    def _on_all_curves(self, problem: Problem, candidate: Candidate) -> Family | None:
+        along = candidate.family.curves.along
+        curves = next(scan.curves for scan in problem.scans if scan.curves.along == along)
+        if candidate not in problem.families:
+            problem.families[candidate] = candidate.form.family(curves, problem.noise, self.budget)
+        return problem.families[candidate]
+
+    def _resolved(self, family: Family, noise: float, level: int) -> tuple[Node, bool]:
+        """The family as one formula, and whether each parameter's own formula fits."""
+        given, all_solved = self.rules.forms.get(family.curves.along), True
+        if given:
+            fenced = {each: Node("named", (each,), name) for each, name in given.names.items()}
+            family = attrs.evolve(family, formula=replace(family.formula, fenced, verbatim))
+        while family.local and len(family.curves) > 1:
+            found = self._easiest_parameter(family, noise, level)
+            if found is None:
+                break
+            parameter, explanation, solved = found
+            all_solved &= solved
+            level = level if solved else 0
+            formula = replace(family.formula, {parameter: explanation}, verbatim)
+            local = [each for each in family.constants[: family.local] if each is not parameter]
+            refitted = fit_family(formula, local, family.values(), family.curves, noise, self.budget)
+            family = tied(refitted, noise, self.budget)
+        return transform(family.settled()), all_solved
+
+    def _easiest_parameter(self, family: Family, noise: float, level: int) -> tuple[Node, Node, bool] | None:
+        """A local constant and its formula: the best determined one that can be solved."""
+        tables = {
+            each: data
+            for k, each in enumerate(family.constants[: family.local])
+            if (data := parameter_data(family, k, noise, self.budget))
+        }
+        ordered = sorted(tables, key=lambda each: -len(tables[each]) ** 2 * tables[each].spread)
+        unsolved = []
+        for each in ordered:
+            problem = self.problem(tables[each], _UNDERSTATED)
+            fit = self._solution(problem, level)
+            if problem.solved_by(fit):
+                return each, fit.formula, True
+            unsolved.append((fit.rss / len(problem.data), each, fit.formula))
+        return (*min(unsolved, key=lambda found: found[0])[1:], False) if unsolved else None
+
+    def _solution(self, problem: Problem, most_effort: int) -> Fit:
+        data, best = problem.data, flat_fit(problem.data)
+        given = any(index in self.rules.forms for index in data.inputs)
+        if not data.inputs or (problem.explains(best.rss, len(data) - 1, slack=1) and not given):
+            return best
+        alone = len(data.inputs) == 1
+        for level in range(most_effort + 1):
+            for proposal in self.proposals(problem, level, 4 if alone else 2, alone or given):
+                fit = tidied(fit_formula(proposal.formula, data, self.budget), data, self.budget)
+                best = fit if given and best.formula.scalar else min(best, fit, key=attrgetter("length"))
+                if self._convinces(problem, best):
+                    return best
+        if not problem.solved_by(best) and not given:
+            if problem.fallback is None:
+                start = tidied(best, data, self.budget)
+                with self.budget.share(0.1, most=30_000):
+                    problem.fallback = [start, *grown(start, data, self.rules, self.budget)][-1]
+            best = min(best, problem.fallback, key=attrgetter("length"))
+        return best
+
+    @staticmethod
+    def _convinces(problem: Problem, fit: Fit) -> bool:
+        return problem.solved_by(fit) and (problem.precise or is_brief(fit.formula))
+
+
+def is_brief(formula: Node) -> bool:
+    """So short for its inputs that no search of longer forms could better it."""
+    return formula.size <= 2 + 3 * len(inputs_of(formula))

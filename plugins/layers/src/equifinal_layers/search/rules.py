@@ -1,0 +1,57 @@
+"""What the user allows the search to do."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import attrs
+
+from ..algebra.sites import sites_of
+from ..algebra.trees import FUNCTIONS, Node, walk
+
+OPERATORS = ("/", "sqrt", "power", *FUNCTIONS)
+
+
+class GivenForm(NamedTuple):
+    """A function of input 0, whose constants are the parameters that the user called `names`."""
+
+    formula: Node
+    names: Mapping[Node, str]
+
+
+@attrs.frozen
+class Rules:
+    """`order` lists the inputs that must come first, innermost layer first."""
+
+    operators: frozenset[str] = frozenset(OPERATORS)
+    forms: Mapping[int, GivenForm] = attrs.field(factory=dict)
+    order: tuple[int, ...] = ()
+    max_nodes: int = 100
+
+    def next_inputs(self, inputs: tuple[int, ...]) -> tuple[int, ...]:
+        """Those of `inputs` that may make the next layer."""
+        return tuple(index for index in self.order if index in inputs)[:1] or inputs
+
+    def open_inputs(self, inputs: tuple[int, ...]) -> list[int]:
+        """Those of `inputs` whose effect is for the search to find."""
+        return [index for index in inputs if index not in self.forms]
+
+    @property
+    def unrestricted(self) -> bool:
+        return len(self.operators) == len(OPERATORS)
+
+    def allows(self, formula: Node) -> bool:
+        """Whether only permitted operators occur, outside the forms that the user gave."""
+        if self.unrestricted:
+            return True
+        nodes = sites_of(formula)[1] if self.forms else walk(formula)
+        return all(self._allows(node) for node in nodes)
+
+    def _allows(self, node: Node) -> bool:
+        if node.op != "power":
+            return node.op not in FUNCTIONS or node.op in self.operators
+        exponent = node.args[1]
+        if "power" in self.operators:
+            return True
+        if exponent.op != "number" or (exponent.value < 0 and "/" not in self.operators):
+            return False
+        return exponent.value % (0.5 if "sqrt" in self.operators else 1) == 0

@@ -1,0 +1,87 @@
+"""Making a fitted formula as short as the data allow."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from ..algebra.rewriting import rewrites
+from ..algebra.simple_values import simple_value
+from ..algebra.sites import sites_of
+from ..algebra.trees import Node, constant, constants_of, number, replace
+from ..fitting.batches import Effort
+from ..fitting.budget import Budget
+from ..fitting.data import Data
+from ..fitting.formulas import Fit, complexity, covariance_root, fit_formula, judged
+from ..fitting.programs import values_of
+
+_QUICK = Effort(steps=10)
+_TRIAL_ROWS = 300
+_REDUNDANT = 1e-3
+
+
+def tidied(fit: Fit, data: Data, budget: Budget, prune: bool = False) -> Fit:
+    """Take rewrites, snaps and, if asked, cuts, for as long as one shortens the description."""
+    refused: set[str] = set()
+    while math.isfinite(fit.length):
+        shorter = None
+        for formula in _simpler(fit, data, budget, prune):
+            if formula.key not in refused:
+                trial = fit_formula(formula, data, budget, _QUICK)
+                if trial.length < fit.length - 1e-6:
+                    shorter = trial
+                    break
+                refused.add(formula.key)
+        if shorter is None:
+            break
+        fit = shorter
+    return fit
+
+
+def _simpler(fit: Fit, data: Data, budget: Budget, prune: bool) -> Iterator[Node]:
+    scatter = max(math.sqrt(fit.rss / len(data)), data.resolution)
+    tolerance = min(30 * scatter / max(data.spread, scatter), 0.03)
+    yield from _shorter_spellings(fit.formula, tolerance, len(data), budget)
+    yield from _snapped(fit.formula, scatter, data, budget)
+    if prune:
+        yield from _pruned(fit, data, budget)
+
+
+def _shorter_spellings(formula: Node, tolerance: float, rows: int, budget: Budget) -> list[Node]:
+    lengths = {other: complexity(other, rows) for other in rewrites(formula, tolerance)}
+    budget.charge(len(lengths) * formula.size)
+    present = complexity(formula, rows) - 1e-6
+    return sorted((other for other in lengths if lengths[other] < present), key=lengths.__getitem__)
+
+
+def _snapped(formula: Node, scatter: float, data: Data, budget: Budget) -> Iterator[Node]:
+    """Redundant constants fixed, and then simple values: all at once, or else one at a time."""
+    root, redundancy = covariance_root(formula, data, budget)
+    constants, errors = constants_of(formula), scatter * np.linalg.norm(root, axis=1)
+    for each in (each for each, share in zip(constants, redundancy, strict=True) if share > _REDUNDANT):
+        yield replace(formula, {each: number(0)})
+        yield replace(formula, {each: number(math.copysign(1, each.value))})
+    for width in (3, 1):
+        snaps = {}
+        for each, error in zip(constants, errors, strict=True):
+            simple = simple_value(each.value, max(width * error, 1e-13 * abs(each.value)))
+            if simple is not None:
+                snaps[each] = number(simple)
+        if len(snaps) > 1:
+            yield replace(formula, snaps)
+        yield from (replace(formula, {each: snap}) for each, snap in snaps.items())
+
+
+def _pruned(fit: Fit, data: Data, budget: Budget) -> Iterator[Node]:
+    """The formula with a branch cut back to a constant or to its argument, tried on a few rows."""
+    sample = data.sample(_TRIAL_ROWS, np.random.default_rng(0))
+    whole = fit_formula(fit.formula, sample, budget, _QUICK)
+    root, sites = sites_of(fit.formula)
+    for site in (site for site in sites if site.inputs):
+        typical = constant(np.median(values_of(site, sample.x)))
+        stumps = [typical] if site.op in ("add", "multiply") else [typical, *site.args[:1]]
+        for stump in stumps:
+            trial = fit_formula(replace(root, {site: stump}), sample, budget, _QUICK)
+            rss = fit.rss + (trial.rss - whole.rss) * len(data) / len(sample) / 2
+            if judged(trial.formula, max(rss, 0), data).length < fit.length:
+                yield trial.formula
