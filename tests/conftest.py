@@ -7,6 +7,8 @@ from hypothesis import settings
 SHARED_DATA = Path(__file__).parents[2] / "shared" / "data"
 
 os.environ.setdefault("MPLBACKEND", "Agg")
+# Tests of parallel work ask for their workers; the others need not wait for processes to start.
+os.environ.setdefault("LOKY_MAX_CPU_COUNT", "1")
 os.environ.setdefault("EQUIFINAL_CACHE", str(Path(__file__).parents[1] / ".pytest_cache/kernels"))
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
 settings.load_profile("seeded")
@@ -22,7 +24,7 @@ def shared_data():
 
 @pytest.fixture
 def command(capsys):
-    """Runs `equifinal ARGUMENTS` in this process, and returns its status and all that it printed."""
+    """Runs `equifinal ARGUMENTS` in this process, and returns its status and its output."""
     from equifinal._cli.app import main
 
     def run(*arguments):

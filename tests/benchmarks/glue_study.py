@@ -117,7 +117,7 @@ def our_side(file, model, workers, runs):
     study.simulate({name: high for name, (_, high) in RANGES.items()})
     with tempfile.TemporaryDirectory() as out:
         result = study.run(out, workers=int(workers))
-    seconds = sum(result.seconds[stage] for stage in ("sample", "bounds", "analyses"))
+    seconds = result.seconds["sample"] + result.seconds["bounds"]
     return seconds, result.summary["behavioural"], result.summary["coverage"]["flow"]
 
 

@@ -21,7 +21,7 @@ def test_a_result_opens_as_it_was_written(line_study, line_data, tmp_path, minim
     assert str(opened) == str(result)
     np.testing.assert_array_equal(opened.data.inputs["x"], line_data["x"])
     assert json.loads((tmp_path / "summary.json").read_text("utf-8")) == opened.summary
-    assert sorted(path.name for path in tmp_path.iterdir() if path.suffix != ".html") == [
+    assert sorted(path.name for path in tmp_path.iterdir()) == [
         "bounds.csv",
         "journal.sqlite",
         "result.nc",

@@ -99,3 +99,18 @@ def test_a_stepping_model_refuses_doubled_unsorted_or_skipped_days(days, message
     }
     with pytest.raises(equifinal.InputError, match=message):
         equifinal.Study(data=pd.DataFrame(table), model="hymod", sampler="sobol", measures="nse")
+
+
+def test_independent_slips_are_all_named_at_once(line_folder, command):
+    study = line_folder / "study.toml"
+    slips = {
+        "runs =": "rnus =",
+        "uniform(1, 3)": "uniform(3, 1)",
+        '"nse"': '"nsee"',
+        "line.csv": "no.csv",
+    }
+    for old, new in slips.items():
+        study.write_text(study.read_text().replace(old, new))
+    _, printed = command("run", "study.toml")
+    assert "4 things need mending" in printed
+    assert all(x in printed for x in ("[sampler]", "[parameters] slope", "[[measures]]", "no.csv"))

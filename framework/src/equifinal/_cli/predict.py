@@ -7,7 +7,16 @@ import typer
 
 from .._errors import InputError, located
 from .settings import parse_setting
-from .shared_options import NewFolder, Overwrite, ResultFolder, Timings, Workers, conclude, cores
+from .shared_options import (
+    NewFolder,
+    NoReport,
+    Overwrite,
+    ResultFolder,
+    Timings,
+    Workers,
+    conclude,
+    cores,
+)
 
 
 def predict(
@@ -30,6 +39,7 @@ def predict(
     workers: Workers = None,
     overwrite: Overwrite = False,
     timings: Timings = False,
+    no_report: NoReport = False,
 ) -> None:
     """Give a result's bounds for new inputs, or at other times."""
     from .._jobs import predicting
@@ -47,6 +57,7 @@ def predict(
         workers=cores(workers),
         overwrite=overwrite,
         timings=timings,
+        report=not no_report,
     )
     conclude(predicted, out, timings)
 

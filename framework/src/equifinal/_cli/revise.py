@@ -8,6 +8,7 @@ import typer
 from .settings import parse_setting
 from .shared_options import (
     NewFolder,
+    NoReport,
     Overwrite,
     ResultFolder,
     Settings,
@@ -35,6 +36,7 @@ def revise(
     workers: Workers = None,
     overwrite: Overwrite = False,
     timings: Timings = False,
+    no_report: NoReport = False,
 ) -> None:
     """Give a result new criteria, measures or data, without sampling again."""
     from .._jobs import revising
@@ -50,6 +52,7 @@ def revise(
         workers=cores(workers),
         overwrite=overwrite,
         timings=timings,
+        report=not no_report,
         say=lambda cost: print(cost, end="\n\n", flush=True),
     )
     conclude(revised, out, timings)

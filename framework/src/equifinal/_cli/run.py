@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from .settings import parse_setting
-from .shared_options import Overwrite, Settings, Timings, Workers, conclude, cores
+from .shared_options import NoReport, Overwrite, Settings, Timings, Workers, conclude, cores
 
 
 def run(
@@ -19,6 +19,7 @@ def run(
     settings: Settings = None,
     overwrite: Overwrite = False,
     timings: Timings = False,
+    no_report: NoReport = False,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Check it, make a few runs, and estimate its cost.")
     ] = False,
@@ -32,5 +33,9 @@ def run(
         return
     out = out or study.with_name(f"{study.stem}-result")
     conclude(
-        loaded.run(out, workers=cores(workers), overwrite=overwrite, timings=timings), out, timings
+        loaded.run(
+            out, workers=cores(workers), overwrite=overwrite, timings=timings, report=not no_report
+        ),
+        out,
+        timings,
     )

@@ -21,6 +21,7 @@ Overwrite = Annotated[
 Timings = Annotated[
     bool, typer.Option("--timings", help="Add the seconds of each stage to summary.json.")
 ]
+NoReport = Annotated[bool, typer.Option("--no-report", help="Leave out report.html.")]
 ResultFolder = Annotated[Path, typer.Argument(help="The folder of a finished result.")]
 NewFolder = Annotated[Path, typer.Option(metavar="DIR", help="The folder for the new result.")]
 

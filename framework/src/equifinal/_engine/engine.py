@@ -1,4 +1,4 @@
-"""All that a study holds while it runs: workers, stored series, the journal and the progress bar."""
+"""What a study holds while it runs: workers, stored series, the journal and the progress bar."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager

@@ -109,7 +109,7 @@ class RunLog:
 
     def _replayed(self) -> Outcome | None:
         """All that the journal holds, in the order of the ids. Its series go to the store."""
-        ids, values, scores, failures = [], [], [], {}
+        ids, values, scores, failures = [], [], [], dict[int, str]()
         for outcome in (
             self._engine.journal.outcomes(self._structure) if self._engine.journal else ()
         ):

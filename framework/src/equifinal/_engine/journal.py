@@ -108,7 +108,7 @@ class Journal:
             problem = {
                 "SQLITE_BUSY": "another process is running a study in this folder.",
                 "SQLITE_FULL": "the disk is full. Make room, and the same command will go on.",
-                "SQLITE_NOTADB": f"{FILE} is not a journal. Move it away, or choose another folder.",
+                "SQLITE_NOTADB": f"{FILE} is not a journal. Move it, or choose another folder.",
                 "SQLITE_CORRUPT": f"{FILE} is damaged. Delete it to start the study again.",
             }.get(error.sqlite_errorname, f"{FILE} cannot be written: {error}. Is the disk full?")
             raise InputError(problem, str(self._path.parent)) from error

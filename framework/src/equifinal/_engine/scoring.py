@@ -40,7 +40,7 @@ class Scoring:
     def __call__(
         self, series: Floats, values: Floats, sound: Bools, scores: Floats
     ) -> dict[int, str]:
-        """Fill in `scores` of the `sound` runs in `(outputs, rows, runs)`; say why any gets none."""
+        """Score the `sound` runs of `(outputs, rows, runs)` into `scores`; say why any fails."""
         faults: dict[int, str] = {}
         cells = {key: x.transform(series[x.cells]) for key, x in self._distinct.items()}
         for (outputs, transform, *_), simulated in cells.items():

@@ -4,7 +4,7 @@ from typing import Literal
 
 import attrs
 
-from .._contracts.arrays import Floats, Ints
+from .._contracts.arrays import Bools, Floats, Ints
 
 Keep = Literal["none", "weighty", "all"]
 
@@ -20,8 +20,8 @@ class Runs:
     def __len__(self) -> int:
         return len(self.ids)
 
-    def __getitem__(self, which: object) -> "Runs":
-        return Runs(self.structure, self.ids[which], self.values[which])  # type: ignore[index]
+    def __getitem__(self, which: slice | Ints | Bools) -> "Runs":
+        return Runs(self.structure, self.ids[which], self.values[which])
 
 
 @attrs.frozen(eq=False)

@@ -68,8 +68,8 @@ def trial(assembly: Assembly, engine: Engine) -> str:
         _try(assembly, log, engine, number)
         seconds.append(engine.workers.seconds_a_run(number))
         lines.append(
-            f"{problem.name}: {len(problem.space.names)} sampled parameters, {len(problem.dataset):,} "
-            f"rows; {log.runs:,} trial runs took {duration(seconds[-1])} each."
+            f"{problem.name}: {len(problem.space.names)} sampled parameters, "
+            f"{len(problem.dataset):,} rows; {log.runs:,} trial runs of {duration(seconds[-1])} each."
         )
         if log.failures:
             lines.append(
@@ -110,5 +110,5 @@ def _size(count: float) -> str:
 
 def duration(seconds: float) -> str:
     units = {"days": 86400, "hours": 3600, "minutes": 60, "s": 1, "ms": 1e-3}
-    unit, length = next((x for x in units.items() if seconds >= 2 * x[1]), ("microseconds", 1e-6))
+    unit, length = next((x for x in units.items() if seconds >= x[1]), ("microseconds", 1e-6))
     return f"{seconds / length:,.1f} {unit}"

@@ -39,6 +39,7 @@ class How:
     overwrite: bool = False
     timings: bool = False
     progress: bool = True
+    report: bool = True
 
 
 def carry_out(
@@ -90,7 +91,7 @@ def carry_out(
             result = _with_findings(result, bench, progress) if analysed else result
         if folder:
             progress.stage("Writing")
-            result = folder.write(result, how.timings)
+            result = folder.write(result, how.timings, how.report)
             folder.journal.end(keep=worth_keeping)
     return attrs.evolve(result, resumed=engine.resumed)
 

@@ -34,16 +34,13 @@ def predict(
     *,
     times: ArrayLike | None = None,
     model: Any = None,
-    workers: int | None = None,
-    overwrite: bool = False,
-    timings: bool = False,
-    progress: bool = True,
+    **how: Any,
 ) -> Result:
     """The same weighted runs, simulated on the table `data` or at the given `times`.
 
     The table is read as the study's own was; a dict with `file` can change those keys. It needs no
     observations, and any that it has are judged as held out. `model` supplies a script's function
-    again, for a result that was opened from its folder.
+    again, for a result that was opened from its folder. `how` takes the options of `Study.run`.
     """
     if (data is None) == (times is None):
         raise InputError("a prediction needs either a table of inputs, or times.")
@@ -73,7 +70,7 @@ def predict(
         attrs.evolve(assembly, problems=problems),
         record,
         lambda engine: (earlier.ensemble, attrs.evolve(earlier.sampling, notes=())),
-        How(out, workers, overwrite, timings, progress),
+        How(out, **how),
         analysed=False,
     )
 
@@ -127,7 +124,7 @@ def _at_times(assembly: Assembly, wanted: ArrayLike) -> tuple[Dataset, dict[str,
         )
     if not kept and grid[0] != old.times[0]:
         raise InputError(
-            f"this model may start from its first row, so begin the times at {spelled(old.times[0])}."
+            f"the model may start at its first row, so begin the times at {spelled(old.times[0])}."
         )
     groups = list(dict.fromkeys(zip(*old.labels.values(), strict=True))) or [()]
     times = np.concatenate([old.times[:kept], np.tile(grid, len(groups))])

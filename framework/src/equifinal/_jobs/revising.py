@@ -29,6 +29,14 @@ from .study import Study
 from .tightening import check_tightened
 from .updating import updated
 
+_NOT_THE_SAME_RECORD = (
+    "A table to update with must begin with the rows that the result was made from."
+)
+_STEERED = (
+    "The sampler sought out the runs that were good by the old one, so only a new run can change "
+    "it. A further score can be added."
+)
+
 
 def revise(
     result: ResultOrFolder,
@@ -37,17 +45,15 @@ def revise(
     *,
     update: Moment | Sequence[Moment] | None = None,
     data: Any = None,
-    workers: int | None = None,
-    overwrite: bool = False,
-    timings: bool = False,
-    progress: bool = True,
     say: Callable[[str], None] = print,
+    **how: Any,
 ) -> Result:
     """What a changed study gives on the same draws, without sampling again.
 
     `changes` are dotted keys, as in `{"criteria.min": 0.6}`, or the whole changed study. `update`
     is a new period `[from, to]`, whose likelihood multiplies into the weights; `data` is a longer
     table that holds it. New scores need the model run again, and `say` is first told the cost.
+    `how` takes the options of `Study.run`.
     """
     earlier = opened(result)
     if isinstance(changes, Study):
@@ -81,11 +87,13 @@ def revise(
         fields = attrs.asdict(ensemble, recurse=False)
         same = ("run_ids", "structures", "parameters", "log_ratio", "chains")
         revised = judged(assembly.judge, scores, **{name: fields[name] for name in same})
-        if before:
-            _check_same_scores(earlier, revised)
+        if update is not None or data is not None:
+            _check_same_scores(earlier, revised, _NOT_THE_SAME_RECORD)
+        elif before:
+            _check_same_scores(earlier, revised, _STEERED)
         return _reweighed(ensemble, revised, report)
 
-    return carry_out(study, assembly, record, draw, How(out, workers, overwrite, timings, progress))
+    return carry_out(study, assembly, record, draw, How(out, **how))
 
 
 def _same_data(earlier: Result, record: Mapping[str, Any]) -> bool:
@@ -145,17 +153,13 @@ def _borrow_series(earlier: Result, engine: Engine) -> None:
                         store.add(ids, series)
 
 
-def _check_same_scores(earlier: Result, revised: Ensemble) -> None:
-    """The scores that steered the sampler must not have changed with the data."""
+def _check_same_scores(earlier: Result, revised: Ensemble, why: str) -> None:
     for name, scores in earlier.ensemble.scores.items():
         both = ~revised.failed & ~earlier.ensemble.failed
         if name in revised.scores and not np.allclose(
             scores[both], revised.scores[name][both], 1e-5
         ):
-            raise InputError(
-                f'the score "{name}" has changed, and the sampler sought out the runs that were '
-                "good by the old one. Only a new run can change it; a further score can be added."
-            )
+            raise InputError(f'the score "{name}" has changed. {why}')
 
 
 def _reweighed(

@@ -66,6 +66,7 @@ class Study:
         overwrite: bool = False,
         timings: bool = False,
         progress: bool = True,
+        report: bool = True,
     ) -> Result:
         """Sample, weigh and bound on `workers` cores (by default, all), and write to `out`.
 
@@ -74,7 +75,7 @@ class Study:
         assembly = self._assembly
         with located(assembly.source):
             check_fits(assembly, None if out is None else Path(out))
-        how = How(out, workers, overwrite, timings, progress)
+        how = How(out, workers, overwrite, timings, progress, report)
         return carry_out(self, assembly, record_of(assembly), self._sample, how)
 
     def dry_run(self, workers: int | None = None) -> str:

@@ -1,4 +1,4 @@
-"""A sampler that sought out one target says nothing of runs outside it, so it cannot be loosened."""
+"""Draws that sought one target say nothing of runs outside it, so it cannot be loosened."""
 
 import numpy as np
 
@@ -39,11 +39,8 @@ def _implies(new: Floats, old: Floats, rule: Rule, earlier: Rule) -> bool:
 def _probes(ensemble: Ensemble) -> dict[str, Floats]:
     """The scores that were drawn, and others far to both sides of them."""
     rng, probes = np.random.default_rng(0), {}
-    draws = (
-        rng.choice(np.flatnonzero(~ensemble.failed), 2 * _PROBES)
-        if not ensemble.failed.all()
-        else []
-    )
+    sound = np.flatnonzero(~ensemble.failed)
+    draws = rng.choice(sound, min(_PROBES, _PROBES * len(sound)))
     for name, scores in ensemble.scores.items():
         values = np.nan_to_num(scores[draws], posinf=1e300, neginf=-1e300)
         far = rng.choice([-1, 1], len(values)) * 10 ** rng.uniform(-6, 6, len(values))

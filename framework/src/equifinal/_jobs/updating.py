@@ -45,10 +45,7 @@ def updated(
     return keys | {
         "data": data,
         "measures": [
-            *(
-                {**x, "period": x["period"] or list(map(spelled, spans[x["name"]]))}
-                for x in keys["measures"]
-            ),
+            *({**x, "period": list(map(spelled, spans[x["name"]]))} for x in keys["measures"]),
             *({**x, "name": twins[x["name"]], "period": new} for x in firsts if x["name"] in twins),
         ],
         "criteria": criteria

@@ -33,7 +33,7 @@ def open_result(path: str | os.PathLike[str]) -> Result:
 def save_result(result: Result, path: str | os.PathLike[str], overwrite: bool = False) -> Result:
     """Write a result folder. Another study's result is replaced only with `overwrite`."""
     with claimed(Path(path), result.record, overwrite) as folder:
-        return folder.write(result, timings=False)
+        return folder.write(result)
 
 
 def result_files() -> list[str]:
@@ -45,7 +45,7 @@ class Folder:
     path: Path
     journal: Journal
 
-    def write(self, result: Result, timings: bool) -> Result:
+    def write(self, result: Result, timings: bool = False, reports: bool = True) -> Result:
         """Files take their places only once all are whole."""
         started, draft = perf_counter(), self.path / _DRAFT
         draft.mkdir(exist_ok=True)
@@ -53,7 +53,7 @@ class Folder:
             write_csv(draft / "runs.csv", result.run_columns())
             write_csv(draft / "bounds.csv", result.bound_columns())
             write_result(draft / "result.nc", result)
-            for report in registry().listings("report"):
+            for report in registry().listings("report") if reports else ():
                 with survived(f'the report "{report.name}"'):
                     report.load()(result, draft / report.name)
             result.seconds["write"] = perf_counter() - started

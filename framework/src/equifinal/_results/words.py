@@ -91,9 +91,10 @@ def _fit(result: Result) -> Iterator[str]:
         for output, share in skill.get("coverage", {}).items():
             if share is not None:
                 noise = ", noise included," * (output in result.bands.noise_free)
+                width, crps = (skill[name][output] or 0 for name in ("width", "crps"))
                 yield (
-                    f"The 5-95% bounds{noise} hold {share:.1%} of the {which}observations of {output} "
-                    f"(mean width {skill['width'][output] or 0:.3g}, CRPS {skill['crps'][output] or 0:.3g})."
+                    f"The 5-95% bounds{noise} hold {share:.1%} of the {which}observations of "
+                    f"{output} (mean width {width:.3g}, CRPS {crps:.3g})."
                 )
     if not summary["probability_sample"]:
         yield "These runs are no probability sample: the bounds describe them, not the priors."

@@ -62,7 +62,7 @@ def record_of(assembly: Assembly) -> dict[str, Any]:
 
 
 def identity(record: Mapping[str, Any]) -> tuple[str, int]:
-    """A fingerprint of all that decides the runs, and the `runs` that may be raised without harm."""
+    """A fingerprint of all that decides the runs, and the `runs` that may harmlessly be raised."""
     study, checksums = anywhere(record), record["checksums"]
     runs = study["sampler"].pop("runs", 0) if record["target"]["extensible"] else 0
     code = [*checksums["models"].values(), *checksums["other"].values()]

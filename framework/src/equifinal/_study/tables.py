@@ -131,7 +131,7 @@ class FileTables:
         table = self.sources[0].table
         if name not in self.data.inputs and not table.find(name):
             raise InputError(
-                f'the model needs the input "{name}", and {table.name} has {quoted(table.columns)}. '
+                f'the model needs the input "{name}"; {table.name} has {quoted(table.columns)}. '
                 f'Name its column, as in `inputs = {{ {name} = "COLUMN" }}`.'
             )
         return self.data.inputs.get(name, name)

@@ -29,6 +29,8 @@ class MonteCarlo(_PriorSampler):
     With the same seed, a larger study begins with the draws of a smaller one.
     """
 
+    extensible = True
+
     def draw(self, space: ParameterSpace, rng: np.random.Generator) -> Floats:
         return space.draw(self.runs, rng)
 
@@ -58,6 +60,8 @@ class Sobol(_PriorSampler):
 
     With the same seed, a larger study begins with the draws of a smaller one.
     """
+
+    extensible = True
 
     def draw(self, space: ParameterSpace, rng: np.random.Generator) -> Floats:
         from scipy.stats import qmc

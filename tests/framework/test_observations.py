@@ -1,0 +1,129 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+import equifinal
+
+DAYS = pd.date_range("2001-01-01", periods=60)
+RAIN = pd.DataFrame({"date": DAYS, "rain": np.arange(60.0) % 7})
+READINGS = pd.DataFrame(
+    {
+        "date": DAYS[[40, 3, 3, 17, 9, 55]],
+        "well": ["north", "north", "north", "south", "south", "north"],
+        "head": [9.0, 5, 7, 4, 1, 11],
+    }
+)
+
+
+def wells(rain, gain):
+    return {"north": gain * rain, "south": gain + rain}
+
+
+def study(observations, **keys):
+    usual = {
+        "data": RAIN,
+        "observations": observations,
+        "model": wells,
+        "parameters": {"gain": "uniform(0, 4)"},
+        "sampler": {"use": "sobol", "runs": 64},
+        "measures": [{"use": "mae", "output": "north"}, {"use": "mae", "output": "south"}],
+        "likelihood": ["mae_north"],
+    }
+    return equifinal.Study(**usual | keys)
+
+
+LONG = {"file": READINGS, "names_from": "well", "values_from": "head"}
+WIDE = [{"file": rows, "observed": {well: "head"}} for well, rows in READINGS.groupby("well")]
+
+
+@pytest.mark.parametrize("observations", [LONG, WIDE])
+def test_each_well_is_scored_on_its_own_days_with_repeats(observations, tmp_path):
+    result = study(observations).run(tmp_path)
+    gain = result.runs.gain.to_numpy()[:, None]
+    np.testing.assert_allclose(
+        result.runs.mae_north, abs(gain * [5, 3, 3, 6] - [9, 5, 7, 11]).mean(axis=1)
+    )
+    np.testing.assert_allclose(result.runs.mae_south, abs(gain + [3, 2] - [4, 1]).mean(axis=1))  # noqa: RUF005
+    bounds = result.bounds
+    assert len(bounds) == 2 * 60 + 1
+    assert bounds.dropna().observed.tolist() == [5, 7, 1, 4, 9, 11]
+    assert equifinal.open_result(tmp_path).bounds.equals(bounds)
+
+
+def test_an_observation_at_no_row_of_the_model_is_refused():
+    late = READINGS.assign(date=READINGS.date + pd.Timedelta(days=10))
+    with pytest.raises(
+        equifinal.InputError, match="row 6: the model has no row at the time 2001-03-07"
+    ):
+        study({**LONG, "file": late})
+
+
+def test_a_model_of_any_time_gets_rows_for_the_observations():
+    result = study(
+        {"file": {"t": [0.25, 7.5], "y": [1.0, 30]}, "observed": {"y": "y"}},
+        data={"t": [0.0, 1, 2]},
+        model={"use": "equations", "equations": "y = gain * t"},
+        measures="mae",
+        likelihood=None,
+    ).run()
+    np.testing.assert_allclose(result.runs.mae, abs(result.runs.gain - 4) * 7.75 / 2)
+
+
+@pytest.mark.parametrize(
+    ("period", "rows"),
+    [
+        (["2001-01-10", "2001-01-20"], slice(9, 20)),
+        ("2001-02", slice(31, 60)),
+        (["2001", "2001-01"], slice(0, 31)),
+    ],
+)
+@pytest.mark.parametrize("transform", [None, "sqrt", "log", "inverse"])
+def test_a_measure_can_score_one_period_of_transformed_values(period, rows, transform):
+    flow = np.arange(60.0) % 5
+    measure = {"use": "mae", "name": "error", "period": period, "transform": transform}
+    keys = {"data": {"file": RAIN.assign(north=flow), "observed": {"north": "north"}}}
+    runs = study([], measures=measure, likelihood=None, **keys).run().runs
+    offset = flow[rows].mean() / 100
+    f = {
+        None: abs,
+        "sqrt": np.sqrt,
+        "log": lambda x: np.log(x + offset),
+        "inverse": lambda x: 1 / (x + offset),
+    }[transform]
+    expected = abs(f(np.outer(runs.gain, RAIN.rain[rows])) - f(flow[rows])).mean(axis=1)
+    np.testing.assert_allclose(runs.error, expected)
+
+
+def test_a_validation_period_is_unseen_and_judged_apart(line_study, line_data):
+    data = {"file": line_data, "observed": {"y": "y"}, "validation": 30}
+    result = line_study(data=data).run()
+    assert result.runs.equals(
+        line_study({name: x[:30] for name, x in line_data.items()}).run().runs
+    )
+    runs = result.runs.query("weight > 0")
+    series = runs.slope.to_numpy()[:, None] * line_data["x"] + runs.intercept.to_numpy()[:, None]
+    weights = runs.weight.to_numpy()
+    spread = np.einsum("i,j,ijt->t", weights, weights, abs(series[:, None] - series))
+    crps = weights @ abs(series - line_data["y"]) - spread / 2
+    for figures, rows in (
+        (result.summary, slice(0, 30)),
+        (result.summary["validation"], slice(30, 40)),
+    ):
+        bounds = result.bounds[rows]
+        assert figures["coverage"]["y"] == bounds.observed.between(bounds.q05, bounds.q95).mean()
+        assert figures["width"]["y"] == pytest.approx((bounds.q95 - bounds.q05).mean())
+        assert figures["crps"]["y"] == pytest.approx(crps[rows].mean(), rel=1e-8)
+    assert result.bounds.held_out.tolist() == [0] * 30 + [1] * 10
+
+
+@pytest.mark.parametrize(
+    ("validation", "message"),
+    [
+        ("2005-01-01", "no row lies in the period"),
+        ("01/02/2001", "write year-month-day"),
+        ("2001", "no observations to score"),
+    ],
+)
+def test_a_period_that_cannot_be_meant_is_refused(validation, message):
+    with pytest.raises(equifinal.InputError, match=message):
+        study(LONG, data={"file": RAIN, "validation": validation})

@@ -1,0 +1,166 @@
+"""Plugins are found through real entry points, in distributions laid out as pip lays them out."""
+
+import sys
+import textwrap
+
+import pytest
+
+import equifinal
+from equifinal._registry import registry
+
+MEASURE = """
+import numpy as np
+import equifinal
+
+class Flat(equifinal.Measure):
+    direction = "higher"
+
+    def bind(self, observed):
+        return lambda simulated: np.full(len(simulated), {score})
+
+    def log_likelihood(self, scores):
+        return 0 * scores
+"""
+
+
+def hook(name="equifinal_measures", returns='{"flat": "MODULE_parts:Flat"}', mark="hookimpl"):
+    decorator = f"@equifinal.{mark}\n" if mark else ""
+    return f"import equifinal\n{decorator}def {name}():\n    return {returns}\n"
+
+
+@pytest.fixture
+def install(tmp_path, monkeypatch):
+    site, modules = tmp_path / "site", []
+    site.mkdir()
+
+    def add(name, source=None, module=None, score=1):
+        module = module or f"trial_{name}"
+        metadata = site / f"trial{len(modules)}-2.5.dist-info"
+        metadata.mkdir()
+        (metadata / "METADATA").write_text(f"Name: trial{len(modules)}\nVersion: 2.5\n")
+        (metadata / "entry_points.txt").write_text(f"[equifinal]\n{name} = {module}\n")
+        source = textwrap.dedent(hook() if source is None else source)
+        (site / f"{module}.py").write_text(source.replace("MODULE", module))
+        (site / f"{module}_parts.py").write_text(MEASURE.format(score=score))
+        modules.extend([module, f"{module}_parts"])
+        monkeypatch.syspath_prepend(site)
+        registry.cache_clear()
+
+    yield add
+    registry.cache_clear()
+    for module in modules:
+        sys.modules.pop(module, None)
+
+
+@pytest.fixture
+def score(line_study):
+    def run(measure):
+        result = line_study(measures={"use": measure, "name": "score"}, criteria=[]).run(workers=1)
+        return result.runs["score"].iloc[0]
+
+    return run
+
+
+def test_a_plugin_is_listed_without_importing_its_components(install, command, score):
+    install("good")
+    assert "good 2.5\n  measures:  flat\n" in command("plugins")[1]
+    assert "trial_good_parts" not in sys.modules
+    assert score("flat") == score("Good/FLAT") == 1
+
+
+FAULTS = {
+    "import error": ("import no_such_library", "No module named 'no_such_library'"),
+    "syntax error": ("def (:", "SyntaxError"),
+    "exception": ("x = 1\n1 / 0", "ZeroDivisionError: division by zero (trial_bad.py, line 2)"),
+    "exit": ("raise SystemExit(3)", "SystemExit"),
+    "misspelt hook": (hook("equifinal_measure"), 'Did you mean "equifinal_measures"?'),
+    "misspelt prefix": (hook("equifnal_measures"), 'Did you mean "equifinal_measures"?'),
+    "misspelt and unmarked": (hook() + hook("equifinal_model", mark=""), '"equifinal_models"?'),
+    "unmarked hook": (hook(mark=""), "lacks the decorator"),
+    "no hook": ("", "implements none"),
+    "hook with an argument": (hook().replace("()", "(registry)"), "registry"),
+    "hook that raises": (hook(returns="{}['key']"), "KeyError"),
+    "hook that returns nothing": (hook(returns=""), "not None"),
+    "hook that returns classes": (hook(returns='{"flat": dict}'), "module:Object"),
+    "hook that returns a list": (hook(returns='["a:b"]'), "module:Object"),
+    "name that is a path": (hook(returns='{"a:b": "a:b"}'), 'lists "a:b"'),
+    "one name twice": (hook(returns='{"a_b": "a:b", "A-B": "a:c"}'), "count as one name"),
+    "other contract": ("EQUIFINAL_CONTRACT = 2\n" + hook("equifinal_new"), "contract 2, and"),
+}
+
+
+@pytest.mark.parametrize(("source", "why"), FAULTS.values(), ids=FAULTS)
+def test_a_broken_plugin_disables_only_itself_and_says_why(install, command, score, source, why):
+    install("bad", source)
+    install("good")
+    status, printed = command("plugins")
+    assert status == 0
+    assert why in printed.partition("bad 2.5\n  disabled: ")[2].partition("\n")[0]
+    assert score("flat") == 1
+    status, printed = command("check", "bad")
+    assert status == 1
+    assert why in printed
+
+
+def test_an_unknown_name_mentions_the_disabled_plugin_that_may_have_it(install, score):
+    install("bad", "import no_such_library")
+    with pytest.raises(equifinal.InputError, match=r'"bad" is disabled.*no_such_library'):
+        score("flat")
+
+
+def test_a_component_that_cannot_be_imported_spoils_no_other(install, command, score):
+    install("half", hook(returns='{"flat": "MODULE_parts:Flat", "lost": "MODULE_parts:Lost"}'))
+    assert score("flat") == 1
+    with pytest.raises(equifinal.PluginError, match='plugin "half" lists the measure "lost"'):
+        score("lost")
+
+
+def test_a_name_claimed_twice_names_both_plugins_until_it_is_qualified(install, command, score):
+    install("one", score=1)
+    install("two", score=2)
+    with pytest.raises(equifinal.InputError, match=r'"one" and "two" each have .*"one/flat"'):
+        score("flat")
+    assert (score("one/flat"), score("two/flat")) == (1, 2)
+    assert "measures:  two/flat" in command("plugins")[1]
+
+
+def test_a_plugin_cannot_quietly_take_over_a_name(install, score):
+    install("glue", hook(returns='{"nse": "MODULE_parts:Flat"}'), module="a_stranger", score=7)
+    with pytest.raises(equifinal.InputError, match='"glue" and "a_stranger" each have'):
+        score("nse")
+    assert score("glue/nse") <= 1
+    assert score("a_stranger/nse") == 7
+
+
+@pytest.mark.parametrize("second_name", ["good", "alias"])
+def test_an_entry_point_listed_twice_counts_once(install, score, second_name):
+    install("good")
+    install(second_name, module="trial_good")
+    assert score("flat") == 1
+
+
+def test_one_name_may_serve_two_kinds(install, command, score):
+    install("good", hook() + hook("equifinal_criteria"))
+    assert score("flat") == 1
+    assert "a measure and a criterion. Say which with --kind" in command("check", "flat")[1]
+
+
+@pytest.mark.parametrize(
+    ("name", "advice"),
+    [
+        ("rmsee", 'Did you mean "rmse"?'),
+        ("glue/rmsee", 'Did you mean "glue/rmse"?'),
+        ("sobol", "It is a sampler."),
+        ("zzzzzz", "The choices are"),
+    ],
+)
+def test_an_unknown_name_gets_the_nearest(score, name, advice):
+    with pytest.raises(equifinal.InputError, match=f'no measure is named "{name}"') as refused:
+        score(name)
+    assert advice in str(refused.value)
+
+
+@pytest.mark.parametrize("name", ["nse", "glue/nse", "glue"])
+def test_a_name_from_an_absent_plugin_says_what_to_install(name):
+    with pytest.raises(equifinal.InputError, match=r"pip install \./plugins/glue"):
+        registry().discover([]).find(None, name, or_plugin=True)

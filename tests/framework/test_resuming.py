@@ -1,0 +1,121 @@
+import os
+import subprocess
+import sys
+import time
+
+import psutil
+import pytest
+
+import equifinal
+
+LOGGING_MODEL = """
+import os, time
+
+def line(x, slope, intercept):
+    time.sleep(float(os.environ.get("PAUSE", 0.001)))
+    with open("calls", "ab") as calls:
+        calls.write(b".")
+        if calls.tell() == int(os.environ.get("STOP_AT", -1)):
+            raise KeyboardInterrupt
+    return slope * x + intercept
+"""
+
+
+@pytest.fixture
+def calls(line_folder):
+    (line_folder / "model.py").write_text(LOGGING_MODEL)
+    (line_folder / "calls").touch()
+    return lambda: (line_folder / "calls").stat().st_size
+
+
+def same_files(one, other):
+    names = ("runs.csv", "bounds.csv", "summary.json")
+    return all((one / name).read_bytes() == (other / name).read_bytes() for name in names)
+
+
+def test_an_interrupted_study_goes_on_to_the_same_result(line_folder, calls, command, monkeypatch):
+    monkeypatch.setenv("STOP_AT", "200")
+    assert command("run", "study.toml", "--out", "out", "--workers", 1)[0] == 130
+    assert not (line_folder / "out/runs.csv").exists()
+    assert command("run", "study.toml", "--out", "out", "--set", "seed=5")[0] == 2
+    status, printed = command("run", "study.toml", "--out", "out", "--workers", 1)
+    assert (status, "were not made again" in printed) == (0, True)
+    assert 300 < calls() < 330
+    command("run", "study.toml", "--out", "whole")
+    assert same_files(line_folder / "out", line_folder / "whole")
+
+
+def test_a_killed_study_leaves_no_worker_and_resumes(line_folder, calls, command):
+    arguments = ["run", "study.toml", "--out", "out", "--workers", "2"]
+    process = subprocess.Popen(
+        [sys.executable, "-m", "equifinal", *arguments],
+        env=os.environ | {"PAUSE": "0.05"},
+        stderr=subprocess.DEVNULL,
+    )
+    try:
+        while calls() < 70 and process.poll() is None:
+            time.sleep(0.05)
+        status, printed = command(*arguments)
+        workers = psutil.Process(process.pid).children(recursive=True)
+    finally:
+        process.kill()
+        process.wait()
+    assert (status, "another process is running" in printed) == (2, True)
+    _, alive = psutil.wait_procs(workers, timeout=3)
+    assert workers
+    assert not [worker for worker in alive if worker.status() != psutil.STATUS_ZOMBIE]
+    assert "were not made again" in command(*arguments)[1]
+    command("run", "study.toml", "--out", "whole")
+    assert same_files(line_folder / "out", line_folder / "whole")
+
+
+@pytest.mark.parametrize("sampler", ["monte-carlo", "sobol"])
+def test_raising_runs_makes_only_the_new_ones(line_folder, calls, sampler):
+    def run(runs, out):
+        return equifinal.load_study("study.toml", {"sampler": {"use": sampler, "runs": runs}}).run(
+            out, workers=1
+        )
+
+    run(100, "out")
+    assert (run(160, "out").resumed, calls()) == (100, 160)
+    run(160, "whole")
+    assert same_files(line_folder / "out", line_folder / "whole")
+    with pytest.raises(equifinal.InputError, match="another study"):
+        run(100, "out")
+
+
+def test_a_dear_run_is_not_made_again_for_a_looser_threshold(calls):
+    equifinal.load_study("study.toml").run("out", workers=1)
+    assert equifinal.revise("out", {"criteria.min": 0}, workers=1).summary["behavioural"] > 200
+    assert calls() == 300
+
+
+def test_a_change_in_a_module_beside_the_model_makes_another_study(line_folder, command):
+    (line_folder / "model.py").write_text(
+        "def line(x, slope, intercept):\n    from beside import k\n    return k * slope * x + intercept\n"
+    )
+    (line_folder / "beside.py").write_text("k = 1")
+    assert command("run", "study.toml", "--workers", 2)[0] == 0
+    (line_folder / "beside.py").write_text("k = 2")
+    assert "another study" in command("run", "study.toml")[1]
+
+
+def test_a_study_that_was_moved_is_still_the_same(line_folder, command, tmp_path_factory):
+    command("run", "study.toml")
+    moved = line_folder.rename(tmp_path_factory.mktemp("elsewhere") / "moved")
+    assert "300 runs were already" in command("run", moved / "study.toml")[1]
+
+
+def test_a_dry_run_makes_few_runs_and_writes_nothing(line_folder, calls, command, monkeypatch):
+    monkeypatch.setenv("PAUSE", "0.1")
+    status, printed = command("run", "study.toml", "--dry-run", "--workers", 1)
+    assert (status, calls()) == (0, 3)
+    assert "300 runs would take about" in printed
+    assert not (line_folder / "study-result").exists()
+
+
+def test_a_study_too_large_for_the_memory_is_refused(line_folder, command, monkeypatch):
+    memory = psutil.virtual_memory()._replace(total=4e9)
+    monkeypatch.setattr(psutil, "virtual_memory", lambda: memory)
+    status, printed = command("run", "study.toml", "--set", "sampler.runs=90000000")
+    assert (status, "this machine has 4.0 GB" in printed) == (2, True)
