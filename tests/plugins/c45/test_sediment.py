@@ -1,8 +1,12 @@
 import itertools
+import subprocess
+import sys
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.model_selection import LeaveOneOut, cross_val_predict
 
 from equifinal_c45 import C45Classifier, generate_floods
 from equifinal_c45.sediment import EDGES
@@ -35,3 +39,16 @@ def test_noise_puts_its_share_of_floods_one_grade_out():
     slips = generate_floods(10_000, noise=0.2).sediment - generate_floods(10_000, noise=0).sediment
     assert set(slips) == {-1, 0, 1}
     assert np.mean(slips != 0) == pytest.approx(0.2, abs=0.012)
+
+
+def test_the_demo_shows_leave_one_out_beside_training_accuracy(tmp_path):
+    command = [Path(sys.executable).with_name("equifinal"), "demo", "sediment", "--out", tmp_path]
+    printed = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    assert "generated, not measured" in (tmp_path / "README.txt").read_text()
+
+    X = pd.read_csv(tmp_path / "generated_floods.csv")
+    y, model = X.pop("sediment"), C45Classifier(grades=EDGES)
+    for predicted in model.fit(X, y).predict(X), cross_val_predict(model, X, y, cv=LeaveOneOut()):
+        assert (
+            f"{sum(predicted == y)} of 100 in the right grade, {sum(predicted > y)} over" in printed
+        )
