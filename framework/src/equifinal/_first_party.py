@@ -7,13 +7,20 @@ FIRST_PARTY = {
     "equations": {"model": "equations"},
     "glue": {
         "sampler": "monte-carlo latin-hypercube sobol design",
-        "measure": "nse log-nse kge kge-2012 rmse mae bias inverse-variance",
-        "criterion": "threshold best-fraction best-count",
+        "measure": "nse log-nse kge kge-2012 rmse mae bias inverse-variance "
+        "limits range mean total rate monotone",
+        "criterion": "threshold best-fraction best-count limits pareto",
+        "model": "input-error inadequacy",
     },
-    "hydro": {"model": "hymod gr4j", "example": "catchment"},
+    "hydro": {
+        "model": "hymod gr4j",
+        "measure": "runoff-ratio baseflow-index flow-duration-slope peaks",
+        "example": "catchment rejected",
+    },
     "mcmc": {
         "measure": "gaussian lognormal student-t laplace ar1 poisson negative-binomial",
     },
+    "ode": {"model": "ode"},
     "ols": {"learner": "ols", "example": "intervals"},
 }
 

@@ -5,11 +5,11 @@ import pytest
 
 from equifinal import ModelData, Parameter, StudyNames
 from equifinal_equations import (
-    ScalarFunction,
+    Cell,
+    Routine,
     StepModel,
-    Varies,
-    in_order,
-    initial_values,
+    Width,
+    elementary,
     parse,
     resolve_names,
     trace,
@@ -17,14 +17,6 @@ from equifinal_equations import (
 )
 
 SPRING = parse("force = 1 if t < stop else 0\ndy/dt = v\ndv / dt = (-k*y + force) / m")
-GIVEN = {name: variable(name, 0) for name in ("y", "v", "k", "m", "stop")}
-GIVEN["t"] = variable("t", 0, Varies.ROW)
-
-
-@pytest.fixture
-def slopes():
-    traced = trace(SPRING, GIVEN)
-    return ScalarFunction(list(GIVEN.values()), [traced["dy/dt"], traced["dv/dt"]])
 
 
 def test_derivatives_are_assignments_with_their_own_names():
@@ -35,28 +27,64 @@ def test_derivatives_are_assignments_with_their_own_names():
     assert free.parameters == ("stop", "k", "m", "y0")
 
 
-def test_a_right_hand_side_is_a_plain_function(slopes):
-    assert slopes([1, 5, 3, 2, 2, 0]).tolist() == [5, -1]
-    assert slopes([1, 5, 3, 2, 2, 9]).tolist() == [5, -1.5]
+def run(write, x):
+    """Each run's result, from a routine that `write` makes from its cell of `x`."""
+    code = Routine(Width(4, 2), counts=(), pointers=("x", "table"))
+    write(code, Cell(code.argument("x", 1), 0))
+    routine, x, table = code.compile(), np.array(x, float), np.arange(20.0) ** 2
+    work = routine.work()
+    routine.function(work.ctypes.data, x.ctypes.data, table.ctypes.data)
+    return x.tolist()
 
 
-def test_numba_can_call_it(slopes):
-    numba = pytest.importorskip("numba")
-    call = numba.njit(nogil=True)(lambda f, given, out: f(given.ctypes.data, out.ctypes.data))
-    out = np.empty(2)
-    call(slopes.native, np.array([1.0, 5, 3, 2, 2, 0]), out)
-    assert out.tolist() == [5, -1]
+def test_each_run_of_a_routine_takes_its_own_branches_and_loops():
+    def collatz(code, x):
+        steps = code.cell()
+        with code.repeat_while(lambda: x.value > 1):
+            even = elementary.floor(x.value / 2) * 2 >= x.value
+            with code.when(even):
+                x.set(x.value / 2)
+            with code.when(~even):
+                x.set(3 * x.value + 1)
+            steps.set(steps.value + 1)
+        x.set(steps.value)
+
+    assert run(collatz, [1, 2, 3, 4, 5, 6, 7, 27]) == [0, 1, 7, 2, 5, 8, 16, 111]
 
 
-def test_switch_times_can_be_read_from_the_comparisons():
-    ((left, right),) = trace(SPRING, GIVEN).comparisons
-    assert left is GIVEN["t"]
-    assert in_order([right]) == [GIVEN["stop"]]
+@pytest.mark.parametrize(("stop", "expected"), [(3, 21), (6, 54321)])
+def test_a_routine_counts_backwards_whether_or_not_the_loop_is_unrolled(stop, expected):
+    def digits(code, x):
+        array = code.array(stop)
+        code.assign(array.cells(), range(stop))
+        for i in code.range(stop, after=0, backwards=True):
+            x.set(10 * x.value + array[i])
+
+    assert run(digits, [0] * 8) == [expected] * 8
 
 
-def test_initial_values_are_functions_of_the_parameters():
-    starts = initial_values({"y": "2 * k", "v": -1.5}, {"k": GIVEN["k"]})
-    assert ScalarFunction([GIVEN["k"]], list(starts.values()))([4]).tolist() == [8, -1.5]
+def test_each_run_of_a_routine_looks_up_its_own_row():
+    def second_column(code, x):
+        x.set(code.look_up("table", 2, x.value, 1))
+
+    assert run(second_column, [3, 0, 1, 9, 0, 2, 2, 4]) == [49, 1, 9, 361, 1, 25, 25, 81]
+
+
+def test_a_routine_evaluates_traced_equations():
+    def equations(code, x):
+        given = variable("x", 0)
+        traced = trace(parse("y = tan(x) if x > 3 else 2^x"), {"x": given})
+        x.set(*code.evaluate([traced["y"]], {given: x}))
+
+    x = np.arange(8.0)
+    np.testing.assert_allclose(run(equations, x), np.where(x > 3, np.tan(x), 2**x), 1e-15)
+
+
+def test_a_trace_remembers_the_calls_that_its_graph_has_expanded():
+    x = variable("x", 0)
+    traced = trace(parse("y = exp(x)"), {"x": x})
+    call = traced.calls[traced["y"]]
+    assert (call.name, call.arguments) == ("exp", (x,))
 
 
 def test_a_plugins_model_may_alter_an_input_that_it_declares():

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import special
 
-from equifinal_equations import ScalarFunction, machine, parse, trace, variable
+from equifinal_equations import machine
 from equifinal_equations.functions import FUNCTIONS
 from equifinal_equations.kernel_cache import load_kernel
 
@@ -116,10 +116,3 @@ def test_older_processors_get_the_same_answers(simulate, monkeypatch, request, p
     np.testing.assert_allclose(
         y, x**a + np.exp(-a * x) + np.sin(a * x) + np.tanh(np.log1p(x)), 1e-14
     )
-
-
-def test_a_scalar_function_has_the_same_elementary_functions():
-    x = variable("x", 0)
-    traced = trace(parse("y = exp(x)\nz = sin(1e9 * x)"), {"x": x})
-    found = ScalarFunction([x], [traced["y"], traced["z"]])([0.5])
-    np.testing.assert_allclose(found, [np.exp(0.5), np.sin(5e8)], 4e-16)

@@ -129,7 +129,8 @@ def test_names_that_look_alike_are_one_name(bind):
 def test_what_is_not_in_the_language_is_refused_with_its_line(simulate, line, message):
     with pytest.raises(InputError, match=message) as raised:
         simulate(f"y = 1\n\n{line}", {"a": 1})
-    assert raised.value.place.startswith("equations, line 3")
+    assert raised.value.problem.startswith("equations, line 3")
+    assert not raised.value.place
 
 
 @pytest.mark.parametrize(

@@ -7,8 +7,8 @@ from equifinal import InputError, ModelData, StudyNames
 from equifinal_equations import Equations
 
 
-def resolved(text, parameters=("k",), columns=("P", "Q"), observed=(), **options):
-    names = StudyNames(parameters=parameters, columns=columns, observed=observed)
+def resolved(text, parameters=("k",), columns=("P", "Q"), observed=(), time=None, **options):
+    names = StudyNames(parameters=parameters, columns=columns, observed=observed, time=time)
     return Equations(text, **options).resolve(names)
 
 
@@ -79,7 +79,7 @@ def test_a_name_in_doubt_is_refused(text, options, message):
 
 
 def test_a_column_named_t_that_is_not_the_time_is_not_passed_over():
-    model = resolved("Q = k * max(t, 0)", columns=("date", "t", "Q"))
+    model = resolved("Q = k * max(t, 0)", columns=("day", "t", "Q"), time="day")
     days = np.arange(3.0)
     with pytest.raises(InputError, match='temperature = "t"'):
         model.bind(ModelData(days, {"t": np.array([-3.0, 1.0, 4.0])}))

@@ -30,8 +30,10 @@ class Assembly:
         self.needs.add(f"declare {kind} @{function}({', '.join([kind] * len(arguments))})")
         return self.let(f"call {kind} @{function}({', '.join(arguments)})")
 
-    def index(self, major: str | int, stride: str | int, minor: str | int = 0) -> str:
+    def index(self, major: str | int, stride: str | int, minor: str | int = 0) -> str | int:
         """`major * stride + minor`."""
+        if isinstance(major, int) and isinstance(stride, int) and isinstance(minor, int):
+            return major * stride + minor
         return self.let(f"add i64 {self.let(f'mul i64 {major}, {stride}')}, {minor}")
 
     def offset(self, pointer: str, count: str | int, kind: str = "double") -> str:
@@ -67,6 +69,17 @@ class Assembly:
             more = self.let(f"icmp slt i64 %{end}.next, {stop}")
             self.do(f"br i1 {more}, label %{body}, label %{after}")
             self._begin(after)
+
+    def landing(self) -> str:
+        """A point that `jump` can go back to."""
+        label = self._label()
+        self.do(f"br label %{label}")
+        self._begin(label)
+        return label
+
+    def jump(self, landing: str) -> None:
+        self.do(f"br label %{landing}")
+        self._begin(self._label())
 
     def _label(self) -> str:
         return f"b{next(self._numbers)}"

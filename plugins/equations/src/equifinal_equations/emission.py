@@ -88,6 +88,20 @@ class Emitter:
         name = f"llvm.fmuladd.v{self.width.lanes}f64"
         return [self.code.call(name, self.vector, each) for each in zip(*operands, strict=True)]
 
+    def any_run_meets(self, guard: Guard) -> str:
+        let = self.code.let
+        tests: list[str] = []
+        for mask, truth in guard:
+            kind, bits = (
+                self._type(mask),
+                f"i{self.width.lanes if Varies.RUN in mask.varies else 1}",
+            )
+            for position, register in enumerate(self.registers[mask]):
+                packed = let(f"bitcast {kind} {register} to {bits}")
+                met = let(f"icmp ne {bits} {packed}, {0 if truth else -1}")
+                tests.append(let(f"or i1 {tests.pop()}, {met}") if position else met)
+        return reduce(lambda left, right: let(f"and i1 {left}, {right}"), tests)
+
     def _vectors_of(self, slot: int) -> range:
         return range(slot * self.width.vectors, (slot + 1) * self.width.vectors)
 
@@ -105,7 +119,7 @@ class Emitter:
             self.registers[value] = [self._instruction(value, each) for each in operands]
 
     def _write_guarded(self, stretch: Stretch, supply: Callable[[Value], Registers]) -> None:
-        needed, skipped = self._any_run_meets(stretch.guard), self.code.block
+        needed, skipped = self.any_run_meets(stretch.guard), self.code.block
         with self.code.only_if(needed):
             self._write(stretch.values, supply)
             taken = self.code.block
@@ -115,20 +129,6 @@ class Emitter:
                 self.code.let(f"{merge}, [{register}, %{taken}]")
                 for register in self.registers[value]
             ]
-
-    def _any_run_meets(self, guard: Guard) -> str:
-        let = self.code.let
-        tests: list[str] = []
-        for mask, truth in guard:
-            kind, bits = (
-                self._type(mask),
-                f"i{self.width.lanes if Varies.RUN in mask.varies else 1}",
-            )
-            for position, register in enumerate(self.registers[mask]):
-                packed = let(f"bitcast {kind} {register} to {bits}")
-                met = let(f"icmp ne {bits} {packed}, {0 if truth else -1}")
-                tests.append(let(f"or i1 {tests.pop()}, {met}") if position else met)
-        return reduce(lambda left, right: let(f"and i1 {left}, {right}"), tests)
 
     def _instruction(self, value: Value, operands: Sequence[str]) -> str:
         let, operation, listed = self.code.let, value.operation, ", ".join(operands)
@@ -162,4 +162,4 @@ class Emitter:
 
 
 def _element(value: Value) -> str:
-    return "i1" if value.operation in _COMPARISONS or value.operation in _LOGIC else "double"
+    return "i1" if value.is_mask else "double"

@@ -9,7 +9,7 @@ import enum
 import operator
 import struct
 import weakref
-from collections.abc import Container, Iterable, Mapping
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from typing import TypeAlias
 
 import numpy as np
@@ -17,6 +17,7 @@ import numpy as np
 Operand: TypeAlias = "Value | float"
 
 _FOLDED = {"add": operator.add, "sub": operator.sub, "mul": operator.mul, "div": operator.truediv}
+_MASKS = {"less", "at_most", "equal", "either_nan", "and", "or", "not"}
 
 
 class Varies(enum.Flag):
@@ -44,6 +45,10 @@ class Value:
     def number(self) -> float | None:
         """Its value, if it is a constant."""
         return from_bits(int(self.detail)) if self.operation == "constant" else None
+
+    @property
+    def is_mask(self) -> bool:
+        return self.operation in _MASKS
 
     def __add__(self, other: Operand) -> "Value":
         return apply("add", self, other)
@@ -107,7 +112,7 @@ def apply(
     operation: str, *arguments: Operand, detail: int | str = 0, varies: Varies = Varies.NEVER
 ) -> Value:
     """The result of an operation that the code generator knows."""
-    operands = tuple(each if isinstance(each, Value) else constant(each) for each in arguments)
+    operands = tuple(map(as_value, arguments))
     if operation in _FOLDED and all(each.number is not None for each in operands):
         with np.errstate(all="ignore"):
             return constant(_FOLDED[operation](*(np.float64(each.number) for each in operands)))
@@ -119,6 +124,10 @@ def apply(
 
 def constant(number: float) -> Value:
     return apply("constant", detail=to_bits(number))
+
+
+def as_value(operand: Operand) -> Value:
+    return operand if isinstance(operand, Value) else constant(operand)
 
 
 def variable(kind: str, position: int, varies: Varies = Varies.RUN | Varies.ROW) -> Value:
@@ -153,7 +162,11 @@ def from_bits(bits: int) -> float:
     return struct.unpack("<d", struct.pack("<Q", bits))[0]
 
 
-def in_order(results: Iterable[Value], known: Container[Value] = ()) -> list[Value]:
+def in_order(
+    results: Iterable[Value],
+    known: Container[Value] = (),
+    operands_of: Callable[[Value], Sequence[Value]] = operator.attrgetter("operands"),
+) -> list[Value]:
     """The results and all that they need beyond what is `known`, each after its operands."""
     done: dict[Value, None] = {}
     waiting = [(result, False) for result in results][::-1]
@@ -163,15 +176,19 @@ def in_order(results: Iterable[Value], known: Container[Value] = ()) -> list[Val
             done[value] = None
         elif value not in done and value not in known:
             waiting.append((value, True))
-            waiting.extend((operand, False) for operand in reversed(value.operands))
+            waiting.extend((operand, False) for operand in reversed(operands_of(value)))
     return list(done)
 
 
 def substituted(result: Value, replacements: Mapping[Value, Value]) -> Value:
     """`result` as it would be with other values in place of some that it depends on."""
+    return all_substituted([result], replacements)[0]
+
+
+def all_substituted(results: Sequence[Value], replacements: Mapping[Value, Value]) -> list[Value]:
     new = dict(replacements)
-    for value in in_order([result]):
-        if value not in new and any(operand in new for operand in value.operands):
+    for value in in_order(results, replacements):
+        if any(operand in new for operand in value.operands):
             operands = (new.get(operand, operand) for operand in value.operands)
             new[value] = apply(value.operation, *operands, detail=value.detail)
-    return new.get(result, result)
+    return [new.get(result, result) for result in results]

@@ -1,5 +1,6 @@
 """Deciding what each name in the equations is in a study, and refusing any that is in doubt."""
 
+import re
 from collections.abc import Mapping, Sequence
 
 import attrs
@@ -7,6 +8,7 @@ import numpy as np
 
 from equifinal import Floats, InputError, ModelData, StudyNames, did_you_mean
 
+from .errors import fault
 from .spelling import normal_form
 from .states import initial_programs
 from .syntax import Program
@@ -16,6 +18,7 @@ TIME = "t"
 
 # `e^x` must not read a column "E" of evaporation.
 _EXACT_ONLY = {"e", *CONSTANTS}
+_CALLED_T = re.compile(r"t\s*($|[(\[])")
 
 
 @attrs.frozen
@@ -26,11 +29,13 @@ class FreeNames:
     inputs: tuple[str, ...]
 
 
-def free_names(program: Program, states: Mapping[str, float | str]) -> dict[str, str]:
+def free_names(
+    program: Program, states: Mapping[str, float | str], expressions: Sequence[Program] = ()
+) -> dict[str, str]:
     """The names that are read and never assigned, each with the place of its first use."""
     own = {TIME, *program.assigned, *map(normal_form, states)}
     places: dict[str, str] = {}
-    for each in (program, *initial_programs(states).values()):
+    for each in (program, *initial_programs(states).values(), *expressions):
         for name, line in each.read.items():
             if name not in own and name not in places:
                 places[name] = each.place(line)
@@ -38,38 +43,49 @@ def free_names(program: Program, states: Mapping[str, float | str]) -> dict[str,
 
 
 def resolve_names(
-    program: Program, states: Mapping[str, float | str], names: StudyNames
+    program: Program,
+    states: Mapping[str, float | str],
+    names: StudyNames,
+    expressions: Sequence[Program] = (),
 ) -> FreeNames:
-    """Take each free name as a parameter of the study, or else as a column of its table."""
+    """Take each free name as a parameter of the study, or else as a column of its table.
+
+    `expressions` are those in the model's other options, which share the program's names.
+    """
     parameters = {normal_form(name): name for name in names.parameters}
     columns = {normal_form(name): name for name in names.columns}
     _check_own_names(program, states, parameters)
     found, inputs = [], {}
-    for name, place in free_names(program, states).items():
+    for name, place in free_names(program, states, expressions).items():
         if name in parameters and name in columns:
-            raise InputError(f'"{name}" is both a parameter and a column. Rename one.', place)
+            raise fault(f'"{name}" is both a parameter and a column. Rename one.', place)
         if name in parameters:
             found.append(parameters[name])
         elif name in columns or (name not in _EXACT_ONLY and names.has_column(name)):
             inputs[columns.get(name, name)] = place
         elif name not in CONSTANTS:
-            raise InputError(_unknown(name, [*parameters, *program.assigned, *columns]), place)
+            raise fault(_unknown(name, [*parameters, *program.assigned, *columns]), place)
     _check_letter_case(inputs, names)
-    if TIME in program.read and TIME in columns and any(map(names.has_column, ("date", "time"))):
-        inputs[TIME] = ""  # It may be a temperature; `series_for` looks at its values.
+    if TIME in program.read and TIME in columns and not _CALLED_T.match(names.time or TIME):
+        inputs[TIME] = ""  # It may be a temperature; `check_time_input` looks at its values.
     return FreeNames(tuple(found), tuple(inputs))
 
 
 def series_for(inputs: Sequence[str], data: ModelData) -> Floats:
     """The times, then each input, as the columns of one array."""
-    if TIME in inputs and not np.array_equal(data.inputs[TIME], data.times):
+    check_time_input(inputs, data)
+    return np.column_stack([data.times, *(data.inputs[name] for name in inputs)])
+
+
+def check_time_input(inputs: Sequence[str], data: ModelData) -> None:
+    """Refuse a column called `t` that holds anything but the times."""
+    if TIME in inputs and (np.abs(data.inputs[TIME] - data.times) > 0).any():
         raise InputError(
             f'"{TIME}" in equations is the time of the row, but this column holds something else. '
             f'To read it, give it another name, as in inputs = {{ temperature = "{TIME}" }}. '
             "If the time is meant, rename the column.",
             data.place(TIME, 0),
         )
-    return np.column_stack([data.times, *(data.inputs[name] for name in inputs)])
 
 
 def choose_outputs(
@@ -108,13 +124,13 @@ def _check_own_names(
         if name == TIME or name in parameters:
             role = "the time of the row" if name == TIME else "a parameter"
             problem = f'"{name}" is {role}, so it cannot be assigned. Use another name.'
-            raise InputError(problem, program.place(line))
+            raise fault(problem, program.place(line))
     varying = {TIME, *stores, *program.assigned}
     for start in initial_programs(states).values():
         for name in start.read:
             if name in varying or not (name in parameters or name in CONSTANTS):
                 problem = f'only parameters can stand here, and "{name}" is not one.'
-                raise InputError(f"{problem} {did_you_mean(name, parameters)}", start.title)
+                raise fault(f"{problem} {did_you_mean(name, parameters)}", start.title)
 
 
 def _check_letter_case(inputs: Mapping[str, str], names: StudyNames) -> None:
@@ -123,7 +139,7 @@ def _check_letter_case(inputs: Mapping[str, str], names: StudyNames) -> None:
         twins = [other for other in (TIME, *inputs) if other.casefold() == name.casefold()]
         twins.remove(name)
         if twins and name not in names.columns and (twins != [TIME] or TIME in names.columns):
-            raise InputError(
+            raise fault(
                 f'"{name}" is not a parameter, and differs from "{twins[0]}" only in letter case. '
                 "Give it a prior under [parameters], or spell it as its column is spelled.",
                 place,

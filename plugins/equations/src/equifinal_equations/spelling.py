@@ -10,6 +10,8 @@ from collections.abc import Callable
 
 from equifinal import InputError
 
+from .errors import fault
+
 _WORDS = {"if", "elif", "else", "and", "or", "not", "True", "False"}
 _LOOPS_AND_DEFINITIONS = re.compile(r"\s*(for|while|def|import|from|return|class) +(?!if\b)\w")
 _SYMBOLS = str.maketrans(
@@ -62,7 +64,7 @@ def respell(lines: list[str], place: Callable[[int], str]) -> tuple[str, dict[st
                 raise InputError(f'equations have no "{word[1]}": only assignments and "if".')
             respelled.append(_TOKEN.sub(swap, code))
         except InputError as error:
-            raise InputError(error.problem, place(number)) from None
+            raise fault(error.problem, place(number)) from None
     return _without_margin(respelled), {new: old for old, new in stand_ins.items()}
 
 

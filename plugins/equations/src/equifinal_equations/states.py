@@ -5,6 +5,7 @@ from collections.abc import Mapping
 
 from equifinal import InputError
 
+from .errors import fault
 from .graph import Value
 from .spelling import normal_form
 from .syntax import RESULT, Program, parse_expression
@@ -17,7 +18,7 @@ def initial_programs(states: Mapping[str, float | str]) -> dict[str, Program]:
     for name, start in states.items():
         title = f'the initial value of "{name}"'
         if not isinstance(start, str) and not math.isfinite(start):
-            raise InputError(f"it must be finite, not {start}.", title)
+            raise fault(f"it must be finite, not {start}.", title)
         if normal_form(name) in map(normal_form, programs):
             raise InputError(f'the state "{name}" is listed twice, in spellings that look alike.')
         programs[name] = parse_expression(str(start), title)
@@ -31,5 +32,5 @@ def initial_values(
     traces = {name: trace(start, parameters) for name, start in initial_programs(states).items()}
     for traced in traces.values():
         if traced.convolutions:
-            raise InputError('"convolve" belongs in the equations.', traced.program.title)
+            raise fault('"convolve" belongs in the equations.', traced.program.title)
     return {name: traced[RESULT] for name, traced in traces.items()}

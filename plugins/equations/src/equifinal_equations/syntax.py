@@ -8,8 +8,9 @@ from collections.abc import Iterator, Mapping
 
 import attrs
 
-from equifinal import InputError, did_you_mean
+from equifinal import did_you_mean
 
+from .errors import fault
 from .functions import FUNCTIONS
 from .spelling import respell
 
@@ -50,7 +51,7 @@ class Program:
     """Whether it is a single expression, which assigns `RESULT`."""
 
     def place(self, line: int) -> str:
-        """Where a line stands, for an `InputError`."""
+        """Where a line stands, for an error."""
         if self.lone:
             return self.title
         text = " ".join(self.lines[line - 1].partition("#")[0].split())
@@ -95,20 +96,20 @@ def parse_expression(text: str, title: str) -> Program:
 def _parse(text: str, title: str, lone: bool) -> Program:
     if len(text) > MOST_CHARACTERS:
         size = f"{len(text):,} characters, and the limit is {MOST_CHARACTERS:,}"
-        raise InputError(f"the text has {size}.", title)
+        raise fault(f"the text has {size}.", title)
     program = Program((), tuple(re.split(r"\r\n?|\n", text)), title, lone)
     source, names = respell(list(program.lines), program.place)
     try:
         statements = ast.parse(source).body
     except SyntaxError as error:
         line = min(error.lineno or 1, len(program.lines))
-        raise InputError(_reworded(error), program.place(line)) from None
+        raise fault(_reworded(error), program.place(line)) from None
     except (RecursionError, MemoryError):
-        raise InputError(_TOO_DEEP, title) from None
+        raise fault(_TOO_DEEP, title) from None
     if lone:
         statements = [_as_assignment(statements, title)]
     if not statements:
-        raise InputError('there is nothing to compute. Write lines like "y = a * x".', title)
+        raise fault('there is nothing to compute. Write lines like "y = a * x".', title)
     for statement in statements:
         _restore_names(statement, names)
         _check(statement, program)
@@ -120,7 +121,7 @@ def _as_assignment(statements: list[ast.stmt], title: str) -> ast.stmt:
         case [ast.Expr(value)]:
             target = ast.copy_location(ast.Name(RESULT, ast.Store()), value)
             return ast.copy_location(ast.Assign([target], value), value)
-    raise InputError('this must be one expression, such as "0.3 * capacity".', title)
+    raise fault('this must be one expression, such as "0.3 * capacity".', title)
 
 
 def _reworded(error: SyntaxError) -> str:
@@ -149,7 +150,7 @@ def _check(statement: ast.stmt, program: Program) -> None:
         node, line, depth = waiting.pop()
         line = getattr(node, "lineno", line)
         if problem := _TOO_DEEP if depth > DEEPEST_NESTING else _problem(node):
-            raise InputError(problem, program.place(line))
+            raise fault(problem, program.place(line))
         children = list(ast.iter_child_nodes(node))
         waiting.extend((child, line, depth + 1) for child in reversed(children))
 

@@ -16,6 +16,7 @@ from equifinal import InputError, did_you_mean
 from . import elementary
 from .conditions import Condition
 from .convolution import AGE_OF_INFLOW, Convolution
+from .errors import fault
 from .functions import FUNCTIONS
 from .graph import Value, Varies, constant, either_nan, equal, in_order
 from .spelling import normal_form
@@ -31,7 +32,6 @@ _ARITHMETIC: dict[type, Callable[[Value, Value], Value]] = {
     ast.Div: operator.truediv,
     ast.FloorDiv: elementary.floor_divide,
     ast.Mod: elementary.remainder,
-    ast.Pow: elementary.power,
 }
 _COMPARISONS: dict[type, Callable[[Value, Value], Value]] = {
     ast.Lt: operator.lt,
@@ -44,25 +44,30 @@ _COMPARISONS: dict[type, Callable[[Value, Value], Value]] = {
 
 
 @attrs.frozen(eq=False)
+class Call:
+    name: str
+    compute: Callable[..., Value]
+    arguments: tuple[Value, ...]
+
+
+@attrs.frozen(eq=False)
 class Trace:
     """What a program computes."""
 
     program: Program
     values: Mapping[str, Value | None]
     """Each name's last value, or None if only some branches assign it."""
-    comparisons: tuple[tuple[Value, Value], ...]
-    """The two sides of each comparison: the program's results can jump where they meet."""
+    calls: Mapping[Value, Call]
+    """How the result of each function or power came about, which its graph no longer shows."""
     convolutions: tuple[Convolution, ...]
 
     def __getitem__(self, name: str) -> Value:
         name = normal_form(name)
         if name not in self.values:
             advice = did_you_mean(name, self.program.assigned)
-            raise InputError(f'nothing assigns "{name}". {advice}', self.program.title)
+            raise fault(f'nothing assigns "{name}". {advice}', self.program.title)
         if (value := self.values[name]) is None:
-            raise InputError(
-                _on_some_branches(name), self.program.place(self.program.assigned[name])
-            )
+            raise fault(_on_some_branches(name), self.program.place(self.program.assigned[name]))
         return value
 
 
@@ -71,7 +76,7 @@ def trace(program: Program, given: Mapping[str, Value]) -> Trace:
     constants = {k: constant(v) for k, v in CONSTANTS.items() if k not in program.assigned}
     tracer = _Tracer(program, constants | {normal_form(k): v for k, v in given.items()})
     tracer.follow(program.statements)
-    return Trace(program, tracer.scope, tuple(tracer.comparisons), tuple(tracer.convolutions))
+    return Trace(program, tracer.scope, tracer.calls, tuple(tracer.convolutions))
 
 
 def _on_some_branches(name: str) -> str:
@@ -84,7 +89,7 @@ class _Tracer:
     def __init__(self, program: Program, given: Mapping[str, Value]) -> None:
         self.program = program
         self.scope: ChainMap[str, Value | None] = ChainMap(dict(given))
-        self.comparisons: list[tuple[Value, Value]] = []
+        self.calls: dict[Value, Call] = {}
         self.convolutions: list[Convolution] = []
         self.operations: set[Value] = set()
 
@@ -95,7 +100,7 @@ class _Tracer:
                     names = [target.id for target in targets if isinstance(target, ast.Name)]
                     self.scope.update(dict.fromkeys(names, self.number(value)))
                 case ast.AugAssign(ast.Name() as target, op, value):
-                    result = _ARITHMETIC[type(op)](self.look_up(target), self.number(value))
+                    result = self.operate(op, self.look_up(target), self.number(value))
                     self.scope[target.id] = self.counted(statement, result)
                 case ast.If():
                     self.follow_branches(statement)
@@ -142,7 +147,7 @@ class _Tracer:
             case ast.Name():
                 return self.look_up(node)
             case ast.BinOp(left, op, right):
-                return _ARITHMETIC[type(op)](self.number(left), self.number(right))
+                return self.operate(op, self.number(left), self.number(right))
             case ast.UnaryOp(ast.USub(), operand):
                 return -self.number(operand)
             case ast.UnaryOp(ast.UAdd(), operand):
@@ -154,14 +159,25 @@ class _Tracer:
             case ast.Call(ast.Name(name), arguments):
                 if name == CONVOLVE:
                     return self.convolve(node)
-                return FUNCTIONS[name].compute(*map(self.number, arguments))
+                return self.call(name, *map(self.number, arguments))
         return self.condition(node).choose(1, 0)
+
+    def operate(self, op: ast.operator, left: Value, right: Value) -> Value:
+        if isinstance(op, ast.Pow):
+            return self.call("pow", left, right)
+        return _ARITHMETIC[type(op)](left, right)
+
+    def call(self, name: str, *arguments: Value) -> Value:
+        compute = FUNCTIONS[name].compute
+        result = compute(*arguments)
+        if result.operands and result not in arguments:
+            self.calls.setdefault(result, Call(name, compute, arguments))
+        return result
 
     def condition(self, node: ast.expr) -> Condition:
         match node:
             case ast.Compare(left, ops, others):
                 sides = list(pairwise(map(self.number, [left, *others])))
-                self.comparisons += sides
                 links = [
                     Condition(_COMPARISONS[type(op)](*pair), either_nan(*pair))
                     for op, pair in zip(ops, sides, strict=True)
@@ -181,10 +197,13 @@ class _Tracer:
         if name in self.scope:
             raise self.error(node, _on_some_branches(name))
         if name in self.program.assigned:
+            advice = 'To carry it over from the row before, list it in "states".'
+            if self.program.derivatives:
+                advice = "Lines run in order, so move its assignment up."
             raise self.error(
                 node,
-                f'"{name}" is used before it is assigned. To carry it over from the row before, '
-                'list it in "states". To alter an input, give the result a new name.',
+                f'"{name}" is used before it is assigned. {advice} '
+                "To alter an input, give the result a new name.",
             )
         raise self.error(node, f'"{name}" is unknown. {did_you_mean(name, self.scope)}')
 
@@ -222,4 +241,4 @@ class _Tracer:
         return convolution.outflow
 
     def error(self, node: ast.expr | ast.stmt, problem: str) -> InputError:
-        return InputError(problem, self.program.place(node.lineno))
+        return fault(problem, self.program.place(node.lineno))

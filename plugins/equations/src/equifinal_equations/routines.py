@@ -1,0 +1,239 @@
+"""Compiled routines with loops and branches, written as if for one run, and run for many abreast.
+
+Each statement writes instructions and computes nothing. Within `when` and `repeat_while`, the runs
+that fail the condition go along with the others, but their cells keep their values. So no run's
+result depends on its neighbours (the model of Pharr and Mark's ispc, 2012).
+"""
+
+import ctypes
+import itertools
+import math
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any, TypeAlias
+
+import attrs
+
+from . import machine
+from .assembly import Assembly, module_source
+from .emission import Emitter, Registers, Width
+from .graph import Operand, Value, Varies, all_substituted, as_value, in_order, variable, where
+from .kernel_cache import load_kernel
+
+Index: TypeAlias = int | str
+"""A whole number that all runs share: a constant, or the register that holds it."""
+
+_LONGEST_UNROLLED = 3
+
+
+class Routine:
+    """A function of some `counts` and `pointers`, with working memory of its own."""
+
+    def __init__(self, width: Width, counts: Sequence[str], pointers: Sequence[str]) -> None:
+        self.width = width
+        self._counts, self._pointers = counts, pointers
+        self._arguments = ", ".join(
+            ["ptr %work", *(f"i64 %{x}" for x in counts), *(f"ptr %{x}" for x in pointers)]
+        )
+        self._functions = [Assembly("routine", self._arguments)]
+        self._emitter = Emitter(self._functions[0], width)
+        self._mask: Value | None = None
+        self._slots = 0
+        self._loads = itertools.count()
+
+    def array(self, *shape: int, scratch: bool = False) -> "Array":
+        """Working memory. Runs that only go along may write to `scratch`, which is quicker."""
+        first, self._slots = self._slots, self._slots + math.prod(shape)
+        return Array(self, "%work", shape, first, scratch)
+
+    def cell(self, scratch: bool = False) -> "Cell":
+        return Cell(self.array(1, scratch=scratch), 0)
+
+    def argument(self, name: str, *shape: Index) -> "Array":
+        """The caller's array of this shape, with one more axis for the runs abreast."""
+        return Array(self, f"%{name}", shape)
+
+    def count(self, name: str) -> Index:
+        return f"%{name}"
+
+    def shared(self, table: str, columns: int, row: Index, column: int) -> Value:
+        """A number that all runs share, from the caller's table."""
+        code = self._emitter.code
+        return self._loaded([code.load(f"%{table}", code.index(row, columns, column))], Varies.ROW)
+
+    def look_up(self, table: str, columns: int, row: Value, column: int) -> Value:
+        """The same, where each run has a `row` of its own."""
+        code, vector = self._emitter.code, self._emitter.vector
+        gathered = []
+        for rows in self._computed(row * columns + column):
+            numbers = "poison"
+            for lane in range(self.width.lanes):
+                at = code.let(f"extractelement {vector} {rows}, i32 {lane}")
+                number = code.load(f"%{table}", code.let(f"fptosi double {at} to i64"))
+                numbers = code.let(f"insertelement {vector} {numbers}, double {number}, i32 {lane}")
+            gathered.append(numbers)
+        return self._loaded(gathered)
+
+    def keep(self, value: Value) -> Value:
+        """Compute a value here and once, rather than in each statement that uses it."""
+        self._computed(value)
+        return value
+
+    def evaluate(self, results: Sequence[Value], homes: Mapping[Value, "Home"]) -> list[Value]:
+        """The results of a graph, with some of its values taken from their `homes`."""
+        needs = [*results, *(x for value in in_order(results, homes) for x in value.operands)]
+        found = {x: homes[x] for x in needs if x in homes}
+        given = {x: home.value if isinstance(home, Cell) else home for x, home in found.items()}
+        return all_substituted(results, given)
+
+    def assign(self, cells: Iterable["Cell"], values: Iterable[Operand]) -> None:
+        """Set several cells, and compute only once what their values have in common."""
+        results = [as_value(value) for value in values]
+        self._compute(results)
+        for cell, result in zip(cells, results, strict=True):
+            cell.set(result)
+
+    def range(self, stop: Index, after: Index = -1, backwards: bool = False) -> Iterator[Index]:
+        """A loop over the numbers between `after` and `stop`. Its body must not be left early."""
+        if isinstance(stop, int) and isinstance(after, int) and stop <= _LONGEST_UNROLLED:
+            yield from range(after + 1, stop)[:: -1 if backwards else 1]
+            return
+        code = self._emitter.code
+        with self._scope(), code.loop(code.index(after, 1, 1), str(stop)) as counter:
+            yield code.index(counter, -1, code.index(stop, 1, after)) if backwards else counter
+
+    @contextmanager
+    def when(self, condition: Value) -> Iterator[None]:
+        """A branch, which is skipped if no run takes it."""
+        mask = self._narrowed(condition)
+        with self._emitter.code.only_if(self._any(mask)), self._scope(mask):
+            yield
+
+    @contextmanager
+    def repeat_while(self, condition: Callable[[], Value]) -> Iterator[None]:
+        code = self._emitter.code
+        head = code.landing()
+        with self._scope(), self.when(condition()):
+            yield
+            code.jump(head)
+
+    def subroutine(self, write: Callable[[], None]) -> Callable[[], None]:
+        """Write statements once, for all runs, and get the statement that calls them."""
+        name = f"part{len(self._functions)}"
+        self._functions.append(Assembly(name, self._arguments))
+        outer = self._emitter, self._mask
+        self._emitter, self._mask = Emitter(self._functions[-1], self.width), None
+        write()
+        self._emitter, self._mask = outer
+        return lambda: self._emitter.code.do(f"call void @{name}({self._arguments})")
+
+    def call_back(self, pointer: str) -> None:
+        """Call the caller's `void f(void)`, which may read and write the working memory."""
+        self._emitter.code.do(f"call void %{pointer}()")
+
+    def compile(self) -> "CompiledRoutine":
+        signature = ctypes.CFUNCTYPE(
+            None,
+            ctypes.c_void_p,
+            *[ctypes.c_int64] * len(self._counts),
+            *[ctypes.c_void_p] * len(self._pointers),
+        )
+        function = load_kernel(module_source(self._functions)).function("routine", signature)
+        return CompiledRoutine(function, (self._slots, self.width.runs))
+
+    def _load(self, array: "Array", indices: Sequence[Index]) -> Value:
+        return self._loaded(self._emitter.load(self._address(array, indices)))
+
+    def _store(self, array: "Array", indices: Sequence[Index], value: Operand) -> None:
+        if self._mask is not None and not array.scratch:
+            value = where(self._mask, value, self._load(array, indices))
+        self._emitter.store(self._computed(as_value(value)), self._address(array, indices))
+
+    def _address(self, array: "Array", indices: Sequence[Index]) -> str:
+        code = self._emitter.code
+        slot: Index = 0
+        for size, index in zip(array.shape, indices, strict=True):
+            slot = code.index(slot, size, index)
+        first = array.first * self.width.runs
+        return code.offset(array.pointer, code.index(slot, self.width.runs, first))
+
+    def _loaded(self, registers: Registers, varies: Varies = Varies.RUN) -> Value:
+        value = variable("loaded", next(self._loads), varies)
+        self._emitter.registers[value] = registers
+        return value
+
+    def _compute(self, results: Sequence[Value]) -> None:
+        """Only the results are remembered: a step towards them may be skipped by its branch."""
+        registers = self._emitter.registers
+        steps = set(in_order(results, registers)).difference(results)
+        self._emitter.compute(results, registers.__getitem__)
+        for step in steps:
+            del registers[step]
+
+    def _computed(self, value: Value) -> Registers:
+        self._compute([value])
+        return self._emitter.abreast(value)
+
+    def _narrowed(self, condition: Value) -> Value:
+        return self.keep(condition if self._mask is None else self._mask & condition)
+
+    def _any(self, mask: Value) -> str:
+        return self._emitter.any_run_meets(((mask, True),))
+
+    @contextmanager
+    def _scope(self, mask: Value | None = None) -> Iterator[None]:
+        outer = self._mask, self._emitter.registers.copy()
+        self._mask = self._mask if mask is None else mask
+        yield
+        self._mask, self._emitter.registers = outer
+
+
+@attrs.frozen(eq=False)
+class Array:
+    """Numbers in memory. Reading one gives the value that it has at that point of the routine."""
+
+    routine: Routine
+    pointer: str
+    shape: tuple[Index, ...]
+    first: int = 0
+    scratch: bool = False
+
+    def __getitem__(self, at: Index | tuple[Index, ...]) -> Value:
+        return self.routine._load(self, at if isinstance(at, tuple) else (at,))
+
+    def __setitem__(self, at: Index | tuple[Index, ...], value: Operand) -> None:
+        self.routine._store(self, at if isinstance(at, tuple) else (at,), value)
+
+    def cells(self) -> list["Cell"]:
+        return [Cell(self, at) for at in range(int(self.shape[0]))]
+
+
+@attrs.frozen(eq=False)
+class Cell:
+    """One number in memory, for each run."""
+
+    array: Array
+    at: Index | tuple[Index, ...]
+
+    @property
+    def value(self) -> Value:
+        return self.array[self.at]
+
+    def set(self, value: Operand) -> None:
+        self.array[self.at] = value
+
+
+Home: TypeAlias = Cell | Value
+
+
+@attrs.frozen(eq=False)
+class CompiledRoutine:
+    function: Any
+    """Takes the address of the working memory, the counts, then the pointers. Releases the GIL."""
+    work_shape: tuple[int, int]
+
+    def work(self) -> Any:
+        """Working memory, of which each thread needs its own."""
+        work = machine.aligned(self.work_shape)
+        work.fill(0)
+        return work

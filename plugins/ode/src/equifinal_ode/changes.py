@@ -1,0 +1,70 @@
+"""Counts: outputs that are the change in a state over the interval that ends at each row."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import attrs
+import numpy as np
+
+from equifinal import Floats, InputError, did_you_mean, option
+from equifinal_equations import fault
+
+from .experiments import Experiment
+
+
+@attrs.frozen
+class Change:
+    name: str = option(help="The output.")
+    of: str = option(help="The state or assigned name that changes.")
+    over: float | None = option(None, "The interval, if not that between observations.", above=0)
+
+    @property
+    def title(self) -> str:
+        return _title(self.name)
+
+    def since(self, experiment: Experiment) -> Floats:
+        """When the interval of each row begins."""
+        lengths = self.over or self._between_observations(experiment)
+        return np.maximum(experiment.times - lengths, experiment.start)
+
+    def _between_observations(self, experiment: Experiment) -> Floats:
+        """A row with no count takes the length of the interval that it falls in, or the last."""
+        counts, times = experiment.column(self.name), experiment.times
+        problem = (
+            f"this count stands at the start{experiment.within}, so it covers no time. Set "
+            '"start" to the time at which its interval begins.'
+        )
+        experiment.refuse((times == experiment.start) & (np.abs(counts) > 0), self.name, problem)
+        edges = np.unique(np.r_[experiment.start, times[~np.isnan(counts)]])
+        if len(edges) == 1:
+            raise fault(
+                f'nothing is counted{experiment.within}. Give the interval as "over".',
+                self.title,
+            )
+        return np.diff(edges)[np.clip(np.searchsorted(edges, times), 1, len(edges) - 1) - 1]
+
+
+def read_changes(given: Mapping[str, Any]) -> tuple[Change, ...]:
+    """For each output: the name that changes, or a table with `of` and `over`."""
+    changes = []
+    for name, spec in given.items():
+        keys = dict(spec) if isinstance(spec, Mapping) else {"of": spec}
+        try:
+            for key in keys.keys() - {"of", "over"}:
+                raise InputError(f'there is no key "{key}". {did_you_mean(key, ["of", "over"])}')
+            if "of" not in keys:
+                raise InputError('"of" is missing: the state that changes.')
+            changes.append(Change(name, **keys))
+        except InputError as error:
+            raise fault(error.problem, _title(name)) from None
+    return tuple(changes)
+
+
+def difference(later: Floats, earlier: Floats) -> Floats:
+    """The change, without what is only rounding: a count's mean must not dip below zero."""
+    change = later - earlier
+    return np.where((change < 0) & (change > -1e-14 * np.abs(later)), 0, change)
+
+
+def _title(name: str) -> str:
+    return f'the change "{name}"'

@@ -1,0 +1,169 @@
+"""A model whose names are all accounted for, and its translation into graphs for the solver."""
+
+import math
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial
+from typing import TypeAlias
+
+import attrs
+
+from equifinal import Floats
+from equifinal_equations import (
+    RESULT,
+    Call,
+    Program,
+    Trace,
+    Value,
+    as_value,
+    fault,
+    in_order,
+    initial_programs,
+    normal_form,
+    parse_expression,
+    trace,
+    variable,
+    where,
+)
+from equifinal_equations import TIME as TIME_NAME
+
+from .changes import Change
+from .doses import Dose
+from .experiments import Experiment
+from .forcing import forcing_knots
+from .python_function import PythonFunction
+from .system import TIME, Callback, Signal, System
+
+Knots: TypeAlias = Callable[[Experiment], Floats]
+
+
+@attrs.frozen(kw_only=True)
+class Definition:
+    program: Program
+    states: Mapping[str, float | str]
+    python: PythonFunction | None
+    doses: tuple[Dose, ...]
+    changes: tuple[Change, ...]
+    parameters: tuple[str, ...] = ()
+    """As the equations name them, whether or not each experiment has its own."""
+    forcing: tuple[str, ...] = ()
+    interpolated: frozenset[str] = frozenset()
+    outputs: tuple[str, ...] = ()
+
+    def expressions(self) -> Iterator[Program]:
+        """All that reads names, besides the program."""
+        yield from initial_programs(self.states).values()
+        for dose in self.doses:
+            yield from (_dose_expression(dose, key) for key in dose.expressions)
+        yield from map(_argument, self.python.arguments if self.python else ())
+
+    def translate(self) -> tuple[System, list[Knots]]:
+        """The system, and how to read the table of each signal. The forcing comes first."""
+        translation = _Translation(self)
+        return translation.system(), translation.tables
+
+
+def _dose_expression(dose: Dose, key: str) -> Program:
+    return parse_expression(str(dose.expressions[key]), f'"{key}" in {dose.title}')
+
+
+def _argument(name: str) -> Program:
+    return parse_expression(name, f'the function\'s argument "{name}"')
+
+
+def _variables(kind: str, names: tuple[str, ...]) -> dict[str, Value]:
+    return {name: variable(kind, position) for position, name in enumerate(names)}
+
+
+class _Translation:
+    def __init__(self, model: Definition) -> None:
+        self.model = model
+        self.signals: list[Signal] = []
+        self.tables: list[Knots] = []
+        self.calls: dict[Value, Call] = {}
+        self.mistimed = as_value(0)
+        self.parameters = _variables("parameter", model.parameters)
+        self.states = _variables("state", tuple(map(normal_form, model.states)))
+        self.inputs = _variables("input", model.forcing)
+        shared = {TIME_NAME: TIME, **self.parameters, **self.states}
+        self.at_rows = self._trace(model.program, shared | self.inputs)
+        self.flowing = self._trace(
+            model.program, shared | {x: self._forcing(x) for x in self.inputs}
+        )
+
+    def system(self) -> System:
+        model, callback = self.model, None
+        if model.python:
+            passed = [self._value(_argument(x), self.flowing) for x in model.python.arguments]
+            callback = Callback(tuple(passed), tuple(_variables("slope", (*self.states,)).values()))
+        derivatives = model.program.derivatives
+        slopes = list(
+            callback.returned if callback else (self.flowing[derivatives[x]] for x in self.states)
+        )
+        for dose in model.doses:
+            state = list(self.states).index(normal_form(dose.state))
+            if (inflow := self._dose(dose, state)) is not None:
+                slopes[state] += inflow
+        initial = [
+            self._stateless(x, self.at_rows) for x in initial_programs(model.states).values()
+        ]
+        sources = {change.name: change.of for change in model.changes}
+        return System(
+            parameters=tuple(self.parameters.values()),
+            states=tuple(self.states.values()),
+            inputs=tuple(self.inputs.values()),
+            signals=tuple(self.signals),
+            initial=tuple(initial),
+            mistimed=self.mistimed,
+            slopes=tuple(slopes),
+            calls=self.calls,
+            outputs=tuple(self.at_rows[sources.get(name, name)] for name in model.outputs),
+            callback=callback,
+        )
+
+    def _forcing(self, name: str) -> Value:
+        interpolated = name in self.model.interpolated
+        signal = self._signal(partial(forcing_knots, name=name, interpolated=interpolated))
+        return signal.value + signal.slope * (TIME - signal.since) if interpolated else signal.value
+
+    def _dose(self, dose: Dose, state: int) -> Value | None:
+        """Add the signals of a course of doses, and give its rate of infusion."""
+        share = self._stateless(_dose_expression(dose, "fraction"), self.flowing)
+        if dose.times:
+            share *= self._stateless(_dose_expression(dose, "amount"), self.flowing)
+        lag = self._stateless(_dose_expression(dose, "lag"), self.at_rows)
+        self.mistimed += where((lag >= 0) & (lag < math.inf), 0, 1)
+        if dose.timed_by_expression:
+            duration = self._stateless(_dose_expression(dose, "duration"), self.at_rows)
+            self.mistimed += where((duration > 0) & (duration < math.inf), 0, 1)
+            begun, ended = self._signal(dose.totals, lag), self._signal(dose.totals, lag + duration)
+            return share * (begun.value - ended.value) / duration
+        self._signal(dose.boluses, lag, {state: share})
+        return share * self._signal(dose.infusions, lag).value if dose.infused else None
+
+    def _signal(
+        self, table: Knots, delay: Value | float = 0, jumps: Mapping[int, Value] | None = None
+    ) -> Signal:
+        parts = (variable(f"knot {x}", len(self.signals)) for x in ("time", "value", "slope"))
+        since, value, slope = parts
+        self.signals.append(Signal(since, value, slope, as_value(delay), jumps or {}))
+        self.tables.append(table)
+        return self.signals[-1]
+
+    def _trace(self, program: Program, given: Mapping[str, Value]) -> Trace:
+        traced = trace(program, given)
+        for convolution in traced.convolutions:
+            problem = '"convolve" needs one step a row. Here, route through a chain of states.'
+            raise fault(problem, convolution.place)
+        self.calls |= traced.calls
+        return traced
+
+    def _value(self, expression: Program, scope: Trace) -> Value:
+        return self._trace(expression, {name: scope[name] for name in expression.read})[RESULT]
+
+    def _stateless(self, expression: Program, scope: Trace) -> Value:
+        value = self._value(expression, scope)
+        needed = set(in_order([value]))
+        for name, state in self.states.items():
+            if state in needed:
+                raise fault(f'it cannot depend on the state "{name}".', expression.title)
+        return value

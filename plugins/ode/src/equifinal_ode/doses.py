@@ -1,0 +1,201 @@
+"""Doses: amounts that enter a state at given times, at once or as infusions."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import attrs
+import numpy as np
+
+from equifinal import Floats, InputError, StudyNames, did_you_mean, option
+from equifinal_equations import fault
+
+from .experiments import Experiment
+from .forcing import knots
+
+MOST_DOSES = 1_000_000
+
+
+@attrs.frozen
+class Dose:
+    """One course of doses into one state."""
+
+    state: str = option(help="The state that gets them.")
+    amount: float | str = option(help="A column; or with `times`, a number or an expression.")
+    times: tuple[float, ...] = option((), "When they are given, if not at the rows of a column.")
+    only: Mapping[str, float] = option({}, "The values that other columns have in a dose's row.")
+    additional: int | str = option(
+        0, "How many more follow each: a number or a column.", at_least=0
+    )
+    every: float | str | None = option(
+        None, "The time between those: a number or a column.", above=0
+    )
+    fraction: float | str = option(1.0, "The share that arrives: a number or an expression.")
+    lag: float | str = option(0.0, "The delay: a number or an expression.", at_least=0)
+    duration: float | str = option(
+        0.0, "How long an infusion takes: a number, a column or an expression.", at_least=0
+    )
+    rate: float | str = option(0.0, "Or its rate: a number or a column.", at_least=0)
+    timed_by_expression: bool = attrs.field(default=False, kw_only=True)
+    """Whether `duration` is an expression, which is the same for all doses of a run."""
+
+    def __attrs_post_init__(self) -> None:
+        if bool(self.additional) != (self.every is not None):
+            raise InputError('"additional" and "every" go together: so many more, so far apart.')
+        if self.duration and self.rate:
+            raise InputError('give an infusion its "duration" or its "rate", not both.')
+        if not np.isfinite(
+            [*self.times, *(x for x in self._numbers if isinstance(x, float))]
+        ).all():
+            raise InputError("its numbers must be finite.")
+        if self.times and self.columns:
+            raise InputError(f'doses at "times" have no rows, so cannot read "{self.columns[0]}".')
+        if not self.times and not isinstance(self.amount, str):
+            raise InputError("say when they are given, as in times = [0, 12].")
+
+    @property
+    def title(self) -> str:
+        return _title(self.state)
+
+    @property
+    def columns(self) -> list[str]:
+        """Those that it reads in the row of each dose."""
+        read = [self.additional, self.every, self.rate, *self.only]
+        read += [self.amount] * (not self.times) + [self.duration] * (not self.timed_by_expression)
+        return [name for name in read if isinstance(name, str)]
+
+    @property
+    def expressions(self) -> dict[str, float | str]:
+        found = {"fraction": self.fraction, "lag": self.lag}
+        found |= {"amount": self.amount} if self.times else {}
+        return found | ({"duration": self.duration} if self.timed_by_expression else {})
+
+    @property
+    def infused(self) -> bool:
+        return bool(self.duration or self.rate)
+
+    @property
+    def _numbers(self) -> tuple[Any, ...]:
+        return self.amount, self.every, self.fraction, self.lag, self.duration, self.rate
+
+    def boluses(self, experiment: Experiment) -> Floats:
+        """Knots whose values are the amounts that enter at once."""
+        times, amounts, durations = self._events(experiment)
+        return _from_nothing(experiment, times[durations == 0], amounts[durations == 0])
+
+    def infusions(self, experiment: Experiment) -> Floats:
+        """Knots whose values are the rate of all the infusions that are running."""
+        times, amounts, durations = self._events(experiment)
+        starts, rates = times[durations > 0], amounts[durations > 0] / durations[durations > 0]
+        times = np.concatenate([starts, starts + durations[durations > 0]])
+        order = np.argsort(times, kind="stable")
+        running = np.cumsum(np.repeat([1, -1], len(starts))[order])
+        total = np.cumsum(np.concatenate([rates, -rates])[order])
+        return _from_nothing(experiment, times[order], np.where(running > 0, total, 0))
+
+    def totals(self, experiment: Experiment) -> Floats:
+        """Knots whose values are the amount given so far."""
+        times, amounts, _ = self._events(experiment)
+        return _from_nothing(experiment, times, np.cumsum(amounts))
+
+    def _events(self, experiment: Experiment) -> tuple[Floats, Floats, Floats]:
+        """The time, amount and duration of each dose, in order."""
+        times, amounts, additional, every, duration, rate = (
+            self._listed(experiment) if self.times else self._in_rows(experiment)
+        )
+        if len(times) + additional.sum() > MOST_DOSES:
+            raise fault(f"the limit is {MOST_DOSES:,} doses in an experiment.", self.title)
+        durations = np.divide(np.abs(amounts), rate, out=duration.copy(), where=rate > 0)
+        counts = additional.astype(int) + 1
+        source = np.repeat(np.arange(len(times)), counts)
+        repeat = np.arange(len(source)) - (np.cumsum(counts) - counts)[source]
+        times = times[source] + repeat * every[source]
+        order = np.argsort(times, kind="stable")
+        return times[order], amounts[source[order]], durations[source[order]]
+
+    def _details(self) -> list[float | str]:
+        duration = 0 if self.timed_by_expression else self.duration
+        return [self.additional, self.every or 0, duration, self.rate]
+
+    def _listed(self, experiment: Experiment) -> list[Floats]:
+        if min(self.times) < experiment.start:
+            raise fault(
+                f"the dose at {min(self.times):.15g} comes before the start{experiment.within}, "
+                f"{experiment.start:.15g}. Set start = {min(self.times):.15g}.",
+                self.title,
+            )
+        return [
+            np.array(self.times),
+            *(np.full(len(self.times), x, float) for x in [1, *self._details()]),
+        ]
+
+    def _in_rows(self, experiment: Experiment) -> list[Floats]:
+        column = str(self.amount)
+        dosed = np.abs(experiment.column(column)) > 0
+        for name, value in self.only.items():
+            dosed &= experiment.column(name) == value
+
+        def cells(source: float | str) -> Floats:
+            if not isinstance(source, str):
+                return np.where(dosed, source, 0.0)
+            found = np.where(
+                dosed & ~np.isnan(experiment.column(source)), experiment.column(source), 0
+            )
+            experiment.refuse(np.isinf(found), source, f"{source} must be finite.")
+            if source != column:
+                experiment.refuse(found < 0, source, f"{source} cannot be negative.")
+            return found
+
+        table = np.array([experiment.times, *map(cells, [column, *self._details()])])
+        additional, every = table[2:4]
+        experiment.refuse(additional % 1 > 0, str(self.additional), "it must be a whole number.")
+        problem = "additional doses need a time between them."
+        experiment.refuse((additional > 0) & (every == 0), str(self.every), problem)
+        repeated = dosed.copy()
+        repeated[np.unique(table, axis=1, return_index=True)[1]] = False
+        problem = (
+            "the same dose stands twice at one time, and may be meant once or twice. Keep one row "
+            'with the whole amount, or name the column of subjects in "experiments".'
+        )
+        experiment.refuse(repeated, column, problem)
+        return list(table[:, dosed])
+
+
+def read_doses(given: Mapping[str, Any], names: StudyNames) -> tuple[Dose, ...]:
+    """For each state: a column, a table of a `Dose`'s keys, or a list of those."""
+    doses = []
+    for state, courses in given.items():
+        for course in courses if isinstance(courses, list | tuple) else [courses]:
+            try:
+                doses.append(_dose(state, course, names))
+            except InputError as error:
+                raise fault(error.problem, _title(state)) from None
+    return tuple(doses)
+
+
+def _dose(state: str, course: Any, names: StudyNames) -> Dose:
+    keys = dict(course) if isinstance(course, Mapping) else {"amount": course}
+    known = [field.name for field in attrs.fields(Dose)[1:] if not field.kw_only]
+    for key in keys:
+        if key not in known:
+            raise InputError(f'there is no key "{key}". {did_you_mean(key, known)}')
+    if "amount" not in keys:
+        raise InputError('"amount" is missing: a column, or with "times" a number.')
+    duration = keys.get("duration")
+    from_rows = "times" not in keys and duration not in names.parameters
+    expression = isinstance(duration, str) and not (from_rows and names.has_column(duration))
+    dose = Dose(state, **keys, timed_by_expression=expression)
+    for column in dose.columns:
+        if not names.has_column(column):
+            raise InputError(
+                f'there is no column "{column}". {did_you_mean(column, names.columns)} To scale a '
+                'column by a parameter, use "fraction". To dose without one, give "times".'
+            )
+    return dose
+
+
+def _title(state: str) -> str:
+    return f'the doses of "{state}"'
+
+
+def _from_nothing(experiment: Experiment, times: Floats, values: Floats) -> Floats:
+    return knots(np.r_[experiment.start, times], np.r_[0, values])

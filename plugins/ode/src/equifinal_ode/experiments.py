@@ -1,0 +1,93 @@
+"""The experiments in a table: the rows and the start of each, and the parameters of its own."""
+
+import re
+from collections.abc import Sequence
+
+import attrs
+import numpy as np
+
+from equifinal import Bools, Floats, InputError, Ints, ModelData, Parameter
+
+
+@attrs.frozen(eq=False)
+class Experiment:
+    """The rows that share one solution, in the order of their times."""
+
+    label: str
+    rows: Ints
+    start: float
+    data: ModelData
+
+    @property
+    def times(self) -> Floats:
+        return self.data.times[self.rows]
+
+    def column(self, name: str) -> Floats:
+        return self.data.inputs[name][self.rows]
+
+    def refuse(self, faulty: Bools, name: str, problem: str) -> None:
+        """Raise an error at the first `faulty` cell of a column, if there is one."""
+        for row in self.rows[faulty][:1]:
+            raise InputError(problem, self.data.place(name, int(row)))
+
+    @property
+    def within(self) -> str:
+        """Words that say which it is, for the end of a clause."""
+        return f' in "{self.label}"' if self.label else ""
+
+
+def split(data: ModelData, column: str | None, start: float | str | None) -> list[Experiment]:
+    """One experiment for each label in `column`. A `start` that is text names a column."""
+    order = np.argsort(data.times, kind="stable")
+    labels = data.labels[column][order].astype(str) if column else np.full(data.rows, "")
+    names, which, counts = np.unique(labels, return_inverse=True, return_counts=True)
+    groups = np.split(order[np.argsort(which, kind="stable")], np.cumsum(counts)[:-1])
+    experiments = []
+    for label, rows in zip(names.tolist(), groups, strict=True):
+        each = Experiment(label, rows, data.start, data)
+        if column and not label:
+            raise InputError("the row names no experiment.", data.place(column, int(rows.min())))
+        if start is not None:
+            each = attrs.evolve(each, start=_own_start(each, start))
+        if each.times[0] < each.start:
+            raise InputError(
+                f"the time {each.times[0]:.15g} comes before the start{each.within}, "
+                f'{each.start:.15g}. The model is only solved forwards, from "start".'
+            )
+        experiments.append(each)
+    return experiments
+
+
+def _own_start(experiment: Experiment, start: float | str) -> float:
+    if not isinstance(start, str):
+        return start
+    cells = experiment.column(start)
+    given = np.unique(cells[~np.isnan(cells)])
+    if len(given) != 1:
+        raise InputError(
+            f"the start must be one time{experiment.within}, and this column gives {len(given)}.",
+            experiment.data.place(start, int(experiment.rows[0])),
+        )
+    return float(given[0])
+
+
+def own_name(parameter: str, label: str) -> str:
+    """The name of a parameter in one experiment: "k_site_1" for "k" in "site 1"."""
+    return f"{parameter}_" + re.sub(r"\W", "_", label)
+
+
+def own_parameters(
+    names: Sequence[str], own: Sequence[str], labels: Sequence[str]
+) -> tuple[Parameter, ...]:
+    """The study's parameters: the shared ones, and for each experiment one like each of `own`."""
+    parameters, meanings = [], dict.fromkeys(names, "another parameter")
+    for name in names:
+        if name not in own:
+            parameters.append(Parameter(name))
+            continue
+        for label in filter(None, labels):
+            its_name, meaning = own_name(name, label), f'"{name}" in "{label}"'
+            if (other := meanings.setdefault(its_name, meaning)) != meaning:
+                raise InputError(f'"{its_name}" would be both {other} and {meaning}. Rename one.')
+            parameters.append(Parameter(its_name, meaning=meaning, like=name))
+    return tuple(parameters)

@@ -1,0 +1,255 @@
+"""The `ode` model: its options, and what they mean in a study."""
+
+import math
+from collections.abc import Callable, Mapping
+from typing import Any, Literal
+
+import attrs
+
+from equifinal import (
+    Example,
+    InputError,
+    Model,
+    ModelData,
+    Parameter,
+    Simulator,
+    StudyNames,
+    did_you_mean,
+    option,
+)
+from equifinal_equations import (
+    CONSTANTS,
+    TIME,
+    Program,
+    choose_outputs,
+    fault,
+    free_names,
+    normal_form,
+    parse,
+    resolve_names,
+)
+
+from .changes import read_changes
+from .definition import Definition
+from .doses import read_doses
+from .experiments import own_name, own_parameters
+from .python_function import PythonFunction
+from .resolved import ResolvedODE
+from .solver.runs import Tolerance
+
+MOST_STATES = 1_000
+
+
+@attrs.frozen
+class ODE(Model):
+    """Ordinary differential equations, typed as `dy/dt = ...` or given as a Python function.
+
+    They are solved by the method of Dormand and Prince (1980), or for stiff runs by Rodas5
+    (Di Marzo, 1993). The solver stops at every dose and at every switch in time.
+    """
+
+    equations: str = option("", 'Assignments, with a line "dy/dt = ..." for each state.')
+    states: Mapping[str, float | str] = option(
+        {}, "Each state's initial value: a number, or an expression of parameters and columns."
+    )
+    function: Callable[..., Any] | None = option(
+        None, "The slopes in Python: f(t, y, ...) or f(y, t, ...), with the rest passed by name."
+    )
+    outputs: tuple[str, ...] = option((), "States or assigned names to keep, besides the observed.")
+    start: float | str | None = option(
+        None, "When the initial values hold, or a column that says so. By default, the first time."
+    )
+    interpolate: tuple[str, ...] = option(
+        (), "The columns whose values are joined by lines. Others are held until the next value."
+    )
+    doses: Mapping[str, Any] = option(
+        {},
+        "For each dosed state: a column of amounts, a table such as { amount = 100, "
+        "times = [0, 12] }, or a list of those.",
+    )
+    changes: Mapping[str, Any] = option(
+        {}, "Counts: for each such output, the state whose change between observations it is."
+    )
+    experiments: str | None = option(None, "The column that names each row's experiment.")
+    own: tuple[str, ...] = option((), "The parameters of which each experiment has its own.")
+    rtol: float = option(
+        1e-6, "The relative error allowed in a step.", at_least=1e-13, at_most=0.01
+    )
+    atol: float = option(0.0, "An absolute error that is always allowed.", at_least=0)
+    max_steps: int = option(100_000, "The steps after which a run fails.", at_least=1)
+
+    def __attrs_post_init__(self) -> None:
+        if not self.states:
+            raise InputError("give each state its initial value, as in states = { y = 1.0 }.")
+        if len(self.states) > MOST_STATES:
+            raise InputError(
+                f"there are {len(self.states):,} states; the limit is {MOST_STATES:,}."
+            )
+        if self.own and not self.experiments:
+            raise InputError('"own" needs "experiments", the column that tells them apart.')
+        if isinstance(self.start, float) and not math.isfinite(self.start):
+            raise InputError('"start" must be finite.')
+        _check_states(self._program, self.states, typed=self.function is None)
+        for name in self.doses:
+            if normal_form(name) not in map(normal_form, self.states):
+                advice = did_you_mean(name, self.states)
+                raise InputError(f'"doses" names "{name}", which is not a state. {advice}')
+
+    @classmethod
+    def examples(cls) -> list[Example]:
+        def decay(t: float, y: Any, k: float) -> Any:
+            return (1 if t < 2 else 0) - k * y
+
+        spring = cls("dy/dt = v\ndv/dt = (t < 2) - k*y - v", {"y": "sqrt(k)", "v": 0})
+        drug = cls(
+            "dgut/dt = -k * gut\ndy/dt = k * gut - y * clearance",
+            {"gut": 0, "y": 0},
+            doses={"gut": {"amount": "dose", "lag": "0.1 * k"}},
+            experiments="subject",
+        )
+        columns: dict[str, list[Any]] = {
+            "t": [0, 1, 2, 4, 0, 3],
+            "subject": ["a", "a", "a", "a", "b", "b"],
+            "dose": [5, 0, 2, 0, 9, 0],
+            "clearance": [1, 1, 2, 2, 3, 3],
+        }
+        prior = {"k": "uniform(0.5, 2)"}
+        return [
+            Example(spring, parameters=prior, outputs=("y",)),
+            Example(drug, parameters=prior, data=columns, outputs=("y",)),
+            Example(cls(states={"y": 1}, function=decay), parameters=prior, outputs=("y",)),
+        ]
+
+    @property
+    def parameters(self) -> tuple[Parameter, ...]:
+        """Outside a study there are no columns, so every free name is a parameter."""
+        model = self._definition(StudyNames())
+        free = free_names(model.program, self._stores, [*model.expressions()])
+        return tuple(Parameter(name) for name in free if name not in CONSTANTS)
+
+    @property
+    def timing(self) -> Literal["any"]:
+        return "any"
+
+    @property
+    def compiled(self) -> bool:
+        return self.function is None
+
+    def bind(self, data: ModelData) -> Simulator:
+        names = StudyNames(parameters=tuple(each.name for each in self.parameters))
+        return self.resolve(names).bind(data)
+
+    def resolve(self, names: StudyNames) -> ResolvedODE:
+        labels = self._labels(names)
+        apart = {own_name(name, label) for name in self.own for label in labels}
+        shared = [name for name in names.parameters if name not in apart]
+        names = attrs.evolve(names, parameters=tuple(dict.fromkeys([*shared, *self.own])))
+        model = self._definition(names)
+        free = resolve_names(model.program, self._stores, names, [*model.expressions()])
+        forcing = tuple(name for name in free.inputs if name != TIME)
+        _check_listed("own", self.own, "a parameter", free.parameters)
+        _check_listed("interpolate", self.interpolate, "a column", forcing)
+        columns = [*free.inputs, *(name for dose in model.doses for name in dose.columns)]
+        columns += [self.start] if isinstance(self.start, str) else []
+        outputs = self._outputs(model, columns, names)
+        changes = tuple(change for change in model.changes if change.name in outputs)
+        model = attrs.evolve(
+            model,
+            parameters=free.parameters,
+            forcing=forcing,
+            interpolated=frozenset(self.interpolate),
+            outputs=outputs,
+            changes=changes,
+        )
+        model.translate()  # Its errors belong to this section of the study.
+        return ResolvedODE(
+            definition=model,
+            parameters=own_parameters(free.parameters, self.own, labels),
+            inputs=tuple(dict.fromkeys([*columns, *(x.name for x in changes if not x.over)])),
+            experiments=self.experiments,
+            own=self.own,
+            start=self.start,
+            tolerance=Tolerance(self.rtol, self.atol),
+            max_steps=self.max_steps,
+        )
+
+    @property
+    def _program(self) -> Program:
+        empty = self.function is not None and not self.equations.strip()
+        return Program((), (), "equations") if empty else parse(self.equations)
+
+    @property
+    def _stores(self) -> dict[str, float]:
+        """The states, without the initial values, which here may read more than parameters."""
+        return dict.fromkeys(self.states, 0.0)
+
+    def _definition(self, names: StudyNames) -> Definition:
+        program, python = self._program, None
+        if self.function is not None:
+            known = {*names.parameters, *names.columns, *program.assigned}
+            python = PythonFunction.read(self.function, known.__contains__)
+        return Definition(
+            program=program,
+            states=self.states,
+            python=python,
+            doses=read_doses(self.doses, names),
+            changes=read_changes(self.changes),
+        )
+
+    def _labels(self, names: StudyNames) -> tuple[str, ...]:
+        if self.experiments and not names.has_column(self.experiments):
+            advice = did_you_mean(self.experiments, names.columns)
+            raise InputError(f'"experiments" names "{self.experiments}", not a column. {advice}')
+        return names.levels(self.experiments) if self.experiments and self.own else ()
+
+    def _outputs(self, model: Definition, columns: list[str], names: StudyNames) -> tuple[str, ...]:
+        derivatives = model.program.derivatives.values()
+        assigned = [name for name in model.program.assigned if name not in derivatives]
+        computed = [*assigned, *map(normal_form, self.states)]
+        for change in model.changes:
+            if normal_form(change.name) in computed:
+                raise fault("the equations use that name. Give the count another.", change.title)
+            if change.over and self.start is None:
+                raise fault('set "start" to the time at which counting begins.', change.title)
+        candidates = [*computed, *(change.name for change in model.changes)]
+        outputs = choose_outputs(self.outputs, candidates, columns, names)
+        for change in model.changes:
+            if not change.over and change.name in outputs and change.name not in names.observed:
+                raise fault(
+                    f"name its column under [data], as in observed = {{ {change.name} = "
+                    f'"{change.name}" }}, or give the interval as "over".',
+                    change.title,
+                )
+        return outputs
+
+
+def _check_states(program: Program, states: Mapping[str, float | str], typed: bool) -> None:
+    stores = {normal_form(name) for name in states}
+    for state, name in program.derivatives.items():
+        place = program.place(program.assigned[name])
+        if not typed:
+            raise fault('"function" gives the slopes, so the equations cannot.', place)
+        if state not in stores:
+            advice = did_you_mean(state, stores - program.derivatives.keys()).removesuffix(
+                "There are none."
+            )
+            raise fault(f'"{state}" needs an initial value under "states". {advice}'.strip(), place)
+    for state in map(normal_form, states):
+        if state == TIME:
+            raise InputError(f'"{TIME}" is the time. Give the state another name.')
+        if state in program.assigned:
+            raise fault(
+                f'"{state}" is a state, which changes only through d{state}/dt and "doses".',
+                program.place(program.assigned[state]),
+            )
+        if typed and state not in program.derivatives:
+            raise InputError(f'the state "{state}" needs a line "d{state}/dt = ...".')
+
+
+def _check_listed(key: str, listed: tuple[str, ...], kind: str, known: tuple[str, ...]) -> None:
+    for name in listed:
+        if name not in known:
+            raise InputError(
+                f'"{key}" lists "{name}", which is not {kind} that the model reads. '
+                f"{did_you_mean(name, known)}"
+            )

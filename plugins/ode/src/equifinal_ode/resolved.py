@@ -1,0 +1,79 @@
+"""The `ode` model as it stands in one study."""
+
+from typing import Literal
+
+import attrs
+import numpy as np
+
+from equifinal import InputError, Ints, Model, ModelData, Parameter
+from equifinal_equations import check_time_input
+
+from .definition import Definition
+from .experiments import Experiment, own_name, split
+from .schedule import plan
+from .simulator import OdeSimulator
+from .solver.runs import Tolerance
+
+
+@attrs.frozen(kw_only=True)
+class ResolvedODE(Model):
+    definition: Definition
+    parameters: tuple[Parameter, ...] = ()
+    inputs: tuple[str, ...] = ()
+    experiments: str | None
+    own: tuple[str, ...]
+    start: float | str | None
+    tolerance: Tolerance
+    max_steps: int
+
+    @property
+    def outputs(self) -> tuple[str, ...]:
+        return self.definition.outputs
+
+    @property
+    def sparse_inputs(self) -> tuple[str, ...]:
+        return self.inputs
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        return (self.experiments,) if self.experiments else ()
+
+    @property
+    def timing(self) -> Literal["any"]:
+        return "any"
+
+    @property
+    def compiled(self) -> bool:
+        return self.definition.python is None
+
+    @property
+    def batched(self) -> bool:
+        return self.compiled
+
+    def bind(self, data: ModelData) -> OdeSimulator:
+        check_time_input(self.inputs, data)
+        model = self.definition
+        system, tables = model.translate()
+        positions = {parameter.name: at for at, parameter in enumerate(self.parameters)}
+        schedules = [
+            (
+                plan(experiment, tables, len(model.forcing), model.changes, self.max_steps),
+                self._columns(experiment, positions),
+            )
+            for experiment in split(data, self.experiments, self.start)
+        ]
+        return OdeSimulator(model, system, self.tolerance, schedules)
+
+    def _columns(self, experiment: Experiment, positions: dict[str, int]) -> Ints:
+        """Where the experiment finds each parameter of the equations."""
+        names = [
+            own_name(name, experiment.label) if name in self.own else name
+            for name in self.definition.parameters
+        ]
+        for name in names:
+            if name not in positions:
+                raise InputError(
+                    f'"{experiment.label}" was not in the study, so it has no parameter "{name}".',
+                    experiment.data.place(self.labels[0], int(experiment.rows.min())),
+                )
+        return np.array([positions[name] for name in names], dtype=int)

@@ -1,0 +1,106 @@
+"""Solving batches of runs: explicitly at first, and again with the stiff method where needed."""
+
+import functools
+from collections.abc import Sequence
+
+import numpy as np
+
+from equifinal import Floats, Ints, Simulation
+from equifinal_equations import Width, vector_lanes
+
+from .changes import difference
+from .definition import Definition
+from .python_function import Calls
+from .solver.dormand_prince import DormandPrince
+from .solver.integration import Solver
+from .solver.rodas import Rodas
+from .solver.runs import Method, Tolerance, Verdict
+from .system import Schedule, System
+
+_REASONS = {
+    Verdict.BAD_START: "an initial value is not finite",
+    Verdict.BAD_TIMING: "a dose's lag is negative, or its duration is not above 0",
+    Verdict.OVERFLOW: "the solution grows without limit",
+    Verdict.NOT_FINITE: "a slope is NaN or infinite, as from a root or logarithm of a negative state",
+    Verdict.SINGULAR: "the solution becomes infinite, or changes too abruptly to follow",
+    Verdict.OVER_BUDGET: 'the solver needs more than "max_steps" steps, as for a fast oscillation '
+    "or a condition on a state that flips back and forth",
+}
+_FIRST_WORTH_ANOTHER_METHOD = Verdict.NOT_FINITE
+VECTORS = 2
+
+
+class OdeSimulator:
+    """Threads can share it: each call has its own working memory."""
+
+    def __init__(
+        self,
+        model: Definition,
+        system: System,
+        tolerance: Tolerance,
+        schedules: Sequence[tuple[Schedule, Ints]],
+    ) -> None:
+        """Each schedule comes with the columns that hold its parameters."""
+        self.model, self.system, self.tolerance = model, system, tolerance
+        self.schedules = schedules
+        self.rows = sum(len(schedule.positions) for schedule, _ in schedules)
+        self.explicit = self._solver(DormandPrince)
+
+    @functools.cached_property
+    def implicit(self) -> Solver:
+        return self._solver(Rodas)
+
+    def _solver(self, method: type[Method]) -> Solver:
+        width = Width() if self.model.python else Width(vector_lanes(), VECTORS)
+        return Solver(self.system, method, self.tolerance, width)
+
+    def __call__(self, parameters: Floats, /) -> Simulation:
+        parameters = np.asarray(parameters, np.float64)
+        values = np.empty((len(self.model.outputs), self.rows, len(parameters)))
+        failures: dict[int, str] = {}
+        for schedule, columns in self.schedules:
+            solved, reasons = self._solve(schedule, parameters.T[columns])
+            failures = reasons | failures
+            for output, name in enumerate(self.model.outputs):
+                found = solved[output, schedule.positions]
+                if name in schedule.earlier:
+                    found = difference(found, solved[output, schedule.earlier[name]])
+                values[output, schedule.table_rows] = found
+        if failures:
+            values[:, :, list(failures)] = np.nan
+        return Simulation(values.T, failures)
+
+    def _solve(self, schedule: Schedule, parameters: Floats) -> tuple[Floats, dict[int, str]]:
+        """Values as `(outputs, times, runs)`, and why any runs failed."""
+        values, verdicts, raised = self._run(self.explicit, schedule, parameters)
+        if not verdicts.any():
+            return values, {}
+        again = np.flatnonzero(verdicts >= _FIRST_WORTH_ANOTHER_METHOD)
+        if len(again):
+            values[:, :, again], verdicts[again], raised = self._run(
+                self.implicit, schedule, parameters[:, again]
+            )
+        reasons = {
+            run: _REASONS[Verdict(int(verdicts[run]))] for run in np.flatnonzero(verdicts).tolist()
+        }
+        return values, reasons | {int(again[run]): reason for run, reason in raised.items()}
+
+    def _run(
+        self, solver: Solver, schedule: Schedule, parameters: Floats
+    ) -> tuple[Floats, Floats, dict[int, str]]:
+        """Values, verdicts, and the exceptions that made any runs fail."""
+        work = solver.routine.work()
+        if not self.model.python:
+            return *solver.run(work, schedule, parameters), {}
+        runs = parameters.shape[1]
+        values = np.empty((len(self.model.outputs), len(schedule.rows), runs))
+        verdicts, raised = np.empty(runs), {}
+        calls = Calls(self.model.python, solver.runs, work)
+        for run in range(runs):
+            one = slice(run, run + 1)
+            values[:, :, one], verdicts[one] = solver.run(
+                work, schedule, parameters[:, one], calls.pointers
+            )
+            if (reason := calls.conclude()) and verdicts[run] == Verdict.NOT_FINITE:
+                raised[run] = reason
+        return values, verdicts, raised

@@ -1,0 +1,1 @@
+"""The solver, as routines that are compiled together with each model."""

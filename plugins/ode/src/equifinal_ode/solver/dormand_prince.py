@@ -1,0 +1,105 @@
+"""The explicit Runge-Kutta pair of orders 5 and 4 by Dormand and Prince (1980).
+
+Its interpolant is Shampine's (1986), and the sign of stiffness is that of Hairer and Wanner (1996).
+"""
+
+from collections.abc import Sequence
+from functools import partial
+
+from equifinal_equations import Index, Value, as_value, equal, where
+from equifinal_equations.elementary import maximum
+
+from .runs import Method, Runs, Verdict
+from .tableau import weighted
+
+_STAGES = (
+    (1 / 5,),
+    (3 / 40, 9 / 40),
+    (44 / 45, -56 / 15, 32 / 9),
+    (19372 / 6561, -25360 / 2187, 64448 / 6561, -212 / 729),
+    (9017 / 3168, -355 / 33, 46732 / 5247, 49 / 176, -5103 / 18656),
+)
+_SOLUTION = (35 / 384, 0, 500 / 1113, 125 / 192, -2187 / 6784, 11 / 84)
+_ERROR = (71 / 57600, 0, -71 / 16695, 71 / 1920, -17253 / 339200, 22 / 525, -1 / 40)
+_BULGE = (
+    -12715105075 / 11282082432,
+    0,
+    87487479700 / 32700410799,
+    -10690763975 / 1880347072,
+    701980252875 / 199316789632,
+    -1453857185 / 822651844,
+    69997945 / 29380423,
+)
+_STIFF_STEPS_TO_GIVE_UP = 20
+
+
+class DormandPrince(Method):
+    interpolates = True
+
+    def __init__(self, runs: Runs) -> None:
+        self.runs, code = runs, runs.code
+        self.slopes = [runs.slope, *(runs.scratch() for _ in _STAGES), runs.trial_slope]
+        self.curve = [code.array(runs.size) for _ in range(5)]
+        self.began, self.per_time, self.stiff_steps = code.array(3).cells()
+        self.apart, self.slopes_apart = code.array(2, scratch=True).cells()
+
+    def begin(self) -> None:
+        self.stiff_steps.set(0)
+
+    def attempt(self, h: Value) -> None:
+        runs = self.runs
+        for weights, slope in zip(_STAGES, self.slopes[1:-1], strict=True):
+            time = runs.time.value + sum(weights) * h
+            runs.slopes_at(time, partial(self._stage, weights, h), slope)
+        for i in runs.states():
+            runs.trial[i] = self._stage(_SOLUTION, h, i)
+            runs.noise[i] *= h
+        runs.slopes_at(runs.time.value + h, runs.trial.__getitem__, runs.trial_slope)
+
+    def error(self, i: Index, h: Value) -> Value:
+        return h * weighted(_ERROR, self.slopes, i)
+
+    def accept(self, h: Value) -> None:
+        runs = self.runs
+        self.began.set(runs.time.value)
+        self.per_time.set(1 / h)
+        for i in runs.states():
+            rise = runs.trial[i] - runs.y[i]
+            lead = h * runs.slope[i] - rise
+            skew = rise - h * runs.trial_slope[i] - lead
+            terms = runs.y[i], rise, lead, skew, h * weighted(_BULGE, self.slopes, i)
+            for array, term in zip(self.curve, terms, strict=True):
+                array[i] = term
+        self._watch_for_stiffness(h)
+
+    def state_at(self, i: Index, time: Value) -> Value:
+        gone = (time - self.began.value) * self.per_time.value
+        left = 1 - gone
+        first, rise, lead, skew, bulge = (array[i] for array in self.curve)
+        within = first + gone * (rise + left * (lead + gone * (skew + left * bulge)))
+        return where(equal(time, self.runs.time.value), self.runs.y[i], within)
+
+    def _stage(self, weights: Sequence[float], h: Value, i: Index) -> Value:
+        return self.runs.y[i] + h * weighted(weights, self.slopes, i)
+
+    def _watch_for_stiffness(self, h: Value) -> None:
+        """Give up where a fast rate, rather than the solution, sets a step that is far too short.
+
+        The last two stages share a time, so their slopes differ by about the fastest rate times
+        the difference of their states.
+        """
+        runs, code = self.runs, self.runs.code
+        costlier_than_implicit = 300 + 30 * runs.size
+        with code.when(runs.limit.value - runs.time.value > costlier_than_implicit * h):
+            code.assign([self.apart, self.slopes_apart], [0, 0])
+            for i in runs.states():
+                weight = code.keep(1 / runs.allowed_error(i))
+                apart = runs.trial[i] - self._stage(_STAGES[-1], h, i)
+                slopes_apart = runs.trial_slope[i] - self.slopes[-2][i]
+                self.apart.set(maximum(self.apart.value, abs(apart) * weight))
+                self.slopes_apart.set(maximum(self.slopes_apart.value, abs(slopes_apart) * weight))
+            beyond_accuracy = min(2.5, 12 * runs.tolerance.relative**0.2)
+            stiff = h * self.slopes_apart.value > beyond_accuracy * self.apart.value
+            count = self.stiff_steps.value + where(stiff, 1, -0.5)
+            self.stiff_steps.set(maximum(count, as_value(0)))
+            runs.fail(count >= _STIFF_STEPS_TO_GIVE_UP, Verdict.STIFF)

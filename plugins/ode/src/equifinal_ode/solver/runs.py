@@ -1,0 +1,161 @@
+"""What the solver keeps for each run, and the right-hand side that its methods call."""
+
+import enum
+from collections.abc import Callable, Iterator
+from typing import Protocol
+
+import attrs
+
+from equifinal_equations import Array, Cell, Home, Index, Routine, Value, where
+from equifinal_equations.elementary import clip, maximum
+
+from ..system import TIME, System
+from .time_dependence import TimeDependence
+
+_NEARLY_NOTHING = 1e-280
+_BELOW_OWN_PEAK = 1e-24
+_BELOW_LARGEST_STATE = 1e-40
+
+
+class Verdict(enum.IntEnum):
+    SOUND = 0
+    BAD_START = enum.auto()
+    BAD_TIMING = enum.auto()
+    OVERFLOW = enum.auto()
+    NOT_FINITE = enum.auto()
+    SINGULAR = enum.auto()
+    OVER_BUDGET = enum.auto()
+    STIFF = enum.auto()
+
+
+class Setting(enum.IntEnum):
+    """The caller's table of settings. The inputs at the start and each signal's row follow."""
+
+    START = 0
+    END = enum.auto()
+    BUDGET = enum.auto()
+
+
+@attrs.frozen
+class Tolerance:
+    relative: float
+    absolute: float
+
+
+class Runs:
+    """The runs abreast. Each has its own time and step size."""
+
+    def __init__(self, code: Routine, system: System, tolerance: Tolerance) -> None:
+        self.code, self.system, self.tolerance = code, system, tolerance
+        self.size = size = len(system.states)
+        self.time, self.step, self.steps, self.verdict = code.array(4).cells()
+        self.inner, self.limit = code.array(2).cells()
+        """The stretch of time between two stops, on which the right-hand side is smooth."""
+        self.y, self.slope, self.peak = (code.array(size) for _ in range(3))
+        self.largest = code.cell()
+        self.trial, self.trial_slope, self.noise = (self.scratch() for _ in range(3))
+        """The end of the step being tried, and the rounding error in `slope`."""
+
+        signals = [x for each in system.signals for x in (each.since, each.value, each.slope)]
+        self.homes: dict[Value, Cell] = {x: code.cell() for x in (*system.parameters, *signals)}
+        self._passed = system.callback.arguments if system.callback else ()
+        self.timing = TimeDependence([*system.slopes, *self._passed], system)
+        self.steady = {value: code.cell() for value in self.timing.worth_keeping}
+        self.call = code.array(1 + len(self._passed), scratch=True)
+        """The time at which slopes are wanted, then the arguments of a Python function."""
+        self.at, self.rates = self.scratch(), self.scratch()
+        self._compute_rates = code.subroutine(self._write_rates)
+
+    @property
+    def sound(self) -> Value:
+        return self.verdict.value <= Verdict.SOUND
+
+    @property
+    def within_budget(self) -> Value:
+        return self.steps.value <= self.setting(Setting.BUDGET)
+
+    def fail(self, condition: Value, verdict: Verdict) -> None:
+        with self.code.when(condition & self.sound):
+            self.verdict.set(verdict)
+
+    def setting(self, position: int) -> Value:
+        return self.code.shared("settings", 1, position, 0)
+
+    def resolution(self, time: Value) -> Value:
+        """The shortest interval that is told apart: some units in the last place of the time."""
+        span = self.setting(Setting.END) - self.setting(Setting.START)
+        return 2.0**-49 * maximum(abs(time), 1e-10 * span)
+
+    def scratch(self) -> Array:
+        return self.code.array(self.size, scratch=True)
+
+    def states(self) -> Iterator[Index]:
+        return self.code.range(self.size)
+
+    def allowed_error(self, i: Index) -> Value:
+        size = maximum(abs(self.y[i]), abs(self.trial[i]))
+        return self.tolerance.relative * size + self.least_error(i)
+
+    def least_error(self, i: Index) -> Value:
+        """An error so far below all that came before that it cannot matter."""
+        floor = _BELOW_OWN_PEAK * self.peak[i] + _BELOW_LARGEST_STATE * self.largest.value
+        return floor + (self.tolerance.absolute + _NEARLY_NOTHING)
+
+    def slopes_at(self, time: Value, state: Callable[[Index], Value], into: Array) -> None:
+        """The right-hand side. The time is kept off the far side of a switch at either end."""
+        inner = self.inner.value
+        self.call[0] = clip(time, inner, maximum(inner, self.limit.value))
+        for i in self.states():
+            self.at[i] = state(i)
+        self._compute_rates()
+        for i in self.states():
+            into[i] = self.rates[i]
+
+    def settle(self) -> None:
+        """Compute what stays the same until the next stop."""
+        numbers = [where(x, 1, 0) if x.is_mask else x for x in self.steady]
+        found = self.code.evaluate(numbers, {**self.homes, TIME: self.inner})
+        self.code.assign(self.steady.values(), found)
+
+    def pass_arguments(self) -> None:
+        """Complete the `call` of a Python function, at its time and the states in `at`."""
+        passed = self.code.evaluate(self._passed, self._homes_in_call())
+        self.code.assign(self.call.cells()[1:], passed)
+
+    def _homes_in_call(self) -> dict[Value, Home]:
+        homes: dict[Value, Home] = {**self.homes, TIME: self.call[0]}
+        homes.update(zip(self.system.states, self.at.cells(), strict=True))
+        homes |= {x: cell.value > 0 if x.is_mask else cell for x, cell in self.steady.items()}
+        return homes
+
+    def _write_rates(self) -> None:
+        code, system, homes = self.code, self.system, self._homes_in_call()
+        if system.callback:
+            self.pass_arguments()
+            code.call_back("slopes")
+            homes.update(zip(system.callback.returned, self.rates.cells(), strict=True))
+        code.assign(self.rates.cells(), code.evaluate(system.slopes, homes))
+
+
+class Method(Protocol):
+    """One kind of step, with an estimate of its error."""
+
+    interpolates: bool
+    """Whether it gives the states within a step. If not, the solver stops at every row."""
+
+    def __init__(self, runs: Runs) -> None: ...
+
+    def begin(self) -> None:
+        """Forget the runs before."""
+
+    def attempt(self, h: Value) -> None:
+        """Fill in `trial` and `trial_slope`, and turn `noise` into its effect on `trial`."""
+
+    def error(self, i: Index, h: Value) -> Value:
+        """The estimated error of a state in `trial`."""
+
+    def accept(self, h: Value) -> None:
+        """Take note of a step that has passed, before the runs move on."""
+
+    def state_at(self, i: Index, time: Value) -> Value:
+        """A state at a time within the last step."""

@@ -1,0 +1,191 @@
+"""How a right-hand side depends on the time: what can switch, and what is steady in between.
+
+Each part that depends on the time and on no state is bounded over an interval. A *switch* is any
+place where such a part jumps, bends or turns. Between switches every operation is monotonic, so
+that its bounds are found at the bounds of its operands. The centre of a smooth pulse, such as
+`exp(-((t - 5) / 0.001)^2)`, is a turn.
+"""
+
+import itertools
+import math
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial, reduce
+
+import attrs
+
+from equifinal_equations import Operand, Value, apply, elementary, in_order, where
+
+from ..system import TIME, System
+
+_SEEN_THROUGH = {"abs", "min", "max", "clip", "sign", "floor", "ceil", "round"}
+"""Functions whose own graphs show where they switch."""
+_PERIODIC = {"sin", "cos", "tan"}
+_COMPARISONS = {"less", "at_most", "equal"}
+_LINEAR = {"add", "sub", "neg", "where"}
+_WHOLE = {"floor": 0.0, "ceil": -1.0, "rint": -0.5}
+"""For each way of rounding, where the numbers that give a result begin, from that result."""
+
+
+@attrs.frozen(eq=False)
+class Span:
+    """A quantity over an interval of time: at its two ends, and bounds for all between."""
+
+    first: Value
+    last: Value
+    low: Value
+    high: Value
+
+    @classmethod
+    def steady(cls, value: Value) -> "Span":
+        return cls(value, value, value, value)
+
+    @classmethod
+    def of(cls, monotonic: Callable[..., Value], *spans: "Span") -> "Span":
+        extremes = itertools.product(*(dict.fromkeys([x.low, x.high]) for x in spans))
+        corners = [monotonic(*corner) for corner in extremes]
+        return cls(
+            monotonic(*(x.first for x in spans)),
+            monotonic(*(x.last for x in spans)),
+            reduce(lesser, corners),
+            reduce(greater, corners),
+        )
+
+
+@attrs.frozen(eq=False)
+class Switch:
+    """A quantity whose `level` must not change. At first, it is that from `below` to `above`."""
+
+    span: Span
+    level: Callable[[Value], Value]
+    below: Operand
+    above: Operand
+
+    @classmethod
+    def at_zero(cls, span: Span) -> "Switch":
+        below, above = where(span.first > 0, 0, -math.inf), where(span.first < 0, 0, math.inf)
+        return cls(span, elementary.sign, below, above)
+
+    @classmethod
+    def rounding(cls, span: Span, operation: str) -> "Switch":
+        below = apply(operation, span.first) + _WHOLE[operation]
+        return cls(span, partial(apply, operation), below, below + 1)
+
+    @classmethod
+    def at_multiples(cls, span: Span, period: Value) -> "Switch":
+        below = period * elementary.floor(span.first / period)
+        return cls(span, lambda x: elementary.floor_divide(x, period), below, below + period)
+
+    def possible(self, thorough: Value) -> Value:
+        """Whether it may lie in the interval: by the bounds if `thorough`, or else by the ends."""
+        span = self.span
+        low = where(thorough, span.low, lesser(span.first, span.last))
+        high = where(thorough, span.high, greater(span.first, span.last))
+        return self.level(low) < self.level(high)
+
+    def share_before(self) -> Value:
+        """How much of the interval would precede it, if the quantity changed evenly."""
+        first, last = self.span.first, self.span.last
+        return abs((where(last > first, self.above, self.below) - first) / (last - first))
+
+
+def lesser(a: Value, b: Value) -> Value:
+    """The smaller one, or `b` if either is NaN."""
+    return where(a < b, a, b)
+
+
+def greater(a: Value, b: Value) -> Value:
+    return where(a > b, a, b)
+
+
+class TimeDependence:
+    def __init__(self, results: Sequence[Value], system: System) -> None:
+        self._results = results
+        self._calls = {
+            x: call for x, call in system.calls.items() if call.name not in _SEEN_THROUGH
+        }
+        stateful = {*system.states, *(system.callback.returned if system.callback else ())}
+        self._timed: list[Value] = []
+        """What depends on the time and on no state, each after its operands."""
+        self._moving = {TIME}
+        """Those of them that also change between switches."""
+        self._steady: set[Value] = set()
+        timed = {TIME}
+        for value in in_order(results, operands_of=self._operands):
+            operands = self._operands(value)
+            if value in stateful or not stateful.isdisjoint(operands):
+                stateful.add(value)
+                continue
+            if not timed.isdisjoint(operands):
+                timed.add(value)
+                self._timed.append(value)
+            jumps = value.is_mask or self._operation(value) in _WHOLE
+            if value is TIME or not (jumps or self._moving.isdisjoint(operands)):
+                self._moving.add(value)
+            else:
+                self._steady.add(value)
+
+    @property
+    def varies(self) -> bool:
+        """Whether the results change with the time between switches."""
+        return TIME in in_order(self._results, self._steady)
+
+    @property
+    def worth_keeping(self) -> list[Value]:
+        """The last steady values on the way to the results, which a step need not compute."""
+        steady = set(self._steady)
+        for value in in_order(self._results, self._steady):
+            if value.operation != "variable" and steady.issuperset(value.operands):
+                steady.add(value)
+        used = [x for value in in_order(self._results, steady) for x in value.operands]
+        return [x for x in dict.fromkeys([*used, *self._results]) if x in steady and x.operands]
+
+    def switches(self, first: Value, last: Value) -> list[Switch]:
+        """All that can switch between two times."""
+        spans = {TIME: Span(first, last, first, last)}
+        found: dict[Value, list[Switch]] = {}
+        for value in self._timed:
+            operands = [spans.get(x) or Span.steady(x) for x in self._operands(value)]
+            compute = self._computation(value)
+            if value in self._moving:
+                spans[value] = Span.of(compute, *operands)
+            else:
+                spans[value] = Span.steady(compute(*(x.first for x in operands)))
+            found[value] = list(self._switches_of(value, operands))
+
+        # The turns of a wave matter only if a switch rests on it.
+        watched = [x for value in found if found[value] for x in self._operands(value)]
+        for value in in_order(watched, operands_of=self._operands):
+            if value in self._moving and self._operation(value) in _PERIODIC:
+                angle = spans[self._operands(value)[0]]
+                quarter_turns = Span.of(lambda x: x * (2 / math.pi), angle)
+                found[value].append(Switch.rounding(quarter_turns, "floor"))
+        return [switch for switches in found.values() for switch in switches]
+
+    def _switches_of(self, value: Value, spans: Sequence[Span]) -> Iterator[Switch]:
+        operation, operands = self._operation(value), self._operands(value)
+        moving = [span for x, span in zip(operands, spans, strict=True) if x in self._moving]
+        scaled = operation == "mul" and len(moving) == 1
+        scaled |= operation == "div" and operands[1] not in self._moving
+        if not moving or scaled or operation in _LINEAR:
+            return
+        if operation in _COMPARISONS:
+            yield Switch.at_zero(Span.of(Value.__sub__, *spans))
+        elif operation in _WHOLE:
+            yield Switch.rounding(spans[0], operation)
+        elif operation == "fmod":
+            yield Switch.at_multiples(spans[0], abs(spans[1].first))
+        elif not value.is_mask:
+            yield from map(Switch.at_zero, dict.fromkeys(moving))
+
+    def _operands(self, value: Value) -> tuple[Value, ...]:
+        return self._calls[value].arguments if value in self._calls else value.operands
+
+    def _operation(self, value: Value) -> str:
+        if value in self._calls:
+            return self._calls[value].name
+        return str(value.detail) if value.operation == "library" else value.operation
+
+    def _computation(self, value: Value) -> Callable[..., Value]:
+        if value in self._calls:
+            return self._calls[value].compute
+        return partial(apply, value.operation, detail=value.detail)

@@ -1,0 +1,65 @@
+"""An initial-value problem as graphs and tables, which is all that the solver sees of a model."""
+
+from collections.abc import Mapping
+
+import attrs
+
+from equifinal import Floats, Ints
+from equifinal_equations import Call, Value, variable
+
+TIME = variable("time", 0)
+
+
+@attrs.frozen(eq=False)
+class Signal:
+    """A table of knots `(time, value, slope)`, which a run reads `delay` late.
+
+    The solver stops at each knot. The first three fields are variables for the latest one.
+    """
+
+    since: Value
+    value: Value
+    slope: Value
+    delay: Value
+    jumps: Mapping[int, Value]
+    """By a state's position, what share of each knot's value is added to it at once."""
+
+
+@attrs.frozen(eq=False)
+class Callback:
+    """A right-hand side in Python: what it is passed after the states, and what it returns."""
+
+    arguments: tuple[Value, ...]
+    returned: tuple[Value, ...]
+
+
+@attrs.frozen(eq=False, kw_only=True)
+class System:
+    parameters: tuple[Value, ...]
+    states: tuple[Value, ...]
+    inputs: tuple[Value, ...]
+    """Variables for the inputs at the start or at a row. `slopes` read `signals` instead."""
+    signals: tuple[Signal, ...]
+    initial: tuple[Value, ...]
+    mistimed: Value
+    """How many of the doses' lags and durations make no sense."""
+    slopes: tuple[Value, ...]
+    calls: Mapping[Value, Call]
+    outputs: tuple[Value, ...]
+    callback: Callback | None = None
+
+
+@attrs.frozen(eq=False, kw_only=True)
+class Schedule:
+    """One experiment, as the tables that the solver reads."""
+
+    settings: Floats
+    rows: Floats
+    """Each distinct time at which outputs are needed, with the inputs then."""
+    knots: Floats
+    table_rows: Ints
+    """Which rows of the study's table are the experiment's."""
+    positions: Ints
+    """Where each of those stands among `rows`."""
+    earlier: Mapping[str, Ints]
+    """The same for the beginnings of each change's intervals."""
