@@ -32,8 +32,7 @@ def cells_by_column(estimator: Any, X: Any, *, reset: bool) -> dict[str, Cells]:
 def cell_by_cell(cells: Any) -> Any:
     """Left to itself, NumPy would drop a mask, and make text of a list's numbers and gaps."""
     if isinstance(cells, np.ma.MaskedArray):
-        numeric = cells.dtype.kind == "f"
-        return (cells if numeric else cells.astype(object)).filled(np.nan)
+        return np.ma.filled(cells if cells.dtype.kind == "f" else cells.astype(object), np.nan)
     return np.array(cells, object) if isinstance(cells, list | tuple) else cells
 
 
