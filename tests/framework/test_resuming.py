@@ -92,7 +92,8 @@ def test_a_dear_run_is_not_made_again_for_a_looser_threshold(calls):
 
 def test_a_change_in_a_module_beside_the_model_makes_another_study(line_folder, command):
     (line_folder / "model.py").write_text(
-        "def line(x, slope, intercept):\n    from beside import k\n    return k * slope * x + intercept\n"
+        "def line(x, slope, intercept):\n    from beside import k\n"
+        "    return k * slope * x + intercept\n"
     )
     (line_folder / "beside.py").write_text("k = 1")
     assert command("run", "study.toml", "--workers", 2)[0] == 0

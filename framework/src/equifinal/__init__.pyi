@@ -20,6 +20,7 @@ from ._contracts.measure import merit as merit
 from ._contracts.model import Model as Model
 from ._contracts.model import ModelData as ModelData
 from ._contracts.model import Parameter as Parameter
+from ._contracts.model import ScalableModel as ScalableModel
 from ._contracts.model import Simulation as Simulation
 from ._contracts.model import Simulator as Simulator
 from ._contracts.model import SteppingSimulator as SteppingSimulator

@@ -3,6 +3,7 @@
 import io
 import os
 import sys
+import warnings
 from typing import Annotated
 
 import typer
@@ -11,6 +12,7 @@ from .._errors import EquifinalError
 from .catalogue import describe, plugins
 from .check import check
 from .demo import demo
+from .fit import fit
 from .new_plugin import new_plugin
 from .predict import predict
 from .revise import revise
@@ -27,6 +29,7 @@ app.command()(demo)
 app.command()(run)
 app.command()(revise)
 app.command()(predict)
+app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})(fit)
 app.command()(plugins)
 app.command()(describe)
 app.command()(new_plugin)
@@ -57,6 +60,7 @@ def _options(
 def main(arguments: list[str] | None = None) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):  # A name in any script must not stop the summary.
         sys.stdout.reconfigure(errors="backslashreplace")
+    warnings.formatwarning = lambda message, *where, **line: f"Warning: {message}\n"
     try:
         app(arguments, prog_name="equifinal")
     except (EquifinalError, OSError, MemoryError) as error:

@@ -167,3 +167,18 @@ class Model(Protocol):
     @abstractmethod
     def bind(self, data: ModelData) -> Simulator:
         """Prepare once for this data. The host calls it again in each worker process."""
+
+
+class ScalableModel(Model, Protocol):
+    """A model that can give each run of a batch its own multiples of the inputs.
+
+    Uncertain inputs then cost it little. Any other model is bound anew for each run.
+    """
+
+    @abstractmethod
+    def bind_scaled(self, data: ModelData, inputs: Sequence[str]) -> Simulator:
+        """Like `bind`, but the simulator takes the keyword `factors`: for each of these `inputs`,
+        an array `(rows, runs)` that multiplies it.
+
+        If the simulator can pause, each stretch takes the `factors` of its own rows.
+        """

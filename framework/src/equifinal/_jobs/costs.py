@@ -69,7 +69,8 @@ def trial(assembly: Assembly, engine: Engine) -> str:
         seconds.append(engine.workers.seconds_a_run(number))
         lines.append(
             f"{problem.name}: {len(problem.space.names)} sampled parameters, "
-            f"{len(problem.dataset):,} rows; {log.runs:,} trial runs of {duration(seconds[-1])} each."
+            f"{len(problem.dataset):,} rows; "
+            f"{log.runs:,} trial runs of {duration(seconds[-1])} each."
         )
         if log.failures:
             lines.append(

@@ -22,6 +22,7 @@ def in_words(result: Result) -> str:
         _counts(result),
         _rejection(result) if summary["status"] == "rejected" else _parameters(summary),
         _structures(summary),
+        _samplers_text(summary),
         _fit(result),
         *([finding.text] for finding in result.findings.values()),
         (f"Not converged. {problem}" for problem in summary["problems"]),
@@ -78,6 +79,13 @@ def _structures(summary: dict[str, Any]) -> Iterator[str]:
         yield text_table(
             ["structure", "draws", "behavioural", "prior", "share of the weight"], rows
         )
+
+
+def _samplers_text(summary: dict[str, Any]) -> Iterator[str]:
+    said = summary["diagnostics"]
+    for name, each in said.items() if len(summary.get("structures", ())) > 1 else [("", said)]:
+        if "text" in each:
+            yield f"{name}: " * bool(name) + str(each["text"])
 
 
 def _fit(result: Result) -> Iterator[str]:
