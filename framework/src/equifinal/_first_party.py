@@ -18,6 +18,7 @@ FIRST_PARTY = {
         "example": "catchment rejected",
     },
     "mcmc": {
+        "sampler": "emcee",
         "measure": "gaussian lognormal student-t laplace ar1 poisson negative-binomial",
     },
     "ode": {"model": "ode"},

@@ -5,3 +5,4 @@ from .likelihoods.continuous import LogNormal as LogNormal
 from .likelihoods.continuous import StudentT as StudentT
 from .likelihoods.counts import NegativeBinomial as NegativeBinomial
 from .likelihoods.counts import Poisson as Poisson
+from .sampling.sampler import Emcee as Emcee

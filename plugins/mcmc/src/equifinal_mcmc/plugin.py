@@ -4,6 +4,11 @@ import equifinal
 
 
 @equifinal.hookimpl
+def equifinal_samplers() -> dict[str, str]:
+    return {"emcee": "equifinal_mcmc.sampling.sampler:Emcee"}
+
+
+@equifinal.hookimpl
 def equifinal_measures() -> dict[str, str]:
     return {
         "gaussian": "equifinal_mcmc.likelihoods.continuous:Gaussian",

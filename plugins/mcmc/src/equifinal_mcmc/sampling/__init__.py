@@ -1,0 +1,1 @@
+"""The emcee sampler: search, proposals, walkers, and the checks that end a run."""

@@ -1,0 +1,138 @@
+"""Many local searches abreast, each a Gaussian that climbs until it covers a mode.
+
+They follow the matrix adaptation evolution strategy (Beyer and Sendhoff, 2017), but rank their
+trials by posterior density over their own. So they seek mass rather than height: they stop at the
+posterior's width, and stay out of a funnel's neck. Ranks need no gradients, which lets discrete
+parameters, noisy solvers, kinks and criteria through.
+"""
+
+import math
+
+import attrs
+import numpy as np
+
+from equifinal import Bools, Floats, Ints
+
+from .posterior import Posterior
+from .quasi_newton import ascend
+
+# A spell must gain this much log-mass, and enough to catch the leader up in so many spells.
+_LEAST_GAIN = 0.3
+_MOST_SPELLS_BEHIND = 200
+_MOST_IDLE = 6
+
+
+@attrs.frozen(eq=False)
+class Summits:
+    """Where searches ended: Gaussians `centre + factor @ z`, with a rough log-mass under each."""
+
+    centres: Floats
+    factors: Floats
+    log_masses: Floats
+
+    @classmethod
+    def none(cls, dimensions: int) -> "Summits":
+        return cls(np.empty((0, dimensions)), np.empty((0, dimensions, dimensions)), np.empty(0))
+
+    def __len__(self) -> int:
+        return len(self.centres)
+
+    def __getitem__(self, which: Ints | Bools) -> "Summits":
+        return Summits(self.centres[which], self.factors[which], self.log_masses[which])
+
+    def __add__(self, other: "Summits") -> "Summits":
+        pairs = zip(attrs.astuple(self), attrs.astuple(other), strict=True)
+        return Summits(*map(np.concatenate, pairs))
+
+    def alike(self) -> Bools:
+        """For each pair, whether each one's centre lies well inside the other."""
+        offsets = self.centres[None] - self.centres[:, None]
+        distances = np.square(offsets @ np.linalg.inv(self.factors).mT).sum(axis=2)
+        return np.maximum(distances, distances.T) < 4 + self.centres.shape[1] / 2
+
+
+def trials_for(dimensions: int) -> int:
+    """How many points a search tries in each generation."""
+    return 8 * math.ceil((4 + 1.4 * dimensions) / 8)
+
+
+def climb(
+    posterior: Posterior, starts: Floats, runs: int, rng: np.random.Generator
+) -> tuple[Summits, Summits]:
+    """Where the searches ended, and the level ground that they crossed on the way.
+
+    Each runs in spells, until it stops rising or joins one that has.
+    """
+    trials, stop = trials_for(posterior.dimensions), posterior.left - runs
+    searches = _Searches(*ascend(posterior, starts, 2 * runs // 3))
+    live = np.arange(len(starts))
+    masses, nearness = np.full((2, len(starts)), -np.inf)
+    idle = np.zeros(len(starts), dtype=int)
+    waysides = Summits.none(posterior.dimensions)
+    while len(live) and (affordable := (posterior.left - stop) // (len(live) * trials)):
+        spell = min(6 + posterior.dimensions, affordable)
+        history = np.array([searches.advance(live, posterior, rng) for _ in range(spell)])
+        mass, near, slope = np.sort(history[spell // 2 :], axis=0)[(spell - 1) // 4]
+        with np.errstate(invalid="ignore"):
+            enough = _LEAST_GAIN + (max(masses.max(), mass.max()) - mass) / _MOST_SPELLS_BEHIND
+            rising = np.where(mass > -np.inf, mass - masses[live] >= enough, near > nearness[live])
+        masses[live], nearness[live] = mass, near
+        # On a steep slope, a search that idles is often only learning the shape of a ridge.
+        level = slope < math.sqrt(posterior.dimensions)
+        waysides += searches.summits(masses)[live[level]]
+        idle[live] = np.where(rising, np.maximum(idle[live] - 1, 0), idle[live] + 2)
+        ended = np.ones(len(starts), dtype=bool)
+        ended[live] = (level & ~rising) | (idle[live] > _MOST_IDLE)
+        joined = searches.summits(masses).alike() & ended & (masses >= masses[:, None])
+        live = live[~joined[live].any(axis=1)]
+    return searches.summits(masses), waysides
+
+
+class _Searches:
+    def __init__(self, centres: Floats, factors: Floats) -> None:
+        count, d = centres.shape
+        self._centres, self._factors = centres, factors
+        self._paths = np.zeros((count, d))
+        trials = trials_for(d)
+        weights = np.maximum(math.log((trials + 1) / 2) - np.log(np.arange(1, trials + 1)), 0)
+        self._weights = weights / weights.sum()
+        self._parents = parents = 1 / np.sum(self._weights**2)
+        self._path_rate = (parents + 2) / (parents + d + 5)
+        self._rank_one_rate = 2 / ((d + 1.3) ** 2 + parents)
+        self._shape_rate = min(4 * (parents - 1.75 + 1 / parents) / ((d + 2) ** 2 + parents), 0.4)
+
+    def summits(self, log_masses: Floats) -> Summits:
+        return Summits(self._centres, self._factors, log_masses)
+
+    def advance(self, live: Ints, posterior: Posterior, rng: np.random.Generator) -> Floats:
+        """One generation. Of the trial at each search's upper quartile, it returns the log-mass,
+        minus the shortfall, and how far it lies below the best."""
+        factors, d = self._factors[live], posterior.dimensions
+        z = rng.standard_normal((len(live), len(self._weights), d))
+        visit = posterior((self._centres[live, None] + z @ factors.mT).reshape(-1, d))
+        log_ratio = visit.log_density.reshape(z.shape[:2]) + 0.5 * np.square(z).sum(axis=2)
+        shortfall = np.zeros(z.shape[:2])
+        if (barren := log_ratio == -np.inf).any():
+            shortfall[barren] = posterior.shortfall(visit)[barren.ravel()]
+        ranked = np.arange(len(live))[:, None], np.lexsort((shortfall, -log_ratio))
+        self._follow(live, z[ranked])
+        quartile = len(self._weights) // 4
+        best, upper = log_ratio[ranked][:, [0, quartile]].T
+        slope = np.subtract(best, upper, out=np.full(len(live), np.inf), where=upper > -np.inf)
+        log_mass = upper + np.linalg.slogdet(factors)[1]
+        return np.array([log_mass, -shortfall[ranked][:, quartile], slope])
+
+    def _follow(self, live: Ints, z: Floats) -> None:
+        """Move and reshape towards the best of `z`, which is `(searches, trials by rank, d)`."""
+        factors, identity, rate = self._factors[live], np.eye(z.shape[2]), self._path_rate
+        step = self._weights @ z
+        path = (1 - rate) * self._paths[live] + math.sqrt(self._parents * rate * (2 - rate)) * step
+        favoured = (z.mT * (self._weights - self._weights.mean())) @ z
+        along = path[:, :, None] * path[:, None] - identity
+        change = (self._rank_one_rate * along + self._shape_rate * favoured) / 2
+        growth = np.exp(np.minimum(rate / 2 * (np.square(path).mean(axis=1) - 1), 0.5))
+        self._centres[live] += (factors @ step[:, :, None])[:, :, 0]
+        # The exponential to second order, which no change can make singular.
+        reshaping = identity + change + change @ change / 2
+        self._factors[live] = factors @ reshaping * growth[:, None, None]
+        self._paths[live] = path

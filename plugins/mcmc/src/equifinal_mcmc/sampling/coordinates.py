@@ -1,0 +1,127 @@
+"""Unconstrained coordinates, in which every prior is centred on 0 and about 1 wide."""
+
+import math
+from typing import Protocol
+
+import numpy as np
+from scipy.special import expit, ndtr, ndtri
+
+from equifinal import Floats, ParameterSpace, Prior
+
+_SCORES = np.linspace(-2.5, 2.5, 51)
+# A prior whose quantiles crowd this much more in one place than in another is evened out.
+_UNEVEN = 15
+# Beyond this normal score, probabilities have too few digits left to be inverted.
+_LAST_SCORE = 5.0
+_LOG_ROOT_TWO_PI = 0.5 * math.log(2 * math.pi)
+
+
+class Coordinates:
+    """Points are `(runs, parameters)`, and any finite point is a set of values."""
+
+    @np.errstate(all="ignore")
+    def __init__(self, space: ParameterSpace) -> None:
+        self._space = space
+        self._axes = [_axis_for(prior) for prior in space.priors.values()]
+
+    @np.errstate(all="ignore")
+    def values(self, points: Floats) -> tuple[Floats, Floats]:
+        """The parameter values, and the log of the prior's density in these coordinates."""
+        values, log_prior = np.empty(points.shape, order="F"), np.zeros(len(points))
+        for column, axis in enumerate(self._axes):
+            values[:, column], log_density = axis.forward(points[:, column])
+            log_prior += log_density
+        possible = np.isfinite(log_prior) & self._space.allowed(values)
+        return values, np.where(possible, log_prior, -np.inf)
+
+    @np.errstate(all="ignore")
+    def points(self, values: Floats) -> Floats:
+        columns = [axis.backward(values[:, i]) for i, axis in enumerate(self._axes)]
+        return np.nan_to_num(np.column_stack(columns), posinf=_LAST_SCORE, neginf=-_LAST_SCORE)
+
+
+class _Axis(Protocol):
+    def forward(self, z: Floats) -> tuple[Floats, Floats]:
+        """The values, and the prior's log-density with the Jacobian."""
+
+    def backward(self, values: Floats) -> Floats: ...
+
+
+def _axis_for(prior: Prior) -> _Axis:
+    if prior.discrete:
+        return _Steps(prior)
+    spacing = np.diff(_Stretched(prior).backward(prior.quantile(ndtr(_SCORES))))
+    if not spacing.max() < _UNEVEN * spacing.min():
+        return _Evened(prior)
+    return _Stretched.through(prior, -1.0, 1.0)
+
+
+class _Stretched:
+    """A logit between two bounds, a logarithm from one, and otherwise the value itself.
+
+    It keeps straight ridges nearly straight, and reaches a posterior however far from the prior.
+    """
+
+    def __init__(self, prior: Prior, origin: float = 0.0, unit: float = 1.0) -> None:
+        self._prior, self._origin, self._unit = prior, origin, unit
+        self._low, self._high = prior.low, prior.high
+
+    @classmethod
+    def through(cls, prior: Prior, first: float, second: float) -> "_Stretched":
+        """The one that meets the prior's quantiles at these two normal scores."""
+        start, end = cls(prior).backward(prior.quantile(ndtr([first, second])))
+        unit = (end - start) / (second - first)
+        return cls(prior, start - unit * first, unit)
+
+    def forward(self, z: Floats) -> tuple[Floats, Floats]:
+        t, low, high = self._origin + self._unit * z, self._low, self._high
+        if math.isfinite(low) and math.isfinite(high):
+            to_nearer = expit(-np.abs(t))
+            values = np.where(
+                t < 0, low + (high - low) * to_nearer, high - (high - low) * to_nearer
+            )
+            log_slope = np.log((high - low) * to_nearer * (1 - to_nearer))
+        elif math.isfinite(low):
+            values, log_slope = low + np.exp(t), t
+        elif math.isfinite(high):
+            values, log_slope = high - np.exp(-t), -t
+        else:
+            values, log_slope = t, 0.0
+        return values, self._prior.log_density(values) + log_slope + np.log(self._unit)
+
+    def backward(self, values: Floats) -> Floats:
+        above = np.log(values - self._low) if math.isfinite(self._low) else 0.0
+        below = np.log(self._high - values) if math.isfinite(self._high) else 0.0
+        t = values if math.isinf(self._low) and math.isinf(self._high) else above - below
+        return (t - self._origin) / self._unit
+
+
+class _Steps:
+    """The quantile at a normal score, so that each discrete value owns a stretch of the line."""
+
+    def __init__(self, prior: Prior) -> None:
+        self._prior = prior
+
+    def forward(self, z: Floats) -> tuple[Floats, Floats]:
+        return self._prior.quantile(ndtr(z)), -0.5 * z * z - _LOG_ROOT_TWO_PI
+
+    def backward(self, values: Floats) -> Floats:
+        return ndtri((self._prior.cdf(np.nextafter(values, -np.inf)) + self._prior.cdf(values)) / 2)
+
+
+class _Evened(_Steps):
+    """Normal scores close a mixture's gaps and draw in heavy tails. The far ends are stretched."""
+
+    def __init__(self, prior: Prior) -> None:
+        super().__init__(prior)
+        self._ends = {
+            side: _Stretched.through(prior, side * _LAST_SCORE, side * (_LAST_SCORE - 0.1))
+            for side in (-1, 1)
+        }
+
+    def forward(self, z: Floats) -> tuple[Floats, Floats]:
+        values, log_density = super().forward(z.clip(-_LAST_SCORE, _LAST_SCORE))
+        for side, end in self._ends.items():
+            if (beyond := side * z > _LAST_SCORE).any():
+                values[beyond], log_density[beyond] = end.forward(z[beyond])
+        return values, log_density

@@ -1,0 +1,65 @@
+"""The density that is sampled, and the budget of model runs that it spends."""
+
+import attrs
+import numpy as np
+
+from equifinal import Bools, Evaluation, Evaluator, Floats, Ints, ParameterSpace, merit
+
+from .coordinates import Coordinates
+
+
+@attrs.frozen(eq=False)
+class Visit:
+    """What was found at some points. Those that the prior rules out are never run."""
+
+    values: Floats
+    log_density: Floats
+    """Prior x likelihood x accepted, in the unconstrained coordinates. Never NaN."""
+    ran: Bools
+    evaluation: Evaluation
+    """Of the points that ran."""
+
+    def spread(self, of_runs: Floats | Ints | Bools, otherwise: float) -> Floats:
+        """One entry a point, from one a run."""
+        every = np.full(len(self.ran), otherwise, dtype=float)
+        every[self.ran] = of_runs
+        return every
+
+
+class Posterior:
+    def __init__(self, space: ParameterSpace, evaluate: Evaluator, runs: int) -> None:
+        self.space, self.evaluate = space, evaluate
+        self.coordinates = Coordinates(space)
+        self.dimensions = len(space.names)
+        self.left = runs
+        """The budget that remains. Points that never run are charged too, so every loop ends."""
+        self.failed = 0
+        self._margin_scales: Floats | None = None
+
+    def __call__(self, points: Floats) -> Visit:
+        values, log_density = self.coordinates.values(points)
+        ran = log_density > -np.inf
+        evaluation = self.evaluate(values[ran])
+        self.left -= len(points)
+        self.failed += int(evaluation.failed.sum())
+        log_density[ran] += np.where(evaluation.accepted, evaluation.log_likelihood, -np.inf)
+        return Visit(values, log_density, ran, evaluation)
+
+    @np.errstate(all="ignore")
+    def shortfall(self, visit: Visit) -> Floats:
+        """How far each point is from having any density: what guides a search where none has."""
+        margins, scores = visit.evaluation.margins, visit.evaluation.scores
+        if self._margin_scales is None:
+            self._margin_scales = np.array([_typical_size(column) for column in margins.T])
+        missed = np.arcsinh(np.maximum(-margins, 0) / self._margin_scales).sum(axis=1)
+        # An informal likelihood is zero over whole regions, in which its score still has a slope.
+        directions = self.evaluate.directions.values()
+        merits = sum(np.arcsinh(merit(x, way)) for x, way in zip(scores.T, directions, strict=True))
+        weightless = visit.evaluation.log_likelihood == -np.inf
+        missed += np.where(weightless, np.logaddexp(0, -merits), 0)
+        return visit.spread(np.where(np.isnan(missed), np.inf, missed), np.inf)
+
+
+def _typical_size(margins: Floats) -> float:
+    sizes = np.abs(margins[np.isfinite(margins) & (margins != 0)])
+    return float(np.median(sizes)) if len(sizes) else 1.0

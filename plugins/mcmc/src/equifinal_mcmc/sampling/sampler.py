@@ -1,0 +1,177 @@
+"""The `emcee` sampler: search, then walk and retune in turn until the draws can be trusted."""
+
+import math
+from typing import Literal
+
+import attrs
+import emcee
+import numpy as np
+
+from equifinal import Draws, Evaluator, InputError, ParameterSpace, Sampler, option
+
+from .blind_spots import failing_nearby, lone_modes
+from .convergence import LEAST_SIZE_A_WALKER, Verdict, judge
+from .modes import Modes, find_modes
+from .moves import Blend
+from .posterior import Posterior
+from .tuning import Tuning
+from .walkers import Walk, start
+
+MOST_PARAMETERS = 200
+
+_SEARCH_SHARE = 0.4
+_WARM_UP = (4, 8, 12, 16, 20, 24, 28, 32)
+_FIRST_WALK = 16
+# A walk may grow to this many times its first length. Past that, retuning is the better bet.
+_MOST_GROWTH = 8
+_DRAWS_AN_EFFECTIVE_ONE = 6
+_FEWEST_WALKERS = 8
+_FEWEST_STEPS = 64
+
+
+@attrs.frozen
+class Emcee(Sampler):
+    """Ensemble Markov chain Monte Carlo with emcee (Foreman-Mackey et al., 2013).
+
+    It needs no starting point and no tuning. It searches the priors for modes, and runs several
+    ensembles until R-hat between them is under 1.01 and every effective size reaches `ess`.
+    """
+
+    ess: int = option(
+        2000, "The bulk and tail effective size wanted.", at_least=100, at_most=1_000_000
+    )
+    runs: int = option(4_000_000, "The most model runs to make.", at_least=1)
+    ensembles: int = option(4, "Ensembles, which are the result's chains.", at_least=2, at_most=64)
+    walkers: int | None = option(
+        None,
+        "Walkers in each ensemble. By default, to suit `ess` and the number of parameters.",
+        at_least=_FEWEST_WALKERS,
+        at_most=4096,
+    )
+    searches: int = option(
+        32, "Searches for modes in each of up to four rounds.", at_least=4, at_most=512
+    )
+
+    @property
+    def ratio(self) -> Literal["unnormalised"]:
+        return "unnormalised"
+
+    @property
+    def targeted(self) -> bool:
+        return True
+
+    def sample(self, space: ParameterSpace, rng: np.random.Generator, evaluate: Evaluator) -> Draws:
+        if not 1 <= len(space.names) <= MOST_PARAMETERS:
+            raise InputError(
+                f"emcee samples from 1 to {MOST_PARAMETERS} parameters with priors, and this study "
+                f"has {len(space.names)}."
+            )
+        fewest = max(_FEWEST_STEPS * _FEWEST_WALKERS * self.ensembles, 200 * len(space.names))
+        if self.runs < fewest:
+            problem = (
+                f"Chains need `runs` of at least {fewest:,}, so these are weighted prior draws."
+            )
+            return Draws(evaluate(space.draw(self.runs, rng)).ids, problems=[problem])
+
+        posterior = Posterior(space, evaluate, self.runs)
+        modes = find_modes(posterior, self.searches, int(_SEARCH_SHARE * self.runs), rng)
+        search_runs = self.runs - posterior.left
+        state = None
+        if len(modes.landmarks):
+            count = self.ensembles * self._walkers(posterior)
+            state = start(posterior, Tuning.untaught(modes.mixture()).proposal(), count, rng)
+        if state is None:
+            problem = (
+                "The search found no region in which runs are accepted and have any likelihood, "
+                "so these are weighted prior draws."
+            )
+            return Draws(modes.pilot, problems=[problem])
+        return _Run(self, posterior, modes, rng).finish(state, search_runs)
+
+    def _walkers(self, posterior: Posterior) -> int:
+        """As many as leave each one time to forget its start, since large batches are cheapest."""
+        suited = min(self.ess // (LEAST_SIZE_A_WALKER + 1), 512) // self.ensembles
+        wanted = self.walkers or max(suited, 2 * posterior.dimensions) // 8 * 8
+        affordable = posterior.left // (self.ensembles * _FEWEST_STEPS)
+        return max(min(wanted, affordable), _FEWEST_WALKERS)
+
+
+class _Run:
+    """Walks of growing length, each tuned on the one before. Only the last is kept."""
+
+    def __init__(
+        self, options: Emcee, posterior: Posterior, modes: Modes, rng: np.random.Generator
+    ) -> None:
+        self._options, self._posterior, self._modes, self._rng = options, posterior, modes, rng
+        self._tuning = Tuning.untaught(modes.mixture())
+
+    def finish(self, state: emcee.State, search_runs: int) -> Draws:
+        posterior = self._posterior
+        walk = self._walk(state)
+        for done, steps in enumerate(_WARM_UP):
+            # The more intricate a posterior, the further its tails may reach beyond the fit.
+            if done > self._tuning.intricacy or (
+                done > 1 and posterior.left < 8 * steps * walk.walkers
+            ):
+                break
+            walk.advance(steps)
+            walk = self._retuned(walk)
+        steps = _FIRST_WALK
+        while True:
+            failed_before = posterior.failed
+            verdict = self._prolong(walk, steps)
+            if not verdict.problems or posterior.left < walk.walkers:
+                break
+            steps = 2 * walk.steps
+            walk = self._retuned(walk)
+
+        problems = list(verdict.problems)
+        if problems:
+            problems[-1] += f" The budget of {self._options.runs:,} runs is spent: raise `runs`."
+        failed = posterior.failed - failed_before
+        if failed:
+            problems += failing_nearby(posterior, walk, self._rng)
+        problems += lone_modes(self._modes, self._tuning.fitted, walk)
+        return Draws(
+            walk.ids.ravel(),
+            -walk.log_likelihood.ravel(),
+            chains=self._options.ensembles,
+            effective_size=min(each["ess_bulk"] for each in verdict.figures.values()),
+            problems=problems,
+            diagnostics={
+                "searches": self._modes.searches,
+                "search_runs": search_runs,
+                "walkers": walk.walkers // self._options.ensembles,
+                "steps": walk.steps,
+                "thin": walk.thin,
+                "acceptance": walk.move.acceptance,
+                "failed_while_sampling": failed,
+            },
+            parameter_diagnostics=verdict.figures,
+        )
+
+    def _prolong(self, walk: Walk, steps: int) -> Verdict:
+        """Walk until converged, until a fresh start looks better, or until the budget is spent."""
+        posterior, longest = self._posterior, _MOST_GROWTH * steps
+        while True:
+            walk.advance(min(steps - walk.steps, posterior.left // walk.walkers))
+            verdict = judge(walk, posterior.space.names, self._options.ess)
+            affordable = posterior.left // walk.walkers
+            size = min(each["ess_bulk"] for each in verdict.figures.values())
+            posterior.evaluate.announce(f"effective size {size:,.0f} of {self._options.ess:,}")
+            if not verdict.problems or not affordable:
+                return verdict
+            steps = math.ceil(walk.steps * max(1.1 * verdict.shortfall, 1.2)) + walk.thin
+            hopeful = not verdict.unsettled and steps <= longest
+            if not hopeful and affordable >= 2 * walk.steps:
+                return verdict
+
+    def _walk(self, state: emcee.State) -> Walk:
+        options, tuning = self._options, self._tuning
+        move = Blend(tuning.proposal(), tuning.gait, options.ensembles, self._rng)
+        size = max(options.ess, LEAST_SIZE_A_WALKER * len(state.coords))
+        return Walk(self._posterior, state, tuning.warp, move, _DRAWS_AN_EFFECTIVE_ONE * size)
+
+    def _retuned(self, walk: Walk) -> Walk:
+        self._tuning = self._tuning.after(walk)
+        return self._walk(walk.plain_state())

@@ -1,0 +1,100 @@
+"""Starting the ensembles, stepping them with emcee, and keeping a thinned record."""
+
+import emcee
+import numpy as np
+
+from equifinal import Floats, Ints
+
+from .moves import Blend
+from .posterior import Posterior
+from .proposal import Proposal
+from .warp import Warp
+
+_CANDIDATES_A_WALKER = 4
+
+
+def start(
+    posterior: Posterior, proposal: Proposal, count: int, rng: np.random.Generator
+) -> emcee.State | None:
+    """Walkers picked from the proposal by importance, without repeats if there are enough."""
+    points = proposal.draw(_CANDIDATES_A_WALKER * count, rng)
+    log_density, blobs = _density_and_blobs(points, posterior, Warp())
+    if not (possible := int(np.sum(log_density > -np.inf))):
+        return None
+    keys = log_density - proposal.log_density(points) + rng.gumbel(size=len(points))
+    picked = rng.permutation(np.resize(np.argsort(-keys, kind="stable")[:possible], count))
+    return emcee.State(points[picked], log_density[picked], blobs[picked])
+
+
+def _density_and_blobs(points: Floats, posterior: Posterior, warp: Warp) -> tuple[Floats, Floats]:
+    plain, log_volume = warp.backward(points)
+    visit = posterior(plain)
+    ids = visit.spread(visit.evaluation.ids, -1)
+    log_likelihood = visit.spread(visit.evaluation.log_likelihood, -np.inf)
+    log_density = visit.log_density + np.nan_to_num(log_volume)
+    return log_density, np.column_stack([ids, log_likelihood, visit.values])
+
+
+class Walk:
+    """A stretch of steps under one fixed move, in one warp's coordinates.
+
+    Its arrays are `(ensembles, walkers, kept steps, ...)`.
+    Whenever it holds more than `most_draws`, it drops every other step that it has kept.
+    """
+
+    def __init__(
+        self, posterior: Posterior, plain: emcee.State, warp: Warp, move: Blend, most_draws: int
+    ) -> None:
+        points, log_volume = warp.forward(plain.coords)
+        self._state = emcee.State(points, plain.log_prob + log_volume, plain.blobs)
+        self.warp, self.move = warp, move
+        self.walkers, self.steps, self.thin = len(points), 0, 1
+        self._most_kept = max(most_draws // self.walkers, 16)
+        self._kept: list[Floats] = []
+        # The move draws from the study's generator, so emcee's own has nothing to decide.
+        self._sampler = emcee.EnsembleSampler(
+            *points.shape, _density_and_blobs, moves=move, args=[posterior, warp], vectorize=True
+        )
+
+    def plain_state(self) -> emcee.State:
+        points, log_volume = self.warp.backward(self._state.coords)
+        return emcee.State(points, self._state.log_prob - log_volume, self._state.blobs)
+
+    def advance(self, steps: int) -> None:
+        for state in self._sampler.sample(
+            self._state, iterations=steps, store=False, skip_initial_state_check=True
+        ):
+            self._state, self.steps = state, self.steps + 1
+            if self.steps % self.thin == 0:
+                self._kept.append(np.column_stack([state.log_prob, state.blobs, state.coords]))
+            if len(self._kept) > self._most_kept:
+                self._kept, self.thin = self._kept[1::2], 2 * self.thin
+
+    @property
+    def log_density(self) -> Floats:
+        return self._columns(0)
+
+    @property
+    def ids(self) -> Ints:
+        return self._columns(1).astype(np.int64)
+
+    @property
+    def log_likelihood(self) -> Floats:
+        return self._columns(2)
+
+    @property
+    def values(self) -> Floats:
+        return self._columns(slice(3, -self._state.coords.shape[1]))
+
+    @property
+    def points(self) -> Floats:
+        return self._columns(slice(-self._state.coords.shape[1], None))
+
+    def _columns(self, which: int | slice) -> Floats:
+        by_walker = np.stack([step[:, which] for step in self._kept], axis=1)
+        return by_walker.reshape(self.move.ensembles, -1, *by_walker.shape[1:])
+
+
+def flat(points: Floats) -> Floats:
+    """A walk's points as `(draws, parameters)`."""
+    return points.reshape(-1, points.shape[-1])

@@ -1,0 +1,142 @@
+"""A change of coordinates, learned from the walkers, that straightens ridges and evens out funnels.
+
+Ellipsoids fit a tail only once walkers have crawled along it. A regression on all the draws
+foretells where the tail goes. This is a triangular transport map (Parno and Marzouk, 2018).
+"""
+
+from collections.abc import Callable
+
+import attrs
+import numpy as np
+
+from equifinal import Floats, Ints
+
+from .mixture import Mixture
+
+# In log-density a held-out point, over a straight regression with one spread.
+_WORTH_BENDING = 0.08
+_MOST_CURVED = 5
+_MOST_LOG_SPREAD = 30
+
+
+@attrs.frozen(eq=False)
+class _Bend:
+    """One coordinate as a trend in others plus a residual, whose spread follows one of them."""
+
+    column: int
+    others: Ints
+    centre: Floats
+    scale: Floats
+    products: Ints
+    """The pairs of `others` whose products are terms of the trend: `(2, terms)`."""
+    trend: Floats
+    log_spread: Floats
+
+    def terms(self, points: Floats) -> Floats:
+        x = (points.T[self.others] - self.centre) / self.scale
+        return np.concatenate([np.ones((1, len(points))), x, x[self.products].prod(axis=0)])
+
+    def expected(self, points: Floats) -> tuple[Floats, Floats]:
+        terms = self.terms(points)
+        log_spread = self.log_spread @ terms[: len(self.log_spread)]
+        return self.trend @ terms, log_spread.clip(-_MOST_LOG_SPREAD, _MOST_LOG_SPREAD)
+
+    def log_density(self, points: Floats) -> Floats:
+        trend, log_spread = self.expected(points)
+        return -0.5 * ((points[:, self.column] - trend) * np.exp(-log_spread)) ** 2 - log_spread
+
+
+@attrs.frozen(eq=False)
+class Warp:
+    """Replaces some coordinates by their residuals. Both ways, the second array is the log of the
+    plain volume that a unit of warped volume stands for."""
+
+    bends: tuple[_Bend, ...] = ()
+
+    def forward(self, plain: Floats) -> tuple[Floats, Floats]:
+        points, log_volume = plain.copy(), np.zeros(len(plain))
+        for bend in self.bends:
+            trend, log_spread = bend.expected(points)
+            points[:, bend.column] = (points[:, bend.column] - trend) * np.exp(-log_spread)
+            log_volume += log_spread
+        return points, log_volume
+
+    @np.errstate(all="ignore")
+    def backward(self, warped: Floats) -> tuple[Floats, Floats]:
+        points, log_volume = warped.copy(), np.zeros(len(warped))
+        for bend in reversed(self.bends):
+            trend, log_spread = bend.expected(points)
+            points[:, bend.column] = trend + points[:, bend.column] * np.exp(log_spread)
+            log_volume += log_spread
+        return points, log_volume
+
+
+def carried(mixture: Mixture, function: Callable[[Floats], Floats]) -> Mixture:
+    """Each ellipsoid as `function` maps it near its centre."""
+    nudge, centres = 0.01, function(mixture.centres)
+    ends = mixture.centres[:, None] + nudge * mixture.factors.mT
+    moved = function(ends.reshape(-1, centres.shape[1])).reshape(ends.shape)
+    return Mixture(mixture.weights, centres, (moved - centres[:, None]).mT / nudge)
+
+
+@np.errstate(all="ignore")
+def learn(points: Floats, held_out: Floats) -> Warp:
+    """Peel off each coordinate that a bend explains better than a straight line, the best first."""
+    left = list(range(points.shape[1]))
+    if len(left) == 1 or not points.std(axis=0).all():
+        return Warp()
+    gains = {column: _best_bend(column, left, points, held_out)[0] for column in left}
+    bends = []
+    for column in sorted(gains, key=lambda column: -gains[column]):
+        if gains[column] > _WORTH_BENDING and len(left) > 1:
+            gain, bend = _best_bend(column, left, points, held_out)
+            if gain > _WORTH_BENDING:
+                bends.append(bend)
+                left.remove(column)
+    return Warp(tuple(bends))
+
+
+def _best_bend(
+    column: int, among: list[int], points: Floats, held_out: Floats
+) -> tuple[float, _Bend]:
+    others = np.array([each for each in among if each != column])
+    x, y = points.T[others], points[:, column]
+    centre, scale = x.mean(axis=1, keepdims=True), x.std(axis=1, keepdims=True)
+    blank = _Bend(column, others, centre, scale, np.empty((2, 0), dtype=int), y[:0], y[:0])
+    terms = blank.terms(points)
+    straight, residuals = _with_one_spread(blank, terms, y)
+
+    squares = terms[1:] ** 2
+    curved = np.argsort(-np.abs(squares @ residuals) / squares.std(axis=1))[:_MOST_CURVED]
+    blank = attrs.evolve(blank, products=curved[np.array(np.triu_indices(len(curved)))])
+    bends = _with_one_spread(blank, blank.terms(points), y)[0], _funnelled(straight, terms, y)
+    plain = straight.log_density(held_out)
+    gains = [np.nan_to_num((each.log_density(held_out) - plain).mean()) for each in bends]
+    return max(gains), bends[np.argmax(gains)]
+
+
+def _with_one_spread(bend: _Bend, terms: Floats, y: Floats) -> tuple[_Bend, Floats]:
+    trend = _regression(terms, y)
+    residuals = y - trend @ terms
+    return attrs.evolve(bend, trend=trend, log_spread=np.log([residuals.std()])), residuals
+
+
+def _funnelled(straight: _Bend, terms: Floats, y: Floats) -> _Bend:
+    """The trend and the spread are fitted in turn (Harvey, 1976)."""
+    trend = straight.trend
+    for _ in range(4):
+        residuals = np.abs(y - trend @ terms)
+        sizes = np.log(residuals + 1e-9 * residuals.mean())
+        slopes = terms[1:] @ sizes / len(y)
+        log_spread = np.r_[
+            0, np.where(np.arange(len(slopes)) == np.abs(slopes).argmax(), slopes, 0)
+        ]
+        weights = np.exp(-log_spread @ terms)
+        trend = _regression(terms * weights, y * weights)
+    log_spread[0] = np.log(np.std((y - trend @ terms) * weights))
+    return attrs.evolve(straight, trend=trend, log_spread=log_spread)
+
+
+def _regression(terms: Floats, y: Floats) -> Floats:
+    products = np.nan_to_num(terms @ terms.T)
+    return np.linalg.solve(products + np.diag(1e-12 * products.diagonal() + 1e-300), terms @ y)
