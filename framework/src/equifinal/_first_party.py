@@ -17,6 +17,7 @@ FIRST_PARTY = {
         "measure": "runoff-ratio baseflow-index flow-duration-slope peaks",
         "example": "catchment rejected",
     },
+    "layers": {"learner": "layers", "example": "curves"},
     "mcmc": {
         "sampler": "emcee",
         "measure": "gaussian lognormal student-t laplace ar1 poisson negative-binomial",

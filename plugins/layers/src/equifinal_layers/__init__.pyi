@@ -1,0 +1,2 @@
+from .regressor import LayeredRegressor as LayeredRegressor
+from .results.layers import Layer as Layer

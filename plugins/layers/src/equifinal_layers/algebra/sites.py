@@ -37,5 +37,5 @@ def holds_form(formula: Node) -> bool:
 
 
 def unnamed(node: Node) -> Node:
-    """The formula without the fences round a given form's parameters."""
+    """What a given form's parameter stands for. Any other node stands for itself."""
     return node.args[0] if node.op == "named" else node

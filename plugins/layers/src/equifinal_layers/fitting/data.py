@@ -110,10 +110,16 @@ class Curves:
 
     @cached_property
     def strengths(self) -> Floats:
-        """How far each curve is from flat, as a sum of squares."""
-        y, weights = self.data.y, self.data.w**2
-        means = self.totals(weights * y) / self.totals(weights)
-        return self.totals(weights * (y - means[self.labels]) ** 2)
+        """How much each curve can tell of its form: most if it is far from flat and from straight."""
+        weights = self.data.w**2
+
+        def centred(values: Floats) -> Floats:
+            return values - (self.totals(weights * values) / self.totals(weights))[self.labels]
+
+        x, y = centred(self.data.x[self.along]), centred(self.data.y)
+        varying = self.totals(weights * y * y)
+        straight = self.totals(weights * x * y) ** 2 / self.totals(weights * x * x)
+        return np.nan_to_num(np.sqrt(varying * (varying - 0.999 * straight)))
 
     @property
     def reach(self) -> float:

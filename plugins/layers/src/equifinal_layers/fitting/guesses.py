@@ -5,7 +5,7 @@ import math
 from equifinal import Ints
 
 from .compiling import part
-from .machine import COS, RAISE, SCALE, SHIFT, SIN
+from .machine import COS, RAISE, SCALE, SHIFT, SIN, VALUE
 
 _FASTEST = 60.0  # radians across a curve
 _GOLDEN = (math.sqrt(5) - 1) / 2
@@ -19,6 +19,8 @@ def plausible(code: Ints, i: int, low: float, high: float, draw: int, reach: flo
     share = (0.3 + (draw + 1) * (_GOLDEN + k * (k + 1) * math.sqrt(0.5))) % 1
     if op == RAISE:
         return 5.3 * share - 2.3
+    if op == VALUE:  # on its own, as in x / c or c**x: anything from about 1 to the input's size
+        return math.exp(3 * share - 2.5) * (size if draw % 2 and size > 0 else 1.0)
     if _sets_wave(code, i):
         turn = 0.5 + share**1.5 * (min(reach, _FASTEST) - 0.5)
         return turn / (high - low) if op == SCALE else math.pi * share
@@ -26,8 +28,12 @@ def plausible(code: Ints, i: int, low: float, high: float, draw: int, reach: flo
         return -(low + (4 * share - 0.5) * (high - low))
     if op == SHIFT:
         return size * math.exp(10 * share - 8) - min(low, 0.0)
-    strength = math.exp(10 * share - 2) if share < 0.5 else -math.exp(9 * share - 6.5)
-    return strength / size if size > 0 else strength
+    if size == 0:
+        return 1.0
+    if share >= 0.6:
+        return -math.exp(11 * share - 8.5) / size
+    smallest = max(min(abs(low), abs(high)), 1e-4 * size)
+    return math.exp(6 * share - 2) / size * (size / smallest) ** share
 
 
 @part

@@ -15,6 +15,7 @@ from .compiling import kernel, part
 from .guesses import draws_needed, plausible
 from .machine import (
     RAISE,
+    SCALE,
     VALUE,
     add_multiple,
     differentiate,
@@ -151,7 +152,7 @@ def _damped_step(r: Floats, start: int, stop: int, damping: float, out: Floats, 
 def _descend(model: Model, rows: Rows, theta: Floats, steps: int, exact: float, work: Work) -> float:
     """Move `theta` downhill until a step gains a hundredth of a row's share, and return the RSS."""
     start, stop, step, trial = model.linear, model.free, work.vectors[0], work.vectors[1]
-    rss, damping, refusals = math.inf, 1e-3, 0
+    rss, damping, refusals, geometric = math.inf, 1e-3, 0, True
     _copy(theta, trial, len(theta))
     for _ in range(steps + 1):
         found = _linearise(model, rows, trial, stop, work)
@@ -166,14 +167,28 @@ def _descend(model: Model, rows: Rows, theta: Floats, steps: int, exact: float, 
                 break
             damping, refusals = damping * (0.3 if refusals else 0.03), 0
         else:
-            damping, refusals = max(damping, 1e-9) * 8 ** (refusals + 1), refusals + 1
+            damping, refusals = max(damping, 1e-9) * 8.0 ** (refusals + 1), refusals + 1
+            geometric = not geometric
             if rss == math.inf or refusals > 4 or rss <= 1e4 * exact:
                 break
         _damped_step(work.accepted, start, stop, damping, work.damped, step)
-        for k in range(start, stop):
-            scale = theta[model.owner[k]] if start else 1.0
-            trial[k] = theta[k] + (step[k] / scale if scale != 0 else 0.0)
+        _move(model, theta, step, geometric, trial)
     return rss
+
+
+@part
+def _move(model: Model, theta: Floats, step: Floats, geometric: bool, out: Floats) -> None:
+    """The valley of `c * x**p` is straight in log c, so `geometric` moves such a c by a factor."""
+    code = model.code
+    for i in range(len(code)):
+        op, k = code[i, 0], code[i, 2]
+        if VALUE <= op <= RAISE and model.linear <= k < model.free:
+            scale = theta[model.owner[k]] if model.linear else 1.0
+            change = step[k] / scale if scale != 0 else 0.0
+            if geometric and op == SCALE and code[code[i, 1], 3] and abs(change) < 5 * abs(theta[k]):
+                out[k] = theta[k] * math.exp(change / theta[k])
+            else:
+                out[k] = theta[k] + change
 
 
 @part
@@ -185,7 +200,8 @@ def _guess(model: Model, rows: Rows, theta: Floats, draw: int, work: Work) -> No
         if VALUE <= op <= RAISE and k < model.linear:
             theta[k] = 1.0
         elif VALUE <= op <= RAISE and math.isnan(theta[k]):
-            low, high = extremes(work.values[code[i, 1]], rows.n) if op != VALUE else (1.0, 1.0)
+            operand = rows.x[0, rows.first :] if op == VALUE else work.values[code[i, 1]]
+            low, high = extremes(operand, rows.n)
             theta[k] = plausible(code, i, low, high, draw, rows.reach)
         execute(code, i, rows.x, rows.first, rows.n, theta, work.values)
     work.operations[0] += 0.5 * (rows.n + 6) * len(code)

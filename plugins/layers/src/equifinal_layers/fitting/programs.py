@@ -7,7 +7,7 @@ import numpy as np
 
 from equifinal import Floats, Ints
 
-from ..algebra.trees import Node, constants_of, terms_of
+from ..algebra.trees import Node, constants_of, terms_of, walk
 from . import machine
 from .least_squares import evaluate
 
@@ -49,12 +49,16 @@ def separable_program(formula: Node) -> Program:
     """A program whose linear constants are the terms' coefficients, if every term has its own."""
     terms = terms_of(formula)
     leading = [term.args[0] if term.op == "multiply" else term for term in terms]
-    inner = [(k, each) for k, term in enumerate(terms) for each in constants_of(term)[1:]]
+    inner = [(k, each) for k, term in enumerate(terms) for each in _occurrences(term)[1:]]
     constants = leading + [each for _, each in inner]
     if any(each.op != "constant" for each in leading) or len(set(constants)) < len(constants):
         return program(formula)
     owner = [*range(len(terms)), *(k for k, _ in inner)]
     return program(formula, constants)._replace(owner=owner, linear=len(terms))
+
+
+def _occurrences(term: Node) -> list[Node]:
+    return [node for node in walk(term) if node.op == "constant"]
 
 
 def values_of(formula: Node, x: Floats) -> Floats:

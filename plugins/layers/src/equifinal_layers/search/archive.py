@@ -41,7 +41,11 @@ class Archive:
         """The formulas that fit better than every smaller one, smallest first."""
         front: list[Fit] = []
         for _, fit in sorted(self.by_size.items()):
-            if not front or (fit.rss < front[-1].rss and not self.is_exact(front[-1])) or fit is self.best:
+            if (
+                not front
+                or (fit.rss < front[-1].rss and not self.is_exact(front[-1]))
+                or fit is self.best
+            ):
                 front.append(fit)
         return front
 

@@ -57,7 +57,9 @@ class Breeder:
 
     def viable(self, formula: Node) -> Node | None:
         """The formula as it is to be fitted, unless it breaks the rules."""
-        formula = formula if self.rules.forms and holds_form(formula) else with_coefficients(formula)
+        formula = (
+            formula if self.rules.forms and holds_form(formula) else with_coefficients(formula)
+        )
         small = formula.size <= self.rules.max_nodes + 4 and _depth(formula) <= _DEEPEST
         return formula if small and self.rules.allows(formula) else None
 

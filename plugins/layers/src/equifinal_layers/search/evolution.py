@@ -33,7 +33,9 @@ class Population:
         if len(niche) == _NICHE and fit.length >= niche[-1].length:
             return
         twins = [each for each in self.members if math.isclose(each.rss, fit.rss, rel_tol=1e-3)]
-        twins += [each for each in niche if each.formula.key == fit.formula.key and each not in twins]
+        twins += [
+            each for each in niche if each.formula.key == fit.formula.key and each not in twins
+        ]
         if any(twin.length <= fit.length for twin in twins):
             return
         for twin in twins:

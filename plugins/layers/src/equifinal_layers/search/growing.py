@@ -71,7 +71,9 @@ def _changes(formula: Node, data: Data, rules: Rules, budget: Budget) -> Iterato
     left = np.maximum(1 - gains / (residual @ residual), 1e-4)
     costs = np.array([complexity(term, len(data)) for term in terms])
     # A first-order gain is a rough guide to the real one, so it counts for less than the cost.
-    scores = np.where(gains > _LEAST_GAIN * variance, 0.1 * len(data) * np.log(left) + costs, np.inf)
+    scores = np.where(
+        gains > _LEAST_GAIN * variance, 0.1 * len(data) * np.log(left) + costs, np.inf
+    )
     tried: set[str] = set()
     for place in np.argsort(scores, axis=None, kind="stable")[: 6 * _TRIED]:
         row, column = divmod(int(place), len(terms))

@@ -90,24 +90,30 @@ class Layering:
         key = data.y.tobytes() + data.w.tobytes() + repr(data.inputs).encode()
         if key not in self.problems:
             found = [curves_along(data, index) for index in self.rules.next_inputs(data.inputs)]
-            scans = [Scan(curves, self.rules, self.budget, self.random) for curves in found if curves]
+            scans = [
+                Scan(curves, self.rules, self.budget, self.random) for curves in found if curves
+            ]
             problem = self.problems[key] = Problem(data, scans, min(noisiest, data.spread))
             problem.learn_noise(min((roughness(scan.curves) for scan in scans), default=math.inf))
             self.budget.charge(len(data) * len(data.inputs) / 10 + 300)
         return self.problems[key]
 
-    def proposals(self, problem: Problem, level: int, width: int, insist: bool) -> Iterator[Proposal]:
+    def proposals(
+        self, problem: Problem, level: int, width: int, insist: bool
+    ) -> Iterator[Proposal]:
         """Formulas from the best `width` forms that fit. If none does, `insist` takes the best."""
         self._scan(problem, level)
         ranked = problem.ranked()
         fitting = [c for c in ranked if problem.explains(c.family.rss, c.family.dof, slack=2)]
+        forced = not fitting and insist and not self.rules.forms
         if not fitting and insist:
-            fitting, level = ranked[:1], level if self.rules.forms else 0
+            fitting, level = ranked[:1], 0 if forced else level
         for candidate in fitting[:width]:
             family = self._on_all_curves(problem, candidate)
             if family is None:
                 continue
-            formula, solved = self._resolved(family, problem.noise, level)
+            with self.budget.share(0.08 if forced else 0.8):
+                formula, solved = self._resolved(family, problem.noise, level)
             yield Proposal(formula, family.curves.along, candidate.form)
             # One parameter carries all that the curves hold, so no other form can do better.
             if self.budget.spent or (not solved and family.local == 1):
@@ -147,18 +153,22 @@ class Layering:
             level = level if solved else 0
             formula = replace(family.formula, {parameter: explanation}, verbatim)
             local = [each for each in family.constants[: family.local] if each is not parameter]
-            refitted = fit_family(formula, local, family.values(), family.curves, noise, self.budget)
+            refitted = fit_family(
+                formula, local, family.values(), family.curves, noise, self.budget
+            )
             family = tied(refitted, noise, self.budget)
         return transform(family.settled()), all_solved
 
-    def _easiest_parameter(self, family: Family, noise: float, level: int) -> tuple[Node, Node, bool] | None:
+    def _easiest_parameter(
+        self, family: Family, noise: float, level: int
+    ) -> tuple[Node, Node, bool] | None:
         """A local constant and its formula: the best determined one that can be solved."""
         tables = {
             each: data
             for k, each in enumerate(family.constants[: family.local])
             if (data := parameter_data(family, k, noise, self.budget))
         }
-        ordered = sorted(tables, key=lambda each: -len(tables[each]) ** 2 * tables[each].spread)
+        ordered = sorted(tables, key=lambda each: -(len(tables[each]) ** 2) * tables[each].spread)
         unsolved = []
         for each in ordered:
             problem = self.problem(tables[each], _UNDERSTATED)
@@ -177,7 +187,11 @@ class Layering:
         for level in range(most_effort + 1):
             for proposal in self.proposals(problem, level, 4 if alone else 2, alone or given):
                 fit = tidied(fit_formula(proposal.formula, data, self.budget), data, self.budget)
-                best = fit if given and best.formula.scalar else min(best, fit, key=attrgetter("length"))
+                best = (
+                    fit
+                    if given and best.formula.scalar
+                    else min(best, fit, key=attrgetter("length"))
+                )
                 if self._convinces(problem, best):
                     return best
         if not problem.solved_by(best) and not given:

@@ -32,7 +32,9 @@ def roughness(curves: Curves) -> float:
     x = data.x[curves.along][rows]
     gaps = (x[:, :, None] - x[:, None, :]) / np.ptp(x, axis=1)[:, None, None]
     weights = 1 / np.prod(gaps + np.eye(width), axis=2)  # of the highest divided difference
-    contrasts = np.sum(weights * data.y[rows], axis=1) / np.linalg.norm(weights / data.w[rows], axis=1)
+    contrasts = np.sum(weights * data.y[rows], axis=1) / np.linalg.norm(
+        weights / data.w[rows], axis=1
+    )
     return math.sqrt(np.mean(contrasts**2))
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import attrs
 
 from ..algebra.sites import sites_of
-from ..algebra.trees import FUNCTIONS, Node, walk
+from ..algebra.trees import FUNCTIONS, Node, replace, verbatim, walk
 
 OPERATORS = ("/", "sqrt", "power", *FUNCTIONS)
 
@@ -16,6 +16,19 @@ class GivenForm(NamedTuple):
 
     formula: Node
     names: Mapping[Node, str]
+
+    @classmethod
+    def of(cls, parsed: Node) -> "GivenForm":
+        """Without its named nodes, and with constants first, so that coefficients count as linear."""
+        named = [node for node in walk(parsed) if node.op == "named"]
+
+        def arranged(node: Node, args: tuple[Node, ...]) -> Node:
+            if node.op in ("add", "multiply"):
+                args = tuple(sorted(args, key=lambda arg: arg.op != "constant"))
+            return verbatim(node, args)
+
+        formula = replace(parsed, {node: node.args[0] for node in named}, arranged)
+        return cls(formula, {node.args[0]: node.value for node in named})
 
 
 @attrs.frozen

@@ -46,7 +46,9 @@ class Form(NamedTuple):
         if signs is None:
             return None
         target = _along(self.link.target(curves, signs, noise), curves)
-        theta = Batch.of([compiled]).fit(target, Effort(restarts=3), budget)[0][0]
+        theta = Batch.of([compiled]).fit(target, Effort(restarts=3 if self.cost else 12), budget)[
+            0
+        ][0]
         formula, theta = self.link.assemble(self.total, theta, signs)
         inputs = {node: variable(curves.along) for node in walk(formula) if node.op == "input"}
         formula, present = replace(formula, inputs, verbatim), constants_of(formula)
@@ -80,7 +82,7 @@ class Scan:
 
     @cached_property
     def heats(self) -> tuple[Curves, Curves]:
-        return self.sample.telling(1, 24), self.sample.telling(6, 32)
+        return self.sample.telling(2, 20), self.sample.telling(6, 32)
 
     def deepen(self, level: int, noise: float, hints: Sequence[Form] = ()) -> None:
         """Look at every form up to this level of effort."""
@@ -96,7 +98,9 @@ class Scan:
             return [Form(IDENTITY, given.formula, 0)] if self.level == 0 else []
         if self.level == EVOLVING:
             return self._evolved(noise)
-        racing = [self._within_reach(shelf) for shelf in shelves(*COSTS[self.level], self.rules.operators)]
+        racing = [
+            self._within_reach(shelf) for shelf in shelves(*COSTS[self.level], self.rules.operators)
+        ]
         first, second = self.heats
         racing, _ = self._heat(racing, first, noise, Effort(10, 1), 25 + 15 * self.level)
         racing, scores = self._heat(racing, second, noise, Effort(20, 2, 50), 3)
@@ -122,7 +126,9 @@ class Scan:
             rivals = np.flatnonzero((constants == count) & np.isfinite(every))
             passed[rivals[np.argsort(every[rivals], kind="stable")[:places]]] = True
         by_shelf = np.split(passed, np.cumsum([len(each) for each in scores])[:-1])
-        kept = [s.take(np.flatnonzero(p)) for s, p in zip(racing, by_shelf, strict=False) if p.any()]
+        kept = [
+            s.take(np.flatnonzero(p)) for s, p in zip(racing, by_shelf, strict=False) if p.any()
+        ]
         return kept, every[passed]
 
     def _scores(self, shelf: Shelf, curves: Curves, noise: float, effort: Effort) -> Floats:
@@ -132,7 +138,9 @@ class Scan:
         target = _along(shelf.link.target(curves, signs, noise), curves)
         for chosen in _runs(len(rss)):
             if self.level == 0 or not self.budget.spent:
-                rss[chosen] = shelf.batch.take(chosen).fit(target, effort, self.budget)[1].sum(axis=1)
+                rss[chosen] = (
+                    shelf.batch.take(chosen).fit(target, effort, self.budget)[1].sum(axis=1)
+                )
         return _score(rss, shelf.constants, curves) + shelf.costs
 
     def _evolved(self, noise: float) -> list[Form]:
@@ -149,7 +157,9 @@ class Scan:
             return Fit(replace(formula, fitted, verbatim), rss.sum(), float(score))
 
         seeds = [copied(form.link.outer(form.total)) for form in self.promising]
-        breeder = Breeder([0], attrs.evolve(self.rules, forms={}, max_nodes=_LARGEST_EVOLVED), self.random)
+        breeder = Breeder(
+            [0], attrs.evolve(self.rules, forms={}, max_nodes=_LARGEST_EVOLVED), self.random
+        )
         exact = len(curves.data) * curves.data.resolution**2
         with self.budget.share(0.3, most=200_000):
             best = evolve(seeds, assess, breeder, self.budget, exact)

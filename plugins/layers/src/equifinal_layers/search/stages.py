@@ -65,7 +65,9 @@ class Search:
                 self.archive.offer(loosened(each.archive.best.formula))
         offered, calm = set(), 0
         for level in range(EVOLVING + 1):
-            for proposal in layering.proposals(problem, level, 2 + level, insist=True):
+            for proposal in layering.proposals(
+                problem, level, 2 + level, insist=level > 0 or bool(self.rules.forms)
+            ):
                 if proposal.formula.key not in offered:
                     offered.add(proposal.formula.key)
                     self._take(proposal)
@@ -86,14 +88,16 @@ class Search:
         best = self.archive.best
         for curves in (scan.curves for scan in problem.scans if best and problem.data is self.data):
             residuals = residuals_of(best.formula, curves.data) / curves.data.w
-            problem.learn_noise(roughness(attrs.evolve(curves, data=attrs.evolve(curves.data, y=residuals))))
+            problem.learn_noise(
+                roughness(attrs.evolve(curves, data=attrs.evolve(curves.data, y=residuals)))
+            )
 
     def _grow(self) -> None:
         best = self.archive.best
         if best is None or self.archive.exact or best.formula.key in self.grown_from:
             return
         self.grown_from.add(best.formula.key)
-        with self.budget.share(0.25):
+        with self.budget.share(0.1):
             steps = list(grown(best, self.data, self.rules, self.budget))
         for fit in steps:
             self.archive.keep(fit)

@@ -44,7 +44,9 @@ class Warp(NamedTuple):
         return np.log(np.abs(data.y)) if self.output else data.y
 
 
-def surrogate_grid(data: Data, needed: list[int], random: np.random.Generator, budget: Budget) -> Data:
+def surrogate_grid(
+    data: Data, needed: list[int], random: np.random.Generator, budget: Budget
+) -> Data:
     """A full grid over the inputs that matter and those `needed`, weighted to unit noise."""
     data = data.sample(_MOST_ROWS, random)
     budget.charge(_COST * (0.3 + 0.7 * len(data) / _MOST_ROWS))
@@ -55,7 +57,9 @@ def surrogate_grid(data: Data, needed: list[int], random: np.random.Generator, b
 
     def predict(x: Floats) -> Floats:
         blocks = np.array_split(warp.coordinates(x, data) * scales, x.shape[1] // 500 + 1)
-        return heights.mean() + np.concatenate([_kernel(block, points) @ weights for block in blocks])
+        return heights.mean() + np.concatenate(
+            [_kernel(block, points) @ weights for block in blocks]
+        )
 
     x, inputs = _grid(data, _relevant(data, predict, heights.std(), needed))
     left_out = np.abs(weights / np.einsum("ij,ij->j", root, root))
@@ -66,7 +70,9 @@ def surrogate_grid(data: Data, needed: list[int], random: np.random.Generator, b
     return Data(x, predict(x), np.full(x.shape[1], 1 / error), inputs, resolution=1.0)
 
 
-def _relevant(data: Data, predict: Callable[[Floats], Floats], spread: float, needed: list[int]) -> list[int]:
+def _relevant(
+    data: Data, predict: Callable[[Floats], Floats], spread: float, needed: list[int]
+) -> list[int]:
     """The inputs whose shuffling moves the process most."""
     x, effects = data.x[:, :200], {}
     for index in data.inputs:
@@ -97,8 +103,13 @@ def _tuned(data: Data) -> tuple[Warp, Floats, float]:
     for warp in map(Warp._make, product({False, positive}, {False, one_signed})):
         points, heights = warp.coordinates(data.x, data), warp.heights(data)
         best = optimize.minimize(
-            _surprise, start, (points, heights - heights.mean()), "L-BFGS-B", jac=True,
-            bounds=bounds, options={"maxfun": 25, "ftol": 1e-3},
+            _surprise,
+            start,
+            (points, heights - heights.mean()),
+            "L-BFGS-B",
+            jac=True,
+            bounds=bounds,
+            options={"maxfun": 25, "ftol": 1e-3},
         )
         found.append((best.fun + (heights.mean() if warp.output else 0), warp, best.x))
     _, warp, logs = min(found, key=lambda each: each[0])

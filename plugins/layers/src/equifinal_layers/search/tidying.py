@@ -58,7 +58,9 @@ def _snapped(formula: Node, scatter: float, data: Data, budget: Budget) -> Itera
     """Redundant constants fixed, and then simple values: all at once, or else one at a time."""
     root, redundancy = covariance_root(formula, data, budget)
     constants, errors = constants_of(formula), scatter * np.linalg.norm(root, axis=1)
-    for each in (each for each, share in zip(constants, redundancy, strict=True) if share > _REDUNDANT):
+    for each in (
+        each for each, share in zip(constants, redundancy, strict=True) if share > _REDUNDANT
+    ):
         yield replace(formula, {each: number(0)})
         yield replace(formula, {each: number(math.copysign(1, each.value))})
     for width in (3, 1):

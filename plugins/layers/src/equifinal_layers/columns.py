@@ -1,0 +1,82 @@
+"""The user's table as arrays with a row a column, or an error that names the cell at fault."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import validate_data
+
+from equifinal import Floats, InputError
+
+MOST_INPUTS, MOST_OUTPUTS = 50, 100
+_LARGEST = 1e100
+
+
+def inputs_of_table(learner: BaseEstimator, X: Any) -> Floats:
+    _require_numbers(X)
+    checked = validate_data(learner, X, dtype=np.float64, reset=False, ensure_all_finite=False)
+    return _finite(checked, _labels(X, checked.shape[1], "x"))
+
+
+def training_table(
+    learner: BaseEstimator, X: Any, y: Any, reset: bool = True
+) -> tuple[Floats, Floats]:
+    _require_numbers(X)
+    _require_numbers(y)
+    lenient = {"dtype": np.float64, "ensure_all_finite": False}
+    separately = (lenient, lenient | {"ensure_2d": False})
+    inputs, outputs = validate_data(learner, X, y, reset=reset, validate_separately=separately)
+    if len(inputs) != len(outputs):
+        raise InputError(f"X has {len(inputs):,} rows, but y has {len(outputs):,}.")
+    outputs = outputs.reshape(len(outputs), -1)
+    for table, most, kind in ((inputs, MOST_INPUTS, "inputs"), (outputs, MOST_OUTPUTS, "outputs")):
+        if table.shape[1] > most:
+            raise InputError(
+                f"there can be at most {most} {kind}, not {table.shape[1]:,}. Choose some."
+            )
+    names = _labels(X, inputs.shape[1], "x")
+    return _finite(inputs, names), _finite(outputs, output_names(y, outputs.shape[1]))
+
+
+def output_names(y: Any, count: int) -> list[str]:
+    if isinstance(y, pd.Series) and y.name is not None:
+        return [str(y.name)]
+    return ["y"] if count == 1 and not isinstance(y, pd.DataFrame) else _labels(y, count, "y")
+
+
+def _labels(table: Any, count: int, letter: str) -> list[str]:
+    names = list(getattr(table, "columns", ()))
+    named = len(names) == count and all(isinstance(name, str) for name in names)
+    return names if named else [f"{letter}{index}" for index in range(count)]
+
+
+def _require_numbers(table: Any) -> None:
+    if not isinstance(table, pd.DataFrame | pd.Series):
+        return
+    for name, column in pd.DataFrame(table).items():
+        dated = column.dtype.kind in "mM"
+        if column.dtype.kind in "biufc":
+            continue
+        wrong = column.notna() & (dated | pd.to_numeric(column, errors="coerce").isna())
+        if wrong.any():
+            raise InputError(
+                f'a formula needs numbers, not "{str(column[wrong].iloc[0])[:40]}". '
+                "Leave the column out, or turn it into numbers.",
+                f'column "{name}"',
+            )
+
+
+def _finite(table: Floats, names: list[str]) -> Floats:
+    for row, column in np.argwhere(~(np.abs(table) <= _LARGEST))[:1]:
+        value = table[row, column]
+        fault = (
+            "missing (NaN)"
+            if np.isnan(value)
+            else f"{value:g}, and can be at most {_LARGEST:g} in size"
+        )
+        raise InputError(
+            f"the value is {fault}. Leave the row out, or mend it.",
+            f'row {row + 1:,}, column "{names[column]}"',
+        )
+    return np.array(table.T, order="C")

@@ -1,0 +1,59 @@
+"""The regressor's options, checked. `LayeredRegressor` says what each one means."""
+
+from collections.abc import Mapping, Sequence
+
+import attrs
+
+from equifinal import InputError, did_you_mean, located, option
+
+from .algebra.parsing import parse_form
+from .search.rules import OPERATORS, GivenForm, Rules
+
+_ARITHMETIC = ("+", "-", "*", "/")
+_SPELLINGS = {"**": "power", "^": "power", "pow": "power"}
+
+
+@attrs.frozen(kw_only=True)
+class Options:
+    forms: Mapping[str | int, str] | None = option()
+    order: Sequence[str | int] | None = option()
+    operators: Sequence[str] | None = option()
+    max_nodes: int = option(at_least=1, at_most=500)
+    max_evaluations: int = option(at_least=1)
+    max_seconds: float | None = option(above=0)
+
+    def rules(self, names: Sequence[str]) -> Rules:
+        with located("order"):
+            order = [_position(each, names) for each in self.order or ()]
+            if len(set(order)) < len(order):
+                raise InputError("an input is listed twice. Each makes one layer.")
+        forms = {}
+        for key, text in (self.forms or {}).items():
+            with located(f'forms, "{key}"'):
+                index = _position(key, names)
+                forms[index] = GivenForm.of(parse_form(text, names[index], names))
+        order = [*(index for index in forms if index not in order), *order]
+        return Rules(self._operators(), forms, tuple(order), self.max_nodes)
+
+    def _operators(self) -> frozenset[str]:
+        if self.operators is None:
+            return frozenset(OPERATORS)
+        chosen, known = (
+            {_SPELLINGS.get(each, each) for each in self.operators},
+            (*_ARITHMETIC[:3], *OPERATORS),
+        )
+        for each in sorted(chosen.difference(known)):
+            raise InputError(
+                f'no operator is named "{each}". {did_you_mean(each, known)}', "operators"
+            )
+        if chosen.isdisjoint(_ARITHMETIC):
+            chosen.add("/")
+        return frozenset(chosen.intersection(OPERATORS))
+
+
+def _position(column: str | int, names: Sequence[str]) -> int:
+    if isinstance(column, int) and 0 <= column < len(names):
+        return column
+    if column not in names:
+        raise InputError(f'no input is named "{column}". {did_you_mean(str(column), names)}')
+    return names.index(column)

@@ -1,0 +1,226 @@
+"""The layer-function search as a scikit-learn regressor."""
+
+import numbers
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Self
+
+import attrs
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
+from sklearn.utils.validation import check_is_fitted, check_random_state
+from threadpoolctl import threadpool_limits
+
+from equifinal import Floats, InputError, Storable
+
+from .algebra.symbolic import latex, node_count, symbolic
+from .columns import MOST_INPUTS, inputs_of_table, output_names, training_table
+from .fitting.budget import Budget
+from .fitting.programs import values_of
+from .options import Options
+from .results.concluding import conclude
+from .results.description import description, runners_up, shown_digits
+from .results.finding import Finding
+from .results.layers import layers_of
+from .search.discovery import discoveries
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+class LayeredRegressor(Storable, MultiOutputMixin, RegressorMixin, BaseEstimator):
+    """Finds a formula of several inputs, one input at a time.
+
+    A form in one input is found that suits every curve along it. Its parameters are the outputs of
+    a problem with one input fewer, and so on until none is left. The layers are then joined into
+    one formula, which is refitted, pruned and simplified. Scattered rows need no curves.
+
+    Parameters
+    ----------
+    forms : dict of str, optional
+        Known forms by input, such as {"t": "a * exp(-b * t)"}. Any name that is no column is a
+        parameter, whose dependence on the other inputs is searched for.
+    order : list of str or int, optional
+        The inputs of the first layers, by name or by position from 0. The search orders the rest.
+    operators : list of str, optional
+        Those to use, of "sqrt", "power", "exp", "log", "sin", "cos", "tanh", "atan" and "asin".
+        Arithmetic is always there; a list with "+", "-" or "*" but no "/" rules out division.
+    max_nodes : int
+        The most nodes that a formula may have.
+    max_evaluations : int
+        The budget for each output. One evaluation is a formula of 20 nodes on 50 rows, or as much
+        other work. The search ends sooner once it has nothing left to explain.
+    max_seconds : float, optional
+        A limit on the search's time. With one, a seed no longer fixes the result.
+    random_state : int, optional
+        The seed. Without one it is 0, so the same table gives the same formula.
+
+    Attributes
+    ----------
+    formula_ : sympy expression
+        In the table's column names. With several outputs this and the rest are lists.
+    latex_ : str
+    n_nodes_ : int
+        The size of `formula_`, as SymPy's tree has it.
+    verdict_ : "exact", "noise", "approximate", "poor" or "constant"
+        What the residuals say of the formula.
+    layers_ : list of Layer
+        Each layer's function and parameter table.
+    runners_up_ : DataFrame
+        The best formula of each size, with its errors.
+    n_evaluations_ : int
+        The budget that was used.
+    """
+
+    def __init__(
+        self,
+        *,
+        forms: Mapping[str | int, str] | None = None,
+        order: Sequence[str | int] | None = None,
+        operators: Sequence[str] | None = None,
+        max_nodes: int = 60,
+        max_evaluations: int = 3_000_000,
+        max_seconds: float | None = None,
+        random_state: int | None = None,
+    ) -> None:
+        self.forms = forms
+        self.order = order
+        self.operators = operators
+        self.max_nodes = max_nodes
+        self.max_evaluations = max_evaluations
+        self.max_seconds = max_seconds
+        self.random_state = random_state
+
+    @classmethod
+    def examples(cls) -> list[Self]:
+        """With a small budget, for checks that fit many times."""
+        return [cls(max_evaluations=4000)]
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """`y` may have several columns."""
+        vars(self).pop("findings_", None)  # a fit that fails must not leave an old formula behind
+        options = Options(**{name: getattr(self, name) for name in attrs.fields_dict(Options)})
+        x, outputs = training_table(self, X, y)
+        rules = options.rules(self._names)
+        for index in (index for index in rules.forms if np.ptp(x[index]) == 0):
+            raise InputError(
+                "this input never varies, so no form can be fitted.",
+                f'forms, "{self._names[index]}"',
+            )
+        budget = Budget(options.max_evaluations * len(outputs), options.max_seconds)
+        # The matrices are small, and a sum split among threads would round differently.
+        with threadpool_limits(1), np.errstate(all="ignore"):
+            found = discoveries(x, outputs, rules, budget, self._generator())
+            findings = [conclude(discovery) for discovery in found]
+        self.output_names_ = output_names(y, len(outputs))
+        self.n_evaluations_ = round(budget.used)
+        self._single = np.asarray(y).ndim == 1
+        self.findings_ = findings
+        return self
+
+    def predict(self, X: Any) -> Floats:
+        """NaN where the formula has no value, which can happen only beyond the data."""
+        x = self._inputs(X)
+        columns = [values_of(finding.formula, x) for finding in self.findings_]
+        return columns[0] if self._single else np.column_stack(columns)
+
+    def predict_interval(self, X: Any, level: float = 0.95) -> Floats:
+        """Bounds on a new measurement: `(rows, 2)`, or `(rows, outputs, 2)` for several outputs.
+
+        They hold the noise and the constants' uncertainty, and take the formula's shape as right.
+        """
+        if not (isinstance(level, numbers.Real) and 0 < level < 1):
+            raise InputError(f"level must lie between 0 and 1, such as 0.95, not {level!r}.")
+        x = self._inputs(X)
+        with np.errstate(all="ignore"):
+            bounds = [finding.interval(x, level) for finding in self.findings_]
+        return bounds[0] if len(bounds) == 1 else np.stack(bounds, axis=1)
+
+    def describe(self) -> str:
+        """The formula, how well it fits, its layers and the runners-up."""
+        check_is_fitted(self)
+        named = zip(self.findings_, self.output_names_, strict=True)
+        return "\n\n\n".join(description(finding, name, self._names) for finding, name in named)
+
+    def plot(self, X: Any, y: Any) -> "Figure":
+        """The family of curves with the formula's lines, its parameters, and the residuals."""
+        from .results.figure import family_figure
+
+        check_is_fitted(self)
+        x, outputs = training_table(self, X, y, reset=False)
+        if len(outputs) != len(self.findings_):
+            raise InputError(
+                f"y has {len(outputs)} columns, but {len(self.findings_)} were fitted."
+            )
+        return family_figure(self.findings_, self.output_names_, self._names, x, outputs)
+
+    @property
+    def formula_(self) -> Any:
+        return self._each(lambda finding, _: symbolic(finding.formula, self._names))
+
+    @property
+    def latex_(self) -> Any:
+        return self._each(lambda f, _: latex(symbolic(f.formula, self._names, shown_digits(f))))
+
+    @property
+    def n_nodes_(self) -> Any:
+        return self._each(lambda finding, _: node_count(symbolic(finding.formula, self._names)))
+
+    @property
+    def verdict_(self) -> Any:
+        return self._each(lambda finding, _: finding.verdict)
+
+    @property
+    def layers_(self) -> Any:
+        return self._each(lambda finding, output: layers_of(finding, output, self._names))
+
+    @property
+    def runners_up_(self) -> pd.DataFrame | list[pd.DataFrame]:
+        return self._each(lambda finding, _: runners_up(finding, self._names))
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "inputs": self._names,
+            "named": hasattr(self, "feature_names_in_"),
+            "outputs": self.output_names_,
+            "single": self._single,
+            "evaluations": self.n_evaluations_,
+            "findings": [finding.to_dict() for finding in self.findings_],
+        }
+
+    def restore(self, fitted: dict[str, Any]) -> None:
+        inputs, outputs = list(map(str, fitted["inputs"])), list(map(str, fitted["outputs"]))
+        if not (0 < len(inputs) <= MOST_INPUTS and 0 < len(outputs) == len(fitted["findings"])):
+            raise ValueError("its inputs or outputs do not match its formulas")
+        self.n_features_in_, self.output_names_ = len(inputs), outputs
+        if fitted["named"]:
+            self.feature_names_in_ = np.array(inputs, dtype=object)
+        self._single = bool(fitted["single"]) and len(outputs) == 1
+        self.n_evaluations_ = int(fitted["evaluations"])
+        self.findings_ = [Finding.from_dict(each, len(inputs)) for each in fitted["findings"]]
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "findings_")
+
+    @property
+    def _names(self) -> list[str]:
+        unnamed = (f"x{index}" for index in range(self.n_features_in_))
+        return list(getattr(self, "feature_names_in_", unnamed))
+
+    def _generator(self) -> np.random.Generator:
+        try:
+            return np.random.default_rng(check_random_state(self.random_state or 0).randint(2**31))
+        except ValueError:
+            wrong = repr(self.random_state)
+            raise InputError(
+                f'"random_state" must be a whole number from 0, not {wrong}.'
+            ) from None
+
+    def _inputs(self, X: Any) -> Floats:
+        check_is_fitted(self)
+        return inputs_of_table(self, X)
+
+    def _each(self, view: Callable[[Finding, str], Any]) -> Any:
+        check_is_fitted(self)
+        views = list(map(view, self.findings_, self.output_names_))
+        return views[0] if len(views) == 1 else views

@@ -1,0 +1,140 @@
+"""The figure of a fit: the family of curves, their parameters, and the residuals."""
+
+import textwrap
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib import colormaps, rc_context
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure, SubFigure
+
+from equifinal import Floats
+
+from ..algebra.symbolic import symbolic, text
+from ..algebra.trees import inputs_of
+from ..fitting.data import Data, curves_along
+from ..fitting.programs import values_of
+from .finding import Finding
+from .layers import Layer, layers_of
+from .peeling import next_input
+
+MOST_OUTPUTS, _MOST_CURVES, _MOST_POINTS, _MOST_PARAMETERS = 6, 8, 2000, 2
+_INK, _BLUE, _GREY = "#222222", "#1f6fb2", "#888888"
+
+
+def family_figure(
+    findings: Sequence[Finding], outputs: Sequence[str], names: Sequence[str], x: Floats, ys: Floats
+) -> Figure:
+    """A band of panels for each of the first `MOST_OUTPUTS` outputs."""
+    count = min(len(findings), MOST_OUTPUTS)
+    with rc_context({"text.parse_math": False, "text.usetex": False, "font.size": 9}):
+        figure = Figure(figsize=(11, 6 * count), layout="constrained")
+        bands = figure.subfigures(count, 1, squeeze=False)[:, 0]
+        for band, finding, output, y in zip(bands, findings, outputs, ys, strict=False):
+            _band(band, finding, output, names, x, y)
+    return figure
+
+
+def _band(
+    band: SubFigure, finding: Finding, output: str, names: Sequence[str], x: Floats, y: Floats
+) -> None:
+    formula = f"{output} = {text(symbolic(finding.formula, names, 4))}"
+    warning = {"poor": "  (fits badly)", "approximate": "  (approximate)"}.get(finding.verdict, "")
+    band.suptitle(textwrap.fill(formula + warning, 125, max_lines=3))
+    layer = next(iter(layers_of(finding, output, names, 4)), None)
+    varying = (
+        [name for name, part in layer.parameters.items() if part.free_symbols] if layer else []
+    )
+    varying = varying[:_MOST_PARAMETERS]
+    grid = band.add_gridspec(len(varying) + 1, 2, width_ratios=[2, 1])
+    main = band.add_subplot(grid[:, 0])
+    along = next_input(finding.formula, finding.order) or 0
+    _family(main, finding, names, along, x, y)
+    main.set(xlabel=_short(names[along]), ylabel=_short(output))
+    if layer:
+        main.set_title(_short(f"{output} = {text(layer.function)}", 80), loc="left", fontsize=9)
+        for row, name in enumerate(varying):
+            _parameter(band.add_subplot(grid[row, 1]), layer, name)
+    _residuals(band.add_subplot(grid[-1, 1]), values_of(finding.formula, x), y, output)
+    for axes in band.axes:
+        axes.spines[["top", "right"]].set_visible(False)
+
+
+def _family(
+    axes: Axes, finding: Finding, names: Sequence[str], along: int, x: Floats, y: Floats
+) -> None:
+    """Measured curves if there are any; otherwise all the rows, behind slices of the formula."""
+    others = [index for index in inputs_of(finding.formula) if index != along]
+    data = Data(x, y, np.ones(len(y)), (along, *others), 1.0).thinned(20 * _MOST_POINTS)
+    with np.errstate(all="ignore"):
+        curves = curves_along(data, along)
+    if curves is None:
+        shown = data.sample(_MOST_POINTS, np.random.default_rng(0))
+        axes.scatter(shown.x[along], shown.y, s=6, color=_GREY, alpha=0.5, lw=0, label="all rows")
+    settings = data.x if curves is None else curves.data.x[:, curves.edges[:-1]]
+    sweep = np.linspace(x[along].min(), x[along].max(), 300)
+    chosen = _spread_out(finding, settings, others, along, float(np.median(x[along])))
+    for curve, shade in zip(chosen, np.linspace(0, 0.85, len(chosen)), strict=True):
+        colour, line = (
+            colormaps["viridis"](shade),
+            np.repeat(settings[:, [curve]], len(sweep), axis=1),
+        )
+        line[along] = sweep
+        label = ", ".join(
+            f"{_short(names[index], 18)} = {line[index, 0]:.3g}" for index in others[:5]
+        )
+        # A label that starts with an underscore would be left out of the legend.
+        axes.plot(
+            sweep, values_of(finding.formula, line), color=colour, label=f" {label or 'formula'}"
+        )
+        if curves is not None:
+            first, end = curves.edges[curve : curve + 2]
+            rows = slice(first, end, 1 + (end - first) // _MOST_POINTS)
+            axes.scatter(curves.data.x[along, rows], curves.data.y[rows], s=14, color=colour, lw=0)
+    if sweep[0] > 0 and np.median(x[along]) < 0.15 * sweep[-1]:
+        axes.set_xscale("log")
+        axes.xaxis.set_major_formatter("{x:g}")
+        axes.xaxis.set_minor_formatter("")
+    axes.legend(frameon=False, fontsize=8)
+
+
+def _spread_out(
+    finding: Finding, settings: Floats, others: list[int], along: int, middle: float
+) -> list[int]:
+    """Curves from the lowest to the highest."""
+    midway = settings.copy()
+    midway[along] = middle
+    order = np.argsort(values_of(finding.formula, midway), kind="stable")
+    count = min(len(order), _MOST_CURVES) if others else 1
+    return order[np.linspace(0, len(order) - 1, count).round().astype(int)].tolist()
+
+
+def _parameter(axes: Axes, layer: Layer, name: str) -> None:
+    """Against its input if it has only one, and otherwise against its formula."""
+    inputs = [symbol.name for symbol in layer.parameters[name].free_symbols]
+    across = inputs[0] if len(inputs) == 1 else name
+    table = layer.table.iloc[:: 1 + len(layer.table) // 200].sort_values(across)
+    axes.plot(table[across], table[name], color=_BLUE, lw=1, label="formula")
+    if f"{name} fitted" in table:
+        fitted, error = table[f"{name} fitted"], table[f"{name} se"]
+        axes.errorbar(
+            table[across], fitted, error, fmt=".", color=_INK, lw=0.7, label="curve by curve"
+        )
+        low, high = table[name].min(), table[name].max()
+        bottom, top = axes.get_ylim()
+        if high > low:  # one curve that barely determines it must not flatten the rest
+            axes.set_ylim(max(bottom, 2 * low - high), min(top, 2 * high - low))
+        axes.legend(frameon=False, fontsize=8)
+    axes.set_title(_short(f"{name} = {text(layer.parameters[name])}", 48), loc="left", fontsize=9)
+    axes.set(xlabel=_short(across) if len(inputs) == 1 else f"{name} by its formula", ylabel=name)
+
+
+def _residuals(axes: Axes, fitted: Floats, y: Floats, output: str) -> None:
+    rows = np.random.default_rng(0).permutation(len(y))[:_MOST_POINTS]
+    axes.scatter(fitted[rows], (y - fitted)[rows], s=6, color=_INK, alpha=0.5, lw=0)
+    axes.axhline(0, color=_GREY, lw=0.8)
+    axes.set(xlabel=f"fitted {_short(output, 36)}", ylabel="residual")
+
+
+def _short(name: str, most: int = 50) -> str:
+    return name if len(name) <= most else name[: most - 1] + "…"

@@ -1,0 +1,74 @@
+"""The choice among the finalists, by description length and by error on left-out levels."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from equifinal import Bools
+
+from ..fitting.batches import Effort
+from ..fitting.budget import Budget
+from ..fitting.data import Data
+from ..fitting.formulas import Fit, complexity, fit_formula, misfit, residuals_of
+from .archive import Archive
+
+_MOST_FINALISTS = 16
+_FOLDS = 5
+_MOST_INPUTS = 4
+
+
+class Finalist(NamedTuple):
+    """`left_out` is a mean square, or NaN if there are too few rows to leave any out."""
+
+    fit: Fit
+    left_out: float
+    score: float
+
+
+def finalists(archive: Archive, budget: Budget) -> list[Finalist]:
+    """The best comes first."""
+    data, front = archive.data, archive.front()
+    front = sorted(front, key=lambda fit: fit.length)
+    spaced = np.unique(np.linspace(0, len(front) - 1, _MOST_FINALISTS).round().astype(int))
+    rows, folds = effective_rows(archive, front[0]), _folds(data)
+    found = []
+    for fit in (front[k] for k in spaced):
+        own = fit.rss / len(data)
+        left_out = _left_out(fit, data, folds, budget)
+        # An exact formula is right even if some level alone fixes one of its constants.
+        trusted = own if archive.is_exact(fit) or math.isnan(left_out) else left_out
+        per_row = (misfit(own, data.resolution) + misfit(max(own, trusted), data.resolution)) / 2
+        found.append(Finalist(fit, left_out, rows * per_row + complexity(fit.formula, rows)))
+    return sorted(found, key=lambda finalist: (finalist.score, finalist.fit.length))
+
+
+def effective_rows(archive: Archive, fit: Fit) -> float:
+    """Rows whose residuals go together tell less than as many independent ones."""
+    residuals, rows = residuals_of(fit.formula, archive.data), len(archive.data)
+    if archive.is_exact(fit) or archive.neighbourhood.is_noise(residuals):
+        return rows
+    correlation = min(max(archive.neighbourhood.correlation(residuals), 0.0), 0.9)
+    return max(rows * (1 - correlation) / (1 + correlation), min(rows, 20))
+
+
+def _folds(data: Data) -> list[Bools]:
+    """Runs of neighbouring levels, of each input that has enough of them."""
+    graded = sorted((each for each in data.levels.values() if each.max() >= 3), key=np.max)
+    bands = [levels * min(_FOLDS + 3, levels.max() + 1) // (levels.max() + 1) for levels in graded]
+    if not bands and len(data) >= 2 * _FOLDS:
+        bands = [np.random.default_rng(0).permutation(len(data)) % _FOLDS]
+    return [band == k for band in bands[:_MOST_INPUTS] for k in range(band.max() + 1)]
+
+
+def _left_out(fit: Fit, data: Data, folds: list[Bools], budget: Budget) -> float:
+    """The mean square on left-out rows. A row counts as no worse than ten spreads of the output."""
+    if not folds:
+        return math.nan
+    if not fit.formula.free:
+        return fit.rss / len(data)
+    squares = []
+    for out in folds:
+        refit = fit_formula(fit.formula, data.take(np.flatnonzero(~out)), budget, Effort(steps=5))
+        squares.append(residuals_of(refit.formula, data.take(np.flatnonzero(out))) ** 2)
+    return float(np.mean(np.fmin(np.concatenate(squares), 100 * data.spread**2)))
