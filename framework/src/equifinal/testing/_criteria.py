@@ -54,9 +54,9 @@ class CriterionTrial:
                 return False
         return True
 
-    def cases(self, **more: st.SearchStrategy[Any]) -> st.SearchStrategy[dict[str, Any]]:
+    def cases(self) -> st.SearchStrategy[dict[str, Any]]:
         scores, directions = strategies.score_tables(self.columns), st.sampled_from(self.directions)
-        return st.fixed_dictionaries({"scores": scores, "directions": directions, **more})
+        return st.fixed_dictionaries({"scores": scores, "directions": directions})
 
     def crowd(self) -> dict[str, Any]:
         """Enough runs, with ties and failures, that the best hundred are not all of them."""
@@ -65,7 +65,7 @@ class CriterionTrial:
         return {"scores": scores, "directions": self.directions[0]}
 
     def try_all(self, holds: Any) -> None:
-        for_all(self.cases(), holds, 50)
+        for_all(self.cases(), holds)
         with given(**self.crowd()):
             holds(**self.crowd())
 

@@ -14,7 +14,6 @@ from ._arrays import TOLERANCE, expect_same, read_only, shaped
 from ._measures import Bound, MeasureTrial
 from ._quadrature import masses
 from ._rule import Breach, Refusal, given, may_refuse, only_if, rules
-from ._search import for_all
 
 _DRAWS = 100_000
 _MASS_TOLERANCE = 0.01
@@ -154,7 +153,7 @@ def pointwise_terms(trial: FormalTrial) -> None:
         logs = trial.log_likelihood(scores)
         expect_same("The log-likelihood is not the score.", logs, scores, TOLERANCE)
 
-    for_all(trial.cases(), holds, 20)
+    trial.try_all(holds)
 
 
 def noise_seeded(trial: FormalTrial) -> None:

@@ -1,6 +1,7 @@
 """Using a component as the host's workers do: in another process, or on several threads."""
 
 import os
+import pickle
 import sys
 import threading
 from collections.abc import Callable, Sequence
@@ -8,10 +9,10 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, TypeVar
 
-import cloudpickle
 import loky
 import numpy as np
 
+from .._engine.shipping import shipped
 from ._rule import Breach, spelled_error
 
 T = TypeVar("T")
@@ -22,7 +23,7 @@ _ROUNDS = 10
 
 def in_worker(function: Callable[..., T], *arguments: Any) -> T:
     try:
-        sent = cloudpickle.dumps((function, arguments))
+        sent = shipped((function, arguments))
     except Exception as error:
         remedy = "fields that can be pickled: open files and locks belong in bind()"
         raise Breach("It cannot be sent to a worker.", spelled_error(error), remedy) from error
@@ -34,7 +35,7 @@ def _receive(sent: bytes, path: list[str], folder: Path) -> Any:
     # This process is reused, so it may be older than the caller's folder and import path.
     sys.path[:] = path
     os.chdir(folder)
-    function, arguments = cloudpickle.loads(sent)
+    function, arguments = pickle.loads(sent)
     with np.errstate(all="ignore"):
         return function(*arguments)
 

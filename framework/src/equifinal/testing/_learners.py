@@ -3,10 +3,12 @@
 import functools
 import unittest
 from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from .._components import use
 from .._contracts.arrays import Floats
 from .._contracts.example import Example
 from .._errors import did_you_mean
@@ -21,7 +23,7 @@ _LEVELS = (0.5, 0.8, 0.95, 0.99)
 
 class LearnerTrial:
     def __init__(self, example: Example) -> None:
-        self.learner = example.component
+        self.learner = use("learner", example.component, Path()).component
         self.waived: Any = getattr(self.learner, "waived_checks", {})
 
     def fresh(self) -> Any:

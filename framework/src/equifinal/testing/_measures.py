@@ -1,6 +1,8 @@
 """The rules for all measures."""
 
+import contextlib
 import functools
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -16,8 +18,9 @@ from . import strategies
 from ._arrays import TOLERANCE, expect_same, read_only, shaped
 from ._elsewhere import THREADS, in_worker, on_threads
 from ._parameters import Parameters, expect_distinct, expect_sound
-from ._rule import Breach, given, may_refuse, only_if, rules
+from ._rule import Breach, Refusal, given, may_refuse, only_if, rules
 from ._search import for_all
+from ._variations import EXTREME, USUAL, Variation, variations, varied
 
 _CELLS = 12
 
@@ -77,24 +80,32 @@ class MeasureTrial:
         factors = np.random.default_rng(seed).uniform(0.8, 1.2, (runs, len(perfect)))
         return read_only(perfect * factors), self.parameters.typical(runs, seed)
 
-    def cases(self, extreme: bool = False) -> st.SearchStrategy[dict[str, Any]]:
-        """`observed`, `simulated`, and `own` if it has parameters."""
-        series = st.just(self.observed)
+    def try_all(self, holds: Callable[..., None], extreme: bool = False) -> None:
+        """Try `holds(observed, simulated)`, with `own` too if it has parameters."""
+        series, awkward = st.just(self.observed), []
         if not self.example.data and self.example.simulated is None:
-            outputs = 2 if self.measure.spans_outputs else 1
-            series = strategies.observations(self.measure.columns, outputs) | series
+            series = strategies.observations(self.measure.columns, 1 + self.measure.spans_outputs)
+            values = self.observed.values
+            awkward = [values - values.min(), values - 10.5, values**0]  # A zero, signs, no spread.
+        with contextlib.suppress(Refusal):
+            ways, sets = variations(4, extreme), self.parameters.sets()
+            for_all(st.builds(self._case, series, ways, sets), holds, 20)
 
-        @st.composite
-        def case(draw: st.DrawFn) -> dict[str, Any]:
-            observed = draw(series)
-            simulated = draw(strategies.simulations(self.perfect(observed), extreme=extreme))
-            drawn = {"observed": observed, "simulated": simulated}
-            if self.measure.parameters:
-                sets = draw(self.parameters.sets())
-                drawn["own"] = sets[np.arange(len(simulated)) % len(sets)]
-            return drawn
+        def attempt(observed: Observations, ways: list[Variation]) -> None:
+            case = self._case(observed, ways, self.parameters.typical(len(ways)))
+            with given(**case):
+                holds(**case)
 
-        return case()
+        # The search is short, so it is not trusted to come upon each of these.
+        for way in USUAL + EXTREME * extreme:
+            attempt(self.observed, [USUAL[0], way])
+        for values in awkward:
+            with contextlib.suppress(Refusal):
+                attempt(attrs.evolve(self.observed, values=read_only(values)), USUAL[:4])
+
+    def _case(self, observed: Observations, ways: list[Variation], own: Floats) -> dict[str, Any]:
+        case = {"observed": observed, "simulated": varied(self.perfect(observed), ways)}
+        return case | ({"own": own[np.arange(len(ways)) % len(own)]} if own.size else {})
 
     def log_likelihood(self, scores: Floats) -> Floats:
         return shaped(self.measure.log_likelihood(scores.copy()), scores.shape, "(runs,)").copy()
@@ -126,7 +137,7 @@ def shape(trial: MeasureTrial) -> None:
     def holds(observed: Observations, **batch: Floats) -> None:
         Bound(trial.measure, observed)(**batch)
 
-    for_all(trial.cases(extreme=True), holds)
+    trial.try_all(holds, extreme=True)
 
 
 def some_run_is_scored(trial: MeasureTrial) -> None:
@@ -155,7 +166,7 @@ def scored_alone(trial: MeasureTrial) -> None:
         with given(scores=scores):
             expect_same(problem, trial.log_likelihood(scores), each, TOLERANCE)
 
-    for_all(trial.cases(), holds)
+    trial.try_all(holds)
 
 
 def inputs_unchanged(trial: MeasureTrial) -> None:
@@ -186,7 +197,7 @@ def perfect_run(trial: MeasureTrial) -> None:
             problem = f"Run {run} beats a perfect run, with direction = {measure.direction!r}."
             raise Breach(problem, scores[run], f"no better than {best[run]:.12g}")
 
-    for_all(trial.cases(extreme=True), holds, 50)
+    trial.try_all(holds, extreme=True)
 
 
 def likelihood_defined(trial: MeasureTrial) -> None:
@@ -199,7 +210,7 @@ def likelihood_defined(trial: MeasureTrial) -> None:
             problem = f"The score {scores[run]:.12g} has no usable log-likelihood."
             raise Breach(problem, logs[run], "a number or -inf")
 
-    for_all(trial.cases(extreme=True), holds, 50)
+    trial.try_all(holds, extreme=True)
     with given(scores=np.empty(0)):
         trial.log_likelihood(np.empty(0))
 
@@ -220,7 +231,7 @@ def likelihood_order(trial: MeasureTrial) -> None:
                 f"at most {logs[better]:.12g}",
             )
 
-    for_all(trial.cases(extreme=True), holds)
+    trial.try_all(holds, extreme=True)
 
 
 def threads(trial: MeasureTrial) -> None:

@@ -70,6 +70,8 @@ class ModelTrial:
             whole=frozenset(whole),
             observed=example.outputs,
             columns=tuple(example.data),
+            time="t",
+            levels=lambda column: tuple(dict.fromkeys(map(str, example.data[column]))),
         )
         with may_refuse():
             self.model: Model = under_contract("model", used.component.resolve(names), str(used))
@@ -270,6 +272,23 @@ def stepping(trial: ModelTrial) -> None:
     for_all(trial.batches(pauses=st.sets(st.integers(1, rows), max_size=3)), holds, _CASES)
 
 
+def scaled_inputs(trial: ModelTrial) -> None:
+    """If it has `bind_scaled`, each run's factors give what scaling the data itself gives."""
+    model: Any = trial.model
+    only_if(hasattr(model, "bind_scaled") and model.inputs, "it has no inputs to bind_scaled")
+    data, batch, name = trial.data, trial.batch(3), model.inputs[0]
+    factors = np.random.default_rng(0).uniform(0.5, 1.5, (data.rows, 3))
+    with given(**batch, scaled=name, factors=factors):
+        scaled = Bound(model, data)
+        simulator = model.bind_scaled(data, [name])
+        scaled.simulator = functools.partial(simulator, factors={name: factors.copy()})
+        values = scaled(**batch)
+        for run in range(3):
+            inputs = {**data.inputs, name: read_only(data.inputs[name] * factors[:, run])}
+            expected = Bound(model, attrs.evolve(data, inputs=inputs))(**batch, runs=[run])
+            expect_same(f"Run {run} is scaled wrongly.", values[[run]], expected, TOLERANCE)
+
+
 def threads(trial: ModelTrial) -> None:
     """If it is `compiled`, threads can share one simulator."""
     only_if(trial.model.compiled, "it is not compiled, so it never runs on threads")
@@ -305,6 +324,7 @@ RULES = rules(
     seeds_matter,
     any_time,
     stepping,
+    scaled_inputs,
     threads,
     worker,
 )

@@ -25,7 +25,7 @@ class Parameters:
 
     def __init__(self, declared: Sequence[Parameter], chosen: Mapping[str, str | float]) -> None:
         self.declared = declared
-        settings = {each.name: setting(chosen.get(each.name, _default(each))) for each in declared}
+        settings = {each.name: setting(_spec(each, chosen)) for each in declared}
         self.space = ParameterSpace(
             {name: each for name, each in settings.items() if isinstance(each, Prior)},
             {name: each for name, each in settings.items() if not isinstance(each, Prior)},
@@ -50,7 +50,10 @@ class Parameters:
         return values
 
 
-def _default(parameter: Parameter) -> str | float:
+def _spec(parameter: Parameter, chosen: Mapping[str, str | float]) -> str | float:
+    for name in parameter.name, parameter.like:
+        if name in chosen:
+            return chosen[name]
     if parameter.prior is not None:
         return parameter.prior
     low, high = parameter.low, parameter.high

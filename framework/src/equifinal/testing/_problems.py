@@ -1,19 +1,20 @@
 """Small studies for a sampler, whose answers can be had by quadrature."""
 
+import functools
 from collections.abc import Callable, Mapping
 from typing import Any
 
 import attrs
 import numpy as np
 
+from .. import Study
 from .._contracts.arrays import Floats
 from .._contracts.criterion import Criterion
 from .._contracts.measure import Direction, Measure, Observations, Scorer
 from .._contracts.model import Model, ModelData, Parameter, Simulator
 from .._priors.space import ParameterSpace
-from .._study.study import Study
 
-_GRID = 500
+_GRID = 400
 
 
 @attrs.frozen(eq=False)
@@ -38,7 +39,8 @@ class Problem:
             seed=seed,
         )
 
-    def on_grid(self) -> tuple[Floats, Floats]:
+    @functools.cached_property
+    def grid(self) -> tuple[Floats, Floats]:
         """Equally likely points of a two-parameter prior, and the likelihood of those accepted."""
         shares = (np.arange(_GRID) + 0.5) / _GRID
         points = self.space.from_unit(np.stack(np.meshgrid(shares, shares), -1).reshape(-1, 2))

@@ -9,7 +9,7 @@ from .._contracts.arrays import Floats
 
 _SHARES = np.r_[0, 1 / (1 + np.exp(-np.sinh(np.linspace(-2.9, 2.9, 41)))), 1]
 """The quantiles that cut the draws into panels: close together in the middle and at both ends."""
-_OUTER_PANELS = 8
+_OUTER_PANELS = 10
 _LONGEST_SUM = 64
 _REPEATS_OF_AN_ATOM = 3
 _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(4)
@@ -33,7 +33,7 @@ def masses(density: Density, draws: Floats) -> tuple[Floats, Floats]:
         edges = np.unique(np.r_[edges[0] - 1, edges] if whole else np.r_[edges, atoms])
         inner = [_panel(*ends, whole) for ends in itertools.pairwise(edges)]
         parts.append((edges[1:], np.array([density(x) @ weights for x, weights in inner])))
-        tails = _tail(density, *edges[:2], whole), _tail(density, *edges[:-3:-1], whole)
+        tails = _tail(density, edges, whole), _tail(density, edges[::-1], whole)
         parts.append((np.array([edges[0], np.inf]), np.array(tails)))
     points, mass = map(np.concatenate, zip(*parts, strict=True))
     points, which = np.unique(points, return_inverse=True)
@@ -48,10 +48,11 @@ def _panel(low: float, high: float, whole: bool) -> tuple[Floats, Floats]:
     return np.round(nodes + 0.5) if whole else nodes, (high - low) / 2 * _WEIGHTS
 
 
-def _tail(density: Density, edge: float, within: float, whole: bool) -> float:
-    """The probability beyond the outermost draw, which lies at `edge`."""
-    first = np.sign(edge - within) if whole else (edge - within) / 16
-    edges = edge + first * (2.0 ** np.arange(_OUTER_PANELS + 1) - 1)
+def _tail(density: Density, inner: Floats, whole: bool) -> float:
+    """The probability beyond the first of the `inner` edges, for ten times their span."""
+    first = np.sign(inner[0] - inner[1]) if whole else (inner[0] - inner[1]) / 4
+    reach = np.geomspace(first, 10 * (inner[0] - inner[-1]), _OUTER_PANELS)
+    edges = inner[0] + np.r_[0, np.round(reach) if whole else reach]
     panels = [_panel(min(ends), max(ends), whole) for ends in itertools.pairwise(edges)]
     nodes, weights = map(np.concatenate, zip(*panels, strict=True))
     heights = density(nodes)

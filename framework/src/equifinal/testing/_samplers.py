@@ -1,6 +1,7 @@
 """The rules for samplers. Each is run by the host itself, so the weights are a study's."""
 
 import contextlib
+import copy
 import pickle
 import random
 from collections.abc import Iterator
@@ -11,12 +12,12 @@ import attrs
 import numpy as np
 from hypothesis import strategies as st
 
+from .. import Result
 from .._components import use
 from .._contracts.arrays import Bools, Floats
 from .._contracts.example import Example
 from .._contracts.sampler import Sampler
 from .._priors.space import ParameterSpace
-from .._results.result import Result
 from . import strategies
 from ._arrays import expect_same
 from ._problems import KNOWN, Problem, bowl, space_of
@@ -181,6 +182,18 @@ def _expect_within_budget(sampled: Sampled, most: int | None) -> None:
             raise Breach("It made too many runs.", runs, f"at most {most}")
 
 
+def extensible(trial: SamplerTrial) -> None:
+    """If it declares `extensible`, a larger `runs` begins with the draws of a smaller one."""
+    only_if(trial.sampler.extensible, "it does not claim to be extensible")
+    first, smaller = next(trial.each()), copy.copy(trial.example.component)
+    with first.shown():
+        runs = smaller.runs * 2 // 3 + 1
+        object.__setattr__(smaller, "runs", runs)
+        fewer = SamplerTrial(Example(smaller)).afresh(first.problem).values
+        problem = f"With runs = {runs}, its draws are not the first of those with more."
+        expect_same(problem, fewer, first.values[: len(fewer)])
+
+
 def untargeted(trial: SamplerTrial) -> None:
     """Unless it declares `targeted`, its draws do not depend on how the runs turn out."""
     only_if(not trial.sampler.targeted, "it declares that the evaluations steer it")
@@ -204,7 +217,7 @@ def known_answer(trial: SamplerTrial) -> None:
     only_if(trial.sampler.ratio != "none", "it has no log-ratio")
     for first in trial.each(KNOWN):
         results = trial.pooled(first.problem)
-        points, likelihood = first.problem.on_grid()
+        points, likelihood = first.problem.grid
         exact, size = likelihood / likelihood.sum(), _size(results)
         values = np.concatenate([each.values for each in results])
         shares = [x.result.ensemble.weights * x.effective_size / size for x in results]
@@ -242,7 +255,7 @@ def normalised_ratio(trial: SamplerTrial) -> None:
         weights = np.concatenate(
             [np.where(x.weighty, np.exp(x.log_ratio + x.log_likelihood), 0) for x in ensembles]
         )
-        expected = first.problem.on_grid()[1].mean()
+        expected = first.problem.grid[1].mean()
         error = weights.std() / weights.mean() / len(weights) ** 0.5
         tolerance = expected * (0.01 + _STANDARD_ERRORS * error)
         if not abs(weights.mean() - expected) <= tolerance:
@@ -258,6 +271,7 @@ RULES = rules(
     seeded,
     global_state,
     budget,
+    extensible,
     untargeted,
     nothing_accepted,
     known_answer,

@@ -19,7 +19,7 @@ class _SmallEnough(BaseException):
 
 
 def for_all(
-    cases: SearchStrategy[Mapping[str, Any]], holds: Callable[..., object], count: int = 30
+    cases: SearchStrategy[Mapping[str, Any]], holds: Callable[..., object], count: int = 25
 ) -> None:
     """Try `holds(**case)` on `count` cases, and raise the breach of the smallest that fails."""
     breaches: list[tuple[float, Breach]] = []

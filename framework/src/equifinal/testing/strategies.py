@@ -3,7 +3,8 @@
 Arrays are laid out as the host lays them out, and are read-only where the host's are.
 """
 
-from collections.abc import Callable, Sequence
+import functools
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from .._contracts.measure import Direction, Observations
 from .._contracts.model import ModelData
 from .._priors.space import ParameterSpace
 from ._arrays import read_only
+from ._variations import hundredths, variations, varied
 
 __all__ = [
     "directions",
@@ -37,9 +39,9 @@ _PRIORS = (
     "lognormal(0, 1)",
     "integer(1, 6)",
 )
-_EXTREMES = (0.0, -1.0, 1e-300, 1e150, -1e150, 1e300, -1e300)
 
 
+@functools.lru_cache(256)
 def _list(elements: st.SearchStrategy[Any], size: int) -> st.SearchStrategy[list[Any]]:
     return st.lists(elements, min_size=size, max_size=size)
 
@@ -49,10 +51,6 @@ def _tables(
 ) -> st.SearchStrategy[Floats]:
     listed = st.lists(rows, min_size=least, max_size=most)
     return listed.map(lambda table: np.array(table, dtype=float).reshape(len(table), columns))
-
-
-def _hundredths(low: float, high: float) -> st.SearchStrategy[float]:
-    return st.integers(round(low * 100), round(high * 100)).map(lambda whole: whole / 100)
 
 
 def parameter_sets(space: ParameterSpace, max_runs: int = 5) -> st.SearchStrategy[Floats]:
@@ -75,7 +73,7 @@ def model_data(
     rows = draw(st.integers(2, 20))
     return ModelData(
         read_only(np.arange(rows)),
-        {name: read_only(draw(_list(_hundredths(0, 20), rows))) for name in inputs},
+        {name: read_only(draw(_list(hundredths(0, 20), rows))) for name in inputs},
         {name: read_only(draw(_list(st.sampled_from("ab"), rows)), object) for name in labels},
     )
 
@@ -84,20 +82,20 @@ def model_data(
 def observations(
     draw: st.DrawFn, columns: Sequence[str] = (), max_outputs: int = 1
 ) -> Observations:
-    """3 to 12 cells an output, with gaps between their rows.
+    """3 to 12 cells an output, at times with a gap in their rows.
 
     The values are positive whole numbers, which suit nearly any measure, or else have any sign.
     """
     cells, outputs = draw(st.integers(3, 12)), draw(st.integers(1, max_outputs))
-    numbers = draw(st.sampled_from([st.integers(1, 50), _hundredths(-50, 50)]))
-    rows = np.tile(np.cumsum(draw(_list(st.integers(1, 2), cells))) - 1, outputs)
+    numbers = hundredths(-50, 50) if draw(st.booleans()) else st.integers(1, 50)
+    rows = np.tile(np.arange(cells) + (np.arange(cells) > draw(st.integers(0, 11))), outputs)
     return Observations(
         values=read_only(draw(_list(numbers, len(rows)))),
         rows=read_only(rows, np.int64),
         times=read_only(rows),
         outputs=read_only(np.arange(outputs).repeat(cells), np.int64),
         output_names=("y", *(f"y{number}" for number in range(2, outputs + 1))),
-        columns={name: read_only(draw(_list(_hundredths(0.1, 5), len(rows)))) for name in columns},
+        columns={name: read_only(draw(_list(hundredths(0.1, 5), len(rows)))) for name in columns},
     )
 
 
@@ -108,28 +106,7 @@ def simulations(
 
     With `extreme`, some runs are zero, negative, tiny or huge.
     """
-    centre = np.asarray(perfect, dtype=float)
-    size = np.abs(centre).mean() or 1.0
-    sizes = _hundredths(-1, 1)
-
-    def with_errors(spread: float, seed: int) -> Floats:
-        return centre + size * spread * np.random.default_rng(seed).uniform(-1, 1, len(centre))
-
-    def with_cell(cell: int, value: float) -> Floats:
-        return np.where(np.arange(len(centre)) == cell, value, centre)
-
-    kinds: list[tuple[Callable[..., Floats], list[st.SearchStrategy[Any]]]] = [
-        (lambda shift: centre + size * shift, [sizes]),
-        (lambda change: centre * (1 + change), [sizes]),
-        (with_errors, [sizes, st.integers(0, 999)]),
-    ]
-    if extreme:
-        kinds += [
-            (lambda value: np.full(len(centre), value), [st.sampled_from(_EXTREMES)]),
-            (with_cell, [st.integers(0, len(centre) - 1), st.sampled_from(_EXTREMES)]),
-        ]
-    runs = st.one_of(st.builds(make, *arguments) for make, arguments in kinds)
-    return _tables(runs, len(centre), 1, max_runs).map(read_only)
+    return variations(max_runs, extreme).map(functools.partial(varied, np.asarray(perfect, float)))
 
 
 def directions() -> st.SearchStrategy[Direction]:
@@ -141,12 +118,14 @@ def score_tables(measures: int = 1, max_runs: int = 25) -> st.SearchStrategy[Flo
     """`(runs, measures)` for a criterion, with ties, infinite scores, and NaN for failed runs."""
     scores = st.one_of(
         st.integers(-2, 2),
-        _hundredths(0, 1),
-        _hundredths(-100, 100),
+        hundredths(0, 1),
+        hundredths(-100, 100),
         st.sampled_from([1e6, -1e6, 1e300, -1e300, np.inf, -np.inf]),
     )
     row = _list(scores, measures)
-    rows = st.integers(0, 5).flatmap(lambda die: row if die < 5 else st.just([np.nan] * measures))
+    rows = st.builds(
+        lambda row, die: row if die < 5 else [np.nan] * measures, row, st.integers(0, 5)
+    )
     return _tables(rows, measures, 1, max_runs)
 
 
@@ -164,7 +143,7 @@ def parameter_spaces(draw: st.DrawFn) -> ParameterSpace:
 def training_tables(draw: st.DrawFn, classes: int = 0) -> tuple[Floats, NDArray[Any]]:
     """`(X, y)` for a learner: 20 to 40 positive rows near a plane, cut into `classes` if any."""
     rows, columns = draw(st.integers(20, 40)), draw(st.integers(1, 3))
-    slopes, noise = draw(_list(st.integers(-3, 3), columns)), draw(_hundredths(0.05, 2))
+    slopes, noise = draw(_list(st.integers(-3, 3), columns)), draw(hundredths(0.05, 2))
     rng = np.random.default_rng(draw(st.integers(0, 999)))
     X = rng.uniform(1, 5, (rows, columns)).round(2)
     y = (60 + X @ slopes + rng.normal(0, noise, rows)).round(3)
