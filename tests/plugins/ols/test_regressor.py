@@ -39,6 +39,14 @@ def test_rows_with_gaps_or_no_weight_are_dropped_and_counted():
     assert "4 dropped" in learner.describe()
 
 
+def test_masked_values_are_missing():
+    inputs, y = np.ma.array(X.to_numpy()), np.ma.array(Y.to_numpy())
+    inputs[0, 1] = y[1] = np.ma.masked
+    learner = OLSRegressor().fit(inputs, y)
+    np.testing.assert_allclose(learner.coef_, OLSRegressor().fit(X[2:], Y[2:]).coef_)
+    assert np.isnan(learner.predict(inputs)[0])
+
+
 def test_the_scale_of_weights_does_not_matter():
     weights = RNG.uniform(1, 3, 40)
     one, other = (OLSRegressor().fit(X, Y, weights * unit) for unit in (1, 1e-9))

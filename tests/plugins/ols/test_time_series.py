@@ -38,6 +38,13 @@ def test_a_long_series_gives_the_long_run_variance(rho, share):
     assert learner.intercept_se_ == pytest.approx(np.sqrt(long_run / count), rel=0.08)
 
 
+def test_errors_smoother_than_ar1_do_not_pass_for_a_trend():
+    rng, x = np.random.default_rng(0), np.arange(200.0)[:, None]
+    series = lfilter([1], np.poly([0.95, 0.95]), rng.normal(size=(100, 800)))[:, -200:]
+    false_trends = [OLSRegressor(time_series=True).fit(x, y).coef_p_[0] < 0.05 for y in series]
+    assert np.mean(false_trends) < 0.12
+
+
 def test_ar1_agrees_with_generalised_least_squares():
     rng = np.random.default_rng(0)
     X = rng.normal(size=(800, 2))

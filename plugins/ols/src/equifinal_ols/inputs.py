@@ -40,7 +40,7 @@ def as_vector(values: Any, name: str, rows: int) -> Floats:
     """The target or the weights."""
     if isinstance(values, pd.Series):
         values = _numbers(values, str(values.name or name))
-    elif np.ndim(values := np.asarray(values)) != 1:
+    elif np.ndim(values := np.asarray(_unmasked(values))) != 1:
         if name != "y":
             raise InputError(f"{name} must hold one number a row.")
         values = column_or_1d(values, warn=True)
@@ -53,7 +53,14 @@ def _as_floats(values: Any, dimensions: int) -> Floats:
     ready = type(values) is np.ndarray and values.dtype == float and values.ndim == dimensions
     if ready and values.size:  # scikit-learn's checks take longer than a small fit.
         return values
-    return check_array(values, dtype=float, ensure_all_finite=False, ensure_2d=dimensions == 2)
+    return check_array(
+        _unmasked(values), dtype=float, ensure_all_finite=False, ensure_2d=dimensions == 2
+    )
+
+
+def _unmasked(values: Any) -> Any:
+    """NumPy's conversions would bring back the values under a mask."""
+    return values.astype(float).filled(np.nan) if np.ma.isMaskedArray(values) else values
 
 
 def column_names(table: Floats | pd.DataFrame) -> list[str]:
@@ -118,7 +125,7 @@ class Inputs:
             return self.as_rows(X.to_series())
         if isinstance(X, _FLAT):
             mixed = (self.levels or self.dated) and not isinstance(X, np.ndarray | np.generic)
-            X = np.asarray(X, dtype=object if mixed else None)
+            X = np.asarray(_unmasked(X), dtype=object if mixed else None)
             if X.ndim < 2:
                 X = X.reshape((-1, 1) if len(self.names) == 1 else (1, -1))
             return pd.DataFrame(X) if self.levels or self.dated else X

@@ -30,7 +30,7 @@ ANGLE_CELLS, REACH_CELLS = 32, 8
 MOST_ZOOMS = 10
 # Each term takes about one row's worth from the residuals. In a series so long that it would pass
 # this many cells, only the first terms (the constant, and usually the trend) are allowed for.
-MOST_CELLS = 2_000_000
+MOST_CELLS = 500_000
 
 
 @attrs.frozen
@@ -50,8 +50,12 @@ def allow_for_autocorrelation(
     scenarios = []
     for process in likely_processes(basis, residuals, gaps, REACHES):
         lagged = basis.T @ fading_past(basis, gaps.carry(process.persistence))
-        meat = process.variance * (np.eye(len(lagged)) + process.share * (lagged + lagged.T))
-        scenarios.append(_scenario(root @ matrix_root(meat), process))
+        meat = np.eye(len(lagged)) + process.share * (lagged + lagged.T)
+        # The likelihood judges the variance by the changes from row to row, which for errors that
+        # are smoother than AR(1) is far too little. It must also account for the residuals' size.
+        variance = max(process.variance, residuals @ residuals / (len(basis) - meat.trace()))
+        process = attrs.evolve(process, variance=variance)
+        scenarios.append(_scenario(root @ matrix_root(variance * meat), process))
     return scenarios
 
 
