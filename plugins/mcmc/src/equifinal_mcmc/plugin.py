@@ -19,3 +19,12 @@ def equifinal_measures() -> dict[str, str]:
         "poisson": "equifinal_mcmc.likelihoods.counts:Poisson",
         "negative-binomial": "equifinal_mcmc.likelihoods.counts:NegativeBinomial",
     }
+
+
+@equifinal.hookimpl
+def equifinal_analyses() -> dict[str, str]:
+    return {
+        "loo": "equifinal_mcmc.analyses.leave_one_out:loo",
+        "log_likelihood": "equifinal_mcmc.analyses.leave_one_out:log_likelihood",
+        "prior_predictive": "equifinal_mcmc.analyses.prior_predictive:prior_predictive",
+    }

@@ -1,0 +1,101 @@
+"""How well the posterior predicts each observation without having seen it."""
+
+import math
+
+import numpy as np
+
+from equifinal import Finding, Floats, Ints, Result, Workbench
+
+from .formal_scores import formal_scores
+from .pareto_smoothing import smoothed
+
+MOST_OBSERVATIONS = 40_000
+
+_LEAST_EFFECTIVE_SIZE = 100
+_FEWEST_DRAWS = 500
+# In terms, one a draw and observation: how many are computed, handled at once, and stored.
+_TERMS = 4_000_000
+_TERMS_AT_ONCE = 2**18
+_STORED_TERMS = 1_000_000
+
+
+def loo(result: Result, bench: Workbench) -> Finding | None:
+    """PSIS-LOO (Vehtari, Gelman and Gabry, 2017): the expected log predictive density."""
+    observed = {name: bench.observations(name) for name in formal_scores(result, bench)}
+    count = sum(len(cells.values) for cells in observed.values())
+    size = result.summary["effective_size"]
+    if not 1 < count <= MOST_OBSERVATIONS or size < _LEAST_EFFECTIVE_SIZE:
+        return None
+    draws = _equal_draws(result, size, max(_TERMS // count, _FEWEST_DRAWS))
+    terms = np.concatenate([bench.pointwise(name, draws).T for name in observed])
+    blocks = np.array_split(terms, min(math.ceil(terms.size / _TERMS_AT_ONCE), count))
+    elpd, fitted, k = np.hstack([_left_out(block, min(size / len(draws), 1)) for block in blocks])
+
+    limit = min(1 - 1 / math.log10(len(draws)), 0.7)
+    doubtful = int(np.sum(k > limit))
+    places = [(cells, cell) for cells in observed.values() for cell in range(len(cells.values))]
+    cells, cell = places[k.argmax()]
+    summary = {
+        "elpd": elpd.sum(),
+        "se": math.sqrt(count * elpd.var()),
+        "p_loo": np.sum(fitted - elpd),
+        "observations": count,
+        "draws": len(draws),
+        "largest_k": min(k.max(), 1e3),
+        "k_limit": limit,
+        "doubtful": doubtful,
+    }
+    text = (
+        f"Leaving out {doubtful:,} of the {count:,} observations would each move the posterior too "
+        f"far for PSIS-LOO (Pareto k above {limit:.2g}). The most telling is {cells.place(cell)}."
+    )
+    columns = {
+        "output": np.array([x.output_names[x.outputs[i]] for x, i in places], dtype=object),
+        "row": np.concatenate([x.rows for x in observed.values()]),
+        "elpd": elpd,
+        "pareto_k": k,
+    }
+    arrays = {name: (("observation",), values) for name, values in columns.items()}
+    return Finding(summary, text if doubtful else "", arrays)
+
+
+def log_likelihood(result: Result, bench: Workbench) -> Finding | None:
+    """Every draw's term for every observation, in the group where ArviZ looks for them."""
+    ensemble = result.ensemble
+    observed = {name: bench.observations(name) for name in formal_scores(result, bench)}
+    count = sum(len(cells.values) for cells in observed.values())
+    if not (
+        ensemble.chains and ensemble.weighty.all() and 0 < count * len(ensemble) <= _STORED_TERMS
+    ):
+        return None
+    arrays = {}
+    for name, cells in observed.items():
+        terms = bench.pointwise(name, np.arange(len(ensemble)))
+        terms = terms.reshape(ensemble.chains, -1, len(cells.values))
+        for number, output in enumerate(cells.output_names):
+            dimensions = "chain", "draw", f"{output}_dim_0"
+            arrays[output + "_" * (output in dimensions)] = (
+                dimensions,
+                terms[..., cells.outputs == number],
+            )
+    return Finding(arrays=arrays)
+
+
+def _equal_draws(result: Result, size: float, most: int) -> Ints:
+    """Systematic resampling, which leaves chains as they are, or thins them evenly."""
+    reached = np.cumsum(result.ensemble.weights)
+    count = min(len(reached) if result.ensemble.chains else int(size), most)
+    return np.searchsorted(reached, (np.arange(count) + 0.5) / count * reached[-1])
+
+
+def _left_out(terms: Floats, efficiency: float) -> Floats:
+    """From `(observations, draws)`: each one's log-density left out and left in, and Pareto k."""
+    log_ratios = np.sort(-terms, axis=1)
+    log_weights, k = smoothed(log_ratios, efficiency)
+    left_out = _log_mean_exp(log_weights - log_ratios) - _log_mean_exp(log_weights)
+    return np.array([left_out, _log_mean_exp(terms), k])
+
+
+def _log_mean_exp(logs: Floats) -> Floats:
+    top = logs.max(axis=1)
+    return top + np.log(np.exp(logs - top[:, None]).mean(axis=1))
