@@ -177,8 +177,8 @@ class ScalableModel(Model, Protocol):
 
     @abstractmethod
     def bind_scaled(self, data: ModelData, inputs: Sequence[str]) -> Simulator:
-        """Like `bind`, but the simulator takes the keyword `factors`: for each of these `inputs`,
-        an array `(rows, runs)` that multiplies it.
+        """Like `bind`, but the simulator takes the keyword `factors`, which maps each of these
+        `inputs` to an array `(rows, runs)` that multiplies it.
 
         If the simulator can pause, each stretch takes the `factors` of its own rows.
         """

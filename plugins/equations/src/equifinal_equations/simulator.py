@@ -1,6 +1,6 @@
 """Driving a compiled step over batches of runs, whole or a few rows at a time."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
@@ -37,9 +37,11 @@ class StepSimulator:
         self.width = _width_for(step)
         self.kernels = _Kernels(steps, self.width)
 
-    def __call__(self, parameters: Floats, /) -> Floats | Simulation:
+    def __call__(
+        self, parameters: Floats, /, *, factors: Mapping[str, Floats] = {}
+    ) -> Floats | Simulation:
         batch = _Batch(self, parameters)
-        values = batch.advance(len(self.series))
+        values = batch.advance(len(self.series), factors)
         failures = _without_values(values) | batch.failures
         return Simulation(values, failures) if failures else values
 
@@ -72,12 +74,16 @@ class _Kernels:
         series: Floats,
         fresh: bool = True,
         taps: tuple[Ints, Floats] = _NO_TAPS,
+        factors: Sequence[Floats] = (),
     ) -> Floats:
         groups, _, abreast = work.shape
-        values = machine.aligned((self.outputs[name], len(series), groups * abreast))
+        outputs = self.outputs[name]
+        values = machine.aligned((outputs + len(factors), len(series), groups * abreast))
+        for given, factor in zip(values[outputs:], factors, strict=True):
+            given[:, : factor.shape[1]], given[:, factor.shape[1] :] = factor, 1
         addresses = [array.ctypes.data for array in (work, series, values, *taps)]
         self.functions[name](groups, len(series), fresh, *addresses)
-        return values
+        return values[:outputs]
 
 
 class _Batch:
@@ -95,12 +101,13 @@ class _Batch:
         self.work = _in_groups(parameters, len(simulator.step.states), simulator.width.runs)
         self.taps = self._weigh() if simulator.step.convolutions and self.runs else _NO_TAPS
 
-    def advance(self, rows: int) -> Floats:
+    def advance(self, rows: int, factors: Mapping[str, Floats] = {}) -> Floats:
         left = self.simulator.series[self.row :]
         if not 0 <= rows <= len(left):
             raise ValueError(f"{rows} rows were asked for, and {len(left)} are left.")
+        scaled = [factors[name] for name in self.simulator.step.factors]
         values = self.simulator.kernels.run(
-            "step", self.work, left[:rows], self.row == 0, self.taps
+            "step", self.work, left[:rows], self.row == 0, self.taps, scaled
         )
         self.row += rows
         if self.failures:

@@ -8,7 +8,7 @@ computed once for the group. The kernel's arguments are:
     fresh          whether the states start from their initial values
     work           (groups, parameters + states, abreast); the states are left for the next call
     series         (rows, inputs)
-    values         (outputs, rows, groups * abreast), which it fills
+    values         (outputs, rows, groups * abreast), which it fills; the factors follow it
     starts, taps   the convolutions, from `convolution.lay_out`
 """
 
@@ -44,6 +44,8 @@ class Step:
     outputs: tuple[Value, ...]
     states: Mapping[Value, State] = attrs.field(factory=dict)
     convolutions: tuple[Convolution, ...] = ()
+    factors: Mapping[str, Value] = attrs.field(factory=dict)
+    """What multiplies some of the inputs, given for each row and run."""
 
     @property
     def results(self) -> list[Value]:
@@ -101,6 +103,8 @@ class _GroupWriter:
         for column, value in enumerate(step.inputs):
             cell = code.index(row, len(step.inputs), column)
             self.emitter.registers[value] = [code.load("%series", cell)]
+        for position, value in enumerate(step.factors.values(), len(step.outputs)):
+            self.emitter.registers[value] = self.emitter.load(self.cells(position, row))
         convolutions = {each.released: at for at, each in enumerate(step.convolutions)}
         self.emitter.compute(
             step.results,
@@ -111,9 +115,12 @@ class _GroupWriter:
         for variable, state in step.states.items():
             self.store(variable, state.following)
         for position, output in enumerate(step.outputs):
-            block = code.index(code.index(position, "%rows", row), "%groups", self.group)
-            cells = code.offset("%values", code.index(block, self.abreast))
-            self.emitter.store(self.emitter.abreast(output), cells)
+            self.emitter.store(self.emitter.abreast(output), self.cells(position, row))
+
+    def cells(self, position: int, row: str) -> str:
+        """Where this group has one row of an output or a factor."""
+        block = self.code.index(self.code.index(position, "%rows", row), "%groups", self.group)
+        return self.code.offset("%values", self.code.index(block, self.abreast))
 
     def load(self, variable: Value) -> Registers:
         return self.emitter.load(self.work, self.slots[variable])

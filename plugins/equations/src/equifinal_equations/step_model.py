@@ -1,12 +1,13 @@
 """A model of one step a row, from equations whose names are all accounted for."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Literal
 
 import attrs
 
-from equifinal import InputError, Model, ModelData, Parameter
+from equifinal import ModelData, Parameter, ScalableModel
 
+from .errors import fault
 from .graph import Value, Varies, constant, variable
 from .names import TIME, series_for
 from .simulator import StepSimulator
@@ -17,7 +18,7 @@ from .tracing import trace
 
 
 @attrs.frozen(kw_only=True)
-class StepModel(Model):
+class StepModel(ScalableModel):
     """Equations with declared parameters, inputs and outputs: the base of a plugin's own models.
 
     A run fails if a parameter is not finite, or lies outside its `low` and `high`.
@@ -39,18 +40,24 @@ class StepModel(Model):
         return True
 
     def bind(self, data: ModelData) -> StepSimulator:
-        return StepSimulator(self._step().pruned(), self.parameters, series_for(self.inputs, data))
+        return self.bind_scaled(data, ())
 
-    def _step(self) -> Step:
+    def bind_scaled(self, data: ModelData, inputs: Sequence[str]) -> StepSimulator:
+        step = self._step(inputs).pruned()
+        return StepSimulator(step, self.parameters, series_for(self.inputs, data))
+
+    def _step(self, scaled: Sequence[str] = ()) -> Step:
         program = parse(self.equations)
         for name in program.derivatives.values():
-            raise InputError(
+            raise fault(
                 f'"{name}" needs use = "ode". Here, a state changes once a row: "S += inflow".',
                 program.place(program.assigned[name]),
             )
         parameters = _variables("parameter", [each.name for each in self.parameters], Varies.RUN)
         inputs = [variable("input", at, Varies.ROW) for at in range(1 + len(self.inputs))]
         columns = dict(zip([TIME, *self.inputs], inputs, strict=True))
+        factors = _variables("factor", list(scaled), Varies.RUN | Varies.ROW)
+        columns |= {name: columns[name] * factor for name, factor in factors.items()}
         stores = _variables("state", list(self.states), Varies.RUN | Varies.ROW)
         initial = initial_values(self.states, parameters)
         traced = trace(program, parameters | columns | stores)
@@ -64,6 +71,7 @@ class StepModel(Model):
             tuple(traced[name] for name in self.outputs),
             states,
             traced.convolutions,
+            factors,
         )
 
 
