@@ -1,3 +1,5 @@
+from .corrections.inadequacy import Inadequacy as Inadequacy
+from .corrections.input_error import UncertainInputs as UncertainInputs
 from .criteria import BestCount as BestCount
 from .criteria import BestFraction as BestFraction
 from .criteria import Threshold as Threshold
@@ -10,6 +12,14 @@ from .error_measures import InverseVariance as InverseVariance
 from .error_measures import MeanAbsoluteError as MeanAbsoluteError
 from .error_measures import PercentBias as PercentBias
 from .error_measures import RootMeanSquareError as RootMeanSquareError
+from .limits import LimitsOfAcceptability as LimitsOfAcceptability
+from .limits import WithinLimits as WithinLimits
+from .pareto import Pareto as Pareto
+from .plausibility import Monotone as Monotone
+from .plausibility import PlausibleMean as PlausibleMean
+from .plausibility import PlausibleRange as PlausibleRange
+from .plausibility import PlausibleRate as PlausibleRate
+from .plausibility import PlausibleTotal as PlausibleTotal
 from .samplers import LatinHypercube as LatinHypercube
 from .samplers import MonteCarlo as MonteCarlo
 from .samplers import Sobol as Sobol

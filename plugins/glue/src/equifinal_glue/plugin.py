@@ -24,6 +24,12 @@ def equifinal_measures() -> dict[str, str]:
         "mae": "equifinal_glue.error_measures:MeanAbsoluteError",
         "bias": "equifinal_glue.error_measures:PercentBias",
         "inverse-variance": "equifinal_glue.error_measures:InverseVariance",
+        "limits": "equifinal_glue.limits:LimitsOfAcceptability",
+        "range": "equifinal_glue.plausibility:PlausibleRange",
+        "mean": "equifinal_glue.plausibility:PlausibleMean",
+        "total": "equifinal_glue.plausibility:PlausibleTotal",
+        "rate": "equifinal_glue.plausibility:PlausibleRate",
+        "monotone": "equifinal_glue.plausibility:Monotone",
     }
 
 
@@ -33,4 +39,27 @@ def equifinal_criteria() -> dict[str, str]:
         "threshold": "equifinal_glue.criteria:Threshold",
         "best-fraction": "equifinal_glue.criteria:BestFraction",
         "best-count": "equifinal_glue.criteria:BestCount",
+        "limits": "equifinal_glue.limits:WithinLimits",
+        "pareto": "equifinal_glue.pareto:Pareto",
+    }
+
+
+@equifinal.hookimpl
+def equifinal_models() -> dict[str, str]:
+    return {
+        "input-error": "equifinal_glue.corrections.input_error:UncertainInputs",
+        "inadequacy": "equifinal_glue.corrections.inadequacy:Inadequacy",
+    }
+
+
+@equifinal.hookimpl
+def equifinal_analyses() -> dict[str, str]:
+    return {
+        "sensitivity": "equifinal_glue.analyses.sensitivity:sensitivity",
+        "interactions": "equifinal_glue.analyses.interactions:interactions",
+        "equifinal_sets": "equifinal_glue.analyses.equifinal_sets:equifinal_sets",
+        "sample_size": "equifinal_glue.analyses.sample_size:sample_size",
+        "rejection": "equifinal_glue.analyses.rejection:rejection",
+        "limits": "equifinal_glue.analyses.deviations:limits",
+        "correction": "equifinal_glue.analyses.correction:correction",
     }

@@ -1,0 +1,1 @@
+"""What is worked out after every study, and stored with its result."""

@@ -1,0 +1,15 @@
+"""A small model for the contract kit to wrap."""
+
+import numpy as np
+
+from equifinal import Floats, PythonModel
+
+RAIN = [0, 4, 9, 0, 0, 2, 0, 1]
+
+
+def tank() -> PythonModel:
+    return PythonModel(_linear_tank, outputs=("flow",))
+
+
+def _linear_tank(rain: Floats, k: float) -> Floats:
+    return np.convolve(rain, k * (1 - k) ** np.arange(len(rain)))[: len(rain)]

@@ -1,0 +1,148 @@
+"""What the models that wrap a model share."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Literal, Protocol, TypeAlias
+
+import attrs
+import numpy as np
+
+from equifinal import (
+    Floats,
+    Model,
+    ModelData,
+    Parameter,
+    Simulation,
+    Simulator,
+    StudyNames,
+    component,
+    option,
+)
+
+Course: TypeAlias = Callable[[Floats, slice], Floats]
+"""Maps a term's own `(runs, parameters)` and some rows to a new array of `(rows, runs)`."""
+
+
+class Term(Protocol):
+    """A series with parameters of its own, which alters the input or output called `name`."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def parameters(self) -> Sequence[Parameter]: ...
+
+    def bind(self, data: ModelData) -> Course: ...
+
+
+@attrs.frozen
+class Wrapper(Model):
+    """A wrapper as the study spells it. It takes effect once resolved."""
+
+    model: Model = option(help='The model itself, as in model = { use = "hymod" }.')
+
+    def __attrs_post_init__(self) -> None:
+        object.__setattr__(self, "model", component("model", self.model))
+
+    @property
+    def parameters(self) -> Sequence[Parameter]:
+        return self.model.parameters
+
+    @property
+    def outputs(self) -> Sequence[str]:
+        return self.model.outputs
+
+    @abstractmethod
+    def resolve(self, names: StudyNames) -> Model: ...
+
+    def bind(self, data: ModelData) -> Simulator:
+        names = StudyNames(tuple(each.name for each in self.parameters), columns=(*data.inputs,))
+        return self.resolve(names).bind(data)
+
+    def _inner(self, names: StudyNames, is_own: Callable[[str], bool]) -> Model:
+        """The model resolved against the study, without the wrapper's own parameters."""
+        others = tuple(name for name in names.parameters if not is_own(name))
+        return component("model", self.model.resolve(attrs.evolve(names, parameters=others)))
+
+
+@attrs.frozen
+class Wrapped(Model):
+    """A resolved model with terms, whose parameters follow its own."""
+
+    model: Model
+    terms: tuple[Term, ...]
+
+    @property
+    def parameters(self) -> Sequence[Parameter]:
+        return [*self.model.parameters, *(each for term in self.terms for each in term.parameters)]
+
+    @property
+    def outputs(self) -> Sequence[str]:
+        return self.model.outputs
+
+    @property
+    def inputs(self) -> Sequence[str]:
+        return self.model.inputs
+
+    @property
+    def sparse_inputs(self) -> Sequence[str]:
+        return self.model.sparse_inputs
+
+    @property
+    def labels(self) -> Sequence[str]:
+        return self.model.labels
+
+    @property
+    def timing(self) -> Literal["steps", "rows", "any"]:
+        return self.model.timing
+
+    @property
+    def stochastic(self) -> bool:
+        return self.model.stochastic
+
+    @property
+    def batched(self) -> bool:
+        return self.model.batched
+
+    @property
+    def compiled(self) -> bool:
+        return self.model.compiled
+
+    @property
+    def files(self) -> Sequence[Path]:
+        return self.model.files
+
+    def _splitter(self) -> Callable[[Floats], list[Floats]]:
+        """A function that parts `(runs, parameters)` into the model's and each term's."""
+        edges = np.cumsum([0, len(self.model.parameters), *(len(x.parameters) for x in self.terms)])
+        parts = list(map(slice, edges, edges[1:]))
+        return lambda parameters: [np.array(parameters[:, part], float) for part in parts]
+
+
+@attrs.frozen
+class Stepping:
+    """An `equifinal.SteppingSimulator`.
+
+    `begin(parameters)` gives the function that simulates a slice of rows, each after the last.
+    """
+
+    whole: Simulator
+    begin: Callable[[Floats], Callable[[slice], Floats]]
+
+    def __call__(self, parameters: Floats, /, *seeds: np.ndarray) -> Floats | Simulation:
+        return self.whole(parameters, *seeds)
+
+    def start(self, parameters: Floats, /) -> Callable[[int], Floats]:
+        simulate, done = self.begin(parameters), 0
+
+        def advance(rows: int) -> Floats:
+            nonlocal done
+            done += rows
+            return simulate(slice(done - rows, done))
+
+        return advance
+
+
+def as_simulation(returned: Floats | Simulation) -> Simulation:
+    return returned if isinstance(returned, Simulation) else Simulation(np.asarray(returned))

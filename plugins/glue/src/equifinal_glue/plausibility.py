@@ -1,0 +1,130 @@
+"""Checks that need no observations: what any believable run must do."""
+
+import math
+from abc import abstractmethod
+from collections.abc import Callable
+from typing import Literal
+
+import attrs
+import numpy as np
+
+from equifinal import Direction, Floats, InputError, Ints, Measure, Observations, Scorer, option
+
+from .informal import LARGEST_SCORE, scorer
+from .sums import total
+
+
+@attrs.frozen
+class _Check(Measure):
+    """The score is the room that a run has to spare, and is below 0 if it fails the check."""
+
+    @property
+    def direction(self) -> Direction:
+        return "higher"
+
+    @property
+    def needs_observations(self) -> bool:
+        return False
+
+    def log_likelihood(self, scores: Floats) -> Floats:
+        return np.where(scores >= 0, 0.0, -np.inf)
+
+
+@attrs.frozen
+class _Between(_Check):
+    min: float = option(-math.inf, "The lowest that is plausible.")
+    max: float = option(math.inf, "The highest that is plausible.")
+
+    def __attrs_post_init__(self) -> None:
+        if math.isinf(self.min) and math.isinf(self.max):
+            raise InputError('this check needs a finite "min", "max" or both.')
+        if self.min > self.max:
+            raise InputError(f'nothing lies from "min" ({self.min:g}) to "max" ({self.max:g}).')
+
+    @classmethod
+    def examples(cls) -> list["_Between"]:
+        return [cls(min=0), cls(min=-50, max=5000)]
+
+    @abstractmethod
+    def _judged(self, observed: Observations) -> Callable[[Floats], Floats]:
+        """Maps `(rows, runs)` to the `(values, runs)` that must all lie in the range."""
+
+    def bind(self, observed: Observations) -> Scorer:
+        judged = self._judged(observed)
+
+        def room(simulated: Floats, scratch: Floats) -> Floats:
+            values = judged(simulated)
+            return np.minimum(values.min(axis=0) - self.min, self.max - values.max(axis=0))
+
+        return scorer(room, worst=-LARGEST_SCORE)
+
+
+@attrs.frozen
+class PlausibleRange(_Between):
+    """Every simulated value must lie from `min` to `max`. Below 0 if one does not."""
+
+    def _judged(self, observed: Observations) -> Callable[[Floats], Floats]:
+        return lambda simulated: simulated
+
+
+@attrs.frozen
+class PlausibleMean(_Between):
+    """The mean over the rows must lie from `min` to `max`. Below 0 if it does not."""
+
+    def _judged(self, observed: Observations) -> Callable[[Floats], Floats]:
+        return lambda simulated: total(simulated)[None] / len(simulated)
+
+
+@attrs.frozen
+class PlausibleTotal(_Between):
+    """The sum over the rows must lie from `min` to `max`. Below 0 if it does not."""
+
+    def _judged(self, observed: Observations) -> Callable[[Floats], Floats]:
+        return lambda simulated: total(simulated)[None]
+
+
+@attrs.frozen
+class PlausibleRate(_Between):
+    """Every change per unit of time must lie from `min` to `max`. Below 0 if one does not."""
+
+    def _judged(self, observed: Observations) -> Callable[[Floats], Floats]:
+        before, after = _steps(observed)
+        lengths = (observed.times[after] - observed.times[before])[:, None]
+        return lambda simulated: (simulated[after] - simulated[before]) / lengths
+
+
+@attrs.frozen
+class Monotone(_Check):
+    """The series must never turn back by more than `tolerance`. Below 0 if it does."""
+
+    trend: Literal["rising", "falling"] = option(help="The way that it goes. It may stay level.")
+    tolerance: float = option(0.0, "How far it may go the other way.", at_least=0, below=1e300)
+
+    @classmethod
+    def examples(cls) -> list["Monotone"]:
+        return [cls("rising"), cls("falling", tolerance=100)]
+
+    def bind(self, observed: Observations) -> Scorer:
+        before, after = _steps(observed)
+        courses = np.split(np.arange(len(after)), np.flatnonzero(before[1:] != after[:-1]) + 1)
+        sign = 1 if self.trend == "rising" else -1
+
+        def room(simulated: Floats, scratch: Floats) -> Floats:
+            rising = np.multiply(simulated, sign, out=scratch)
+            leads = (rising[after[x]] - np.maximum.accumulate(rising[before[x]]) for x in courses)
+            return self.tolerance + np.min([lead.min(axis=0) for lead in leads], axis=0)
+
+        return scorer(room, worst=-LARGEST_SCORE)
+
+
+def _steps(observed: Observations) -> tuple[Ints, Ints]:
+    """The cells before and after each step forward in time.
+
+    Repeated times mean several experiments, and each is followed in the order of its rows.
+    """
+    times = observed.times
+    order = np.argsort(times) if len(np.unique(times)) == len(times) else np.arange(len(times))
+    forward = np.diff(times[order]) > 0
+    if not forward.any():
+        raise InputError("this check needs two rows in a row whose times rise.")
+    return order[:-1][forward], order[1:][forward]
