@@ -10,14 +10,15 @@ from equifinal import Floats, ModelData
 from .hymod import Hymod
 
 _TRUE_PARAMETERS = {"cmax": 380.0, "bexp": 0.45, "alpha": 0.7, "ks": 0.025, "kq": 0.5}
+_TRUE_PARAMETERS |= {"snow_threshold": 0.5, "melt_factor": 3.0}
 _GAUGE_OUTAGES = (("2014-02-11", 9), ("2016-08-03", 21), ("2019-11-20", 4))
 
 
-def generate_catchment(seed: int = 1) -> dict[str, NDArray[Any]]:
+def generate_catchment(seed: int = 1, *, snow: bool = False) -> dict[str, NDArray[Any]]:
     """Daily `date`, rain `P`, potential evaporation `E` and flow `Q`, in millimetres.
 
     The flow is HYMOD's, but from the true rain, which the gauge misjudges, so that no parameter
-    set fits perfectly.
+    set fits perfectly. With `snow`, the winters are cold, and `T` is the temperature in Celsius.
     """
     random = np.random.default_rng(seed)
     dates = np.arange("2011-01-01", "2021-01-01", dtype="datetime64[D]")
@@ -25,12 +26,20 @@ def generate_catchment(seed: int = 1) -> dict[str, NDArray[Any]]:
     rain = _rain(summer, random)
     sunshine = np.where(rain > 0, 0.75, 1.15) * random.lognormal(0, 0.15, len(dates))
     pet = (2.1 + 1.7 * summer) * sunshine
-    flow = _flow(rain, pet) * np.exp(_persistent_noise(len(dates), 0.12, 0.9, random))
+    cold = (
+        {"T": (5 + 10 * summer + _persistent_noise(len(dates), 3, 0.8, random)).round(1)}
+        if snow
+        else {}
+    )
+    weather = {"rain": rain, "pet": pet} | ({"temperature": cold["T"]} if snow else {})
+    flow = _flow(Hymod(snow=snow), weather) * np.exp(
+        _persistent_noise(len(dates), 0.12, 0.9, random)
+    )
     for first, days in _GAUGE_OUTAGES:
         start = np.searchsorted(dates, np.datetime64(first))
         flow[start : start + days] = np.nan
     gauged = rain * random.lognormal(-0.03, 0.25, len(dates))
-    return {"date": dates, "P": gauged.round(1), "E": pet.round(2), "Q": flow.round(3)}
+    return {"date": dates, "P": gauged.round(1), "E": pet.round(2), **cold, "Q": flow.round(3)}
 
 
 def _rain(summer: Floats, random: np.random.Generator) -> Floats:
@@ -46,10 +55,12 @@ def _persistent_noise(days: int, sd: float, memory: float, random: np.random.Gen
     return noise
 
 
-def _flow(rain: Floats, pet: Floats) -> Floats:
+def _flow(model: Hymod, weather: dict[str, Floats]) -> Floats:
     """The first year runs twice, so that the record does not begin with a dry river."""
-    inputs = {"rain": np.r_[rain[:365], rain], "pet": np.r_[pet[:365], pet]}
-    days = 365 + len(rain)
-    simulator = Hymod().bind(ModelData(np.arange(days, dtype=float), inputs))
-    advance = simulator.start(np.array([list(_TRUE_PARAMETERS.values())]))
+    inputs = {name: np.r_[series[:365], series] for name, series in weather.items()}
+    days = len(inputs["rain"])
+    simulator = model.bind(ModelData(np.arange(days, dtype=float), inputs))
+    advance = simulator.start(
+        np.array([[_TRUE_PARAMETERS[each.name] for each in model.parameters]])
+    )
     return advance(days)[0, 365:, 0]

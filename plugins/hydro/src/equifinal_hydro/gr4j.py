@@ -1,6 +1,6 @@
 """GR4J: a production store, two unit hydrographs, a routing store and groundwater exchange."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import ClassVar
 
 import attrs
@@ -61,17 +61,14 @@ class GR4J(RainfallRunoff):
 
     equations: ClassVar[str] = _EQUATIONS
     states: ClassVar[Mapping[str, float | str]] = {"production": "0.3 * x1", "routing": "0.5 * x3"}
+    runoff_parameters: ClassVar[tuple[Parameter, ...]] = (
+        Parameter("x1", "uniform(10, 2000)", "mm", "Capacity of the production store", low=0),
+        Parameter("x2", "uniform(-8, 6)", "mm/day", "Groundwater gain, or loss if negative"),
+        Parameter("x3", "uniform(10, 500)", "mm", "Capacity of the routing store", low=0),
+        Parameter("x4", "uniform(0.5, 10)", "days", "Time base of the unit hydrograph", low=0),
+    )
 
-    @property
-    def parameters(self) -> tuple[Parameter, ...]:
-        return (
-            Parameter("x1", "uniform(10, 2000)", "mm", "Capacity of the production store", low=0),
-            Parameter("x2", "uniform(-8, 6)", "mm/day", "Groundwater gain, or loss if negative"),
-            Parameter("x3", "uniform(10, 500)", "mm", "Capacity of the routing store", low=0),
-            Parameter("x4", "uniform(0.5, 10)", "days", "Time base of the unit hydrograph", low=0),
-        )
-
-    def bind(self, data: ModelData) -> StepSimulator:
+    def bind_scaled(self, data: ModelData, inputs: Sequence[str]) -> StepSimulator:
         steps = np.diff(data.times)
         uneven = np.flatnonzero(abs(steps - 1) > _DAY_TOLERANCE)
         if data.dated and len(uneven):
@@ -81,4 +78,4 @@ class GR4J(RainfallRunoff):
                 'before. Give it daily totals, or use "hymod", which takes any even step.',
                 data.place("rain", row + 1),
             )
-        return super().bind(data)
+        return super().bind_scaled(data, inputs)

@@ -51,13 +51,10 @@ class Hymod(RainfallRunoff):
     states: ClassVar[Mapping[str, float | str]] = dict.fromkeys(
         ("soil", "slow", "quick1", "quick2", "quick3"), 0.0
     )
-
-    @property
-    def parameters(self) -> tuple[Parameter, ...]:
-        return (
-            Parameter("cmax", "uniform(1, 500)", "mm", "Largest capacity of the soil", low=0),
-            Parameter("bexp", "uniform(0.1, 2)", "", "Unevenness of the soil's capacity", low=0),
-            Parameter("alpha", "uniform(0.1, 0.99)", "", "Share of runoff that is quick", 0, 1),
-            Parameter("ks", "uniform(0.001, 0.1)", "1/step", "Release rate of the slow tank", 0, 1),
-            Parameter("kq", "uniform(0.1, 0.99)", "1/step", "Release rate of a quick tank", 0, 1),
-        )
+    runoff_parameters: ClassVar[tuple[Parameter, ...]] = (
+        Parameter("cmax", "uniform(1, 500)", "mm", "Largest capacity of the soil", low=0),
+        Parameter("bexp", "uniform(0.1, 2)", "", "Unevenness of the soil's capacity", low=0),
+        Parameter("alpha", "uniform(0.1, 0.99)", "", "Share of runoff that is quick", 0, 1),
+        Parameter("ks", "uniform(0.001, 0.1)", "1/step", "Release rate of the slow tank", 0, 1),
+        Parameter("kq", "uniform(0.1, 0.99)", "1/step", "Release rate of a quick tank", 0, 1),
+    )

@@ -10,4 +10,17 @@ def equifinal_models() -> dict[str, str]:
 
 @equifinal.hookimpl
 def equifinal_examples() -> dict[str, str]:
-    return {"catchment": "equifinal_hydro.example:write_catchment"}
+    return {
+        "catchment": "equifinal_hydro.example:write_catchment",
+        "rejected": "equifinal_hydro.example:write_rejected",
+    }
+
+
+@equifinal.hookimpl
+def equifinal_measures() -> dict[str, str]:
+    return {
+        "runoff-ratio": "equifinal_hydro.signatures:RunoffRatio",
+        "baseflow-index": "equifinal_hydro.signatures:BaseflowIndex",
+        "flow-duration-slope": "equifinal_hydro.signatures:FlowDurationSlope",
+        "peaks": "equifinal_hydro.signatures:PeakFlow",
+    }

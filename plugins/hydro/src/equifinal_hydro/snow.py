@@ -1,0 +1,31 @@
+"""A degree-day snow store, to stand in front of a rainfall-runoff model (Hock, 2003)."""
+
+import numpy as np
+
+from equifinal import InputError, ModelData, Parameter
+
+EQUATIONS = """\
+# Below the threshold the rain is snow. Above it, the pack melts in step with the warmth.
+snowfall = rain if temperature < snow_threshold else 0
+melt = min(melt_factor * max(temperature - snow_threshold, 0), snowpack)
+snowpack += snowfall - melt
+rain = rain - snowfall + melt
+
+"""
+STATES = {"snowpack": 0.0}
+PARAMETERS = (
+    Parameter("snow_threshold", "uniform(-3, 3)", "°C", "Temperature of snowfall and melt"),
+    Parameter("melt_factor", "uniform(0.5, 8)", "mm/°C/step", "Melt for each degree", low=0),
+)
+
+_COLDEST, _HOTTEST = -90, 60
+
+
+def check_temperature(data: ModelData) -> None:
+    temperature = data.inputs["temperature"]
+    for row in np.flatnonzero((temperature < _COLDEST) | (temperature > _HOTTEST))[:1].tolist():
+        raise InputError(
+            f"{temperature[row]:g} is no air temperature in degrees Celsius. "
+            "Convert it, or fill it in if it marks a gap.",
+            data.place("temperature", row),
+        )
