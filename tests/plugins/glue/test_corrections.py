@@ -106,7 +106,7 @@ def test_a_compiled_model_stays_compiled_and_can_pause(model):
     sets, simulator = space.draw(70, np.random.default_rng(0)), bound(model)
     assert resolved.compiled and isinstance(simulator, SteppingSimulator)
     advance, whole = simulator.start(sets), simulator(sets)
-    parts = np.concatenate([advance(rows).copy() for rows in (1, 14, 0, 45)], axis=1)
+    parts = np.concatenate([advance(rows).copy() for rows in np.array([1, 14, 0, 45])], axis=1)
     assert np.array_equal(parts, getattr(whole, "values", whole))
 
 

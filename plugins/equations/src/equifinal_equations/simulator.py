@@ -109,7 +109,7 @@ class _Batch:
         values = self.simulator.kernels.run(
             "step", self.work, left[:rows], self.row == 0, self.taps, scaled
         )
-        self.row += rows
+        self.row += int(rows)
         if self.failures:
             values[:, :, list(self.failures)] = np.nan
         return values[:, :, : self.runs].T
