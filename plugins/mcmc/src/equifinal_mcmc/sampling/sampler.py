@@ -60,6 +60,7 @@ class Emcee(Sampler):
     def targeted(self) -> bool:
         return True
 
+    @np.errstate(all="ignore")
     def sample(self, space: ParameterSpace, rng: np.random.Generator, evaluate: Evaluator) -> Draws:
         if not 1 <= len(space.names) <= MOST_PARAMETERS:
             raise InputError(

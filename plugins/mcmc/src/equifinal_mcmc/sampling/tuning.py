@@ -30,7 +30,7 @@ class Tuning:
 
     @property
     def intricacy(self) -> int:
-        return len(self.fitted) + 2 * len(self.warp.bends)
+        return len(self.fitted) + len(self.warp.bends)
 
     def proposal(self) -> Proposal:
         landmarks = carried(self.landmarks, lambda x: self.warp.forward(x)[0])

@@ -72,11 +72,12 @@ class Warp:
 
 
 def carried(mixture: Mixture, function: Callable[[Floats], Floats]) -> Mixture:
-    """Each ellipsoid as `function` maps it near its centre."""
+    """Each ellipsoid as `function` maps it near its centre, unless that leaves it no digits."""
     nudge, centres = 0.01, function(mixture.centres)
     ends = mixture.centres[:, None] + nudge * mixture.factors.mT
     moved = function(ends.reshape(-1, centres.shape[1])).reshape(ends.shape)
-    return Mixture(mixture.weights, centres, (moved - centres[:, None]).mT / nudge)
+    factors = (moved - centres[:, None]).mT / nudge
+    return Mixture(mixture.weights, centres, factors)[np.isfinite(np.linalg.slogdet(factors)[1])]
 
 
 @np.errstate(all="ignore")

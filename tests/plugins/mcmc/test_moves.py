@@ -1,0 +1,46 @@
+"""Each kind of step, alone and with a poor proposal, on a target with known moments."""
+
+import emcee
+import numpy as np
+import pytest
+from scipy import stats
+
+from equifinal_mcmc.sampling.mixture import Mixture
+from equifinal_mcmc.sampling.moves import Blend, Gait
+from equifinal_mcmc.sampling.proposal import Proposal
+from equifinal_mcmc.sampling.warp import learn
+
+MIXING = np.array([[1, 0, 0], [0.8, 0.6, 0], [-0.5, 0.5, 0.7]])
+POOR = Mixture(
+    np.array([0.3, 0.7]),
+    np.array([[1.0, 0, 0], [-0.5, 0.5, 0.5]]),
+    np.array([np.eye(3), 1.2 * MIXING.T]),
+)
+
+
+def log_density(points):
+    z = np.linalg.solve(MIXING, points.T)
+    return -0.5 * np.sum(z**2, axis=0), np.zeros((len(points), 1))
+
+
+@pytest.mark.parametrize("shares", [(1, 0, 0), (0, 1, 0), (0.5, 0, 0.5), (0, 0.5, 0.5)], ids=str)
+def test_each_step_leads_from_a_wrong_start_to_the_target(shares):
+    rng = np.random.default_rng(0)
+    start = 1 + 0.3 * rng.standard_normal((512, 3))
+    move = Blend(Proposal(POOR, POOR, POOR), Gait(shares), 32, rng)
+    sampler = emcee.EnsembleSampler(512, 3, log_density, moves=move, vectorize=True)
+    states = sampler.sample(emcee.State(start, *log_density(start)), iterations=400, store=False)
+    draws = np.concatenate([state.coords.copy() for state in states][100:])
+    np.testing.assert_allclose(draws.mean(axis=0), 0, atol=0.05)
+    np.testing.assert_allclose(np.cov(draws.T), MIXING @ MIXING.T, atol=0.05)
+
+
+def test_a_warp_turns_a_bent_funnel_normal_and_knows_its_volume():
+    v, a, b = np.random.default_rng(0).standard_normal((3, 4000))
+    points = np.column_stack([v, a * np.exp(v), 0.1 * b + v**2])
+    warp = learn(points[1000:], points[:1000])
+    warped, log_volume = warp.forward(points)
+    assert np.abs(stats.kurtosis(warped)).max() < 0.5
+    np.testing.assert_allclose(warp.backward(warped)[0], points, atol=1e-9)
+    slopes = (warp.backward(warped[0] + 1e-6 * np.eye(3))[0] - points[0]) / 1e-6
+    assert np.linalg.slogdet(slopes)[1] == pytest.approx(log_volume[0], abs=1e-4)
