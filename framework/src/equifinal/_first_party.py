@@ -4,13 +4,16 @@ from collections.abc import Collection
 
 FIRST_PARTY = {
     "c45": {"learner": "c45", "example": "sediment"},
+    "dask": {"executor": "dask"},
     "equations": {"model": "equations"},
+    "external": {"model": "external", "example": "external"},
     "glue": {
-        "sampler": "monte-carlo latin-hypercube sobol design",
+        "sampler": "monte-carlo latin-hypercube sobol design grid",
         "measure": "nse log-nse kge kge-2012 rmse mae bias inverse-variance "
         "limits range mean total rate monotone",
         "criterion": "threshold best-fraction best-count limits pareto",
         "model": "input-error inadequacy",
+        "example": "three-ways",
     },
     "hydro": {
         "model": "hymod gr4j",
@@ -22,8 +25,9 @@ FIRST_PARTY = {
         "sampler": "emcee",
         "measure": "gaussian lognormal student-t laplace ar1 poisson negative-binomial",
     },
-    "ode": {"model": "ode"},
+    "ode": {"model": "ode", "example": "spring sir"},
     "ols": {"learner": "ols", "example": "intervals"},
+    "report": {"report": "report.html"},
 }
 
 

@@ -1,1 +1,8 @@
 """What this plugin offers, by import path."""
+
+import equifinal
+
+
+@equifinal.hookimpl
+def equifinal_reports() -> dict[str, str]:
+    return {"report.html": "equifinal_report.page:write_report"}

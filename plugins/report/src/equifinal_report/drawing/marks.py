@@ -1,0 +1,68 @@
+"""Dots, bands and their entries in a legend."""
+
+from typing import Literal
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch, PathPatch
+from matplotlib.path import Path
+
+from equifinal import Floats, Ints
+
+
+def dots(axes: Axes, x: Floats, y: Floats, colour: str, size: float = 2.0, z: float = 2) -> None:
+    """Those in view, as the round ends of one path's tiny strokes. Set the axes' limits first.
+
+    In SVG that is a third of the size of markers, and written many times faster.
+    """
+    (left, right), (bottom, top) = axes.get_xlim(), sorted(axes.get_ylim())
+    seen = (left <= x) & (x <= right) & (bottom <= y) & (y <= top)
+    if not seen.any():
+        return
+    x, y = x[seen], y[seen]
+    nudge = 2e-5 * (x if axes.get_xscale() == "log" else right - left)
+    ends = np.column_stack([x, y, x + nudge, y]).reshape(-1, 2)
+    path = Path(ends, np.tile([Path.MOVETO, Path.LINETO], len(x)))
+    path.should_simplify = False
+    look = {"linewidth": size, "zorder": z, "snap": False, "clip_on": False}
+    axes.add_artist(PathPatch(path, fill=False, edgecolor=colour, capstyle="round", **look))
+
+
+def band(axes: Axes, x: Floats, low: Floats, high: Floats, colour: str) -> None:
+    """Cut off a little beyond the view, so that a vast value cannot upset the drawing."""
+    axes.fill_between(x, in_reach(axes, low), in_reach(axes, high), color=colour, linewidth=0.3)
+
+
+def line(axes: Axes, x: Floats, y: Floats, colour: str, width: float = 1.0) -> None:
+    axes.plot(x, in_reach(axes, y), color=colour, linewidth=width)
+
+
+def in_reach(axes: Axes, y: Floats) -> Floats:
+    bottom, top = axes.get_ylim()
+    if axes.get_yscale() == "log":
+        return np.clip(y, bottom / 10, top * 10)
+    return np.clip(y, bottom - 10 * (top - bottom), top + 10 * (top - bottom))
+
+
+def spaced(indices: Ints, most: int) -> Ints:
+    """At most so many of them, chosen alike every time, but in step with no pattern in a design."""
+    if len(indices) <= most:
+        return indices
+    return indices[np.sort(np.random.default_rng(0).choice(len(indices), most, replace=False))]
+
+
+def dot_key(colour: str, size: float = 4) -> Line2D:
+    return Line2D([], [], color=colour, marker="o", markersize=size, mew=0, linestyle="none")
+
+
+def line_key(colour: str, style: Literal["-", "--"] = "-") -> Line2D:
+    return Line2D([], [], color=colour, linestyle=style)
+
+
+def band_key(colour: str) -> Patch:
+    return Patch(facecolor=colour, linewidth=0)
+
+
+def tick_key(colour: str) -> Line2D:
+    return Line2D([], [], color=colour, marker="|", markersize=8, linestyle="none")

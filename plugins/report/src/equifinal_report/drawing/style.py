@@ -1,0 +1,71 @@
+"""The look of every figure, whatever the user's own matplotlib settings."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import matplotlib
+import numpy as np
+
+from .lettering import FONT
+
+INK = "#1f2933"
+MUTED = "#5f6b78"
+GREY = "#b4bcc5"
+PALE = "#eef0f3"
+BLUE = "#1f5f99"
+MID_BLUE = "#7fabd3"
+BAND_BLUE = "#bdd5ea"
+ACCENT = "#c8501e"
+# Told apart with any common colour vision.
+SERIES = (BLUE, "#dd8a1c", "#2a9d8f", "#a04a8f", "#6b7280", "#7fabd3", "#8c5a2b", "#b5b031")
+
+_OURS = {
+    "font.family": FONT,
+    "font.size": 8,
+    "text.color": INK,
+    "text.parse_math": False,
+    "axes.edgecolor": GREY,
+    "axes.labelcolor": MUTED,
+    "axes.linewidth": 0.6,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.titlelocation": "left",
+    "axes.titlesize": 8.5,
+    "axes.titlepad": 4,
+    # Left to matplotlib, placing a title measures every tick label.
+    "axes.titley": 1.0,
+    "lines.linewidth": 1.0,
+    "legend.frameon": False,
+    "legend.handlelength": 1.4,
+    "legend.handletextpad": 0.5,
+    "legend.columnspacing": 1.5,
+    "legend.borderpad": 0,
+    "legend.borderaxespad": 0,
+    **{
+        f"{axis}tick.{key}": value
+        for axis in "xy"
+        for key, value in {
+            "color": GREY,
+            "labelcolor": MUTED,
+            "labelsize": 7.5,
+            "major.size": 2.5,
+            "major.width": 0.6,
+            "major.pad": 2.5,
+        }.items()
+    },
+}
+
+
+@contextmanager
+def styled() -> Iterator[None]:
+    """Also a decorator. Results hold NaN and 1e300, which figures leave out without complaint."""
+    settings: Any = matplotlib.rcParams
+    usual = {x: value for x, value in matplotlib.rcParamsDefault.items() if x != "backend"}
+    changed = {x: value for x, value in usual.items() if settings[x] != value}
+    with matplotlib.rc_context(changed | _OURS), np.errstate(all="ignore"):  # type: ignore[arg-type]
+        yield
+
+
+def colour(index: int) -> str:
+    return SERIES[index % len(SERIES)]

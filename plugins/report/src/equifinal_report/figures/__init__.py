@@ -1,0 +1,1 @@
+"""The figures, each a function from a result to a matplotlib figure."""

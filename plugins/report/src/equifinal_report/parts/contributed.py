@@ -1,0 +1,55 @@
+"""What other plugins add: their sections, and what their analyses have to say."""
+
+import numbers
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from equifinal import Result, Section
+
+from ..blocks import Blocks, Heading, Listing, Plot, Table
+from ..privacy import without_folders
+from ..wording import DASH, number
+
+_WORDED = (
+    "correction",
+    "equifinal_sets",
+    "interactions",
+    "limits",
+    "loo",
+    "prior_predictive",
+    "rejection",
+    "sample_size",
+    "sensitivity",
+)
+
+
+def other_analyses(result: Result) -> Blocks:
+    for name, found in result.findings.items():
+        if name not in _WORDED and found.text:
+            yield Heading(name)
+            yield Listing(without_folders(found.text, result))
+
+
+def section_of(function: Callable[[Result], Section | None], result: Result) -> tuple[str, Blocks]:
+    section = function(result)
+    return ("", iter(())) if section is None else (str(section.title), _blocks(section))
+
+
+def _blocks(section: Section) -> Blocks:
+    yield from map(str, section.paragraphs)
+    yield from map(_table, section.tables)
+    yield from (Plot(str(caption), draw) for caption, draw in section.figures)
+    if section.listing:
+        yield Listing(str(section.listing))
+
+
+def _table(columns: Mapping[str, Sequence[Any]]) -> Table:
+    words = [i for i, x in enumerate(columns.values()) if any(isinstance(cell, str) for cell in x)]
+    rows = [list(map(_cell, row)) for row in zip(*columns.values(), strict=True)]
+    return Table(list(map(str, columns)), rows, words=words)
+
+
+def _cell(value: Any) -> str:
+    if isinstance(value, bool) or not isinstance(value, numbers.Real):
+        return DASH if value is None else str(value)
+    return f"{value:,}" if isinstance(value, numbers.Integral) else number(float(value), 4)

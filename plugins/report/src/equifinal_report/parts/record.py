@@ -1,0 +1,184 @@
+"""Every subjective choice, since the bounds hold only under those choices."""
+
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from equifinal import Result
+
+from ..blocks import Blocks, Choices, Heading, Listing, Table
+from ..privacy import file_name, without_folders
+from ..sampled import structures
+from ..terms import is_prediction
+from ..wording import counted, isolated, listing, moment, percent, round_number
+
+_MATHEMATICS = ("equations", "states", "expression")
+_STRUCTURE_KEYS = ("name", "probability", "parameters", "constraints")
+_LONGEST_VALUE = 4000
+_CHECKSUM_DIGITS = 16
+Lines = list[str | Listing]
+
+
+def record(result: Result) -> Blocks:
+    study = result.record["study"]
+    yield (
+        "The result holds only under these choices. Other priors, measures or criteria would give "
+        "other bounds, and a reader is entitled to disagree with any of them."
+    )
+    for name, structure in zip(model_names(result), structures(result), strict=True):
+        yield Heading(
+            f"Structure {isolated(name)}" if "structures" in study else "Model and priors"
+        )
+        yield from _structure(result, structure)
+    yield Heading("Data")
+    yield Choices(list(_data(result)))
+    yield Heading("Sampling and judging")
+    yield Choices(list(_method(result)))
+    yield Heading("Provenance")
+    yield Choices(list(_provenance(result)))
+
+
+def model_names(result: Result) -> list[str]:
+    model = result.record["study"].get("model", {})
+    if not model:
+        return result.structure_names
+    name = model["function"] if model["use"] == "python" else model["use"]
+    return [name.rpartition(":")[2].rpartition(".")[2]]
+
+
+def criterion_in_words(result: Result, criterion: Mapping[str, Any]) -> str:
+    name = isolated(criterion.get("measure") or next(iter(result.ensemble.scores)))
+    if criterion["use"] == "threshold":
+        signs = {"min": "\N{GREATER-THAN OR EQUAL TO}", "max": "\N{LESS-THAN OR EQUAL TO}"}
+        ends = {x: round_number(float(criterion[x])) for x in signs if x in criterion}
+        if len(ends) == 2:
+            return f"{ends['min']} {signs['max']} {name} {signs['max']} {ends['max']}"
+        return "".join(f"{name} {signs[end]} {value}" for end, value in ends.items())
+    if criterion["use"] == "best-fraction":
+        return f"best {round_number(100 * criterion['fraction'])}% by {name}"
+    if criterion["use"] == "best-count":
+        return f"best {criterion['count']:,} by {name}"
+    if criterion["use"] == "limits":
+        others = [each for each in criterion["measures"] if each != "limits"]
+        return "within the limits" + f" of {listing(criterion['measures'])}" * bool(others)
+    return ", ".join(map(str, _component(result, criterion)))
+
+
+def _structure(result: Result, structure: Mapping[str, Any]) -> Blocks:
+    model = structure.get("model") or {
+        k: v for k, v in structure.items() if k not in _STRUCTURE_KEYS
+    }
+    entries: list[tuple[str, Lines]] = [("Model", _component(result, model))]
+    if "probability" in structure:
+        total = sum(each["probability"] for each in structures(result))
+        entries.append(("Prior probability", [percent(structure["probability"] / total)]))
+    if structure["constraints"]:
+        entries.append(("Constraints", list(structure["constraints"])))
+    yield Choices(entries)
+    units = result.record["units"]
+    rows = [
+        [name, prior if isinstance(prior, str) else f"fixed at {prior}", units.get(name, "")]
+        for name, prior in structure["parameters"].items()
+    ]
+    if rows:
+        columns = 3 if any(unit for *_, unit in rows) else 2
+        heads = ["Parameter", "Prior", "Unit"][:columns]
+        yield Table(heads, [row[:columns] for row in rows], words=range(columns))
+
+
+def _data(result: Result) -> Iterator[tuple[str, Lines]]:
+    study, data, origin = result.record["study"], result.data, result.record.get("origin", {})
+    yield "Calibration table" if is_prediction(result) else "Table", _table(result, study["data"])
+    for table in study["observations"]:
+        yield "Observations", _table(result, table)
+    if is_prediction(result):
+        source = counted(origin["times"], "given time") if "times" in origin else origin["data"]
+        yield "Predicted for", [without_folders(source, result)]
+    times = data.times[data.warmup :]
+    period = f"{counted(len(times), 'row')}, {moment(times.min())} to {moment(times.max())}"
+    warmed = data.warmup and "times" not in origin
+    yield "Period", [period + f", after {data.warmup:,} of warm-up" * bool(warmed)]
+    if data.held_out.any() and not is_prediction(result):
+        held = data.times[data.held_out]
+        yield "Held out", [f"{moment(held.min())} to {moment(held.max())}"]
+
+
+def _table(result: Result, table: Mapping[str, Any]) -> Lines:
+    name = file_name(table["file"]) if table["file"] else "given in Python"
+    options = {key: x for key, x in table.items() if key != "file" and x != 0}
+    return _described(result, name, options)
+
+
+def _method(result: Result) -> Iterator[tuple[str, Lines]]:
+    study = result.record["study"]
+    yield "Sampler", _component(result, study["sampler"])
+    yield "Seed", [str(study["seed"])]
+    measures = [
+        _component(result, {k: x for k, x in each.items() if (k, x) != ("name", each["use"])})
+        for each in study["measures"]
+    ]
+    yield "Measures", [line for lines in measures for line in lines]
+    names = study["likelihood"]
+    product = " \N{MULTIPLICATION SIGN} ".join(map(isolated, names))
+    yield "Likelihood", [product or "none: every kept run counts alike"]
+    criteria = [line for each in study["criteria"] for line in _component(result, each)]
+    yield "Criteria", criteria or ["none"]
+    if learners := study.get("learners"):
+        yield "Learners", [line for each in learners for line in _component(result, each)]
+    yield "Quantiles", [listing([round_number(x) for x in result.bands.probabilities], 99)]
+
+
+def _provenance(result: Result) -> Iterator[tuple[str, Lines]]:
+    checksums, origin = result.record["checksums"], result.record.get("origin")
+    if origin:
+        yield "Origin", [f"a {origin['kind']} from study {origin['of'][0][:_CHECKSUM_DIGITS]}"]
+    sums = [("data", checksums["data"]), *checksums["models"].items(), *checksums["other"].items()]
+    sums += [("predicted for", origin["checksum"])] if origin and "checksum" in origin else []
+    yield (
+        "Checksums",
+        [f"{without_folders(x, result)}: {y[:_CHECKSUM_DIGITS]}" for x, y in sums if y],
+    )
+    by_version: dict[str, list[str]] = {}
+    for name, version in result.record["versions"].items():
+        by_version.setdefault(version, []).append(name)
+    yield "Versions", [f"{', '.join(names)} {version}" for version, names in by_version.items()]
+
+
+def _component(result: Result, component: Mapping[str, Any]) -> Lines:
+    options = {key: value for key, value in component.items() if key != "use"}
+    return _described(result, without_folders(component["use"], result), options)
+
+
+def _described(result: Result, name: str, options: Mapping[str, Any]) -> Lines:
+    """A name with its options on one line, and then any text of several lines."""
+    given = {key: value for key, value in options.items() if value not in (None, "", [], {})}
+    long = {key: x for key, x in given.items() if isinstance(x, str) and "\n" in x.strip()}
+    settings = [
+        f"{key} = {_spelled(result, key, x)}" for key, x in given.items() if key not in long
+    ]
+    texts = [x if key in _MATHEMATICS else without_folders(x, result) for key, x in long.items()]
+    line = isolated(name) + f": {', '.join(settings)}" * bool(settings)
+    return [_within_reason(line), *(Listing(text.strip("\n")) for text in texts)]
+
+
+def _spelled(result: Result, key: str, value: Any) -> str:
+    """As in a study file."""
+    if isinstance(value, str):
+        return (
+            '"' + isolated(value if key in _MATHEMATICS else without_folders(value, result)) + '"'
+        )
+    if isinstance(value, Mapping):
+        inner = (
+            f"{isolated(k)} = {_spelled(result, key if key in _MATHEMATICS else k, x)}"
+            for k, x in value.items()
+        )
+        return "{ " + ", ".join(inner) + " }"
+    if isinstance(value, Sequence):
+        return "[" + ", ".join(_spelled(result, key, item) for item in value) + "]"
+    return json.dumps(value) if isinstance(value, bool) else str(value)
+
+
+def _within_reason(line: str) -> str:
+    if len(line) <= _LONGEST_VALUE:
+        return line
+    return line[:_LONGEST_VALUE] + "\N{HORIZONTAL ELLIPSIS} (the rest is in result.nc)"

@@ -1,0 +1,66 @@
+"""Whether the sample was large enough, or the chains long enough."""
+
+import functools
+from collections.abc import Iterator
+
+from equifinal import Result
+
+from ..blocks import Blocks, Plot, Table
+from ..figures.parameters import trace
+from ..figures.sampling import sample_size
+from ..sampled import sampled
+from ..terms import is_prediction, qualified
+from ..wording import isolated, number, percent, round_number
+from .parameters import drawn
+
+
+def sample(result: Result) -> Blocks:
+    if result.ensemble.chains and not is_prediction(result) and (every := sampled(result)):
+        names, others = drawn(every)
+        yield Plot(
+            "Each chain's draws in the order they were made, thinned. Chains that have converged "
+            f"overlap and do not drift, and their R-hat is below 1.01.{others}",
+            functools.partial(trace, result, names),
+        )
+    if "sample_size" not in result.findings:
+        return
+    found = result.findings["sample_size"].summary
+    yield " ".join(_verdict(result))
+    yield Plot(
+        "The answer from the first so many runs. With enough runs, it levels off.",
+        functools.partial(sample_size, result),
+    )
+    if found["edges"]:
+        rows = [
+            [
+                qualified(result, each["parameter"], each["structure"]),
+                each["side"],
+                round_number(each["edge"], 6),
+                percent(each["share"]),
+                percent(each["prior_share"]),
+            ]
+            for each in found["edges"]
+        ]
+        yield Table(
+            ["Presses on its prior", "End", "Edge", "Weight near it", "Prior near it"],
+            rows,
+            "The data would allow values beyond these edges, so the prior decides where they stop.",
+            words=(0, 1),
+        )
+
+
+def _verdict(result: Result) -> Iterator[str]:
+    found = result.findings["sample_size"].summary
+    if found["enough"] is not None:
+        yield "Yes, for the bounds." if found["enough"] else "More runs would steady the bounds."
+    errors = {name: x["relative_error"] for name, x in found["bounds"].items()}
+    if known := {name: error for name, error in errors.items() if error is not None}:
+        worst = max(known, key=known.__getitem__)
+        where = f" for {isolated(worst)}, and less for the other outputs" * (len(known) > 1)
+        yield f"Their Monte Carlo error is {percent(known[worst])} of their width{where}."
+    if (needed := found["runs_needed"]) and not found["enough"]:
+        yield f"About {number(float(f'{needed:.2g}'))} runs would bring that to 2%."
+    if (gain := found["late_gain"]) is not None:
+        change = f"improved by {number(abs(gain), 2)}" if gain else "did not improve"
+        name = isolated(found["score"])
+        yield f"The best score ({name}) {change} in the second half of the runs."

@@ -1,0 +1,180 @@
+"""Each sampled parameter, with its draws, its weights and its prior."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import attrs
+import numpy as np
+
+import equifinal
+from equifinal import Floats, Ints, Result
+
+from .spans import Span, suits_log
+from .terms import qualified
+from .wording import round_number, to_precision
+
+_MOST_LEVELS = 40
+
+
+@attrs.frozen(eq=False)
+class Sampled:
+    """One parameter of one structure: the same name may mean something else in another."""
+
+    result: Result
+    name: str
+    structure: int
+    draws: Ints
+    """All of its structure's."""
+    kept: Ints
+    """Those with weight."""
+
+    @property
+    def title(self) -> str:
+        return qualified(self.result, self.name, self.result.structure_names[self.structure])
+
+    @property
+    def unit(self) -> str:
+        return self.result.record["units"].get(self.name, "")
+
+    @property
+    def values(self) -> Floats:
+        """One a draw of the whole result."""
+        return self.result.ensemble.parameters[self.name]
+
+    @property
+    def weights(self) -> Floats:
+        """Of the kept draws, summing to 1."""
+        weights = self.result.ensemble.weights[self.kept]
+        return weights / weights.sum() if len(weights) else weights
+
+    @property
+    def figures(self) -> Mapping[str, Any]:
+        summary = self.result.summary
+        if "structures" in summary:
+            summary = summary["structures"][self.result.structure_names[self.structure]]
+        return summary["parameters"].get(self.name, {})
+
+    def spelled(self, value: float | None) -> str:
+        """One of its values, with as many digits as its spread makes meaningful."""
+        if value is not None and self.levels is not None and value in self.levels:
+            return round_number(value)
+        # A heavy tail swells the standard deviation.
+        spreads = (
+            [self.figures["sd"], self.figures["q95"] - self.figures["q05"]]
+            if len(self.kept)
+            else []
+        )
+        return to_precision(value, min(filter(None, spreads), default=None))
+
+    @property
+    def prior_text(self) -> str:
+        return str(structures(self.result)[self.structure]["parameters"].get(self.name, ""))
+
+    @functools.cached_property
+    def prior(self) -> equifinal.Prior | None:
+        """None for a design's parameter, and for a user's own distribution."""
+        try:
+            return equifinal.prior(self.prior_text)
+        except equifinal.InputError:
+            return None
+
+    @functools.cached_property
+    def levels(self) -> Floats | None:
+        """Its values, if it takes only a few."""
+        if self.prior and not self.prior.discrete:
+            return None
+        levels = np.unique(self.values[self.draws])
+        if self.prior and self.prior.whole and np.ptp(levels) < _MOST_LEVELS:
+            return np.arange(levels[0], levels[-1] + 1)
+        repeated = self.prior or 3 * len(levels) <= len(self.draws)
+        return levels if len(levels) <= _MOST_LEVELS and repeated else None
+
+    @functools.cached_property
+    def searched(self) -> Span:
+        """Where the runs were made, but for far tails."""
+        values = self.values[self.draws[:50_000]]
+        return self._span(values, np.ones(len(values)), whole_prior=True)
+
+    @functools.cached_property
+    def supported(self) -> Span:
+        """Where the weight lies, and the rest of the prior unless that would dwarf it."""
+        if not len(self.kept):
+            return self.searched
+        span = self._span(self.values[self.kept], self.weights, whole_prior=False)
+        if self.result.ensemble.chains:
+            return span
+        wide = self.searched
+        ends = wide.place(np.array([span.low, span.high]))
+        return wide if ends[0] > -0.1 and ends[1] < 1.1 and ends[1] - ends[0] > 0.25 else span
+
+    def _span(self, values: Floats, weights: Floats, whole_prior: bool) -> Span:
+        if self.levels is not None:
+            span = Span.around(self.levels, margin=0.6 / max(len(self.levels) - 1, 1))
+            return attrs.evolve(span, whole=bool((self.levels % 1 == 0).all()))
+        tails = [0.001, 0.01, 0.25, 0.5, 0.75, 0.99, 0.999]
+        far_low, low, q1, middle, q3, high, far_high = equifinal.weighted_quantiles(
+            values, weights, tails
+        )
+        ends = (self.prior.low, self.prior.high) if self.prior else (-np.inf, np.inf)
+        log = suits_log(far_low, middle, far_high)
+        if not log:
+            # A heavy tail would leave the bulk no room.
+            far_low = far_low if q1 - far_low < 10 * (q3 - q1) else low
+            far_high = far_high if far_high - q3 < 10 * (q3 - q1) else high
+        span = Span.around(np.array([far_low, far_high]), log, margin=0.06)
+        if whole_prior and not self.prior:
+            return Span.around(values, log, margin=0.02)
+        low, high = max(span.low, min(ends[0], far_low)), min(span.high, max(ends[1], far_high))
+        return Span(low, high, log) if low < high else span
+
+
+def structures(result: Result) -> Sequence[Mapping[str, Any]]:
+    """The record of each structure, with its `parameters` and `constraints`."""
+    study = result.record["study"]
+    return study.get("structures", [study])
+
+
+def sampled(result: Result, names: Sequence[str] | None = None) -> list[Sampled]:
+    """Every sampled parameter of every structure, or those with these names."""
+    ensemble, every = result.ensemble, []
+    for name in names or ():
+        check_name(name, list(ensemble.parameters), "sampled parameter")
+    for structure in range(len(result.structure_names)):
+        draws = np.flatnonzero(ensemble.structures == structure)
+        kept = draws[ensemble.weights[draws] > 0]
+        every += [
+            Sampled(result, name, structure, draws, kept)
+            for name in (ensemble.parameters if names is None else names)
+            if len(draws) and not np.isnan(ensemble.parameters[name][draws[0]])
+        ]
+    return every
+
+
+def check_name(name: str, known: Sequence[str], kind: str) -> None:
+    if name not in known:
+        hint = equifinal.did_you_mean(name, known)
+        raise equifinal.InputError(f'this result has no {kind} named "{name}". {hint}')
+
+
+def correlations(parameters: Sequence[Sampled]) -> Floats:
+    """Weighted rank correlations of one structure's parameters, which no tail can sway."""
+    first = parameters[0]
+    heaviest = np.argsort(-first.weights, kind="stable")
+    if len(heaviest) > 20_000:
+        heaviest = heaviest[:: len(heaviest) // 20_000]
+    draws, weights = first.kept[heaviest], first.weights[heaviest]
+    ranks = np.array([_ranks(each.values[draws], weights) for each in parameters])
+    ranks -= np.average(ranks, axis=1, weights=weights)[:, None]
+    covariances = (ranks * weights) @ ranks.T
+    spreads = np.sqrt(np.diag(covariances))
+    scale = np.outer(spreads, spreads)
+    return np.divide(covariances, scale, out=np.zeros_like(scale), where=scale > 1e-20)
+
+
+def _ranks(values: Floats, weights: Floats) -> Floats:
+    _, places = np.unique(values, return_inverse=True)
+    masses = np.bincount(places, weights)
+    return (np.cumsum(masses) - masses / 2)[places]

@@ -1,0 +1,44 @@
+"""What kind of result this is, and so what its parts are called."""
+
+from typing import Any
+
+from numpy.typing import NDArray
+
+from equifinal import Finding, InputError, Result
+
+
+def is_bayesian(result: Result) -> bool:
+    """Whether the weights come from formal likelihoods alone."""
+    names = result.record["study"]["likelihood"]
+    formal = bool(names) and all(result.record["scores"][name]["formal"] for name in names)
+    return formal and result.summary["probability_sample"]
+
+
+def is_prediction(result: Result) -> bool:
+    return result.record.get("origin", {}).get("kind") == "prediction"
+
+
+def weighted_name(result: Result) -> str:
+    return "posterior" if is_bayesian(result) else "behavioural"
+
+
+def leading_score(result: Result) -> str:
+    return next(iter(result.record["study"]["likelihood"] or result.ensemble.scores))
+
+
+def finding(result: Result, name: str) -> Finding:
+    if name not in result.findings:
+        raise InputError(
+            f'this result has no "{name}" analysis: it does not apply to the study, or its plugin '
+            "was not installed when the study ran."
+        )
+    return result.findings[name]
+
+
+def arrays_of(result: Result, name: str) -> dict[str, NDArray[Any]]:
+    return {key: values for key, (_, values) in finding(result, name).arrays.items()}
+
+
+def qualified(result: Result, name: str, structure: str) -> str:
+    """A parameter's name, with its structure's if there are several."""
+    return f"{name} ({structure})" if len(result.structure_names) > 1 else name

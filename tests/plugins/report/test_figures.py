@@ -1,0 +1,138 @@
+import io
+import subprocess
+import sys
+
+import attrs
+import numpy as np
+import pytest
+from matplotlib.colors import to_hex
+from matplotlib.image import imread
+from scipy import stats
+
+import equifinal
+import equifinal_report
+from equifinal_report.drawing.style import ACCENT, BLUE, GREY, INK
+
+
+def dots(axes, *colours):
+    """As `(dots, 2)`."""
+    own = [x for x in axes.patches if not x.get_fill() and to_hex(x.get_edgecolor()) in colours]
+    return np.concatenate([np.empty((0, 2)), *(x.get_path().vertices[::2] for x in own)])
+
+
+def texts(figure):
+    return [text.get_text() for text in figure.texts]
+
+
+def test_bounds_mark_the_observations_that_they_miss(glue):
+    figure, table = equifinal_report.bounds(glue), glue.bounds
+    [axes] = figure.axes
+    missed = (table.observed < table.q05) | (table.observed > table.q95)
+    assert missed.any()
+    assert list(dots(axes, ACCENT)[:, 1]) == list(table.observed[missed])
+    assert list(dots(axes, INK)[:, 1]) == list(table.observed[~missed])
+    assert set(axes.collections[0].get_paths()[0].vertices[:, 1]) == {*table.q05, *table.q95}
+    assert texts(figure) == [f"The bounds hold {1 - missed.mean():.0%} of 20 observations."]
+
+
+def test_a_long_record_gets_a_log_scale_and_a_stretch_in_full(study):
+    days, rng = np.arange(14_610), np.random.default_rng(2)
+    x = np.exp(2.5 * np.sin(days / 58) ** 3 + np.sin(days / 900))
+    y = np.where(days % 50, 2 * x * rng.lognormal(0, 0.1, len(days)), np.nan)
+    result = study(
+        table={"date": np.datetime64("1980-01-01") + days, "x": x, "y": y},
+        parameters={"slope": "uniform(1.5, 2.5)", "intercept": 0},
+        sampler={"use": "monte-carlo", "runs": 60},
+    ).run()
+    whole, _, stretch = equifinal_report.bounds(result).axes
+    assert (whole.get_yscale(), stretch.get_yscale()) == ("log", "linear")
+    day, value = dots(stretch, INK, ACCENT).T
+    assert len(day) > 200
+    np.testing.assert_array_equal(value, y[(day - 3652).astype(int)])
+    assert equifinal_report.bounds(result, log=False).axes[0].get_yscale() == "linear"
+
+
+def test_each_experiment_has_a_panel_of_its_own(glue):
+    labels = {"site": np.array(["north", "south"] * 10, dtype=object)}
+    result = attrs.evolve(glue, data=attrs.evolve(glue.data, labels=labels))
+    north, south = equifinal_report.bounds(result).axes
+    assert (north.get_title("left"), south.get_title("left")) == ("site north", "site south")
+    assert set(dots(south, INK, ACCENT)[:, 1]) == set(glue.bounds.observed[1::2])
+
+
+def test_a_thinned_dotty_plot_keeps_its_best_edge(study):
+    result = study(sampler={"use": "monte-carlo", "runs": 20_000}).run()
+    [axes], runs = equifinal_report.dotty(result, ["slope"]).axes, result.runs
+    shown = dots(axes, BLUE, GREY)
+    assert len(shown) < 2500
+    assert dots(axes, BLUE)[:, 1].min() >= 0.9 > dots(axes, GREY)[:, 1].max()
+    for low in np.arange(1.4, 2.6, 0.2):
+        best = runs.nse[runs.slope.between(low, low + 0.2)].max()
+        assert best == pytest.approx(shown[abs(shown[:, 0] - low - 0.1) <= 0.1, 1].max(), abs=2e-3)
+
+
+def test_a_distribution_is_weighted_and_on_the_scale_of_its_prior(study):
+    result = study(
+        table={"x": [0.0, 1.0], "y": [0.0, 2.0]},
+        parameters={"slope": "normal(0, 1)", "intercept": 0},
+        sampler={"use": "sobol", "runs": 4096},
+        measures={"use": "gaussian", "sigma": 1},
+        criteria=None,
+    ).run()
+    [axes] = equifinal_report.distributions(result).axes
+    x, height = axes.lines[0].get_xydata()[1:-1].T
+    step = x[1] - x[0]
+    np.testing.assert_allclose(height, stats.norm.pdf(x) * step, atol=2e-3)
+    outline = axes.collections[0].get_paths()[0]
+    posterior = stats.norm.pdf(x, 1, 0.5**0.5) * step
+    assert outline.contains_points(np.c_[x, 0.85 * posterior])[posterior > 0.02].all()
+    assert not outline.contains_points(np.c_[x, 1.15 * posterior])[posterior > 0.02].any()
+
+
+def test_pairs_state_the_rank_correlation(chains):
+    [axes], runs = equifinal_report.pairs(chains).axes, chains.runs
+    expected = stats.spearmanr(runs.slope, runs.intercept).statistic
+    assert axes.texts[0].get_text() == f"\N{MINUS SIGN}{-expected:.2f}"
+
+
+def test_a_trace_shows_each_chains_own_draws(chains):
+    [axes] = equifinal_report.trace(chains, ["slope"]).axes
+    by_chain = chains.runs.slope.to_numpy().reshape(chains.ensemble.chains, -1)
+    for drawn, draws in zip(axes.lines, by_chain, strict=True):
+        assert set(drawn.get_ydata()) <= set(draws)
+
+
+def test_a_figure_saves_as_a_picture_with_its_dots(glue):
+    file = io.BytesIO()
+    equifinal_report.dotty(glue).savefig(file, format="png")
+    file.seek(0)
+    pixels = np.round(255 * imread(file)[60:, :, :3]) @ [65536, 256, 1]
+    assert np.sum(pixels == int(BLUE[1:], 16)) > 500
+
+
+def test_a_figure_shows_in_a_notebook_without_pyplot(glue, tmp_path):
+    equifinal.save_result(glue, tmp_path)
+    code = (
+        "import sys, equifinal, equifinal_report\n"
+        "figure = equifinal_report.bounds(equifinal.open_result(sys.argv[1]))\n"
+        "print(figure._repr_html_()[:4], 'matplotlib.pyplot' in sys.modules)"
+    )
+    printed = subprocess.check_output([sys.executable, "-c", code, tmp_path], text=True)
+    assert printed.split() == ["<svg", "False"]
+
+
+@pytest.mark.parametrize(
+    ("figure", "options", "message"),
+    [
+        ("bounds", {"output": "z"}, 'no output named "z"'),
+        ("dotty", {"parameters": ["slop"]}, 'Did you mean "slope"'),
+        ("dotty", {"score": "kge"}, 'no score named "kge"'),
+        ("pairs", {"parameters": ["slope"]}, "two sampled parameters"),
+        ("trace", {}, "no chains"),
+        ("structures", {}, "only one structure"),
+        ("limits", {}, 'no "limits" analysis'),
+    ],
+)
+def test_a_figure_that_cannot_be_drawn_says_why(glue, figure, options, message):
+    with pytest.raises(equifinal.InputError, match=message):
+        getattr(equifinal_report, figure)(glue, **options)
