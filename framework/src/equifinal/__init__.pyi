@@ -1,3 +1,4 @@
+from ._builtin.emulator import Emulator as Emulator
 from ._builtin.python_model import PythonModel as PythonModel
 from ._components import component as component
 from ._components import listed as listed
@@ -51,6 +52,8 @@ from ._priors.prior import Prior as Prior
 from ._priors.space import ParameterSpace as ParameterSpace
 from ._priors.spelling import prior as prior
 from ._results.bounds import Bounds as Bounds
+from ._results.comparison import Comparison as Comparison
+from ._results.comparison import compare as compare
 from ._results.ensemble import Ensemble as Ensemble
 from ._results.folder import open_result as open_result
 from ._results.folder import save_result as save_result

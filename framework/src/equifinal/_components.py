@@ -60,7 +60,8 @@ def use(kind: str, spec: Any, folder: Path) -> Used[Any]:
     if isinstance(chosen, numbers.Number | list | tuple):
         raise InputError(f"a {kind} is named by text, not by {shown(chosen)}.")
     made = registry().load(kind, chosen, folder) if isinstance(chosen, str) else chosen
-    if kind == "model" and callable(made) and not (inspect.isclass(made) or hasattr(made, "bind")):
+    is_model = inspect.isclass(made) or hasattr(made, "bind") or hasattr(made, "resolve")
+    if kind == "model" and callable(made) and not is_model:
         return use(kind, {"use": "equifinal/python", "function": made, **settings}, folder)
     if isinstance(chosen, str) and ":" not in chosen:
         name = registry().shortest_name(registry().find(kind, chosen))
@@ -101,6 +102,8 @@ def _with_components(owner: type, settings: dict[str, Any], folder: Path) -> dic
 
 def under_contract(kind: str, component: Any, called: str) -> Any:
     """Check what `component` declares, and supply the defaults if it does not inherit them."""
+    if kind == "model" and hasattr(component, "resolve") and not hasattr(component, "bind"):
+        return component  # It is judged by the model that it resolves to.
     if kind == "learner":
         if not all(hasattr(component, name) for name in ("fit", "predict", "get_params")):
             raise PluginError(f"{called} is no scikit-learn regressor or classifier.")

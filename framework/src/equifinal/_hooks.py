@@ -55,9 +55,14 @@ class Hooks(Protocol):
         """Functions `(result) -> equifinal.Section | None`, which add to the report."""
 
     @hookspec
+    def equifinal_comparisons(self) -> Mapping[str, str]:
+        """Functions `(comparison, path)` that write a file for `equifinal compare`, by its name."""
+
+    @hookspec
     def equifinal_examples(self) -> Mapping[str, str]:
         """Functions for `equifinal demo`.
 
         Each takes an empty folder, writes an example into it, and returns the arguments of the
-        `equifinal` command that runs it, such as `["run", str(folder / "study.toml"), ...]`.
+        `equifinal` command that runs it, such as `["run", str(folder / "study.toml"), ...]`,
+        or a list of such lists.
         """

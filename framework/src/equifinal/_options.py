@@ -95,7 +95,8 @@ def build(component: type, settings: Mapping[str, Any], folder: Path) -> Any:
             if each.required and each.name not in settings:
                 raise InputError(f'"{each.name}" is missing. {each.help or each.accepts}')
     errors.settle()
-    return component(**values)
+    anchored = {x.name: folder / x.default for x in options.values() if isinstance(x.default, Path)}
+    return component(**anchored | values)
 
 
 def _check_limits(name: str, value: Any, limits: Mapping[str, float]) -> None:

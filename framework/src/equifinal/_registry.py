@@ -24,6 +24,7 @@ PLURALS = {
     "analysis": "analyses",
     "report": "reports",
     "section": "sections",
+    "comparison": "comparisons",
     "example": "examples",
 }
 _HOOKS = {f"{PROJECT}_{plural}": kind for kind, plural in PLURALS.items()}

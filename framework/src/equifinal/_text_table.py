@@ -1,4 +1,4 @@
-"""Aligned columns for the terminal."""
+"""Aligned columns, and figures, for the terminal."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -22,3 +22,9 @@ def _spelled(cell: Any) -> str:
     if isinstance(cell, float):
         return f"{cell:,.0f}" if 1e3 <= abs(cell) < 1e9 else f"{cell:.4g}"
     return "" if cell is None else f"{cell:,}" if isinstance(cell, int) else str(cell)
+
+
+def duration(seconds: float) -> str:
+    units = {"days": 86400, "hours": 3600, "minutes": 60, "s": 1, "ms": 1e-3}
+    unit, length = next((x for x in units.items() if seconds >= x[1]), ("microseconds", 1e-6))
+    return f"{seconds / length:,.1f} {unit}"

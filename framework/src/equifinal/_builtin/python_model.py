@@ -17,7 +17,7 @@ _TIME_ARGUMENTS = ("t", "time")
 
 
 @attrs.frozen
-class PythonModel(Model):
+class PythonModel:
     """Any Python function, whose arguments are filled in by name.
 
     An argument gets the parameter or the data column of its name; `t` or `time` gets the rows'
@@ -30,7 +30,6 @@ class PythonModel(Model):
         False, "Pass each parameter as an array over runs, and expect `(runs, rows)` back."
     )
     outputs: tuple[str, ...] = option((), "Its outputs, in order. By default, those observed.")
-    parameters: tuple[Parameter, ...] = attrs.field(init=False, default=())
 
     @classmethod
     def examples(cls) -> list[Example]:
@@ -54,9 +53,6 @@ class PythonModel(Model):
         if self.batch and "rng" in roles.values():
             raise InputError('a function that takes "rng" runs one at a time: drop `batch`.')
         return _Call(self.function, self.batch, outputs, roles, names.whole)
-
-    def bind(self, data: ModelData) -> Simulator:
-        raise TypeError("resolve this model against a study's names before binding it")
 
 
 def _roles(function: Callable[..., Any], names: StudyNames) -> list[tuple[str, str]]:

@@ -11,6 +11,7 @@ import typer
 from .._errors import EquifinalError
 from .catalogue import describe, plugins
 from .check import check
+from .compare import compare
 from .demo import demo
 from .fit import fit
 from .new_plugin import new_plugin
@@ -29,6 +30,7 @@ app.command()(demo)
 app.command()(run)
 app.command()(revise)
 app.command()(predict)
+app.command()(compare)
 app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})(fit)
 app.command()(plugins)
 app.command()(describe)

@@ -56,6 +56,7 @@ _SECTIONS = {
     "data": "equifinal:Data",
     "observations": "equifinal:ObservationTable",
     "structures": "equifinal._study.sections:Structure",
+    "learners": "equifinal._study.learners:Aim",
     "measures": "equifinal._study.scores:Scope",
 }
 

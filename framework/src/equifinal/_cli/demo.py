@@ -32,8 +32,13 @@ def demo(
     with blamed(f'the example "{name}"'):
         arguments = write(folder)
     print(f"The example is in {folder}. Its data is generated.")
-    print(f"$ equifinal {shlex.join(arguments)}\n", flush=True)
-    context.find_root().command.main(arguments, prog_name="equifinal")
+    for command in arguments if isinstance(arguments[0], list) else [arguments]:
+        print(f"\n$ equifinal {shlex.join(command)}\n", flush=True)
+        try:
+            context.find_root().command.main(command, prog_name="equifinal")
+        except SystemExit as ended:
+            if ended.code:
+                raise
 
 
 def _is_free(folder: Path) -> bool:

@@ -66,6 +66,10 @@ class ModelData:
     """Where an input's cell stands in the user's file: the `place` of an `InputError`."""
     start: float = attrs.field()
     """The earliest time of the study's own data, which a prediction at other times keeps."""
+    dates: NDArray[Any] | None = None
+    """The dates themselves, if the times are dates."""
+    timed: bool = True
+    """False if the table has no time column, so that `times` merely numbers its rows."""
 
     @start.default
     def _earliest(self) -> float:
@@ -156,12 +160,20 @@ class Model(Protocol):
         return False
 
     @property
+    def thread_safe(self) -> bool:
+        """Whether a worker that has several threads may call its simulator on all at once."""
+        return self.compiled
+
+    @property
     def files(self) -> Sequence[Path]:
         """Files that decide its values, besides its `Path` options. A change forbids resuming."""
         return ()
 
     def resolve(self, names: StudyNames) -> "Model":
-        """The model as it stands in this study. The host reads all else from the one returned."""
+        """The model as it stands in this study. The host reads all else from the one returned.
+
+        A class that only ever resolves to another needs no other member, and no base class.
+        """
         return self
 
     @abstractmethod

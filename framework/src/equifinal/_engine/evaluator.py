@@ -35,6 +35,7 @@ class RunLog:
         self._engine, self._structure = engine, structure
         self._runner, self._store = engine.workers.runners[structure], engine.stores[structure]
         self._problem = problem = self._runner.problem
+        self.name = problem.name
         self._values = [np.empty((0, len(problem.space.names)))]
         self._scores = [np.empty((0, len(problem.judge.scores)))]
         self._refused, self._any_ran, self._began = 0, False, monotonic()

@@ -1,7 +1,7 @@
 """Running a sampler on each structure, and turning its draws into one ensemble."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import attrs
@@ -20,6 +20,7 @@ from .engine import Engine
 from .evaluator import RunLog
 
 _MOST_REASONS = 20
+_MOST_LISTED = 1000
 
 
 def sample(sampler: Used[Sampler], engine: Engine) -> tuple[Ensemble, SamplingReport]:
@@ -72,11 +73,19 @@ def judged(judge: Judge, scores: Floats, run_ids: Ints, **others: Any) -> Ensemb
     )
 
 
-def failures_by_reason(logs: Iterable[RunLog]) -> dict[str, int]:
-    counts = Counter(reason for log in logs for reason in log.failures.values())
+def failures_in(logs: Sequence[RunLog]) -> dict[str, Any]:
+    """The fields of a report that tell of failed runs. A reason's first line is what counts."""
+    counts = Counter(why.partition("\n")[0] for log in logs for why in log.failures.values())
     ranked = sorted(counts.items(), key=lambda pair: (-pair[1], pair[0]))
     rest = sum(count for _, count in ranked[_MOST_REASONS:])
-    return dict(ranked[:_MOST_REASONS]) | ({"other reasons": rest} if rest else {})
+    listed = [
+        {"structure": log.name, "run": run, "reason": reason, "details": details}
+        for log in logs
+        for run in sorted(log.failures)[:_MOST_LISTED]
+        for reason, _, details in [log.failures[run].partition("\n")]
+    ]
+    by_reason = dict(ranked[:_MOST_REASONS]) | ({"other reasons": rest} if rest else {})
+    return {"failures": by_reason, "failed_runs": listed}
 
 
 def _report(
@@ -87,7 +96,7 @@ def _report(
     by_structure = {name: draws.diagnostics for name, draws in named.items() if draws.diagnostics}
     return SamplingReport(
         runs=sum(log.runs for log in logs),
-        failures=failures_by_reason(logs),
+        **failures_in(logs),
         effective_size=None if size is None else float(size),
         problems=[f"{name}: " * (not alone) + x for name in named for x in named[name].problems],
         diagnostics=as_json(alone.diagnostics if alone else by_structure),

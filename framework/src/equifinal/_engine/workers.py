@@ -7,9 +7,10 @@ batch sizes follow the clock only where they cannot change a digit.
 import functools
 import os
 import queue
+import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Future, ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, nullcontext
 from typing import Any, TypeVar
 
 import attrs
@@ -85,41 +86,50 @@ class Workers:
     def run(self, runs: Runs, keep: Callable[[], Keep], scored: bool = True) -> Iterator[Outcome]:
         """The outcomes of these runs as they finish, with a bounded number of tasks in flight."""
         runner, sent = self.runners[runs.structure], 0
-        flying: dict[Future[Outcome], tuple[Task, bool]] = {}
+        flying: dict[Future[Outcome], Task] = {}
         landed: queue.SimpleQueue[Future[Outcome]] = queue.SimpleQueue()
+        suspects: list[Task] = []
 
-        def send(task: Task, pool: Pool | None, suspect: bool = False) -> None:
+        def send(task: Task, pool: Pool | None) -> None:
             future = pool.submit(_run, task) if pool else self._threads.submit(runner.run, task)
-            flying[future] = task, suspect
+            flying[future] = task
             future.add_done_callback(landed.put)
 
-        while sent < len(runs) or flying:
-            pool, width = self._place_for(runs.structure, len(runs) - sent, bool(flying))
-            if sent < len(runs) and len(flying) < 2 * width and landed.empty():
+        while sent < len(runs) or flying or suspects:
+            pool, width = self._place_for(
+                runs.structure, len(runs) - sent, bool(flying or suspects)
+            )
+            if pool and suspects and not flying:
+                yield self._alone(suspects.pop(), pool)
+            elif sent < len(runs) and len(flying) < 2 * width and landed.empty() and not suspects:
                 size = self._task_size(runs, len(runs) - sent, width, keeping := keep())
-                task, sent = (
-                    Task(runs[sent : sent + size], keeping, scored),
-                    min(sent + size, len(runs)),
-                )
+                task = Task(runs[sent : sent + size], keeping, scored)
+                sent += len(task.runs)
                 if pool or width > 1:
                     send(task, pool)
                 else:
                     yield self._timed(runner.run(task))
-                continue
-            task, suspect = flying.pop(future := landed.get())
-            if not isinstance(future.exception(), BrokenExecutor):
-                with blamed("a worker"):
-                    outcome = future.result()
-                yield self._timed(outcome)
-            elif len(task.runs) > 1:  # Halve the task until the run that kills its worker is alone.
-                middle = len(task.runs) // 2
-                for half in task.runs[:middle], task.runs[middle:]:
-                    send(attrs.evolve(task, runs=half), pool, suspect=True)
-            elif not suspect:  # The worker may have been killed from outside.
-                send(task, pool, suspect=True)
             else:
-                crashed = {int(task.runs.ids[0]): "the model crashed its worker process"}
-                yield attrs.evolve(runner.unscored(task.runs), refusals=crashed)
+                task = flying.pop(future := landed.get())
+                if not isinstance(future.exception(), BrokenExecutor):
+                    yield self._received(future)
+                elif middle := len(task.runs) // 2:  # Halve it until the deadly run is by itself.
+                    send(attrs.evolve(task, runs=task.runs[:middle]), pool)
+                    send(attrs.evolve(task, runs=task.runs[middle:]), pool)
+                else:
+                    suspects.append(task)
+
+    def _alone(self, task: Task, pool: Pool) -> Outcome:
+        """Its worker may have been killed from outside, or by another run. Now it runs alone."""
+        future = pool.submit(_run, task)
+        if not isinstance(future.exception(), BrokenExecutor):
+            return self._received(future)
+        crashed = {int(task.runs.ids[0]): "the model crashed its worker process"}
+        return attrs.evolve(self.runners[task.runs.structure].unscored(task.runs), refusals=crashed)
+
+    def _received(self, future: Future[Outcome]) -> Outcome:
+        with blamed("a worker"):
+            return self._timed(future.result())
 
     def _timed(self, outcome: Outcome) -> Outcome:
         clock = self._clocks[outcome.runs.structure]
@@ -170,6 +180,7 @@ class Workers:
 
 
 _bound_here: dict[tuple[bytes, int], Runner] = {}
+_one_at_a_time = threading.Lock()
 
 
 def _run(shared: bytes, task: Task) -> Outcome:
@@ -181,4 +192,5 @@ def _run(shared: bytes, task: Task) -> Outcome:
         for other in [known for known in list(_bound_here) if known[0] != study]:
             _bound_here.pop(other, None)
         runner = _bound_here[key] = Runner(problems[structure])
-    return runner.run(task)
+    with nullcontext() if runner.model.thread_safe else _one_at_a_time:
+        return runner.run(task)

@@ -13,6 +13,7 @@ from .._engine.engine import Engine
 from .._engine.evaluator import RunLog
 from .._errors import InputError, blamed
 from .._study.assembly import Assembly
+from .._text_table import duration
 
 # Measured on studies of a million runs: a fixed part, and so much for each figure of a run.
 _BASE_MEMORY = 250e6
@@ -107,9 +108,3 @@ def _try(assembly: Assembly, log: RunLog, engine: Engine, number: int) -> None:
 
 def _size(count: float) -> str:
     return f"{count / 1e9:,.1f} GB" if count >= 1e9 else f"{max(count / 1e6, 1):.0f} MB"
-
-
-def duration(seconds: float) -> str:
-    units = {"days": 86400, "hours": 3600, "minutes": 60, "s": 1, "ms": 1e-3}
-    unit, length = next((x for x in units.items() if seconds >= x[1]), ("microseconds", 1e-6))
-    return f"{seconds / length:,.1f} {unit}"

@@ -4,6 +4,8 @@ import os
 from collections.abc import Mapping
 from typing import Any
 
+import attrs
+
 from .._errors import InputError
 from .._results.folder import open_result
 from .._results.result import Result
@@ -51,6 +53,7 @@ def keys_of(result: Result) -> dict[str, Any]:
     keys["criteria"] = [
         _living(x, y.used) for x, y in zip(keys["criteria"], assembly.judge.rules, strict=True)
     ]
+    keys["learners"] = [{**attrs.asdict(x.aim), "use": x.used.original} for x in assembly.lessons]
     return keys
 
 

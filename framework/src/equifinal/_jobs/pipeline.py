@@ -88,7 +88,7 @@ def carry_out(
             record, assembly.dataset, ensemble, report, bounds, seconds=seconds, study=study
         )
         with _timed(seconds, "analyses"):
-            result = _with_findings(result, bench, progress) if analysed else result
+            result = _with_findings(result, assembly, bench, progress) if analysed else result
         if folder:
             progress.stage("Writing")
             result = folder.write(result, how.timings, how.report)
@@ -104,20 +104,28 @@ def _gaps(job: BoundsJob) -> Iterator[str]:
         )
 
 
-def _with_findings(result: Result, bench: Workbench, progress: Progress) -> Result:
+def _with_findings(
+    result: Result, assembly: Assembly, bench: Workbench, progress: Progress
+) -> Result:
     findings = {}
     for analysis in registry().listings("analysis"):
         progress.stage("Analysing")
         with survived(f'the analysis "{analysis.name}"'):
             found = analysis.load()(result, bench)
             if found is not None:
-                arrays = {
-                    name: (tuple(dims), np.asarray(x)) for name, (dims, x) in found.arrays.items()
-                }
-                findings[registry().shortest_name(analysis)] = Finding(
-                    as_json(found.summary), found.text, arrays
-                )
+                findings[registry().shortest_name(analysis)] = _plain(found)
+    for lesson in assembly.lessons:
+        from .._surrogates.teaching import teach
+
+        progress.stage("Learning")
+        with survived(str(lesson.used)):
+            findings |= {name: _plain(found) for name, found in teach(lesson, result, bench)}
     return attrs.evolve(result, findings=findings)
+
+
+def _plain(found: Finding) -> Finding:
+    arrays = {name: (tuple(axes), np.asarray(x)) for name, (axes, x) in found.arrays.items()}
+    return Finding(as_json(found.summary), found.text, arrays)
 
 
 @contextmanager

@@ -14,15 +14,15 @@ from .._engine.engine import Engine
 from .._engine.evaluator import RunLog
 from .._engine.journal import FILE, Journal
 from .._engine.member_series import runs_of
-from .._engine.sampling import failures_by_reason, judged
+from .._engine.sampling import failures_in, judged
 from .._errors import InputError
 from .._results.ensemble import Ensemble
 from .._results.result import Result
 from .._results.sampling_report import SamplingReport
 from .._study.record import anywhere, record_of
 from .._study.times import Moment
+from .._text_table import duration
 from .changes import changed
-from .costs import duration
 from .earlier import ResultOrFolder, check_same_draws, keys_of, opened, origin, rebuilt
 from .pipeline import How, carry_out
 from .study import Study
@@ -80,7 +80,7 @@ def revise(
             check_tightened(before, assembly.judge, ensemble)
         if len(kept) < len(assembly.judge.scores):
             scores, failures = _scores_anew(earlier, engine, say)
-            report = attrs.evolve(report, failures=failures)
+            report = attrs.evolve(report, **failures)
         else:
             scores = np.column_stack(list(kept.values()))
             _borrow_series(earlier, engine)
@@ -131,7 +131,7 @@ def _kept_scores(earlier: Result, record: Mapping[str, Any]) -> dict[str, Floats
 
 def _scores_anew(
     earlier: Result, engine: Engine, say: Callable[[str], None]
-) -> tuple[Floats, dict[str, int]]:
+) -> tuple[Floats, dict[str, Any]]:
     ensemble = earlier.ensemble
     distinct, places = ensemble.distinct(np.arange(len(ensemble)))
     seconds = len(distinct) * earlier.sampling.seconds_a_run / engine.workers.count
@@ -140,7 +140,7 @@ def _scores_anew(
     every = runs_of(ensemble, distinct, engine)
     logs = [RunLog(engine, runs.structure) for runs in every]
     scores = [log.score_again(runs) for log, runs in zip(logs, every, strict=True)]
-    return np.concatenate(scores)[places], failures_by_reason(logs)
+    return np.concatenate(scores)[places], failures_in(logs)
 
 
 def _borrow_series(earlier: Result, engine: Engine) -> None:

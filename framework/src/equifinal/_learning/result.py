@@ -112,6 +112,7 @@ class Fit:
             "inputs": list(self.predictor.encoding.kinds),
             "rows": len(self.examples),
             "dropped": self.dropped,
+            "level": self.predictor.level,
             "training": self.training.scores,
             "cross_validated": held and held.skill.scores,
             "cross_validation": held and held.scheme,

@@ -14,8 +14,8 @@ from .examples import Examples
 class Skill:
     """Scores over the `rows` that got a prediction, weighted as those are.
 
-    A regressor has `rmse`, `mae`, `r2` and, if it gives intervals, their `coverage`. A classifier
-    has `accuracy`, beside the `baseline` of always naming the commonest class.
+    A regressor has `rmse`, `mae`, `r2` and, if it gives intervals, their `coverage` and mean
+    `width`. A classifier has `accuracy`, beside the `baseline` of always naming the commonest class.
     """
 
     rows: int
@@ -72,4 +72,5 @@ def _errors(examples: Examples, predicted: pd.DataFrame) -> dict[str, float]:
         lower, upper = predicted["lower"].to_numpy(), predicted["upper"].to_numpy()
         inside = (lower <= observed) & (observed <= upper)
         scores["coverage"] = float(inside[~np.isnan(lower)].mean())
+        scores["width"] = float(np.nanmean(upper - lower))
     return scores

@@ -11,6 +11,7 @@ from time import perf_counter
 from typing import Any
 
 import attrs
+import numpy as np
 
 from .._engine.journal import Journal
 from .._errors import InputError, survived
@@ -20,7 +21,7 @@ from .._tables.writing import write_csv
 from .netcdf import read_record, read_result, write_result
 from .result import Result
 
-_OUR_FILES = ("summary.json", "runs.csv", "bounds.csv", "result.nc")
+_OUR_FILES = ("summary.json", "runs.csv", "bounds.csv", "failures.csv", "result.nc")
 _DRAFT = ".unfinished"
 
 
@@ -52,6 +53,9 @@ class Folder:
         try:
             write_csv(draft / "runs.csv", result.run_columns())
             write_csv(draft / "bounds.csv", result.bound_columns())
+            if failed := result.sampling.failed_runs:
+                columns = {key: np.array([run[key] for run in failed], object) for key in failed[0]}
+                write_csv(draft / "failures.csv", columns)
             write_result(draft / "result.nc", result)
             for report in registry().listings("report") if reports else ():
                 with survived(f'the report "{report.name}"'):

@@ -113,7 +113,7 @@ def _read_draws(group: Any) -> Ensemble:
 
 def _write_data(group: Any, data: Dataset) -> None:
     every = list(data.cells.values())
-    group.attrs["warmup"] = data.warmup
+    group.attrs["warmup"], group.attrs["timed"] = data.warmup, int(data.timed)
     _put(group, "time", ("row",), data.times)
     _put(group, "start", (), np.asarray(data.start))
     _put(group, "held_out", ("row",), data.held_out)
@@ -146,6 +146,7 @@ def _read_data(group: Any) -> Dataset:
         warmup=int(group.attrs["warmup"]),
         held_out=_get(group["held_out"]),
         start=_get(group["start"])[()],
+        timed=bool(group.attrs["timed"]),
     )
 
 

@@ -21,6 +21,8 @@ class SamplingReport:
     seconds_a_run: float
     """Roughly, on one core."""
     notes: Sequence[str] = ()
+    failed_runs: Sequence[Mapping[str, Any]] = ()
+    """The first of those that failed: each one's `structure`, `run`, `reason` and `details`."""
 
     def size_of(self, ensemble: Ensemble) -> float:
         """The effective size: the sampler's for chains, and otherwise Kish's."""

@@ -11,13 +11,14 @@ from .._components import Used, under_contract, use
 from .._contracts.executor import Executor
 from .._contracts.model import Model, Parameter, StudyNames
 from .._contracts.sampler import Sampler
-from .._errors import Gathering, InputError, blamed, did_you_mean, located
+from .._errors import Gathering, InputError, blamed, did_you_mean
 from .._options import build, options_of
 from .._priors.prior import Prior
 from .._tables.reading import read_table
 from .data import Data, ObservationTable
 from .dataset import Dataset
 from .judge import Judge, likelihood_columns, rule_for
+from .learners import Lesson, read_lesson, with_target
 from .observed import Source
 from .parameters import parameter_space, read_settings, whole_names
 from .problem import Problem
@@ -40,6 +41,7 @@ class Assembly:
     observations: Sequence[ObservationTable]
     checksum: str
     source: str
+    lessons: Sequence[Lesson]
 
     @property
     def dataset(self) -> Dataset:
@@ -96,6 +98,10 @@ class Assembler:
         for place, spec in self._each("[[observations]]", sections.observations):
             with errors.check(place):
                 observations.append(self._table_section(ObservationTable, spec))
+        lessons: list[Lesson] = []
+        for place, spec in self._each("[[learners]]", sections.learners):
+            with errors.check(place):
+                lessons.append(read_lesson(spec, folder, place))
         columns = [column for score in scores for column in score.measure.columns]
         with errors.check(self._place("[data]")):
             data = self._table_section(Data, sections.data)
@@ -116,8 +122,14 @@ class Assembler:
         judge = self._judge(
             scores, criteria, sampler, dataset, [x for s in spaces for x in s.names]
         )
-        with located(self.source):
+        for index, lesson in enumerate(lessons):
+            with errors.check(lesson.place):
+                lessons[index] = with_target(
+                    lesson, judge, dataset, [x.aim.name for x in lessons[:index]]
+                )
+        with errors.check(self.source):
             names = _structure_names(rivals, sampler)
+        errors.settle()
         odds = sum(rival.keys.probability for rival in rivals)
         problems = [
             Problem(
@@ -133,7 +145,15 @@ class Assembler:
             for number, (name, rival, space) in enumerate(zip(names, rivals, spaces, strict=True))
         ]
         return Assembly(
-            sections, problems, sampler, executor, data, observations, tables.checksum, self.source
+            sections,
+            problems,
+            sampler,
+            executor,
+            data,
+            observations,
+            tables.checksum,
+            self.source,
+            lessons,
         )
 
     def _place(self, section: str) -> str:

@@ -54,6 +54,8 @@ class Dataset:
     """The rows that are kept for validation, which no measure sees."""
     start: Any
     """The earliest time of the data that the study was calibrated on."""
+    timed: bool = True
+    """False if the times merely number the rows."""
     place: Callable[[str, int], str] = _numbered_row
 
     def __len__(self) -> int:
@@ -79,6 +81,8 @@ class Dataset:
             labels={name: read_only(self.labels[name]) for name in model.labels},
             dated=is_dated(self.times),
             place=self.place,
+            dates=read_only(self.times) if is_dated(self.times) else None,
+            timed=self.timed,
             start=0.0 if is_dated(self.times) else float(self.start),
         )
 

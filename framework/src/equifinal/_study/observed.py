@@ -33,9 +33,7 @@ class Source:
     table: Table
 
     def time_column(self) -> str | tuple[str, ...] | None:
-        """Only a small "t" is taken for time unasked: "T" is as often a temperature."""
-        small_t = "t" if "t" in self.table.columns else None
-        return self.section.time or self.table.find("date") or self.table.find("time") or small_t
+        return self.section.time or self.table.time_column
 
     def times(self) -> NDArray[Any] | None:
         column = self.time_column()

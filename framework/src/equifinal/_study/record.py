@@ -37,6 +37,7 @@ def record_of(assembly: Assembly) -> dict[str, Any]:
         "sampler": rest.component(sampler),
         "measures": [{**rest.component(x.used), **rest.options(x.scope)} for x in judge.scores],
         "criteria": [rest.component(rule.used) for rule in judge.rules],
+        "learners": [{**rest.component(x.used), **rest.options(x.aim)} for x in assembly.lessons],
     }
     declared = [x for problem in assembly.problems for x in problem.model.component.parameters]
     return {
@@ -73,8 +74,8 @@ def identity(record: Mapping[str, Any]) -> tuple[str, int]:
 def anywhere(record: Mapping[str, Any]) -> dict[str, Any]:
     """The recorded study without its files' folders: files count by content, wherever they lie."""
     text = json.dumps(record["study"])
-    for name in {**record["checksums"]["models"], **record["checksums"]["other"]}:
-        text = text.replace(json.dumps(name), json.dumps(Path(name).name))
+    for name, checksum in {**record["checksums"]["models"], **record["checksums"]["other"]}.items():
+        text = text.replace(json.dumps(name), json.dumps(Path(name).name if checksum else ""))
     study = json.loads(text)
     for table in (study["data"], *study["observations"]):
         table["file"] = None
@@ -106,7 +107,7 @@ class _Recorder:
     def structure(self, problem: Problem, assembly: Assembly) -> dict[str, Any]:
         given = assembly.sampler.component.default_priors()
         for file in problem.model.component.files:
-            self.value(Path(file))
+            self._note(str(file), file_digest(Path(file)))
         return {
             "name": problem.name,
             "probability": problem.probability,
@@ -134,12 +135,12 @@ class _Recorder:
         return {
             name: self.value(value, options[name].annotation)
             for name, value in values.items()
-            if value is not None
+            if value is not None or options[name].default is not None
         }
 
     def value(self, value: Any, annotation: Any = None) -> Any:
         for kind, contract in CONTRACTS.items():
-            if contract in (annotation, *getattr(annotation, "__args__", ())):
+            if value is not None and contract in (annotation, *getattr(annotation, "__args__", ())):
                 inner = unwrapped(value)
                 return self.component(
                     Used(kind, registry().name_of(kind, type(inner)), inner, inner)
@@ -153,7 +154,7 @@ class _Recorder:
         if isinstance(value, list | tuple):
             return [self.value(item) for item in value]
         if isinstance(value, Path):
-            self.checksums[str(value.resolve())] = file_digest(value)
+            self.checksums[str(value.resolve())] = file_digest(value) if value.is_file() else ""
             return str(value.resolve())
         name = import_path(value) if callable(value) else f"<{type(value).__name__}>"
         self._note(name, object_digest(value, value))

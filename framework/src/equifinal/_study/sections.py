@@ -23,6 +23,7 @@ class Sections:
     measures: tuple[Any, ...] = option(help="Each [[measures]] section names a measure with `use`.")
     criteria: tuple[Any, ...] = option((), "What a run must meet to be behavioural.")
     likelihood: tuple[str, ...] | None = option(None, "The scores that multiply into the weights.")
+    learners: tuple[Any, ...] = option((), "Learners to fit to the runs.")
     executor: Any = option(None, "Where to run the model, in place of this machine's cores.")
     quantiles: tuple[float, ...] = option((), "Bounds to give besides 0.05, 0.5 and 0.95.")
     seed: int = option(0, "Fixes every random number.", at_least=0, below=2**63)

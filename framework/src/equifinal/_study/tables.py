@@ -122,6 +122,7 @@ class FileTables:
             warmup=0,
             held_out=np.zeros(len(rows.times), dtype=bool),
             start=rows.times.min(),
+            timed=main.time_column() is not None,
             place=place,
         )
         _check_gaps(dataset, models)

@@ -47,6 +47,11 @@ class Table:
         matches = self._matches(name)
         return self.columns[matches[0]] if len({self.columns[i] for i in matches}) == 1 else None
 
+    @property
+    def time_column(self) -> str | None:
+        """The column that its name marks as the time. "T" is as often a temperature, so is not."""
+        return self.find("date") or self.find("time") or ("t" if "t" in self.columns else None)
+
     def place(self, row: int, column: str | None = None) -> str:
         """Where row number `row`, counted from 0, stands in the file."""
         place = f"{self.name}, {self._line_word} {self._lines[row]}"

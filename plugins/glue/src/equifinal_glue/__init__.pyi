@@ -23,3 +23,4 @@ from .plausibility import PlausibleTotal as PlausibleTotal
 from .samplers import LatinHypercube as LatinHypercube
 from .samplers import MonteCarlo as MonteCarlo
 from .samplers import Sobol as Sobol
+from .grid import Grid as Grid

@@ -10,6 +10,7 @@ def equifinal_samplers() -> dict[str, str]:
         "latin-hypercube": "equifinal_glue.samplers:LatinHypercube",
         "sobol": "equifinal_glue.samplers:Sobol",
         "design": "equifinal_glue.design:Design",
+        "grid": "equifinal_glue.grid:Grid",
     }
 
 
@@ -63,3 +64,8 @@ def equifinal_analyses() -> dict[str, str]:
         "limits": "equifinal_glue.analyses.deviations:limits",
         "correction": "equifinal_glue.analyses.correction:correction",
     }
+
+
+@equifinal.hookimpl
+def equifinal_examples() -> dict[str, str]:
+    return {"three-ways": "equifinal_glue.three_ways:write_example"}

@@ -1,0 +1,173 @@
+"""Results side by side: their bounds, how those fare, their parameters and their cost."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import attrs
+import numpy as np
+
+from .._errors import InputError, survived
+from .._registry import registry
+from .._tables.writing import write_csv
+from .._text_table import duration, text_table
+from .folder import open_result
+from .result import Result
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_SKILL = {"coverage": "coverage", "width": "mean width", "crps": "CRPS"}
+
+
+@attrs.frozen(eq=False, repr=False)
+class Comparison:
+    """Printing it gives the table."""
+
+    results: Mapping[str, Result]
+    fits: Mapping[str, Mapping[str, Any]]
+    """The figures of learners that `equifinal fit` wrote."""
+
+    def __repr__(self) -> str:
+        figures = self.figures
+        names = [*self.results, *self.fits]
+        rows = [[row, *(by_name.get(name) for name in names)] for row, by_name in figures.items()]
+        return "\n\n".join([text_table(["", *names], rows), *self.cautions])
+
+    @property
+    def figures(self) -> dict[str, dict[str, Any]]:
+        """By row of the table, and then by result."""
+        columns = {name: _figures(result) for name, result in self.results.items()} | dict(
+            self.fits
+        )
+        rows = sorted({row: None for column in columns.values() for row in column}, key=_group)
+        return {row: {name: x[row] for name, x in columns.items() if row in x} for row in rows}
+
+    @property
+    def cautions(self) -> list[str]:
+        cautions = [
+            f"{name} is {result.status}, so its figures cannot be trusted."
+            for name, result in self.results.items()
+            if result.status == "not converged"
+        ]
+        for output in {
+            x: None for result in self.results.values() for x in result.data.observed_outputs
+        }:
+            judged = {
+                tuple(
+                    np.sort(
+                        result.data.cells[output].values[result.judged_cells(output, held)]
+                    ).tobytes()
+                    for held in (False, True)
+                )
+                for result in self.results.values()
+                if output in result.data.observed_outputs
+            }
+            if len(judged) > 1:
+                cautions.append(f"They were judged on different observations of {output}.")
+        if len({bool(result.bands.noise_free) for result in self.results.values()}) > 1:
+            cautions.append("Only the bounds from a formal likelihood include the noise.")
+        return cautions
+
+    @property
+    def bounds(self) -> pd.DataFrame:
+        """Every result's bounds, one under another, with its name in the column `result`."""
+        import pandas as pd
+
+        frames = {name: result.bounds for name, result in self.results.items()}
+        return pd.concat(frames, names=["result"]).reset_index(level=0).reset_index(drop=True)
+
+    def save(self, folder: str | os.PathLike[str], overwrite: bool = False) -> list[str]:
+        """Write the table, the bounds and any figure, and return the files' names."""
+        folder, drawn = Path(folder), registry().listings("comparison")
+        names = ["comparison.csv", "comparison-bounds.csv", *(listing.name for listing in drawn)]
+        for name in names:
+            if (folder / name).exists() and not overwrite:
+                raise InputError("this file is there already. Add --overwrite.", str(folder / name))
+        folder.mkdir(parents=True, exist_ok=True)
+        figures, bounds = self.figures, self.bounds
+        table = {
+            x: np.array([row.get(x) for row in figures.values()], object)
+            for x in (*self.results, *self.fits)
+        }
+        write_csv(folder / names[0], {"figure": list(figures), **table})
+        write_csv(folder / names[1], {name: bounds[name].to_numpy() for name in bounds})
+        for listing in drawn:
+            with survived(f'"{listing.name}"'):
+                listing.load()(self, folder / listing.name)
+        return [name for name in names if (folder / name).exists()]
+
+
+def compare(results: Mapping[str, Any] | Sequence[Any]) -> Comparison:
+    """Each is a result, its folder, or a folder from `equifinal fit`. A mapping names them."""
+    if not isinstance(results, Mapping):
+        folders = [x.folder if isinstance(x, Result) else Path(x) for x in results]
+        names = [folder.resolve().name if folder else "" for folder in folders]
+        if len(set(names)) < len(names) or not all(names):
+            names = [f"{number} {name}".strip() for number, name in enumerate(names, 1)]
+        results = dict(zip(names, results, strict=True))
+    fits = {
+        name: _fit_figures(Path(each))
+        for name, each in results.items()
+        if not isinstance(each, Result) and (Path(each) / "fit.json").is_file()
+    }
+    opened = {
+        name: x if isinstance(x, Result) else open_result(x)
+        for name, x in results.items()
+        if name not in fits
+    }
+    if len(results) < 2 or not opened:
+        raise InputError("a comparison needs two or more folders, one of them a study's result.")
+    return Comparison(opened, fits)
+
+
+def _figures(result: Result) -> dict[str, Any]:
+    summary, study = result.summary, result.record["study"]
+    figures = {
+        "model": ", ".join(result.structure_names),
+        "sampler": study["sampler"]["use"].rpartition(":")[2],
+        "likelihood": " x ".join(study["likelihood"]) or "equal weights",
+        "status": summary["status"],
+        "model runs": summary["runs"],
+        "model time": duration(summary["runs"] * result.sampling.seconds_a_run),
+        "effective size": round(summary["effective_size"] or 0),
+        "bounds": "5-95%",
+    }
+    for prefix, skill in ("", summary), ("held out, ", summary.get("validation", {})):
+        for key, words in _SKILL.items():
+            figures |= {f"{prefix}{x}: {words}": value for x, value in skill.get(key, {}).items()}
+    for name, each in summary["parameters"].items():
+        if each["mean"] is not None:
+            figures[f"parameter {name}"] = "{mean:.4g} [{q05:.4g}, {q95:.4g}]".format(**each)
+    return figures
+
+
+def _fit_figures(folder: Path) -> dict[str, Any]:
+    try:
+        record = json.loads((folder / "fit.json").read_bytes())
+        figures = {"model": record["learner"], "status": "done"}
+        for prefix, skill in (
+            ("", record["training"]),
+            ("cross-validated, ", record["cross_validated"] or {}),
+        ):
+            if "coverage" in skill:
+                tail = 50 * (1 - record["level"])
+                figures["bounds"] = f"{tail:g}-{100 - tail:g}%"
+                figures |= {
+                    f"{prefix}{record['target']}: {_SKILL[x]}": skill[x]
+                    for x in ("coverage", "width")
+                }
+    except (ValueError, KeyError, TypeError) as error:
+        raise InputError(
+            "this is not as `equifinal fit` wrote it.", str(folder / "fit.json")
+        ) from error
+    return figures
+
+
+def _group(row: str) -> int:
+    """The study first, then how its bounds fare, then its parameters."""
+    return 2 if row.startswith("parameter ") else int(": " in row)

@@ -1,0 +1,67 @@
+"""The report's section on the learners that were fitted to the runs."""
+
+import functools
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from .._contracts.analysis import Finding, Section
+from .._results.result import Result
+
+PREFIX = "learner "
+_LONGEST_LISTING = 30_000
+_MOST_PLOTTED = 2_000
+
+
+def lessons_in(result: Result) -> dict[str, Finding]:
+    named = result.findings.items()
+    return {name.removeprefix(PREFIX): each for name, each in named if name.startswith(PREFIX)}
+
+
+def learners(result: Result) -> Section | None:
+    """What each learner found, and how well it predicts runs that it has not seen."""
+    lessons = lessons_in(result)
+    if not lessons:
+        return None
+    rows = [
+        (
+            name,
+            measure,
+            (each.summary.get("training") or {}).get(measure),
+            value,
+            each.summary["runs"],
+        )
+        for name, each in lessons.items()
+        for measure, value in (each.summary.get("cross_validated") or {}).items()
+    ]
+    heads = ("learner", "skill", "on its own runs", "cross-validated", "runs")
+    described = {
+        name: x.summary.get("description") or x.summary.get("problem")
+        for name, x in lessons.items()
+    }
+    return Section(
+        "Learners fitted to the runs",
+        ["Believe what a learner says only as far as its cross-validated skill goes."],
+        [dict(zip(heads, map(list, zip(*rows, strict=True)), strict=True))] if rows else [],
+        [(name, figure) for name, each in lessons.items() if (figure := _figure(each))],
+        "\n\n".join(
+            f"{name}\n{text[:_LONGEST_LISTING]}" for name, text in described.items() if text
+        ),
+    )
+
+
+def _figure(lesson: Finding) -> Any:
+    if "json" not in lesson.arrays:
+        return None
+    import pandas as pd
+
+    from .._learning.storage import Storable
+
+    arrays = {name: values for name, (_, values) in lesson.arrays.items()}
+    with tempfile.TemporaryDirectory() as folder:
+        (file := Path(folder) / "learner.json").write_text(arrays["json"][0], "utf-8")
+        learner: Any = Storable.load(file)
+    runs = slice(None, None, 1 + len(arrays["target"]) // (_MOST_PLOTTED + 1))
+    X = pd.DataFrame(arrays["values"][runs], columns=arrays["parameter"])
+    y = pd.Series(arrays["target"][runs], name=lesson.summary["target"])
+    return functools.partial(learner.plot, X, y) if hasattr(learner, "plot") else None

@@ -1,0 +1,1 @@
+from .model import External as External

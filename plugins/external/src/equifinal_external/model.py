@@ -1,0 +1,126 @@
+"""Any executable as a model."""
+
+import os
+import shutil
+import sys
+from collections.abc import Mapping
+from pathlib import Path, PurePath
+
+import attrs
+
+from equifinal import (
+    Example,
+    InputError,
+    Model,
+    StudyNames,
+    TableLayout,
+    did_you_mean,
+    option,
+)
+
+from .program import SEED, Program
+from .templates import Template
+
+LARGEST_TEMPLATE = 2**26
+
+
+@attrs.frozen
+class External(TableLayout):
+    """A program that is run once for each parameter set, in a fresh folder of its own.
+
+    Parameters reach it through placeholders, `{{name}}` or `{{name:10.4f}}`, in template files or
+    in the command. `{{seed}}` is a seed for a program that draws random numbers. A crash, a
+    time-out or an output that is too short fails that run, and its standard error is kept.
+    """
+
+    command: tuple[str, ...] = option(help='The program and its arguments: ["./model", "in.txt"].')
+    templates: Mapping[str, Path] = option({}, "A file's name in the run's folder = its template.")
+    copy: tuple[Path, ...] = option((), "Files and folders to copy into the run's folder.")
+    output: str | None = option(None, "The table that it writes. By default, what it prints.")
+    outputs: Mapping[str, str] = option({}, "Output = its column in that table, if they differ.")
+    time: str | tuple[str, ...] | None = option(
+        None, 'That table\'s time column: by default "date", "time" or "t". [] matches by row.'
+    )
+    inputs: tuple[str, ...] = option((), "Columns of the study's data to write for it, as CSV.")
+    input_file: str = option("inputs.csv", "The name of that file.")
+    timeout: float | None = option(None, "Seconds after which a run fails.", above=0, below=1e9)
+    folder: Path = option(Path(), "Where the program and the files in its command are found.")
+
+    def __attrs_post_init__(self) -> None:
+        if not self.command:
+            raise InputError('"command" must name a program.')
+        for name in (*self.templates, self.input_file, self.output or "."):
+            if PurePath(name).is_absolute() or ".." in PurePath(name).parts:
+                raise InputError(
+                    f'"{name}" must lie inside the run\'s folder, or runs would clash.'
+                )
+
+    @classmethod
+    def examples(cls) -> list[Example]:
+        script = "print('y', {{a}}, 2 * {{a}}, 3 * {{a}}, sep='\\n')"
+        model = cls(command=("python", "-S", "-c", script))
+        data = {"t": [1.0, 2.0, 3.0]}
+        return [Example(model, parameters={"a": "uniform(0, 1)"}, data=data, outputs=("y",))]
+
+    def resolve(self, names: StudyNames) -> Model:
+        templates = {name: _read(file) for name, file in self.templates.items()}
+        arguments = [Template.parse(os.fsencode(x), "the command") for x in self.command[1:]]
+        used = [x for each in (*templates.values(), *arguments) for x in each.placeholders]
+        for each in used:
+            if each.name not in (*names.parameters, SEED):
+                advice = did_you_mean(each.name, names.parameters)
+                raise InputError(f'"{each.name}" is not a parameter. {advice}', each.place)
+        columns = {name: name for name in names.observed} | dict(self.outputs)
+        if not columns:
+            raise InputError('name an output, as in `observed = { flow = "Q" }` under [data].')
+        executable, placeholders = self._executable(), dict.fromkeys(each.name for each in used)
+        return Program(
+            executable=executable,
+            arguments=arguments,
+            templates=templates,
+            copies=self._copies(),
+            names=[name for name in placeholders if name in names.parameters],
+            stochastic=SEED in placeholders and SEED not in names.parameters,
+            whole=names.whole,
+            columns=columns,
+            settings=self,
+        )
+
+    def _executable(self) -> Path:
+        """A program beside the study comes first. "python" is the one that runs the study."""
+        name = self.command[0]
+        if (beside := self.folder / name).is_file():
+            if not os.access(beside, os.X_OK):
+                raise InputError(
+                    f'"{name}" is not executable. Run `chmod +x` on it, or put its interpreter '
+                    "first in the command."
+                )
+            return beside.absolute()
+        if found := sys.executable if name == "python" else shutil.which(name):
+            return Path(found).absolute()
+        advice = ' There is no shell: write ["./model", "in.txt"].' * (" " in name)
+        raise InputError(f'no program "{name}" is in {self.folder.absolute()} or on PATH.{advice}')
+
+    def _copies(self) -> dict[str, Path]:
+        """Those asked for, and the files that the command names. A stale output is not one."""
+        for path in self.copy:
+            if not path.exists():
+                raise InputError(f'there is no "{path}" to copy.')
+        written = (*self.templates, self.output, *[self.input_file] * bool(self.inputs))
+        named = {
+            argument: self.folder / argument
+            for argument in self.command[1:]
+            if not PurePath(argument).is_absolute() and ".." not in PurePath(argument).parts
+            if os.path.isfile(self.folder / argument)  # noqa: PTH113 - it bears any text
+        }
+        copies = named | {path.resolve().name: path for path in self.copy}
+        kept = {PurePath(name) for name in written if name}
+        return {name: x.absolute() for name, x in copies.items() if PurePath(name) not in kept}
+
+
+def _read(file: Path) -> Template:
+    if not file.is_file():
+        raise InputError(f'there is no template "{file}".')
+    if file.stat().st_size > LARGEST_TEMPLATE:
+        raise InputError(f"a template holds at most {LARGEST_TEMPLATE >> 20} MB.", file.name)
+    return Template.parse(file.read_bytes(), file.name)

@@ -1,0 +1,13 @@
+"""What this plugin offers, by import path."""
+
+import equifinal
+
+
+@equifinal.hookimpl
+def equifinal_models() -> dict[str, str]:
+    return {"external": "equifinal_external.model:External"}
+
+
+@equifinal.hookimpl
+def equifinal_examples() -> dict[str, str]:
+    return {"external": "equifinal_external.demo:write_example"}

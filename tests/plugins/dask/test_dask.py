@@ -1,0 +1,81 @@
+import os
+import socket
+
+import numpy as np
+import pytest
+
+import equifinal
+
+X = np.linspace(0, 1, 20)
+
+
+def line(x, slope):
+    return slope * x
+
+
+def study(model, executor=None, runs=60):
+    return equifinal.Study(
+        data={"file": {"x": X, "y": 2 * X + np.sin(9 * X) / 5}, "observed": {"y": "y"}},
+        model=model,
+        parameters={"slope": "uniform(0, 4)"},
+        sampler={"use": "latin-hypercube", "runs": runs},
+        measures="rmse",
+        executor=executor,
+    )
+
+
+@pytest.fixture
+def on_cluster(cluster):
+    return {"use": "dask", "address": cluster.scheduler_address}
+
+
+@pytest.mark.parametrize("model", [line, {"use": "equations", "equations": "y = slope * x"}])
+def test_a_cluster_gives_the_result_of_one_core(model, on_cluster):
+    there, here = study(model, on_cluster, 500).run(), study(model, runs=500).run(workers=1)
+    assert there.runs.equals(here.runs)
+    assert there.bounds.equals(here.bounds)
+
+
+def test_runs_are_made_on_the_workers_of_a_client_that_stays_open(cluster):
+    def process_id(x, slope):
+        return 0 * x + 1e6 * os.getpid()
+
+    with cluster.get_client() as client:
+        runs = study(process_id, {"use": "dask", "client": client}).run().runs
+        assert set((runs.rmse / 1e6).round()) <= set(client.run(os.getpid).values())
+        plugins = client.run(lambda dask_worker: list(dask_worker.plugins))
+    assert not [name for names in plugins.values() for name in names if "equifinal" in name]
+
+
+def test_a_worker_killed_mid_study_loses_nothing(on_cluster, tmp_path):
+    def dies_once(x, slope):
+        if slope > 3 and not (tmp_path / "died").exists():
+            (tmp_path / "died").touch()
+            os.kill(os.getpid(), 9)
+        return slope * x
+
+    assert study(dies_once, on_cluster).run().runs.equals(study(line).run().runs)
+    assert (tmp_path / "died").exists()
+
+
+def test_a_model_that_crashes_its_worker_costs_only_its_own_run(on_cluster):
+    def crashes(x, slope):
+        return os._exit(1) if slope < 1 else slope * x
+
+    result, sound = study(crashes, on_cluster, 4).run(), study(line, runs=4).run().runs
+    assert result.summary["failures"] == {"the model crashed its worker process": 1}
+    assert result.runs.rmse.equals(sound.rmse.where(sound.slope >= 1))
+
+
+def test_a_scheduler_that_does_not_answer_is_named():
+    pytest.importorskip("distributed")
+    with socket.socket() as silent:
+        silent.bind(("127.0.0.1", 0))
+        address = f"tcp://127.0.0.1:{silent.getsockname()[1]}"
+        with pytest.raises(equifinal.InputError, match="no Dask scheduler answers"):
+            study(line, {"use": "dask", "address": address, "timeout": 0.2}).run()
+
+
+def test_it_never_starts_a_cluster_of_its_own():
+    with pytest.raises(equifinal.InputError, match="give one of"):
+        study(line, "dask")

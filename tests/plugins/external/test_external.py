@@ -1,0 +1,191 @@
+import shutil
+import subprocess
+import time
+
+import numpy as np
+import pandas as pd
+import psutil
+import pytest
+
+import equifinal
+
+RAIN = np.tile([5.0, 0, 0, 12, 1, 0], 5)
+TANK_IN_C = r"""
+#include <stdio.h>
+int main(void) {
+    double runoff, release, t, rain, store = 0;
+    FILE *settings = fopen("tank.in", "r"), *inputs = fopen("inputs.csv", "r");
+    if (fscanf(settings, "%lf %lf", &runoff, &release) != 2) return 1;
+    if (fscanf(inputs, "%*s") != 0) return 2;
+    puts("t flow");
+    while (fscanf(inputs, "%lf,%lf", &t, &rain) == 2) {
+        store += runoff * rain;
+        printf("%g %.17g\n", t, release * store);
+        store -= release * store;
+    }
+}
+"""
+
+
+def tank(rain, runoff, release):
+    store, flow = 0.0, []
+    for depth in rain:
+        store += runoff * depth
+        flow.append(release * store)
+        store -= release * store
+    return flow
+
+
+def study(model, runs=40, **keys):
+    table = {"t": np.arange(30) / 2, "rain": RAIN, "flow": tank(RAIN, 0.5, 0.3)}
+    usual = {
+        "data": {"file": table, "observed": {"flow": "flow"}},
+        "parameters": {"runoff": "uniform(0, 1)", "release": "uniform(0, 1)"},
+        "sampler": {"use": "latin-hypercube", "runs": runs},
+        "measures": "rmse",
+    }
+    return equifinal.Study(model=model, **usual | keys)
+
+
+def script(text, *arguments, **options):
+    command = ["sh", "-c", text, "sh", "{{runoff}}", "{{release:.3f}}", *arguments]
+    return {"use": "external", "command": command, **options}
+
+
+ONES = "echo flow; yes 1 | head -n 30"
+
+
+@pytest.fixture(autouse=True)
+def here(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def compiled_tank(tmp_path):
+    if not shutil.which("cc"):
+        pytest.skip("there is no C compiler")
+    subprocess.run(
+        ["cc", "-ffp-contract=off", "-xc", "-", "-o", "tank"], input=TANK_IN_C.encode(), check=True
+    )
+    (tmp_path / "tank.template").write_text("{{runoff}}\r\n{{ release }}\r\n")
+    return {
+        "use": "external",
+        "command": "./tank",
+        "templates": {"tank.in": "tank.template"},
+        "inputs": "rain",
+    }
+
+
+@pytest.mark.parametrize("workers", [1, 2, "dask"])
+def test_a_c_program_gives_the_result_of_its_python_twin(compiled_tank, workers, request):
+    if workers == "dask":
+        executor = {"use": "dask", "address": request.getfixturevalue("cluster").scheduler_address}
+        result = study(compiled_tank, executor=executor).run()
+    else:
+        result = study(compiled_tank).run(workers=workers)
+    twin = study(tank).run(workers=1)
+    assert result.runs.equals(twin.runs)
+    assert result.bounds.equals(twin.bounds)
+
+
+def test_a_changed_template_or_program_is_another_study(compiled_tank, tmp_path):
+    study(compiled_tank, 3).run("out", report=False)
+    assert study(compiled_tank, 3).run("out", report=False).resumed == 3
+    for name in "tank", "tank.template":
+        with (tmp_path / name).open("ab") as file:
+            file.write(b"\n")
+        with pytest.raises(equifinal.InputError, match="another study"):
+            study(compiled_tank, 3).run("out")
+        study(compiled_tank, 3).run("out", overwrite=True, report=False)
+
+
+@pytest.mark.parametrize(
+    ("mishap", "reason"),
+    [
+        ("exit 3", "the program ended with status 3"),
+        ("kill -SEGV $$", "the program died: Segmentation fault"),
+        ("echo flow; echo 1", "it has 1 rows, not 30"),
+        ("echo t flow; echo 0 1; echo 0.5 1", "it has no row for the time 1.0"),
+        ("echo flow; yes 1 | head -n 29; echo diverged", "printed, line 31"),
+    ],
+)
+def test_a_mishap_fails_its_run_and_its_standard_error_is_kept(mishap, reason):
+    model = script(f'case $2 in 0.[01]*) echo "=too dry" >&2; {mishap};; *) {ONES};; esac')
+    result = study(model, 10).run("out", report=False)
+    assert result.runs.rmse.isna().equals(result.runs.release.round(3) < 0.2)
+    failures = pd.read_csv("out/failures.csv")
+    assert failures.run.tolist() == result.runs.index[result.runs.rmse.isna()].tolist()
+    assert all(reason in why for why in failures.reason)
+    assert set(failures.details) == {"'=too dry"}
+
+
+def test_a_time_limit_ends_the_whole_process_group(tmp_path):
+    model = script('sleep 60 & echo $! > "$3"; wait', str(tmp_path / "pid"), timeout=0.3)
+    with pytest.raises(equifinal.InputError, match=r"failed on each .* stopped after 0\.3 s"):
+        study(model, 1).run()
+    pid, deadline = int((tmp_path / "pid").read_text()), time.monotonic() + 5
+    while (
+        alive := psutil.pid_exists(pid) and psutil.Process(pid).status() != "zombie"
+    ) and time.monotonic() < deadline:
+        time.sleep(0.01)
+    assert not alive
+
+
+def test_each_run_has_a_fresh_folder_with_no_stale_output(tmp_path):
+    (tmp_path / "out.txt").write_text("flow\n" + "1\n" * 30)
+    (tmp_path / "notes.txt").write_text("mine")
+    model = script(
+        'test ! -e seen && touch seen && echo spoilt > "$4"',
+        "out.txt",
+        "notes.txt",
+        output="out.txt",
+    )
+    with pytest.raises(equifinal.InputError, match=r'first 3 runs.*wrote no "out\.txt"'):
+        study(model, 3).run()
+    assert (tmp_path / "notes.txt").read_text() == "mine"
+
+
+def test_output_is_matched_by_date_whatever_its_order_and_extent():
+    dates = pd.date_range("2001-01-01", periods=4)
+    rows = "05.01.2001 9\\n04.01.2001 4\\n02.01.2001 2\\n03.01.2001 3\\n"
+    model = script(f"printf 'Date Q\\n{rows}'", outputs={"flow": "Q"}, dayfirst=True)
+    data = {
+        "file": {"date": dates, "flow": [1.0, 2, 3, 4]},
+        "observed": {"flow": "flow"},
+        "warmup": 1,
+    }
+    assert study(model, 2, data=data).run().runs.rmse.tolist() == [0, 0]
+
+
+def test_a_value_too_wide_for_its_field_fails_the_run_and_seeds_differ():
+    model = script('echo flow; yes "$4" | head -n 30', "{{n:2d}}", "{{seed}}")
+    parameters = {"runoff": 0.5, "release": 0.5, "n": "integer(90, 109)"}
+    runs = study(model, 20, parameters=parameters).run().runs
+    assert runs.rmse.isna().equals(runs.n > 99)
+    assert runs.rmse.nunique() == 10
+
+
+@pytest.mark.parametrize(
+    ("model", "message"),
+    [
+        (
+            script(ONES, "{{runof}}"),
+            'the command, line 1: "runof" is not a parameter. Did you mean "runoff"',
+        ),
+        (script(ONES, "{{runoff:F10.3}}"), "is no format"),
+        (script(ONES, "{{runoff}"), "a placeholder reads"),
+        (script(ONES, output="/tmp/out.txt"), "inside the run's folder"),
+        (script(ONES, templates={"in": "absent"}), "there is no template"),
+        ({"use": "external", "command": "tank {{runoff}}"}, "There is no shell"),
+    ],
+)
+def test_a_slip_is_refused_before_any_run(model, message):
+    with pytest.raises(equifinal.InputError, match=message):
+        study(model)
+
+
+def test_the_demo_needs_no_compiler(command):
+    status, printed = command("demo", "external")
+    assert status == 0, printed
+    rate = equifinal.open_result("equifinal-demo/result").summary["parameters"]["release"]
+    assert rate["q05"] < 0.25 < rate["q95"]
