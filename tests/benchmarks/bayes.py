@@ -226,7 +226,7 @@ def accuracy(problem, _):
 
 
 def twenty(*_):
-    """Seven compartments in a row: 7 initial values, 7 onward rates, 5 backward rates, and sigma."""
+    """A row of compartments: 7 initial values, 7 onward rates, 5 backward rates, and sigma."""
     import equifinal
 
     onward = ["0", *(f"k{i}*x{i}" for i in range(7))]

@@ -26,7 +26,7 @@ def failing_nearby(posterior: Posterior, walk: Walk, rng: np.random.Generator) -
     if share <= _MOST_FAILING_SHARE:
         return []
     return [
-        f"{share:.1%} of runs right beside the draws fail, so part of the posterior may be cut off. "
+        f"{share:.1%} of runs beside the draws fail, so part of the posterior may be cut off. "
         "Mend the model there, or rule that region out with the priors or a constraint."
     ]
 
@@ -45,5 +45,5 @@ def lone_modes(modes: Modes, fitted: Mixture, walk: Walk) -> list[str]:
         return []
     return [
         f"{lone:.0%} of the draws lie in modes that at most one of {modes.searches} searches "
-        "reached, so others may have been missed. Raise `searches` and `runs`, or narrow the priors."
+        "reached, so more may have been missed. Raise `searches` and `runs`, or narrow the priors."
     ]

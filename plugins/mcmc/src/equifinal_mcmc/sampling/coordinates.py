@@ -86,12 +86,13 @@ class _Stretched:
         elif math.isfinite(high):
             values, log_slope = high - np.exp(-t), -t
         else:
-            values, log_slope = t, 0.0
+            values, log_slope = t, np.zeros_like(t)
         return values, self._prior.log_density(values) + log_slope + np.log(self._unit)
 
     def backward(self, values: Floats) -> Floats:
-        above = np.log(values - self._low) if math.isfinite(self._low) else 0.0
-        below = np.log(self._high - values) if math.isfinite(self._high) else 0.0
+        nothing = np.zeros_like(values)
+        above = np.log(values - self._low) if math.isfinite(self._low) else nothing
+        below = np.log(self._high - values) if math.isfinite(self._high) else nothing
         t = values if math.isinf(self._low) and math.isinf(self._high) else above - below
         return (t - self._origin) / self._unit
 

@@ -66,7 +66,7 @@ def _peopled(mixture: Mixture, points: Floats) -> Mixture:
 def _improved(mixture: Mixture, points: Floats, rounds: int) -> Mixture:
     """Each part is updated in its own z, where no scale or correlation can cost digits.
 
-    It also keeps some of its shape, so that a few points, or one walker's repeats, cannot flatten it.
+    It keeps some of its shape, so that a few points, or one walker's repeats, cannot flatten it.
     """
     d = points.shape[1]
     inertia = d + 2.0

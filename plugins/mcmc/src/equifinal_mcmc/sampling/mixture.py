@@ -10,7 +10,7 @@ from equifinal import Bools, Floats, Ints
 
 @attrs.frozen(eq=False, slots=False)
 class Mixture:
-    """Part k is `centres[k] + factors[k] @ z`. Arrays over parts and points are `(parts, points)`."""
+    """Part k is `centres[k] + factors[k] @ z`. Results are `(parts, points)`."""
 
     weights: Floats
     centres: Floats
@@ -24,7 +24,7 @@ class Mixture:
 
     @functools.cached_property
     def _inverses(self) -> Floats:
-        return np.linalg.inv(self.factors)
+        return np.asarray(np.linalg.inv(self.factors), float)
 
     @functools.cached_property
     def log_heights(self) -> Floats:

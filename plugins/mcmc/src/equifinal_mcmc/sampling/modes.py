@@ -28,7 +28,7 @@ _VALLEY = 3
 @attrs.frozen(eq=False)
 class Modes:
     landmarks: Summits
-    """The modes that may hold mass, then places on their ridges. None, if no point had any density."""
+    """The modes that may hold mass, then places on their ridges. Empty if none was found."""
     arrivals: Floats
     """Where each search that may have found mass ended."""
     searches: int
@@ -115,9 +115,10 @@ def _merged(summits: Summits, posterior: Posterior, runs: int) -> tuple[Summits,
 
 def _leaders(linked: Bools) -> Ints:
     """Those that are linked to no earlier leader."""
-    free, leaders = np.ones(len(linked), dtype=bool), []
+    free = np.ones(len(linked), dtype=bool)
+    leaders: list[int] = []
     while free.any() and len(leaders) < _MOST_MODES:
-        leaders.append(free.argmax())
+        leaders.append(int(free.argmax()))
         free &= ~linked[leaders[-1]]
     return np.array(leaders, dtype=int)
 

@@ -140,4 +140,5 @@ def _funnelled(straight: _Bend, terms: Floats, y: Floats) -> _Bend:
 
 def _regression(terms: Floats, y: Floats) -> Floats:
     products = np.nan_to_num(terms @ terms.T)
-    return np.linalg.solve(products + np.diag(1e-12 * products.diagonal() + 1e-300), terms @ y)
+    ridge = np.diag(1e-12 * products.diagonal() + 1e-300)
+    return np.asarray(np.linalg.solve(products + ridge, terms @ y), float)
