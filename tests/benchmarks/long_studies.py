@@ -1,0 +1,142 @@
+"""What long studies need: `python tests/benchmarks/long_studies.py [kills] [overhead] [scaling]`.
+
+kills     each sampler is killed at 20 random moments, and must end with the uninterrupted result
+overhead  the milliseconds that an external model's run costs beyond the program itself
+scaling   the time for ten times the rows, and for ten times the runs
+"""
+
+import random
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+
+import equifinal
+
+MODEL = """
+import time
+import numpy as np
+
+def decay(t, start, rate):
+    time.sleep({pause} * len(start))
+    return start[:, None] * np.exp(-rate[:, None] * t)
+"""
+STUDY = """
+[data]
+file = "decay.csv"
+observed = { y = "y" }
+[model]
+use = "model.py:decay"
+batch = true
+[parameters]
+start = "uniform(0, 5)"
+rate = "uniform(0, 2)"
+[[measures]]
+use = "gaussian"
+sigma = 0.1
+[sampler]
+"""
+SAMPLERS = {
+    "monte-carlo": ("runs = 4000", 0.008),
+    "adaptive": ("runs = 4000", 0.006),
+    "emcee": ("", 0.0012),
+}
+FILES = ("runs.csv", "bounds.csv", "summary.json")
+
+
+def kills(folder):
+    t, moments = np.linspace(0, 4, 15), random.Random(1)
+    equifinal.write_csv(
+        folder / "decay.csv", {"t": t, "y": 2 * np.exp(-0.6 * t) + np.sin(9 * t) / 9}
+    )
+    for sampler, (options, pause) in SAMPLERS.items():
+        (folder / "study.toml").write_text(f'{STUDY}use = "{sampler}"\n{options}')
+        run = [
+            sys.executable,
+            "-m",
+            "equifinal",
+            "run",
+            folder / "study.toml",
+            "--no-report",
+            "--out",
+        ]
+        quietly = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+        (folder / "model.py").write_text(MODEL.format(pause=0))
+        subprocess.run([*run, folder / f"{sampler}-whole"], check=False, **quietly)
+        (folder / "model.py").write_text(MODEL.format(pause=pause))
+        killed = 0
+        for _ in range(20):
+            with subprocess.Popen([*run, folder / sampler], **quietly) as process:
+                try:
+                    process.wait(moments.uniform(0.2, 3.5))
+                except subprocess.TimeoutExpired:
+                    process.kill()
+                    killed += 1
+        last = subprocess.run([*run, folder / sampler], capture_output=True, text=True, check=False)
+        same = all(
+            (folder / sampler / x).read_bytes() == (folder / f"{sampler}-whole" / x).read_bytes()
+            for x in FILES
+        )
+        print(
+            f"{sampler}: killed {killed} times; same bytes: {same}. {last.stdout.splitlines()[0]}"
+        )
+
+
+def overhead(folder):
+    for rows in 30, 365, 3653:
+        series = {"t": np.arange(rows), "y": np.random.default_rng(0).random(rows)}
+        equifinal.write_csv(folder / "output.csv", series)
+        (folder / "template").write_text("{{a:10.4f}}\n")
+        command = ["cat", str(folder / "output.csv")]
+        study = equifinal.Study(
+            data={"file": series, "observed": {"y": "y"}},
+            model={"use": "external", "command": command, "templates": {"in": folder / "template"}},
+            parameters={"a": "uniform(0, 1)"},
+            sampler={"use": "monte-carlo", "runs": 300},
+            measures="rmse",
+        )
+        ours = study.run(folder / str(rows), workers=1, report=False).seconds["sample"] / 300
+        started = time.perf_counter()
+        for _ in range(300):
+            subprocess.run(command, stdout=subprocess.DEVNULL, check=True)
+        bare = (time.perf_counter() - started) / 300
+        print(f"{rows:,} rows of output: {1000 * (ours - bare):.1f} ms a run")
+
+
+def scaling(folder):
+    def seconds(rows, runs):
+        rng = np.random.default_rng(0)
+        rain = (rng.gamma(0.8, 12, rows) * (rng.random(rows) < 0.3)).round(1)
+        flow = np.convolve(rain / 2, 0.3 * 0.7 ** np.arange(50))[:rows].round(3)
+        dates = np.datetime64("1700-01-01") + np.arange(rows)
+        table = {"date": dates, "rain": rain, "pet": np.full(rows, 2.0), "flow": flow}
+        equifinal.write_csv(folder / "table.csv", table)
+        started = time.perf_counter()
+        equifinal.Study(
+            data=folder / "table.csv",
+            model="hymod",
+            sampler={"use": "latin-hypercube", "runs": runs},
+            measures="nse",
+            criteria={"use": "best-fraction", "fraction": 0.15},
+        ).run(folder / "scaled", overwrite=True, report=False)
+        return time.perf_counter() - started
+
+    seconds(100, 1000)
+    for small, large in (
+        ((3653, 30_000), (36_530, 30_000)),
+        ((3653, 100_000), (3653, 1_000_000)),
+        ((36_530, 1000), (365_300, 1000)),
+    ):
+        few, many = seconds(*small), seconds(*large)
+        print(
+            f"(rows, runs) {small} to {large}: {few:.2f} s to {many:.2f} s, {many / few:.1f} times"
+        )
+
+
+if __name__ == "__main__":
+    for job in sys.argv[1:] or ["overhead", "scaling", "kills"]:
+        with tempfile.TemporaryDirectory() as name:
+            {"kills": kills, "overhead": overhead, "scaling": scaling}[job](Path(name))
