@@ -3,10 +3,12 @@
 Components are found through the registry, so a new one cannot be missed.
 """
 
+import contextlib
 import functools
 
+import attrs
 import numpy as np
-from hypothesis import event, given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 import equifinal
@@ -47,7 +49,14 @@ def study_of(sampler, model, measure, criterion, seed):
     truth = runs[np.isfinite(runs).sum(axis=1).argmax()]
     observed = np.ceil(truth * np.random.default_rng(seed).uniform(0.9, 1.1, data.rows))
     columns = {name: np.resize(x, data.rows) for name, x in measured.observed.columns.items()}
-    table = {**columns, "t": data.times, **data.inputs, **data.labels, "observed": observed}
+    table = {
+        **columns,
+        **model.data,
+        "t": data.times,
+        **data.inputs,
+        **data.labels,
+        "observed": observed,
+    }
     judged = under_contract("criterion", criterion.component, "criterion")
     names = dict.fromkeys(judged.measures or ["score"])
     return equifinal.Study(
@@ -83,19 +92,33 @@ class Counted:
         return self.sampler.sample(space, rng, Counting())
 
 
-@settings(max_examples=40)
-@given(st.tuples(*(st.sampled_from(listed(kind)) for kind in KINDS)), st.integers(0, 99))
-def test_any_combination_runs_or_is_refused_before_its_first_run(names, seed):
-    sampler, *others = (each[seed % len(each)] for each in map(examples, KINDS, names))
-    counted = Counted(sampler.component)
-    try:
-        result = study_of(counted, *others, seed).run(workers=1, progress=False)
-    except equifinal.InputError as refusal:
-        event("refused")
-        assert refusal.problem.strip()
-        assert not counted.asked, refusal
-    else:
-        event(result.status)
-        assert result.summary["runs"] == counted.asked > 0
-        total = result.ensemble.weights.sum()
-        assert np.isclose(total, 1) or (total == 0 and result.status != "done")
+def on_a_small_budget(sampler, model):
+    """A targeted sampler needs many runs to get past its start, which only a quick model allows."""
+    ample = getattr(sampler, "targeted", False) and ModelTrial(model).model.compiled
+    for runs in [20_000] if ample else [300, 3000]:
+        with contextlib.suppress(TypeError, ValueError):  # It has no such option, or needs more.
+            return attrs.evolve(sampler, runs=runs)
+    return sampler
+
+
+def test_any_combination_runs_or_is_refused_before_its_first_run():
+    statuses = []
+
+    @settings(max_examples=40, phases=[Phase.generate])
+    @given(st.tuples(*(st.sampled_from(listed(kind)) for kind in KINDS)), st.integers(0, 99))
+    def holds(names, seed):
+        sampler, *others = (each[seed % len(each)] for each in map(examples, KINDS, names))
+        counted = Counted(on_a_small_budget(sampler.component, others[0]))
+        try:
+            result = study_of(counted, *others, seed).run(workers=1, progress=False)
+        except equifinal.InputError as refusal:
+            assert refusal.problem.strip()
+            assert not counted.asked, refusal
+        else:
+            assert result.summary["runs"] == counted.asked > 0
+            total = result.ensemble.weights.sum()
+            assert np.isclose(total, 1) or (total == 0 and result.status != "done")
+            statuses.append(result.status)
+
+    holds()
+    assert len(statuses) >= 10, "nearly every combination was refused"

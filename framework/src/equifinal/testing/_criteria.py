@@ -159,8 +159,9 @@ def empty_tables(trial: CriterionTrial) -> None:
 
 def worker(trial: CriterionTrial) -> None:
     """It can be sent to a worker process, and gives the same margins there."""
-    arguments = trial.criterion, *trial.crowd().values()
-    with given(**trial.crowd()):
+    crowd = trial.crowd()
+    arguments = trial.criterion, crowd["scores"], crowd["directions"]
+    with given(**crowd):
         here = margins(*arguments)
         expect_same("A worker's margins differ.", in_worker(margins, *arguments), here, TOLERANCE)
 

@@ -138,7 +138,7 @@ def some_run_succeeds(trial: ModelTrial) -> None:
     batch = trial.batch(8)
     with given(**batch):
         simulation = trial.bound.raw(**trial.batch(8))
-        for column in np.flatnonzero(~np.isfinite(simulation.values).any(axis=(0, 1))):
+        for column in np.flatnonzero(~np.isfinite(simulation.values).any(axis=(0, 1))).tolist():
             reason = next(iter(simulation.failures.values()), "no finite value")
             problem = f'No run gave "{trial.model.outputs[column]}" a value.'
             raise Breach(problem, reason, "finite values")

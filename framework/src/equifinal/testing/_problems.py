@@ -8,7 +8,7 @@ import attrs
 import numpy as np
 
 from .. import Study
-from .._contracts.arrays import Floats
+from .._contracts.arrays import Bools, Floats
 from .._contracts.criterion import Criterion
 from .._contracts.measure import Direction, Measure, Observations, Scorer
 from .._contracts.model import Model, ModelData, Parameter, Simulator
@@ -40,7 +40,7 @@ class Problem:
         )
 
     @functools.cached_property
-    def grid(self) -> tuple[Floats, Floats]:
+    def _grid(self) -> tuple[Floats, Floats]:
         """Equally likely points of a two-parameter prior, and the likelihood of those accepted."""
         shares = (np.arange(_GRID) + 0.5) / _GRID
         points = self.space.from_unit(np.stack(np.meshgrid(shares, shares), -1).reshape(-1, 2))
@@ -48,6 +48,26 @@ class Problem:
         logs = self.log_likelihood(points)
         accepted = logs >= (-np.inf if self.threshold is None else self.threshold)
         return points, np.where(accepted, np.exp(logs), 0)
+
+    @property
+    def mean_likelihood(self) -> float:
+        return float(self._grid[1].mean())
+
+    @functools.cached_property
+    def probabilities(self) -> list[tuple[Floats, float]]:
+        """The posterior probability below each pair of quantiles, and below each alone."""
+        points, likelihood = self._grid
+        shares = [0.5, 0.25, 0.75, 0.1, 0.9]
+        limits = [
+            [np.inf, *np.quantile(column, shares, weights=likelihood, method="inverted_cdf")]
+            for column in points.T
+        ]
+        corners = np.stack(np.meshgrid(*limits), -1).reshape(-1, 2)[1:]
+        return [(x, likelihood[below(points, x)].sum() / likelihood.sum()) for x in corners]
+
+
+def below(values: Floats, corner: Floats) -> Bools:
+    return (values[:, 0] <= corner[0]) & (values[:, 1] <= corner[1])
 
 
 def bowl(space: ParameterSpace) -> Problem:

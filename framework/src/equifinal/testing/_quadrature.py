@@ -29,8 +29,8 @@ def masses(density: Density, draws: Floats) -> tuple[Floats, Floats]:
     spread = draws[~np.isin(draws, atoms)]
     parts = [(atoms, density(atoms))]
     if len(spread) > len(draws) / 1000:
-        edges = np.quantile(spread, _SHARES, method="nearest")
-        edges = np.unique(np.r_[edges[0] - 1, edges] if whole else np.r_[edges, atoms])
+        cuts = np.asarray(np.quantile(spread, _SHARES, method="nearest"))
+        edges = np.unique(np.r_[cuts[0] - 1, cuts] if whole else np.r_[cuts, atoms])
         inner = [_panel(*ends, whole) for ends in itertools.pairwise(edges)]
         parts.append((edges[1:], np.array([density(x) @ weights for x, weights in inner])))
         tails = _tail(density, edges, whole), _tail(density, edges[::-1], whole)

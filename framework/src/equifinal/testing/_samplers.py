@@ -14,13 +14,13 @@ from hypothesis import strategies as st
 
 from .. import Result
 from .._components import use
-from .._contracts.arrays import Bools, Floats
+from .._contracts.arrays import Floats
 from .._contracts.example import Example
 from .._contracts.sampler import Sampler
 from .._priors.space import ParameterSpace
 from . import strategies
 from ._arrays import expect_same
-from ._problems import KNOWN, Problem, bowl, space_of
+from ._problems import KNOWN, Problem, below, bowl, space_of
 from ._rule import Breach, Refusal, given, may_refuse, only_if, rules
 from ._search import for_all
 
@@ -217,33 +217,18 @@ def known_answer(trial: SamplerTrial) -> None:
     only_if(trial.sampler.ratio != "none", "it has no log-ratio")
     for first in trial.each(KNOWN):
         results = trial.pooled(first.problem)
-        points, likelihood = first.problem.grid
-        exact, size = likelihood / likelihood.sum(), _size(results)
+        size = _size(results)
         values = np.concatenate([each.values for each in results])
         shares = [x.result.ensemble.weights * x.effective_size / size for x in results]
         weights, tolerance = np.concatenate(shares), _GRID_ERROR + _MARGIN / size**0.5
-        for corner in _corners(points, exact):
-            found, expected = weights @ _below(values, corner), exact @ _below(points, corner)
+        for corner, expected in first.problem.probabilities:
+            found = weights[below(values, corner)].sum()
             if abs(found - expected) > tolerance:
                 limits = zip(first.problem.space.names, corner, strict=True)
                 event = " and ".join(f"{name} <= {at:.4g}" for name, at in limits if at < np.inf)
                 with first.shown():
                     problem = f"The weighted share of draws with {event} is wrong."
                     raise Breach(problem, found, f"{expected:.4f} ± {tolerance:.4f}")
-
-
-def _corners(points: Floats, weights: Floats) -> Floats:
-    """Every pair of the two parameters' posterior quantiles, each also with no limit."""
-    shares = [0.5, 0.25, 0.75, 0.1, 0.9]
-    limits = [
-        [np.inf, *np.quantile(column, shares, weights=weights, method="inverted_cdf")]
-        for column in points.T
-    ]
-    return np.stack(np.meshgrid(*limits), -1).reshape(-1, 2)[1:]
-
-
-def _below(values: Floats, corner: Floats) -> Bools:
-    return (values[:, 0] <= corner[0]) & (values[:, 1] <= corner[1])
 
 
 def normalised_ratio(trial: SamplerTrial) -> None:
@@ -255,7 +240,7 @@ def normalised_ratio(trial: SamplerTrial) -> None:
         weights = np.concatenate(
             [np.where(x.weighty, np.exp(x.log_ratio + x.log_likelihood), 0) for x in ensembles]
         )
-        expected = first.problem.grid[1].mean()
+        expected = first.problem.mean_likelihood
         error = weights.std() / weights.mean() / len(weights) ** 0.5
         tolerance = expected * (0.01 + _STANDARD_ERRORS * error)
         if not abs(weights.mean() - expected) <= tolerance:
