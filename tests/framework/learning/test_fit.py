@@ -110,6 +110,20 @@ def test_a_new_table_is_coded_as_the_fitted_one_was():
         result.predict(table.assign(site="d"))
 
 
+@pytest.mark.parametrize("slip", ["A", "a.", "\uff41"])
+def test_a_misspelt_level_is_refused_unless_it_is_declared(slip):
+    table = TABLE.assign(site=[*TABLE.site[:-1], slip])
+    with pytest.raises(InputError, match=r'row 30, column "site".*nearly "a"'):
+        equifinal.fit(LinearRegression(), table, "y")
+    layout = equifinal.TableLayout(categorical=("site",))
+    assert equifinal.fit(LinearRegression(), table, "y", layout=layout).learner.n_features_in_ == 5
+
+
+def test_an_accent_is_one_level_however_it_is_encoded():
+    table = TABLE.assign(site=["caf\u00e9", "cafe\u0301", "bar"] * 10)
+    assert equifinal.fit(LinearRegression(), table, "y").learner.n_features_in_ == 3
+
+
 def test_classes_get_probabilities():
     table = TABLE.assign(y=(TABLE.y > 0) * 3.0)
     found = equifinal.fit("sklearn.linear_model:LogisticRegression", table, "y").predict(table)

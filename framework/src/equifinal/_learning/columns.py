@@ -1,6 +1,7 @@
 """A table's columns, in the form that a learner takes."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from typing import Any, Literal, Self, TypeAlias
 
@@ -36,7 +37,7 @@ def read_column(table: Table, name: str, kind: Kind | None = None) -> pd.Series:
     """Numbers, dates or categories: whichever the cells hold, unless `kind` says."""
     if kind == "date":
         return pd.Series(table.times(name), name=name)
-    values = pd.Series(table.numbers(name)) if kind == "number" else table.frame([name])[name]
+    values = pd.Series(table.numbers(name)) if kind == "number" else _as_found(table, name)
     if values.dtype.kind == "f" and kind != "category":
         refuse(table, name, np.isinf(values.to_numpy()), "this value is infinite.")
         return values.rename(name)
@@ -51,7 +52,32 @@ def read_column(table: Table, name: str, kind: Kind | None = None) -> pd.Series:
 def read_target(table: Table, name: str, classes: bool) -> pd.Series:
     if not classes:
         return read_column(table, name, "number")
-    return table.frame([name])[name]
+    return _as_found(table, name)
+
+
+def _as_found(table: Table, name: str) -> pd.Series:
+    """Numbers or text, in which an accent is the same however it was encoded."""
+    values = table.frame([name])[name]
+    if values.dtype.kind == "f":
+        return values
+    return values.map(
+        {text: unicodedata.normalize("NFC", text) for text in values.dropna().unique()}
+    )
+
+
+def refuse_misspelt_levels(table: Table, column: pd.Series) -> None:
+    """A label that differs only in case or a full stop is likelier a slip than a level."""
+    if column.dtype.kind != "O":
+        return
+    first: dict[str, str] = {}
+    for level in column.value_counts().loc[lambda counts: counts > 0].index:
+        folded = unicodedata.normalize("NFKC", level).casefold().rstrip(". ")
+        if (usual := first.setdefault(folded, level)) != level:
+            problem = (
+                f'"{level}" is nearly "{usual}". Spell them alike or, if they do differ, '
+                f'set categorical = ["{column.name}"].'
+            )
+            refuse(table, str(column.name), (column == level).to_numpy(), problem)
 
 
 def read_weights(table: Table, name: str) -> Floats:

@@ -25,7 +25,7 @@ from .abilities import (
     require_learner,
     takes_gaps,
 )
-from .columns import Encoding, exact_name, read_target, read_weights
+from .columns import Encoding, exact_name, read_target, read_weights, refuse_misspelt_levels
 from .examples import Examples, choose_inputs, time_index, usable, with_whole_classes
 from .predictions import predict_rows
 from .predictor import Predictor, beside
@@ -74,6 +74,10 @@ def fit(
     with located(data.name), calling(name_of(unfitted)), noting(notes):
         encoding = Encoding.of(unfitted, inputs)
         X, y = encoding.encode(inputs), read_target(data, target, is_classifier(unfitted))
+        declared = {data.find(name) for name in layout.categorical}
+        for column in (y, *(inputs[name] for name in inputs.columns)):
+            if column.name not in declared:
+                refuse_misspelt_levels(data, column)
         given = read_weights(data, weights) if weights else None
         examples = Examples(X, y, given, np.arange(len(data)))
         if timed:

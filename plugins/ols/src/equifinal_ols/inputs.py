@@ -60,7 +60,7 @@ def _as_floats(values: Any, dimensions: int) -> Floats:
 
 def _unmasked(values: Any) -> Any:
     """NumPy's conversions would bring back the values under a mask."""
-    return values.astype(float).filled(np.nan) if np.ma.isMaskedArray(values) else values
+    return np.ma.filled(values.astype(float), np.nan) if np.ma.isMaskedArray(values) else values
 
 
 def column_names(table: Floats | pd.DataFrame) -> list[str]:

@@ -154,36 +154,43 @@ def regress_in_turn(factor: Floats) -> tuple[Floats, Floats, Bools]:
 
 
 @njit(fastmath={"contract"}, forceinline=True)
-def _add_form(values: Floats, forms: Floats, form: int, block: Floats) -> None:
-    """`values += forms[form] @ block`, four terms at a time, past a triangular root's zeros."""
+def _add_two_forms(u: Floats, v: Floats, forms: Floats, i: int, block: Floats) -> None:
+    """`u += forms[i] @ block` and `v += forms[i + 1] @ block`.
+
+    Taking two forms by four terms saves loads, and skips the zeros of a triangular root.
+    """
     for k in range(0, len(block), 4):
-        a, b, c, d = forms[form, k], forms[form, k + 1], forms[form, k + 2], forms[form, k + 3]
-        if a or b or c or d:
-            for row in range(len(values)):
-                total = values[row] + a * block[k, row] + b * block[k + 1, row]
-                values[row] = total + c * block[k + 2, row] + d * block[k + 3, row]
+        a, b, c, d = forms[i, k], forms[i, k + 1], forms[i, k + 2], forms[i, k + 3]
+        e, f, g, h = forms[i + 1, k], forms[i + 1, k + 1], forms[i + 1, k + 2], forms[i + 1, k + 3]
+        if a or b or c or d or e or f or g or h:
+            for row in range(len(u)):
+                p, q, r, s = block[k, row], block[k + 1, row], block[k + 2, row], block[k + 3, row]
+                u[row] = u[row] + a * p + b * q + c * r + d * s
+                v[row] = v[row] + e * p + f * q + g * r + h * s
 
 
 @njit((MATRIX, VECTOR, MATRIX), cache=True)
 def line_and_spread(matrix: Floats, coefficients: Floats, root: Floats) -> tuple[Floats, Floats]:
     """`x @ coefficients` and `|x @ root|^2` for each row `x` of `[1, matrix]`."""
-    count, padded = len(matrix), 4 * (matrix.shape[1] // 4 + 1)
-    forms = np.zeros((root.shape[1] + 1, padded))
+    count, width = len(matrix), min(BLOCK, len(matrix))
+    forms = np.zeros((2 * (root.shape[1] // 2 + 1), 4 * (matrix.shape[1] // 4 + 1)))
     for term in range(matrix.shape[1] + 1):
         forms[0, term] = coefficients[term]
-        for form in range(1, len(forms)):
-            forms[form, term] = root[term, form - 1]
-    line, spread = np.zeros(count), np.zeros(count)
-    block, values = np.ones((padded, min(BLOCK, count))), np.zeros(min(BLOCK, count))
+        for column in range(root.shape[1]):
+            forms[column + 1, term] = root[term, column]
+    line, spread = np.empty(count), np.zeros(count)
+    block, u, v = np.ones((forms.shape[1], width)), np.zeros(width), np.zeros(width)
     for start in range(0, count, BLOCK):
         _load(block, matrix[start : start + BLOCK])
-        _add_form(line[start : start + BLOCK], forms, 0, block)
-        part = spread[start : start + BLOCK]
-        for form in range(1, len(forms)):
-            _add_form(values, forms, form, block)
-            for row in range(len(part)):
-                part[row] += values[row] ** 2
-                values[row] = 0.0
+        fitted, squares = line[start : start + BLOCK], spread[start : start + BLOCK]
+        for form in range(0, len(forms), 2):
+            _add_two_forms(u, v, forms, form, block)
+            if form == 0:
+                for row in range(len(fitted)):
+                    fitted[row], u[row] = u[row], 0.0
+            for row in range(len(squares)):
+                squares[row] += u[row] ** 2 + v[row] ** 2
+                u[row] = v[row] = 0.0
     return line, spread
 
 
