@@ -20,7 +20,7 @@ _TELLING_MEMBERS = {
     "criterion": ("margin",),
     "learner": ("fit",),
     "measure": ("log_likelihood", "pointwise", "direction"),
-    "model": ("bind", "outputs"),
+    "model": ("bind", "resolve", "outputs"),
 }
 KINDS = ("model", "measure", "criterion", "sampler", "learner")
 
