@@ -5,6 +5,7 @@ from .errors import fault as fault
 from .graph import Operand as Operand
 from .graph import Value as Value
 from .graph import Varies as Varies
+from .graph import all_substituted as all_substituted
 from .graph import apply as apply
 from .graph import as_value as as_value
 from .graph import equal as equal

@@ -64,7 +64,7 @@ class Trace:
     def __getitem__(self, name: str) -> Value:
         name = normal_form(name)
         if name not in self.values:
-            advice = did_you_mean(name, self.program.assigned)
+            advice = did_you_mean(name, [x for x in self.values if x not in CONSTANTS])
             raise fault(f'nothing assigns "{name}". {advice}', self.program.title)
         if (value := self.values[name]) is None:
             raise fault(_on_some_branches(name), self.program.place(self.program.assigned[name]))

@@ -1,4 +1,4 @@
-"""A model whose names are all accounted for, and its translation into graphs for the solver."""
+"""A model whose names are all accounted for, and the graphs that it makes for the solver."""
 
 import math
 from collections.abc import Callable, Iterator, Mapping
@@ -30,7 +30,8 @@ from .changes import Change
 from .doses import Dose
 from .experiments import Experiment
 from .forcing import forcing_knots
-from .python_function import PythonFunction
+from .python.function import PythonFunction
+from .python.translation import given_names, slope_names
 from .system import TIME, Callback, Signal, System
 
 Knots: TypeAlias = Callable[[Experiment], Floats]
@@ -41,6 +42,8 @@ class Definition:
     program: Program
     states: Mapping[str, float | str]
     python: PythonFunction | None
+    translated: Program | None = None
+    """The same as `python`, if it could be followed."""
     doses: tuple[Dose, ...]
     changes: tuple[Change, ...]
     parameters: tuple[str, ...] = ()
@@ -49,6 +52,10 @@ class Definition:
     interpolated: frozenset[str] = frozenset()
     outputs: tuple[str, ...] = ()
 
+    @property
+    def called_back(self) -> PythonFunction | None:
+        return None if self.translated else self.python
+
     def expressions(self) -> Iterator[Program]:
         """All that reads names, besides the program."""
         yield from initial_programs(self.states).values()
@@ -56,10 +63,10 @@ class Definition:
             yield from (_dose_expression(dose, key) for key in dose.expressions)
         yield from map(_argument, self.python.arguments if self.python else ())
 
-    def translate(self) -> tuple[System, list[Knots]]:
+    def system(self) -> tuple[System, list[Knots]]:
         """The system, and how to read the table of each signal. The forcing comes first."""
-        translation = _Translation(self)
-        return translation.system(), translation.tables
+        builder = _SystemBuilder(self)
+        return builder.system(), builder.tables
 
 
 def _dose_expression(dose: Dose, key: str) -> Program:
@@ -74,7 +81,7 @@ def _variables(kind: str, names: tuple[str, ...]) -> dict[str, Value]:
     return {name: variable(kind, position) for position, name in enumerate(names)}
 
 
-class _Translation:
+class _SystemBuilder:
     def __init__(self, model: Definition) -> None:
         self.model = model
         self.signals: list[Signal] = []
@@ -91,14 +98,8 @@ class _Translation:
         )
 
     def system(self) -> System:
-        model, callback = self.model, None
-        if model.python:
-            passed = [self._value(_argument(x), self.flowing) for x in model.python.arguments]
-            callback = Callback(tuple(passed), tuple(_variables("slope", (*self.states,)).values()))
-        derivatives = model.program.derivatives
-        slopes = list(
-            callback.returned if callback else (self.flowing[derivatives[x]] for x in self.states)
-        )
+        model = self.model
+        slopes, callback = self._slopes()
         for dose in model.doses:
             state = list(self.states).index(normal_form(dose.state))
             if (inflow := self._dose(dose, state)) is not None:
@@ -119,6 +120,18 @@ class _Translation:
             outputs=tuple(self.at_rows[sources.get(name, name)] for name in model.outputs),
             callback=callback,
         )
+
+    def _slopes(self) -> tuple[list[Value], Callback | None]:
+        model, python, size = self.model, self.model.python, len(self.states)
+        if python is None:
+            return [self.flowing[model.program.derivatives[x]] for x in self.states], None
+        passed = [self._value(_argument(name), self.flowing) for name in python.arguments]
+        if model.translated is None:
+            returned = [variable("slope", position) for position in range(size)]
+            return returned, Callback(tuple(passed), tuple(returned))
+        given = zip(given_names(python, size), [TIME, *self.states.values(), *passed], strict=True)
+        traced = self._trace(model.translated, dict(given))
+        return [traced[name] for name in slope_names(size)], None
 
     def _forcing(self, name: str) -> Value:
         interpolated = name in self.model.interpolated

@@ -77,6 +77,16 @@ class Dose:
     def _numbers(self) -> tuple[Any, ...]:
         return self.amount, self.every, self.fraction, self.lag, self.duration, self.rate
 
+    def check_columns(self, names: StudyNames) -> None:
+        for column in self.columns:
+            if not names.has_column(column):
+                advice = did_you_mean(column, names.columns)
+                raise fault(
+                    f'there is no column "{column}". {advice} To scale a column by a parameter, '
+                    'use "fraction". To dose without one, give "times".',
+                    self.title,
+                )
+
     def boluses(self, experiment: Experiment) -> Floats:
         """Knots whose values are the amounts that enter at once."""
         times, amounts, durations = self._events(experiment)
@@ -183,14 +193,7 @@ def _dose(state: str, course: Any, names: StudyNames) -> Dose:
     duration = keys.get("duration")
     from_rows = "times" not in keys and duration not in names.parameters
     expression = isinstance(duration, str) and not (from_rows and names.has_column(duration))
-    dose = Dose(state, **keys, timed_by_expression=expression)
-    for column in dose.columns:
-        if not names.has_column(column):
-            raise InputError(
-                f'there is no column "{column}". {did_you_mean(column, names.columns)} To scale a '
-                'column by a parameter, use "fraction". To dose without one, give "times".'
-            )
-    return dose
+    return Dose(state, **keys, timed_by_expression=expression)
 
 
 def _title(state: str) -> str:

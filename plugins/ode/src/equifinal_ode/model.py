@@ -33,7 +33,8 @@ from .changes import read_changes
 from .definition import Definition
 from .doses import read_doses
 from .experiments import own_name, own_parameters
-from .python_function import PythonFunction
+from .python.function import PythonFunction
+from .python.translation import translate
 from .resolved import ResolvedODE
 from .solver.runs import Tolerance
 
@@ -44,8 +45,8 @@ MOST_STATES = 1_000
 class ODE(Model):
     """Ordinary differential equations, typed as `dy/dt = ...` or given as a Python function.
 
-    They are solved by the method of Dormand and Prince (1980), or for stiff runs by Rodas5
-    (Di Marzo, 1993). The solver stops at every dose and at every switch in time.
+    They are solved by the method of Dormand and Prince (1980), or for stiff runs by RODAS
+    (Hairer and Wanner, 1996). The solver stops at every dose and at every switch in time.
     """
 
     equations: str = option("", 'Assignments, with a line "dy/dt = ..." for each state.')
@@ -55,6 +56,7 @@ class ODE(Model):
     function: Callable[..., Any] | None = option(
         None, "The slopes in Python: f(t, y, ...) or f(y, t, ...), with the rest passed by name."
     )
+    translate: bool = option(True, "Compile the function if it can be, rather than call it.")
     outputs: tuple[str, ...] = option((), "States or assigned names to keep, besides the observed.")
     start: float | str | None = option(
         None, "When the initial values hold, or a column that says so. By default, the first time."
@@ -117,7 +119,11 @@ class ODE(Model):
         return [
             Example(spring, parameters=prior, outputs=("y",)),
             Example(drug, parameters=prior, data=columns, outputs=("y",)),
-            Example(cls(states={"y": 1}, function=decay), parameters=prior, outputs=("y",)),
+            Example(
+                cls(states={"y": 1}, function=decay, translate=False),
+                parameters=prior,
+                outputs=("y",),
+            ),
         ]
 
     @property
@@ -145,6 +151,8 @@ class ODE(Model):
         shared = [name for name in names.parameters if name not in apart]
         names = attrs.evolve(names, parameters=tuple(dict.fromkeys([*shared, *self.own])))
         model = self._definition(names)
+        for dose in model.doses:
+            dose.check_columns(names)
         free = resolve_names(model.program, self._stores, names, [*model.expressions()])
         forcing = tuple(name for name in free.inputs if name != TIME)
         _check_listed("own", self.own, "a parameter", free.parameters)
@@ -155,13 +163,14 @@ class ODE(Model):
         changes = tuple(change for change in model.changes if change.name in outputs)
         model = attrs.evolve(
             model,
+            translated=self._translated(model.python),
             parameters=free.parameters,
             forcing=forcing,
             interpolated=frozenset(self.interpolate),
             outputs=outputs,
             changes=changes,
         )
-        model.translate()  # Its errors belong to this section of the study.
+        model.system()  # Its errors belong to this section of the study.
         return ResolvedODE(
             definition=model,
             parameters=own_parameters(free.parameters, self.own, labels),
@@ -195,6 +204,9 @@ class ODE(Model):
             doses=read_doses(self.doses, names),
             changes=read_changes(self.changes),
         )
+
+    def _translated(self, python: PythonFunction | None) -> Program | None:
+        return translate(python, len(self.states)) if python and self.translate else None
 
     def _labels(self, names: StudyNames) -> tuple[str, ...]:
         if self.experiments and not names.has_column(self.experiments):

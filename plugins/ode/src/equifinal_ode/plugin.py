@@ -6,3 +6,11 @@ import equifinal
 @equifinal.hookimpl
 def equifinal_models() -> dict[str, str]:
     return {"ode": "equifinal_ode.model:ODE"}
+
+
+@equifinal.hookimpl
+def equifinal_examples() -> dict[str, str]:
+    return {
+        "spring": "equifinal_ode.demos.spring:write_spring",
+        "sir": "equifinal_ode.demos.sir:write_sir",
+    }

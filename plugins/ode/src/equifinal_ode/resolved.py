@@ -44,7 +44,7 @@ class ResolvedODE(Model):
 
     @property
     def compiled(self) -> bool:
-        return self.definition.python is None
+        return self.definition.called_back is None
 
     @property
     def batched(self) -> bool:
@@ -53,7 +53,7 @@ class ResolvedODE(Model):
     def bind(self, data: ModelData) -> OdeSimulator:
         check_time_input(self.inputs, data)
         model = self.definition
-        system, tables = model.translate()
+        system, tables = model.system()
         positions = {parameter.name: at for at, parameter in enumerate(self.parameters)}
         schedules = [
             (

@@ -10,7 +10,7 @@ from equifinal_equations import Width, vector_lanes
 
 from .changes import difference
 from .definition import Definition
-from .python_function import Calls
+from .python.callbacks import Calls
 from .solver.dormand_prince import DormandPrince
 from .solver.integration import Solver
 from .solver.rodas import Rodas
@@ -21,13 +21,13 @@ _REASONS = {
     Verdict.BAD_START: "an initial value is not finite",
     Verdict.BAD_TIMING: "a dose's lag is negative, or its duration is not above 0",
     Verdict.OVERFLOW: "the solution grows without limit",
-    Verdict.NOT_FINITE: "a slope is NaN or infinite, as from a root or logarithm of a negative state",
+    Verdict.NOT_FINITE: "a slope is NaN or infinite, as from the root of a negative state",
     Verdict.SINGULAR: "the solution becomes infinite, or changes too abruptly to follow",
     Verdict.OVER_BUDGET: 'the solver needs more than "max_steps" steps, as for a fast oscillation '
     "or a condition on a state that flips back and forth",
 }
+_SMALL = 16
 _FIRST_WORTH_ANOTHER_METHOD = Verdict.NOT_FINITE
-VECTORS = 2
 
 
 class OdeSimulator:
@@ -51,7 +51,9 @@ class OdeSimulator:
         return self._solver(Rodas)
 
     def _solver(self, method: type[Method]) -> Solver:
-        width = Width() if self.model.python else Width(vector_lanes(), VECTORS)
+        # A second vector hides the delays of a small system, and crowds the cache of a large one.
+        vectors = 2 if len(self.system.states) <= _SMALL else 1
+        width = Width() if self.model.called_back else Width(vector_lanes(), vectors)
         return Solver(self.system, method, self.tolerance, width)
 
     def __call__(self, parameters: Floats, /) -> Simulation:
@@ -90,12 +92,12 @@ class OdeSimulator:
     ) -> tuple[Floats, Floats, dict[int, str]]:
         """Values, verdicts, and the exceptions that made any runs fail."""
         work = solver.routine.work()
-        if not self.model.python:
+        if not self.model.called_back:
             return *solver.run(work, schedule, parameters), {}
         runs = parameters.shape[1]
         values = np.empty((len(self.model.outputs), len(schedule.rows), runs))
         verdicts, raised = np.empty(runs), {}
-        calls = Calls(self.model.python, solver.runs, work)
+        calls = Calls(self.model.called_back, solver.runs, work)
         for run in range(runs):
             one = slice(run, run + 1)
             values[:, :, one], verdicts[one] = solver.run(

@@ -54,7 +54,6 @@ class DormandPrince(Method):
         for i in runs.states():
             runs.trial[i] = self._stage(_SOLUTION, h, i)
             runs.noise[i] *= h
-        runs.slopes_at(runs.time.value + h, runs.trial.__getitem__, runs.trial_slope)
 
     def error(self, i: Index, h: Value) -> Value:
         return h * weighted(_ERROR, self.slopes, i)

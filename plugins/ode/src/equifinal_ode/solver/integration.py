@@ -18,7 +18,7 @@ import numpy as np
 
 from equifinal import Floats
 from equifinal_equations import Cell, Home, Index, Routine, Value, Width, as_value, equal, where
-from equifinal_equations.elementary import clip, floor, maximum, minimum, sqrt
+from equifinal_equations.elementary import clip, maximum, minimum, sqrt
 
 from ..system import TIME, Schedule, System
 from .runs import Method, Runs, Setting, Tolerance, Verdict
@@ -30,7 +30,6 @@ _CALLBACKS = ("slopes", "next_switch")
 
 _SAFETY, _LEAST_FACTOR, _MOST_FACTOR = 0.85, as_value(0.1), as_value(8)
 _OVERFLOWING = 1e280
-_GOLDEN = (math.sqrt(5) - 1) / 2
 _PROBE, _ROUNDING = 2.0**-26, 2.0**-50
 _UNDERSHOOT = 1e-12
 
@@ -44,10 +43,9 @@ class Solver:
         self.code = code = Routine(width, _COUNTS, _POINTERS + _CALLBACKS)
         self.runs = runs = Runs(code, system, tolerance)
         self.method, self.stops = method(runs), Stops(runs)
-        self.nudges, self.shown = runs.scratch(), runs.scratch()
+        self.shown = runs.scratch()
         self.error, self.worst = code.array(2, scratch=True).cells()
 
-        self._choose_nudges()
         for group in code.range(code.count("groups")):
             self._begin(group)
             for row in code.range(code.count("times")):
@@ -105,7 +103,7 @@ class Solver:
             limit = runs.limit.value
             self._try_a_step(limit if self.method.interpolates else minimum(limit, wanted))
             runs.steps.set(runs.steps.value + 1)
-            runs.fail(~runs.within_budget, Verdict.OVER_BUDGET)
+            runs.fail(runs.steps.value > runs.setting(Setting.BUDGET), Verdict.OVER_BUDGET)
 
     def _try_a_step(self, limit: Value) -> None:
         runs, code, time, planned = self.runs, self.code, self.runs.time.value, self.runs.step.value
@@ -117,6 +115,9 @@ class Solver:
 
         self._probe_noise()
         self.method.attempt(h)
+        for i in runs.states():
+            runs.trial[i] = where(runs.spent(i), 0, runs.trial[i])
+        runs.slopes_at(end, runs.trial.__getitem__, runs.trial_slope)
         self._measure_error(h)
         error = self.error.value
         passed = code.keep(error <= 1)
@@ -158,23 +159,18 @@ class Solver:
                 [maximum(self.error.value, error / allowed), maximum(self.worst.value, error)],
             )
 
-    def _choose_nudges(self) -> None:
-        """Relative changes to the states, of irregular sizes so that their effects do not cancel."""
-        phase = self.code.cell()
-        phase.set(0)
-        for i in self.runs.states():
-            turned = phase.value + _GOLDEN
-            phase.set(turned - floor(turned))
-            self.nudges[i] = 1 + _PROBE * (phase.value - where(phase.value < 0.5, 1, 0))
-
     def _probe_noise(self) -> None:
-        """Find how far rounding the states moves each slope, since no step can do better.
+        """Find how far rounding states and functions moves each slope: no step can do better.
 
         This is what lets a relative tolerance cope with a state that should be zero, and whose
         slope is the difference of large terms.
         """
         runs = self.runs
-        runs.slopes_at(runs.time.value, lambda i: runs.y[i] * self.nudges[i], runs.noise)
+        runs.jitter.set(_PROBE)
+        runs.slopes_at(
+            runs.time.value, lambda i: runs.y[i] * (1 + _PROBE * runs.irregular[i]), runs.noise
+        )
+        runs.jitter.set(0)
         for i in runs.states():
             moved = runs.noise[i] - runs.slope[i]
             runs.noise[i] = where(abs(moved) < math.inf, moved * (_ROUNDING / _PROBE), 0)

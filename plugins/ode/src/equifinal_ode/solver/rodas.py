@@ -1,10 +1,11 @@
-"""Rodas5, the L-stable Rosenbrock pair of orders 5 and 4 by Di Marzo (1993), for stiff runs.
+"""RODAS, the L-stable Rosenbrock pair of orders 4 and 3 by Hairer and Wanner (1996).
 
-It needs no iteration, so runs abreast all do the same work. Each stage solves
+It needs no iteration, so stiff runs abreast all do the same work. Each stage solves
 
     (I / (gamma h) - J) k_s = f(t + c_s h, y + sum_j A_sj k_j) + sum_j C_sj k_j / h + d_s h df/dt
 
 Steps are so long that an interpolant would be far less accurate than they are, so there is none.
+Rodas5 would take fewer steps, but its error estimate is zero for a state that only accumulates.
 """
 
 from collections.abc import Callable
@@ -14,40 +15,36 @@ import numpy as np
 
 from equifinal import Floats
 from equifinal_equations import Array, Index, Value, equal, where
-from equifinal_equations.elementary import maximum
+from equifinal_equations.elementary import maximum, minimum
 
 from .runs import Method, Runs
 from .tableau import weighted
 
-_GAMMA = 0.19
-# fmt: off
-_LAST = (-14.09640773051259, 6.925207756232704, -41.47510893210728, 2.343771018586405,
-         24.13215229196062)
+_GAMMA = 0.25
+_LAST = (1.221224509226641, 6.019134481288629, 12.53708332932087, -0.6878860361058950)
 _A = (
     (),
-    (2.0,),
-    (3.040894194418781, 1.041747909077569),
-    (2.576417536461461, 1.622083060776640, -0.9089668560264532),
-    (2.760842080225597, 1.446624659844071, -0.3036980084553738, 0.2877498600325443),
+    (1.544,),
+    (0.9466785280815826, 0.2557011698983284),
+    (3.314825187068521, 2.896124015972201, 0.9986419139977817),
     _LAST,
     (*_LAST, 1),
-    (*_LAST, 1, 1),
 )
 _C = (
     (),
-    (-10.31323885133993,),
-    (-21.04823117650003, -7.234992135176716),
-    (32.22751541853323, -4.943732386540191, 19.44922031041879),
-    (-20.69865579590063, -8.816374604402768, 1.260436877740897, -0.7495647613787146),
-    (-46.22004352711257, -17.49534862857472, -289.6389582892057, 93.60855400400906,
-     318.3822534212147),
-    (34.20013733472935, -14.15535402717690, 57.82335640988400, 25.83362985412365,
-     1.408950972071624, -6.551835421242162),
-    (42.57076742291101, -13.80770672017997, 93.98938432427124, 18.77919633714503,
-     -31.58359187223370, -6.685968952921985, -5.810979938412932),
+    (-5.6688,),
+    (-2.430093356833875, -0.2063599157091915),
+    (-0.1073529058151375, -9.594562251023355, -20.47028614809616),
+    (7.496443313967647, -10.24680431464352, -33.99990352819905, 11.70890893206160),
+    (
+        8.083246795921522,
+        -7.981132988064893,
+        -31.52159432874371,
+        16.31930543123136,
+        -6.058818238834054,
+    ),
 )
-# fmt: on
-_SOLUTION = (*_LAST, 1, 1, 1)
+_SOLUTION = (*_LAST, 1, 1)
 
 
 def _square(rows: tuple[tuple[float, ...], ...]) -> Floats:
@@ -57,6 +54,8 @@ def _square(rows: tuple[tuple[float, ...], ...]) -> Floats:
 _DRIFTS = np.linalg.solve(np.eye(len(_C)) / _GAMMA - _square(_C), np.ones(len(_C)))
 _TIMES = _square(_A) @ _DRIFTS
 _NUDGE = 2.0**-17
+_MOST_INHERITED = 1e-14
+_GRAINS_A_NUDGE = 1000
 
 
 class Rodas(Method):
@@ -67,25 +66,35 @@ class Rodas(Method):
         self.stages = [runs.scratch() for _ in _A]
         self.matrix = self.code.array(runs.size, runs.size, scratch=True)
         self.drift, self.near, self.far, self.moved, self.x = (runs.scratch() for _ in range(5))
+        self.memory = runs.scratch()
+        """For how long each state keeps an error: the step, or less if it relaxes sooner."""
+        self.grain = self.code.array(runs.size)
+        """The change in each state that is lost in rounding, as the last step found it."""
         self._substitute = self.code.subroutine(self._write_substitution)
+
+    def begin(self) -> None:
+        for i in self.runs.states():
+            self.grain[i] = 0
 
     def attempt(self, h: Value) -> None:
         runs = self.runs
         self._differentiate(h)
         self._factorise()
+        self._follow_noise()
         per_time = self.code.keep(1 / h)
         for s, stage in enumerate(self.stages):
             if s:
                 time = runs.time.value + float(_TIMES[s]) * h
                 runs.slopes_at(time, partial(self._state, _A[s]), stage)
             self._solve(partial(self._right_side, s, h, per_time), stage)
-        self._solve(lambda i: runs.noise[i] / _GAMMA, runs.noise)
         for i in runs.states():
             runs.trial[i] = self._state(_SOLUTION, i)
-        runs.slopes_at(runs.time.value + h, runs.trial.__getitem__, runs.trial_slope)
 
     def error(self, i: Index, h: Value) -> Value:
         return self.stages[-1][i]
+
+    def accept(self, h: Value) -> None:
+        """Nothing of a step is needed later."""
 
     def state_at(self, i: Index, time: Value) -> Value:
         return self.runs.y[i]
@@ -110,7 +119,8 @@ class Rodas(Method):
             self.drift[i] = 0
         for j in runs.states():
             y = runs.y[j]
-            size = maximum(abs(y), 2.0**-10 * abs(h * runs.slope[j])) + runs.least_error(j)
+            size = maximum(abs(y), 2.0**-10 * abs(h * runs.slope[j]))
+            size += runs.least_error(j) + _GRAINS_A_NUDGE / _NUDGE * self.grain[j]
             nudge = keep((y + _NUDGE * where(y < 0, -size, size)) - y)
             for times, into in (1, self.near), (2, self.far):
                 self.moved[j] = y + times * nudge
@@ -119,6 +129,7 @@ class Rodas(Method):
             per_nudge = keep(1 / nudge)
             for i in runs.states():
                 self.matrix[i, j] = -self._difference(i) * per_nudge
+            self.memory[j] = 1 / (1 / h + abs(self.matrix[j, j]))
             self.matrix[j, j] += 1 / (_GAMMA * h)
         if runs.timing.varies or runs.system.callback:
             nudge = keep((time + maximum(2.0**-10 * h, runs.resolution(time))) - time)
@@ -126,6 +137,14 @@ class Rodas(Method):
                 runs.slopes_at(time + times * nudge, runs.y.__getitem__, into)
             for i in runs.states():
                 self.drift[i] = self._difference(i) / nudge
+
+    def _follow_noise(self) -> None:
+        """A state bears the rounding in its own slope, and in the slopes of those that feed it."""
+        runs = self.runs
+        self._solve(lambda i: abs(runs.noise[i]) * runs.irregular[i], self.near)
+        for i in runs.states():
+            inherited = minimum(abs(self.near[i]) / _GAMMA, _MOST_INHERITED * runs.largest.value)
+            runs.noise[i] = self.grain[i] = abs(runs.noise[i]) * self.memory[i] + inherited
 
     def _difference(self, i: Index) -> Value:
         here = self.runs.slope[i]

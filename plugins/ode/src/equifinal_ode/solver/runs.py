@@ -1,17 +1,32 @@
 """What the solver keeps for each run, and the right-hand side that its methods call."""
 
 import enum
-from collections.abc import Callable, Iterator
+import math
+from collections.abc import Callable, Iterator, Sequence
 from typing import Protocol
 
 import attrs
 
-from equifinal_equations import Array, Cell, Home, Index, Routine, Value, where
-from equifinal_equations.elementary import clip, maximum
+from equifinal_equations import (
+    Array,
+    Cell,
+    Home,
+    Index,
+    Routine,
+    Value,
+    all_substituted,
+    in_order,
+    substituted,
+    variable,
+    where,
+)
+from equifinal_equations.elementary import clip, floor, maximum
 
 from ..system import TIME, System
 from .time_dependence import TimeDependence
 
+_JITTER = variable("jitter", 0)
+_LONGEST_INLINED = 40
 _NEARLY_NOTHING = 1e-280
 _BELOW_OWN_PEAK = 1e-24
 _BELOW_LARGEST_STATE = 1e-40
@@ -64,15 +79,16 @@ class Runs:
         self.call = code.array(1 + len(self._passed), scratch=True)
         """The time at which slopes are wanted, then the arguments of a Python function."""
         self.at, self.rates = self.scratch(), self.scratch()
-        self._compute_rates = code.subroutine(self._write_rates)
+        self.irregular = self._irregular()
+        self.jitter = code.cell(scratch=True)
+        """A relative error that is given to the result of each function, to find its effect."""
+        self._slopes = self._with_jitter(system.slopes)
+        brief = len(in_order(self._slopes, self.steady)) <= _LONGEST_INLINED
+        self._compute_rates = self._write_rates if brief else code.subroutine(self._write_rates)
 
     @property
     def sound(self) -> Value:
         return self.verdict.value <= Verdict.SOUND
-
-    @property
-    def within_budget(self) -> Value:
-        return self.steps.value <= self.setting(Setting.BUDGET)
 
     def fail(self, condition: Value, verdict: Verdict) -> None:
         with self.code.when(condition & self.sound):
@@ -101,6 +117,10 @@ class Runs:
         floor = _BELOW_OWN_PEAK * self.peak[i] + _BELOW_LARGEST_STATE * self.largest.value
         return floor + (self.tolerance.absolute + _NEARLY_NOTHING)
 
+    def spent(self, i: Index) -> Value:
+        """Whether the step ends with a state so far below its peak that it counts as zero."""
+        return abs(self.trial[i]) < _BELOW_OWN_PEAK * self.peak[i]
+
     def slopes_at(self, time: Value, state: Callable[[Index], Value], into: Array) -> None:
         """The right-hand side. The time is kept off the far side of a switch at either end."""
         inner = self.inner.value
@@ -122,8 +142,24 @@ class Runs:
         passed = self.code.evaluate(self._passed, self._homes_in_call())
         self.code.assign(self.call.cells()[1:], passed)
 
+    def _irregular(self) -> Array:
+        """A number near 1 or -1 for each state, in no pattern that could cancel."""
+        numbers, phase = self.scratch(), self.code.cell()
+        phase.set(0)
+        for i in self.states():
+            turned = phase.value + (math.sqrt(5) - 1) / 2
+            phase.set(turned - floor(turned))
+            numbers[i] = phase.value - where(phase.value < 0.5, 1, 0)
+        return numbers
+
+    def _with_jitter(self, slopes: Sequence[Value]) -> list[Value]:
+        shaken = {value: value for value in self.steady}
+        for position, value in enumerate(self.timing.changing_calls):
+            shaken[value] = substituted(value, shaken) * (1 + _JITTER * math.cos(position))
+        return all_substituted(slopes, shaken)
+
     def _homes_in_call(self) -> dict[Value, Home]:
-        homes: dict[Value, Home] = {**self.homes, TIME: self.call[0]}
+        homes: dict[Value, Home] = {**self.homes, TIME: self.call[0], _JITTER: self.jitter}
         homes.update(zip(self.system.states, self.at.cells(), strict=True))
         homes |= {x: cell.value > 0 if x.is_mask else cell for x, cell in self.steady.items()}
         return homes
@@ -134,7 +170,7 @@ class Runs:
             self.pass_arguments()
             code.call_back("slopes")
             homes.update(zip(system.callback.returned, self.rates.cells(), strict=True))
-        code.assign(self.rates.cells(), code.evaluate(system.slopes, homes))
+        code.assign(self.rates.cells(), code.evaluate(self._slopes, homes))
 
 
 class Method(Protocol):
@@ -149,7 +185,7 @@ class Method(Protocol):
         """Forget the runs before."""
 
     def attempt(self, h: Value) -> None:
-        """Fill in `trial` and `trial_slope`, and turn `noise` into its effect on `trial`."""
+        """Fill in `trial`, and turn `noise` into its effect on `trial`."""
 
     def error(self, i: Index, h: Value) -> Value:
         """The estimated error of a state in `trial`."""

@@ -12,10 +12,10 @@ from .runs import Runs, Setting
 from .time_dependence import lesser
 
 _KNOT_COLUMNS = 3
-_THOROUGH_TRIES = 100
-"""Bounds on two curves that nearly coincide part only over tiny intervals. After so many, the
-search for a switch compares the intervals' ends."""
-_FIRST, _LAST, _TRIES = (variable("search", position) for position in range(3))
+_PATIENCE, _PATIENCE_A_STOP = 20_000, 100
+"""Bounds on two curves that nearly coincide part only over tiny intervals. A run that has tried so
+many intervals looks for switches by comparing their ends."""
+_FIRST, _LAST, _TRIES_LEFT = (variable("search", position) for position in range(3))
 
 
 class Stops:
@@ -23,13 +23,14 @@ class Stops:
         self.runs, self.code = runs, runs.code
         self.readers = [_Reader(runs, signal) for signal in runs.system.signals]
         self.switches = runs.timing.switches(_FIRST, _LAST)
-        self.clear, self.width, self.tries, self.most_kept = self.code.array(4).cells()
+        self.clear, self.width, self.tries_left, self.most_kept = self.code.array(4).cells()
 
     def begin(self, homes: dict[Value, Home]) -> None:
         first = len(Setting) + len(self.runs.system.inputs)
         for position, reader in enumerate(self.readers, first):
             reader.begin(self.runs.setting(position), homes)
         self.runs.limit.set(self.runs.time.value)
+        self.tries_left.set(_PATIENCE)
 
     def pass_one(self) -> None:
         """Take in all that happens at this stop, and find the next."""
@@ -51,11 +52,9 @@ class Stops:
         """Extend the time that is known to be `clear`, until not even the least interval is."""
         runs, code = self.runs, self.code
         inner = runs.inner.value
-        code.assign(
-            [self.clear, self.width, self.tries, self.most_kept],
-            [inner, runs.limit.value - inner, 0, 1],
-        )
-        with code.repeat_while(lambda: (self.clear.value < runs.limit.value) & runs.within_budget):
+        code.assign([self.clear, self.width, self.most_kept], [inner, runs.limit.value - inner, 1])
+        self.tries_left.set(maximum(self.tries_left.value, as_value(0)) + _PATIENCE_A_STOP)
+        with code.repeat_while(lambda: self.clear.value < runs.limit.value):
             first = self.clear.value
             least = code.keep(first + runs.resolution(first))
             last = code.keep(minimum(maximum(first + self.width.value, least), runs.limit.value))
@@ -66,17 +65,16 @@ class Stops:
             self.clear.set(where(blocked, first, last))
             self.width.set(where(blocked, shorter, 8 * (last - first)))
             self.most_kept.set(where(blocked, 0.5, 1))
-            self.tries.set(self.tries.value + 1)
-            runs.steps.set(runs.steps.value + where(self.tries.value > _THOROUGH_TRIES, 1, 0))
+            self.tries_left.set(self.tries_left.value - 1)
 
     def _examine(self, first: Value, last: Value) -> tuple[Value, Value]:
         """Whether a switch may lie between two times, and a guess at the share that precedes it."""
-        possible = [switch.possible(_TRIES <= _THOROUGH_TRIES) for switch in self.switches]
+        possible = [switch.possible(_TRIES_LEFT > 0) for switch in self.switches]
         share = as_value(1)
         for switch, matters in zip(self.switches, possible, strict=True):
             its_share = switch.share_before()
             share = lesser(where(matters, where(its_share <= 1, its_share, 0.5), 1), share)
-        homes: dict[Value, Home] = {_FIRST: first, _LAST: last, _TRIES: self.tries}
+        homes: dict[Value, Home] = {_FIRST: first, _LAST: last, _TRIES_LEFT: self.tries_left}
         homes |= self.runs.homes
         found = self.code.evaluate([reduce(or_, possible), share], homes)
         return self.code.keep(found[0]), found[1]

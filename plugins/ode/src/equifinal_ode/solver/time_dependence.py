@@ -130,6 +130,13 @@ class TimeDependence:
         return TIME in in_order(self._results, self._steady)
 
     @property
+    def changing_calls(self) -> list[Value]:
+        """The results of functions that each step must compute, each after those that it needs."""
+        return [
+            x for x in in_order(self._results, self._steady, self._operands) if x in self._calls
+        ]
+
+    @property
     def worth_keeping(self) -> list[Value]:
         """The last steady values on the way to the results, which a step need not compute."""
         steady = set(self._steady)

@@ -1,11 +1,14 @@
 """Finding the next switch in a Python function, by handing it a time that notes what is asked."""
 
+import contextlib
 import math
 import operator
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+
+_MOST_NUDGES = 48
 
 
 class Clock(float):
@@ -23,7 +26,7 @@ class Clock(float):
         return clock
 
     def _until(self, level: float, rate: float = 0.0) -> None:
-        if self.rate != rate and (wait := (level - float(self)) / (self.rate - rate)) > 0:
+        if self.rate != rate and (wait := (level - float(self)) / (self.rate - rate)) >= 0:
             self.waits.append(wait)
 
     def _until_a_multiple(self, period: float, offset: float = 0.0) -> None:
@@ -49,6 +52,8 @@ class Clock(float):
         return self._compare(other, operator.ge)
 
     def __add__(self, other: Any) -> Any:
+        if isinstance(other, np.ndarray):
+            return np.add(self, other)
         return self._with(float(self) + _plain(other), self.rate + _rate(other))
 
     __radd__ = __add__
@@ -114,10 +119,18 @@ class Clock(float):
             if all(isinstance(x, int | float) for x in plain):
                 result = _AS_OPERATORS[ufunc](*plain)
                 return result if isinstance(result, Clock) else np.asarray(result)[()]
+            if ufunc in (np.add, np.subtract):  # As in `t - dose_times`: an array of clocks.
+                return ufunc(*(np.array(x, dtype=object) for x in inputs))
         if ufunc in _COMPARISONS:
             self._compare(inputs[inputs[0] is self], operator.lt)
         self._curved()
         return getattr(ufunc, method)(*map(_plain, inputs), **options)
+
+    def __getattr__(self, name: str) -> Any:
+        """NumPy applies `np.exp` to an array of clocks by calling their method of that name."""
+        if not isinstance(ufunc := getattr(np, name, None), np.ufunc):
+            raise AttributeError(name)
+        return lambda *others: ufunc(self, *others)
 
     def __array_function__(self, function: Any, types: Any, given: Any, options: Any) -> Any:
         """The edges of a table, as in `np.interp(t, edges, values)`, are switches."""
@@ -162,9 +175,16 @@ _EDGES = {np.interp: 1, np.digitize: 1, np.searchsorted: 0}
 
 def next_switch(function: Callable[[float], object], time: float) -> float:
     """The first time after `time` at which `function` may take another course."""
-    waits: list[float] = []
-    function(Clock(time, 1.0, waits))
-    return time + min(waits, default=math.inf)
+    nudge = math.ulp(time)
+    for _ in range(_MOST_NUDGES):
+        waits: list[float] = []
+        with contextlib.suppress(Exception):  # The solver meets any real error on its next step.
+            function(Clock(time, 1.0, waits))
+        if 0 not in waits:
+            break
+        # Rounding has left it right on a switch, from where the far side cannot be seen.
+        time, nudge = time + nudge, 4 * nudge
+    return time + min(filter(None, waits), default=math.inf)
 
 
 def _rate(number: Any) -> float:

@@ -1,0 +1,108 @@
+"""No pulse is stepped over, however it is written."""
+
+import math
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+PULSES = {
+    "1 if 1 <= t < 1.001 else 0": 0.001,
+    "(t > on) and not (t > on + 0.001)": 0.001,
+    "t % 24 < 0.5": 2.5,
+    "(t - on) % (4 * on) < 0.001": 0.004,
+    "(t + 1e6) % 25 >= 24.999": 0.004,
+    "abs(t - 5) < 0.001": 0.002,
+    "(t - on)^2 < 1e-6": 0.002,
+    "floor(t)": 4950,
+    "floor(1000 * t) == 5000": 0.001,
+    "ceil(t - 3) - ceil(t - 3.001)": 0.1,
+    "round(t / 0.001) == 777": 0.001,
+    "t // 10 - (t - 0.001) // 10": 0.01,
+    "t - 24 * floor(t / 24) > 23.999": 0.004,
+    "sign(t - 7) - sign(t - 7.001)": 0.002,
+    "max(0, 1 - abs(t - 50) / 0.001)": 0.001,
+    "clip(1000 * (t - 9), 0, 1) - clip(1000 * (t - 9.001), 0, 1)": 0.001,
+    "4 <= sqrt(t) < 4.0001": 4.0001**2 - 16,
+    "abs(log(t) - 2) < 1e-4": 2 * math.exp(2) * math.sinh(1e-4),
+    "sin(t) > 0.9999999": 16 * 2 * math.acos(0.9999999),
+    "t * (60 - t) > 900 - 1e-2": 0.2,
+    "exp(-((t - on) / 0.001)^2)": 0.001 * math.sqrt(math.pi),
+    "tanh((t - 30) / 1e-4) - tanh((t - 30.001) / 1e-4)": 0.002,
+    "exp(-1000 * (t % 25))": 0.004,
+    "exp(1e6 * (cos(t - 1) - 1))": 16 * math.sqrt(2 * math.pi / 1e6),
+    "t == 5": 0,
+}
+
+
+@pytest.mark.parametrize(("pulse", "area"), PULSES.items())
+def test_a_pulse_in_equations_has_its_area(solve, pulse, area):
+    found = solve(f"dy/dt = {pulse}\nalso = on", {"y": 0}, [0, 100], {"on": 7.3})
+    assert_allclose(found[-1], area, 1e-5)
+
+
+PYTHON_PULSES = [
+    (lambda t, on: 1 if 1 <= t < 1.001 else 0, 0.001),
+    (lambda t, on: on < t <= on + 0.001, 0.001),
+    (lambda t, on: t % 24 < 0.5, 2.5),
+    (lambda t, on: (t - on) % (4 * on) < 0.001, 0.004),
+    (lambda t, on: abs(t - 5) < 0.001, 0.002),
+    (lambda t, on: np.abs(t - np.float64(5)) < 0.001, 0.002),
+    (lambda t, on: math.floor(t), 4950),
+    (lambda t, on: int(t) == 50, 1),
+    (lambda t, on: np.floor(t) - np.floor(t - 0.001), 0.1),
+    (lambda t, on: np.where((t > 3) & (t < 3.001), 1, 0), 0.001),
+    (lambda t, on: np.heaviside(t - 3, 0) - np.heaviside(t - 3.001, 0), 0.001),
+    (lambda t, on: max(0, 1 - abs(t - 50) / 0.001), 0.001),
+    (lambda t, on: np.interp(t, [40, 40.001, 40.002], [0, 1, 0]), 0.001),
+    (lambda t, on: np.sum((np.array([2, 60]) <= t) & (t < np.array([2.001, 60.001]))), 0.002),
+    (lambda t, on: np.any(np.abs(t - np.array([2.0, 60.0])) < 0.001), 0.004),
+    (lambda t, on: 1 < t + 1 < 1.001 or (t - 7) % 7 > 6.999, 0.015),
+    (lambda t, on: np.exp(-np.abs(t - np.array([2.0, 60.0])) * 1000).sum(), 0.004),
+    (lambda t, on: math.exp(-(((t - on) / 0.001) ** 2)), 0.001 * math.sqrt(math.pi)),
+]
+
+
+@pytest.mark.parametrize("translate", [True, False])
+@pytest.mark.parametrize(("pulse", "area"), PYTHON_PULSES)
+def test_a_pulse_in_python_has_its_area(solve, pulse, area, translate):
+    def slopes(t, y, on):
+        return [1.0 * pulse(t, on)]
+
+    found = solve("", {"y": 0}, [0, 100], {"on": 7.3}, function=slopes, translate=translate)
+    assert_allclose(found[-1], area, 1e-5)
+
+
+@pytest.mark.parametrize(("start", "rate"), [(0, 0.1), (0, 1e7), (-20, 1e7), (1.7e9, 100)])
+def test_each_run_meets_a_millisecond_pulse_at_its_own_time(solve, rate, start):
+    on, times = start + np.linspace(0.5, 8.5, 17), start + np.array([0, 10.0])
+    equations = "dy/dt = 1000 * (on <= t < on + 0.001) - rate * y\ndout/dt = rate * y"
+    found = solve(equations, {"y": 0, "out": 0}, times, {"on": on, "rate": rate})
+    width = (on + 0.001) - on
+    left = 1000 / rate * -np.expm1(-rate * width) * np.exp(-rate * (times[1] - on - width))
+    tolerance = 1e-5 if start < 1e9 else 1e-3
+    assert_allclose(found[:, -1, 0], left, tolerance, atol=1e-15)
+    assert_allclose(found[:, -1, 1], 1000 * width - left, tolerance)
+
+
+def test_an_output_at_a_switch_takes_the_side_that_was_written(solve):
+    equations = "a = t < 2\nb = t <= 2\ndy/dt = a + b"
+    assert solve(equations, {"y": 0}, [0, 2, 3], outputs=("a", "b"))[1].tolist() == [0, 1]
+
+
+def test_curves_that_nearly_coincide_do_not_hold_up_the_search(solve):
+    equations = "dy/dt = exp(-t) > exp(-1.0001 * t)"
+    assert_allclose(solve(equations, {"y": 0}, [0, 10])[-1], 10, 1e-8)
+
+
+def test_a_store_that_runs_dry_stays_empty(solve):
+    times = np.arange(8.0)
+    found = solve(
+        "dy/dt = -0.4 if y > 0 else 0\nroot = sqrt(y)", {"y": 1}, times, outputs=("root",)
+    )
+    assert_allclose(found**2, np.maximum(1 - 0.4 * times, 0), atol=1e-9)
+
+
+def test_a_condition_on_a_state_can_start_another_from_zero(solve):
+    found = solve("dx/dt = x\ndy/dt = x > 5", {"x": 1, "y": 0}, [0, 4], outputs=("y",))
+    assert_allclose(found[-1], 4 - np.log(5), 1e-5)
