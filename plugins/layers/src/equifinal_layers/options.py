@@ -10,6 +10,7 @@ from .algebra.parsing import parse_form
 from .search.rules import OPERATORS, GivenForm, Rules
 
 _ARITHMETIC = ("+", "-", "*", "/")
+_LONGEST = 100
 _SPELLINGS = {"**": "power", "^": "power", "pow": "power"}
 
 
@@ -18,7 +19,7 @@ class Options:
     forms: Mapping[str | int, str] | None = option()
     order: Sequence[str | int] | None = option()
     operators: Sequence[str] | None = option()
-    max_nodes: int = option(at_least=1, at_most=500)
+    max_nodes: int | None = option(at_least=1, at_most=500)
     max_evaluations: int = option(at_least=1)
     max_seconds: float | None = option(above=0)
 
@@ -33,7 +34,9 @@ class Options:
                 index = _position(key, names)
                 forms[index] = GivenForm.of(parse_form(text, names[index], names))
         order = [*(index for index in forms if index not in order), *order]
-        return Rules(self._operators(), forms, tuple(order), self.max_nodes)
+        readable = _LONGEST if forms else min(max(25, 5 + 10 * len(names)), _LONGEST)
+        limits = (self.max_nodes or _LONGEST, self.max_nodes or readable)
+        return Rules(self._operators(), forms, tuple(order), *limits)
 
     def _operators(self) -> frozenset[str]:
         if self.operators is None:

@@ -45,8 +45,9 @@ class LayeredRegressor(Storable, MultiOutputMixin, RegressorMixin, BaseEstimator
     operators : list of str, optional
         Those to use, of "sqrt", "power", "exp", "log", "sin", "cos", "tanh", "atan" and "asin".
         Arithmetic is always there; a list with "+", "-" or "*" but no "/" rules out division.
-    max_nodes : int
-        The most nodes that a formula may have.
+    max_nodes : int, optional
+        The most nodes that a formula may have. By default 100 for one that is exact or leaves
+        only noise; a mere approximation gets 25, and 10 more for each input beyond two.
     max_evaluations : int
         The budget for each output. One evaluation is a formula of 20 nodes on 50 rows, or as much
         other work. The search ends sooner once it has nothing left to explain.
@@ -78,8 +79,8 @@ class LayeredRegressor(Storable, MultiOutputMixin, RegressorMixin, BaseEstimator
         forms: Mapping[str | int, str] | None = None,
         order: Sequence[str | int] | None = None,
         operators: Sequence[str] | None = None,
-        max_nodes: int = 60,
-        max_evaluations: int = 3_000_000,
+        max_nodes: int | None = None,
+        max_evaluations: int = 2_500_000,
         max_seconds: float | None = None,
         random_state: int | None = None,
     ) -> None:

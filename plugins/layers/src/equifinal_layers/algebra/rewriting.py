@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from itertools import combinations
 
 from .sites import sites_of
 from .trees import (
@@ -24,6 +25,8 @@ from .trees import (
     walk,
 )
 
+_PARITY = {"cos": 1, "sin": -1, "tanh": -1, "atan": -1, "asin": -1}
+
 
 def rewrites(formula: Node, tolerance: float) -> Iterator[Node]:
     """Constants that differ by less than `tolerance`, as a ratio, may be taken to be equal."""
@@ -38,11 +41,41 @@ def _variants(node: Node, tolerance: float) -> Iterator[Node]:
         yield from _scale_taken_out(node, tolerance)
         yield from _factor_taken_out(node, tolerance)
         yield from _square_completed(node, tolerance)
+        yield from _logarithms_joined(node, tolerance)
     elif node.op == "multiply":
         yield from _multiplied_out(node)
         yield from _exponent_taken_out(node, tolerance)
-    elif node.op in WAVES:
-        yield from _phase_reduced(node, tolerance)
+    elif node.op == "exp":
+        yield from _as_power(node)
+    elif node.op in _PARITY:
+        yield multiply(number(_PARITY[node.op]), call(node.op, _negated(node.args[0])))
+        if node.op in WAVES:
+            yield from _phase_reduced(node, tolerance)
+
+
+def _negated(total: Node) -> Node:
+    return add(*(multiply(number(-1), term) for term in terms_of(total)))
+
+
+def _as_power(exponential: Node) -> Iterator[Node]:
+    """exp(y log x + z) = x^y exp(z)"""
+    terms = terms_of(exponential.args[0])
+    for term in terms:
+        for logarithm in (factor for factor in factors_of(term) if factor.op == "log"):
+            exponent = multiply(*(factor for factor in factors_of(term) if factor is not logarithm))
+            rest = add(*(other for other in terms if other is not term))
+            yield multiply(power(logarithm.args[0], exponent), call("exp", rest))
+
+
+def _logarithms_joined(total: Node, tolerance: float) -> Iterator[Node]:
+    """a log x - a log y = a log(x / y)"""
+    parts = {term: split_coefficient(term) for term in total.args}
+    for first, second in combinations([t for t in parts if parts[t][1].op == "log"], 2):
+        (a, u), (b, v) = parts[first], parts[second]
+        if a.value:
+            inside = multiply(u.args[0], power(v.args[0], _ratio(b, a.value, a.free, tolerance)))
+            others = [term for term in parts if term not in (first, second)]
+            yield add(multiply(a, call("log", inside)), *others)
 
 
 def _scale_taken_out(total: Node, tolerance: float) -> Iterator[Node]:

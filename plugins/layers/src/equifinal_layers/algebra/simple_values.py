@@ -78,7 +78,7 @@ def simple_value(value: float, margin: float) -> float | None:
         return 0.0
     evidence = math.log(size / margin)
     simple = _simplest_between(size - margin, size + margin)
-    if simple and simple.cost <= max(evidence + 0.5, 2.2):
+    if simple and simple.cost <= max(evidence - 0.3 * simple.cost, 2.2):
         return math.copysign(simple.value, value)
     decimal, cost = _shortest_decimal(value, margin)
     return decimal if cost <= evidence else None

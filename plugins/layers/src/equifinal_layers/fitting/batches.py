@@ -65,7 +65,10 @@ class Batch:
         owners = [each.owner + [0] * (width - len(each.owner)) for each in programs]
         theta = [each.theta + [0.0] * (width - len(each.theta)) for each in programs]
         return cls(
-            code.reshape(-1, 4), np.array(layout), np.array(owners, np.int64), np.array(theta, float)
+            code.reshape(-1, 4),
+            np.array(layout),
+            np.array(owners, np.int64),
+            np.array(theta, float),
         )
 
     def take(self, chosen: Ints) -> "Batch":

@@ -8,15 +8,15 @@ from .compiling import part
 from .machine import COS, RAISE, SCALE, SHIFT, SIN, VALUE
 
 _FASTEST = 60.0  # radians across a curve
-_GOLDEN = (math.sqrt(5) - 1) / 2
+# Each constant strides round the unit interval at an irrational pace of its own.
+_STRIDES = tuple(math.sqrt(n) % 1 for n in (13, 2, 3, 7, 11, 19, 29, 21))
 
 
 @part
 def plausible(code: Ints, i: int, low: float, high: float, draw: int, reach: float) -> float:
     """Guess number `draw` at the constant of instruction `i`, whose operand spans low to high."""
     op, k, size = code[i, 0], code[i, 2], max(abs(low), abs(high))
-    # Each constant follows an evenly spread sequence of its own.
-    share = (0.3 + (draw + 1) * (_GOLDEN + k * (k + 1) * math.sqrt(0.5))) % 1
+    share = (0.37 * k + (draw + 1) * _STRIDES[k % len(_STRIDES)]) % 1
     if op == RAISE:
         return 5.3 * share - 2.3
     if op == VALUE:  # on its own, as in x / c or c**x: anything from about 1 to the input's size

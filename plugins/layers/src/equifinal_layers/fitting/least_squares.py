@@ -11,7 +11,7 @@ import numpy as np
 
 from equifinal import Floats, Ints
 
-from .compiling import kernel, part
+from .compiling import kernel, merged, part
 from .guesses import draws_needed, plausible
 from .machine import (
     RAISE,
@@ -112,7 +112,12 @@ def _linearise(model: Model, rows: Rows, theta: Floats, width: int, work: Work) 
         execute(code, i, rows.x, rows.first, n, theta, work.values)
     if not is_regular(code, n, theta, work.values, rows.reach):
         return math.inf
-    y, w, target, fitted = rows.y[rows.first :], rows.w[rows.first :], work.columns[width], work.values[last]
+    y, w, target, fitted = (
+        rows.y[rows.first :],
+        rows.w[rows.first :],
+        work.columns[width],
+        work.values[last],
+    )
     for r in range(n):
         target[r] = w[r] * (y[r] if model.linear else y[r] - fitted[r])
     _copy(w, work.slopes[last], n)
@@ -128,7 +133,9 @@ def _linearise(model: Model, rows: Rows, theta: Floats, width: int, work: Work) 
 
 
 @part
-def _damped_step(r: Floats, start: int, stop: int, damping: float, out: Floats, step: Floats) -> None:
+def _damped_step(
+    r: Floats, start: int, stop: int, damping: float, out: Floats, step: Floats
+) -> None:
     """Marquardt's step, by rotating a row of damping for each constant into a copy of `r`."""
     extra = out[stop]
     for k in range(start, stop):
@@ -144,18 +151,27 @@ def _damped_step(r: Floats, start: int, stop: int, damping: float, out: Floats, 
             if radius > 0:
                 cos, sin = out[j, j] / radius, extra[j] / radius
                 for m in range(j, stop + 1):
-                    out[j, m], extra[m] = cos * out[j, m] + sin * extra[m], cos * extra[m] - sin * out[j, m]
+                    out[j, m], extra[m] = (
+                        cos * out[j, m] + sin * extra[m],
+                        cos * extra[m] - sin * out[j, m],
+                    )
     _back_substitute(out, start, stop, stop, step)
 
 
-@part
-def _descend(model: Model, rows: Rows, theta: Floats, steps: int, exact: float, work: Work) -> float:
-    """Move `theta` downhill until a step gains a hundredth of a row's share, and return the RSS."""
+@merged
+def _descend(
+    model: Model, rows: Rows, theta: Floats, steps: int, exact: float, work: Work
+) -> float:
+    """Move `theta` downhill until a step gains a hundredth of a row's share, and return the RSS.
+
+    A step that cuts the RSS by a fifth does not count towards `steps`.
+    """
     start, stop, step, trial = model.linear, model.free, work.vectors[0], work.vectors[1]
     rss, damping, refusals, geometric = math.inf, 1e-3, 0, True
     _copy(theta, trial, len(theta))
-    for _ in range(steps + 1):
+    for _ in range(6 * steps + 1):
         found = _linearise(model, rows, trial, stop, work)
+        steps -= not found < 0.8 * rss
         if found < rss:
             gained, rss, promised = rss - found, found, 0.0
             _copy(trial, theta, stop)
@@ -165,12 +181,14 @@ def _descend(model: Model, rows: Rows, theta: Floats, steps: int, exact: float, 
             small = 0.01 * rss / rows.n
             if promised <= small or rss <= exact or (gained <= small and damping < 1e-4):
                 break
-            damping, refusals = damping * (0.3 if refusals else 0.03), 0
+            damping, refusals, geometric = damping * (0.2 if refusals else 0.03), 0, True
         else:
-            damping, refusals = max(damping, 1e-9) * 8.0 ** (refusals + 1), refusals + 1
-            geometric = not geometric
+            damping, refusals = max(damping, 1e-9) * 6.0 ** (refusals + 1), refusals + 1
+            geometric = refusals < 2
             if rss == math.inf or refusals > 4 or rss <= 1e4 * exact:
                 break
+        if steps < 0:
+            break
         _damped_step(work.accepted, start, stop, damping, work.damped, step)
         _move(model, theta, step, geometric, trial)
     return rss
@@ -185,13 +203,18 @@ def _move(model: Model, theta: Floats, step: Floats, geometric: bool, out: Float
         if VALUE <= op <= RAISE and model.linear <= k < model.free:
             scale = theta[model.owner[k]] if model.linear else 1.0
             change = step[k] / scale if scale != 0 else 0.0
-            if geometric and op == SCALE and code[code[i, 1], 3] and abs(change) < 5 * abs(theta[k]):
+            if (
+                geometric
+                and op == SCALE
+                and code[code[i, 1], 3]
+                and abs(change) < 5 * abs(theta[k])
+            ):
                 out[k] = theta[k] * math.exp(change / theta[k])
             else:
                 out[k] = theta[k] + change
 
 
-@part
+@merged
 def _guess(model: Model, rows: Rows, theta: Floats, draw: int, work: Work) -> None:
     """Give each unknown constant a value in scale with what it acts on, whatever the units."""
     code = model.code
@@ -207,8 +230,10 @@ def _guess(model: Model, rows: Rows, theta: Floats, draw: int, work: Work) -> No
     work.operations[0] += 0.5 * (rows.n + 6) * len(code)
 
 
-@part
-def _restart(model: Model, rows: Rows, given: Floats, draws: int, seed: int, out: Floats, work: Work) -> None:
+@merged
+def _restart(
+    model: Model, rows: Rows, given: Floats, draws: int, seed: int, out: Floats, work: Work
+) -> None:
     """Put in `out` the best of several guesses at the constants that `given` leaves unknown."""
     best, trial = math.inf, work.vectors[2][: len(out)]
     _copy(given, out, len(out))
@@ -221,9 +246,15 @@ def _restart(model: Model, rows: Rows, given: Floats, draws: int, seed: int, out
             _copy(trial, out, len(out))
 
 
-@part
+@merged
 def _fit_curve(
-    model: Model, rows: Rows, theta: Floats, neighbour: Floats, enough: float, effort: Ints, work: Work
+    model: Model,
+    rows: Rows,
+    theta: Floats,
+    neighbour: Floats,
+    enough: float,
+    effort: Ints,
+    work: Work,
 ) -> float:
     """Start from `theta`, then from the neighbouring curve, then from guesses, until one will do.
 
@@ -258,6 +289,37 @@ def _fit_curve(
         if best <= enough:
             break
     return best
+
+
+@merged
+def _span(table: Rows, edges: Ints, curve: int) -> Rows:
+    first, end = edges[curve], edges[curve + 1]
+    return Rows(table.x, table.y, table.w, first, end - first, table.reach)
+
+
+@merged
+def _fit_curves(
+    model: Model,
+    table: Rows,
+    edges: Ints,
+    neighbours: Ints,
+    variance: float,
+    effort: Ints,
+    theta: Floats,
+    rss: Floats,
+    work: Work,
+) -> None:
+    """Outwards, each curve learns from its neighbour. On the way back, one that fits repays it."""
+    count = len(neighbours)
+    for visit in range(2 * count - 1):
+        outwards = visit < count
+        curve = visit if outwards else neighbours[2 * count - 1 - visit]
+        tutor = neighbours[visit] if outwards else 2 * count - 1 - visit
+        rows = _span(table, edges, curve)
+        enough = variance * (rows.n + 4 * math.sqrt(rows.n))
+        if outwards or (rss[curve] > enough and rss[curve] > 4 * rss[tutor]):
+            neighbour = theta[tutor][: theta.shape[1] if tutor >= 0 else 0]
+            rss[curve] = _fit_curve(model, rows, theta[curve], neighbour, enough, effort, work)
 
 
 @kernel
@@ -299,20 +361,15 @@ def fit_models(
         np.empty((5, side)),
         np.zeros(1),
     )
-    rss = np.empty((len(layout), len(neighbours)))
+    table, rss = Rows(x, y, w, edges[0], edges[-1], reach), np.empty((len(layout), len(neighbours)))
     for m in range(len(layout)):
         model = Model(code[layout[m, 0] : layout[m, 1]], owners[m], layout[m, 2], layout[m, 3])
-        for curve in range(len(neighbours)):
-            rows = Rows(x, y, w, edges[curve], edges[curve + 1] - edges[curve], reach)
-            near = neighbours[curve]
-            neighbour = theta[m, near][: side - 1 if near >= 0 else 0]
-            enough = variance * (rows.n + 4 * math.sqrt(rows.n))
-            rss[m, curve] = _fit_curve(model, rows, theta[m, curve], neighbour, enough, effort, work)
-            if len(factors) and rss[m, curve] < math.inf:
-                width = factors.shape[1] - 1
-                if _linearise(model, rows, theta[m, curve], width, work) < math.inf:
-                    for k in range(width + 1):
-                        _copy(work.r[k], factors[curve, k], width + 1)
+        _fit_curves(model, table, edges, neighbours, variance, effort, theta[m], rss[m], work)
+        for curve in range(len(factors)):
+            rows, width = _span(table, edges, curve), factors.shape[1] - 1
+            if _linearise(model, rows, theta[m, curve], width, work) < math.inf:
+                for k in range(width + 1):
+                    _copy(work.r[k], factors[curve, k], width + 1)
     return rss, work.operations[0]
 
 

@@ -81,7 +81,7 @@ def _verdict(search: Search, fit: Fit, explained: float) -> Verdict:
     archive = search.archive
     if archive.is_exact(fit):
         return "exact"
-    patternless = archive.neighbourhood.is_noise(residuals_of(fit.formula, search.data))
+    patternless = archive.is_patternless(fit)
     if patternless and not fit.formula.inputs:
         return "constant"
     if explained < (0.5 if patternless else _POOR):

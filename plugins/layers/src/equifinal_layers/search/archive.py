@@ -4,6 +4,7 @@ import math
 from operator import attrgetter
 
 from ..algebra.sites import holds_form
+from ..algebra.symbolic import node_count, symbolic
 from ..algebra.trees import Node, constants_of
 from ..fitting.budget import Budget
 from ..fitting.data import Data
@@ -34,8 +35,10 @@ class Archive:
     @property
     def leaves_noise(self) -> bool:
         """Whether the best formula's residuals have no pattern that another could explain."""
-        best = self.best
-        return bool(best and self.neighbourhood.is_noise(residuals_of(best.formula, self.data)))
+        return self.best is not None and self.is_patternless(self.best)
+
+    def is_patternless(self, fit: Fit) -> bool:
+        return self.neighbourhood.is_noise(residuals_of(fit.formula, self.data))
 
     def front(self) -> list[Fit]:
         """The formulas that fit better than every smaller one, smallest first."""
@@ -64,10 +67,19 @@ class Archive:
         rival = self.by_size.get(formula.size)
         if (
             fit.length < (rival.length if rival else math.inf)
-            and formula.size <= rules.max_nodes
             and (len(constants_of(formula)) < len(self.data) or bool(rules.forms))
             and holds_form(formula) == bool(rules.forms)
             and rules.allows(formula)
+            and self._is_short_enough(fit)
             and self.region.is_safe(formula, self.is_exact(fit))
         ):
             self.by_size[formula.size] = fit
+
+    def _is_short_enough(self, fit: Fit) -> bool:
+        """By the count that users see, which SymPy's own simplifications can raise."""
+        nodes = fit.formula.size
+        if self.rules.max_approximate / 2 < nodes <= self.rules.max_nodes:
+            nodes = node_count(symbolic(fit.formula, [f"x{k}" for k in range(len(self.data.x))]))
+        if nodes <= self.rules.max_approximate or nodes > self.rules.max_nodes:
+            return nodes <= self.rules.max_approximate
+        return self.is_exact(fit) or self.is_patternless(fit)

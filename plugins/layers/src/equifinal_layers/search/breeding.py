@@ -60,7 +60,7 @@ class Breeder:
         formula = (
             formula if self.rules.forms and holds_form(formula) else with_coefficients(formula)
         )
-        small = formula.size <= self.rules.max_nodes + 4 and _depth(formula) <= _DEEPEST
+        small = formula.size <= self.rules.max_nodes + 1 and _depth(formula) <= _DEEPEST
         return formula if small and self.rules.allows(formula) else None
 
     def _in_place_of(self, site: Node, mate: Node) -> Node:

@@ -51,6 +51,7 @@ def grown(fit: Fit, data: Data, rules: Rules, budget: Budget) -> Iterator[Fit]:
     while fit.rss > len(data) * data.resolution**2 and not budget.spent:
         changed = {each.key: each for each in _changes(fit.formula, sample, rules, budget)}
         allowed = [f for f in changed.values() if f.size <= rules.max_nodes + 4 and rules.allows(f)]
+        allowed = [formula for formula in allowed if len(constants_of(formula)) < len(data) - 1]
         trials = [fit_formula(formula, sample, budget, Effort(steps=15)) for formula in allowed]
         if not trials:
             return

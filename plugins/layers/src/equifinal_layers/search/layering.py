@@ -13,7 +13,7 @@ from typing import NamedTuple
 import attrs
 import numpy as np
 
-from ..algebra.trees import Node, constants_of, inputs_of, replace, transform, verbatim
+from ..algebra.trees import WAVES, Node, constants_of, inputs_of, replace, transform, verbatim, walk
 from ..fitting.budget import Budget
 from ..fitting.data import Data, curves_along
 from ..fitting.families import Family, fit_family, parameter_data, tied
@@ -105,18 +105,18 @@ class Layering:
         self._scan(problem, level)
         ranked = problem.ranked()
         fitting = [c for c in ranked if problem.explains(c.family.rss, c.family.dof, slack=2)]
-        forced = not fitting and insist and not self.rules.forms
-        if not fitting and insist:
-            fitting, level = ranked[:1], 0 if forced else level
-        for candidate in fitting[:width]:
+        for candidate in fitting[:width] or ranked[: int(insist)]:
             family = self._on_all_curves(problem, candidate)
             if family is None:
                 continue
-            with self.budget.share(0.08 if forced else 0.8):
-                formula, solved = self._resolved(family, problem.noise, level)
+            # A form that misses the noise can give no more than an approximation, so it gets less.
+            hopeful = bool(self.rules.forms) or problem.explains(family.rss, family.dof, slack=4)
+            if not (hopeful or insist):
+                continue
+            with self.budget.share(0.6 if hopeful else 0.05):
+                formula, solved = self._resolved(family, problem.noise, level if hopeful else 0)
             yield Proposal(formula, family.curves.along, candidate.form)
-            # One parameter carries all that the curves hold, so no other form can do better.
-            if self.budget.spent or (not solved and family.local == 1):
+            if self.budget.spent or not hopeful or (not solved and _loses_nothing(family)):
                 return
 
     def _scan(self, problem: Problem, level: int) -> None:
@@ -172,7 +172,8 @@ class Layering:
         unsolved = []
         for each in ordered:
             problem = self.problem(tables[each], _UNDERSTATED)
-            fit = self._solution(problem, level)
+            with self.budget.share(1 if len(tables) == 1 else 0.6):
+                fit = self._solution(problem, level)
             if problem.solved_by(fit):
                 return each, fit.formula, True
             unsolved.append((fit.rss / len(problem.data), each, fit.formula))
@@ -205,6 +206,12 @@ class Layering:
     @staticmethod
     def _convinces(problem: Problem, fit: Fit) -> bool:
         return problem.solved_by(fit) and (problem.precise or is_brief(fit.formula))
+
+
+def _loses_nothing(family: Family) -> bool:
+    """One parameter carries all that the curves hold, unless it is a wave's and so ambiguous."""
+    waves = (node for node in walk(family.formula) if node.op in WAVES)
+    return family.local == 1 and all(family.constants[0] not in walk(wave) for wave in waves)
 
 
 def is_brief(formula: Node) -> bool:

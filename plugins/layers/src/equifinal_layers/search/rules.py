@@ -33,12 +33,16 @@ class GivenForm(NamedTuple):
 
 @attrs.frozen
 class Rules:
-    """`order` lists the inputs that must come first, innermost layer first."""
+    """`order` lists the inputs that must come first, innermost layer first.
+
+    A formula may have `max_nodes`, but only `max_approximate` if its residuals show a pattern.
+    """
 
     operators: frozenset[str] = frozenset(OPERATORS)
     forms: Mapping[int, GivenForm] = attrs.field(factory=dict)
     order: tuple[int, ...] = ()
     max_nodes: int = 100
+    max_approximate: int = 45
 
     def next_inputs(self, inputs: tuple[int, ...]) -> tuple[int, ...]:
         """Those of `inputs` that may make the next layer."""

@@ -46,7 +46,7 @@ def finalists(archive: Archive, budget: Budget) -> list[Finalist]:
 def effective_rows(archive: Archive, fit: Fit) -> float:
     """Rows whose residuals go together tell less than as many independent ones."""
     residuals, rows = residuals_of(fit.formula, archive.data), len(archive.data)
-    if archive.is_exact(fit) or archive.neighbourhood.is_noise(residuals):
+    if archive.is_exact(fit) or archive.is_patternless(fit):
         return rows
     correlation = min(max(archive.neighbourhood.correlation(residuals), 0.0), 0.9)
     return max(rows * (1 - correlation) / (1 + correlation), min(rows, 20))

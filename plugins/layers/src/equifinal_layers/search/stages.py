@@ -19,13 +19,15 @@ from .growing import grown
 from .layering import Layering, Problem, Proposal, is_brief
 from .noise import roughness
 from .rules import Rules
-from .scanning import EVOLVING, Form
+from .scanning import EVOLVING
 from .surrogate import FEWEST_ROWS, surrogate_grid
 
 _SEARCH_ROWS = 10_000
 _BREEDING_ROWS = 300
+_DISTRUST = (10, 2)  # a surrogate's errors are smooth, and so do not average out as noise would
 _FOR_LAYERS = 0.6
 _LARGEST_BRED = 45
+_POLISH = 150_000  # evaluations for a population, once there is only noise left
 _WEAK = 0.1  # a share of the variance left as noise, under which fine points of form are hidden
 
 
@@ -40,6 +42,7 @@ class Search:
     earlier: Sequence["Search"] = ()
     archive: Archive = attrs.field(init=False)
     first_layer: Proposal | None = None
+    offered: set[str] = attrs.field(factory=set)
     grown_from: set[str] = attrs.field(factory=set)
 
     def run(self) -> None:
@@ -51,42 +54,57 @@ class Search:
         self._as_a_whole()
 
     def _in_layers(self) -> None:
-        hints: list[Form] = [each.first_layer.form for each in self.earlier if each.first_layer]
-        layering = Layering(self.rules, self.budget, self.random, hints)
-        problem = layering.problem(self.data)
-        if not problem.scans:
-            self._grow()
-            if self._finished or len(self.data) < FEWEST_ROWS:
-                return
-            grid = surrogate_grid(self.data, list(self.rules.order), self.random, self.budget)
-            problem = layering.problem(grid, noisiest=1.0)
         for each in self.earlier:
             if each.archive.best:
                 self.archive.offer(loosened(each.archive.best.formula))
-        offered, calm = set(), 0
+        hints = [each.first_layer.form for each in self.earlier if each.first_layer]
+        layering = Layering(self.rules, self.budget, self.random, hints)
+        problems, calm = self._problems(layering), 0
         for level in range(EVOLVING + 1):
-            for proposal in layering.proposals(
-                problem, level, 2 + level, insist=level > 0 or bool(self.rules.forms)
-            ):
-                if proposal.formula.key not in offered:
-                    offered.add(proposal.formula.key)
-                    self._take(proposal)
+            for problem in problems:
                 if self.archive.exact:
                     return
-            self._grow()
+                with self.budget.share(1 if len(problems) == 1 else 0.3):
+                    self._take_proposals(layering, problem, level)
+                self._grow()
+                self._learn_noise(problem)
             calm = calm + 1 if self.archive.leaves_noise else 0
-            if self._finished or calm > 2 or self.budget.spent:
+            if self._finished or calm > 1 or self.budget.spent:
                 return
-            self._learn_noise(problem)
+
+    def _problems(self, layering: Layering) -> list[Problem]:
+        """The rows if they form curves, and otherwise a surrogate's grid, trusted less and more."""
+        problem = layering.problem(self.data)
+        if problem.scans:
+            return [problem]
+        self._grow()
+        given = bool(self.rules.forms)
+        if not given and (self._finished or self.budget.spent or len(self.data) < FEWEST_ROWS):
+            return []
+        grid = surrogate_grid(self.data, list(self.rules.order), self.random, self.budget)
+        return [layering.problem(attrs.evolve(grid, w=grid.w / k), noisiest=1.0) for k in _DISTRUST]
+
+    def _take_proposals(self, layering: Layering, problem: Problem, level: int) -> None:
+        insist = level > 0 or bool(self.rules.forms)
+        for proposal in layering.proposals(problem, level, 2 + level, insist):
+            formula = proposal.formula
+            if formula.key not in self.offered and formula.size <= 2 * self.rules.max_nodes + 20:
+                self.offered.add(formula.key)
+                self._take(proposal)
+            if self.archive.exact:
+                return
 
     def _take(self, proposal: Proposal) -> None:
-        if self.archive.offer(proposal.formula) is self.archive.best or self.first_layer is None:
+        fit = self.archive.offer(proposal.formula)
+        if fit is self.archive.best or self.first_layer is None:
             self.first_layer = proposal
 
     def _learn_noise(self, problem: Problem) -> None:
         """A formula's residuals hold all the noise and less of the signal than the data do."""
         best = self.archive.best
-        for curves in (scan.curves for scan in problem.scans if best and problem.data is self.data):
+        if best is None or problem.data is not self.data:
+            return
+        for curves in (scan.curves for scan in problem.scans):
             residuals = residuals_of(best.formula, curves.data) / curves.data.w
             problem.learn_noise(
                 roughness(attrs.evolve(curves, data=attrs.evolve(curves.data, y=residuals)))
@@ -115,18 +133,18 @@ class Search:
     def _as_a_whole(self) -> None:
         """Populations follow one another: from the archive, then from nothing, and so on."""
         inputs, idle, epoch = self.rules.open_inputs(self.data.inputs), 0, 0
-        rules = attrs.evolve(self.rules, max_nodes=min(self.rules.max_nodes, _LARGEST_BRED))
+        rules = attrs.evolve(self.rules, max_nodes=min(self.rules.max_approximate, _LARGEST_BRED))
         while inputs and self.archive.best and not (self._finished or self.budget.spent):
             before = self.archive.best.length
             afresh = epoch % 3 and not self.rules.forms
             seeds = [] if afresh else [copied(fit.formula) for fit in self.archive.front()]
-            with self.budget.share(0.9):
+            with self.budget.share(0.9, most=_POLISH if self.archive.leaves_noise else math.inf):
                 bred = self._bred(seeds, Breeder(inputs, rules, self.random))
             for fit in bred:
                 self.archive.offer(fit.formula)
             self._grow()
             epoch, idle = epoch + 1, 0 if self.archive.best.length < before - 1 else idle + 1
-            if not bred or idle >= (2 if self.archive.leaves_noise else 12):
+            if not bred or idle >= (1 if self.archive.leaves_noise else 12):
                 return
 
     def _bred(self, seeds: list[Node], breeder: Breeder) -> list[Fit]:

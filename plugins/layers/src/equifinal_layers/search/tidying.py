@@ -17,15 +17,19 @@ from ..fitting.programs import values_of
 
 _QUICK = Effort(steps=10)
 _TRIAL_ROWS = 300
+_MOST_WORK = 40_000  # evaluations; tidying goes on when the budget is spent, but not for long
 _REDUNDANT = 1e-3
 
 
 def tidied(fit: Fit, data: Data, budget: Budget, prune: bool = False) -> Fit:
     """Take rewrites, snaps and, if asked, cuts, for as long as one shortens the description."""
     refused: set[str] = set()
+    limit = budget.used + _MOST_WORK
     while math.isfinite(fit.length):
         shorter = None
         for formula in _simpler(fit, data, budget, prune):
+            if budget.used > limit:
+                break
             if formula.key not in refused:
                 trial = fit_formula(formula, data, budget, _QUICK)
                 if trial.length < fit.length - 1e-6:
