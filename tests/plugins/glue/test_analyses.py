@@ -268,3 +268,12 @@ def test_the_analyses_import_nothing_heavy():
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout
     assert "equifinal_glue.analyses.rejection" in loaded
     assert not {"scipy.stats", "pandas", "numba"} & set(loaded.split())
+
+
+def test_chains_get_no_analysis_that_takes_draws_for_independent():
+    sampler, measure = {"use": "emcee", "ess": 200}, {"use": "gaussian", "sigma": 0.2}
+    priors = {"a": "normal(0, 1)", "b": "normal(0, 1)"}
+    keys = {"sampler": sampler, "measures": [measure], "criteria": [], "likelihood": None}
+    result = run("y = a + b * t", priors, **keys)
+    assert result.ensemble.chains
+    assert not {"sensitivity", "interactions", "equifinal_sets", "sample_size"} & {*result.findings}

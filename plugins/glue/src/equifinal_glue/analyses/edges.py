@@ -69,7 +69,7 @@ def _declared(sample: Sample) -> dict[str, Parameter]:
     *_, (name, options) = Structure.of(sample.result, sample.number).layers()
     model = None if "function" in options else rebuilt("model", {"use": name, **options})
     parts = [model, *terms_of(sample.result, sample.number), *sample.workbench.measures.values()]
-    return {each.name: each for part in parts if part is not None for each in part.parameters}
+    return {each.name: each for part in parts for each in getattr(part, "parameters", ())}
 
 
 def _has_room(edge: dict[str, Any], sample: Sample, declared: Mapping[str, Parameter]) -> bool:

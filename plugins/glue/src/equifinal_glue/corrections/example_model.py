@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from equifinal import Floats, PythonModel
+from equifinal import Floats, Model, component
 
 RAIN = [0, 4, 9, 0, 0, 2, 0, 1]
 
 
-def tank() -> PythonModel:
-    return PythonModel(_linear_tank, outputs=("flow",))
+def tank() -> Model:
+    return component("model", {"use": _linear_tank, "outputs": ["flow"]})
 
 
 def _linear_tank(rain: Floats, k: float) -> Floats:

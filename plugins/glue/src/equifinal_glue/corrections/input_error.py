@@ -64,10 +64,10 @@ class UncertainInputs(Wrapper):
         return [Example(model, parameters={"k": "uniform(0, 1)"}, data=data) for model in models]
 
     def resolve(self, names: StudyNames) -> Model:
-        if isinstance(self.model, Inadequacy):
+        if isinstance(wrapped := cast(object, self.model), Inadequacy):
             # The two commute, and only the model itself can scale its inputs at full speed.
-            inner = attrs.evolve(self, model=self.model.model)
-            return attrs.evolve(self.model, model=inner).resolve(names)
+            inner = cast(Model, attrs.evolve(self, model=wrapped.model))
+            return attrs.evolve(wrapped, model=inner).resolve(names)
         terms = multipliers(names.levels, self.constant, self.per_event, self.gap, self.events)
         own = {x for term in terms for each in term.parameters for x in (each.name, each.like)}
         model = self._inner(names, own.__contains__)
@@ -107,6 +107,10 @@ class _Scaled(Wrapped):
     @property
     def compiled(self) -> bool:
         return self._scalable and self.model.compiled
+
+    @property
+    def thread_safe(self) -> bool:
+        return self._scalable and self.model.thread_safe
 
     def bind(self, data: ModelData) -> Simulator:
         split, courses = self._splitter(), [term.bind(data) for term in self.terms]

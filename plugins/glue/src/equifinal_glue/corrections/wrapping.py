@@ -1,6 +1,5 @@
 """What the models that wrap a model share."""
 
-from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Literal, Protocol, TypeAlias
@@ -37,28 +36,13 @@ class Term(Protocol):
 
 
 @attrs.frozen
-class Wrapper(Model):
+class Wrapper:
     """A wrapper as the study spells it. It takes effect once resolved."""
 
     model: Model = option(help='The model itself, as in model = { use = "hymod" }.')
 
     def __attrs_post_init__(self) -> None:
         object.__setattr__(self, "model", component("model", self.model))
-
-    @property
-    def parameters(self) -> Sequence[Parameter]:
-        return self.model.parameters
-
-    @property
-    def outputs(self) -> Sequence[str]:
-        return self.model.outputs
-
-    @abstractmethod
-    def resolve(self, names: StudyNames) -> Model: ...
-
-    def bind(self, data: ModelData) -> Simulator:
-        names = StudyNames(tuple(each.name for each in self.parameters), columns=(*data.inputs,))
-        return self.resolve(names).bind(data)
 
     def _inner(self, names: StudyNames, is_own: Callable[[str], bool]) -> Model:
         """The model resolved against the study, without the wrapper's own parameters."""
@@ -108,6 +92,10 @@ class Wrapped(Model):
     @property
     def compiled(self) -> bool:
         return self.model.compiled
+
+    @property
+    def thread_safe(self) -> bool:
+        return self.model.thread_safe
 
     @property
     def files(self) -> Sequence[Path]:
