@@ -52,7 +52,7 @@ def test_rejection_takes_the_four_ways_forward(read, study):
     result = study(criteria={"use": "threshold", "min": 0.999}).run()
     page = read(result)
     assert page.within("h1") == ["None of 600 runs is acceptable"]
-    assert f"The best nse of any run is {result.runs.nse.max():.4f}." in page.text
+    assert f"The best of them has nse = {result.runs.nse.max():.4f}." in page.text
     assert len([text for text in page.within("h3") if text.endswith("?")]) == 4
     assert "runs kept" in page.within("text")
     assert "Prediction bounds" not in page.text

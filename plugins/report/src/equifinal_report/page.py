@@ -49,6 +49,7 @@ class Drawn:
     number: int
     caption: str
     markup: str
+    inches: float
 
 
 def report(result: Result) -> Report:
@@ -116,11 +117,12 @@ class _Writer:
 
     def _drawn(self, plot: Plot) -> Drawn | Caution:
         try:
-            drawing = markup(plot.draw(), salt=str(self._figures))
+            figure = plot.draw()
+            drawing = markup(figure, salt=str(self._figures))
         except Exception as error:
             return self._left_out("A figure", error)
         self._figures += 1
-        return Drawn(self._figures, plot.caption, drawing)
+        return Drawn(self._figures, plot.caption, drawing, figure.get_figwidth())
 
     def _left_out(self, what: str, error: Exception) -> Caution:
         text = f"{what} is left out of the report: it raised {type(error).__name__}: {error}"

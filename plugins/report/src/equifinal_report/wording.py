@@ -48,6 +48,10 @@ def to_precision(value: float | None, spread: float | None) -> str:
     return number(rounded, min(digits, 15)) if digits >= 2 else number(value, 2)
 
 
+def give_or_take(value: str, error: float | None) -> str:
+    return "\N{NO-BREAK SPACE}".join([value, "\N{PLUS-MINUS SIGN}", number(error, 2)])
+
+
 def percent(share: float | None, decimals: int = 1) -> str:
     """Never rounded to none or all unless it is."""
     if share is None or math.isnan(share):

@@ -2,6 +2,7 @@
 
 import functools
 import unicodedata
+from pathlib import Path
 
 from matplotlib import font_manager
 from matplotlib.figure import Figure
@@ -36,11 +37,10 @@ def lend_fonts(figure: Figure) -> None:
 
 @functools.cache
 def _family_with(letter: str) -> str:
-    upright = {x.name for x in font_manager.fontManager.ttflist if x.style == "normal"}
-    others = sorted(upright - {"Last Resort High-Efficiency"}, key=lambda x: ("Sans" not in x, x))
-    return next((family for family in (FONT, *others) if _has(family, letter)), FONT)
-
-
-def _has(family: str, letter: str) -> bool:
-    path = font_manager.findfont(font_manager.FontProperties(family=[family]))
-    return bool(font_manager.get_font(path).get_char_index(ord(letter)))
+    plain = [x for x in font_manager.fontManager.ttflist if (x.style, x.weight) == ("normal", 400)]
+    for font in sorted(plain, key=lambda x: (x.name != FONT, "Sans" not in x.name, x.name)):
+        # matplotlib's own last resort has a box for every letter.
+        usable = "Last Resort" not in font.name and Path(font.fname).is_file()
+        if usable and font_manager.get_font(font.fname).get_char_index(ord(letter)):
+            return font.name
+    return FONT

@@ -130,7 +130,9 @@ def _long_record(series: Series, output: str, log: bool | None) -> tuple[Sheet, 
     ends = as_numbers(stretch.times[[0, -1]])
     whole.axvspan(*ends, fill=False, edgecolor=MUTED, linewidth=0.6, zorder=4, clip_on=False)
     close = sheet.wide_panel(2.88 + strip, 1.9)
-    _draw(close, stretch, bool(log), output)
+    # Peaks show best on a linear scale, unless the bounds would flatten the observations.
+    dwarfed = len(stretch.observed) > 0 and (stretch.bands > 4 * stretch.observed.max()).any()
+    _draw(close, stretch, bool(log or dwarfed) and whole.get_yscale() == "log", output)
     period = " to ".join(map(moment, stretch.times[[0, -1]]))
     entitle(close, f"A typical stretch, boxed above: {period}")
     align_left(sheet.axes)

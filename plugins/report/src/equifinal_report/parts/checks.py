@@ -10,7 +10,7 @@ from ..blocks import Blocks, Heading, Plot, Table
 from ..figures.checks import pareto_k, prior_predictive
 from ..series import time_axis
 from ..terms import arrays_of
-from ..wording import counted, isolated, moment, number, round_number, to_precision
+from ..wording import counted, give_or_take, isolated, moment, number, round_number, to_precision
 from .fit import drawn_outputs
 
 _MOST_DOUBTFUL = 8
@@ -44,15 +44,15 @@ def _leave_one_out(result: Result) -> Blocks:
     limit = round_number(found["k_limit"], 2)
     trust = (
         f"For {found['doubtful']:,} of the {counted(found['observations'], 'observation')}, "
-        f"Pareto k is above {limit}: each sways the posterior too much for the estimate to be "
-        "reliable."
+        f"Pareto k is above {limit}: such an observation sways the posterior too much for the "
+        "estimate to be reliable."
         if found["doubtful"]
         else f"The estimate is reliable: no observation has a Pareto k above {limit}."
     )
     yield Heading("Leaving one observation out")
     yield (
         "By PSIS-LOO, the expected log predictive density is "
-        f"{to_precision(found['elpd'], found['se'])} \N{PLUS-MINUS SIGN} {number(found['se'], 2)}, "
+        f"{give_or_take(to_precision(found['elpd'], found['se']), found['se'])}, "
         f"with {number(found['p_loo'], 2)} effective parameters. It serves to compare models of "
         f"the same observations, where higher is better. {trust}"
     )

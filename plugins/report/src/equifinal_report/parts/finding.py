@@ -12,7 +12,7 @@ from ..privacy import file_name, without_folders
 from ..sampled import sampled
 from ..series import main_outputs, time_axis
 from ..terms import is_bayesian, is_prediction, leading_score, qualified
-from ..wording import BAND, counted, isolated, listing, moment, number, percent
+from ..wording import BAND, counted, give_or_take, isolated, listing, moment, number, percent
 from .record import criterion_in_words, model_names
 
 _NOMINAL = 0.9
@@ -73,7 +73,7 @@ def _rejection(result: Result) -> Iterator[str]:
         yield f"No run meets {_criteria(result)}, so there are no bounds."
     scores = ensemble.scores[name]
     best = scores[np.nanargmax(merit(scores, result.direction(name)))]
-    yield f"The best {isolated(name)} of any run is {number(best, 4)}."
+    yield f"The best of them has {isolated(name)} = {number(best, 4)}."
     yield (
         "That is a finding in itself: as far as this search can tell, the model cannot reproduce "
         "these data as closely as the study demands."
@@ -173,7 +173,7 @@ def _parameters(result: Result) -> Iterator[str]:
     every = sampled(result)
     if is_bayesian(result) and 0 < len(every) <= 2 * _FEW:
         estimates = [
-            f"{isolated(x.title)} = {x.spelled(mean)} \N{PLUS-MINUS SIGN} {number(sd, 2)}"
+            f"{isolated(x.title)} = {give_or_take(x.spelled(mean), sd)}"
             for x in every
             if len(x.kept)
             for mean, sd in [(x.figures["mean"], x.figures["sd"])]
