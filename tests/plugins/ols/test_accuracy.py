@@ -5,6 +5,7 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
+from threadpoolctl import threadpool_limits
 
 from equifinal_ols import OLSRegressor
 
@@ -68,6 +69,21 @@ def test_a_small_difference_of_large_columns_is_collinear():
     learner = OLSRegressor().fit(X, rng.normal(size=200))
     assert learner.collinear_ == ["x2"]
     assert np.isfinite(learner.predict_interval(X)).all()
+
+
+def test_many_rows_are_exact_with_any_number_of_threads():
+    x = np.arange(100_000.0) % 21
+    X, y = x[:, None] ** np.arange(1, 6), sum(x**power for power in range(6))
+    X[-1, 0] = np.nan
+    assert OLSRegressor().fit(X, y).coef_ == pytest.approx(np.ones(5), rel=1e-14)
+
+    noisy, found = y + np.random.default_rng(0).normal(size=len(y)), []
+    for threads in (1, 2):
+        with threadpool_limits(threads):
+            learner = OLSRegressor().fit(X, noisy)
+            found.append(learner.predict_interval(X))
+    np.testing.assert_array_equal(*found)
+    np.testing.assert_allclose(found[0][-9:-1], learner.predict_interval(X[-9:-1]))
 
 
 def test_memory_layout_does_not_matter():

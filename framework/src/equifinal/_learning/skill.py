@@ -15,7 +15,8 @@ class Skill:
     """Scores over the `rows` that got a prediction, weighted as those are.
 
     A regressor has `rmse`, `mae`, `r2` and, if it gives intervals, their `coverage` and mean
-    `width`. A classifier has `accuracy`, beside the `baseline` of always naming the commonest class.
+    `width`. A classifier has `accuracy`, beside the `baseline` of always naming the commonest
+    class.
     """
 
     rows: int

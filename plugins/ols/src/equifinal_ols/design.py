@@ -9,8 +9,8 @@ import pandas as pd
 from equifinal import Bools, Floats, InputError
 
 from .inputs import Inputs, as_table, as_vector, column_names
-from .kernels import column_ranges
 from .limits import require_size
+from .passes import column_ranges
 from .responses import Response
 from .times import times_of
 
@@ -32,7 +32,9 @@ class Sample:
     dropped: int
 
     def root_weights(self) -> Floats:
-        return np.ones(len(self.target)) if self.weights is None else np.sqrt(self.weights)
+        if self.weights is None:
+            return np.broadcast_to(1.0, len(self.target))
+        return np.sqrt(self.weights)
 
 
 @attrs.define

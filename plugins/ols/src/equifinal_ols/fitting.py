@@ -11,9 +11,9 @@ from equifinal import Floats, InputError
 from . import sandwich
 from .design import Sample
 from .diagnostics import Diagnostics
-from .kernels import line_and_spread
 from .least_squares import Solution, evaluate, solve
 from .line import LastRow, Line
+from .passes import line_and_spread, weighted_sums
 from .times import Gaps
 from .uncertainty import Scenario
 
@@ -127,8 +127,7 @@ def _diagnose(sample: Sample, solution: Solution, residuals: Floats) -> Diagnost
     squares -= squares.sum() / len(squares)
     if sample.weights is not None:
         squares *= sample.root_weights()
-    root = solution.root
-    along = squares.sum() * root[0] + (squares @ sample.matrix) @ root[1:]
+    along = weighted_sums(sample.matrix, squares) @ solution.root
     # Centring has removed the constant's direction, unless weights bend it.
     slopes = len(along) - (solution.kept[0] and sample.weights is None)
     return Diagnostics.of(residuals, along @ along, slopes)

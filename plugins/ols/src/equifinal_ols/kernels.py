@@ -1,4 +1,4 @@
-"""The compiled passes over the rows, and the factorisation between them.
+"""The compiled loops that `passes` runs over each part of the rows, and the factorisation.
 
 Term 0 is always the constant. It is never stored, so the user's array is not copied.
 """
@@ -35,9 +35,8 @@ def _load(block: Floats, rows: Floats) -> None:
             block[column + 1, row] = rows[row, column]
 
 
-@njit((MATRIX,), cache=True)
+@njit((MATRIX,), cache=True, nogil=True)
 def column_ranges(matrix: Floats) -> Floats:
-    """Each column's least and greatest value, as `(2, columns)`. The least is NaN if any is."""
     block = np.empty((matrix.shape[1] + 1, min(BLOCK, len(matrix))))
     low, high = np.full(block.shape, np.inf), np.full(block.shape, -np.inf)
     for start in range(0, len(matrix), BLOCK):
@@ -76,9 +75,8 @@ def _exact_dot(block: Floats, i: int, j: int, bound: float) -> Pair:
     return heads, rests
 
 
-@njit((MATRIX, VECTOR, VECTOR, VECTOR), cache=True)
+@njit((MATRIX, VECTOR, VECTOR, VECTOR), cache=True, nogil=True)
 def cross_products(matrix: Floats, target: Floats, row_scale: Floats, scale: Floats) -> Floats:
-    """The lower triangle of `Z'Z` as pairs, where `Z` is `[1, matrix, target]`, scaled."""
     size = len(scale)
     products = np.zeros((size, size, 2))
     block, lengths = np.empty((size, min(BLOCK, len(target)))), np.empty(size)
@@ -99,6 +97,15 @@ def cross_products(matrix: Floats, target: Floats, row_scale: Floats, scale: Flo
                 part = _exact_dot(block, i, j, lengths[i] * lengths[j])
                 products[i, j, 0], products[i, j, 1] = add(_pair(products, i, j), part)
     return products
+
+
+@njit((float64[:, :, ::1], float64[:, :, ::1]), cache=True)
+def add_pairs(total: Floats, part: Floats) -> Floats:
+    """Add one lower triangle of pairs into another."""
+    for i in range(len(total)):
+        for j in range(i + 1):
+            total[i, j, 0], total[i, j, 1] = add(_pair(total, i, j), _pair(part, i, j))
+    return total
 
 
 @njit
@@ -169,16 +176,17 @@ def _add_two_forms(u: Floats, v: Floats, forms: Floats, i: int, block: Floats) -
                 v[row] = v[row] + e * p + f * q + g * r + h * s
 
 
-@njit((MATRIX, VECTOR, MATRIX), cache=True)
-def line_and_spread(matrix: Floats, coefficients: Floats, root: Floats) -> tuple[Floats, Floats]:
-    """`x @ coefficients` and `|x @ root|^2` for each row `x` of `[1, matrix]`."""
+@njit((MATRIX, VECTOR, MATRIX, float64[::1], float64[::1]), cache=True, nogil=True)
+def line_and_spread(
+    matrix: Floats, coefficients: Floats, root: Floats, line: Floats, spread: Floats
+) -> None:
+    """Fill `line`, and add to `spread`."""
     count, width = len(matrix), min(BLOCK, len(matrix))
     forms = np.zeros((2 * (root.shape[1] // 2 + 1), 4 * (matrix.shape[1] // 4 + 1)))
     for term in range(matrix.shape[1] + 1):
         forms[0, term] = coefficients[term]
         for column in range(root.shape[1]):
             forms[column + 1, term] = root[term, column]
-    line, spread = np.empty(count), np.zeros(count)
     block, u, v = np.ones((forms.shape[1], width)), np.zeros(width), np.zeros(width)
     for start in range(0, count, BLOCK):
         _load(block, matrix[start : start + BLOCK])
@@ -191,7 +199,17 @@ def line_and_spread(matrix: Floats, coefficients: Floats, root: Floats) -> tuple
             for row in range(len(squares)):
                 squares[row] += u[row] ** 2 + v[row] ** 2
                 u[row] = v[row] = 0.0
-    return line, spread
+
+
+@njit((MATRIX, VECTOR), cache=True, nogil=True)
+def weighted_sums(matrix: Floats, weights: Floats) -> Floats:
+    sums = np.zeros(matrix.shape[1] + 1)
+    for row in range(len(matrix)):
+        weight = weights[row]
+        sums[0] += weight
+        for column in range(matrix.shape[1]):
+            sums[column + 1] += weight * matrix[row, column]
+    return sums
 
 
 @njit((VECTOR,), cache=True)

@@ -11,7 +11,7 @@ import numpy as np
 
 from equifinal import Bools, Floats
 
-from . import kernels
+from . import kernels, passes
 
 
 @attrs.frozen
@@ -43,10 +43,12 @@ def solve(
 ) -> Solution:
     """`ranges` holds the least and the greatest value of each column of the matrix."""
     # Powers of two bring every column near 1 without rounding, so that no square overflows.
-    largest = np.concatenate(([1.0], np.abs(ranges).max(axis=0), [np.abs(target).max()]))
+    largest = np.concatenate(
+        ([1.0], np.abs(ranges).max(axis=0), [max(target.max(), -target.min())])
+    )
     scale = np.ldexp(1.0, -np.frexp(largest * root_weights.max())[1].clip(-1000, 1000))
     scale[0] *= intercept
-    factor = kernels.cross_products(matrix, target, root_weights, scale)
+    factor = passes.cross_products(matrix, target, root_weights, scale)
     slopes, unexplained, kept = kernels.regress_in_turn(factor)
 
     term_scale, target_scale, kept, exact = scale[:-1], scale[-1], kept[:-1], not kept[-1]

@@ -8,8 +8,9 @@ import numpy as np
 from equifinal import Bools, Floats, InputError
 
 from .diagnostics import Diagnostics
-from .kernels import COLLINEAR, line_and_spread
+from .kernels import COLLINEAR
 from .least_squares import evaluate
+from .passes import line_and_spread
 from .times import fade, in_steps
 from .uncertainty import Scenario, pool
 

@@ -37,7 +37,8 @@ def pool(
     disagreement between scenarios into lost degrees of freedom (after Satterthwaite, 1946).
     """
     if len(scenarios) == 1:
-        return np.sqrt(next(iter(variances))), dof
+        (variance,) = variances
+        return np.sqrt(variance, out=variance), dof
     mean = mean_square = np.zeros(1)
     for scenario, variance in zip(scenarios, variances, strict=True):
         logarithm = np.log(np.maximum(variance, np.finfo(float).tiny))
