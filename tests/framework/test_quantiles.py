@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from equifinal import weighted_quantiles
+from equifinal._results.quantiles import Distributions
 
 SHARES = np.array([0.0503, 0.5007, 0.9501])
 ANY_VALUE = st.floats(allow_nan=False) | st.sampled_from([0.0, -0.0, 1.0, 1 + 2e-16, 1 + 4e-16])
@@ -42,3 +43,18 @@ def test_members_without_a_value_take_no_part():
     values = np.array([[np.nan, 3, 1, 2], [np.nan] * 4])
     found = weighted_quantiles(values, np.array([97.0, 1, 1, 1]), SHARES)
     np.testing.assert_array_equal(found, [[1, 2, 3], [np.nan] * 3])
+
+
+@given(st.data(), st.integers(1, 30))
+def test_the_crps_is_the_expected_error_less_half_the_expected_spread(data, members):
+    numbers = st.floats(-100, 100) | st.sampled_from([0.0, 1.0])
+    values = data.draw(arrays(float, (3, members), elements=numbers))
+    weights = data.draw(arrays(float, members, elements=st.integers(1, 9)))
+    rows, observed = np.array([0, 0, 2]), data.draw(arrays(float, 3, elements=numbers))
+    shares, x = weights / weights.sum(), values[rows]
+    expected = (
+        abs(x - observed[:, None]) @ shares - abs(x[:, None] - x[..., None]) @ shares @ shares / 2
+    )
+    np.testing.assert_allclose(
+        Distributions(values, weights).crps(rows, observed), expected, atol=1e-9
+    )

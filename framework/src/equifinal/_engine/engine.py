@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 
 import attrs
+import numpy as np
 
 from .._components import Used
 from .._contracts.executor import Executor
@@ -39,6 +40,9 @@ def started(
     if cores is not None and cores not in range(1, MOST_WORKERS + 1):
         raise InputError(f'"workers" must be from 1 to {MOST_WORKERS:,}, not {cores}.')
     progress.stage("Preparing")
+    # Once glibc has freed a block this large, it keeps smaller ones for use again. Otherwise each
+    # batch's arrays are fresh pages, which can cost more than the model.
+    np.empty(30 * 2**20, dtype=np.uint8)
     with ExitStack() as stack:
         workers = Workers([Runner(problem) for problem in problems], cores, executor, stack)
         stores = [stack.enter_context(closing(SeriesStore())) for _ in problems]

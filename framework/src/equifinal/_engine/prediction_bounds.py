@@ -1,5 +1,6 @@
 """Computing prediction bounds, window by window, on all cores."""
 
+import threading
 from collections.abc import Sequence
 
 import numpy as np
@@ -12,7 +13,7 @@ from .member_series import windows
 from .noise import Noise
 from .tasks import Runs
 
-_CHUNK_CELLS = 2**16
+_CHUNK_CELLS = 2**17
 
 
 class BoundsJob:
@@ -42,6 +43,7 @@ class BoundsJob:
         self._crps = {
             x: np.full(len(cells.rows), np.nan) for x, cells in self._dataset.cells.items()
         }
+        self._this_thread = threading.local()
         self._present = np.ones((rows, len(self._outputs)))
 
     def run(self) -> Bounds:
@@ -78,7 +80,7 @@ class BoundsJob:
     def _summarise(self, first: int, series: Floats) -> None:
         here = slice(first, first + len(series))
         for index, output in enumerate(self._outputs):
-            rows = Distributions(np.ascontiguousarray(series[:, index]), self._weights)
+            rows = self._sorted(series[:, index], self._weights)
             self._plain[here, index] = rows.quantiles(self._asked)
             self._present[here, index] = rows.present
             if output not in self._formal:
@@ -87,9 +89,15 @@ class BoundsJob:
             for index, drawn in zip(
                 noise.outputs, noise.add(first, series).swapaxes(0, 1), strict=True
             ):
-                rows = Distributions(np.ascontiguousarray(drawn), np.ones(noise.draws))
+                rows = self._sorted(drawn, np.ones(noise.draws))
                 self._noisy[here, index] = rows.quantiles(self._probabilities)
                 self._judge(self._outputs[index], here, rows)
+
+    def _sorted(self, values: Floats, weights: Floats) -> Distributions:
+        """Each thread's next call takes over the memory of its last."""
+        if len(getattr(self._this_thread, "work", ())) < Distributions.WORK * values.size:
+            self._this_thread.work = np.empty(Distributions.WORK * values.size)
+        return Distributions(np.ascontiguousarray(values), weights, self._this_thread.work)
 
     def _judge(self, output: str, here: slice, rows: Distributions) -> None:
         cells, first = self._dataset.cells[output], here.start + self._dataset.warmup

@@ -44,8 +44,8 @@ class Scoring:
         faults: dict[int, str] = {}
         cells = {key: x.transform(series[x.cells]) for key, x in self._distinct.items()}
         for (outputs, transform, *_), simulated in cells.items():
-            if not (finite := np.isfinite(simulated)).all():
-                spoilt = np.flatnonzero(sound & ~finite.all(axis=0))
+            if not np.isfinite(np.einsum("ij->j", simulated)).all():  # One pass finds most sound.
+                spoilt = np.flatnonzero(sound & ~np.isfinite(simulated).all(axis=0))
                 what = f"the {transform} of " * bool(transform) + quoted(outputs)
                 faults |= dict.fromkeys(
                     spoilt.tolist(), f"{what} is NaN or infinite in a scored row"

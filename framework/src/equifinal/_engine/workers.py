@@ -30,7 +30,7 @@ T = TypeVar("T")
 
 # In seconds: how long a task should last, and how much work repays threads or processes.
 _TASK = 0.02
-_WORTH_THREADS = 0.0005
+_WORTH_THREADS = 0.004
 _WORTH_PROCESSES = 0.5
 
 _VECTORISED_CELLS = 2**23

@@ -1,12 +1,14 @@
 """Weighted quantiles, and the CRPS, of many rows at once."""
 
+import math
+
 import numpy as np
 from numpy.typing import ArrayLike
 
 from .._contracts.arrays import Bools, Floats, Ints
 
 # Rounding in a running sum must not decide whether fifty weights of 0.01 reach 0.5.
-_ROUNDING = 1e-12
+_ROUNDING = 1e-11
 
 
 def weighted_quantiles(values: ArrayLike, weights: ArrayLike, probabilities: ArrayLike) -> Floats:
@@ -26,16 +28,22 @@ class Distributions:
     last bits of its value. A row where those bits could matter is put in order the slow way.
     """
 
-    def __init__(self, values: Floats, weights: Floats) -> None:
+    WORK = 5
+    """How many times the size of the values `work` must be."""
+
+    def __init__(self, values: Floats, weights: Floats, work: Floats | None = None) -> None:
+        """`work` is memory to use again, since fresh pages cost more than the sorting does."""
+        size = self.WORK * values.size
+        planes = (np.empty(size) if work is None else work[:size]).reshape(-1, *values.shape)
+        self._sorted, order, self._reached, *self._spare = planes
         self._values, self._weights = values, weights
+        self._keys, self._order = self._sorted.view(np.int64), order.view(np.int64)
         self._last_bits = (1 << values.shape[1].bit_length()) - 1
-        self._keys = values.view(np.int64) & ~self._last_bits
+        np.bitwise_and(values.view(np.int64), ~self._last_bits, out=self._keys)
         self._keys |= np.arange(values.shape[1])
-        self._sorted = self._keys.view(np.float64)
         self._sorted.sort(axis=1)
-        self._order = self._keys & self._last_bits
-        self._reached = weights.take(self._order, mode="clip")
-        np.cumsum(self._reached, axis=1, out=self._reached)
+        np.bitwise_and(self._keys, self._last_bits, out=self._order)
+        _running_totals(weights.take(self._order, out=self._spare[0], mode="clip"), self._reached)
         # NaN and infinity, which with a number in its last bits is NaN, sort to an end.
         low, high = self._sorted[:, 0], self._sorted[:, -1]
         with np.errstate(all="ignore"):
@@ -67,24 +75,24 @@ class Distributions:
         """The integral of (F(x) - [x >= observed])^2, for an observation in each of `rows`."""
         every = np.array_equal(rows, np.arange(len(self._values)))
         values, reached = (x if every else x[rows] for x in (self._sorted, self._reached))
-        total = reached[:, -1:]
+        total, each = reached[:, -1], np.arange(len(rows))
         # Between two members F is constant, and the step counts as 1 if the lower has passed it.
-        misfit = reached - total * (values >= observed[:, None])
-        widths = values[:, 1:] - values[:, :-1]
+        misfit, widths = (x if every else np.empty(values.shape) for x in self._spare)
+        np.copyto(misfit, reached)
+        np.subtract(misfit, total[:, None], out=misfit, where=values >= observed[:, None])
+        widths = np.subtract(values[:, 1:], values[:, :-1], out=widths[:, :-1])
         widths *= misfit[:, :-1]
-        area = np.einsum("ij,ij->i", widths, misfit[:, :-1]) / total[:, 0] ** 2
+        area = np.einsum("ij,ij->i", widths, misfit[:, :-1]) / total**2
         # That leaves the stretch from the observation up to the next member, or down to the last.
-        above = np.array([row.searchsorted(y) for row, y in zip(values, observed, strict=True)])
-        each = np.arange(len(rows))
-        below = np.where(above > 0, reached[each, above - 1], 0) / total[:, 0]
-        return area + (1 - 2 * below) * (
-            values[each, above.clip(max=values.shape[1] - 1)] - observed
-        )
+        above = _first_reaching(values, observed[:, None])[:, 0]
+        below = np.where(above > 0, reached[each, above - 1], 0) / total
+        next_member = values[each, np.minimum(above, values.shape[1] - 1)]
+        return area + (1 - 2 * below) * (next_member - observed)
 
     def _places(self, probabilities: Floats) -> Ints:
         """Where each row's running total first reaches each share of the whole."""
-        targets = self._reached[:, -1:] * (probabilities * (1 - _ROUNDING))
-        return np.array(list(map(np.ndarray.searchsorted, self._reached, targets)))
+        targets = self._reached[:, -1:] * (probabilities - _ROUNDING)
+        return np.minimum(_first_reaching(self._reached, targets), self._values.shape[1] - 1)
 
     def _put_in_order(self, rows: Bools) -> None:
         if rows.any():
@@ -92,3 +100,19 @@ class Distributions:
             in_order = np.take_along_axis(self._values[rows], order, axis=1)
             self._reached[rows] = np.cumsum(self._weights[order] * ~np.isnan(in_order), axis=1)
             self._sorted[rows] = np.fmax.accumulate(in_order, axis=1)
+
+
+def _running_totals(weights: Floats, totals: Floats) -> None:
+    """Each row's. NumPy frees the GIL for one long sum, but not for a few rows of them."""
+    weights[1:, 0] -= np.einsum("ij->i", weights[:-1])
+    np.cumsum(weights.ravel(), out=totals.ravel())
+
+
+def _first_reaching(rising: Floats, targets: Floats) -> Ints:
+    """`searchsorted` for each row and its own targets: first the stretch, then the place in it."""
+    length = rising.shape[1]
+    stride = math.isqrt(length)
+    starts = stride * (rising[:, None, stride - 1 :: stride] < targets[..., None]).sum(axis=2)
+    stretches = np.minimum(starts[..., None] + np.arange(stride), length - 1)
+    stretches += (np.arange(len(rising)) * length)[:, None, None]
+    return np.minimum(starts + (rising.take(stretches) < targets[..., None]).sum(axis=2), length)
