@@ -3,6 +3,7 @@ import sys
 
 import pytest
 
+from equifinal._components import CONTRACTS
 from equifinal._first_party import FIRST_PARTY
 from equifinal._registry import registry
 
@@ -39,7 +40,8 @@ def test_describe_gives_options_limits_and_default_priors(command):
 
 
 def test_the_host_knows_which_plugin_has_each_of_our_names():
-    listed = {(x.plugin, x.kind, x.name) for x in registry().listings() if x.plugin in FIRST_PARTY}
+    named = (x for x in registry().listings() if x.kind in (*CONTRACTS, "example"))
+    listed = {(x.plugin, x.kind, x.name) for x in named if x.plugin in FIRST_PARTY}
     known = {
         (plugin, kind, name)
         for plugin, kinds in FIRST_PARTY.items()

@@ -122,7 +122,7 @@ class _Recorder:
 
     def table(self, section: ObservationTable) -> dict[str, Any]:
         file = str(section.file.resolve()) if isinstance(section.file, Path) else None
-        return {"file": file, **self.options(attrs.evolve(section, file=None))}
+        return self.options(attrs.evolve(section, file=None)) | {"file": file}
 
     def component(self, used: Used[Any]) -> dict[str, Any]:
         if ":" in used.name:
