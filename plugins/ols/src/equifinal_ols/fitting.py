@@ -130,4 +130,4 @@ def _diagnose(sample: Sample, solution: Solution, residuals: Floats) -> Diagnost
     along = weighted_sums(sample.matrix, squares) @ solution.root
     # Centring has removed the constant's direction, unless weights bend it.
     slopes = len(along) - (solution.kept[0] and sample.weights is None)
-    return Diagnostics.of(residuals, along @ along, slopes)
+    return Diagnostics.of(residuals, float(along @ along), slopes)
