@@ -116,3 +116,12 @@ def test_older_processors_get_the_same_answers(simulate, monkeypatch, request, p
     np.testing.assert_allclose(
         y, x**a + np.exp(-a * x) + np.sin(a * x) + np.tanh(np.log1p(x)), 1e-14
     )
+
+
+def test_remainders_are_exact_even_beside_a_multiple(simulate):
+    rng = np.random.default_rng(0)
+    b = rng.choice([-1, 1], 20_000) * 10 ** rng.uniform(-12, 12, 20_000)
+    multiples = np.floor(2 ** rng.uniform(-1, 30, 20_000)) * b * rng.choice([-1, 1], 20_000)
+    for a in multiples, np.nextafter(multiples, 0), multiples * rng.uniform(1, 2, 20_000):
+        np.testing.assert_array_equal(simulate("y = a % b", {"a": a, "b": b})[:, 0], a % b)
+        np.testing.assert_array_equal(simulate("y = a // b", {"a": a, "b": b})[:, 0], a // b)

@@ -31,6 +31,7 @@ PULSES = {
     "tanh((t - 30) / 1e-4) - tanh((t - 30.001) / 1e-4)": 0.002,
     "exp(-1000 * (t % 25))": 0.004,
     "exp(1e6 * (cos(t - 1) - 1))": 16 * math.sqrt(2 * math.pi / 1e6),
+    "10 // (1 + t)": sum(10 / n - 1 for n in range(1, 11)),
     "t == 5": 0,
 }
 

@@ -14,7 +14,6 @@ from .graph import substituted as substituted
 from .graph import variable as variable
 from .graph import where as where
 from .kernel_cache import cache_folder as cache_folder
-from .machine import aligned as aligned
 from .machine import vector_lanes as vector_lanes
 from .names import TIME as TIME
 from .names import FreeNames as FreeNames

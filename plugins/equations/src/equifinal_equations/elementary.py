@@ -110,12 +110,12 @@ def clip(x: Value, low: Value, high: Value) -> Value:
 
 def remainder(a: Value, b: Value) -> Value:
     """`a % b`, which has the sign of `b`."""
-    rest = library("fmod", a, b)
+    rest = _truncated_remainder(a, b)
     return where(sign(rest) * b < 0, rest + b, rest)
 
 
 def floor_divide(a: Value, b: Value) -> Value:
-    rest = library("fmod", a, b)
+    rest = _truncated_remainder(a, b)
     quotient = rint((a - rest) / b)
     return where(equal(b, 0), a / b, where(sign(rest) * b < 0, quotient - 1, quotient))
 
@@ -178,6 +178,16 @@ def sin(x: Value) -> Value:
 
 def cos(x: Value) -> Value:
     return where(abs(x) > _LARGEST_ANGLE, library("cos", x), _wave(abs(x), 1))
+
+
+def _truncated_remainder(a: Value, b: Value) -> Value:
+    """C's `fmod`, exactly: a quotient of 26 bits times either half of `b` needs no rounding."""
+    size, period = abs(a), abs(b)
+    quotient, high = floor(size / period), _bits("and", period, from_bits(2**64 - 2**27))
+    rest = (size - quotient * high) - quotient * (period - high)
+    ordinary = (quotient < 2.0**26) & (period < 1e300)
+    quick = _flipped(where(rest < 0, rest + period, rest), a)
+    return where(ordinary, quick, library("fmod", a, b))
 
 
 def _keeping_nan(x: Value, result: Value) -> Value:

@@ -30,8 +30,11 @@ _ARITHMETIC: dict[type, Callable[[Value, Value], Value]] = {
     ast.Sub: operator.sub,
     ast.Mult: operator.mul,
     ast.Div: operator.truediv,
-    ast.FloorDiv: elementary.floor_divide,
-    ast.Mod: elementary.remainder,
+}
+_CALLED: dict[type, tuple[str, Callable[..., Value]]] = {
+    ast.Pow: ("pow", elementary.power),
+    ast.FloorDiv: ("//", elementary.floor_divide),
+    ast.Mod: ("%", elementary.remainder),
 }
 _COMPARISONS: dict[type, Callable[[Value, Value], Value]] = {
     ast.Lt: operator.lt,
@@ -58,7 +61,7 @@ class Trace:
     values: Mapping[str, Value | None]
     """Each name's last value, or None if only some branches assign it."""
     calls: Mapping[Value, Call]
-    """How the result of each function or power came about, which its graph no longer shows."""
+    """How the result of each function, power or remainder came about, which its graph hides."""
     convolutions: tuple[Convolution, ...]
 
     def __getitem__(self, name: str) -> Value:
@@ -159,16 +162,15 @@ class _Tracer:
             case ast.Call(ast.Name(name), arguments):
                 if name == CONVOLVE:
                     return self.convolve(node)
-                return self.call(name, *map(self.number, arguments))
+                return self.call(name, FUNCTIONS[name].compute, *map(self.number, arguments))
         return self.condition(node).choose(1, 0)
 
     def operate(self, op: ast.operator, left: Value, right: Value) -> Value:
-        if isinstance(op, ast.Pow):
-            return self.call("pow", left, right)
+        if type(op) in _CALLED:
+            return self.call(*_CALLED[type(op)], left, right)
         return _ARITHMETIC[type(op)](left, right)
 
-    def call(self, name: str, *arguments: Value) -> Value:
-        compute = FUNCTIONS[name].compute
+    def call(self, name: str, compute: Callable[..., Value], *arguments: Value) -> Value:
         result = compute(*arguments)
         if result.operands and result not in arguments:
             self.calls.setdefault(result, Call(name, compute, arguments))

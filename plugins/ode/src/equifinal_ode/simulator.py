@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from equifinal import Floats, Ints, Simulation
-from equifinal_equations import Width, vector_lanes
+from equifinal_equations import Width, in_order, vector_lanes
 
 from .changes import difference
 from .definition import Definition
@@ -26,7 +26,7 @@ _REASONS = {
     Verdict.OVER_BUDGET: 'the solver needs more than "max_steps" steps, as for a fast oscillation '
     "or a condition on a state that flips back and forth",
 }
-_SMALL = 16
+_FEW_OPERATIONS = 400
 _FIRST_WORTH_ANOTHER_METHOD = Verdict.NOT_FINITE
 
 
@@ -51,8 +51,8 @@ class OdeSimulator:
         return self._solver(Rodas)
 
     def _solver(self, method: type[Method]) -> Solver:
-        # A second vector hides the delays of a small system, and crowds the cache of a large one.
-        vectors = 2 if len(self.system.states) <= _SMALL else 1
+        # A second vector hides the delays of a small system, and takes long to compile for others.
+        vectors = 2 if len(in_order(self.system.slopes)) <= _FEW_OPERATIONS else 1
         width = Width() if self.model.called_back else Width(vector_lanes(), vectors)
         return Solver(self.system, method, self.tolerance, width)
 

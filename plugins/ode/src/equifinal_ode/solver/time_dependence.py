@@ -21,6 +21,7 @@ _SEEN_THROUGH = {"abs", "min", "max", "clip", "sign", "floor", "ceil", "round"}
 """Functions whose own graphs show where they switch."""
 _PERIODIC = {"sin", "cos", "tan"}
 _COMPARISONS = {"less", "at_most", "equal"}
+_DIVIDING = {"%", "//"}
 _LINEAR = {"add", "sub", "neg", "where"}
 _WHOLE = {"floor": 0.0, "ceil": -1.0, "rint": -0.5}
 """For each way of rounding, where the numbers that give a result begin, from that result."""
@@ -118,7 +119,7 @@ class TimeDependence:
             if not timed.isdisjoint(operands):
                 timed.add(value)
                 self._timed.append(value)
-            jumps = value.is_mask or self._operation(value) in _WHOLE
+            jumps = value.is_mask or self._operation(value) in (*_WHOLE, "//")
             if value is TIME or not (jumps or self._moving.isdisjoint(operands)):
                 self._moving.add(value)
             else:
@@ -179,7 +180,10 @@ class TimeDependence:
             yield Switch.at_zero(Span.of(Value.__sub__, *spans))
         elif operation in _WHOLE:
             yield Switch.rounding(spans[0], operation)
-        elif operation == "fmod":
+        elif operation in _DIVIDING and operands[1] in self._moving:
+            yield Switch.at_zero(spans[1])
+            yield Switch.rounding(Span.of(elementary.floor_divide, *spans), "rint")
+        elif operation in _DIVIDING:
             yield Switch.at_multiples(spans[0], abs(spans[1].first))
         elif not value.is_mask:
             yield from map(Switch.at_zero, dict.fromkeys(moving))
@@ -188,9 +192,7 @@ class TimeDependence:
         return self._calls[value].arguments if value in self._calls else value.operands
 
     def _operation(self, value: Value) -> str:
-        if value in self._calls:
-            return self._calls[value].name
-        return str(value.detail) if value.operation == "library" else value.operation
+        return self._calls[value].name if value in self._calls else value.operation
 
     def _computation(self, value: Value) -> Callable[..., Value]:
         if value in self._calls:
