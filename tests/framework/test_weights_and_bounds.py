@@ -219,3 +219,11 @@ def test_a_plausibility_check_needs_no_observations(line_study, line_data):
     table = {"x": line_data["x"], "y": np.where(line_data["x"] < 5, np.nan, line_data["y"])}
     runs = line_study(table, measures=Lowest(), criteria={"use": "threshold", "min": 0}).run().runs
     np.testing.assert_array_equal(runs.weight > 0, runs.intercept >= 0)
+
+
+def test_a_measure_with_limits_of_its_own_rejects_unless_given_another_criterion(line_study):
+    limits = {"use": "limits", "absolute": 4}
+    result = line_study(measures=limits, criteria=[]).run()
+    assert result.summary["behavioural"] == (result.runs.limits >= 0).sum() < 300
+    lenient = line_study(measures=limits, criteria={"use": "threshold", "min": -99}).run()
+    assert lenient.summary["behavioural"] == 300

@@ -27,7 +27,7 @@ FIRST_PARTY = {
     },
     "ode": {"model": "ode", "example": "spring sir"},
     "ols": {"learner": "ols", "example": "intervals"},
-    "report": {"report": "report.html"},
+    "report": {},
 }
 
 

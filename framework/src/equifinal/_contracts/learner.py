@@ -12,6 +12,8 @@ class Learner(Protocol):
     - `predict_interval(X, level=0.95)`, which returns `(n, 2)`;
     - `describe()`, which returns what it learned as text;
     - `plot(X, y)`, which returns a matplotlib figure.
+
+    docs/fit.md lists what else `equifinal fit` makes use of.
     """
 
     def fit(self, X: Any, y: Any) -> Self: ...

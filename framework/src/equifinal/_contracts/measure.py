@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from typing import Literal, Protocol, TypeAlias
+from typing import Any, Literal, Protocol, TypeAlias
 
 import attrs
 import numpy as np
@@ -88,6 +88,13 @@ class Measure(Protocol):
     def needs_observations(self) -> bool:
         """If false, it sees every row after the warm-up, and `values` may be NaN."""
         return True
+
+    def criterion(self, score: str) -> Any:
+        """For a measure with limits of its own, the criterion that enforces them on this score.
+
+        It is spelled as in a study, and applies unless the study gives the score another.
+        """
+        return None
 
     @abstractmethod
     def bind(self, observed: Observations) -> Scorer:

@@ -37,7 +37,7 @@ def windows(engine: Engine, members: Sequence[Runs]) -> Iterator[tuple[int, Floa
     dataset = engine.problems[0].dataset
     rows, outputs = len(dataset) - dataset.warmup, len(dataset.cells)
     edges = np.cumsum([0, *map(len, members)])
-    height = min(rows, max(_WINDOW_CELLS // (outputs * edges[-1]), _LEAST_WINDOW_ROWS))
+    height = min(rows, max(_WINDOW_CELLS // (outputs * int(edges[-1])), _LEAST_WINDOW_ROWS))
     fills = [_source(engine, runs, height) for runs in members]
     buffer = np.empty((height, outputs, edges[-1]))
     for first in range(0, rows, height):

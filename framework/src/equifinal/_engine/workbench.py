@@ -8,7 +8,9 @@ import attrs
 import numpy as np
 
 from .._contracts.arrays import Floats, Ints
+from .._contracts.criterion import Criterion
 from .._contracts.measure import FormalMeasure, Measure, Observations
+from .._contracts.model import Model
 from .._errors import blamed
 from .._priors.space import ParameterSpace
 from .._results.bounds import STANDARD_PROBABILITIES, Bounds
@@ -37,6 +39,16 @@ class Workbench:
     def spaces(self) -> Mapping[str, ParameterSpace]:
         """Each structure's priors, by its name."""
         return {problem.name: problem.space for problem in self._engine.problems}
+
+    @property
+    def models(self) -> Sequence[Model]:
+        """Each structure's, resolved for this study."""
+        return [problem.model.component for problem in self._engine.problems]
+
+    @property
+    def criteria(self) -> Sequence[Criterion]:
+        """In the order of the ensemble's margins."""
+        return [rule.used.component for rule in self._engine.problems[0].judge.rules]
 
     @property
     def measures(self) -> Mapping[str, Measure]:

@@ -15,8 +15,8 @@ from .._study.times import Moment, as_time, spelled
 def updated(
     keys: dict[str, Any], earlier: Result, period: Moment | Sequence[Moment] | None, table: Any
 ) -> dict[str, Any]:
-    """Each measure keeps the rows that it scored. Those that weigh or reject runs get a twin on
-    the new period, and so do their criteria.
+    """Each measure keeps the rows that it scored. Those that weigh or reject runs by observations
+    get a twin on the new period, and so do their criteria.
 
     With no `period`, the new one is all that follows the last scored row.
     """
@@ -27,15 +27,20 @@ def updated(
         for first, last in [each["rows"]]
     }
     spans = {name: (rows.min(), rows.max()) for name, rows in scored.items()}
-    new = _new_period(period, times, list(spans.values()))
+    new = _new_period(
+        period,
+        times,
+        [x for name, x in spans.items() if about[name]["observed"]] or list(spans.values()),
+    )
     judged = {name for each in keys["criteria"] for name in _scores_named(each, list(spans))}
-    firsts = [x for x in keys["measures"] if "@" not in x["name"]]
+    firsts = [x for x in keys["measures"] if "@" not in x["name"] and about[x["name"]]["observed"]]
     twins = {
         each["name"]: f"{each['name']}@{new[0]}"
         for each in firsts
         if each["name"] in (*keys["likelihood"], *judged)
     }
-    criteria = [_naming(each, list(spans), {}) for each in keys["criteria"]]
+    criteria = [_naming(each, _scores_named(each, list(spans)), {}) for each in keys["criteria"]]
+    twinned = [[name for name in _scores_named(each, []) if name in twins] for each in criteria]
     data = {**keys["data"], "validation": _still_held_out(earlier, new)}
     if table is not None:
         data |= {
@@ -48,8 +53,10 @@ def updated(
             *({**x, "period": list(map(spelled, spans[x["name"]]))} for x in keys["measures"]),
             *({**x, "name": twins[x["name"]], "period": new} for x in firsts if x["name"] in twins),
         ],
-        "criteria": criteria
-        + [_naming(x, [], twins) for x in criteria if set(_scores_named(x, [])) <= twins.keys()],
+        "criteria": [
+            *criteria,
+            *(_naming(x, twinned[i], twins) for i, x in enumerate(criteria) if twinned[i]),
+        ],
         "likelihood": [*keys["likelihood"], *(twins[x] for x in keys["likelihood"] if x in twins)],
     }
 
@@ -84,7 +91,7 @@ def _scores_named(criterion: dict[str, Any], every: list[str]) -> list[str]:
     return [named] if isinstance(named, str) else list(named)
 
 
-def _naming(criterion: dict[str, Any], every: list[str], twins: dict[str, str]) -> dict[str, Any]:
-    """The criterion with its scores named outright, or with their twins in their place."""
-    names = [twins.get(name, name) for name in _scores_named(criterion, every)]
+def _naming(criterion: dict[str, Any], scores: list[str], twins: dict[str, str]) -> dict[str, Any]:
+    """The criterion on these scores, or on their twins."""
+    names = [twins.get(name, name) for name in scores]
     return criterion | ({"measures": names} if "measures" in criterion else {"measure": names[0]})

@@ -96,7 +96,11 @@ class Result:
     def judged_cells(self, output: str, held_out: bool = False) -> Bools:
         """Which of an output's cells hold observations that were scored, or else held out."""
         cells = self.data.cells[output]
-        spans = [x["rows"] for x in self.record["scores"].values() if output in x["outputs"]]
+        spans = [
+            x["rows"]
+            for x in self.record["scores"].values()
+            if output in x["outputs"] and x["observed"]
+        ]
         scored = np.any(
             [(first <= cells.rows) & (cells.rows <= last) for first, last in spans], axis=0
         )

@@ -53,11 +53,6 @@ def _rejection(result: Result) -> Iterator[str]:
     yield "Every run was rejected or has no weight, so there are no bounds."
     if ensemble.failed.all():
         return
-    for criterion, margins in zip(
-        result.record["study"]["criteria"], ensemble.margins.T, strict=True
-    ):
-        options = ", ".join(f"{key} = {value}" for key, value in criterion.items() if key != "use")
-        yield f"  {criterion['use']} ({options}) passes {np.sum(margins >= 0):,}."
     for name, scores in ensemble.scores.items():
         best = np.nanargmax(merit(scores, result.direction(name)))
         yield f"  The best {name} of any run is {scores[best]:.4g}."

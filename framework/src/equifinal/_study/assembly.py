@@ -241,6 +241,11 @@ class Assembler:
                 rules.append(rule_for(criterion, scores))
                 # This is its chance to refuse these measures.
                 Judge(scores, (), ()).margin(rules[-1], np.empty((0, len(scores))))
+        judged = {column for rule in rules for column in rule.columns}
+        for score in (score for column, score in enumerate(scores) if column not in judged):
+            with errors.check(score.place), blamed(score.used):
+                if implied := score.measure.criterion(score.name):
+                    rules.append(rule_for(use("criterion", implied, self.folder), scores))
         errors.settle()
         return Judge(scores, likelihood, rules)
 

@@ -93,6 +93,7 @@ def _about(score: Score, assembly: Assembly) -> dict[str, Any]:
     return {
         "direction": direction if isinstance(direction, str) else float(direction),
         "formal": bool(score.measure.formal),
+        "observed": bool(score.measure.needs_observations),
         "outputs": list(score.outputs),
         "rows": [int(rows.min()), int(rows.max())],
     }

@@ -53,8 +53,7 @@ class LimitsOfAcceptability(Skill):
     """Judges a run by whether it stays within a range around each observation (Beven, 2006).
 
     A run that does scores its mean weight over the observations, from 0 to 1. One that does not
-    scores below 0: 1 minus the factor by which the limits would have to widen. The criterion
-    "limits" rejects those.
+    scores below 0: 1 minus the factor by which the limits would have to widen, and is rejected.
     """
 
     absolute: float | None = option(None, "The error allowed, in the output's units.", at_least=0)
@@ -109,6 +108,9 @@ class LimitsOfAcceptability(Skill):
     def spans_outputs(self) -> bool:
         """One absolute limit is in one output's units."""
         return not self.absolute
+
+    def criterion(self, score: str) -> dict[str, str]:
+        return {"use": "glue/limits", "measures": score}
 
     def misses_allowed(self, observations: int) -> int:
         return min(math.floor(self.tolerate * observations * _ROUNDING), observations - 1)

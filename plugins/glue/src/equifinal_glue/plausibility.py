@@ -26,6 +26,9 @@ class _Check(Measure):
     def needs_observations(self) -> bool:
         return False
 
+    def criterion(self, score: str) -> dict[str, str]:
+        return {"use": "glue/limits", "measures": score}
+
     def log_likelihood(self, scores: Floats) -> Floats:
         return np.where(scores >= 0, 0.0, -np.inf)
 

@@ -41,6 +41,9 @@ class _Signature(Measure):
     def needs_observations(self) -> bool:
         return self.range is None
 
+    def criterion(self, score: str) -> dict[str, str] | None:
+        return {"use": "glue/limits", "measures": score} if self.range else None
+
     @abstractmethod
     def signature(self, cells: Observations) -> Callable[[Floats], Floats]:
         """A function from the `(runs, cells)` of these cells to each run's signature."""

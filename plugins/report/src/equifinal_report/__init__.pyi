@@ -1,6 +1,7 @@
 from .figures.bounds import bounds as bounds
 from .figures.checks import pareto_k as pareto_k
 from .figures.checks import prior_predictive as prior_predictive
+from .figures.comparison import comparison as comparison
 from .figures.equifinality import equifinal_sets as equifinal_sets
 from .figures.equifinality import sensitivity as sensitivity
 from .figures.equifinality import structures as structures

@@ -8,8 +8,6 @@ import numpy as np
 
 from equifinal import Parameter
 
-from .correction import terms_of
-from .recorded import Structure, rebuilt
 from .samples import Sample, is_probability_sample
 
 _WIDEST_BAND = 0.1
@@ -66,10 +64,8 @@ def _pressed(sample: Sample, name: str) -> Iterator[dict[str, Any]]:
 
 def _declared(sample: Sample) -> dict[str, Parameter]:
     """The parameters as the model and the measures declare them, with their physical limits."""
-    *_, (name, options) = Structure.of(sample.result, sample.number).layers()
-    model = None if "function" in options else rebuilt("model", {"use": name, **options})
-    parts = [model, *terms_of(sample.result, sample.number), *sample.workbench.measures.values()]
-    return {each.name: each for part in parts for each in getattr(part, "parameters", ())}
+    parts: list[Any] = [sample.workbench.models[sample.number], *sample.workbench.measures.values()]
+    return {each.name: each for part in parts for each in part.parameters}
 
 
 def _has_room(edge: dict[str, Any], sample: Sample, declared: Mapping[str, Parameter]) -> bool:

@@ -10,7 +10,7 @@ import numpy as np
 from equifinal import Bools, Floats, Ints, Result, Workbench
 
 from ..limits import LimitsOfAcceptability
-from .recorded import rebuilt, short_name
+from .recorded import short_name
 from .samples import largest
 
 _SHARE_EXAMINED = 0.02
@@ -32,13 +32,14 @@ class Hurdle:
 def hurdles_of(result: Result, workbench: Workbench) -> list[Hurdle]:
     """The criteria, and any likelihood that leaves a behavioural run without weight."""
     ensemble, hurdles = result.ensemble, []
-    for keys, margins in zip(result.record["study"]["criteria"], ensemble.margins.T, strict=True):
+    for criterion, keys, margins in zip(
+        workbench.criteria, result.record["study"]["criteria"], ensemble.margins.T, strict=True
+    ):
         if short_name(keys) == "limits":
             names = keys["measures"] or ensemble.scores
             hurdles += [_own_limits(result, workbench, name, f'"{name}"') for name in names]
             continue
-        ranks = getattr(rebuilt("criterion", keys), "population", False)
-        unjudged = ensemble.failed | (ranks & (margins == -np.inf))
+        unjudged = ensemble.failed | (criterion.population & (margins == -np.inf))
         hurdles.append(Hurdle(_label(keys), np.where(unjudged, np.nan, margins), _easing(keys)))
     return [*hurdles, *_likelihoods(result, workbench)]
 

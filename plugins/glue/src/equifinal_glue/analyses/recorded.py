@@ -5,7 +5,7 @@ from typing import Any
 
 import attrs
 
-from equifinal import EquifinalError, Result, component
+from equifinal import Result
 
 _STRUCTURE_KEYS = ("name", "probability", "parameters", "constraints")
 
@@ -34,11 +34,3 @@ class Structure:
 
 def short_name(keys: Mapping[str, Any]) -> str:
     return keys["use"].removeprefix("glue/")
-
-
-def rebuilt(kind: str, keys: Mapping[str, Any]) -> Any:
-    """The component that these keys spell, or None if only the script that made it can."""
-    try:
-        return component(kind, keys)
-    except EquifinalError:
-        return None

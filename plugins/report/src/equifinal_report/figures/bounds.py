@@ -68,15 +68,15 @@ def draw_bounds(
     else:
         sheet = Sheet(3.4)
         lowest = [sheet.wide_panel(_TOP + 0.05, 2.42)]
-        _draw(lowest[0], every[0], log, output)
+        draw_series(lowest[0], every[0], log, output)
     for axes in lowest:
         axes.set_xlabel(fitted(time_axis(result)[0], size_of(axes)[0]))
-    sheet.key(_key(every, names))
-    sheet.note(_coverage(every, names.subject), 0.24)
+    sheet.key(key_of(every, names))
+    sheet.note(coverage_note(every, names.subject), 0.24)
     return sheet
 
 
-def _coverage(every: Sequence[Series], subject: str) -> str:
+def coverage_note(every: Sequence[Series], subject: str) -> str:
     shares = []
     for held_out, noun in ((False, "observation"), (True, "held-out observation")):
         held, count = np.sum([series.coverage(held_out) for series in every], axis=0)
@@ -87,7 +87,7 @@ def _coverage(every: Sequence[Series], subject: str) -> str:
     return f"{subject} {', and '.join(shares)}."
 
 
-def _key(every: Sequence[Series], names: Names) -> dict[str, Artist]:
+def key_of(every: Sequence[Series], names: Names) -> dict[str, Artist]:
     key: dict[str, Artist] = {names.band: marks.band_key(BAND_BLUE)}
     if every[0].noise_free is not None:
         key["without noise"] = marks.band_key(MID_BLUE)
@@ -106,7 +106,7 @@ def _experiments(
     sheet, panels = small_multiples(titles, most_across=3, left=0.62, gap=0.5, below=0.42, top=_TOP)
     across = panels_across(len(every), 3)
     for index, (axes, series) in enumerate(zip(panels, every, strict=True)):
-        _draw(axes, series, log, "" if index % across else output)
+        draw_series(axes, series, log, "" if index % across else output)
         if series.judged.any():
             held = f"{series.inside[series.judged].sum():,} of {series.judged.sum():,} held"
             name = fitted(series.experiment, size_of(axes)[0] - 0.9)
@@ -119,7 +119,7 @@ def _long_record(series: Series, output: str, log: bool | None) -> tuple[Sheet, 
     strip = 0.62 if len(series.places) > LONG else 0
     sheet = Sheet(5.2 + strip)
     whole = sheet.wide_panel(_TOP + 0.22, 1.6)
-    rows_a_point = _draw(whole, series, log, output)
+    rows_a_point = draw_series(whole, series, log, output)
     averaged = f", as means of {rows_a_point:,} rows" * (rows_a_point > 1)
     entitle(whole, f"The whole record{averaged}")
     if strip:
@@ -132,14 +132,16 @@ def _long_record(series: Series, output: str, log: bool | None) -> tuple[Sheet, 
     close = sheet.wide_panel(2.88 + strip, 1.9)
     # Peaks show best on a linear scale, unless the bounds would flatten the observations.
     dwarfed = len(stretch.observed) > 0 and (stretch.bands > 4 * stretch.observed.max()).any()
-    _draw(close, stretch, bool(log or dwarfed) and whole.get_yscale() == "log", output)
+    draw_series(close, stretch, bool(log or dwarfed) and whole.get_yscale() == "log", output)
     period = " to ".join(map(moment, stretch.times[[0, -1]]))
     entitle(close, f"A typical stretch, boxed above: {period}")
     align_left(sheet.axes)
     return sheet, [close]
 
 
-def _draw(axes: Axes, series: Series, log: bool | None, label: str) -> int:
+def draw_series(
+    axes: Axes, series: Series, log: bool | None, label: str, span: Span | None = None
+) -> int:
     """Returns how many rows each point stands for."""
     x, most = as_numbers(series.times), int(size_of(axes)[0] / 6.4 * LONG * 1.01)
     dense = len(series.places) > most
@@ -150,7 +152,7 @@ def _draw(axes: Axes, series: Series, log: bool | None, label: str) -> int:
     observed = series.observed
     if dense:
         observed = _means(groups[series.places], observed, len(middles))
-    span = value_span(shown, observed, log)
+    span = span or value_span(shown, observed, log)
     set_time(axes, series.times)
     set_y(axes, span)
     axes.set_ylabel(fitted(label, size_of(axes)[1]) + " (log scale)" * (span.log and bool(label)))
