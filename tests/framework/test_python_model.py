@@ -3,10 +3,12 @@ import subprocess
 import sys
 import threading
 
+import attrs
 import numpy as np
 import pandas as pd
 import pytest
 
+import equifinal
 from equifinal import InputError
 
 
@@ -41,6 +43,7 @@ def test_any_number_of_workers_gives_the_same_result(line_study, batch):
 def test_a_function_from_a_script_without_a_main_guard_runs_on_other_processes(tmp_path):
     script = """
 import os, time
+import attrs
 import numpy as np
 import equifinal
 
@@ -137,3 +140,14 @@ def test_arguments_are_filled_by_name_and_whole_numbers_are_ints(line_study):
 def test_a_function_that_does_not_fit_the_study_is_refused(line_study, function, message):
     with pytest.raises(InputError, match=message):
         line_study(model=function).run()
+
+
+def test_a_scripts_class_whose_field_overrides_a_contracts_property_reaches_workers(line_study):
+    @attrs.frozen
+    class Above(equifinal.Criterion):
+        measures: tuple = ("nse",)
+
+        def margin(self, scores, directions):
+            return scores[:, 0] - 0.8
+
+    assert line_study(criteria=Above()).run(workers=2).runs.equals(line_study().run().runs)

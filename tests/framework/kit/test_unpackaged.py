@@ -163,5 +163,5 @@ class Misshapen(LinearRegression):
 def test_a_faulty_learner_is_named(line_folder, command, name):
     Path("mine.py").write_text(LEARNER)
     status, printed = command("fit", f"mine.py:{name}", "line.csv", "--target", "y")
-    assert status != 0
+    assert status == 1
     assert re.search(f"Error: .*{name}", printed)

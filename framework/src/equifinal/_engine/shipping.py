@@ -25,7 +25,18 @@ class _Pickler(cloudpickle.Pickler):
                 value.__module__.partition(".")[0]
             ):
                 cloudpickle.register_pickle_by_value(module)
-        return super().reducer_override(value)
+        reduced = super().reducer_override(value)
+        # cloudpickle rebuilds a class without its slots, and a field that overrides one of a
+        # contract's properties then cannot be set.
+        slotted = isinstance(value, type) and "__slots__" in vars(value)
+        if (
+            slotted
+            and reduced is not NotImplemented
+            and reduced[0].__name__ == "_make_skeleton_class"
+        ):
+            _, _, _, namespace, *_ = reduced[1]
+            namespace["__slots__"] = value.__slots__
+        return reduced
 
 
 @functools.cache

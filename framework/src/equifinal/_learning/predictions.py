@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from .._contracts.arrays import Floats
-from .._errors import InputError
-from .abilities import offer, takes_gaps
+from .._errors import InputError, PluginError
+from .abilities import name_of, offer, takes_gaps
 
 
 def predict_rows(
@@ -23,6 +23,11 @@ def predict_rows(
         raise InputError("every row lacks an input, so none can be predicted.")
     X, weights = X.iloc[complete], None if weights is None else weights[complete]
     predicted = learner.predict(X, **offer(learner.predict, sample_weight=weights))
+    if np.size(predicted) != len(X):
+        wanted = f"one value for each of {len(X):,} rows"
+        raise PluginError(
+            f"the learner {name_of(learner)} predicted shape {np.shape(predicted)}, not {wanted}."
+        )
     columns = {"prediction": np.ravel(predicted)} | _interval(learner, X, weights, level)
     if details and hasattr(learner, "predict_proba"):
         names = (f"p({label})" for label in learner.classes_)

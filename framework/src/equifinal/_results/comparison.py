@@ -95,7 +95,7 @@ class Comparison:
             for x in (*self.results, *self.fits)
         }
         write_csv(folder / names[0], {"figure": list(figures), **table})
-        write_csv(folder / names[1], {name: bounds[name].to_numpy() for name in bounds})
+        write_csv(folder / names[1], {str(x): column.to_numpy() for x, column in bounds.items()})
         for listing in drawn:
             with survived(f'"{listing.name}"'):
                 listing.load()(self, folder / listing.name)

@@ -4,6 +4,7 @@ import ast
 import hashlib
 import inspect
 import sys
+import sysconfig
 import uuid
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,8 @@ from typing import Any
 import cloudpickle
 
 from .._import_paths import import_path
+
+_LIBRARIES = {Path(sysconfig.get_path(kind)) for kind in ("stdlib", "purelib", "platlib")}
 
 
 def digest(content: bytes) -> str:
@@ -31,7 +34,10 @@ def object_digest(definition: Any, whole: Any) -> str:
     """Code is known by its files; an object that a script made, also by all that it holds."""
     module = sys.modules.get(getattr(definition, "__module__", None) or "")
     file = Path(getattr(module, "__file__", None) or "")
-    content = b"".join(x.read_bytes() for x in _with_neighbours(file)) if file.is_file() else b""
+    files = (
+        [file] if file.parent in _LIBRARIES else _with_neighbours(file) if file.is_file() else []
+    )
+    content = b"".join(each.read_bytes() for each in files)
     named_by_file = ".py:" in import_path(definition) and "<" not in import_path(definition)
     if not named_by_file and not (content and inspect.isclass(definition)):
         try:
@@ -43,18 +49,20 @@ def object_digest(definition: Any, whole: Any) -> str:
 
 def _with_neighbours(file: Path) -> list[Path]:
     """A Python file, and the modules and packages beside it that it imports, however indirectly."""
-    files = [file]
+    files, seen = [file], {file.stem}
     for each in files:
-        try:
-            tree = ast.parse(each.read_bytes())
-        except (SyntaxError, ValueError):  # Not Python, such as a compiled extension.
-            continue
-        for node in ast.walk(tree):
-            names = [alias.name for alias in node.names] if isinstance(node, ast.Import) else []
-            names += (
-                [node.module or ""] if isinstance(node, ast.ImportFrom) and not node.level else []
-            )
-            for top in (file.parent / name.partition(".")[0] for name in names):
-                found = [top.with_suffix(".py"), *sorted(top.glob("**/*.py"))]
-                files += [path for path in found if path.is_file() and path not in files]
+        for name in sorted(_imported_by(each) - seen):
+            seen.add(name)
+            found = [file.with_name(f"{name}.py"), *sorted((file.parent / name).glob("**/*.py"))]
+            files += filter(Path.is_file, found)
     return files
+
+
+def _imported_by(file: Path) -> set[str]:
+    try:
+        nodes = list(ast.walk(ast.parse(file.read_bytes())))
+    except (SyntaxError, ValueError):  # Not Python, such as a compiled extension.
+        return set()
+    names = [alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names]
+    names += [x.module for x in nodes if isinstance(x, ast.ImportFrom) and x.module and not x.level]
+    return {name.partition(".")[0] for name in names}

@@ -112,7 +112,7 @@ def _of_numbers(
     fitted = fit(
         lesson.used.original, table, called, cv=FOLDS, seed=seed, layout=TableLayout(missing=())
     )
-    summary = {
+    summary: dict[str, Any] = {
         "runs": len(table),
         "training": fitted.training.scores,
         "cross_validated": fitted.cross_validated and fitted.cross_validated.scores,

@@ -111,8 +111,8 @@ class Program(Model):
         return "\n".join(filter(None, [failure, process.last_words(folder)]))
 
     def _furnish(self, folder: Path, files: Mapping[str, bytes], output: Path) -> None:
-        for name in (*self.copies, *files, output):
-            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        for path in (*map(folder.joinpath, [*self.copies, *files]), output):
+            path.parent.mkdir(parents=True, exist_ok=True)
         for name, source in self.copies.items():
             if source.is_dir():
                 shutil.copytree(source, folder / name, dirs_exist_ok=True)
