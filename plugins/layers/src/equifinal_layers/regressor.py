@@ -99,7 +99,9 @@ class LayeredRegressor(Storable, MultiOutputMixin, RegressorMixin, BaseEstimator
 
     def fit(self, X: Any, y: Any) -> Self:
         """`y` may have several columns."""
-        vars(self).pop("findings_", None)  # a fit that fails must not leave an old formula behind
+        self.__dict__.pop(
+            "findings_", None
+        )  # a fit that fails must not leave an old formula behind
         options = Options(**{name: getattr(self, name) for name in attrs.fields_dict(Options)})
         x, outputs = training_table(self, X, y)
         rules = options.rules(self._names)

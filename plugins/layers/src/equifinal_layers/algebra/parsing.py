@@ -96,7 +96,7 @@ class _Reader:
         if word in self.columns:
             raise InputError(
                 f'"{word}" is another input, but this form is a function of "{self.own}" alone. '
-                "Put a parameter of another name in its place; the search finds what that depends on."
+                "Put a parameter of another name there; the search finds what it depends on."
             )
         if word == "pi":
             return number(math.pi)

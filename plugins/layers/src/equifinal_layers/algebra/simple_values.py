@@ -81,4 +81,4 @@ def simple_value(value: float, margin: float) -> float | None:
     if simple and simple.cost <= max(evidence - 0.3 * simple.cost, 2.2):
         return math.copysign(simple.value, value)
     decimal, cost = _shortest_decimal(value, margin)
-    return decimal if cost <= evidence else None
+    return decimal if cost <= evidence - 3 else None

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-import sympy
+import sympy  # type: ignore[import-untyped]
 
 from .simple_values import recognised
 from .trees import Node
@@ -29,7 +29,7 @@ def symbolic(formula: Node, names: Sequence[str], digits: int | None = None) -> 
 
 def _scalar(node: Node, digits: int | None) -> Any:
     simple = None if node.free else recognised(node.value)
-    if node.equals(0):
+    if node.value == 0:
         return sympy.Integer(0)
     if simple is None:
         return sympy.Float(node.value if digits is None else float(f"{node.value:.{digits}g}"))

@@ -100,7 +100,7 @@ def multiply(*factors: Node) -> Node:
     alike: dict[object, list[Node]] = {}
     for factor in _flattened("multiply", factors):
         if factor.scalar:
-            scales.append(factor)
+            scales += [] if factor.equals(1) else [factor]  # a lone constant stays the same object
         elif factor.op == "exp":
             alike.setdefault("exp", []).append(factor)
         else:

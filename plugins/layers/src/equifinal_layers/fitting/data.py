@@ -110,7 +110,7 @@ class Curves:
 
     @cached_property
     def strengths(self) -> Floats:
-        """How much each curve can tell of its form: most if it is far from flat and from straight."""
+        """How much each curve tells of its form: most if it is far from flat and from straight."""
         weights = self.data.w**2
 
         def centred(values: Floats) -> Floats:

@@ -144,7 +144,8 @@ def tied(family: Family, noise: float, budget: Budget) -> Family:
         if steadiest is None or typical[steadiest] > _CLEARLY_VARIES:
             return family
         local.remove(steadiest)
-        start = {**family.values(), steadiest: found[steadiest][0]}
+        start: dict[Node, Floats | float] = {**family.values()}
+        start[steadiest] = found[steadiest][0]
         trial = fit_family(family.formula, local, start, family.curves, noise, budget)
         allowed = 1.2 * extra + 4 * math.sqrt(2 * extra) + 1
         scatter = family.scatter(noise) if family.dof else noise

@@ -263,16 +263,17 @@ def _fit_curve(
     steps, restarts, seed = effort[0], effort[1], effort[2]
     given, trial = work.vectors[3][: len(theta)], work.vectors[4][: len(theta)]
     _copy(theta, given, len(theta))
-    exact, unknown, draws = 0.0, False, 1
+    exact, unknown, draws = 0.0, 0, 1
     for r in range(rows.first, rows.first + rows.n):
         exact += _ROUNDING * (rows.w[r] * rows.y[r]) ** 2
     for i in range(len(model.code)):
         op, k = model.code[i, 0], model.code[i, 2]
         if VALUE <= op <= RAISE and k >= model.linear and math.isnan(given[k]):
-            unknown = True
+            unknown += 1
             draws += draws_needed(model.code, i, rows.reach)
     best = math.inf
-    for attempt in range(2 + (restarts if unknown else 0)):
+    restarts = 0 if unknown == 0 else restarts + 2 * (unknown > 2)
+    for attempt in range(2 + restarts):
         _copy(given, trial, len(theta))
         if attempt == 1:
             if len(neighbour) == 0 or model.linear == model.free:

@@ -5,7 +5,7 @@ from operator import attrgetter
 
 from ..algebra.sites import holds_form
 from ..algebra.symbolic import node_count, symbolic
-from ..algebra.trees import Node, constants_of
+from ..algebra.trees import Node, constants_of, inputs_of
 from ..fitting.budget import Budget
 from ..fitting.data import Data
 from ..fitting.formulas import Fit, fit_formula, flat_fit, residuals_of
@@ -30,7 +30,12 @@ class Archive:
 
     @property
     def exact(self) -> bool:
-        return self.best is not None and self.is_exact(self.best)
+        """Not if the best formula has constants enough to pass through any values at few levels."""
+        best = self.best
+        if best is None or not self.is_exact(best):
+            return False
+        levels = [self.data.levels[index].max() + 1 for index in inputs_of(best.formula)]
+        return len(constants_of(best.formula)) < max(min(levels, default=0) - 1, 4)
 
     @property
     def leaves_noise(self) -> bool:

@@ -17,6 +17,7 @@ from ..algebra.trees import (
     constant,
     copied,
     multiply,
+    number,
     power,
     replace,
     transform,
@@ -28,6 +29,7 @@ from .rules import Rules
 
 T = TypeVar("T")
 _TERM_COSTS = (1, 1, 1, 1, 2, 2, 3, 3, 3, 4, 4, 5, 6)
+_COMMON = ("exp", "exp", "log", "sin", "cos", "tanh")
 _DEEPEST = 3  # functions inside one another
 
 
@@ -83,10 +85,21 @@ class Breeder:
         return copied(self.pick([site for site in sites_of(mate)[1] if site.inputs] or [ONE]))
 
     def _term(self) -> Node:
-        return self._composed(variable(self.pick(self.inputs)), _TERM_COSTS)
+        argument = variable(self.pick(self.inputs))
+        if len(self.inputs) > 1 and self.uniform() < 0.3:
+            other, sign = variable(self.pick(self.inputs)), number(self.pick((1, -1)))
+            product = self.uniform() < 0.7
+            argument = (
+                multiply(argument, power(other, sign))
+                if product
+                else add(argument, multiply(sign, other))
+            )
+        return self._composed(argument, _TERM_COSTS)
 
     def _composed(self, argument: Node, costs: Sequence[int] = _TERM_COSTS[4:]) -> Node:
         """A term of the grammar, as a function of `argument`."""
+        if argument.args and self.uniform() < 0.4:
+            return call(self.pick(_COMMON), multiply(constant(), argument))
         term = copied(self.pick(grammar.terms(self.pick(costs))))
         return transform(term, lambda node: copied(argument) if node.op == "input" else node)
 

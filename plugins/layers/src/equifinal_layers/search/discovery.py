@@ -33,7 +33,7 @@ class Discovery(NamedTuple):
 def discoveries(
     x: Floats, outputs: Floats, rules: Rules, budget: Budget, random: np.random.Generator
 ) -> Iterator[Discovery]:
-    """`x` and `outputs` have a row a column. Each output starts from what served the earlier ones."""
+    """`x` and `outputs` have a row a column. Each output starts from what served before."""
     inputs = tuple(index for index, column in enumerate(x) if np.ptp(column) > 0)
     earlier: list[Search] = []
     for done, y in enumerate(outputs):

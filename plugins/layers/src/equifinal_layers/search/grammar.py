@@ -85,6 +85,7 @@ def _is_sum_in_disguise(*parts: Node) -> bool:
 def _factors(cost: int) -> list[Node]:
     found = [_raised(X, k) for k, own in _OF_INPUT.items() if own == cost]
     found += [_raised(add(X, constant()), k) for k, own in _OF_SHIFTED_INPUT.items() if own == cost]
+    k: float | None
     for k, own in _OF_FUNCTION.items():
         found += [_raised(function, k) for function in _calls(cost - own, raised=k != 1)]
     for k, own in _OF_BINOMIAL.items():

@@ -68,7 +68,7 @@ def _changes(formula: Node, data: Data, rules: Rules, budget: Budget) -> Iterato
     residual, basis, responses = _responses(root, sites, data)
     budget.charge(200 + responses.size * len(terms) * (len(basis) + 2) / 30 / OPERATIONS)
     gains = np.array([_gains(response * library, residual, basis) for response in responses])
-    variance = max(np.mean(residual**2), data.resolution**2)
+    variance = max(float(np.mean(residual**2)), data.resolution**2)
     left = np.maximum(1 - gains / (residual @ residual), 1e-4)
     costs = np.array([complexity(term, len(data)) for term in terms])
     # A first-order gain is a rough guide to the real one, so it counts for less than the cost.

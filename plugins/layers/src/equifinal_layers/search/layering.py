@@ -39,7 +39,7 @@ class Proposal(NamedTuple):
 
 @attrs.define(eq=False)
 class Problem:
-    """Some rows, the scans along each input, and the least noise that they have been seen to have."""
+    """Some rows, the scans along each input, and the least noise that has been seen in them."""
 
     data: Data
     scans: list[Scan]

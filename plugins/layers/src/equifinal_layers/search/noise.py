@@ -59,7 +59,7 @@ class Neighbourhood:
         return float(2 * (first @ second) / total) if total > 0 else 0.0
 
     def is_noise(self, residuals: Floats) -> bool:
-        """The signs are tested too, since a few large residuals would hide a pattern in the rest."""
+        """Signs are tested too, since a few large residuals would hide a pattern in the rest."""
         products = np.prod(residuals[self.pairs], axis=0)
         tests = (products, np.sign(products))
         return all(each.sum() <= _SIGNIFICANT * math.sqrt(each @ each) for each in tests)

@@ -19,7 +19,7 @@ class GivenForm(NamedTuple):
 
     @classmethod
     def of(cls, parsed: Node) -> "GivenForm":
-        """Without its named nodes, and with constants first, so that coefficients count as linear."""
+        """Without named nodes, and with constants first, so that coefficients count as linear."""
         named = [node for node in walk(parsed) if node.op == "named"]
 
         def arranged(node: Node, args: tuple[Node, ...]) -> Node:

@@ -166,7 +166,7 @@ class Scan:
         return [Form(IDENTITY, fit.formula, complexity(fit.formula, 1) / 2) for fit in best[:6]]
 
 
-def _score(rss: Floats, constants: Floats | int, curves: Curves) -> Floats:
+def _score(rss: Floats, constants: Ints | int, curves: Curves) -> Floats:
     """Akaike's criterion in nats, on a variance that is corrected for the constants."""
     rows, fitted = len(curves.data), constants * len(curves)
     ratio = rss / np.maximum(rows - fitted, 1) / curves.data.resolution**2

@@ -1,4 +1,4 @@
-"""The whole search for one output: layers with ever more effort, then evolution of whole formulas."""
+"""The search for one output: layers with ever more effort, then evolution of whole formulas."""
 
 import math
 from collections.abc import Sequence
@@ -35,7 +35,7 @@ _WEAK = 0.1  # a share of the variance left as noise, under which fine points of
 class Search:
     """`earlier` holds what served for other outputs of the same rows, and is tried first."""
 
-    data: Data = attrs.field(converter=lambda data: data.thinned(_SEARCH_ROWS))
+    data: Data
     rules: Rules
     budget: Budget
     random: np.random.Generator
@@ -46,6 +46,7 @@ class Search:
     grown_from: set[str] = attrs.field(factory=set)
 
     def run(self) -> None:
+        self.data = self.data.thinned(_SEARCH_ROWS)
         self.archive = Archive(self.data, self.rules, self.budget)
         if self.archive.exact:
             return
@@ -127,6 +128,8 @@ class Search:
         best = self.archive.best
         if best is None or self.archive.exact:
             return best is not None
+        if self.archive.is_exact(best):
+            return False
         weak = best.rss > _WEAK * len(self.data) * self.data.spread**2
         return (weak or is_brief(best.formula)) and self.archive.leaves_noise
 
@@ -144,7 +147,11 @@ class Search:
                 self.archive.offer(fit.formula)
             self._grow()
             epoch, idle = epoch + 1, 0 if self.archive.best.length < before - 1 else idle + 1
-            if not bred or idle >= (1 if self.archive.leaves_noise else 12):
+            if (
+                not bred
+                or self.archive.is_exact(self.archive.best)
+                or idle >= (1 if self.archive.leaves_noise else 12)
+            ):
                 return
 
     def _bred(self, seeds: list[Node], breeder: Breeder) -> list[Fit]:

@@ -63,11 +63,24 @@ def surrogate_grid(
 
     x, inputs = _grid(data, _relevant(data, predict, heights.std(), needed))
     left_out = np.abs(weights / np.einsum("ij,ij->j", root, root))
-    error = max(float(np.quantile(left_out, 0.7)), 1e-9 * heights.std())
+    error = max(float(np.quantile(left_out, 0.7)), 1e-9 * float(heights.std()))
+    errors = error * _remoteness(warp.coordinates(x, data) * scales, points, nugget)
     if warp.output:
         y = np.sign(data.y[0]) * np.exp(predict(x))
-        return Data(x, y, 1 / (error * np.abs(y)), inputs, resolution=1.0)
-    return Data(x, predict(x), np.full(x.shape[1], 1 / error), inputs, resolution=1.0)
+        return Data(x, y, 1 / (errors * np.abs(y)), inputs, resolution=1.0)
+    return Data(x, predict(x), 1 / errors, inputs, resolution=1.0)
+
+
+def _remoteness(grid: Floats, points: Floats, nugget: float) -> Floats:
+    """How much less sure the process is at each grid point than at a row, judged from some rows."""
+    known = np.arange(len(points)) % (2 + len(points) // _TUNING_ROWS) == 0
+    root = _inverse_root(points[known], nugget)
+
+    def doubt(at: Floats) -> Floats:
+        explained = np.sum((root @ _kernel(points[known], at)) ** 2, axis=0)
+        return np.sqrt(np.maximum(1 - explained, 0) + nugget)
+
+    return np.maximum(doubt(grid) / np.quantile(doubt(points), 0.7), 1)
 
 
 def _relevant(
@@ -121,7 +134,7 @@ def _surprise(logs: Floats, points: Floats, heights: Floats) -> tuple[float, Flo
     points, nugget = points * np.exp(logs[:-1]), np.exp(logs[-1])
     root = _inverse_root(points, nugget)
     whitened = root @ heights
-    weights, variance = root.T @ whitened, max(np.mean(whitened**2), 1e-300)
+    weights, variance = root.T @ whitened, max(float(np.mean(whitened**2)), 1e-300)
     pull = np.outer(weights, weights) / variance - root.T @ root
     weighted = pull * _kernel(points, points)
     by_scale = 2 * (weighted.sum(axis=1) @ points**2 - np.sum(points * (weighted @ points), axis=0))
