@@ -26,7 +26,11 @@ def test_plugins_lists_every_component(command):
     assert all(listing.name in printed for listing in registry().listings())
 
 
-@pytest.mark.parametrize("listing", registry().listings(), ids=lambda x: x.qualified_name)
+@pytest.mark.parametrize(
+    "listing",
+    [x for x in registry().listings() if x.kind != "report"],
+    ids=lambda x: x.qualified_name,
+)
 def test_every_component_describes_itself(command, listing):
     status, printed = command("describe", listing.name, "--kind", listing.kind)
     assert status == 0

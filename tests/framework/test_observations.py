@@ -127,3 +127,42 @@ def test_a_validation_period_is_unseen_and_judged_apart(line_study, line_data):
 def test_a_period_that_cannot_be_meant_is_refused(validation, message):
     with pytest.raises(equifinal.InputError, match=message):
         study(LONG, data={"file": RAIN, "validation": validation})
+
+
+@pytest.mark.parametrize(
+    ("columns", "keys"),
+    [
+        ({"DatesR": DAYS.strftime("%Y-%m-%d")}, {}),
+        ({"Tag": DAYS.strftime("%d.%m.%Y")}, {}),
+        ({"Year": DAYS.year, "Mnth": DAYS.month, "Day": DAYS.day}, {}),
+        ({}, {"start": "2001-01-01"}),
+    ],
+)
+def test_dates_are_found_under_any_name_or_counted_from_a_start(columns, keys):
+    table = pd.DataFrame({**columns, "rain": RAIN.rain})
+    result = study(LONG, data={"file": table, **keys}).run()
+    assert result.bounds.equals(study(LONG).run().bounds)
+
+
+def test_a_year_is_not_taken_for_the_number_of_a_row(line_study):
+    data = {"file": {"x": np.arange(3000.0), "y": np.arange(3000.0)}, "observed": {"y": "y"}}
+    with pytest.raises(equifinal.InputError, match="a period counts rows"):
+        line_study(data={**data, "validation": 2005})
+    assert (
+        line_study(data={**data, "validation": 2005, "start": 0}).run().data.held_out.sum() == 995
+    )
+
+
+def test_a_validation_period_without_observations_is_refused():
+    with pytest.raises(equifinal.InputError, match="holds no observations"):
+        study(LONG, data={"file": RAIN, "validation": ["2001-01-20", "2001-01-30"]})
+
+
+@pytest.mark.parametrize("code", [-1, -9.99])
+def test_a_lone_negative_among_flows_is_a_code_but_not_among_whole_numbers(code):
+    flows = np.random.default_rng(0).exponential(1, 200)
+    flows[::50] = code
+    table = equifinal.read_table({"flow": flows, "level": np.arange(200) % 30 - 1})
+    with pytest.raises(equifinal.InputError, match="looks like a code"):
+        table.numbers("flow")
+    assert table.numbers("level").min() == -1

@@ -151,3 +151,15 @@ def test_a_scripts_class_whose_field_overrides_a_contracts_property_reaches_work
             return scores[:, 0] - 0.8
 
     assert line_study(criteria=Above()).run(workers=2).runs.equals(line_study().run().runs)
+
+
+def test_a_masked_value_is_no_value(line_study):
+    runs = (
+        line_study(model=lambda x, slope, intercept: np.ma.masked_greater(slope * x, 20)).run().runs
+    )
+    assert runs.nse.isna().equals(runs.slope > 2)
+
+
+def test_one_seed_draws_the_same_sets_however_the_model_is_written(line_study):
+    typed = line_study(model={"use": "equations", "equations": "y = intercept + slope * x"})
+    pd.testing.assert_frame_equal(typed.run().runs, line_study().run().runs)

@@ -8,7 +8,7 @@ FIRST_PARTY = {
     "equations": {"model": "equations"},
     "external": {"model": "external", "example": "external"},
     "glue": {
-        "sampler": "monte-carlo latin-hypercube sobol design grid",
+        "sampler": "monte-carlo latin-hypercube sobol design grid adaptive screened",
         "measure": "nse log-nse kge kge-2012 rmse mae bias inverse-variance "
         "limits range mean total rate monotone",
         "criterion": "threshold best-fraction best-count limits pareto",

@@ -48,10 +48,10 @@ def test_weights_follow_the_triangle_and_margins_the_overshoot():
     assert result.ensemble.margins[3:, 0] == pytest.approx([-0.5, -3])
 
 
-def test_without_the_criterion_runs_outside_have_no_weight_and_the_user_is_told():
+def test_runs_outside_are_rejected_with_no_criterion_named():
     result = offsets([0, 5], [{"use": "limits", "absolute": 3}])
     assert result.ensemble.weights.tolist() == [1, 0]
-    assert 'use = "limits"' in str(result)
+    assert result.ensemble.behavioural.tolist() == [True, False]
 
 
 @pytest.mark.parametrize(

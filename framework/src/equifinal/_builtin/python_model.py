@@ -162,6 +162,8 @@ class _Call(Model):
 def _as_series(returned: Any, shape: tuple[int, ...], output: str) -> Any:
     try:
         series = np.asarray(returned)
+        if np.ma.is_masked(returned):
+            series = np.where(returned.mask, np.nan, series)
     except ValueError:
         series = np.asarray(None)
     if series.dtype.kind == "c":  # As Python makes of a negative number to a fractional power.

@@ -17,6 +17,8 @@ ResultOrFolder = Result | str | os.PathLike[str]
 
 
 def opened(result: ResultOrFolder) -> Result:
+    if not isinstance(result, Result | str | os.PathLike):
+        raise InputError(f"this takes a result or its folder, not a {type(result).__name__}.")
     result = result if isinstance(result, Result) else open_result(result)
     if result.record.get("origin", {}).get("kind") == "prediction":
         raise InputError("this is a prediction. Start from the result that it was made from.")
@@ -66,7 +68,10 @@ def rebuilt(result: Result, keys: dict[str, Any]) -> Study:
     """The study with these keys, on the result's own copy of the data unless they name other."""
 
     def tables(of: Mapping[str, Any]) -> list[Any]:
-        sections = [{**of["data"], "warmup": 0, "validation": ()}, *of["observations"]]
+        sections = [
+            {**of["data"], "warmup": 0, "validation": (), "start": of["data"].get("start") or 0},
+            *of["observations"],
+        ]
         return [
             {**x, "file": x["file"] if isinstance(x["file"], str) else id(x["file"])}
             for x in sections

@@ -1,6 +1,5 @@
 """The one path from draws to a result folder, which running, revising and predicting share."""
 
-import os
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -34,7 +33,7 @@ _SECONDS_WORTH_KEEPING = 5.0
 class How:
     """The choices that leave a result as it is."""
 
-    out: str | os.PathLike[str] | None = None
+    out: Any = None
     workers: int | None = None
     overwrite: bool = False
     timings: bool = False

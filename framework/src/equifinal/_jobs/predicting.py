@@ -70,7 +70,7 @@ def predict(
         attrs.evolve(assembly, problems=problems),
         record,
         lambda engine: (earlier.ensemble, attrs.evolve(earlier.sampling, notes=())),
-        How(out, **how),
+        build(How, {"out": out, **how}, Path()),
         analysed=False,
     )
 

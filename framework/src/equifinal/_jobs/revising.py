@@ -16,6 +16,7 @@ from .._engine.journal import FILE, Journal
 from .._engine.member_series import runs_of
 from .._engine.sampling import failures_in, judged
 from .._errors import InputError
+from .._options import build
 from .._results.ensemble import Ensemble
 from .._results.result import Result
 from .._results.sampling_report import SamplingReport
@@ -64,7 +65,10 @@ def revise(
         keys = keys_of(earlier)
         if update is not None or data is not None:
             keys = updated(keys, earlier, update, data)
-        study = rebuilt(earlier, changed(keys, changes))
+        try:
+            study = rebuilt(earlier, changed(keys, changes))
+        except InputError as error:
+            raise error if data is None else InputError(f"{error} {_NOT_THE_SAME_RECORD}") from None
     assembly = study._assembly
     record = record_of(assembly) | {"origin": origin("revision", earlier)}
     check_same_draws(earlier.record, record)
@@ -93,7 +97,7 @@ def revise(
             _check_same_scores(earlier, revised, _STEERED)
         return _reweighed(ensemble, revised, report)
 
-    return carry_out(study, assembly, record, draw, How(out, **how))
+    return carry_out(study, assembly, record, draw, build(How, {"out": out, **how}, Path()))
 
 
 def _same_data(earlier: Result, record: Mapping[str, Any]) -> bool:

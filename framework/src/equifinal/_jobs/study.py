@@ -14,7 +14,7 @@ from .._engine.progress import Progress
 from .._engine.runner import Runner
 from .._engine.sampling import sample
 from .._engine.tasks import Runs
-from .._errors import InputError, did_you_mean, located
+from .._errors import InputError, did_you_mean, located, quoted
 from .._options import build
 from .._priors.space import ParameterSpace
 from .._results.result import Result
@@ -96,9 +96,9 @@ class Study:
 
         number = self._structure(structure)
         problem = self._assembly.problems[number]
-        for name in problem.space.names:
-            if name not in parameters:
-                raise InputError(f'"{name}" needs a value. {did_you_mean(name, parameters.keys())}')
+        given = parameters.keys() if hasattr(parameters, "keys") else ()
+        if missing := [name for name in problem.space.names if name not in given]:
+            raise InputError(f"give the parameters by name, as a dict. It lacks {quoted(missing)}.")
         for name, value in problem.space.fixed.items():
             if parameters.get(name, value) != value:
                 raise InputError(f'the study fixes "{name}" at {value}.')

@@ -42,6 +42,8 @@ def updated(
     criteria = [_naming(each, _scores_named(each, list(spans)), {}) for each in keys["criteria"]]
     twinned = [[name for name in _scores_named(each, []) if name in twins] for each in criteria]
     data = {**keys["data"], "validation": _still_held_out(earlier, new)}
+    if not earlier.data.timed:  # The periods below do count rows.
+        data["start"] = 0
     if table is not None:
         data |= {
             "file": Path(table) if isinstance(table, str | os.PathLike) else table,
@@ -79,7 +81,9 @@ def _new_period(period: Any, times: Any, spans: list[tuple[Any, Any]]) -> list[s
 
 def _still_held_out(earlier: Result, new: list[str]) -> list[str]:
     """What remains of the validation period: its part after the new one, or else before it."""
-    held = earlier.data.times[earlier.data.held_out]
+    data = earlier.data
+    judged = [data.cells[x].rows[earlier.judged_cells(x, held_out=True)] for x in data.cells]
+    held = data.times[np.concatenate(judged)]
     first, *last = (as_time(end, held) for end in new)
     after = held[held.astype(last[0].dtype) > last[0]] if last else held[:0]
     left = after if len(after) else held[held < first]

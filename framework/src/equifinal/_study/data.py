@@ -20,7 +20,11 @@ class ObservationTable(TableLayout):
     time: str | tuple[str, ...] | None = option(
         None,
         "The column of dates or numbers, or the year, month and day columns. "
-        'By default a column named "date", "time" or "t", or else the row number from 0.',
+        'By default one named "date", "time" or "t", or the only one of dates. [] is none.',
+    )
+    start: Moment | None = option(None, "For a table with no times, its first row's date or time.")
+    step: float = option(
+        1.0, "With `start`, the time from row to row: for dates, in days.", above=0
     )
     observed: Mapping[str, str] = option(
         {}, "Model's output = column, or its name in a long table. By default, equal names."
@@ -29,6 +33,8 @@ class ObservationTable(TableLayout):
     values_from: str | None = option(None, "In a long table, the column of observed values.")
 
     def __attrs_post_init__(self) -> None:
+        if self.start is not None and self.time:
+            raise InputError('give either "time" or "start".')
         if (self.names_from is None) != (self.values_from is None):
             raise InputError('a long table needs both "names_from" and "values_from".')
 

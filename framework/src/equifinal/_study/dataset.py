@@ -12,7 +12,7 @@ from .._contracts.arrays import Bools, Floats, Ints
 from .._contracts.measure import Observations
 from .._contracts.model import Model, ModelData
 from .._errors import InputError
-from .times import is_dated
+from .times import Moment, is_dated, within
 
 
 def _numbered_cell(cell: int) -> str:
@@ -73,6 +73,15 @@ class Dataset:
         """Times as numbers: dates count days from `start`."""
         dated = is_dated(self.times)
         return (self.times - self.start) / np.timedelta64(1, "D") if dated else self.times
+
+    def rows_within(self, period: Sequence[Moment]) -> Bools:
+        """What looks like a date or a year is not taken for a row's number."""
+        if not self.timed and any(not isinstance(x, float) or 1800 <= x <= 2200 for x in period):
+            raise InputError(
+                "the table has no times, so a period counts rows from 0. Give [data] a `time` "
+                "column or a first date, as in `start = 1948-10-01`; for rows, `start = 0`."
+            )
+        return within(self.times, period)
 
     def for_model(self, model: Model) -> ModelData:
         return ModelData(

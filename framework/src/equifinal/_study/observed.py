@@ -12,7 +12,7 @@ from .._errors import InputError, did_you_mean
 from .._tables.table import Table
 from .data import ObservationTable
 from .dataset import Cells
-from .times import is_dated, spelled
+from .times import evenly_spaced, is_dated, spelled
 
 
 @attrs.frozen(eq=False)
@@ -33,9 +33,11 @@ class Source:
     table: Table
 
     def time_column(self) -> str | tuple[str, ...] | None:
-        return self.section.time or self.table.time_column
+        return self.table.time_column if self.section.time is None else self.section.time or None
 
     def times(self) -> NDArray[Any] | None:
+        if self.section.start is not None:
+            return evenly_spaced(self.section.start, self.section.step, len(self.table))
         column = self.time_column()
         return self.table.times(column) if column else None
 

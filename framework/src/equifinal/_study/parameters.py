@@ -45,6 +45,8 @@ def parameter_space(
             chosen.setdefault(parameter.name, _chosen(parameter, settings, stand_ins))
             _check_range(parameter, chosen[parameter.name], "its prior")
     errors.settle()
+    # In the study's order, so that one seed draws the same sets however the model is written.
+    chosen = {name: chosen[name] for name in settings if name in chosen} | chosen
     priors = {name: each for name, each in chosen.items() if isinstance(each, Prior)}
     fixed = {name: float(each) for name, each in chosen.items() if not isinstance(each, Prior)}
     return ParameterSpace(priors, fixed, constraints)
@@ -81,5 +83,5 @@ def _check_range(parameter: Parameter, setting: Prior | float, called: str) -> N
         found = f"it is {low:g}" if low == high else f"{called} spans {low:g} to {high:g}"
         raise InputError(
             f'"{parameter.name}" must lie between {parameter.low:g} and {parameter.high:g}, but '
-            f"{found}. Any prior can be truncated with `low=` and `high=`."
+            f"{found}." + " Truncate it with `low=` and `high=`." * (found.startswith("its prior"))
         )

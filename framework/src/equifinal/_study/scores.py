@@ -13,7 +13,7 @@ from .._contracts.measure import Measure, Observations
 from .._errors import InputError, did_you_mean, located, quoted
 from .._options import build, option, options_of
 from .dataset import Dataset, read_only
-from .times import Moment, within
+from .times import Moment
 
 # The offset keeps zero flows finite (Pushpalatha, Perrin, Le Moine and Andréassian, 2012).
 _OFFSET_SHARE = 0.01
@@ -60,7 +60,7 @@ class Score:
     def cells(self, dataset: Dataset) -> tuple[Observations, Callable[[Floats], Floats]]:
         """What it scores, transformed, and that transform for simulations of `(cells, runs)`."""
         with located(self.place):
-            period = within(dataset.times, self.scope.period) if self.scope.period else True
+            period = dataset.rows_within(self.scope.period) if self.scope.period else True
             gaps = not self.measure.needs_observations
             cells = dataset.observations(self.outputs, ~dataset.held_out & period, gaps)
         if self.scope.transform is None:

@@ -13,7 +13,7 @@ from .._errors import Gathering, InputError, did_you_mean, quoted
 from .data import Data
 from .dataset import Cells, Dataset
 from .observed import Rows, Source, cells_of
-from .times import check_even, check_order, within
+from .times import check_even, check_order
 
 
 class Tables(Protocol):
@@ -80,6 +80,7 @@ class FileTables:
             times = main.times()
         errors.settle()
 
+        timed = times is not None
         times = np.arange(len(table), dtype=float) if times is None else times
         if any(m.timing == "steps" or (m.timing == "rows" and m.inputs) for m in models):
             check_order(times, table.place)
@@ -122,7 +123,7 @@ class FileTables:
             warmup=0,
             held_out=np.zeros(len(rows.times), dtype=bool),
             start=rows.times.min(),
-            timed=main.time_column() is not None,
+            timed=timed,
             place=place,
         )
         _check_gaps(dataset, models)
@@ -170,7 +171,8 @@ class StoredTables:
             return attrs.evolve(cells, columns={x: {**inputs, **cells.columns}[x] for x in columns})
 
         cells = {output: completed(each) for output, each in self.stored.cells.items()}
-        return _divided(attrs.evolve(self.stored, cells=cells), self.data)
+        timed = self.stored.timed or self.data.start is not None
+        return _divided(attrs.evolve(self.stored, cells=cells, timed=timed), self.data)
 
 
 def common_outputs(models: Sequence[Model]) -> list[str]:
@@ -211,5 +213,13 @@ def _divided(dataset: Dataset, data: Data) -> Dataset:
     if data.warmup >= len(dataset):
         raise InputError(f"a warm-up of {data.warmup:,} leaves none of the {len(dataset):,} rows.")
     nothing = np.zeros(len(dataset), dtype=bool)
-    held_out = within(dataset.times, data.validation) if data.validation else nothing
+    held_out = dataset.rows_within(data.validation) if data.validation else nothing
+    judged = held_out & (np.arange(len(dataset)) >= data.warmup)
+    if (
+        data.validation
+        and np.isnan(
+            np.concatenate([x.values[judged[x.rows]] for x in dataset.cells.values()])
+        ).all()
+    ):
+        raise InputError("the validation period holds no observations after the warm-up.")
     return attrs.evolve(dataset, warmup=data.warmup, held_out=held_out)

@@ -44,6 +44,13 @@ def as_time(moment: Moment, like: NDArray[Any]) -> Any:
     raise InputError(f"{shown(str(moment))} is no time of this data, whose times are {wanted}.")
 
 
+def evenly_spaced(start: Moment, step: float, count: int) -> NDArray[Any]:
+    if isinstance(start, int | float):
+        return start + step * np.arange(count)
+    seconds = np.rint(86400 * step * np.arange(count)).astype("timedelta64[s]")
+    return as_time(start, np.empty(0, "datetime64[s]")) + seconds
+
+
 def within(times: NDArray[Any], period: Sequence[Moment]) -> Bools:
     """Which times lie in `[from, to]`, ends included. With no `to`, the period runs to the end."""
     if len(period) not in (1, 2):

@@ -25,6 +25,7 @@ _NARROW = {wide: wide - 0xFEE0 for wide in range(0xFF01, 0xFF5F)}  # East Asian 
 _SURE_CODES = [-999, -999.9, -999.99, -999.999, -9999, -9999.9, -9999.99, -99999, -999999]
 #: Numbers that are taken for codes only where they lie far outside the rest of their column.
 _LIKELY_CODES = [-99, -99.9, -99.99, -8888, -32768, 999, 999.9, 9999, 9999.9, 99999, 999999]
+_NEGATIVE_CODES = [-1.0, -2.0, -9.0, -9.9, -9.99, -9.999]
 _FILL_VALUE = 1e20
 
 
@@ -124,4 +125,13 @@ def _suspected_codes(values: Floats) -> Bools:
     largest = np.abs(rest).max()
     apart = (np.abs(values) > 2 * largest) | ((values < 0) & (rest.min() >= 0))
     fill = huge & (largest < 1e9) & (np.unique(values[huge]).size == 1)
-    return sure | (likely & apart) | fill
+    return sure | (likely & apart) | fill | _lone_negative(values)
+
+
+def _lone_negative(values: Floats) -> Bools:
+    """A column's only negative value, such as -1 or -9.99, where as far above 0 there are many."""
+    negative = values < 0
+    if not negative.any() or (code := values[negative].max()) != values[negative].min():
+        return negative & False
+    mirrored = np.unique(values[(values >= 0) & (values <= -code)])
+    return negative & _among(values, _NEGATIVE_CODES) & (len(mirrored) >= 20)

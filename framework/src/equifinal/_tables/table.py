@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import attrs
 import numpy as np
@@ -18,6 +18,8 @@ from .numbers import decimal_mark, declared_gaps, marks_shown, parse_numbers, wi
 
 if TYPE_CHECKING:
     import pandas as pd
+
+_DATE_PARTS = (("year", "yr"), ("month", "mnth", "mon"), ("day",), ("hour",))
 
 
 @attrs.frozen(eq=False, repr=False, kw_only=True)
@@ -48,9 +50,18 @@ class Table:
         return self.columns[matches[0]] if len({self.columns[i] for i in matches}) == 1 else None
 
     @property
-    def time_column(self) -> str | None:
-        """The column that its name marks as the time. "T" is as often a temperature, so is not."""
-        return self.find("date") or self.find("time") or ("t" if "t" in self.columns else None)
+    def time_column(self) -> str | tuple[str, ...] | None:
+        """What plainly holds the time: a column so named, the only one of dates, or a date's parts.
+
+        "T" is as often a temperature, so only a small "t" counts.
+        """
+        if named := self.find("date") or self.find("time") or "t" * ("t" in self.columns):
+            return named
+        dated = [name for name, x in zip(self.columns, self._cells, strict=True) if _is_date(x[0])]
+        if len(dated) == 1:
+            return dated[0]
+        year, month, day, hour = (next(filter(None, map(self.find, x)), "") for x in _DATE_PARTS)
+        return (year, month, day, *[hour] * bool(hour)) if year and month and day else None
 
     def place(self, row: int, column: str | None = None) -> str:
         """Where row number `row`, counted from 0, stands in the file."""
@@ -186,6 +197,16 @@ class Table:
         sample = filled[:: 1 + len(filled) // 2000].tolist()
         numbers, gaps = sum(map(_is_number, sample)), sum(map(is_gap, sample))
         return 2 * numbers >= max(1, len(sample) - gaps) or not sample
+
+
+def _is_date(cell: Any) -> bool:
+    if isinstance(cell, str):
+        return (
+            is_value(cell)
+            and bool(re.search(r"\w[-/. ]\w+[-/., ]+\d", cell))
+            and not _is_number(cell)
+        )
+    return isinstance(cell, np.datetime64)
 
 
 def _is_number(cell: str) -> bool:

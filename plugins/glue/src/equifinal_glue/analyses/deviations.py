@@ -141,9 +141,3 @@ def _in_words(result: Result, name: str, about: dict[str, Any]) -> Iterator[str]
             f'{runs} meets "{name}" at {about["unmet_count"]:,} of the observations: '
             f"{times}{' and others' * int(about['unmet_count'] > 3)}."
         )
-    outside = np.sum(result.ensemble.behavioural & (result.ensemble.scores[name] < 0))
-    if outside:
-        yield (
-            f'{outside:,} runs are outside "{name}" but count as behavioural. To reject them, add '
-            f'[[criteria]] with use = "limits" and measures = ["{name}"].'
-        )

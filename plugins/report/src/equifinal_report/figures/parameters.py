@@ -117,7 +117,7 @@ def dotty(
         for kept, shade in ((False, GREY), (True, BLUE)):
             draws = shown[ensemble.behavioural[shown] == kept]
             marks.dots(axes, each.values[draws], scores[draws], shade, size)
-        if best:
+        if best and best["draw"] in each.draws:
             marks.dots(axes, each.values[[best["draw"]]], scores[[best["draw"]]], ACCENT, 4.5)
     kinds = {
         "behavioural": (BLUE, ensemble.behavioural.any()),

@@ -159,10 +159,11 @@ def _bounds(result: Result) -> Iterator[str]:
         opening = "They hold" if shares else opening
     held, count = _pooled_coverage(result)
     if held / count < _NOMINAL - max(0.05, 3 * (_NOMINAL * (1 - _NOMINAL) / count) ** 0.5):
+        short = f"{'The held-out share' if scored and held_out else 'That'} is short of 90%"
         yield (
-            "That is well short of 90%, so the model or its likelihood misses something."
+            f"{short}, so the model or its likelihood misses something."
             if result.bands.noise_free
-            else "That is well short of 90%: bounds like these span what the kept runs simulate, "
+            else f"{short}: bounds like these span what the kept runs simulate, "
             "and leave out the errors that all of them share."
         )
 
