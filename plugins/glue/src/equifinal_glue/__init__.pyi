@@ -1,3 +1,4 @@
+from .adaptive.sampler import Adaptive as Adaptive
 from .corrections.inadequacy import Inadequacy as Inadequacy
 from .corrections.input_error import UncertainInputs as UncertainInputs
 from .criteria import BestCount as BestCount
@@ -12,6 +13,7 @@ from .error_measures import InverseVariance as InverseVariance
 from .error_measures import MeanAbsoluteError as MeanAbsoluteError
 from .error_measures import PercentBias as PercentBias
 from .error_measures import RootMeanSquareError as RootMeanSquareError
+from .grid import Grid as Grid
 from .limits import LimitsOfAcceptability as LimitsOfAcceptability
 from .limits import WithinLimits as WithinLimits
 from .pareto import Pareto as Pareto
@@ -23,4 +25,4 @@ from .plausibility import PlausibleTotal as PlausibleTotal
 from .samplers import LatinHypercube as LatinHypercube
 from .samplers import MonteCarlo as MonteCarlo
 from .samplers import Sobol as Sobol
-from .grid import Grid as Grid
+from .screening.sampler import Screened as Screened

@@ -10,6 +10,8 @@ def equifinal_samplers() -> dict[str, str]:
         "latin-hypercube": "equifinal_glue.samplers:LatinHypercube",
         "sobol": "equifinal_glue.samplers:Sobol",
         "design": "equifinal_glue.design:Design",
+        "adaptive": "equifinal_glue.adaptive.sampler:Adaptive",
+        "screened": "equifinal_glue.screening.sampler:Screened",
         "grid": "equifinal_glue.grid:Grid",
     }
 

@@ -1,0 +1,72 @@
+"""The adaptive sampler, and what it reports."""
+
+import math
+
+import attrs
+import numpy as np
+
+from equifinal import Draws, Evaluator, ParameterSpace, Sampler, option
+
+from ..evaluations import MAX_RUNS, effective_size, normalised, plain_runs
+from .rounds import Rounds
+from .trust import Evidence, drift_problems, pareto_k, reach_problems, tail_problems
+
+
+@attrs.frozen
+class Adaptive(Sampler):
+    """Finds a small behavioural region and samples it, with weights that give plain GLUE's answer.
+
+    It draws in rounds from Student-t mixtures, each fitted to the runs before it, and weighs every
+    run against all the rounds' proposals together (Cornuet et al., 2012).
+    """
+
+    runs: int = option(
+        10_000, "How many model runs to make, the search included.", at_least=1, at_most=MAX_RUNS
+    )
+
+    targeted = True
+
+    @classmethod
+    def examples(cls) -> list["Adaptive"]:
+        return [cls(runs=3000)]
+
+    def sample(self, space: ParameterSpace, rng: np.random.Generator, evaluate: Evaluator) -> Draws:
+        rounds, earlier = Rounds(space, rng, evaluate, self.runs), None
+        while rounds.pace.left:
+            before = rounds.log_weights
+            rounds.advance()
+            earlier = Evidence.of(before) if rounds.tempering.arrived else None
+        return _reported(rounds, space, earlier)
+
+
+def _reported(rounds: Rounds, space: ParameterSpace, earlier: Evidence | None) -> Draws:
+    """`earlier` is the evidence before the last round, if the search had ended by then."""
+    runs, log_ratio, weights = rounds.runs, rounds.log_ratio, normalised(rounds.log_weights)
+    if not weights.any():
+        return Draws(runs.ids, log_ratio, diagnostics={"rounds": rounds.count})
+    evidence, k, size = Evidence.of(rounds.log_weights), pareto_k(weights), effective_size(weights)
+    problems = [*tail_problems(weights, k), *reach_problems(space.names, rounds.points, weights)]
+    if earlier:
+        problems += drift_problems(earlier, evidence)
+    elif rounds.count > 1 and size < 2 * rounds.pace.fewest:
+        problems.append('The runs ran out before the search had ended. Raise "runs".')
+    share = Evidence.of(np.where(runs.accepted, log_ratio, -np.inf))
+    plain = plain_runs(log_ratio, runs)
+    text = (
+        f"Adaptive sampling took {rounds.count} round{'s' * (rounds.count > 1)}, and searched for "
+        f"{rounds.searched:,} runs. "
+    )
+    if runs.margins.size:
+        text += f"{100 * math.exp(share.log):.3g}% of the prior is behavioural. "
+    text += f"Plain sampling would need about {plain:{',.0f' if plain < 1e9 else '.1e'}} runs."
+    diagnostics = {
+        "rounds": rounds.count,
+        "search_runs": rounds.searched,
+        "log_evidence": evidence.log,
+        "log_evidence_error": evidence.error,
+        "pareto_k": k,
+        "behavioural_share": math.exp(share.log),
+        "plain_runs": plain,
+        "text": text,
+    }
+    return Draws(runs.ids, log_ratio, problems=problems, diagnostics=diagnostics)

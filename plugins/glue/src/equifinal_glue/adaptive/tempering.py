@@ -1,0 +1,80 @@
+"""A path of ever sharper targets that leads from the prior to the behavioural region."""
+
+import math
+from collections.abc import Mapping
+
+import numpy as np
+
+from equifinal import Direction, Evaluation, Floats
+
+from ..evaluations import effective_size, log_target, shortfalls
+from .fitting import clipped
+
+_LOG_STEPS = (-6.0, 30.0)
+_HALVINGS = 12
+_LARGEST = 1e300
+
+
+class Tempering:
+    """The target is exp(-rates . costs), where the costs are the shortfalls and -log-likelihood.
+
+    The rates only rise, and the likelihood's stops at 1. Each rises in inverse proportion to the
+    spread of its cost, so that the scales of the criteria play no part.
+    """
+
+    def __init__(self, directions: Mapping[str, Direction], pilot: Evaluation) -> None:
+        self.arrived = False
+        """Whether the real target has had enough draws to take over."""
+        self._directions = directions
+        self._rates = np.zeros(pilot.margins.shape[1] + len(directions) + 1)
+
+    @np.errstate(over="ignore")
+    def log_weights(self, runs: Evaluation, log_ratio: Floats) -> Floats:
+        """For the target as it stands."""
+        if self.arrived or runs.failed.all():
+            return log_ratio + log_target(runs)
+        return np.where(runs.failed, -np.inf, log_ratio - self._costs(runs) @ self._rates)
+
+    @np.errstate(over="ignore")
+    def sharpen(self, runs: Evaluation, log_ratio: Floats, size: int) -> None:
+        """Move to the sharpest target for which these runs are still worth `size` draws."""
+        self.arrived = self.arrived or worth(log_ratio + log_target(runs), size) >= size
+        if self.arrived or runs.failed.all():
+            return
+        costs, start = self._costs(runs), np.where(runs.failed, -np.inf, log_ratio)
+        weights = clipped(start - costs @ self._rates, size)
+        heading = np.array([1 / _spread(column, weights) for column in costs.T])
+        limits = np.append(np.full(len(heading) - 1, _LARGEST), 1)
+
+        def rates_at(log_step: float) -> Floats:
+            return np.minimum(self._rates + math.exp(log_step) * heading, limits)
+
+        low, high = _LOG_STEPS
+        for _ in range(_HALVINGS):
+            middle = (low + high) / 2
+            enough = worth(start - costs @ rates_at(middle), size) >= size
+            low, high = (middle, high) if enough else (low, middle)
+        self._rates = rates_at(low)
+
+    def _costs(self, runs: Evaluation) -> Floats:
+        likely = runs.log_likelihood > -np.inf
+        worst = runs.log_likelihood[likely].min() if likely.any() else 0.0
+        misfit = -np.where(likely, runs.log_likelihood, worst).clip(-_LARGEST, _LARGEST)
+        costs = np.column_stack([shortfalls(runs, self._directions), misfit])
+        return np.where(runs.failed[:, None], 0, costs - costs[~runs.failed].min(axis=0))
+
+
+def worth(log_weights: Floats, size: int) -> float:
+    """An effective size near `size`, which a few heavy draws cannot bring down."""
+    return effective_size(clipped(log_weights, size))
+
+
+def _spread(costs: Floats, weights: Floats) -> float:
+    """The median excess over the lowest tenth, which ties and wild values leave sound."""
+    costs, weights = costs[weights > 1e-12], weights[weights > 1e-12]
+    if not costs.any():
+        return math.inf
+    excess = costs - np.quantile(costs, 0.1, weights=weights, method="inverted_cdf")
+    if not (above := excess > 1 / _LARGEST).any():
+        return math.inf
+    return float(np.quantile(excess[above], 0.5, weights=weights[above], method="inverted_cdf"))

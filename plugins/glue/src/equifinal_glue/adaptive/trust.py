@@ -1,0 +1,83 @@
+"""Whether importance weights can be believed."""
+
+import math
+from collections.abc import Iterator
+from typing import Self
+
+import attrs
+import numpy as np
+from scipy.special import logsumexp, softmax
+
+from equifinal import Floats
+
+from ..evaluations import effective_size, normalised
+
+_HEAVIEST_TAIL = 0.7
+_HARMLESS_WEIGHT = 0.02
+_STANDARD_ERRORS = 4
+_HARMLESS_DRIFT = 0.1
+_FARTHEST_PROBIT = 7.5
+
+
+@attrs.frozen
+class Evidence:
+    """The prior mean of likelihood x accepted."""
+
+    log: float
+    error: float
+    """The standard error of the log."""
+
+    @classmethod
+    def of(cls, log_weights: Floats) -> Self:
+        count, size = len(log_weights), effective_size(normalised(log_weights))
+        error = math.sqrt(max(1 / size - 1 / count, 0))
+        return cls(float(logsumexp(log_weights)) - math.log(count), error)
+
+
+def pareto_k(weights: Floats) -> float | None:
+    """The shape of the weights' upper tail (Vehtari et al., 2024), or None if they have none.
+
+    It is that of a generalised Pareto distribution, fitted as by Zhang and Stephens (2009).
+    """
+    weights = np.sort(weights[weights > 0])
+    length = int(min(len(weights) / 5, 3 * math.sqrt(len(weights))))
+    tail = weights[len(weights) - length :] - weights[-length - 1]
+    tail = tail[tail > 1e-9 * weights[-1]] / weights[-1]
+    if len(tail) < 5:
+        return None
+    points = 30 + math.isqrt(len(tail))
+    offsets = 1 - np.sqrt(points / (np.arange(points) + 0.5))
+    thetas = 1 / tail[-1] + offsets / (3 * np.quantile(tail, 0.25))
+    thetas = thetas[thetas != 0]
+    shapes = np.log1p(-thetas[:, None] * tail).mean(axis=1)
+    profile = len(tail) * (np.log(-thetas / shapes) - shapes - 1)
+    return float(np.log1p(-(softmax(profile) @ thetas) * tail).mean())
+
+
+def tail_problems(weights: Floats, k: float | None) -> Iterator[str]:
+    # A tail may have a bad shape and yet hold next to nothing.
+    if k is not None and k > _HEAVIEST_TAIL and weights.max() > _HARMLESS_WEIGHT:
+        yield (
+            f"A few runs hold too much of the weight (Pareto k is {k:.2f}, and one run has "
+            f'{weights.max():.0%}), so part of the region has hardly been sampled. Raise "runs".'
+        )
+
+
+def drift_problems(before: Evidence, after: Evidence) -> Iterator[str]:
+    drift = after.log - before.log
+    if abs(drift) > max(_STANDARD_ERRORS * before.error, _HARMLESS_DRIFT):
+        yield (
+            f"The last round moved the log of the evidence by {drift:+.2f}, far more than its "
+            f"error of {before.error:.2g}: a region was found late, and there may be others. "
+            'Raise "runs".'
+        )
+
+
+def reach_problems(names: tuple[str, ...], points: Floats, weights: Floats) -> Iterator[str]:
+    """Next to 1 a cumulative probability runs out of digits, and next to 0 it is cut off."""
+    beyond = weights @ ((points > _FARTHEST_PROBIT) | (points < -20))
+    for name in np.array(names)[beyond > 0.01]:
+        yield (
+            f'The weight lies so far out in the prior of "{name}" that it cannot be sampled. '
+            "Widen that prior."
+        )

@@ -1,0 +1,246 @@
+"""The adaptive sampler, on regions and likelihoods whose volumes and moments have closed forms."""
+
+import math
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from scipy import stats
+
+import equifinal
+from equifinal_glue import Adaptive
+from equifinal_glue.adaptive.trust import Evidence, drift_problems, pareto_k, tail_problems
+
+
+class Surface:
+    """An evaluator for margins and a log-likelihood. NaN in either fails the run."""
+
+    def __init__(self, margins=None, log_likelihood=None):
+        self.directions = {"score": "higher"}
+        self.margins = margins or (lambda x: np.empty((len(x), 0)))
+        self.log_likelihood = log_likelihood or (lambda x: np.zeros(len(x)))
+        self.values, self.targets = [], []
+
+    def announce(self, message):
+        pass
+
+    def __call__(self, x):
+        margins, logs = np.c_[self.margins(x)], self.log_likelihood(x)
+        failed = np.isnan(logs) | np.isnan(margins).any(axis=1)
+        margins[failed], logs[failed] = -np.inf, -np.inf
+        accepted, ids = ~failed & (margins >= 0).all(axis=1), np.arange(len(x))
+        ids += sum(map(len, self.values))
+        self.values.append(x)
+        self.targets.append(np.where(accepted, logs, -np.inf))
+        scores = np.where(failed, np.nan, logs)[:, None]
+        return equifinal.Evaluation(ids, scores, logs, margins, failed, accepted)
+
+
+class Answer:
+    def __init__(self, space, runs=10_000, seed=1, **surface):
+        if isinstance(space, int):
+            space = cube(space)
+        evaluate = Surface(**surface)
+        self.draws = Adaptive(runs).sample(space, np.random.default_rng(seed), evaluate)
+        self.x, self.batches = np.concatenate(evaluate.values), list(map(len, evaluate.values))
+        self.weights = np.exp(self.draws.log_ratio + np.concatenate(evaluate.targets))
+        self.evidence = self.weights.mean()
+        assert len(self.x) == runs and np.isfinite(space.log_prior(self.x)).all()
+
+    @property
+    def size(self):
+        return self.weights.sum() ** 2 / np.sum(self.weights**2)
+
+    def mean(self, values):
+        return np.average(values, weights=self.weights, axis=0)
+
+    def has_evidence(self, exact):
+        return abs(self.evidence / exact - 1) < 4 / math.sqrt(self.size)
+
+
+def cube(dimension, constraints=()):
+    priors = {f"x{i}": "uniform(0, 1)" for i in range(dimension)}
+    return equifinal.ParameterSpace(priors, constraints=constraints)
+
+
+def inside(x, centre, radius):
+    return radius - np.linalg.norm(x - centre, axis=1)
+
+
+def ball(dimension, radius):
+    return math.pi ** (dimension / 2) / math.gamma(dimension / 2 + 1) * radius**dimension
+
+
+@pytest.mark.parametrize("seed", [1, 2])
+def test_two_separate_regions_get_their_shares(seed):
+    def margins(x):
+        return np.maximum(inside(x, 0.25, 0.06), inside(x, 0.75, 0.06 / 4**0.25))
+
+    answer = Answer(4, seed=seed, margins=margins)
+    assert answer.size > 2000 and answer.has_evidence(1.25 * ball(4, 0.06))
+    assert answer.mean(answer.x[:, 0] < 0.5) == pytest.approx(0.8, abs=0.03)
+    assert not answer.draws.problems
+
+
+def test_a_thin_curved_ridge_is_covered_from_end_to_end():
+    answer = Answer(
+        2, 20_000, margins=lambda x: 1e-3 - abs(x[:, 1] - 3 * (x[:, 0] - 0.5) ** 2 - 0.1)
+    )
+    assert answer.size > 2000 and answer.has_evidence(0.002)
+    tenths = np.histogram(answer.x[:, 0], 10, (0, 1), weights=answer.weights)[0]
+    assert tenths / tenths.sum() == pytest.approx(0.1, abs=0.025)
+
+
+def test_parameters_that_do_not_matter_keep_their_priors_and_cost_little():
+    answer = Answer(15, margins=lambda x: inside(x[:, 3:7], 0.3, 0.06))
+    assert answer.size > 2500 and answer.has_evidence(ball(4, 0.06))
+    sds = np.sqrt(answer.mean((answer.x - answer.mean(answer.x)) ** 2))
+    assert sds[3:7] == pytest.approx(0.06 / math.sqrt(6), rel=0.06)
+    assert np.delete(sds, range(3, 7)) == pytest.approx(math.sqrt(1 / 12), rel=0.05)
+
+
+def test_margins_on_any_scales_lead_to_a_region_that_the_pilot_misses():
+    def margins(x):
+        off = abs(x - [0.3, 0.7, 0.5])
+        steep = math.exp(2) - np.exp(1000 * off[:, 2])
+        return np.c_[1e12 * (0.002 - off[:, 0]), 1e-12 * (0.002 - off[:, 1]), steep]
+
+    answer = Answer(3, margins=margins)
+    assert answer.size > 2000 and answer.has_evidence(0.004**3)
+
+
+def test_a_sharp_likelihood_gives_the_conjugate_posterior():
+    space, seen, sd = equifinal.ParameterSpace(dict.fromkeys("abc", "normal(0, 10)")), 7.0, 1e-3
+    answer = Answer(space, log_likelihood=lambda x: stats.norm.logpdf(seen, x, sd).sum(axis=1))
+    assert answer.size > 3000 and answer.has_evidence(stats.norm.pdf(seen, 0, 10) ** 3)
+    assert answer.mean(answer.x) == pytest.approx(seen, abs=0.1 * sd)
+    assert np.sqrt(answer.mean((answer.x - seen) ** 2)) == pytest.approx(sd, rel=0.06)
+
+
+def test_constraints_renormalise_the_prior():
+    answer = Answer(cube(3, ["x0 < x1", "x1 < x2"]), margins=lambda x: inside(x, 0.5, 0.03))
+    assert answer.size > 2000 and answer.has_evidence(ball(3, 0.03))
+
+
+def test_discrete_and_skewed_priors_with_failed_runs():
+    priors = {"n": "integer(1, 100)", "c": "choice([1, 2, 5], weights=[1, 1, 8])"}
+    space = equifinal.ParameterSpace(priors | {"e": "exponential(rate=1)"})
+
+    def margins(x):
+        near = np.c_[1 - abs(x[:, 0] - 40), 2 - x[:, 1], x[:, 2] - 5]
+        return np.where(x[:, :1] > 40, np.nan, near)
+
+    answer = Answer(space, margins=margins)
+    assert answer.size > 1500 and answer.has_evidence(0.02 * 0.2 * math.exp(-5))
+    assert answer.mean(answer.x) == pytest.approx([39.5, 1.5, 6], abs=0.1)
+
+
+def test_the_evidence_is_unbiased_on_a_small_budget():
+    answers = [Answer(3, 1500, seed, margins=lambda x: inside(x, 0.4, 0.05)) for seed in range(16)]
+    ratios = [answer.evidence / ball(3, 0.05) for answer in answers]
+    assert stats.sem(ratios) < 0.015 and abs(np.mean(ratios) - 1) < 3 * stats.sem(ratios)
+
+
+@pytest.mark.parametrize("runs", [1, 2, 7, 61, 300])
+@pytest.mark.parametrize("dimension", [0, 1, 12])
+def test_any_budget_is_kept_to(runs, dimension):
+    answer = Answer(dimension, runs, margins=lambda x: 0.3 - x[:, :1].sum(axis=1))
+    assert np.isfinite(answer.draws.log_ratio).all()
+
+
+def test_batches_are_large_and_the_seed_fixes_them():
+    first, again = (Answer(2, margins=lambda x: inside(x, 0.5, 1e-4)) for _ in range(2))
+    assert min(first.batches) >= 150 and np.array_equal(first.x, again.x)
+
+
+@pytest.mark.parametrize(
+    "margins",
+    [
+        lambda x: inside(x, 0.5, -0.1),
+        lambda x: -1 - x[:, 0],
+        lambda x: np.full(len(x), -1e308),
+        lambda x: np.full(len(x), np.nan),
+    ],
+)
+def test_nothing_behavioural_is_no_problem_of_the_samplers(margins):
+    answer = Answer(2, 3000, margins=margins)
+    assert answer.evidence == 0 and not answer.draws.problems
+
+
+def test_a_search_that_does_not_end_is_reported():
+    answer = Answer(6, 600, log_likelihood=lambda x: -1e8 * ((x - 0.4) ** 2).sum(axis=1))
+    assert "before the search had ended" in " ".join(answer.draws.problems)
+
+
+def test_weight_beyond_the_digits_of_a_prior_is_reported():
+    space = equifinal.ParameterSpace({"a": "normal(0, 1)"})
+    answer = Answer(space, 4000, log_likelihood=lambda x: -50 * (x[:, 0] - 12) ** 2)
+    assert 'prior of "a"' in " ".join(answer.draws.problems)
+
+
+@pytest.mark.parametrize("shape", [-0.5, 0.3, 1.0])
+def test_pareto_k_is_the_shape_of_the_tail(shape):
+    weights = stats.genpareto.ppf((np.arange(4000) + 0.5) / 4000, shape)
+    weights /= weights.sum()
+    assert pareto_k(weights) == pytest.approx(shape, abs=0.05)
+    assert bool(list(tail_problems(weights, pareto_k(weights)))) == (shape > 0.7)
+
+
+def test_only_a_drift_beyond_the_error_is_a_late_region():
+    assert list(drift_problems(Evidence(-9, 0.02), Evidence(-8.7, 0.02)))
+    assert not list(drift_problems(Evidence(-9, 0.1), Evidence(-8.7, 0.05)))
+
+
+def line(t, a, b):
+    return a[:, None] + b[:, None] * t
+
+
+def study_of_lines(**keys):
+    """Only with NSE above 0 is there any likelihood, and the priors hardly ever give that."""
+    t = np.linspace(-1, 1, 21)
+    keys = {"sampler": {"use": "adaptive", "runs": 5000}, "measures": "nse", "seed": 1} | keys
+    data = {"file": {"t": t, "y": 2 * t}, "time": "t", "observed": {"y": "y"}}
+    return equifinal.Study(data=data, **keys)
+
+
+def test_scores_lead_the_way_where_the_likelihood_is_zero():
+    parameters = dict.fromkeys("ab", "uniform(-1000, 1000)")
+    result = study_of_lines(model={"use": line, "batch": True}, parameters=parameters).run()
+    assert result.status == "done" and result.summary["effective_size"] > 1000
+    # The weight is 1 - r^2 on an ellipse whose half-axis in b is 2.
+    slope = result.summary["parameters"]["b"]
+    assert (slope["mean"], slope["sd"]) == pytest.approx((2, 2 / math.sqrt(6)), abs=0.07)
+    assert "Plain sampling would need" in str(result)
+
+
+def test_structures_share_the_weight_by_their_evidence():
+    model = {"use": line, "batch": True}
+    structures = [
+        {"name": name, **model, "parameters": {"a": f"uniform(-{a}, {a})", "b": "uniform(-50, 50)"}}
+        for name, a in [("narrow", 10), ("wide", 40)]
+    ]
+    result = study_of_lines(structures=structures, criteria={"use": "threshold", "min": 0.99}).run()
+    assert result.summary["structures"]["narrow"]["share"] == pytest.approx(0.8, abs=0.02)
+
+
+def test_leaf_river_needs_few_runs(shared_data):
+    file = shared_data / "catchments/leaf_river.txt"
+    ranges = {"cmax": (1, 500), "bexp": (0.1, 2), "alpha": (0.1, 0.99), "ks": (0.001, 0.1)}
+    result = equifinal.Study(
+        data={"file": file, "columns": ["rain", "pet", "flow"], "rows": 3653, "warmup": 366},
+        model="hymod",
+        parameters={name: f"uniform{x}" for name, x in (ranges | {"kq": (0.1, 0.99)}).items()},
+        sampler=Adaptive(runs=20_000),
+        measures="nse",
+        criteria={"use": "threshold", "min": 0.78},
+        seed=1,
+    ).run()
+    assert result.status == "done" and result.summary["effective_size"] > 2500
+    assert result.summary["diagnostics"]["behavioural_share"] == pytest.approx(1.6e-4, rel=0.1)
+
+
+def test_it_imports_no_heavy_library():
+    code = "import sys, equifinal_glue; equifinal_glue.Adaptive; print(*sys.modules)"
+    modules = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert not {"scipy.stats", "sklearn"} & set(modules)
