@@ -108,13 +108,13 @@ def explain(error: BaseException) -> str:
     import traceback
     from pathlib import Path
 
-    libraries = (sysconfig.get_path("stdlib"), sysconfig.get_path("purelib"), "<frozen")
+    libraries = (sysconfig.get_path("stdlib"), sysconfig.get_path("purelib"), "<frozen", "<dynamic")
     host = str(Path(__file__).parent / "_")
     frames = [
         f for f in traceback.extract_tb(error.__traceback__) if not f.filename.startswith(host)
     ]
     own = [frame for frame in frames if not frame.filename.startswith(libraries)]
-    outside = [frame for frame in frames if not frame.filename.startswith("<frozen")]
+    outside = [frame for frame in frames if not frame.filename.startswith(libraries[2:])]
     frame = own[-1] if own else next(iter(outside), None)
     where = f" ({Path(frame.filename).name}, line {frame.lineno})" if frame else ""
     return f"{type(error).__name__}: {error}{where}"

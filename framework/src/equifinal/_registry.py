@@ -137,6 +137,8 @@ class Registry:
             return advice
         if or_plugin and _plain(name) in FIRST_PARTY:
             return f"That plugin is not installed. {how_to_install(_plain(name))}"
+        if "." in name and all(map(str.isidentifier, name.split("."))):
+            return f'An import path has a colon, as in "{":".join(name.rsplit(".", 1))}".'
         if others := self.called(None, name):
             return f"It is {_kinds_of(others)}."
         known = [x.qualified_name if "/" in name else x.name for x in self.listings(kind)]

@@ -1,6 +1,10 @@
+import os
 import shutil
+import signal
 import subprocess
+import sys
 import time
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -50,6 +54,20 @@ def study(model, runs=40, **keys):
 def script(text, *arguments, **options):
     command = ["sh", "-c", text, "sh", "{{runoff}}", "{{release:.3f}}", *arguments]
     return {"use": "external", "command": command, **options}
+
+
+def has_ended(pid):
+    try:
+        return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
+def soon(condition):
+    deadline = time.monotonic() + 10
+    while not condition() and time.monotonic() < deadline:
+        time.sleep(0.01)
+    return condition()
 
 
 ONES = "echo flow; yes 1 | head -n 30"
@@ -123,12 +141,29 @@ def test_a_time_limit_ends_the_whole_process_group(tmp_path):
     model = script('sleep 60 & echo $! > "$3"; wait', str(tmp_path / "pid"), timeout=0.3)
     with pytest.raises(equifinal.InputError, match=r"failed on each .* stopped after 0\.3 s"):
         study(model, 1).run()
-    pid, deadline = int((tmp_path / "pid").read_text()), time.monotonic() + 5
-    while (
-        alive := psutil.pid_exists(pid) and psutil.Process(pid).status() != "zombie"
-    ) and time.monotonic() < deadline:
-        time.sleep(0.01)
-    assert not alive
+    assert soon(lambda: has_ended(int((tmp_path / "pid").read_text())))
+
+
+def test_a_study_that_is_killed_outright_leaves_no_program_and_no_folder(tmp_path):
+    (tmp_path / "y.csv").write_text("y\n1\n2\n")
+    (tmp_path / "study.toml").write_text(
+        f"""data = {{ file = "y.csv", observed = {{ y = "y" }} }}
+        parameters = {{ a = "uniform(0, 1)" }}
+        sampler = "sobol"
+        measures = "rmse"
+        [model]
+        use = "external"
+        command = ["sh", "-c", 'sleep 0.5; echo $$ $PWD > "$1"; sleep 60', "{{{{a}}}}", "{tmp_path}/seen"]
+        """
+    )
+    run = [sys.executable, "-m", "equifinal", "run", "study.toml", "--workers", "1"]
+    seen = tmp_path / "seen"
+    with subprocess.Popen(run, start_new_session=True) as process:
+        while not (seen.exists() and seen.read_text()) and process.poll() is None:
+            time.sleep(0.02)
+        os.killpg(process.pid, signal.SIGKILL)
+    pid, folder = seen.read_text().split()
+    assert soon(lambda: has_ended(int(pid)) and not Path(folder).exists())
 
 
 def test_each_run_has_a_fresh_folder_with_no_stale_output(tmp_path):

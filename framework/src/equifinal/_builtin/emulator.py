@@ -27,6 +27,7 @@ _NEIGHBOURS = 20
 # A set is outside the region if its nearest training run is this many times further off than
 # any training run is from the next.
 _REACH = 1.5
+_GOOD_ENOUGH = 0.95
 
 
 @attrs.frozen
@@ -106,20 +107,27 @@ class _StandIn:
     errors: Floats
     tree: Any
     reach: float
+    explained: float
 
     @classmethod
     def fit(cls, learner: Any, values: Floats, series: Floats) -> "_StandIn":
         from scipy.spatial import KDTree
 
         from .._learning.abilities import calling, fresh_learner, name_of
-        from .._surrogates.series_learner import SeriesLearner, held_out_errors, standardised
+        from .._surrogates.series_learner import (
+            SeriesLearner,
+            explained,
+            held_out_errors,
+            standardised,
+        )
 
         learner, scaled = fresh_learner(learner, {}, 0, timed=False), standardised(values, values)
         with calling(name_of(learner)):
             fitted = SeriesLearner.fit(learner, scaled, series)
             errors = held_out_errors(learner, scaled, series)
         tree = KDTree(scaled)
-        return cls(fitted, values, errors, tree, _REACH * np.max(tree.query(scaled, [2])[0]))
+        reach = _REACH * np.max(tree.query(scaled, [2])[0])
+        return cls(fitted, values, errors, tree, reach, explained(series, errors))
 
     def __call__(self, values: Floats, seeds: Any) -> Floats:
         from .._surrogates.series_learner import standardised
@@ -172,6 +180,14 @@ class _Emulation(Model):
             return Simulation(series, dict.fromkeys(outside.tolist(), why))
 
         return simulate
+
+    def notes(self, data: ModelData) -> list[str]:
+        return [
+            f"The emulator of {output} explains {max(each.explained, 0):.1%} of how unseen runs differ. "
+            + "The rest is noise to it, so the parameters look less certain than they are."
+            * (each.explained < _GOOD_ENOUGH)
+            for output, each in self.stand_ins.items()
+        ]
 
     def _check_same_rows(self, data: ModelData) -> None:
         known = self.trained_on

@@ -2,6 +2,7 @@
 
 import io
 import os
+import signal
 import sys
 import warnings
 from typing import Annotated
@@ -63,6 +64,7 @@ def main(arguments: list[str] | None = None) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):  # A name in any script must not stop the summary.
         sys.stdout.reconfigure(errors="backslashreplace")
     warnings.formatwarning = lambda message, *where, **line: f"Warning: {message}\n"
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # A batch system's stop is Ctrl-C.
     try:
         app(arguments, prog_name="equifinal")
     except (EquifinalError, OSError, MemoryError) as error:

@@ -1,5 +1,6 @@
 """`equifinal run`."""
 
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -32,10 +33,11 @@ def run(
         print(loaded.dry_run(cores(workers)))
         return
     out = out or study.with_name(f"{study.stem}-result")
-    conclude(
-        loaded.run(
+    try:
+        result = loaded.run(
             out, workers=cores(workers), overwrite=overwrite, timings=timings, report=not no_report
-        ),
-        out,
-        timings,
-    )
+        )
+    except KeyboardInterrupt:
+        print("\nStopped. The same command will go on from here.", file=sys.stderr)
+        raise
+    conclude(result, out, timings)

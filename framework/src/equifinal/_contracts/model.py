@@ -169,6 +169,10 @@ class Model(Protocol):
         """Files that decide its values, besides its `Path` options. A change forbids resuming."""
         return ()
 
+    def notes(self, data: ModelData) -> Sequence[str]:
+        """What it assumed of this data that the user should know, in sentences for the summary."""
+        return ()
+
     def resolve(self, names: StudyNames) -> "Model":
         """The model as it stands in this study. The host reads all else from the one returned.
 

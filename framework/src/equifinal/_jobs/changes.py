@@ -23,7 +23,7 @@ def _with(table: Any, parts: list[str], value: Any, dotted: str) -> Any:
         return {**table, first: _with(table.get(first, {}), rest, value, dotted)}
     if not isinstance(table, list | tuple):
         raise InputError(f'"{dotted}" goes on past a plain value.')
-    if len(table) == 1 and not first.isdecimal():
+    if len(table) <= 1 and not first.isdecimal():
         first, rest = "1", parts
     if not first.isdecimal() or not 1 <= int(first) <= len(table) + 1:
         raise InputError(

@@ -82,7 +82,9 @@ def carry_out(
                 probabilities,
             )
             bounds = job.run()
-        report = attrs.evolve(report, notes=[*report.notes, *engine.workers.notes, *_gaps(job)])
+        report = attrs.evolve(
+            report, notes=[*_assumptions(assembly), *engine.workers.notes, *_gaps(job)]
+        )
         result = Result(
             record, assembly.dataset, ensemble, report, bounds, seconds=seconds, study=study
         )
@@ -93,6 +95,14 @@ def carry_out(
             result = folder.write(result, how.timings, how.report)
             folder.journal.end(keep=worth_keeping)
     return attrs.evolve(result, resumed=engine.resumed)
+
+
+def _assumptions(assembly: Assembly) -> Iterator[str]:
+    for problem in assembly.problems:
+        with survived(f"what {problem.model} notes"):
+            yield from problem.model.component.notes(
+                problem.dataset.for_model(problem.model.component)
+            )
 
 
 def _gaps(job: BoundsJob) -> Iterator[str]:

@@ -69,7 +69,7 @@ def predict(
         study,
         attrs.evolve(assembly, problems=problems),
         record,
-        lambda engine: (earlier.ensemble, attrs.evolve(earlier.sampling, notes=())),
+        lambda engine: (earlier.ensemble, earlier.sampling),
         build(How, {"out": out, **how}, Path()),
         analysed=False,
     )
@@ -139,12 +139,19 @@ def _at_times(assembly: Assembly, wanted: ArrayLike) -> tuple[Dataset, dict[str,
         times=times,
         inputs={name: np.concatenate([x, nothing[kept:]]) for name, x in old.inputs.items()},
         labels=labels,
-        cells={
-            output: Cells(np.arange(len(times)), nothing, dict.fromkeys(cells.columns, nothing))
-            for output, cells in old.cells.items()
-        },
+        cells={output: _with_grid(cells, kept, len(times)) for output, cells in old.cells.items()},
         warmup=kept,
         held_out=np.zeros(len(times), dtype=bool),
         start=old.start,
     )
     return dataset, {"times": len(grid), "checksum": digest(grid.tobytes())}
+
+
+def _with_grid(cells: Cells, kept: int, rows: int) -> Cells:
+    """The study's own observations stay with its rows, where a figure can show them."""
+    own, gaps = cells.rows < kept, np.full(rows - kept, np.nan)
+    return Cells(
+        np.concatenate([cells.rows[own], np.arange(kept, rows)]),
+        np.concatenate([cells.values[own], gaps]),
+        {name: np.concatenate([column[own], gaps]) for name, column in cells.columns.items()},
+    )

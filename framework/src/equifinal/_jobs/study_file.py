@@ -21,8 +21,14 @@ def load_study(path: str | os.PathLike[str], changes: Mapping[str, Any] | None =
     path = Path(path)
     with located(str(path)):
         keys = changed(_parsed(path), changes)
+    errors = Gathering()
+    with errors.check(str(path)):
         _check_top_level(keys)
-    return Study(**keys, folder=path.parent, source=str(path))
+    known = {key: value for key, value in keys.items() if key in options_of(Sections)}
+    with errors.check():
+        study = Study(**known, folder=path.parent, source=str(path))
+    errors.settle()
+    return study
 
 
 def _parsed(path: Path) -> dict[str, Any]:

@@ -96,6 +96,8 @@ def fit(
         validation = _validate(learner, examples, cv, notes, timed=timed, seed=seed, level=level)
 
     encoding = encoding.only(list(getattr(learner, "feature_names_in_", X.columns)))
+    if isinstance(learner, Storable) and (weights or time):
+        learner.roles_ = {role: x for role, x in {"weights": weights, "time": time}.items() if x}
     predictor = Predictor(learner, encoding, weights, time, level, layout)
     shown_columns = pd.concat([labels, inputs[list(encoding.kinds)]], axis=1)
     return Fit(
@@ -129,8 +131,10 @@ def load_learner(
                 "this learner was fitted to columns that had no names, so they cannot be found "
                 "in a table. Fit it to a DataFrame or a file."
             )
+    optional = weights is None and time is None
+    weights, time = weights or learner.roles_.get("weights"), time or learner.roles_.get("time")
     encoding = Encoding.of_saved(learner, time)
-    return Predictor(learner, encoding, weights, time, level, layout or TableLayout(), False)
+    return Predictor(learner, encoding, weights, time, level, layout or TableLayout(), optional)
 
 
 def _check_settings(level: float, seed: int) -> None:

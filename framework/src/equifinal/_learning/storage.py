@@ -6,6 +6,7 @@ import math
 import os
 from collections.abc import Iterator, Mapping
 from pathlib import Path
+from types import MappingProxyType
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -29,6 +30,8 @@ class Storable:
     """
 
     storage_version: ClassVar[int] = 1
+    roles_: Mapping[str, str] = MappingProxyType({})
+    """The columns of "weights" and "time" in the table that `equifinal.fit` read."""
 
     def to_dict(self) -> dict[str, Any]:
         """All that fitting learned."""
@@ -49,6 +52,7 @@ class Storable:
         options = self.get_params(deep=False)  # type: ignore[attr-defined]
         with located(str(path)):
             content = {"options": _encode(options), "fitted": _encode(self.to_dict())}
+            content |= {"roles": self.roles_} if self.roles_ else {}
             header = {
                 "format": FORMAT,
                 "version": VERSION,
@@ -66,11 +70,15 @@ class Storable:
             learner_class = _learner_class(cls, str(document.get("learner")))
             _require_version(document.get("learner_version"), learner_class.storage_version)
             try:
-                content = {key: document[key] for key in ("options", "fitted")}
+                content = {
+                    key: document[key] for key in ("options", "fitted", "roles") if key in document
+                }
                 if _checksum(content) != document["sha256"]:
                     raise ValueError("its checksum is wrong")
                 learner = learner_class(**_decode(content["options"]))
                 learner.restore(_decode(content["fitted"]))
+                if "roles" in content:
+                    learner.roles_ = {role: str(name) for role, name in content["roles"].items()}
             except (InputError, MemoryError):
                 raise
             except Exception as error:  # Whatever a learner trips over here came from the file.

@@ -16,7 +16,7 @@ import numpy as np
 from .._engine.journal import Journal
 from .._errors import InputError, survived
 from .._registry import registry
-from .._study.record import identity
+from .._study.record import anywhere, identity
 from .._tables.writing import write_csv
 from .netcdf import read_record, read_result, write_result
 from .result import Result
@@ -92,7 +92,11 @@ def claimed(path: Path, record: Mapping[str, Any], overwrite: bool) -> Iterator[
         holder, taken = journal.holder(), [x for x in result_files() if (path / x).exists()]
         if not overwrite and not continues(holder):
             if taken and not continues(_identity_in(path)):
-                held = "the result of another study" if "result.nc" in taken else f'"{taken[0]}"'
+                held = (
+                    f"the result of another study{_differences(path, record)}"
+                    if "result.nc" in taken
+                    else f'"{taken[0]}"'
+                )
                 raise _occupied(path, held)
             if holder:
                 raise _occupied(path, "the runs so far of another study")
@@ -114,3 +118,22 @@ def _identity_in(folder: Path) -> tuple[str, int] | None:
         return identity(read_record(folder / "result.nc"))
     except InputError:
         return None
+
+
+def _differences(folder: Path, record: Mapping[str, Any]) -> str:
+    def facts(of: Mapping[str, Any]) -> dict[str, Any]:
+        checksums = of["checksums"]
+        code = [*checksums["models"].values(), *checksums["other"].values()]
+        keys = {f"`{key}`": value for key, value in anywhere(of).items()}
+        return keys | {
+            "the data": checksums["data"],
+            "code or files": code,
+            "versions": of["versions"],
+        }
+
+    try:
+        old, new = facts(read_record(folder / "result.nc")), facts(record)
+    except InputError:
+        return ""
+    differing = [name for name in old | new if old.get(name) != new.get(name)]
+    return f", which differs in {', '.join(differing)}" * bool(differing)

@@ -14,10 +14,17 @@ if TYPE_CHECKING:
     from .result import Result
 
 _SHOWN_FAILURES = 3
+_POOR_COVERAGE = 0.5
 
 
 def in_words(result: Result) -> str:
     summary = result.summary
+    if result.record.get("origin", {}).get("kind") == "prediction":
+        rows, runs = len(result.data) - result.data.warmup, len(result.ensemble.members[0])
+        outputs = ", ".join(result.data.cells)
+        opening = f"Bounds of {outputs} on {rows:,} rows, from the {runs:,} runs that have weight."
+        problems = (f"Not converged. {problem}" for problem in summary["problems"])
+        return "\n".join([opening, *_coverage(result), *problems, *result.sampling.notes])
     paragraphs = [
         _counts(result),
         _rejection(result) if summary["status"] == "rejected" else _parameters(summary),
@@ -90,6 +97,13 @@ def _fit(result: Result) -> Iterator[str]:
     scores = result.ensemble.scores.items()
     best = ", ".join(f"{name} = {values[summary['best']['draw']]:.4g}" for name, values in scores)
     yield f"The best run has {best}."
+    yield from _coverage(result)
+    if not summary["probability_sample"]:
+        yield "These runs are no probability sample: the bounds describe them, not the priors."
+
+
+def _coverage(result: Result) -> Iterator[str]:
+    summary = result.summary
     for which, skill in ("", summary), ("held-out ", summary.get("validation", {})):
         for output, share in skill.get("coverage", {}).items():
             if share is not None:
@@ -99,5 +113,5 @@ def _fit(result: Result) -> Iterator[str]:
                     f"The 5-95% bounds{noise} hold {share:.1%} of the {which}observations of "
                     f"{output} (mean width {width:.3g}, CRPS {crps:.3g})."
                 )
-    if not summary["probability_sample"]:
-        yield "These runs are no probability sample: the bounds describe them, not the priors."
+                if noise and share < _POOR_COVERAGE:
+                    yield "That is far from 90%, so the model or its likelihood is wrong."

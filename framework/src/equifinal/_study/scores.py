@@ -100,7 +100,7 @@ def with_outputs(score: Score, dataset: Dataset) -> Score:
     unobserved = [name for name in score.outputs or possible or outputs if name not in possible]
     if unobserved:
         raise InputError(
-            f'no column holds observations of "{unobserved[0]}". Name one under [data], as in '
+            f'there are no observations of "{unobserved[0]}". Name a column that has some, as in '
             f'`observed = {{ {unobserved[0]} = "COLUMN" }}`.'
         )
     chosen = score.outputs or tuple(possible)

@@ -54,3 +54,9 @@ def held_out_errors(learner: Any, values: Floats, series: Floats) -> Floats:
 def standardised(values: Floats, like: Floats) -> Floats:
     spread = like.std(axis=0)
     return (values - like.mean(axis=0)) / np.where(spread > 0, spread, 1)
+
+
+def explained(series: Floats, errors: Floats) -> float:
+    """The share of the variance between runs that is not in the errors."""
+    spread = np.mean((series - series.mean(axis=0)) ** 2)
+    return float(1 - np.mean(errors**2) / spread) if spread else 1.0

@@ -20,7 +20,7 @@ from .._study.learners import BEHAVIOURAL, REDUCTIONS, Lesson
 from .._study.times import within
 from .._tables.layout import TableLayout
 from .sections import PREFIX
-from .series_learner import FOLDS, held_out_errors, standardised
+from .series_learner import FOLDS, explained, held_out_errors, standardised
 
 _MOST_SERIES_CELLS = 4_000_000
 _LEAST_RUNS = 2 * FOLDS
@@ -72,7 +72,7 @@ def _chosen_draws(lesson: Lesson, result: Result, bench: Workbench, structure: i
         if whole_series
         else aim.most_runs
     )
-    return np.sort(bench.rng().permutation(draws)[:most])
+    return bench.rng().permutation(draws)[:most]
 
 
 def _is_output(lesson: Lesson, result: Result) -> bool:
@@ -136,11 +136,7 @@ def _of_series(
     learner = fresh_learner(lesson.used.original, {}, 0, timed=False)
     with calling(lesson.used.short_name):
         errors = held_out_errors(learner, standardised(values, values), series)
-    spread = np.mean((series - series.mean(axis=0)) ** 2)
-    scores = {
-        "rmse": np.sqrt(np.mean(errors**2)),
-        "r2": 1 - np.mean(errors**2) / spread if spread else 1.0,
-    }
+    scores = {"rmse": np.sqrt(np.mean(errors**2)), "r2": explained(series, errors)}
     summary = {"runs": len(values), "cross_validated": scores}
     arrays = {
         "parameter": (("parameter",), np.array(names, dtype=object)),

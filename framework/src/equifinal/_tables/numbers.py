@@ -83,6 +83,12 @@ def _number(row: int, cell: str, mark: str) -> float:
         return np.nan
     if any(marks_shown([cell])):
         raise CellError(row, f'{shown(cell)} does not fit the decimal mark "{mark}". Use one mark.')
+    if re.match(r"[<>≤≥]=? ?[-.\d]", cell):
+        raise CellError(
+            row,
+            f"{shown(cell)} is a limit, not a number. Write the limit alone, and give the "
+            'likelihood "censored_below" or "censored_above": leaving it out would bias the fit.',
+        )
     raise CellError(
         row,
         f"{shown(cell)} is not a number. Correct it, or if it marks a gap, "

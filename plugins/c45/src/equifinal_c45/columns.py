@@ -1,5 +1,6 @@
 """What a tree knows of each input column, and the column's cells as the numbers that it tests."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
@@ -30,8 +31,11 @@ class Column:
 
     def codes(self, found: Sequence[str], places: Ints) -> Floats:
         """The codes of cells that are given as `places` among the levels `found`."""
-        codes = {level: code for code, level in enumerate(self.levels or ())}
-        return np.array([*(codes.get(level, np.nan) for level in found), np.nan])[places]
+        exact = {level: code for code, level in enumerate(self.levels or ())}
+        spellings = Counter(map(_folded, exact))
+        loose = {_folded(x): code for x, code in exact.items() if spellings[_folded(x)] == 1}
+        codes = (exact.get(level, loose.get(_folded(level), np.nan)) for level in found)
+        return np.array([*codes, np.nan])[places]
 
     def to_dict(self) -> dict[str, Any]:
         lists = {"levels": self.levels, "edges": self.edges}
@@ -44,6 +48,11 @@ class Column:
 
 def level_counts(columns: Sequence[Column]) -> Ints:
     return np.array([len(column.levels or ()) for column in columns], np.int64)
+
+
+def _folded(level: str) -> str:
+    """Letter case makes no other level, unless the fit saw both: pandas reads TRUE as True."""
+    return level.strip().casefold()
 
 
 def encode(columns: Sequence[Column], table: Mapping[str, Cells]) -> Floats:

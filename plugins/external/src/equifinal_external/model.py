@@ -70,6 +70,8 @@ class External(TableLayout):
             if each.name not in (*names.parameters, SEED):
                 advice = did_you_mean(each.name, names.parameters)
                 raise InputError(f'"{each.name}" is not a parameter. {advice}', each.place)
+        if not used:
+            raise InputError("no template or argument has a placeholder. They read {{name}}.")
         columns = {name: name for name in names.observed} | dict(self.outputs)
         if not columns:
             raise InputError('name an output, as in `observed = { flow = "Q" }` under [data].')

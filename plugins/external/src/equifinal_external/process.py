@@ -11,6 +11,8 @@ from pathlib import Path
 
 from equifinal import InputError
 
+from .guardian import guarded
+
 STDOUT, STDERR = ".stdout", ".stderr"
 _KEPT_BYTES = 4000
 
@@ -40,7 +42,8 @@ def run(command: Sequence[str], folder: Path, limit: float | None) -> str | None
     try:
         if limit:
             timer.start()
-        status = process.wait()
+        with guarded(process.pid, folder):
+            status = process.wait()
     finally:
         timer.cancel()
         _end_group(process)

@@ -1,5 +1,6 @@
 """The experiments in a table: the rows and the start of each, and the parameters of its own."""
 
+import datetime
 import re
 from collections.abc import Sequence
 
@@ -7,6 +8,8 @@ import attrs
 import numpy as np
 
 from equifinal import Bools, Floats, InputError, Ints, ModelData, Parameter
+
+Start = float | str | np.datetime64
 
 
 @attrs.frozen(eq=False)
@@ -36,7 +39,7 @@ class Experiment:
         return f' in "{self.label}"' if self.label else ""
 
 
-def split(data: ModelData, column: str | None, start: float | str | None) -> list[Experiment]:
+def split(data: ModelData, column: str | None, start: Start | None) -> list[Experiment]:
     """One experiment for each label in `column`. A `start` that is text names a column."""
     order = np.argsort(data.times, kind="stable")
     labels = data.labels[column][order].astype(str) if column else np.full(data.rows, "")
@@ -58,7 +61,21 @@ def split(data: ModelData, column: str | None, start: float | str | None) -> lis
     return experiments
 
 
-def _own_start(experiment: Experiment, start: float | str) -> float:
+def as_start(given: float | str | datetime.date | None) -> Start | None:
+    """Text names a column, unless it spells a date."""
+    if not re.match(r"\d{4}-\d\d-\d\d", str(given)):
+        return given  # type: ignore[return-value]
+    try:
+        return np.datetime64(datetime.datetime.fromisoformat(str(given)).replace(tzinfo=None))
+    except ValueError as error:
+        raise InputError(f'"start" is no real date: {error}.') from None
+
+
+def _own_start(experiment: Experiment, start: Start) -> float:
+    if isinstance(start, np.datetime64):
+        if (dates := experiment.data.dates) is None:
+            raise InputError('"start" is a date, but the times are numbers.')
+        return float(experiment.data.times[0] + (start - dates[0]) / np.timedelta64(1, "D"))
     if not isinstance(start, str):
         return start
     cells = experiment.column(start)

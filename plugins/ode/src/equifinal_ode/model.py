@@ -1,5 +1,6 @@
 """The `ode` model: its options, and what they mean in a study."""
 
+import datetime
 import math
 from collections.abc import Callable, Mapping
 from typing import Any, Literal
@@ -32,7 +33,7 @@ from equifinal_equations import (
 from .changes import read_changes
 from .definition import Definition
 from .doses import read_doses
-from .experiments import own_name, own_parameters
+from .experiments import as_start, own_name, own_parameters
 from .python.function import PythonFunction
 from .python.translation import translate
 from .resolved import ResolvedODE
@@ -58,8 +59,8 @@ class ODE(Model):
     )
     translate: bool = option(True, "Compile the function if it can be, rather than call it.")
     outputs: tuple[str, ...] = option((), "States or assigned names to keep, besides the observed.")
-    start: float | str | None = option(
-        None, "When the initial values hold, or a column that says so. By default, the first time."
+    start: float | str | datetime.date | None = option(
+        None, "The time or date of the initial values, or its column. By default, the first."
     )
     interpolate: tuple[str, ...] = option(
         (), "The columns whose values are joined by lines. Others are held until the next value."
@@ -158,7 +159,7 @@ class ODE(Model):
         _check_listed("own", self.own, "a parameter", free.parameters)
         _check_listed("interpolate", self.interpolate, "a column", forcing)
         columns = [*free.inputs, *(name for dose in model.doses for name in dose.columns)]
-        columns += [self.start] if isinstance(self.start, str) else []
+        columns += [start] if isinstance(start := as_start(self.start), str) else []
         outputs = self._outputs(model, columns, names)
         changes = tuple(change for change in model.changes if change.name in outputs)
         model = attrs.evolve(
@@ -177,7 +178,7 @@ class ODE(Model):
             inputs=tuple(dict.fromkeys([*columns, *(x.name for x in changes if not x.over)])),
             experiments=self.experiments,
             own=self.own,
-            start=self.start,
+            start=as_start(self.start),
             tolerance=Tolerance(self.rtol, self.atol),
             max_steps=self.max_steps,
         )

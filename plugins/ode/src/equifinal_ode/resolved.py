@@ -9,7 +9,7 @@ from equifinal import InputError, Ints, Model, ModelData, Parameter
 from equifinal_equations import check_time_input
 
 from .definition import Definition
-from .experiments import Experiment, own_name, split
+from .experiments import Experiment, Start, own_name, split
 from .schedule import plan
 from .simulator import OdeSimulator
 from .solver.runs import Tolerance
@@ -22,7 +22,7 @@ class ResolvedODE(Model):
     inputs: tuple[str, ...] = ()
     experiments: str | None
     own: tuple[str, ...]
-    start: float | str | None
+    start: Start | None
     tolerance: Tolerance
     max_steps: int
 
@@ -63,6 +63,14 @@ class ResolvedODE(Model):
             for experiment in split(data, self.experiments, self.start)
         ]
         return OdeSimulator(model, system, self.tolerance, schedules)
+
+    def notes(self, data: ModelData) -> list[str]:
+        if self.start is not None or data.start == 0:
+            return []
+        return [
+            f"The initial values hold at the first time, {data.start:g}. If the experiment began "
+            'earlier, set "start" under [model].'
+        ]
 
     def _columns(self, experiment: Experiment, positions: dict[str, int]) -> Ints:
         """Where the experiment finds each parameter of the equations."""

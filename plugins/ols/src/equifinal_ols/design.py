@@ -67,6 +67,7 @@ class Design:
 
     def sample(self, table: Floats | pd.DataFrame, y: Any, weights: Any, timed: bool) -> Sample:
         """Drop the rows that have a missing value or no weight."""
+        _refuse_shuffled(table, y=y, sample_weight=weights)
         values = self.inputs.read(table)
         target = self.response.forward(as_vector(self._target(table, y), "y", len(values)))
         if weights is not None:
@@ -215,3 +216,12 @@ def _terms(
 def _times(table: Floats | pd.DataFrame, rows: int) -> Floats:
     times = times_of(table)
     return np.arange(rows, dtype=float) if times is None else times
+
+
+def _refuse_shuffled(table: Any, **columns: Any) -> None:
+    """Rows are matched by position, which is not what a Series in another order means."""
+    for name, column in columns.items():
+        labelled = isinstance(table, pd.DataFrame) and isinstance(column, pd.Series)
+        differs = labelled and len(column) == len(table) and not column.index.equals(table.index)
+        if differs and column.index.isin(table.index).all():
+            raise InputError(f"{name} has the rows of X in another order. Align them first.")

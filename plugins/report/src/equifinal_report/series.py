@@ -28,6 +28,8 @@ class Series:
     observed: Floats
     judged: Bools
     """For each observation, whether it was scored or held out."""
+    fitted_to: tuple[NDArray[Any], Floats] | None = None
+    """For a prediction on a grid, the times and values of the study's own observations."""
 
     @property
     def above(self) -> Bools:
@@ -102,9 +104,20 @@ def series_of(result: Result, output: str, bands: Floats | None = None) -> list[
                 place_of[cells.rows[own]],
                 cells.values[own],
                 judged[own],
+                _fitted_to(result, output, rows[0]),
             )
         )
     return every
+
+
+def _fitted_to(result: Result, output: str, row: int) -> tuple[NDArray[Any], Floats] | None:
+    """Those of the experiment that this row is in."""
+    data, cells = result.data, result.data.cells[output]
+    own = ~np.isnan(cells.values)
+    for labels in data.labels.values():
+        own &= labels[cells.rows] == labels[row]
+    on_grid = "times" in result.record.get("origin", {}) and own.any()
+    return (data.times[cells.rows[own]], cells.values[own]) if on_grid else None
 
 
 def time_axis(result: Result) -> tuple[str, NDArray[Any]]:

@@ -92,6 +92,8 @@ def _left_out(terms: Floats, efficiency: float) -> Floats:
     """From `(observations, draws)`: each one's log-density left out and left in, and Pareto k."""
     log_ratios = np.sort(-terms, axis=1)
     log_weights, k = smoothed(log_ratios, efficiency)
+    # Ratios within a tenth of each other cannot sway anything, whatever the shape of their tail.
+    k = np.where(np.ptp(log_ratios, axis=1) < 0.1, np.minimum(k, 0), k)
     left_out = _log_mean_exp(log_weights - log_ratios) - _log_mean_exp(log_weights)
     return np.array([left_out, _log_mean_exp(terms), k])
 

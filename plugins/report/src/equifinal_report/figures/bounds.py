@@ -92,7 +92,7 @@ def key_of(every: Sequence[Series], names: Names) -> dict[str, Artist]:
     if every[0].noise_free is not None:
         key["without noise"] = marks.band_key(MID_BLUE)
     key[names.line] = marks.line_key(BLUE)
-    if any(len(series.places) for series in every):
+    if any(len(series.places) or series.fitted_to for series in every):
         key["observed"] = marks.dot_key(INK)
     if any((series.above | series.below).any() for series in every):
         key["outside"] = marks.dot_key(ACCENT)
@@ -152,7 +152,8 @@ def draw_series(
     observed = series.observed
     if dense:
         observed = _means(groups[series.places], observed, len(middles))
-    span = span or value_span(shown, observed, log)
+    earlier_times, earlier = series.fitted_to or (series.times[:0], np.empty(0))
+    span = span or value_span(shown, np.r_[observed, earlier], log)
     set_time(axes, series.times)
     set_y(axes, span)
     axes.set_ylabel(fitted(label, size_of(axes)[1]) + " (log scale)" * (span.log and bool(label)))
@@ -164,6 +165,7 @@ def draw_series(
         inner = [_means(groups, each) for each in series.noise_free]
         marks.band(axes, middles, inner[0], inner[2], MID_BLUE)
     marks.line(axes, middles, median, BLUE, 0.5 if dense else 0.9)
+    marks.dots(axes, as_numbers(earlier_times), earlier, INK, 3.5, z=3)
     if dense:
         marks.dots(axes, middles, observed, INK, 1.5, z=3)
     else:
