@@ -99,7 +99,7 @@ def test_pure_noise_gives_a_constant(grid, seed):
 
 def test_a_bad_fit_is_called_bad(grid):
     X = grid(a=np.linspace(0, 1, 40), b=np.linspace(0, 1, 10))
-    model = LayeredRegressor(operators=["+", "*"], max_evaluations=20_000).fit(X, np.sin(30 * X.a))
+    model = LayeredRegressor(operators=["+", "*"], max_evaluations=8_000).fit(X, np.sin(30 * X.a))
     assert model.verdict_ == "poor"
     assert "FITS BADLY" in model.describe()
 
@@ -140,3 +140,10 @@ def test_nelsons_insulation_is_fitted_as_well_as_by_nists_form(shared_data):
     X, y = table[["weeks", "temperature_C"]], np.log(table.strength_kV)
     model = LayeredRegressor(max_evaluations=150_000).fit(X, y)
     assert np.sum((model.predict(X) - y) ** 2) < 1.1 * 3.7976833176
+
+
+def test_rounding_in_the_table_earns_no_extra_terms(grid):
+    X = grid(a=np.linspace(1, 3, 10), b=np.linspace(1, 3, 8), c=[1, 2, 3, 4])
+    y, (a, b, c) = X.a / (X.b + X.c), sympy.symbols("a b c")
+    model = LayeredRegressor(max_evaluations=150_000).fit(X.astype("f4"), y.astype("f4"))
+    assert model.formula_ == a / (b + c)

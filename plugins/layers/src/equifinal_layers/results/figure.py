@@ -42,10 +42,7 @@ def _band(
     warning = {"poor": "  (fits badly)", "approximate": "  (approximate)"}.get(finding.verdict, "")
     band.suptitle(textwrap.fill(formula + warning, 125, max_lines=3))
     layer = next(iter(layers_of(finding, output, names, 4)), None)
-    varying = (
-        [name for name, part in layer.parameters.items() if part.free_symbols] if layer else []
-    )
-    varying = varying[:_MOST_PARAMETERS]
+    varying = _worth_a_panel(layer) if layer else []
     grid = band.add_gridspec(len(varying) + 1, 2, width_ratios=[2, 1])
     main = band.add_subplot(grid[:, 0])
     along = next_input(finding.formula, finding.order) or 0
@@ -58,6 +55,13 @@ def _band(
     _residuals(band.add_subplot(grid[-1, 1]), values_of(finding.formula, x), y, output)
     for axes in band.axes:
         axes.spines[["top", "right"]].set_visible(False)
+
+
+def _worth_a_panel(layer: Layer) -> list[str]:
+    """Parameters that can be drawn against their one input, or against each curve's estimate."""
+    inputs = {name: len(part.free_symbols) for name, part in layer.parameters.items()}
+    shown = [name for name, n in inputs.items() if n == 1 or (n and f"{name} se" in layer.table)]
+    return shown[:_MOST_PARAMETERS]
 
 
 def _family(

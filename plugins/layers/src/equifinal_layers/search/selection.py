@@ -14,6 +14,7 @@ from ..fitting.formulas import Fit, complexity, fit_formula, misfit, residuals_o
 from .archive import Archive
 
 _MOST_FINALISTS = 16
+_ROUNDED = 1e-6  # of the spread: an inexact formula earns nothing by chasing a table's last digit
 _FOLDS = 5
 _MOST_INPUTS = 4
 
@@ -32,13 +33,14 @@ def finalists(archive: Archive, budget: Budget) -> list[Finalist]:
     front = sorted(front, key=lambda fit: fit.length)
     spaced = np.unique(np.linspace(0, len(front) - 1, _MOST_FINALISTS).round().astype(int))
     rows, folds = effective_rows(archive, front[0]), _folds(data)
+    resolution = data.resolution if archive.is_exact(front[0]) else max(data.resolution, _ROUNDED)
     found = []
     for fit in (front[k] for k in spaced):
         own = fit.rss / len(data)
         left_out = _left_out(fit, data, folds, budget)
         # An exact formula is right even if some level alone fixes one of its constants.
         trusted = own if archive.is_exact(fit) or math.isnan(left_out) else left_out
-        per_row = (misfit(own, data.resolution) + misfit(max(own, trusted), data.resolution)) / 2
+        per_row = (misfit(own, resolution) + misfit(max(own, trusted), resolution)) / 2
         found.append(Finalist(fit, left_out, rows * per_row + complexity(fit.formula, rows)))
     return sorted(found, key=lambda finalist: (finalist.score, finalist.fit.length))
 
