@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-import sympy  # type: ignore[import-untyped]
+import sympy
 
 from .simple_values import recognised
 from .trees import Node
