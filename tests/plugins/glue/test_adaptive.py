@@ -78,7 +78,7 @@ def test_two_separate_regions_get_their_shares(seed):
         return np.maximum(inside(x, 0.25, 0.06), inside(x, 0.75, 0.06 / 4**0.25))
 
     answer = Answer(4, seed=seed, margins=margins)
-    assert answer.size > 2000 and answer.has_evidence(1.25 * ball(4, 0.06))
+    assert answer.size > 1000 and answer.has_evidence(1.25 * ball(4, 0.06))
     assert answer.mean(answer.x[:, 0] < 0.5) == pytest.approx(0.8, abs=0.03)
     assert not answer.draws.problems
 

@@ -9,7 +9,7 @@ from equifinal import Floats, ParameterSpace
 
 from .proposal import Proposal
 
-_PRIOR_SHARE = 0.05
+_SHARP_SHARE, _SOFT_SHARE = 0.77, 0.18
 _MOST_AT_ONCE = 2**17
 _ALLOWED_WANTED, _MOST_TRIES = 100_000, 10_000_000
 
@@ -32,11 +32,14 @@ class Pool:
         """Its mean, over the points that were run, estimates means under the constrained prior."""
         return math.log(max(len(self.points), 1) / self._allowed_share) - self._log_cover
 
-    def grow(self, proposal: Proposal | None, count: int, rng: np.random.Generator) -> Floats:
-        """Add `count` points, a few of them from the prior, and return their parameter values."""
+    def grow(
+        self, sharp: Proposal | None, soft: Proposal | None, count: int, rng: np.random.Generator
+    ) -> Floats:
+        """Add `count` points, and return their parameter values. The prior gives what is left."""
         before = len(self.points)
-        if proposal and (wanted := int((1 - _PRIOR_SHARE) * count)):
-            self._add(proposal, wanted, rng)
+        for proposal, share in (sharp, _SHARP_SHARE), (soft, _SOFT_SHARE):
+            if proposal and (wanted := int(share * count)):
+                self._add(proposal, wanted, rng)
         if rest := before + count - len(self.points):
             self._add(None, rest, rng)
         return self._space.from_unit(ndtr(self.points[before:]))

@@ -11,6 +11,10 @@ from .pool import Pool, allowed_share
 from .proposal import Proposal
 from .tempering import Tempering, worth
 
+_SOFTENING = 6
+
+_ByHalf = list[Proposal | None]
+
 
 class Rounds:
     """The draws fall in two halves, and each half comes from proposals fitted to the other.
@@ -27,7 +31,7 @@ class Rounds:
         self._pools = Pool(space, share), Pool(space, share)
         self._halves = np.empty(0, dtype=int)
         self.pace = Pace(budget, len(space.names))
-        self.runs = evaluate(self._draw([None, None], self.pace.pilot()))
+        self.runs = evaluate(self._draw([None, None], [None, None], self.pace.pilot()))
         self.tempering = Tempering(evaluate.directions, self.runs)
         self.count = 1
         self.searched = len(self._halves)
@@ -49,19 +53,22 @@ class Rounds:
         pace, tempering = self.pace, self.tempering
         tempering.sharpen(self.runs, self.log_ratio, pace.size)
         before = tempering.log_weights(self.runs, self.log_ratio)
-        proposals = self._proposals(before)
+        sharp = self._proposals(before)
+        dimension = max(len(each.columns) if each else 0 for each in sharp)
+        # Near misses show where a thin ridge goes on, past the last run that hit it.
+        factor = 1 + _SOFTENING / max(dimension, 1)
+        soft = self._proposals(tempering.softened(self.runs, self.log_ratio, factor))
         size = effective_size(normalised(self.log_weights))
         self._evaluate.announce(f"effective size {size:,.0f}" if size else "searching")
-        values = self._draw(proposals, pace.sampling() if tempering.arrived else pace.searching())
-        self.runs = joined(self.runs, self._evaluate(values))
+        count = pace.sampling() if tempering.arrived else pace.searching()
+        self.runs = joined(self.runs, self._evaluate(self._draw(sharp, soft, count)))
         self.count += 1
         if not tempering.arrived:
             self.searched = len(self._halves)
             after = tempering.log_weights(self.runs, self.log_ratio)
-            dimension = max(len(each.columns) if each else 0 for each in proposals)
             pace.adjust(worth(after, pace.size) - worth(before, pace.size), dimension)
 
-    def _proposals(self, log_weights: Floats) -> list[Proposal | None]:
+    def _proposals(self, log_weights: Floats) -> _ByHalf:
         size = self.pace.size
         if not self.tempering.arrived and worth(log_weights, size) < 2 * self.pace.fewest:
             # Half would be too few. Such a round of the search carries little of the final weight.
@@ -71,11 +78,11 @@ class Rounds:
             for x in (1, 0)
         ]
 
-    def _draw(self, proposals: list[Proposal | None], count: int) -> Floats:
+    def _draw(self, sharp: _ByHalf, soft: _ByHalf, count: int) -> Floats:
         counts = [count - count // 2, count // 2]
         self._halves = np.append(self._halves, np.repeat([0, 1], counts))
-        orders = zip(self._pools, proposals, counts, strict=True)
-        return np.concatenate([pool.grow(each, n, self._rng) for pool, each, n in orders])
+        orders = zip(self._pools, sharp, soft, counts, strict=True)
+        return np.concatenate([pool.grow(a, b, n, self._rng) for pool, a, b, n in orders])
 
     def _in_order(self, by_half: list[Floats]) -> Floats:
         ordered = np.empty((len(self._halves), *by_half[0].shape[1:]))

@@ -28,12 +28,17 @@ class Tempering:
         self._directions = directions
         self._rates = np.zeros(pilot.margins.shape[1] + len(directions) + 1)
 
-    @np.errstate(over="ignore")
     def log_weights(self, runs: Evaluation, log_ratio: Floats) -> Floats:
         """For the target as it stands."""
-        if self.arrived or runs.failed.all():
-            return log_ratio + log_target(runs)
-        return np.where(runs.failed, -np.inf, log_ratio - self._costs(runs) @ self._rates)
+        return log_ratio + log_target(runs) if self.arrived else self.softened(runs, log_ratio, 1)
+
+    @np.errstate(over="ignore")
+    def softened(self, runs: Evaluation, log_ratio: Floats, factor: float) -> Floats:
+        """Log-weights for the search's latest target, with its rates divided by `factor`."""
+        if runs.failed.all():
+            return np.full(len(log_ratio), -np.inf)
+        tilt = self._costs(runs) @ (self._rates / factor)
+        return np.where(runs.failed, -np.inf, log_ratio - tilt)
 
     @np.errstate(over="ignore")
     def sharpen(self, runs: Evaluation, log_ratio: Floats, size: int) -> None:
