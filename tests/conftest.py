@@ -33,3 +33,16 @@ def command(capsys):
         return stopped.value.code or 0, "".join(capsys.readouterr())
 
     return run
+
+
+@pytest.fixture
+def no_reports(monkeypatch):
+    """Leaves out report.html, which would be most of the time of a small study."""
+    from equifinal._registry import Registry
+
+    listings = Registry.listings
+    monkeypatch.setattr(
+        Registry,
+        "listings",
+        lambda self, kind=None: [] if kind == "report" else listings(self, kind),
+    )

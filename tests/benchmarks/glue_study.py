@@ -30,7 +30,7 @@ RANGES = {
 
 
 def record(file):
-    return np.loadtxt(file, comments="%", max_rows=DAYS, encoding="latin-1").T.copy()
+    return np.loadtxt(file, comments="%", encoding="latin-1")[:DAYS].T.copy()
 
 
 def hymod(rain, pet, cmax, bexp, alpha, ks, kq):

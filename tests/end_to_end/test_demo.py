@@ -6,7 +6,7 @@ import equifinal
 
 
 @pytest.fixture
-def demo(tmp_path, monkeypatch, command):
+def demo(tmp_path, monkeypatch, command, no_reports):
     monkeypatch.chdir(tmp_path)
     status, printed = command("demo")
     assert status == 0, printed

@@ -19,6 +19,7 @@ PAGES = [
     *sorted(ROOT.glob("docs/**/*.md")),
     *sorted(ROOT.glob("plugins/*/README.md")),
 ]
+WITH_REPORTS = ("README.md", "docs/report.md", "docs/glue.md", "plugins/report/README.md")
 BLOCK = re.compile(r'^```(\w*)(?: title="(.+?)")?\n(.*?)^```$', re.MULTILINE | re.DOTALL)
 
 
@@ -32,7 +33,9 @@ def label(page):
 
 
 @pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=label)
-def test_the_examples_run(page, tmp_path, monkeypatch, command):
+def test_the_examples_run(page, tmp_path, monkeypatch, command, request):
+    if label(page) not in WITH_REPORTS:
+        request.getfixturevalue("no_reports")
     monkeypatch.chdir(tmp_path)
     script = types.ModuleType("example")
     monkeypatch.setitem(sys.modules, "example", script)

@@ -12,7 +12,7 @@ from equifinal_ols import OLSRegressor
     [
         {"use": "emcee", "ess": 8000},
         {"use": "adaptive", "runs": 20_000},
-        {"use": "sobol", "runs": 2**19},
+        {"use": "sobol", "runs": 2**20},
     ],
     ids=lambda x: x["use"],
 )

@@ -2,18 +2,11 @@ import numpy as np
 import pytest
 
 import equifinal
-from equifinal._registry import Registry
 
 
 @pytest.fixture(autouse=True)
-def no_reports(monkeypatch):
-    """The host's tests write hundreds of results, and a report would be most of their time."""
-    listings = Registry.listings
-    monkeypatch.setattr(
-        Registry,
-        "listings",
-        lambda self, kind=None: [] if kind == "report" else listings(self, kind),
-    )
+def quick(no_reports):
+    """The host's tests write hundreds of results."""
 
 
 def line(x, slope, intercept):

@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import h5netcdf
 import numpy as np
@@ -49,7 +50,7 @@ def test_the_record_is_a_study_that_gives_the_same_result(line_folder):
 
 @pytest.mark.parametrize(
     ("file", "old", "new"),
-    [("study.toml", "300", "301"), ("line.csv", "10.0", "10.5"), ("model.py", "+", "-")],
+    [("study.toml", "300", "299"), ("line.csv", "10.0", "10.5"), ("model.py", "+", "-")],
 )
 def test_only_the_same_study_replaces_a_result_unasked(line_folder, command, file, old, new):
     assert command("run", "study.toml")[0] == command("run", "study.toml")[0] == 0
@@ -105,3 +106,16 @@ def test_a_newer_damaged_or_absent_result_is_refused(line_study, tmp_path):
     (tmp_path / "result.nc").write_bytes((tmp_path / "result.nc").read_bytes()[:3000])
     with pytest.raises(equifinal.InputError, match="damaged"):
         equifinal.open_result(tmp_path)
+
+
+def test_a_stored_result_of_format_1_opens_whole_and_can_be_revised(tmp_path):
+    """The folder is as the first release wrote it, from generated data. Never write it again."""
+    stored = Path(__file__).with_name("stored") / "format-1"
+    result = equifinal.save_result(equifinal.open_result(stored), tmp_path)
+    for name in "runs.csv", "bounds.csv":
+        assert pd.read_csv(tmp_path / name).equals(pd.read_csv(stored / name))
+    summary = json.loads((stored / "summary.json").read_text("utf-8"))
+    for key in "status", "behavioural", "coverage", "analyses":
+        assert result.summary[key] == summary[key]
+    revised = equifinal.revise(stored, {"criteria.min": 0.9})
+    assert revised.summary["behavioural"] == (result.runs.nse >= 0.9).sum() < summary["behavioural"]

@@ -116,7 +116,8 @@ def explain(error: BaseException) -> str:
     own = [frame for frame in frames if not frame.filename.startswith(libraries)]
     outside = [frame for frame in frames if not frame.filename.startswith(libraries[2:])]
     frame = own[-1] if own else next(iter(outside), None)
-    where = f" ({Path(frame.filename).name}, line {frame.lineno})" if frame else ""
+    placed = not isinstance(error, SyntaxError)  # That names its own line.
+    where = f" ({Path(frame.filename).name}, line {frame.lineno})" if frame and placed else ""
     return f"{type(error).__name__}: {error}{where}"
 
 

@@ -153,7 +153,9 @@ def test_a_study_that_is_killed_outright_leaves_no_program_and_no_folder(tmp_pat
         measures = "rmse"
         [model]
         use = "external"
-        command = ["sh", "-c", 'sleep 0.5; echo $$ $PWD > "$1"; sleep 60', "{{{{a}}}}", "{tmp_path}/seen"]
+        command = [
+            "sh", "-c", 'sleep 0.5; echo $$ $PWD > "$1"; sleep 60', "{{{{a}}}}", "{tmp_path}/seen"
+        ]
         """
     )
     run = [sys.executable, "-m", "equifinal", "run", "study.toml", "--workers", "1"]

@@ -244,3 +244,34 @@ def test_it_imports_no_heavy_library():
     code = "import sys, equifinal_glue; equifinal_glue.Adaptive; print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"scipy.stats", "sklearn"} & set(modules)
+
+
+@pytest.mark.parametrize(("floor", "status"), [(0, "not converged"), (1, "done")])
+def test_a_structure_whose_search_ran_out_is_not_passed_over(floor, status):
+    names = "abcdefgh"
+
+    def hard(**values):
+        return floor + np.sqrt(sum((values[x] - 0.4) ** 2 for x in names))[:, None]
+
+    result = equifinal.Study(
+        data={"file": {"y": [0.0]}, "observed": {"y": "y"}},
+        structures=[
+            {
+                "use": hard,
+                "batch": True,
+                "name": "hard",
+                "parameters": dict.fromkeys(names, "uniform(0, 1)"),
+            },
+            {
+                "use": lambda z: z[:, None],
+                "batch": True,
+                "name": "easy",
+                "parameters": {"z": "uniform(0, 0.002)"},
+            },
+        ],
+        sampler={"use": "adaptive", "runs": 1000 + 5000 * floor},
+        measures="mae",
+        likelihood=[],
+        criteria={"use": "threshold", "max": 0.001},
+    ).run()
+    assert (result.summary["structures"]["hard"]["share"], result.status) == (0, status)

@@ -45,7 +45,9 @@ def _counts(result: Result) -> Iterator[str]:
         found = f"{draws:,} draws from {summary['runs']:,} runs"
     else:
         unit = "runs" if draws == summary["runs"] else f"draws (from {summary['runs']:,} runs)"
-        found = f"{kept:,} of {draws:,} {unit} are behavioural ({100 * kept / draws:.3g}%)"
+        # Of a sampler that seeks out good runs, the share would pass for that of the prior.
+        share = f" ({100 * kept / draws:.3g}%)" * (not result.record["target"]["targeted"])
+        found = f"{kept:,} of {draws:,} {unit} are behavioural{share}"
     yield f"{found}, with an effective size of {size:,.0f}." if size else f"{found}."
     if summary["zero_weight"]:
         yield f"{summary['zero_weight']:,} of those have a likelihood of zero, and so no weight."

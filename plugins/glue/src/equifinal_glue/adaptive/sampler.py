@@ -5,11 +5,13 @@ import math
 import attrs
 import numpy as np
 
-from equifinal import Draws, Evaluator, ParameterSpace, Sampler, option
+from equifinal import Draws, Evaluation, Evaluator, ParameterSpace, Sampler, option
 
 from ..evaluations import MAX_RUNS, effective_size, normalised, plain_runs
 from .rounds import Rounds
 from .trust import Evidence, drift_problems, pareto_k, reach_problems, tail_problems
+
+_RAN_OUT = 'The runs ran out before the search had ended. Raise "runs".'
 
 
 @attrs.frozen
@@ -43,13 +45,14 @@ def _reported(rounds: Rounds, space: ParameterSpace, earlier: Evidence | None) -
     """`earlier` is the evidence before the last round, if the search had ended by then."""
     runs, log_ratio, weights = rounds.runs, rounds.log_ratio, normalised(rounds.log_weights)
     if not weights.any():
-        return Draws(runs.ids, log_ratio, diagnostics={"rounds": rounds.count})
+        problems = [_RAN_OUT] * _closing_in(runs)
+        return Draws(runs.ids, log_ratio, problems=problems, diagnostics={"rounds": rounds.count})
     evidence, k, size = Evidence.of(rounds.log_weights), pareto_k(weights), effective_size(weights)
     problems = [*tail_problems(weights, k), *reach_problems(space.names, rounds.points, weights)]
     if earlier:
         problems += drift_problems(earlier, evidence)
     elif rounds.count > 1 and size < 2 * rounds.pace.fewest:
-        problems.append('The runs ran out before the search had ended. Raise "runs".')
+        problems.append(_RAN_OUT)
     share = Evidence.of(np.where(runs.accepted, log_ratio, -np.inf))
     plain = plain_runs(log_ratio, runs)
     text = (
@@ -70,3 +73,10 @@ def _reported(rounds: Rounds, space: ParameterSpace, earlier: Evidence | None) -
         "text": text,
     }
     return Draws(runs.ids, log_ratio, problems=problems, diagnostics=diagnostics)
+
+
+def _closing_in(runs: Evaluation) -> bool:
+    """Whether ten more advances like that of the last third of the runs would meet the criteria."""
+    nearest = np.maximum.accumulate(runs.margins.min(axis=1, initial=np.inf))
+    earlier, last = nearest[2 * len(nearest) // 3], nearest[-1]
+    return bool(-np.inf < last < 0 and 10 * (last - earlier) > -last)

@@ -46,8 +46,8 @@ def loo(result: Result, bench: Workbench) -> Finding | None:
         "doubtful": doubtful,
     }
     text = (
-        f"Leaving out {doubtful:,} of the {count:,} observations would each move the posterior too "
-        f"far for PSIS-LOO (Pareto k above {limit:.2g}). The most telling is {cells.place(cell)}."
+        f"PSIS-LOO is unreliable for {doubtful:,} of the {count:,} observations, which sway the "
+        f"posterior (Pareto k above {limit:.2g}). The most telling is {cells.place(cell)}."
     )
     columns = {
         "output": np.array([x.output_names[x.outputs[i]] for x, i in places], dtype=object),
