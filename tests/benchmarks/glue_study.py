@@ -20,6 +20,7 @@ import numpy as np
 
 LEAF_RIVER = Path(__file__).parents[3] / "shared/data/catchments/leaf_river.txt"
 DAYS, WARMUP, RUNS, THRESHOLD = 3653, 366, 30_000, 0.5
+ROUNDS = 7
 RANGES = {
     "cmax": (1, 500),
     "bexp": (0.1, 2),
@@ -90,7 +91,7 @@ def spotpy_side(file):
     return seconds, len(kept), np.mean((low <= scored) & (scored <= high))
 
 
-def our_side(file, model, workers, runs):
+def our_side(file, model, workers, runs, whole=False):
     import equifinal
     import equifinal_hydro
 
@@ -116,29 +117,55 @@ def our_side(file, model, workers, runs):
     )
     study.simulate({name: high for name, (_, high) in RANGES.items()})
     with tempfile.TemporaryDirectory() as out:
-        result = study.run(out, workers=int(workers))
+        result = study.run(out if whole else None, workers=int(workers))
     seconds = result.seconds["sample"] + result.seconds["bounds"]
     return seconds, result.summary["behavioural"], result.summary["coverage"]["flow"]
 
 
-def measured(label, *arguments, repeats=1):
+def started(*arguments):
     command = [sys.executable, __file__, "--side", *map(str, arguments)]
-    trials = [json.loads(subprocess.check_output(command)) for _ in range(repeats)]
+    return subprocess.Popen(command, stdout=subprocess.PIPE)
+
+
+def measured(*arguments, copies=1):
+    """The figures of the slowest of so many processes that run at once."""
+    processes = [started(*arguments) for _ in range(copies)]
+    return max(json.loads(process.communicate()[0]) for process in processes)
+
+
+def shown(label, *trials):
     seconds = statistics.median(trial[0] for trial in trials)
     _, kept, coverage, megabytes = trials[-1]
-    print(f"{label:<38}{seconds:7.2f} s{megabytes:6.0f} MB{kept:9,} kept{coverage:7.1%} covered")
+    print(f"{label:<40}{seconds:7.2f} s{megabytes:6.0f} MB{kept:9,} kept{coverage:7.1%} covered")
     return seconds
 
 
 def main(file=LEAF_RIVER):
-    peer = measured("SPOTPY, numba HYMOD, RAM database", "spotpy", file)
-    one = measured("Equifinal, one core", "ours", file, "hymod", 1, RUNS, repeats=5)
-    two = measured("Equifinal, two cores", "ours", file, "hymod", 2, RUNS, repeats=5)
-    typed = measured("  typed as equations, one core", "ours", file, "typed", 1, RUNS, repeats=5)
-    measured("  the peer's numba function, one core", "ours", file, "numba", 1, RUNS)
-    measured("  1,000,000 runs, two cores", "ours", file, "hymod", 2, 1_000_000)
-    print(f"\n{peer / one:.1f} times SPOTPY on one core; two cores give {one / two:.2f} times one;")
-    print(f"typed equations take {typed / one:.2f} of the built-in model's time.")
+    """The cases take turns, since a shared machine's speed drifts."""
+    cases = {
+        "Equifinal, one core": ("hymod", 1, 1),
+        "  two cores": ("hymod", 2, 1),
+        "  one core, beside a second such study": ("hymod", 1, 2),
+        "  typed as equations, one core": ("typed", 1, 1),
+    }
+    peer = shown("SPOTPY, numba HYMOD, RAM database", measured("spotpy", file))
+    rounds = [
+        [
+            measured("ours", file, model, workers, RUNS, copies=n)
+            for model, workers, n in cases.values()
+        ]
+        for _ in range(ROUNDS)
+    ]
+    one, two, twin, typed = (
+        shown(x, *y) for x, y in zip(cases, zip(*rounds, strict=True), strict=True)
+    )
+    shown("  the peer's numba function, one core", measured("ours", file, "numba", 1, RUNS))
+    shown("  two cores, with files and report", measured("ours", file, "hymod", 2, RUNS, "whole"))
+    shown("  the same with 1,000,000 runs", measured("ours", file, "hymod", 2, 10**6, "whole"))
+    print(f"\n{peer / one:.1f} times SPOTPY on one core; typed, {typed / one:.2f} as long.")
+    print(
+        f"Two cores give {one / two:.2f} times one; two separate processes, {2 * one / twin:.2f}."
+    )
 
 
 if __name__ == "__main__":

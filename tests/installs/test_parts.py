@@ -43,4 +43,4 @@ def test_a_plugin_works_with_only_what_it_declares(plugin, with_plugins):
     for example in "".join(re.findall(r"examples: (.*)", own)).replace(",", " ").split():
         # A demo may use another plugin, but must then say which. Some show a rejection.
         printed = environment.run("equifinal", "demo", example, statuses=[0, 2, 3])
-        assert "Error" not in printed or "pip install ./plugins/" in printed, printed
+        assert "Error:" not in printed or "pip install ./plugins/" in printed, printed

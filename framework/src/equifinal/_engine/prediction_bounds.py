@@ -1,6 +1,6 @@
 """Computing prediction bounds, window by window, on all cores."""
 
-import threading
+import queue
 from collections.abc import Sequence
 
 import numpy as np
@@ -13,7 +13,8 @@ from .member_series import windows
 from .noise import Noise
 from .tasks import Runs
 
-_CHUNK_CELLS = 2**17
+# Smaller chunks would suit the cache, but threads then queue for the GIL between NumPy's calls.
+_CHUNK_CELLS = 2**19
 
 
 class BoundsJob:
@@ -43,7 +44,7 @@ class BoundsJob:
         self._crps = {
             x: np.full(len(cells.rows), np.nan) for x, cells in self._dataset.cells.items()
         }
-        self._this_thread = threading.local()
+        self._idle_work: queue.LifoQueue[Floats] = queue.LifoQueue()
         self._present = np.ones((rows, len(self._outputs)))
 
     def run(self) -> Bounds:
@@ -53,7 +54,8 @@ class BoundsJob:
             scores = {score.name: score for score in self._formal.values()}.values()
             self._noises = [Noise(x, engine.problems, self._members, self._weights) for x in scores]
             widest = max([len(self._weights), *(noise.draws for noise in self._noises)])
-            height = max(_CHUNK_CELLS // widest, 1)
+            height = min(max(_CHUNK_CELLS // widest, 1), len(self._plain))
+            self._work_size = Distributions.WORK * height * widest
             for first, window in windows(engine, self._members):
                 chunks = [
                     (first + s, window[s : s + height]) for s in range(0, len(window), height)
@@ -79,8 +81,12 @@ class BoundsJob:
 
     def _summarise(self, first: int, series: Floats) -> None:
         here = slice(first, first + len(series))
+        try:
+            work = self._idle_work.get_nowait()
+        except queue.Empty:
+            work = np.empty(self._work_size)
         for index, output in enumerate(self._outputs):
-            rows = self._sorted(series[:, index], self._weights)
+            rows = Distributions(np.ascontiguousarray(series[:, index]), self._weights, work)
             self._plain[here, index] = rows.quantiles(self._asked)
             self._present[here, index] = rows.present
             if output not in self._formal:
@@ -89,15 +95,10 @@ class BoundsJob:
             for index, drawn in zip(
                 noise.outputs, noise.add(first, series).swapaxes(0, 1), strict=True
             ):
-                rows = self._sorted(drawn, np.ones(noise.draws))
+                rows = Distributions(np.ascontiguousarray(drawn), np.ones(noise.draws), work)
                 self._noisy[here, index] = rows.quantiles(self._probabilities)
                 self._judge(self._outputs[index], here, rows)
-
-    def _sorted(self, values: Floats, weights: Floats) -> Distributions:
-        """Each thread's next call takes over the memory of its last."""
-        if len(getattr(self._this_thread, "work", ())) < Distributions.WORK * values.size:
-            self._this_thread.work = np.empty(Distributions.WORK * values.size)
-        return Distributions(np.ascontiguousarray(values), weights, self._this_thread.work)
+        self._idle_work.put(work)
 
     def _judge(self, output: str, here: slice, rows: Distributions) -> None:
         cells, first = self._dataset.cells[output], here.start + self._dataset.warmup

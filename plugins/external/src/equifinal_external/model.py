@@ -70,12 +70,12 @@ class External(TableLayout):
             if each.name not in (*names.parameters, SEED):
                 advice = did_you_mean(each.name, names.parameters)
                 raise InputError(f'"{each.name}" is not a parameter. {advice}', each.place)
-        if not used:
-            raise InputError("no template or argument has a placeholder. They read {{name}}.")
         columns = {name: name for name in names.observed} | dict(self.outputs)
         if not columns:
             raise InputError('name an output, as in `observed = { flow = "Q" }` under [data].')
         executable, placeholders = self._executable(), dict.fromkeys(each.name for each in used)
+        if not used:
+            raise InputError("no template or argument has a placeholder. They read {{name}}.")
         return Program(
             executable=executable,
             arguments=arguments,
