@@ -151,6 +151,7 @@ def registry() -> Registry:
     return Registry.discover(importlib.metadata.entry_points(group=PROJECT))
 
 
+@functools.cache
 def _plain(name: str) -> str:
     return name.strip().casefold().replace("_", "-")
 

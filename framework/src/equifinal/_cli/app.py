@@ -5,7 +5,7 @@ import os
 import signal
 import sys
 import warnings
-from typing import Annotated
+from collections.abc import Callable
 
 import typer
 
@@ -39,25 +39,26 @@ app.command()(new_plugin)
 app.command()(check)
 
 
-def _show_version(wanted: bool) -> None:
-    if wanted:
-        import importlib.metadata
-
-        print("equifinal", importlib.metadata.version("equifinal"))
-        raise typer.Exit
-
-
 @app.callback()
-def _options(
-    version: Annotated[
-        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
-    ] = False,
-) -> None:
+def _about() -> None:
     """Calibrate models and state their uncertainty.
 
     Exit status: 0 done, 1 a fault in Equifinal or a plugin, 2 bad input, 3 every run rejected,
     4 not converged. Set EQUIFINAL_DEBUG=1 to see the traceback of an error.
     """
+
+
+def _version() -> None:
+    import importlib.metadata
+
+    print("equifinal", importlib.metadata.version("equifinal"))
+
+
+# These have nothing to parse, and typer's parsing would double their time by importing pydantic.
+_AT_ONCE: dict[tuple[str, ...], Callable[[], None]] = {
+    ("--version",): _version,
+    ("plugins",): plugins,
+}
 
 
 def main(arguments: list[str] | None = None) -> None:
@@ -66,6 +67,9 @@ def main(arguments: list[str] | None = None) -> None:
     warnings.formatwarning = lambda message, *where, **line: f"Warning: {message}\n"
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # A batch system's stop is Ctrl-C.
     try:
+        if at_once := _AT_ONCE.get(tuple(sys.argv[1:] if arguments is None else arguments)):
+            at_once()
+            sys.exit()
         app(arguments, prog_name="equifinal")
     except (EquifinalError, OSError, MemoryError) as error:
         if os.environ.get("EQUIFINAL_DEBUG"):

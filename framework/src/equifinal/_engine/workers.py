@@ -7,7 +7,9 @@ batch sizes follow the clock only where they cannot change a digit.
 import functools
 import os
 import queue
+import statistics
 import threading
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Future, ThreadPoolExecutor
 from contextlib import ExitStack, nullcontext
@@ -50,6 +52,8 @@ def all_cores() -> int:
 class _Clock:
     runs: int = 0
     seconds: float = 0.0
+    latest: deque[float] = attrs.field(factory=lambda: deque(maxlen=5))
+    """Seconds a run in the last few tasks. Their median forgets a slow start, or a compilation."""
 
 
 class Workers:
@@ -135,6 +139,7 @@ class Workers:
         clock = self._clocks[outcome.runs.structure]
         clock.runs += len(outcome.runs)
         clock.seconds += outcome.seconds
+        clock.latest.append(outcome.seconds / len(outcome.runs))
         return outcome
 
     def _task_size(self, runs: Runs, left: int, width: int, keep: Keep) -> int:
@@ -150,10 +155,8 @@ class Workers:
 
     def _place_for(self, structure: int, runs: int, begun: bool) -> tuple[Pool | None, int]:
         """The pool for these runs, or None for this process, and how many tasks it works on."""
-        work, compiled = (
-            runs * self.seconds_a_run(structure),
-            self.runners[structure].model.compiled,
-        )
+        work = runs * statistics.median(self._clocks[structure].latest or [0])
+        compiled = self.runners[structure].model.compiled
         if not self._executor and (compiled or self.count == 1):
             return None, self.count if begun or work > _WORTH_THREADS else 1
         spent = self._clocks[structure].seconds  # Too little of it tells nothing of the rest.
