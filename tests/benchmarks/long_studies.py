@@ -21,8 +21,9 @@ import time
 import numpy as np
 
 def decay(t, start, rate):
-    time.sleep({pause} * len(start))
-    return start[:, None] * np.exp(-rate[:, None] * t)
+    time.sleep({pause})
+    open("{folder}/working", "w").close()
+    return start * np.exp(-rate * t)
 """
 STUDY = """
 [data]
@@ -30,7 +31,6 @@ file = "decay.csv"
 observed = { y = "y" }
 [model]
 use = "model.py:decay"
-batch = true
 [parameters]
 start = "uniform(0, 5)"
 rate = "uniform(0, 2)"
@@ -40,9 +40,9 @@ sigma = 0.1
 [sampler]
 """
 SAMPLERS = {
-    "monte-carlo": ("runs = 4000", 0.008),
-    "adaptive": ("runs = 4000", 0.006),
-    "emcee": ("", 0.0012),
+    "monte-carlo": ("runs = 4000", 0.015),
+    "adaptive": ("runs = 4000", 0.015),
+    "emcee": ("", 0.002),
 }
 FILES = ("runs.csv", "bounds.csv", "summary.json")
 
@@ -64,14 +64,18 @@ def kills(folder):
             "--out",
         ]
         quietly = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-        (folder / "model.py").write_text(MODEL.format(pause=0))
+        (folder / "model.py").write_text(MODEL.format(pause=0, folder=folder.as_posix()))
         subprocess.run([*run, folder / f"{sampler}-whole"], check=False, **quietly)
-        (folder / "model.py").write_text(MODEL.format(pause=pause))
+        (folder / "model.py").write_text(MODEL.format(pause=pause, folder=folder.as_posix()))
         killed = 0
         for _ in range(20):
+            time.sleep(0.3)  # For the last one's workers to notice.
             with subprocess.Popen([*run, folder / sampler], **quietly) as process:
+                (folder / "working").unlink(missing_ok=True)
+                while not (folder / "working").exists() and process.poll() is None:
+                    time.sleep(0.01)
                 try:
-                    process.wait(moments.uniform(0.2, 3.5))
+                    process.wait(moments.uniform(0, 2.5))
                 except subprocess.TimeoutExpired:
                     process.kill()
                     killed += 1
