@@ -70,7 +70,7 @@ class Storable:
             learner_class = _learner_class(cls, str(document.get("learner")))
             _require_version(document.get("learner_version"), learner_class.storage_version)
             try:
-                content = {
+                content: dict[str, Any] = {
                     key: document[key] for key in ("options", "fitted", "roles") if key in document
                 }
                 if _checksum(content) != document["sha256"]:

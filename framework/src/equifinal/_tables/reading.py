@@ -113,7 +113,7 @@ def _renamed(width: int, columns: Sequence[str]) -> list[str]:
 
 def _parquet_frame(raw: bytes) -> "pd.DataFrame":
     try:
-        import pyarrow.parquet  # type: ignore[import-untyped]
+        import pyarrow.parquet
     except ImportError:
         raise InputError('Parquet files need pyarrow. Run "pip install pyarrow".') from None
     try:

@@ -37,7 +37,7 @@ class RainfallRunoff(ScalableModel):
     snow: bool = option(False, "Put a degree-day snow store in front, which reads `temperature`.")
 
     def __attrs_post_init__(self) -> None:
-        known = list(reversed(parse(self._text).assigned))  # Flow, the last, is the likeliest.
+        known = list(parse(self._text).assigned)[::-1]  # Flow, the last, is the likeliest.
         for name in self.outputs:
             if name not in known:
                 model = type(self).__name__
