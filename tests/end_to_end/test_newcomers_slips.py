@@ -6,6 +6,7 @@ import pytest
 
 import equifinal
 from equifinal_c45 import C45Classifier
+from equifinal_layers import LayeredRegressor
 from equifinal_ols import OLSRegressor
 
 
@@ -46,3 +47,15 @@ def test_an_ode_starts_at_a_date_and_otherwise_says_where_it_started():
     np.testing.assert_allclose(dated.bounds.q50, np.exp([-1, -2]), rtol=1e-5)
     assert "initial values hold" not in str(dated)
     assert "initial values hold at the first time, 0.5" in str(decay([0.5, 1.5]))
+
+
+def test_e_to_a_power_in_a_form_is_the_exponential():
+    t = np.linspace(0, 4, 12)
+    learner = LayeredRegressor(forms={"t": "a * e^(-b * t)"}, max_evaluations=20_000)
+    formula = learner.fit(pd.DataFrame({"t": t}), 3 * np.exp(-t / 2)).formula_
+    assert str(formula) == "3*exp(-t/2)"
+
+
+def test_a_second_target_is_not_passed_over(command):
+    status, printed = command("fit", "ols", "table.csv", "--target", "a", "--target", "b")
+    assert (status, "one target at a time" in printed) == (2, True)

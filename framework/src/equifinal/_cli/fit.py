@@ -5,6 +5,8 @@ from typing import Annotated
 
 import typer
 
+from .._errors import InputError
+
 
 def fit(
     context: typer.Context,
@@ -16,7 +18,7 @@ def fit(
         Path, typer.Argument(help="The table to fit; for a saved learner, to predict for.")
     ],
     target: Annotated[
-        str | None, typer.Option(metavar="COLUMN", help="The column to predict.")
+        list[str] | None, typer.Option(metavar="COLUMN", help="The column to predict.")
     ] = None,
     columns: Annotated[
         list[str] | None,
@@ -55,12 +57,14 @@ def fit(
     The learner's options, which `equifinal describe LEARNER` lists, can also be given as
     --option VALUE. So can the table's, such as --separator, --decimal, --missing and --sheet.
     """
+    if target and len(target) > 1:
+        raise InputError("this fits one target at a time.", "--target")
     from .._learning.command import FitCommand
 
     FitCommand(
         learner=learner,
         table=table,
-        target=target,
+        target=target[0] if target else None,
         columns=columns or [],
         weights=weights,
         time=time,

@@ -84,11 +84,17 @@ class _Reader:
                 return self._leaf(self.words[int(name[1:])])
             case ast.UnaryOp(ast.USub() | ast.UAdd() as sign, operand):
                 return multiply(number(-1 if isinstance(sign, ast.USub) else 1), self.tree(operand))
+            case ast.BinOp(ast.Name(name), ast.Pow(), right) if self._is_euler(name):
+                return self._call("exp", self.tree(right))
             case ast.BinOp(left, operator, right) if type(operator) in _OPERATORS:
                 return _OPERATORS[type(operator)](self.tree(left), self.tree(right))
             case ast.Call(ast.Name(name), [argument], []):
                 return self._call(self.words[int(name[1:])], self.tree(argument))
         raise SyntaxError
+
+    def _is_euler(self, name: str) -> bool:
+        """As the base of a power, "e" is the constant; elsewhere it may follow a, b, c and d."""
+        return self.words[int(name[1:])] == "e" and "e" not in (self.own, *self.columns)
 
     def _leaf(self, word: str) -> Node:
         if word == self.own or (word == "x" and word not in self.columns):
