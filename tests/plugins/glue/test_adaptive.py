@@ -10,9 +10,10 @@ from scipy import stats
 from threadpoolctl import threadpool_limits
 
 import equifinal
+from equifinal import Mixture
 from equifinal_glue import Adaptive
 from equifinal_glue.adaptive.batches import Batch
-from equifinal_glue.adaptive.proposal import Mixture, Proposal
+from equifinal_glue.adaptive.proposal import Proposal
 from equifinal_glue.adaptive.trust import Evidence, drift_problems, pareto_k, tail_problems
 from equifinal_glue.adaptive.weighing import Outlook, Weighing
 

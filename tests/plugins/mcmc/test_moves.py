@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from equifinal import Mixture
 from equifinal_mcmc.sampling.fitting import fit
-from equifinal_mcmc.sampling.mixture import Mixture
 from equifinal_mcmc.sampling.moves import Blend, Gait
 from equifinal_mcmc.sampling.proposal import Proposal
 from equifinal_mcmc.sampling.warp import learn
@@ -67,7 +67,7 @@ def test_a_warp_finds_the_spread_that_scales_some_effects_and_not_others():
 def test_a_fit_starts_afresh_if_no_part_was_carried_over():
     points = np.random.default_rng(0).normal(50, 3, (2000, 3))
     fitted = fit(points[500:], points[:500], POOR[np.zeros(2, dtype=bool)])
-    np.testing.assert_allclose(fitted.weights @ fitted.centres, 50, atol=0.3)
+    np.testing.assert_allclose(fitted.shares @ fitted.centres, 50, atol=0.3)
 
 
 def test_a_warp_draws_in_the_long_tail_of_a_spread_that_may_be_zero():

@@ -22,7 +22,7 @@ from .._study.dataset import Cells, Dataset
 from .._study.derived import ColumnLacking
 from .._study.sources import Source
 from .._study.tables import FileTables, takes_any_time
-from .._study.times import as_time, is_dated, spelled
+from .._study.times import as_time, is_dated, spelled_time
 from .._tables.reading import read_table
 from .._tables.table import Table
 from .changes import changed
@@ -111,9 +111,8 @@ def at_times(
             "this model runs only on the rows of a table, so give it one to predict on."
         )
     if not kept and grid[0] != old.times[0]:
-        raise InputError(
-            f"the model may start at its first row, so begin the times at {spelled(old.times[0])}."
-        )
+        first = spelled_time(old.times[0])
+        raise InputError(f"the model may start at its first row, so begin the times at {first}.")
     groups = list(dict.fromkeys(zip(*old.labels.values(), strict=True))) or [()]
     times = np.concatenate([old.times[:kept], np.tile(grid, len(groups))])
     nothing = np.full(len(times), np.nan)

@@ -9,7 +9,7 @@ import numpy as np
 
 from .._errors import InputError
 from .._results.result import Result
-from .._study.times import Moment, as_time, is_dated, spelled
+from .._study.times import Moment, as_time, is_dated, spelled_time
 
 
 def updated(
@@ -26,7 +26,9 @@ def updated(
     criteria = [_naming(each, _scores_named(each) or list(spans)) for each in keys["criteria"]]
     deciding = {*keys["likelihood"], *(name for each in criteria for name in _scores_named(each))}
     twins = {x: f"{x}@{new[0]}" for x in observed if x in deciding and "@" not in x}
-    measures = [{**x, "period": list(map(spelled, spans[x["name"]]))} for x in keys["measures"]]
+    measures = [
+        {**x, "period": list(map(spelled_time, spans[x["name"]]))} for x in keys["measures"]
+    ]
     measures += [
         {**x, "name": twins[x["name"]], "period": new} for x in measures if x["name"] in twins
     ]
@@ -66,15 +68,15 @@ def _new_period(period: Any, times: Any, spans: list[tuple[Any, Any]]) -> list[s
         later = times[times > last]
         one = np.timedelta64(1, "D") if is_dated(times) else 1
         step = min(np.diff(np.unique(times)), default=one)
-        return [spelled(later.min() if len(later) else last + step)]
+        return [spelled_time(later.min() if len(later) else last + step)]
     ends = [as_time(x, times) for x in (period if isinstance(period, list | tuple) else [period])]
     for start, end in spans:
         if ends[0] <= end and (len(ends) < 2 or start.astype(ends[1].dtype) <= ends[1]):
             raise InputError(
-                f"the result has already scored {spelled(start)} to {spelled(end)}, and no "
-                "observation may count twice. Update with a period outside that."
+                f"the result has already scored {spelled_time(start)} to {spelled_time(end)}, and "
+                "no observation may count twice. Update with a period outside that."
             )
-    return [str(end) if isinstance(end, np.datetime64) else spelled(end) for end in ends]
+    return [str(end) if isinstance(end, np.datetime64) else spelled_time(end) for end in ends]
 
 
 def _still_held_out(earlier: Result, new: list[str]) -> list[str]:
@@ -85,7 +87,7 @@ def _still_held_out(earlier: Result, new: list[str]) -> list[str]:
     first, *last = (as_time(end, held) for end in new)
     after = held[held.astype(last[0].dtype) > last[0]] if last else held[:0]
     left = after if len(after) else held[held < first]
-    return [spelled(left.min()), spelled(left.max())] if len(left) else []
+    return [spelled_time(left.min()), spelled_time(left.max())] if len(left) else []
 
 
 def _scores_named(criterion: dict[str, Any]) -> list[str]:

@@ -14,7 +14,7 @@ import numpy as np
 from .._arrays import Floats
 from .._errors import InputError, survived
 from .._registry import registry
-from .._study.times import spelled
+from .._study.times import spelled_time
 from .._tables.writing import write_csv
 from .._text_table import duration, text_table
 from .folder import open_result
@@ -65,7 +65,7 @@ class Comparison:
             if len({_judged(x, output) for x in results if output in x.data.observed_outputs}) > 1
         ]
         periods = [each.data.times[each.data.warmup :] for each in results]
-        if len({(spelled(times.min()), spelled(times.max())) for times in periods}) > 1:
+        if len({(spelled_time(times.min()), spelled_time(times.max())) for times in periods}) > 1:
             cautions.append("They cover different periods, so their means cannot be compared.")
         if len({bool(result.bands.noise_free) for result in results}) > 1:
             cautions.append("Only the bounds from a formal likelihood include the noise.")

@@ -7,6 +7,7 @@ import attrs
 import numpy as np
 
 from .._arrays import Bools, Floats, Ints
+from .._statistics.weights import effective_size, normalised
 
 
 @attrs.frozen(eq=False)
@@ -46,10 +47,8 @@ class Ensemble:
     def weights(self) -> Floats:
         """exp(log_ratio) x likelihood x accepted, summing to 1, or all 0 if no draw has any."""
         weights = np.zeros(len(self))
-        if self.weighty.any():
-            log_weights = self.log_ratio[self.weighty] + self.log_likelihood[self.weighty]
-            weights[self.weighty] = np.exp(log_weights - log_weights.max())
-            weights /= weights.sum()
+        weighty = self.weighty
+        weights[weighty] = normalised(self.log_ratio[weighty] + self.log_likelihood[weighty])
         return weights
 
     @functools.cached_property
@@ -67,9 +66,8 @@ class Ensemble:
 
     @property
     def kish_size(self) -> float:
-        """How many equal, independent draws these weights are worth. Repeats count as one run."""
-        _, weights = self.members
-        return float(weights.sum() ** 2 / np.sum(weights**2)) if len(weights) else 0.0
+        """The weights' effective size, in which repeats count as one run."""
+        return effective_size(self.members[1])
 
     def values(self, draws: Ints, names: Sequence[str]) -> Floats:
         """These parameters of these draws, as `(draws, parameters)`."""

@@ -10,9 +10,9 @@ import numpy as np
 
 from .._arrays import Floats, Ints
 from .._contracts.measure import merit
+from .._statistics.quantiles import weighted_quantiles
 from .bounds import STANDARD_PROBABILITIES, quantile_name
 from .plain_values import as_json
-from .quantiles import weighted_quantiles
 
 if TYPE_CHECKING:
     from .result import Result

@@ -12,7 +12,7 @@ from .._errors import Gathering, InputError, did_you_mean
 from .dataset import Cells
 from .dosing_records import check_not_void
 from .sources import Source
-from .times import is_dated, spelled
+from .times import is_dated, spelled_time
 
 
 @attrs.frozen(eq=False)
@@ -75,8 +75,8 @@ class Rows:
         for line in lines.tolist():
             if keys[line] not in known and not self._grow:
                 raise InputError(
-                    f"the model has no row at the time {spelled(times[line])}. Its rows run from "
-                    f"{spelled(self.times[0])} to {spelled(self.times[-1])}.",
+                    f"the model has no row at the time {spelled_time(times[line])}. Its rows run "
+                    f"from {spelled_time(self.times[0])} to {spelled_time(self.times[-1])}.",
                     table.place(line),
                 )
             if keys[line] not in known:

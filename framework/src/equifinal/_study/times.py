@@ -24,10 +24,11 @@ def is_dated(times: NDArray[Any]) -> bool:
     return times.dtype.kind == "M"
 
 
-def spelled(time: Any) -> str:
+def spelled_time(time: Any) -> str:
+    """A date or a number as a user would write it, with no digit lost."""
     if isinstance(time, np.datetime64):
         day = time.astype("datetime64[D]")
-        return str(day if day == time else time)
+        return re.sub(r"\.0+$", "", str(day if day == time else time))
     return repr(float(time)).removesuffix(".0")
 
 
@@ -36,7 +37,7 @@ def as_time(moment: Moment, like: NDArray[Any]) -> Any:
     try:
         if not is_dated(like):
             return np.float64(moment)  # type: ignore[arg-type]
-        text = spelled(moment) if isinstance(moment, int | float) else str(moment)
+        text = spelled_time(moment) if isinstance(moment, int | float) else str(moment)
         if re.fullmatch(r"\d{4}(-\d\d){0,2}([T ][\d:.]+)?", text):
             return np.datetime64(text)
     except (TypeError, ValueError):
@@ -62,15 +63,15 @@ def within(times: NDArray[Any], period: Sequence[Moment]) -> Bools:
         inside &= times.astype(last[0].dtype) <= last[0]
     if not inside.any():
         raise InputError(
-            f"no row lies in the period from {' to '.join(map(spelled, [first, *last]))}. "
-            f"The data runs from {spelled(times.min())} to {spelled(times.max())}."
+            f"no row lies in the period from {' to '.join(map(spelled_time, [first, *last]))}. "
+            f"The data runs from {spelled_time(times.min())} to {spelled_time(times.max())}."
         )
     return inside
 
 
 def check_order(times: NDArray[Any], place: Callable[[int], str]) -> None:
     for row in np.flatnonzero(times[1:] <= times[:-1])[:1] + 1:
-        now, before = spelled(times[row]), spelled(times[row - 1])
+        now, before = spelled_time(times[row]), spelled_time(times[row - 1])
         fault = f"{now} stands twice" if now == before else f"{now} comes after {before}"
         problem = f"the time {fault}, and the model takes the rows in order. Sort or mend them."
         raise InputError(problem, place(row))
@@ -103,7 +104,7 @@ def _uneven(times: NDArray[Any]) -> Bools:
 def check_even(times: NDArray[Any], place: Callable[[int], str], why: str) -> None:
     for row in np.flatnonzero(_uneven(times))[:1] + 1:
         raise InputError(
-            f"the time goes from {spelled(times[row - 1])} to {spelled(times[row])}, unlike the "
-            f"other steps, {why}. Add any rows that are missing.",
+            f"the time goes from {spelled_time(times[row - 1])} to {spelled_time(times[row])}, "
+            f"unlike the other steps, {why}. Add any rows that are missing.",
             place(row),
         )

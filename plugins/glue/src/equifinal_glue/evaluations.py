@@ -39,19 +39,6 @@ def shortfalls(runs: Evaluation, directions: Mapping[str, Direction]) -> Floats:
     return np.column_stack(columns).clip(0, _LARGEST)
 
 
-def normalised(log_weights: Floats) -> Floats:
-    """Weights that sum to 1, or all 0 if there is none."""
-    if (largest := log_weights.max()) == -np.inf:
-        return np.zeros(len(log_weights))
-    weights = np.exp(log_weights - largest)
-    return weights / weights.sum()
-
-
-def effective_size(weights: Floats) -> float:
-    """Kish's."""
-    return float(weights.sum() ** 2 / np.sum(weights**2)) if weights.any() else 0.0
-
-
 def plain_runs(log_ratio: Floats, runs: Evaluation) -> float:
     """How many draws from the prior would have the effective size that these weighted ones have."""
     weighty = log_target(runs) > -np.inf

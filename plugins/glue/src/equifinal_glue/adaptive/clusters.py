@@ -2,10 +2,7 @@
 
 import numpy as np
 
-from equifinal import Bools, Floats
-
-from ..evaluations import effective_size
-from .proposal import Mixture, shared_out
+from equifinal import Bools, Floats, Mixture, effective_size
 
 _MOST_COMPONENTS = 48
 _ITERATIONS = 5
@@ -71,8 +68,7 @@ class _Cloud:
 
     def expected(self, mixture: Mixture) -> tuple[Floats, float]:
         """The E step, and the mean log-density to expect of new points, after Akaike."""
-        terms = mixture.log_heights[:, None] - mixture.distances(self.points) / 2
-        belonging, log_density = shared_out(terms)
+        belonging, log_density = mixture.memberships(mixture.whitened(self.points))
         each = (self.dimension + 1) * (self.dimension + 2) / 2
         return belonging, self.weights @ log_density - 1.5 * len(mixture) * each / self.size
 

@@ -6,11 +6,10 @@ import attrs
 import numpy as np
 from scipy.special import ndtr
 
-from equifinal import Floats, Ints
+from equifinal import Floats, Ints, Mixture, effective_size, normalised
 
-from ..evaluations import effective_size, normalised
 from .clusters import cholesky_factors, fit_mixtures
-from .proposal import Mixture, Proposal, log_normal
+from .proposal import Proposal, log_normal
 from .relevance import relevant_columns
 
 _MOST_POINTS = 2000
@@ -56,7 +55,8 @@ def fit_proposal(
     outsized = _heaviest(weights, _OUTSIZED * np.sum(steady**2))
     if len(outsized):
         scouts = _scouts(ndtr(points) if in_cube else points, weights, outsized)
-        mixture = mixture.blended(scouts, min(2 * weights[outsized].sum(), _MOST_FOR_SCOUTS))
+        share = min(2 * weights[outsized].sum(), _MOST_FOR_SCOUTS)
+        mixture = Mixture.joined((1 - share, mixture), (share, scouts))
     return Proposal(columns, mixture, in_cube)
 
 
@@ -66,7 +66,8 @@ def _hedged(fits: list[Mixture]) -> Mixture:
     # A small region gets more than its share, so that it is not lost.
     shares = (1 - _EVENNESS) * fine.shares + _EVENNESS / len(fine)
     wide = attrs.evolve(coarse, factors=coarse.factors * (1 + 1 / math.sqrt(coarse.dimension)))
-    return attrs.evolve(fine, shares=shares).blended(wide, _COARSE_SHARE)
+    evened = attrs.evolve(fine, shares=shares)
+    return Mixture.joined((1 - _COARSE_SHARE, evened), (_COARSE_SHARE, wide))
 
 
 def _thinned(weights: Floats, most: int, rng: np.random.Generator) -> tuple[Ints, Floats]:

@@ -7,9 +7,7 @@ A wrong verdict costs efficiency alone.
 import numpy as np
 from scipy.special import chdtri, ndtr
 
-from equifinal import Bools, Floats, Ints
-
-from ..evaluations import effective_size
+from equifinal import Bools, Floats, Ints, effective_size
 
 _FALSE_ALARMS = 0.01
 _WAVES = np.pi * np.arange(1, 5)

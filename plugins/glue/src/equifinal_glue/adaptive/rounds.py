@@ -5,9 +5,9 @@ import math
 import numpy as np
 from scipy.special import logsumexp, ndtr
 
-from equifinal import Evaluation, Evaluator, Floats, ParameterSpace
+from equifinal import Evaluation, Evaluator, Floats, ParameterSpace, effective_size, normalised
 
-from ..evaluations import effective_size, joined, log_target, normalised
+from ..evaluations import joined, log_target
 from .batches import Batch, allowed_share
 from .fitting import fit_proposal
 from .pace import Pace

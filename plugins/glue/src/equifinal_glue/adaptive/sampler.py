@@ -5,9 +5,18 @@ import math
 import attrs
 import numpy as np
 
-from equifinal import Draws, Evaluation, Evaluator, ParameterSpace, Sampler, option
+from equifinal import (
+    Draws,
+    Evaluation,
+    Evaluator,
+    ParameterSpace,
+    Sampler,
+    effective_size,
+    normalised,
+    option,
+)
 
-from ..evaluations import MAX_RUNS, effective_size, log_target, normalised, plain_runs
+from ..evaluations import MAX_RUNS, log_target, plain_runs
 from .rounds import Rounds
 from .trust import Evidence, drift_problems, pareto_k, reach_problems, tail_problems
 

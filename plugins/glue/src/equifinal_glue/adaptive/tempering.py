@@ -6,9 +6,9 @@ from collections.abc import Mapping
 import numpy as np
 from scipy.special import logsumexp
 
-from equifinal import Direction, Evaluation, Floats
+from equifinal import Direction, Evaluation, Floats, effective_size
 
-from ..evaluations import effective_size, log_target, shortfalls
+from ..evaluations import log_target, shortfalls
 from .fitting import clipped
 
 _LOG_STEPS = (-6.0, 30.0)

@@ -8,9 +8,7 @@ import attrs
 import numpy as np
 from scipy.special import logsumexp
 
-from equifinal import Floats, pareto_tail
-
-from ..evaluations import effective_size, normalised
+from equifinal import Floats, effective_size, normalised, pareto_tail
 
 _HEAVIEST_TAIL = 0.7
 _HARMLESS_WEIGHT = 0.02

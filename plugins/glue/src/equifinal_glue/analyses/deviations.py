@@ -5,12 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from equifinal import Finding, Floats, Ints, Result, Workbench, weighted_quantiles
+from equifinal import Finding, Floats, Ints, Result, Workbench, spelled_time, weighted_quantiles
 
 from ..limits import Limits, LimitsOfAcceptability
 from .hurdles import hurdles_of, nearest_draws
 from .samples import thinned
-from .series import spelled
 
 _PROBABILITIES = (0.05, 0.5, 0.95)
 _LISTED = 100
@@ -79,7 +78,7 @@ def _of_score(
         "unmet_count": unmet.sum(),
         "unmet": [
             {
-                "time": spelled(result.data.times[observed.rows[cell]]),
+                "time": spelled_time(result.data.times[observed.rows[cell]]),
                 "output": observed.output_names[observed.outputs[cell]],
                 "observed": allowed.values[cell],
                 "lower": lower[cell],

@@ -4,9 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from equifinal import Floats, Ints, Result, Workbench
-
-from .series import spelled
+from equifinal import Floats, Ints, Result, Workbench, spelled_time
 
 _SPELLS = 5
 
@@ -54,8 +52,8 @@ def _spells(times: np.ndarray, gaps: Floats) -> list[dict[str, Any]]:
     totals, counts = np.add.reduceat(gaps, starts), np.diff(starts, append=len(gaps))
     return [
         {
-            "first": spelled(times[starts[spell]]),
-            "last": spelled(times[starts[spell] + counts[spell] - 1]),
+            "first": spelled_time(times[starts[spell]]),
+            "last": spelled_time(times[starts[spell] + counts[spell] - 1]),
             "observations": counts[spell],
             "side": "high" if totals[spell] > 0 else "low",
             "gap": abs(totals[spell]) / counts[spell],

@@ -1,6 +1,4 @@
-"""Reading a few runs' series from the workbench, and spelling their times."""
-
-from typing import Any
+"""Reading a few runs' series from the workbench."""
 
 import numpy as np
 
@@ -19,9 +17,3 @@ def on_rows(workbench: Workbench, draws: Ints, rows: Ints) -> Floats:
 
 def rows_after_warmup(result: Result) -> int:
     return len(result.data) - result.data.warmup
-
-
-def spelled(time: Any) -> str:
-    if isinstance(time, np.datetime64):
-        return np.datetime_as_string(time, "D" if time == time.astype("datetime64[D]") else "s")
-    return f"{time:.12g}"

@@ -16,10 +16,11 @@ from equifinal import (
     ParameterSpace,
     Sampler,
     component,
+    normalised,
     option,
 )
 
-from ..evaluations import MAX_RUNS, log_target, normalised, plain_runs
+from ..evaluations import MAX_RUNS, log_target, plain_runs
 from .audit import UNSCREENED
 from .stages import Stages
 

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 import equifinal
-from equifinal import Direction, Evaluation, Floats, Ints, Learner
+from equifinal import Direction, Evaluation, Floats, Ints, Learner, normalised
 
-from ..evaluations import log_target, normalised, shortfalls
+from ..evaluations import log_target, shortfalls
 
 Screen = Callable[[Floats], Ints]
 

@@ -3,7 +3,8 @@
 import numpy as np
 from scipy.sparse.csgraph import connected_components
 
-from .mixture import Mixture
+from equifinal import Mixture
+
 from .modes import Modes
 from .posterior import Posterior
 from .walkers import Walk, flat

@@ -4,9 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from equifinal import Floats
-
-from .mixture import Mixture, joined, squared_lengths
+from equifinal import Floats, Mixture
 
 _MOST_PARTS = 32
 _ROUNDS = 5
@@ -32,7 +30,8 @@ def fit(points: Floats, held_out: Floats, start: Mixture) -> Mixture:
             worthy = gains > _GAIN_A_PART + _GAIN_A_POINT * shares.sum(axis=1)
             if not worthy.any():
                 break
-            best = _improved(joined((1, best[~worthy]), (1, finer[np.tile(worthy, 2)])), points, 1)
+            kept = Mixture.joined((1, best[~worthy]), (1, finer[np.tile(worthy, 2)]))
+            best = _improved(kept, points, 1)
     return _improved(best, np.concatenate([points, held_out]), 1)
 
 
@@ -100,19 +99,19 @@ def _split(
     reach = mixture.factors @ along
     narrowed = mixture.factors - 0.4 * reach * along.mT
     halves = (
-        Mixture(mixture.weights, mixture.centres + side * reach[:, :, 0], narrowed)
+        Mixture(mixture.shares, mixture.centres + side * reach[:, :, 0], narrowed)
         for side in (-0.8, 0.8)
     )
-    return joined(*((0.5, half) for half in halves))
+    return Mixture.joined(*((0.5, half) for half in halves))
 
 
 def _most_skewed(z: Floats, shares: Floats) -> Floats:
     """The direction in which each part's spread grows fastest, as it does along a funnel."""
-    skew = (z @ (shares * squared_lengths(z))[:, :, None])[:, :, 0]
+    skew = (z @ (shares * Mixture.squared_lengths(z))[:, :, None])[:, :, 0]
     return skew / (np.linalg.norm(skew, axis=1, keepdims=True) + 1e-300)
 
 
 def _least_bell_shaped(z: Floats, shares: Floats) -> Floats:
     """The direction whose kurtosis is furthest from a normal's, as it is across two lumps."""
-    kurtosis, axes = np.linalg.eigh((z * (shares * squared_lengths(z))[:, None]) @ z.mT)
+    kurtosis, axes = np.linalg.eigh((z * (shares * Mixture.squared_lengths(z))[:, None]) @ z.mT)
     return axes[np.arange(len(z)), :, np.abs(kurtosis - z.shape[1] - 2).argmax(axis=1)]

@@ -6,10 +6,9 @@ import attrs
 import numpy as np
 from scipy.sparse.csgraph import connected_components
 
-from equifinal import Bools, Floats, Ints
+from equifinal import Bools, Floats, Ints, Mixture
 
 from .climbing import Summits, climb, trials_for
-from .mixture import Mixture
 from .posterior import Posterior
 
 _PILOT_A_SEARCH = 128

@@ -4,9 +4,7 @@ import math
 
 import numpy as np
 
-from equifinal import Floats, Ints
-
-from .mixture import Mixture, joined, shares_and_log_total, squared_lengths
+from equifinal import Floats, Ints, Mixture, shares_and_log_total
 
 _HEAVY_DF = 3.0
 _HEAVY_SHARE = 0.12
@@ -28,7 +26,7 @@ class Proposal:
         d = fitted.centres.shape[1]
         prior = Mixture(np.ones(1), np.zeros((1, d)), np.eye(d)[None])
         guards = (_FRINGE_SHARE, fringe), (_MODES_SHARE, modes), (_PRIOR_SHARE, prior)
-        self._mixture = joined((1 - sum(share for share, _ in guards), fitted), *guards)
+        self._mixture = Mixture.joined((1 - sum(share for share, _ in guards), fitted), *guards)
         self._dimensions = d
         shares = np.array([1 - _HEAVY_SHARE, _HEAVY_SHARE])
         self._df = np.array([12.0 + 2 * d, _HEAVY_DF])
@@ -36,7 +34,7 @@ class Proposal:
         peaks = [math.lgamma((df + d) / 2) - math.lgamma(df / 2) for df in self._df]
         log_peaks = np.log(shares) + peaks - d / 2 * np.log(self._df * self._widths**2)
         self._log_peaks = log_peaks[:, None, None] + self._mixture.log_heights
-        self._cumulative = np.cumsum(np.outer(shares, self._mixture.weights))
+        self._cumulative = np.cumsum(np.outer(shares, self._mixture.shares))
 
     def log_density(self, points: Floats) -> Floats:
         """Up to a constant."""
@@ -65,7 +63,7 @@ class Proposal:
         return centres + kept + (steps * scale)[:, None] * self._normal(ellipsoid, rng)
 
     def _by_part(self, points: Floats) -> tuple[Floats, Floats]:
-        lengths = squared_lengths(self._mixture.whitened(points))
+        lengths = Mixture.squared_lengths(self._mixture.whitened(points))
         df, widths = self._df[:, None, None], self._widths[:, None, None]
         falls = (df + self._dimensions) / 2 * np.log(1 + lengths / (df * widths**2))
         return (self._log_peaks - falls).reshape(len(self._cumulative), len(points)), lengths

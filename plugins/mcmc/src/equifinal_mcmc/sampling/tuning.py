@@ -5,10 +5,9 @@ import math
 import attrs
 import numpy as np
 
-from equifinal import Bools, Floats
+from equifinal import Bools, Floats, Mixture
 
 from .fitting import fit, fit_fringe
-from .mixture import Mixture
 from .moves import Gait
 from .proposal import Proposal
 from .walkers import Walk, flat

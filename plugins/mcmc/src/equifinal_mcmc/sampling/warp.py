@@ -10,9 +10,8 @@ from functools import partial
 import attrs
 import numpy as np
 
-from equifinal import Bools, Floats, Ints
+from equifinal import Bools, Floats, Ints, Mixture
 
-from .mixture import Mixture
 from .rescaling import learn_rescalings
 from .skewing import learn_unskewings
 from .stages import Stage, solved, with_column
@@ -90,7 +89,7 @@ def carried(mixture: Mixture, function: Callable[[Floats], Floats]) -> Mixture:
     ends = mixture.centres[:, None] + nudge * mixture.factors.mT
     moved = function(ends.reshape(-1, centres.shape[1])).reshape(ends.shape)
     factors = (moved - centres[:, None]).mT / nudge
-    return Mixture(mixture.weights, centres, factors)[np.isfinite(np.linalg.slogdet(factors)[1])]
+    return Mixture(mixture.shares, centres, factors)[np.isfinite(np.linalg.slogdet(factors)[1])]
 
 
 @np.errstate(all="ignore")
