@@ -134,29 +134,6 @@ def test_a_prediction_derives_its_inputs_and_needs_no_observations():
         equifinal.predict(result, future.rename(columns={"tmax": "wind"}))
 
 
-@pytest.mark.parametrize("flag", ["MDV", "EVID"])
-def test_a_dosing_records_void_values_are_never_scored(flag):
-    table = {"t": [0, 1, 2], "x": [1.0, 1, 1], "DV": [0.0, 5, 3], flag: [1, 0, 0]}
-    with pytest.raises(equifinal.InputError, match=f"row 1.*DV if {flag} == 0 else nan"):
-        study({}, table, observed={"y": "DV"})
-    mended = study({"DV": f"DV if {flag} == 0 else nan"}, table, observed={"y": "DV"})
-    np.testing.assert_array_equal(mended.run().bounds.observed, [np.nan, 5, 3])
-
-
-def test_a_derived_column_does_not_bring_back_a_void_value():
-    table = {"t": [0, 1, 2], "x": [1.0, 1, 1], "DV": [99.0, 5, 3], "MDV": [1, 0, 0]}
-    with pytest.raises(equifinal.InputError, match='y = "DV / 2 if MDV == 0 else nan"'):
-        study({"y": "DV / 2"}, table)
-
-
-@pytest.mark.parametrize("column", ["ADDL", "RATE", "SS"])
-def test_a_part_of_a_dose_that_the_model_would_overlook_is_refused(column):
-    table = {"t": [0, 1, 2], "AMT": [9.0, 0, 0], "y": [0.0, 5, 3], column: [0, 0, 0]}
-    result = study({}, table, inputs={"x": "AMT"}).run()
-    with pytest.raises(equifinal.InputError, match=f"row 1.*does not read {column}"):
-        equifinal.predict(result, pd.DataFrame(table | {column: [1, 0, 0]}))
-
-
 @pytest.mark.parametrize("name", ["x", "tmax"])
 def test_a_scenario_builds_on_what_the_study_derived(name):
     result = study({"tmax": "1.2 * tmax", "x": "2 * tmax", "y": "Q"}).run()

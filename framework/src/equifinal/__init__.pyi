@@ -73,6 +73,7 @@ from ._study.data import ObservationTable as ObservationTable
 from ._study.dataset import Dataset as Dataset
 from ._study.learners import Aim as Aim
 from ._study.learners import Lesson as Lesson
+from ._study.table_checks import TableUse as TableUse
 from ._study.times import spelled_time as spelled_time
 from ._tables.layout import TableLayout as TableLayout
 from ._tables.reading import read_table as read_table

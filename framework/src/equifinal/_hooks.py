@@ -51,6 +51,13 @@ class Hooks(Protocol):
         """
 
     @hookspec
+    def equifinal_table_checks(self) -> Mapping[str, str]:
+        """Functions `(equifinal.TableUse)`, called for each table of every study.
+
+        One raises `equifinal.InputError` if the study would misread the table.
+        """
+
+    @hookspec
     def equifinal_analyses(self) -> Mapping[str, str]:
         """Functions `(result, workbench) -> equifinal.Finding | None`, called for every result.
 

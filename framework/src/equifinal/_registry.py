@@ -22,6 +22,7 @@ PLURALS = {
     "learner": "learners",
     "executor": "executors",
     "function": "functions",
+    "table-check": "table_checks",
     "analysis": "analyses",
     "report": "reports",
     "section": "sections",

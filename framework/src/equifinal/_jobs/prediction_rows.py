@@ -20,8 +20,9 @@ from .._study.checksums import digest
 from .._study.data import Data
 from .._study.dataset import Cells, Dataset
 from .._study.derived import ColumnLacking
+from .._study.file_tables import FileTables
 from .._study.sources import Source
-from .._study.tables import FileTables, takes_any_time
+from .._study.tables import takes_any_time
 from .._study.times import as_time, is_dated, spelled_time
 from .._tables.reading import read_table
 from .._tables.table import Table

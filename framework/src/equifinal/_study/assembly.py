@@ -21,6 +21,7 @@ from .._priors.constraints import Constraint
 from .._priors.space import ParameterSpace
 from .data import Data, ObservationTable
 from .dataset import Dataset
+from .file_tables import FileTables
 from .judge import Judge, check_censored, check_suits, judge_of
 from .learners import Lesson, with_target
 from .parameters import check_priors, check_used, parameter_space, whole_names
@@ -30,7 +31,8 @@ from .rivals import Rival, check_comparable
 from .scores import Score, with_names, with_outputs
 from .sections import Sections
 from .sources import read_sources
-from .tables import FileTables, StoredTables, Tables
+from .stored_tables import StoredTables
+from .tables import Tables
 
 T = TypeVar("T")
 

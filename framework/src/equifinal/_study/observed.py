@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 from .._arrays import Floats, Ints
 from .._errors import Gathering, InputError, did_you_mean
 from .dataset import Cells
-from .dosing_records import check_not_void
 from .sources import Source
 from .times import is_dated, spelled_time
 
@@ -46,7 +45,6 @@ def readings_of(source: Source, by_name: Sequence[str]) -> dict[str, Reading]:
                 raise InputError(f'no row is named "{name}". {advice}', source.table.name)
             values = source.numbers(name) if long is None else np.where(names == name, long, np.nan)
             lines = np.flatnonzero(~np.isnan(values))
-            check_not_void(source, section.values_from or name, lines)
             readings[output] = Reading(source, section.values_from or name, lines, values[lines])
     errors.settle()
     return readings

@@ -9,6 +9,11 @@ def equifinal_models() -> dict[str, str]:
 
 
 @equifinal.hookimpl
+def equifinal_table_checks() -> dict[str, str]:
+    return {"nonmem": "equifinal_ode.nonmem:check_records"}
+
+
+@equifinal.hookimpl
 def equifinal_examples() -> dict[str, str]:
     return {
         "spring": "equifinal_ode.demos.spring:write_spring",

@@ -1,12 +1,8 @@
 """Tables in NONMEM's layout, whose columns have fixed meanings that a study must not overlook."""
 
-from collections.abc import Iterable
-
 import numpy as np
 
-from .._arrays import Ints
-from .._errors import InputError
-from .sources import Source
+from equifinal import Gathering, InputError, TableUse
 
 _VOID_UNLESS_ZERO = ("MDV", "EVID")
 _PARTS_OF_A_DOSE = {
@@ -16,27 +12,37 @@ _PARTS_OF_A_DOSE = {
 }
 
 
-def check_not_void(source: Source, column: str, lines: Ints) -> None:
+def check_records(use: TableUse) -> None:
+    """Refuse a study that scores void values, or that reads only part of each dose."""
+    errors = Gathering()
+    errors.attempt("", _check_doses_whole, use)
+    for column in use.observed:
+        errors.attempt("", _check_not_void, use, column)
+    errors.settle()
+
+
+def _check_not_void(use: TableUse, column: str) -> None:
     """The observed column is filled even on rows that are flagged as no observation."""
-    flags = [flag for flag in _VOID_UNLESS_ZERO if source.table.find(flag)]
+    rows, flags = use.observed[column], list(filter(use.table.find, _VOID_UNLESS_ZERO))
     for flag in flags[:1]:
-        for line in lines[np.abs(source.numbers(flag)[lines]) > 0][:1]:
-            formula = source.formulas.get(source.derived_name(column) or "", column)
+        for row in rows[np.abs(use.numbers(flag)[rows]) > 0][:1]:
+            formula = use.formulas.get(column, column)
             formula = f"({formula})" if " if " in formula else formula
             raise InputError(
                 f"{flag} says that this row is no observation. To leave such rows out, write "
                 f'`derived = {{ {column} = "{formula} if {flag} == 0 else nan" }}`.',
-                source.table.place(line, column),
+                use.table.place(row, column),
             )
 
 
-def check_doses_whole(source: Source, read: Iterable[str]) -> None:
+def _check_doses_whole(use: TableUse) -> None:
     """A model that reads the amounts must read what else the table says of them."""
-    columns = {source.table.find(name) for name in read} - {None}
-    if source.table.find("AMT") not in columns:
+    table = use.table
+    read = {table.find(name) for name in use.inputs} - {None}
+    if table.find("AMT") not in read:
         return
     for name, advice in _PARTS_OF_A_DOSE.items():
-        if source.table.find(name) and source.table.find(name) not in columns:
-            for row in np.flatnonzero(np.abs(source.numbers(name)) > 0)[:1]:
+        if table.find(name) and table.find(name) not in read:
+            for row in np.flatnonzero(np.abs(use.numbers(name)) > 0)[:1]:
                 problem = f"the model does not read {name}, so this dose would be wrong. {advice}"
-                raise InputError(problem, source.table.place(row, name))
+                raise InputError(problem, table.place(row, name))

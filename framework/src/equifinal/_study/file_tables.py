@@ -1,0 +1,207 @@
+"""From the tables that a study names to the dataset that its models need."""
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import attrs
+import numpy as np
+from numpy.typing import NDArray
+
+from .._arrays import Floats
+from .._contracts.model import Model, StudyNames
+from .._errors import Gathering, InputError, did_you_mean, quoted
+from .data import Data
+from .dataset import Cells, Dataset
+from .observed import Reading, Rows, cells_of, declared_outputs, readings_of
+from .sources import Source
+from .table_checks import check_table
+from .tables import check_warmup, common_outputs, distinct, divided, takes_any_time
+from .times import check_even, check_order, is_dated, mostly_even
+
+
+@attrs.frozen(eq=False)
+class FileTables:
+    data: Data
+    sources: Sequence[Source]
+    """That of `data`, then the tables of observations."""
+
+    @property
+    def checksum(self) -> str:
+        return " ".join(source.table.checksum for source in self.sources)
+
+    def names(self, scored: Sequence[str]) -> StudyNames:
+        """An observed column is an input only if `inputs` says so."""
+        main = self.sources[0]
+        held = [self.data.values_from] if self.data.values_from else self.data.observed.values()
+        taken = {main.find(column) for column in held}
+        columns = [column for column in main.columns if column not in taken]
+        bare = filter(main.find, (re.sub(r"\s*[(\[].*", "", column) for column in columns))
+        time = main.time_column()
+        return StudyNames(
+            observed=distinct([self._observed_names(), scored]),
+            columns=distinct([[*self.data.inputs, *columns, *bare]]),
+            time=time if isinstance(time, str | None) else time[0],
+            levels=lambda name: distinct([main.table.text(self._input_column(name)).tolist()]),
+        )
+
+    def check_columns(self) -> None:
+        errors, main = Gathering(), self.sources[0]
+        if len(self.sources) == 1:  # Other tables may add rows.
+            errors.attempt("", check_warmup, self.data.warmup, len(main.table))
+        for column in self.data.inputs.values():
+            if not main.find(column):
+                errors.attempt("", main.numbers, column)
+        for source in self.sources:
+            errors.attempt("", readings_of, source, ())
+            errors.attempt("", source.times)
+            for name in source.formulas:
+                errors.attempt("", source.numbers, name)
+        errors.settle()
+
+    def check_used(self, dataset: Dataset) -> None:
+        errors = Gathering()
+        for source in self.sources:
+            errors.attempt(
+                "", source.check_used, source.formulas, [*dataset.inputs, *dataset.cells]
+            )
+        errors.settle()
+
+    def dataset(self, models: Sequence[Model], columns: Sequence[str]) -> Dataset:
+        main, outputs, errors = self.sources[0], common_outputs(models), Gathering()
+        inputs, labels = distinct(m.inputs for m in models), distinct(m.labels for m in models)
+        for name in self.data.inputs:
+            errors.attempt("", _check_known, "input", name, (*inputs, *labels))
+        for name in self._observed_names():
+            errors.attempt("", _check_known, "output", name, outputs)
+        numbers, texts, readings, by_row, times = {}, {}, [], {}, None
+        for name in inputs:
+            with errors.check():
+                numbers[name] = main.numbers(self._input_column(name))
+                self._check_no_gap(name, numbers[name], models)
+        for name in labels:
+            with errors.check():
+                texts[name] = main.table.text(self._input_column(name))
+        # A model may read an observed column as a sparse input, to know where it was observed.
+        forcing = [x for model in models for x in model.inputs if x not in model.sparse_inputs]
+        by_name = [x for x in outputs if x not in (*forcing, *labels, *self._observed_names())]
+        for source in self.sources:
+            with errors.check():
+                readings.append(self._readings(source, by_name, outputs))
+                read = [self.data.inputs.get(x, x) for x in inputs if source is main]
+                check_table(source, read, readings[-1].values())
+        for name in columns:
+            with errors.check():
+                by_row[name] = self._measure_column(name, inputs)
+        with errors.check():
+            times = main.times()
+            _check_timing(times, models, main, self.data.uneven)
+        errors.settle()
+        own_times = np.arange(len(main.table), dtype=float) if times is None else times
+        rows = Rows(own_times, texts, grow=all(map(takes_any_time, models)))
+        joined = self._joined(rows, outputs, readings, numbers, by_row)
+        return divided(attrs.evolve(joined, timed=times is not None), self.data)
+
+    def _joined(
+        self,
+        rows: Rows,
+        outputs: Sequence[str],
+        readings: Sequence[Mapping[str, Reading]],
+        inputs: Mapping[str, Floats],
+        by_row: Mapping[str, Floats],
+    ) -> Dataset:
+        """Put each table's readings on the model's rows, to which they may add some."""
+        table = self.sources[0].table
+        label_columns = {name: self._input_column(name) for name in rows.labels}
+        row_of = [np.arange(len(table))]
+        for source, its in zip(self.sources[1:], readings[1:], strict=True):
+            lines = np.unique(np.concatenate([reading.lines for reading in its.values()]))
+            row_of.append(rows.of(source, label_columns, lines))
+        count = len(rows.times)
+
+        def lengthened(columns: Mapping[str, Floats]) -> dict[str, Floats]:
+            gaps = np.full(count - len(table), np.nan)
+            return {name: np.concatenate([values, gaps]) for name, values in columns.items()}
+
+        def place(name: str | None, row: int) -> str:
+            column = name and self.data.inputs.get(name, name)
+            return table.place(row, column) if row < len(table) else f"added row {row + 1}"
+
+        def cells(output: str) -> Cells:
+            pairs = zip(readings, row_of, strict=True)
+            placed = [(x[output], at[x[output].lines]) for x, at in pairs if output in x]
+            return cells_of(placed, count, lengthened(by_row), lambda row: place(None, row))
+
+        return Dataset(
+            times=rows.times,
+            inputs=lengthened(inputs),
+            labels=rows.labels,
+            cells={output: cells(output) for output in outputs},
+            warmup=0,
+            held_out=np.zeros(count, dtype=bool),
+            start=rows.times.min(),
+            place=place,
+        )
+
+    def _observed_names(self) -> tuple[str, ...]:
+        return distinct(list(declared_outputs(source)) for source in self.sources)
+
+    def _readings(
+        self, source: Source, by_name: Sequence[str], outputs: Sequence[str]
+    ) -> dict[str, Reading]:
+        readings = readings_of(source, by_name)
+        if not readings and source is not self.sources[0]:
+            problem = f'name its observations, as in `observed = {{ {outputs[0]} = "COLUMN" }}`.'
+            raise InputError(problem, source.table.name)
+        return readings
+
+    def _input_column(self, name: str) -> str:
+        main = self.sources[0]
+        if name in self.data.observed.keys() - self.data.inputs.keys() and not main.find(name):
+            return self.data.observed[name]
+        if name not in self.data.inputs and not main.find(name):
+            raise InputError(
+                f'the model needs the input "{name}"; {main.table.name} has '
+                f"{quoted(main.columns)}. Give its formula in `derived`, or name its column, as in "
+                f'`inputs = {{ {name} = "COLUMN" }}`.'
+            )
+        return self.data.inputs.get(name, name)
+
+    def _measure_column(self, name: str, inputs: Sequence[str]) -> Floats:
+        """A measure may call a column by the model's name for it."""
+        main = self.sources[0]
+        if not main.find(name) and any(source.find(name) for source in self.sources):
+            return np.full(len(main.table), np.nan)
+        return main.numbers(self._input_column(name) if name in inputs else name)
+
+    def _check_no_gap(self, name: str, values: Floats, models: Sequence[Model]) -> None:
+        gaps = np.flatnonzero(np.isnan(values))
+        if len(gaps) and any(name in m.inputs and name not in m.sparse_inputs for m in models):
+            more = f" {len(gaps):,} rows lack it." if len(gaps) > 1 else ""
+            problem = f"{name} is missing, and the model needs it on every row.{more}"
+            raise InputError(
+                problem, self.sources[0].table.place(gaps[0], self._input_column(name))
+            )
+
+
+def _check_known(role: str, name: str, known: Sequence[str]) -> None:
+    if name not in known:
+        raise InputError(
+            f'the model has no {role} "{name}". {did_you_mean(name, known)} '
+            'Entries read `name in the model = "column"`.'
+        )
+
+
+def _check_timing(
+    times: NDArray[Any] | None, models: Sequence[Model], main: Source, uneven: bool
+) -> None:
+    """Of a model that reads its rows in order, the host cannot tell whether it steps by them."""
+    steps = any(model.timing == "steps" for model in models)
+    if times is None or not (steps or any(m.timing == "rows" and m.inputs for m in models)):
+        return
+    check_order(times, main.table.place)
+    if steps:
+        check_even(times, main.table.place, "and the model takes one equal step a row")
+    elif is_dated(times) and mostly_even(times) and not uneven:
+        why = "and a model may count on one equal step a row (if not, set uneven = true)"
+        check_even(times, main.table.place, why)

@@ -1,0 +1,41 @@
+"""Letting plugins refuse a table whose field's conventions the study would misread."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+
+import attrs
+import numpy as np
+
+from .._arrays import Floats, Ints
+from .._errors import Gathering, blamed
+from .._registry import registry
+from .._tables.table import Table
+from .observed import Reading
+from .sources import Source
+
+
+@attrs.frozen(eq=False)
+class TableUse:
+    """One of a study's tables, and what the study takes from it. Columns may be derived ones."""
+
+    table: Table
+    inputs: Sequence[str]
+    """The numeric columns that the models read."""
+    observed: Mapping[str, Ints]
+    """Each column of observations, with the rows whose values count."""
+    formulas: Mapping[str, str]
+    """Those of the derived columns."""
+    numbers: Callable[[str], Floats]
+    """Any column by its name, with NaN for gaps."""
+
+
+def check_table(source: Source, inputs: Sequence[str], readings: Iterable[Reading]) -> None:
+    observed: dict[str, Ints] = {}
+    for reading in readings:
+        column = source.derived_name(reading.column) or reading.column
+        observed[column] = np.concatenate([observed.get(column, reading.lines[:0]), reading.lines])
+    use = TableUse(source.table, inputs, observed, source.formulas, source.numbers)
+    errors = Gathering()
+    for listing in registry().listings("table-check"):
+        with errors.check(source.table.name), blamed(f'the table check "{listing.name}"'):
+            listing.load()(use)
+    errors.settle()
