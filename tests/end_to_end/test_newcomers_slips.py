@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import equifinal
+import equifinal_fit
 from equifinal_c45 import C45Classifier
 from equifinal_layers import LayeredRegressor
 from equifinal_ols import OLSRegressor
@@ -20,10 +21,12 @@ def test_a_level_in_another_letter_case_is_the_same_level():
 def test_a_saved_fit_remembers_its_column_of_weights(tmp_path):
     x = np.arange(12.0)
     table = {"x": x, "y": x + np.sin(x), "w": 1 / (1 + x)}
-    fitted = equifinal.fit("ols", table, "y", weights="w", cv=0)
+    fitted = equifinal_fit.fit("ols", table, "y", weights="w", cv=0)
     fitted.learner.save(tmp_path / "fit.json")
     new = {"x": [20.0], "w": [0.01]}
-    assert equifinal.load_learner(tmp_path / "fit.json").predict(new).equals(fitted.predict(new))
+    assert (
+        equifinal_fit.load_learner(tmp_path / "fit.json").predict(new).equals(fitted.predict(new))
+    )
 
 
 def test_a_target_in_another_order_than_the_inputs_is_refused():

@@ -44,7 +44,9 @@ def test_describe_gives_options_limits_and_default_priors(command):
 
 
 def test_the_host_knows_which_plugin_has_each_of_our_names():
-    named = (x for x in registry().listings() if x.kind in (*CONTRACTS, "function", "example"))
+    named = (
+        x for x in registry().listings() if x.kind in (*CONTRACTS, "function", "example", "command")
+    )
     listed = {(x.plugin, x.kind, x.name) for x in named if x.plugin in FIRST_PARTY}
     known = {
         (plugin, kind, name)

@@ -164,3 +164,63 @@ def test_an_unknown_name_gets_the_nearest(score, name, advice):
 def test_a_name_from_an_absent_plugin_says_what_to_install(name):
     with pytest.raises(equifinal.InputError, match=r"pip install \./plugins/glue"):
         registry().discover([]).find(None, name, or_plugin=True)
+
+
+def listing_itself(kind, name, function):
+    """A plugin whose one module lists a function of its own."""
+    return hook(f"equifinal_{kind}", f'{{"{name}": "MODULE:own"}}') + textwrap.dedent(function)
+
+
+GREETING = '''
+    def own(name: str, times: int = 1):
+        """Greet someone."""
+        print(f"Hello, {name}." * times)
+'''
+
+
+def test_a_plugin_adds_a_command(install, command):
+    install("manners", listing_itself("commands", "greet", GREETING))
+    assert command("greet", "world", "--times", 2) == (0, "Hello, world.Hello, world.\n")
+    assert "Greet someone." in command("--help")[1]
+
+
+def test_a_plugin_cannot_take_over_a_command_of_the_host(install, command):
+    install("manners", listing_itself("commands", "describe", GREETING))
+    assert "Options:" in command("describe", "data")[1]
+
+
+def test_a_broken_command_spoils_only_itself(install, command):
+    install("manners", hook("equifinal_commands", '{"greet": "absent_module:greet"}'))
+    with pytest.warns(UserWarning, match='the command "greet" is left out'):
+        assert "new-plugin" in command("--help")[1]
+    status, printed = command("greet")
+    assert (status, 'plugin "manners" lists the command "greet"' in printed) == (1, True)
+
+
+def test_a_plugin_refuses_a_table_that_a_study_would_misread(install, line_study):
+    check = """
+        def own(use):
+            for column, rows in use.observed.items():
+                for row in rows[use.numbers("flag")[rows] > 0]:
+                    problem = f"flagged, with inputs {use.inputs}."
+                    raise equifinal.InputError(problem, use.table.place(row, column))
+    """
+    install("flags", listing_itself("table_checks", "flags", check))
+    table = {"x": [1.0, 2, 3], "y": [float("nan"), 5, 7], "flag": [1, 0, 0]}
+    assert line_study(table).space.names == ("slope", "intercept")
+    with pytest.raises(equifinal.InputError, match=r"row 3, column \"y\": flagged.*\['x'\]"):
+        line_study(table | {"flag": [1, 0, 1]})
+
+
+def test_a_plugin_adds_rows_and_folders_to_a_comparison(install, line_study, tmp_path):
+    result = line_study().run(workers=1)
+    (notes := tmp_path / "notes").mkdir()
+    with pytest.raises(equifinal.InputError, match=r"result\.nc"):
+        equifinal.compare({"study": result, "notes": notes})
+    rows = """
+        def own(compared):
+            return {k: {"result": isinstance(x, equifinal.Result)} for k, x in compared.items()}
+    """
+    install("kinds", listing_itself("comparison_rows", "kinds", rows))
+    figures = equifinal.compare({"study": result, "notes": notes}).figures
+    assert figures["result"] == {"study": True, "notes": False}

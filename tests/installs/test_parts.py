@@ -23,6 +23,7 @@ def test_the_host_alone_starts_and_says_what_to_install(with_plugins):
     assert "new-plugin" in host.run("equifinal", "--help")
     assert "Not installed: " in host.run("equifinal", "plugins")
     assert "pip install ./plugins/hydro" in host.run("equifinal", "demo", statuses=[2])
+    assert "pip install ./plugins/fit" in host.run("equifinal", "fit", statuses=[2])
     host.run("python", "-c", IMPORT_EVERY_MODULE, "equifinal")
 
 

@@ -3,7 +3,9 @@ from ._arrays import Floats as Floats
 from ._arrays import Ints as Ints
 from ._builtin.python_model import PythonModel as PythonModel
 from ._components import component as component
+from ._components import definition as definition
 from ._components import listed as listed
+from ._components import name_of as name_of
 from ._contracts.analysis import Finding as Finding
 from ._contracts.analysis import Section as Section
 from ._contracts.criterion import Criterion as Criterion
@@ -29,6 +31,8 @@ from ._contracts.sampler import Draws as Draws
 from ._contracts.sampler import Evaluation as Evaluation
 from ._contracts.sampler import Evaluator as Evaluator
 from ._contracts.sampler import Sampler as Sampler
+from ._cores import all_cores as all_cores
+from ._drafts import drafted as drafted
 from ._engine.workbench import Workbench as Workbench
 from ._errors import EquifinalError as EquifinalError
 from ._errors import Gathering as Gathering
@@ -44,15 +48,12 @@ from ._jobs.predicting import predict as predict
 from ._jobs.revising import revise as revise
 from ._jobs.study import Study as Study
 from ._jobs.study_file import load_study as load_study
-from ._learning.fitting import fit as fit
-from ._learning.fitting import load_learner as load_learner
-from ._learning.predictor import Predictor as Predictor
-from ._learning.result import Fit as Fit
-from ._learning.seeding import seeded as seeded
-from ._learning.skill import Skill as Skill
-from ._learning.storage import Storable as Storable
+from ._learners.seeding import seeded as seeded
+from ._learners.storage import Storable as Storable
 from ._option_types import shown as shown
+from ._options import Option as Option
 from ._options import option as option
+from ._options import options_of as options_of
 from ._priors.prior import Prior as Prior
 from ._priors.space import ParameterSpace as ParameterSpace
 from ._priors.spelling import prior as prior
@@ -62,6 +63,8 @@ from ._results.comparison import compare as compare
 from ._results.ensemble import Ensemble as Ensemble
 from ._results.folder import open_result as open_result
 from ._results.result import Result as Result
+from ._settings import parse_setting as parse_setting
+from ._settings import typed_value as typed_value
 from ._statistics.mixtures import Mixture as Mixture
 from ._statistics.quantiles import weighted_quantiles as weighted_quantiles
 from ._statistics.weights import effective_size as effective_size

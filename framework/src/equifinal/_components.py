@@ -81,6 +81,19 @@ def component(kind: str, spec: Any) -> Any:
     return use(kind, spec, Path()).component
 
 
+def definition(kind: str, name: str) -> type:
+    """The class that a component's name, or an import path, stands for."""
+    found = registry().load(kind, name, Path())
+    if not inspect.isclass(found):
+        raise InputError(f'"{name}" is not a class, and so no {kind}.')
+    return found
+
+
+def name_of(kind: str, definition: type) -> str:
+    """The name that a class is listed under, or else its import path."""
+    return registry().name_of(kind, definition)
+
+
 def listed(kind: str) -> Mapping[str, Any]:
     """Everything of one kind that the installed plugins list, by name, imported when asked for."""
     return _Listed({registry().shortest_name(x): x for x in registry().listings(kind)})
@@ -119,9 +132,7 @@ def under_contract(kind: str, component: Any, called: str) -> Any:
     if kind == "model" and hasattr(component, "resolve") and not hasattr(component, "bind"):
         return component  # It is judged by the model that it resolves to.
     if kind == "learner":
-        if not all(hasattr(component, name) for name in ("fit", "predict", "get_params")):
-            raise PluginError(f"{called} is no scikit-learn regressor or classifier.")
-        return component
+        return _as_learner(component, called)
     with blamed(called):
         formal = kind == "measure" and getattr(component, "formal", False)
         contract = FormalMeasure if formal else CONTRACTS[kind]
@@ -136,6 +147,20 @@ def under_contract(kind: str, component: Any, called: str) -> Any:
             if hasattr(contract, member) and not is_right(value := getattr(component, member)):
                 raise PluginError(f"{called} declares {member} = {value!r}; it must be {wanted}.")
     return component
+
+
+def _as_learner(learner: Any, called: str) -> Any:
+    from sklearn.utils import get_tags
+
+    for method in "fit", "predict", "get_params", "__sklearn_tags__":
+        if not hasattr(learner, method):
+            raise InputError(
+                f"{called} has no `{method}`. A learner is a scikit-learn regressor or classifier."
+            )
+    with blamed(called):
+        if get_tags(learner).estimator_type not in ("regressor", "classifier"):
+            raise InputError(f"{called} is neither a regressor nor a classifier.")
+    return learner
 
 
 @attrs.frozen

@@ -7,6 +7,7 @@ FIRST_PARTY = {
     "dask": {"executor": "dask"},
     "equations": {"model": "equations"},
     "external": {"model": "external", "example": "external"},
+    "fit": {"command": "fit"},
     "glue": {
         "sampler": "monte-carlo latin-hypercube sobol design grid adaptive screened",
         "measure": "nse log-nse kge kge-2012 rmse mae bias inverse-variance "

@@ -77,6 +77,21 @@ class Hooks(Protocol):
         """Functions `(comparison, path)` that write a file for `equifinal compare`, by its name."""
 
     @hookspec
+    def equifinal_comparison_rows(self) -> Mapping[str, str]:
+        """Functions that add to the table of `equifinal compare`.
+
+        Each gets what is compared, by name: an `equifinal.Result`, or the path of a folder that
+        holds none. It returns `{name: {row: figure}}`, for those that it has figures of.
+        """
+
+    @hookspec
+    def equifinal_commands(self) -> Mapping[str, str]:
+        """Functions that typer makes into commands, with any attribute `context_settings`.
+
+        `equifinal --help` imports them, so each imports what is heavy only when it runs.
+        """
+
+    @hookspec
     def equifinal_examples(self) -> Mapping[str, str]:
         """Functions for `equifinal demo`.
 

@@ -27,6 +27,8 @@ PLURALS = {
     "report": "reports",
     "section": "sections",
     "comparison": "comparisons",
+    "comparison-rows": "comparison_rows",
+    "command": "commands",
     "example": "examples",
 }
 _HOOKS = {f"{PROJECT}_{plural}": kind for kind, plural in PLURALS.items()}

@@ -1,7 +1,7 @@
 import pandas as pd
 import pytest
 
-import equifinal
+import equifinal_fit
 from equifinal_c45 import C45Classifier, UnseenLevelWarning
 
 NEW = pd.DataFrame({"soil": ["silt", "peat", "CLAY", None, "peat"], "depth": [1, 2, 3, 4, None]})
@@ -25,6 +25,6 @@ def test_the_command_names_them_once(ponds, tmp_path, monkeypatch, command):
     monkeypatch.chdir(tmp_path)
     pd.concat(ponds, axis=1).to_csv("ponds.csv", index=False)
     NEW.to_csv("new.csv", index=False)
-    equifinal.fit("c45", "ponds.csv", "state", cv=0).learner.save("tree.json")
+    equifinal_fit.fit("c45", "ponds.csv", "state", cv=0).learner.save("tree.json")
     status, shown = command("fit", "tree.json", "new.csv")
     assert (status, shown.count('"peat" (2 rows)')) == (0, 1)

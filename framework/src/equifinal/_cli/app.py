@@ -14,15 +14,16 @@ import typer
 from .._errors import EquifinalError
 from .catalogue import describe, plugins
 from .check import check
+from .commands import Commands
 from .compare import compare
 from .demo import demo
-from .fit import fit
 from .new_plugin import new_plugin
 from .predict import predict
 from .revise import revise
 from .run import run
 
 app = typer.Typer(
+    cls=Commands,
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
@@ -34,7 +35,6 @@ app.command()(run)
 app.command()(revise)
 app.command()(predict)
 app.command()(compare)
-app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})(fit)
 app.command()(plugins)
 app.command()(describe)
 app.command()(new_plugin)

@@ -21,7 +21,10 @@ def plugins() -> None:
         for kind, plural in PLURALS.items():
             listed = [listing for listing in plugin.listings if listing.kind == kind]
             if listed:
-                print(f"  {plural + ':':<10}", ", ".join(map(found.shortest_name, listed)))
+                print(
+                    f"  {plural.replace('_', ' ') + ':':<10}",
+                    ", ".join(map(found.shortest_name, listed)),
+                )
     absent = sorted(FIRST_PARTY.keys() - {plugin.name for plugin in found.plugins})
     if absent:
         print(f"\nNot installed: {', '.join(absent)}. {how_to_install()}")

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from .._errors import InputError, located
-from .settings import parse_setting
+from .._settings import parse_setting
 from .shared_options import (
     NewFolder,
     NoReport,

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from .settings import parse_setting
+from .._settings import parse_setting
 from .shared_options import (
     NewFolder,
     NoReport,

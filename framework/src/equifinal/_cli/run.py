@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from .settings import parse_setting
+from .._settings import parse_setting
 from .shared_options import NoReport, Overwrite, Settings, Timings, Workers, conclude, cores
 
 

@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from .._cores import all_cores
+
 if TYPE_CHECKING:
     from .._results.result import Result
 
@@ -28,8 +30,6 @@ NewFolder = Annotated[Path, typer.Option(metavar="DIR", help="The folder for the
 
 def cores(workers: int | None) -> int:
     """A definite number, so that a model which crashes always does so in a worker process."""
-    from .._engine.workers import all_cores
-
     return all_cores() if workers is None else workers
 
 

@@ -21,6 +21,7 @@ import threadpoolctl
 
 from .._components import Used
 from .._contracts.executor import Executor, Pool
+from .._cores import all_cores
 from .._errors import InputError, blamed, explain
 from .._study.problem import Problem
 from .runner import Runner
@@ -40,13 +41,6 @@ _VECTORISED_CELLS = 2**23
 _VECTORISED_RUNS = range(4 * LANES, 128 * LANES)
 _MOST_CELLS_SENT_BACK = 2**22
 MOST_WORKERS = 1024
-
-
-def all_cores() -> int:
-    """Those that this process may use, which in a container or a batch job is not all there are."""
-    import loky
-
-    return loky.cpu_count()
 
 
 @attrs.define

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -11,13 +10,12 @@ from typing import TYPE_CHECKING, Any
 import attrs
 import numpy as np
 
-from .._arrays import Floats
-from .._errors import InputError, survived
+from .._errors import InputError, blamed, survived
 from .._registry import registry
 from .._study.times import spelled_time
 from .._tables.writing import write_csv
 from .._text_table import duration, text_table
-from .folder import open_result
+from .folder import NETCDF, open_result
 from .result import Result
 from .words import mean_bounds
 
@@ -32,22 +30,22 @@ class Comparison:
     """Printing it gives the table."""
 
     results: Mapping[str, Result]
-    fits: Mapping[str, Mapping[str, Any]]
-    """The figures of learners that `equifinal fit` wrote."""
+    added: Mapping[str, Mapping[str, Any]]
+    """The figures that plugins add, by result or other folder, and then by row."""
+
+    @property
+    def names(self) -> list[str]:
+        return list({**self.results, **self.added})
 
     def __repr__(self) -> str:
-        figures = self.figures
-        names = [*self.results, *self.fits]
-        rows = [[row, *(by_name.get(name) for name in names)] for row, by_name in figures.items()]
-        return "\n\n".join([text_table(["", *names], rows), *self.cautions])
+        rows = [[row, *map(by_name.get, self.names)] for row, by_name in self.figures.items()]
+        return "\n\n".join([text_table(["", *self.names], rows), *self.cautions])
 
     @property
     def figures(self) -> dict[str, dict[str, Any]]:
         """By row of the table, and then by result."""
         columns = {name: _figures(result) for name, result in self.results.items()}
-        for name, figures in _predictive_densities(self.results).items():
-            columns[name] |= figures
-        columns |= {name: dict(figures) for name, figures in self.fits.items()}
+        columns |= {name: {**columns.get(name, {}), **rows} for name, rows in self.added.items()}
         rows = sorted({row: None for column in columns.values() for row in column}, key=_group)
         return {row: {name: x[row] for name, x in columns.items() if row in x} for row in rows}
 
@@ -88,10 +86,7 @@ class Comparison:
                 raise InputError("this file is there already. Add --overwrite.", str(folder / name))
         folder.mkdir(parents=True, exist_ok=True)
         figures, bounds = self.figures, self.bounds
-        table = {
-            x: np.array([row.get(x) for row in figures.values()], object)
-            for x in (*self.results, *self.fits)
-        }
+        table = {x: np.array([row.get(x) for row in figures.values()], object) for x in self.names}
         write_csv(folder / names[0], {"figure": list(figures), **table})
         write_csv(folder / names[1], {str(x): column.to_numpy() for x, column in bounds.items()})
         for listing in drawn:
@@ -108,19 +103,30 @@ def compare(results: Mapping[str, Any] | Sequence[Any]) -> Comparison:
         if len(set(names)) < len(names) or not all(names):
             names = [f"{number} {name}".strip() for number, name in enumerate(names, 1)]
         results = dict(zip(names, results, strict=True))
-    fits = {
-        name: _fit_figures(Path(each))
-        for name, each in results.items()
-        if not isinstance(each, Result) and (Path(each) / "fit.json").is_file()
-    }
-    opened = {
-        name: x if isinstance(x, Result) else open_result(x)
-        for name, x in results.items()
-        if name not in fits
-    }
+    compared = {name: _opened(each) for name, each in results.items()}
+    added = _added(compared)
+    opened = {name: x for name, x in compared.items() if isinstance(x, Result)}
+    for name in compared.keys() - opened.keys() - added.keys():
+        opened[name] = open_result(results[name])  # That says what is wrong with it.
     if len(results) < 2 or not opened:
         raise InputError("a comparison needs two or more folders, one of them a study's result.")
-    return Comparison(opened, fits)
+    return Comparison(opened, added)
+
+
+def _opened(given: Result | str | os.PathLike[str]) -> Result | Path:
+    if isinstance(given, Result):
+        return given
+    path = Path(given)
+    return path if path.is_dir() and not (path / NETCDF).exists() else open_result(path)
+
+
+def _added(compared: Mapping[str, Result | Path]) -> dict[str, dict[str, Any]]:
+    added: dict[str, dict[str, Any]] = {}
+    for listing in registry().listings("comparison-rows"):
+        with blamed(f'the comparison "{listing.qualified_name}"'):
+            for name, rows in listing.load()(compared).items():
+                added.setdefault(name, {}).update(rows)
+    return {name: added[name] for name in compared if name in added}
 
 
 def _figures(result: Result) -> dict[str, Any]:
@@ -152,50 +158,6 @@ def _judged(result: Result, output: str) -> tuple[bytes, ...]:
     """The scored and the held-out observations, whatever their order."""
     values = result.data.cells[output].values
     return tuple(np.sort(values[result.judged_cells(output, x)]).tobytes() for x in (False, True))
-
-
-def _predictive_densities(results: Mapping[str, Result]) -> dict[str, dict[str, str]]:
-    """Each elpd that an analysis found. The gap to the best has the error of the paired terms."""
-    found = {name: x.findings["loo"].arrays for name, x in results.items() if "loo" in x.findings}
-    if not found:
-        return {}
-    terms = {name: arrays["elpd"][1] for name, arrays in found.items()}
-    best = max(terms, key=lambda name: terms[name].sum())
-
-    def total(values: Floats) -> str:
-        return f"{values.sum():.1f} ({np.sqrt(len(values) * values.var()):.1f})"
-
-    def cells(name: str) -> list[Any]:
-        data, arrays = results[name].data, found[name]
-        outputs = dict.fromkeys(arrays["output"][1])
-        observed = [data.cells[x].values[results[name].judged_cells(x)].tolist() for x in outputs]
-        return [arrays["row"][1].tolist(), observed]
-
-    figures = {name: {"LOO: elpd (se)": total(terms[name])} for name in terms}
-    if len(terms) > 1 and all(cells(name) == cells(best) for name in terms):
-        for name in terms:
-            figures[name]["LOO: less the best (se)"] = total(terms[name] - terms[best])
-    return figures
-
-
-def _fit_figures(folder: Path) -> dict[str, Any]:
-    try:
-        record = json.loads((folder / "fit.json").read_bytes())
-        figures = {"model": record["learner"], "status": "done"}
-        tail, target = 50 * (1 - record["level"]), record["target"]
-        for prefix, key in ("", "training"), ("cross-validated, ", "cross_validated"):
-            skills = {target: record[key]} if isinstance(target, str) else record[key] or {}
-            for name, skill in skills.items():
-                if skill and "coverage" in skill:
-                    figures["bounds"] = f"{tail:g}-{100 - tail:g}%"
-                    figures |= {
-                        f"{prefix}{name}: {_SKILL[x]}": skill[x] for x in ("coverage", "width")
-                    }
-    except (ValueError, KeyError, TypeError) as error:
-        raise InputError(
-            "this is not as `equifinal fit` wrote it.", str(folder / "fit.json")
-        ) from error
-    return figures
 
 
 def _group(row: str) -> int:

@@ -71,10 +71,10 @@ def read_lesson(spec: Any, folder: Path, place: str) -> Lesson:
 
 def with_target(lesson: Lesson, judge: Judge, dataset: Dataset, taken: Sequence[str]) -> Lesson:
     """Settle its target and name, and refuse a target that it cannot learn."""
-    from .._learning.abilities import fresh_learner, is_classifier
+    from sklearn.base import is_classifier
 
     aim, scores = lesson.aim, [score.name for score in judge.scores]
-    classifies = is_classifier(fresh_learner(lesson.used.original, {}, 0, timed=False))
+    classifies = is_classifier(lesson.learner)
     target = aim.target or (BEHAVIOURAL if classifies else scores[(judge.likelihood or [0])[0]])
     known = [BEHAVIOURAL, *scores, *dataset.cells]
     if target not in known:

@@ -28,3 +28,8 @@ def equifinal_analyses() -> dict[str, str]:
         "log_likelihood": "equifinal_mcmc.analyses.leave_one_out:log_likelihood",
         "prior_predictive": "equifinal_mcmc.analyses.prior_predictive:prior_predictive",
     }
+
+
+@equifinal.hookimpl
+def equifinal_comparison_rows() -> dict[str, str]:
+    return {"elpd": "equifinal_mcmc.analyses.comparing:elpd_rows"}

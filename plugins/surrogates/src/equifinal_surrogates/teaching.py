@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 import equifinal
+import equifinal_fit
 from equifinal import EquifinalError, Finding, Floats, Lesson, Result, Workbench
 
 from .sections import PREFIX
@@ -61,7 +62,7 @@ def _of_numbers(
     table = pd.DataFrame({**dict(zip(names, inputs.T, strict=True)), called: target})
     no_codes = equifinal.TableLayout(missing=())
     folds = min(FOLDS, getattr(lesson.learner, "default_folds", FOLDS))
-    fitted = equifinal.fit(lesson.learner, table, called, cv=folds, seed=seed, layout=no_codes)
+    fitted = equifinal_fit.fit(lesson.learner, table, called, cv=folds, seed=seed, layout=no_codes)
     summary: dict[str, Any] = {
         "runs": len(table),
         "training": fitted.training.scores,

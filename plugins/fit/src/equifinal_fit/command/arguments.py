@@ -1,20 +1,22 @@
 """The options of a learner and of the table reader, as typed on the command line."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 import attrs
 
-from .._errors import InputError, did_you_mean
-from .._option_types import conform
-from .._options import Option, build, options_of
-from .._tables.layout import TableLayout
-from .settings import parse_setting
+from equifinal import (
+    InputError,
+    Option,
+    TableLayout,
+    did_you_mean,
+    options_of,
+    parse_setting,
+    typed_value,
+)
 
 _TABLE = "table_"
 _COMMAND = "target columns weights time set cv seed level predict out overwrite"
-_WORDS = {"True": True, "False": False, "None": None}
 
 
 @attrs.frozen
@@ -42,8 +44,8 @@ def read_arguments(
     for typed, text in [*pairs, *_pairs(words, known, loose)]:
         key = _key(typed, known)
         chosen = options if key in of_learner else layout
-        chosen[known[key].name] = _value(known[key], text)
-    return Arguments(options, build(TableLayout, layout, Path()), loose)
+        chosen[known[key].name] = typed_value(known[key], text)
+    return Arguments(options, TableLayout(**layout), loose)
 
 
 def _pairs(
@@ -82,25 +84,3 @@ def _key(typed: str, known: Mapping[str, Option]) -> str:
 def _is_switch(option: Option) -> bool:
     unannotated = option.annotation is Any and isinstance(option.default, bool)
     return unannotated or option.annotation in (bool, bool | None)
-
-
-def _value(option: Option, text: str) -> Any:
-    """The first reading that suits the option: as in a study file, as a list, or as typed."""
-    first = _read(text)
-    listed = [part.strip() for part in text.split(",")]
-    readings = [first, text.replace("\\t", "\t"), [_read(part) for part in listed], listed]
-    if first == text.strip():  # Nothing but text, whose blanks or commas may matter.
-        readings = readings[1:]
-    for reading in readings:
-        try:
-            conformed = conform(option.name, reading, option.annotation, Path())
-        except InputError:
-            continue
-        if not (isinstance(conformed, list | tuple) and reading == text and len(listed) > 1):
-            return reading
-    return first
-
-
-def _read(text: str) -> Any:
-    text = text.strip()
-    return _WORDS[text] if text in _WORDS else parse_setting(f"value={text}")[1]

@@ -4,57 +4,34 @@ import inspect
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
 from sklearn.base import clone
 from sklearn.utils import get_tags
 
-from .._errors import InputError, blamed
-from .._options import build
-from .._registry import registry
-from .seeding import seeded
+import equifinal
+from equifinal import InputError, blamed, seeded
 
 DEFAULT_FOLDS = 10
 MOST_WARNINGS = 5
-_METHODS = ("fit", "predict", "get_params", "__sklearn_tags__")
-
-
-def learner_class(name: str) -> type:
-    found = registry().load("learner", name, Path())
-    if not isinstance(found, type):
-        raise InputError(f'"{name}" is not a class, and so no learner.')
-    require_learner(found, name)
-    return found
-
-
-def require_learner(learner: Any, name: str) -> None:
-    for method in _METHODS:
-        if not hasattr(learner, method):
-            raise InputError(
-                f'"{name}" has no `{method}`. A learner is a scikit-learn regressor or classifier.'
-            )
 
 
 def fresh_learner(learner: Any, options: dict[str, Any], seed: int, timed: bool) -> Any:
     """An unfitted learner, from a name or an estimator, seeded and told of a time series."""
     with calling(learner if isinstance(learner, str) else type(learner).__name__):
         if isinstance(learner, str):
-            learner = learner_class(learner)
+            learner = equifinal.definition("learner", learner)
         if isinstance(learner, type):
-            learner = build(learner, options, Path())
+            learner = equifinal.component("learner", {**options, "use": learner})
         else:
-            require_learner(learner, type(learner).__name__)
-            learner = clone(learner).set_params(**options)
-        if get_tags(learner).estimator_type not in ("regressor", "classifier"):
-            raise InputError(f"{name_of(learner)} is neither a regressor nor a classifier.")
+            learner = clone(equifinal.component("learner", learner)).set_params(**options)
         if timed and "time_series" in learner.get_params():
             learner.set_params(time_series=True)
         return seeded(learner, seed)
 
 
 def name_of(learner: Any) -> str:
-    name = registry().name_of("learner", type(learner))
+    name = equifinal.name_of("learner", type(learner))
     return type(learner).__name__ if ":" in name else name
 
 

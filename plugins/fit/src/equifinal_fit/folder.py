@@ -10,12 +10,10 @@ from typing import Any
 import orjson
 import pandas as pd
 
-from .._drafts import drafted
-from .._errors import InputError
-from .._tables.writing import write_csv
+from equifinal import InputError, drafted, write_csv
 
-RECORD, SUMMARY, LEARNER = "fit.json", "summary.txt", "learner.json"
-FIGURE, FITTED, PREDICTIONS = "figure.png", "fitted.csv", "predictions.csv"
+from .files import FIGURE, FITTED, LEARNER, PREDICTIONS, RECORD, SUMMARY
+
 FILES = (SUMMARY, FITTED, LEARNER, FIGURE, PREDICTIONS)
 FORMAT = "equifinal fit"
 

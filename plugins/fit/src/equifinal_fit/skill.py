@@ -6,7 +6,8 @@ import attrs
 import numpy as np
 import pandas as pd
 
-from .._arrays import Floats
+from equifinal import Floats
+
 from .abilities import is_classifier, offer
 from .examples import Examples
 from .predictions import Predicted

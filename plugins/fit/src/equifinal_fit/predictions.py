@@ -7,8 +7,8 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from .._arrays import Bools, Floats
-from .._errors import InputError, PluginError
+from equifinal import Bools, Floats, InputError, PluginError
+
 from .abilities import name_of, offer, takes_gaps
 
 Predicted: TypeAlias = dict[str, pd.DataFrame]

@@ -31,7 +31,7 @@ class Storable:
 
     storage_version: ClassVar[int] = 1
     roles_: Mapping[str, Any] = MappingProxyType({})
-    """The columns of "weights", "time" and "targets" in the table that `equifinal.fit` read."""
+    """The columns of "weights", "time" and "targets" in the table that `equifinal fit` read."""
     ranges_: Mapping[str, tuple[float, float]] = MappingProxyType({})
     """The least and the greatest value of each numeric input in that table's fitted rows."""
 

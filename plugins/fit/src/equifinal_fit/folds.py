@@ -7,9 +7,7 @@ import attrs
 import numpy as np
 import pandas as pd
 
-from .._arrays import Bools, Ints
-from .._errors import InputError
-from .._option_types import shown
+from equifinal import Bools, InputError, Ints, shown
 
 Folds: TypeAlias = int | Literal["loo"]
 

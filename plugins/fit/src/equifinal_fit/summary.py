@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._text_table import text_table
+from equifinal import text_table
+
 from .examples import worded
 from .predictions import Predicted, beside
 from .skill import Skill

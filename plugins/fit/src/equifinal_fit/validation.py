@@ -7,6 +7,8 @@ import attrs
 import numpy as np
 import pandas as pd
 
+from equifinal import all_cores
+
 from .abilities import default_folds, is_classifier
 from .examples import Examples
 from .folds import Folds, forward, shuffled
@@ -43,9 +45,7 @@ def cross_validate(
 
     numbers = range(division.fold_of.max() + 1)
     if getattr(learner, "releases_gil", False) and examples.X.size > FEWEST_THREADED_CELLS:
-        import loky
-
-        with ThreadPoolExecutor(loky.cpu_count()) as pool:
+        with ThreadPoolExecutor(all_cores()) as pool:
             parts, accuracies = zip(*pool.map(hold_out, numbers), strict=True)
     else:
         parts, accuracies = zip(*map(hold_out, numbers), strict=True)

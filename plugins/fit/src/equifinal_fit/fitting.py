@@ -9,9 +9,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._errors import InputError, located, quoted
-from .._option_types import shown
-from .._tables.layout import TableLayout
+from equifinal import InputError, Storable, TableLayout, component, located, quoted, shown
+
 from .abilities import (
     calling,
     default_folds,
@@ -19,7 +18,6 @@ from .abilities import (
     is_classifier,
     name_of,
     noting,
-    require_learner,
     takes_several_targets,
 )
 from .columns import (
@@ -38,7 +36,6 @@ from .predictor import Predictor
 from .ranges import ranges_of
 from .result import Fit
 from .skill import accuracy, judge
-from .storage import Storable
 from .validation import Validation, cross_validate
 
 
@@ -132,7 +129,7 @@ def load_learner(
     _check_settings(level, 0)
     learner: Any = Storable.load(path)
     with located(str(path)):
-        require_learner(learner, type(learner).__name__)
+        component("learner", learner)  # What was saved may be only a transformer.
         if not hasattr(learner, "feature_names_in_"):
             raise InputError(
                 "this learner was fitted to columns that had no names, so they cannot be found "

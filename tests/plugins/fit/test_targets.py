@@ -12,6 +12,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import SVR
 
 import equifinal
+import equifinal_fit
 from equifinal import InputError
 
 RNG = np.random.default_rng(0)
@@ -42,9 +43,9 @@ class Means(equifinal.Storable, MultiOutputMixin, RegressorMixin, BaseEstimator)
 
 
 def test_each_target_fares_as_it_does_alone():
-    together = equifinal.fit(LinearRegression(), TABLE, ["b", "a"])
+    together = equifinal_fit.fit(LinearRegression(), TABLE, ["b", "a"])
     for name in "ab":
-        alone = equifinal.fit(LinearRegression(), TABLE, name, columns="x")
+        alone = equifinal_fit.fit(LinearRegression(), TABLE, name, columns="x")
         assert together.training[name].scores == pytest.approx(alone.training.scores)
         assert together.cross_validated[name].scores == pytest.approx(alone.cross_validated.scores)
         for column in ("observed", "fitted", "cross_validated"):
@@ -55,7 +56,7 @@ def test_each_target_fares_as_it_does_alone():
 
 def test_each_target_has_its_own_classes():
     table = pd.DataFrame({"x": X, "a": np.where(X > 0, "up", "down"), "b": ["p", "q", "r"] * 8})
-    result = equifinal.fit(KNeighborsClassifier(1), table, ["a", "b"], cv=3)
+    result = equifinal_fit.fit(KNeighborsClassifier(1), table, ["a", "b"], cv=3)
     assert result.training["b"].scores == pytest.approx({"accuracy": 1, "baseline": 1 / 3})
     held = result.cross_validated
     assert held["a"].scores["accuracy"] > 0.8 > held["b"].scores["accuracy"]
@@ -68,7 +69,7 @@ def test_each_target_has_its_own_classes():
 def test_a_saved_learner_knows_its_targets_by_name(tmp_path, monkeypatch, command):
     monkeypatch.chdir(tmp_path)
     TABLE.to_csv("t.csv", index=False)
-    equifinal.fit(Means(), "t.csv", ["a", "b"]).write("o")
+    equifinal_fit.fit(Means(), "t.csv", ["a", "b"]).write("o")
     assert json.loads(Path("o/fit.json").read_text())["training"]["b"]["coverage"] == 1
     status, shown = command("fit", "o/learner.json", "t.csv", "--target", "b", "--target", "a")
     assert status == 0 and "b_upper" in shown
@@ -77,7 +78,7 @@ def test_a_saved_learner_knows_its_targets_by_name(tmp_path, monkeypatch, comman
         expected = TABLE[name].mean() * np.array([0.9, 1, 1.1])
         ours = found[[f"{name}_lower", f"{name}_prediction", f"{name}_upper"]].iloc[0]
         np.testing.assert_allclose(ours, expected)
-    saved = equifinal.load_learner("o/learner.json")
+    saved = equifinal_fit.load_learner("o/learner.json")
     assert saved.judge(TABLE, ["b", "a"])["b"].scores["rmse"] == pytest.approx(TABLE.b.std(ddof=0))
     with pytest.raises(InputError, match="this learner predicts"):
         saved.judge(TABLE, ["x", "a"])
@@ -85,18 +86,18 @@ def test_a_saved_learner_knows_its_targets_by_name(tmp_path, monkeypatch, comman
 
 def test_a_row_that_lacks_any_target_is_dropped():
     table = TABLE.assign(b=[np.nan, *TABLE.b[1:]])
-    assert equifinal.fit(Means(), table, ["a", "b"]).dropped == {"no target": 1}
+    assert equifinal_fit.fit(Means(), table, ["a", "b"]).dropped == {"no target": 1}
 
 
 def test_a_learner_of_one_target_refuses_two():
     with pytest.raises(InputError, match="SVR fits one target at a time"):
-        equifinal.fit(SVR(), TABLE, ["a", "b"])
+        equifinal_fit.fit(SVR(), TABLE, ["a", "b"])
 
 
 def test_a_learner_sets_its_default_folds(monkeypatch):
-    result = equifinal.fit(Means(), TABLE, ["a", "b"])
+    result = equifinal_fit.fit(Means(), TABLE, ["a", "b"])
     assert result.cross_validated is None and "not cross-validated" in str(result)
-    asked = equifinal.fit(Means(), TABLE, ["a", "b"], cv=4)
+    asked = equifinal_fit.fit(Means(), TABLE, ["a", "b"], cv=4)
     assert "4 folds" in str(asked) and "not cross-validated" not in str(asked)
     monkeypatch.setattr(Means, "default_folds", 3)
-    assert "3 folds" in str(equifinal.fit(Means(), TABLE, ["a", "b"]))
+    assert "3 folds" in str(equifinal_fit.fit(Means(), TABLE, ["a", "b"]))

@@ -9,9 +9,8 @@ import pandas as pd
 from sklearn.base import clone
 from sklearn.utils.validation import has_fit_parameter
 
-from .._arrays import Bools, Floats, Ints
-from .._errors import InputError, quoted
-from .._tables.table import Table
+from equifinal import Bools, Floats, InputError, Ints, Table, quoted
+
 from .abilities import is_classifier, name_of, takes_gaps
 from .columns import exact_names, is_identifier, read_column
 

@@ -1,4 +1,4 @@
-"""`equifinal.fit`, with learners that know nothing of the host."""
+"""`equifinal_fit.fit`, with learners that know nothing of the host."""
 
 import threading
 
@@ -11,6 +11,7 @@ from sklearn.linear_model import LinearRegression
 from sklearn.neighbors import KNeighborsRegressor
 
 import equifinal
+import equifinal_fit
 from equifinal import InputError, PluginError
 
 RNG = np.random.default_rng(0)
@@ -36,7 +37,7 @@ def test_leave_one_out_matches_the_press_statistic():
     terms = np.column_stack([TABLE.x, pd.get_dummies(TABLE.site)]).astype(float)
     hat = terms @ np.linalg.pinv(terms)
     residuals = TABLE.y - hat @ TABLE.y
-    result = equifinal.fit(LinearRegression(), TABLE, "y", cv="loo")
+    result = equifinal_fit.fit(LinearRegression(), TABLE, "y", cv="loo")
     left_out = residuals / (1 - hat.diagonal())
     assert result.training.scores["rmse"] == pytest.approx(np.mean(residuals**2) ** 0.5)
     assert result.cross_validated.scores["rmse"] == pytest.approx(np.mean(left_out**2) ** 0.5)
@@ -45,7 +46,7 @@ def test_leave_one_out_matches_the_press_statistic():
 
 def test_a_seed_fixes_the_folds_and_the_learner():
     def scores(seed):
-        result = equifinal.fit("sklearn.tree:ExtraTreeRegressor", TABLE, "y", cv=3, seed=seed)
+        result = equifinal_fit.fit("sklearn.tree:ExtraTreeRegressor", TABLE, "y", cv=3, seed=seed)
         return result.cross_validated.scores
 
     assert scores(1) == scores(1) != scores(2)
@@ -60,7 +61,7 @@ def test_folds_are_stratified_even_with_a_class_of_one():
             seen.append((sum(y == "a"), sum(y == "b")))
             return super().fit(X, y)
 
-    result = equifinal.fit(Spy(), table, "y", cv=5)
+    result = equifinal_fit.fit(Spy(), table, "y", cv=5)
     assert seen[1:] == [(12, 8)] * 5
     assert result.cross_validated.scores == pytest.approx(
         {"accuracy": 15 / 26, "baseline": 15 / 26}
@@ -70,7 +71,7 @@ def test_folds_are_stratified_even_with_a_class_of_one():
 @pytest.mark.parametrize("cv", [4, "loo"])
 def test_a_time_series_is_predicted_only_from_its_past(cv):
     times = RNG.permutation(np.repeat(np.arange(15.0), 2))
-    result = equifinal.fit(LatestTime(), {"t": times, "y": times}, "y", time="t", cv=cv)
+    result = equifinal_fit.fit(LatestTime(), {"t": times, "y": times}, "y", time="t", cv=cv)
     judged = result.fitted.dropna()
     assert len(judged) == 20 and (judged["cross_validated"] < judged["t"]).all()
     assert "Training: 30 assessed" in str(result) and "Cross-validated: 20 assessed" in str(result)
@@ -79,7 +80,7 @@ def test_a_time_series_is_predicted_only_from_its_past(cv):
 def test_a_random_walk_is_not_flattered():
     walk = {"t": np.arange(300.0), "y": np.random.default_rng(0).normal(size=300).cumsum()}
     shuffled, timed = (
-        equifinal.fit(KNeighborsRegressor(2), walk, "y", time=t) for t in (None, "t")
+        equifinal_fit.fit(KNeighborsRegressor(2), walk, "y", time=t) for t in (None, "t")
     )
     assert timed.cross_validated.scores["rmse"] > 2 * shuffled.cross_validated.scores["rmse"]
 
@@ -87,7 +88,7 @@ def test_a_random_walk_is_not_flattered():
 def test_dropped_rows_are_counted_by_cause():
     table = TABLE.assign(w=1.0, name=[f"row {i}" for i in range(30)])
     table.loc[0, "y"], table.loc[1:2, "w"], table.loc[3, "site"] = np.nan, 0, None
-    result = equifinal.fit(LinearRegression(), table, "y", weights="w")
+    result = equifinal_fit.fit(LinearRegression(), table, "y", weights="w")
     assert result.dropped == {"no target": 1, "no weight": 2, "a missing input": 1}
     assert "26 used, 4 dropped" in str(result) and '"name"' in result.notes[0]
     assert result.predict(table)["prediction"].isna().tolist() == [i == 3 for i in range(30)]
@@ -95,7 +96,7 @@ def test_dropped_rows_are_counted_by_cause():
 
 def test_weights_reach_the_learner():
     weights = np.arange(1.0, 31)
-    result = equifinal.fit(
+    result = equifinal_fit.fit(
         LinearRegression(), TABLE.assign(w=weights), "y", columns="x", weights="w"
     )
     assert result.learner.coef_[0] == pytest.approx(
@@ -105,7 +106,7 @@ def test_weights_reach_the_learner():
 
 def test_a_new_table_is_coded_as_the_fitted_one_was():
     table = TABLE.assign(day=pd.date_range("2020-01-01", periods=30))
-    result = equifinal.fit(LinearRegression(), table, "y", cv=0)
+    result = equifinal_fit.fit(LinearRegression(), table, "y", cv=0)
     last = result.predict(table.iloc[-1:, ::-1].drop(columns="y"))
     assert last["prediction"][0] == pytest.approx(result.fitted["fitted"].iloc[-1])
     with pytest.raises(InputError, match=r'row 1, column "site".*no such level'):
@@ -116,19 +117,21 @@ def test_a_new_table_is_coded_as_the_fitted_one_was():
 def test_a_misspelt_level_is_refused_unless_it_is_declared(slip):
     table = TABLE.assign(site=[*TABLE.site[:-1], slip])
     with pytest.raises(InputError, match=r'row 30, column "site".*nearly "a"'):
-        equifinal.fit(LinearRegression(), table, "y")
+        equifinal_fit.fit(LinearRegression(), table, "y")
     layout = equifinal.TableLayout(categorical=("site",))
-    assert equifinal.fit(LinearRegression(), table, "y", layout=layout).learner.n_features_in_ == 5
+    assert (
+        equifinal_fit.fit(LinearRegression(), table, "y", layout=layout).learner.n_features_in_ == 5
+    )
 
 
 def test_an_accent_is_one_level_however_it_is_encoded():
     table = TABLE.assign(site=["caf\u00e9", "cafe\u0301", "bar"] * 10)
-    assert equifinal.fit(LinearRegression(), table, "y").learner.n_features_in_ == 3
+    assert equifinal_fit.fit(LinearRegression(), table, "y").learner.n_features_in_ == 3
 
 
 def test_classes_get_probabilities():
     table = TABLE.assign(y=(TABLE.y > 0) * 3.0)
-    found = equifinal.fit("sklearn.linear_model:LogisticRegression", table, "y").predict(table)
+    found = equifinal_fit.fit("sklearn.linear_model:LogisticRegression", table, "y").predict(table)
     np.testing.assert_allclose(found["p(0)"] + found["p(3)"], 1)
     assert ((found["p(3)"] > 0.5) == (found["prediction"] == 3)).all()
 
@@ -151,12 +154,14 @@ def test_classes_get_probabilities():
 )
 def test_bad_input_is_explained(settings, message):
     with pytest.raises(InputError, match=message):
-        equifinal.fit(**{"learner": LinearRegression(), "table": TABLE, "target": "y"} | settings)
+        equifinal_fit.fit(
+            **{"learner": LinearRegression(), "table": TABLE, "target": "y"} | settings
+        )
 
 
 def test_a_learners_fault_is_blamed_on_it():
     with pytest.raises(PluginError, match="LatestTime raised KeyError"):
-        equifinal.fit(LatestTime(), TABLE, "y")
+        equifinal_fit.fit(LatestTime(), TABLE, "y")
 
 
 def test_folds_on_threads_give_the_same_predictions():
@@ -169,6 +174,8 @@ def test_folds_on_threads_give_the_same_predictions():
 
     threads = set()
     table = pd.DataFrame(np.random.default_rng(0).normal(size=(9000, 7))).add_prefix("x")
-    apart, in_turn = (equifinal.fit(x(), table, "x0", cv=4) for x in (Threaded, LinearRegression))
+    apart, in_turn = (
+        equifinal_fit.fit(x(), table, "x0", cv=4) for x in (Threaded, LinearRegression)
+    )
     assert len(threads) > 1
     pd.testing.assert_frame_equal(apart.fitted, in_turn.fitted)

@@ -9,14 +9,13 @@ from typing import Any
 import attrs
 import pandas as pd
 
-from .._errors import quoted
-from .._tables.layout import TableLayout
-from . import folder, summary
+from equifinal import Storable, TableLayout, quoted
+
+from . import files, folder, summary
 from .abilities import calling, name_of, offer
 from .examples import Examples
 from .predictor import Predictor
 from .skill import Skill, one_or_all
-from .storage import Storable
 from .validation import Validation
 
 _NOT_VALIDATED = (
@@ -26,7 +25,7 @@ _NOT_VALIDATED = (
 
 @attrs.frozen(repr=False)
 class Fit:
-    """What `equifinal.fit` returns. Printing it gives the summary."""
+    """What `fit` returns. Printing it gives the summary."""
 
     predictor: Predictor
     table: str
@@ -82,15 +81,15 @@ class Fit:
         """
         text = f"{self}\n"
         writers: dict[str, Callable[[Path], object]] = {
-            folder.SUMMARY: lambda path: path.write_text(text, encoding="utf-8"),
-            folder.FITTED: folder.csv_writer(self.fitted),
+            files.SUMMARY: lambda path: path.write_text(text, encoding="utf-8"),
+            files.FITTED: folder.csv_writer(self.fitted),
         }
         if isinstance(self.learner, Storable):
-            writers[folder.LEARNER] = self.learner.save
+            writers[files.LEARNER] = self.learner.save
         if figure := self.plot():
-            writers[folder.FIGURE] = folder.png_writer(figure)
+            writers[files.FIGURE] = folder.png_writer(figure)
         if predictions is not None:
-            writers[folder.PREDICTIONS] = folder.csv_writer(predictions)
+            writers[files.PREDICTIONS] = folder.csv_writer(predictions)
         sources = [self.source] if self.source else []
         folder.require_free(Path(out), list(writers), sources, overwrite)
         return folder.write(Path(out), writers, self._record(), keep=sources)

@@ -9,13 +9,9 @@ import attrs
 import numpy as np
 import pandas as pd
 
-from .._arrays import Bools, Floats
-from .._errors import InputError
-from .._tables.layout import TableLayout
-from .._tables.reading import read_table
-from .._tables.table import Table
+from equifinal import Bools, Floats, InputError, Storable, Table, TableLayout, read_table
+
 from .abilities import name_of, takes_categories
-from .storage import Storable
 
 Kind: TypeAlias = Literal["number", "date", "category"]
 

@@ -9,10 +9,8 @@ import attrs
 import numpy as np
 import pandas as pd
 
-from .._arrays import Floats
-from .._errors import InputError, located, quoted
-from .._tables.layout import TableLayout
-from .._tables.table import Table
+from equifinal import Floats, InputError, Table, TableLayout, located, quoted
+
 from .abilities import calling, is_classifier, name_of
 from .columns import Encoding, exact_names, read_targets, read_unordered, read_weights
 from .examples import Examples, time_index, usable

@@ -6,13 +6,13 @@ from typing import Any
 
 import attrs
 
-from .._errors import InputError
-from .._learning import folder, summary
-from .._learning.abilities import learner_class, name_of, noting
-from .._learning.fitting import fit, load_learner
-from .._learning.predictions import beside
-from .._learning.storage import Storable
-from .fit_arguments import Arguments, read_arguments
+from equifinal import InputError, Storable, definition
+
+from .. import files, folder, summary
+from ..abilities import name_of, noting
+from ..fitting import fit, load_learner
+from ..predictions import beside
+from .arguments import Arguments, read_arguments
 
 
 @attrs.frozen(kw_only=True)
@@ -36,17 +36,17 @@ class FitCommand:
         if self.learner.startswith("-") or str(self.table).startswith("--"):
             raise InputError("put LEARNER and TABLE first, and the options after them.")
         saved = self.learner.lower().endswith(".json")
-        out, files = self._use_saved() if saved else self._fit()
-        print(f"\nWritten to {out}: {', '.join(files)}.")
+        out, written = self._use_saved() if saved else self._fit()
+        print(f"\nWritten to {out}: {', '.join(written)}.")
 
     def _fit(self) -> tuple[Path, list[str]]:
-        kind = learner_class(self.learner)
+        kind = definition("learner", self.learner)
         arguments = self._arguments(kind)
         if not self.targets:
             raise InputError("name the column to predict, with --target COLUMN.")
-        names = [folder.SUMMARY, folder.FITTED]
-        names += [folder.LEARNER] * issubclass(kind, Storable)
-        names += [folder.FIGURE] * hasattr(kind, "plot") + [folder.PREDICTIONS] * bool(self.predict)
+        names = [files.SUMMARY, files.FITTED]
+        names += [files.LEARNER] * issubclass(kind, Storable)
+        names += [files.FIGURE] * hasattr(kind, "plot") + [files.PREDICTIONS] * bool(self.predict)
         out = self._folder("fit", names)
         result = fit(
             kind,
@@ -83,7 +83,7 @@ class FitCommand:
         predictor = load_learner(
             self.learner, weights=self.weights, time=self.time, level=self.level, layout=layout
         )
-        out = self._folder("predictions", [folder.PREDICTIONS])
+        out = self._folder("predictions", [files.PREDICTIONS])
         paragraphs = [f"{name_of(predictor.learner)} from {self.learner}", predictor.describe()]
         notes: list[str] = []
         table = self.predict or self.table
@@ -94,7 +94,7 @@ class FitCommand:
             found = predictor.predict_apart(table, None if self.predict else layout)
         paragraphs += [summary.predictions(*found, table.name, self.level), *notes]
         print(summary.printable("\n\n".join(paragraphs)))
-        writers = {folder.PREDICTIONS: folder.csv_writer(beside(*found))}
+        writers = {files.PREDICTIONS: folder.csv_writer(beside(*found))}
         return out, folder.write(out, writers, None)
 
     def _arguments(self, kind: type | None) -> Arguments:

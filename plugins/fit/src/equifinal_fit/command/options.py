@@ -1,4 +1,4 @@
-"""`equifinal fit`."""
+"""The command's options. Nothing heavy is imported until it runs, so that help is quick."""
 
 import gc
 from pathlib import Path
@@ -59,7 +59,7 @@ def fit(
     """
     # Searching the libraries for garbage as they are imported is much of a small fit.
     gc.set_threshold(200_000)
-    from .fit_command import FitCommand
+    from .job import FitCommand
 
     FitCommand(
         learner=learner,
@@ -77,3 +77,6 @@ def fit(
         overwrite=overwrite,
         words=context.args,
     ).run()
+
+
+fit.context_settings = {"allow_extra_args": True, "ignore_unknown_options": True}  # type: ignore[attr-defined]

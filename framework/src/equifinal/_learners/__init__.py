@@ -1,0 +1,1 @@
+"""What the host does for any learner: seeding it, and storing it."""

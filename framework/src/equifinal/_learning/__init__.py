@@ -1,1 +1,0 @@
-"""Fitting, judging and storing any learner."""
