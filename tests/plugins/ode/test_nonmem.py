@@ -39,3 +39,14 @@ def test_a_part_of_a_dose_that_the_model_would_overlook_is_refused(column):
     result = study({}, table, inputs={"x": "AMT"}).run()
     with pytest.raises(equifinal.InputError, match=f"row 1.*does not read {column}"):
         equifinal.predict(result, pd.DataFrame(table | {column: [1, 0, 0]}))
+
+
+@pytest.mark.parametrize("amount", ["AMT", "Dose"])
+@pytest.mark.parametrize(
+    ("column", "cell", "message"),
+    [("EVID", 3, "is a reset"), ("EVID", 4, "is a reset"), ("SS", 1, "does not read SS")],
+)
+def test_amounts_in_other_units_are_held_to_the_rest_of_their_row(amount, column, cell, message):
+    table = {"t": [0, 1, 2], amount: [9.0, 0, 9], "y": [3, 5, np.nan], column: [0, 0, cell]}
+    with pytest.raises(equifinal.InputError, match=f"row 3.*{message}"):
+        study({"grams": f"{amount} / 1000", "x": "grams * 1e6"}, table)

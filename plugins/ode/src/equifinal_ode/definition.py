@@ -6,6 +6,7 @@ from functools import partial
 from typing import TypeAlias
 
 import attrs
+import numpy as np
 
 from equifinal import Floats
 from equifinal_equations import (
@@ -25,11 +26,12 @@ from equifinal_equations import (
     where,
 )
 from equifinal_equations import TIME as TIME_NAME
+from equifinal_equations.elementary import maximum
 
 from .changes import Change
 from .doses import Dose
 from .experiments import Experiment
-from .forcing import forcing_knots
+from .forcing import forcing_knots, knots
 from .python.function import PythonFunction
 from .python.translation import given_names, slope_names
 from .system import TIME, Callback, Peak, Signal, System
@@ -84,21 +86,29 @@ def _variables(kind: str, names: tuple[str, ...]) -> dict[str, Value]:
     return {name: variable(kind, position) for position, name in enumerate(names)}
 
 
+def _begun(experiment: Experiment) -> Floats:
+    """Knots that are 0 during the doses that lead to a steady state, and 1 from the start."""
+    return knots(np.array([experiment.origin, experiment.start]), np.array([0, 1]))
+
+
 class _SystemBuilder:
     def __init__(self, model: Definition) -> None:
         self.model = model
         self.signals: list[Signal] = []
         self.tables: list[Knots] = []
         self.calls: dict[Value, Call] = {}
-        self.mistimed = as_value(0)
+        self.mistimed = self.longest_lag = as_value(0)
         self.parameters = _variables("parameter", model.parameters)
         self.states = _variables("state", tuple(map(normal_form, model.states)))
+        self.sizes = _variables("size", tuple(self.states))
         self.inputs = _variables("input", model.forcing)
         shared = {TIME_NAME: TIME, **self.parameters, **self.states}
         self.at_rows = self._trace(model.program, shared | self.inputs)
         self.flowing = self._trace(
             model.program, shared | {x: self._forcing(x) for x in self.inputs}
         )
+        steady = any(dose.steady for dose in model.doses)
+        self.begun = self._signal(_begun).value > 0 if steady else None
 
     def system(self) -> System:
         model = self.model
@@ -107,6 +117,11 @@ class _SystemBuilder:
             state = list(self.states).index(normal_form(dose.state))
             if (inflow := self._dose(dose, state)) is not None:
                 slopes[state] += inflow
+        settling = self._settling(slopes)
+        slopes = [
+            slope if state in settling else self._once_begun(slope, 0)
+            for state, slope in zip(self.states.values(), slopes, strict=True)
+        ]
         initial = [
             self._stateless(x, self.at_rows) for x in initial_programs(model.states).values()
         ]
@@ -119,6 +134,7 @@ class _SystemBuilder:
         return System(
             parameters=tuple(self.parameters.values()),
             states=tuple(self.states.values()),
+            sizes=tuple(self.sizes.values()),
             inputs=tuple(self.inputs.values()),
             signals=tuple(self.signals),
             initial=tuple(initial),
@@ -127,8 +143,25 @@ class _SystemBuilder:
             calls=self.calls,
             peaks=peaks,
             outputs=tuple(outputs),
+            settling=settling,
             callback=callback,
         )
+
+    def _settling(self, slopes: list[Value]) -> tuple[Value, ...]:
+        """A state that no slope reads and no dose enters is a running total, and never settles."""
+        if self.begun is None:
+            return ()
+        read = set(in_order(slopes))
+        dosed = {normal_form(dose.state) for dose in self.model.doses}
+        names = [
+            name
+            for name, state in self.states.items()
+            if state in read or name in dosed or self.model.called_back
+        ]
+        return self.longest_lag, *(kind[x] for kind in (self.states, self.sizes) for x in names)
+
+    def _once_begun(self, value: Value, before: float) -> Value:
+        return value if self.begun is None else where(self.begun, value, before)
 
     def _slopes(self) -> tuple[list[Value], Callback | None]:
         model, python, size = self.model, self.model.python, len(self.states)
@@ -150,7 +183,7 @@ class _SystemBuilder:
         for output, name in {**heights, **times}.items():
             if name not in peaks:
                 so_far = (variable(f"peak {x}", len(peaks)) for x in ("height", "time"))
-                peaks[name] = Peak(self.flowing[name], *so_far)
+                peaks[name] = Peak(self._once_begun(self.flowing[name], -math.inf), *so_far)
             height, time = peaks[name].including(self.at_rows[name], TIME)
             outputs[output] = height if output in heights else time
         return tuple(peaks.values()), outputs
@@ -167,6 +200,8 @@ class _SystemBuilder:
             share *= self._stateless(_dose_expression(dose, "amount"), self.flowing)
         lag = self._stateless(_dose_expression(dose, "lag"), self.at_rows)
         self.mistimed += where((lag >= 0) & (lag < math.inf), 0, 1)
+        if dose.steady:
+            self.longest_lag = maximum(self.longest_lag, lag)
         if dose.timed_by_expression:
             duration = self._stateless(_dose_expression(dose, "duration"), self.at_rows)
             self.mistimed += where((duration > 0) & (duration < math.inf), 0, 1)

@@ -1,6 +1,6 @@
 """Doses: amounts that enter a state at given times, at once or as infusions."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import attrs
@@ -13,6 +13,9 @@ from .experiments import Experiment
 from .forcing import knots
 
 MOST_DOSES = 1_000_000
+_ESTIMATED_DURATION = (
+    ' To estimate a duration, write `only = {{ {} = -2 }}, duration = "D1"` in place of "rate".'
+)
 
 
 @attrs.frozen
@@ -22,12 +25,15 @@ class Dose:
     state: str = option(help="The state that gets them.")
     amount: float | str = option(help="A column; or with `times`, a number or an expression.")
     times: tuple[float, ...] = option((), "When they are given, if not at the rows of a column.")
-    only: Mapping[str, float] = option({}, "The values that other columns have in a dose's row.")
+    only: Mapping[str, tuple[float, ...]] = option(
+        {}, "The values that other columns may have in a dose's row."
+    )
     additional: int | str = option(
         0, "How many more follow each: a number or a column.", at_least=0
     )
+    steady: str | None = option(None, "The column that is 1 where a dose is at steady state.")
     every: float | str | None = option(
-        None, "The time between those: a number or a column.", above=0
+        None, "The time between doses: a number or a column.", above=0
     )
     fraction: float | str = option(1.0, "The share that arrives: a number or an expression.")
     lag: float | str = option(0.0, "The delay: a number or an expression.", at_least=0)
@@ -39,8 +45,9 @@ class Dose:
     """Whether `duration` is an expression, which is the same for all doses of a run."""
 
     def __attrs_post_init__(self) -> None:
-        if bool(self.additional) != (self.every is not None):
-            raise InputError('"additional" and "every" go together: so many more, so far apart.')
+        if bool(self.additional or self.steady) != (self.every is not None):
+            key = "steady" if self.steady else "additional"
+            raise InputError(f'"{key}" and "every" go together: more doses, so far apart.')
         if self.duration and self.rate:
             raise InputError('give an infusion its "duration" or its "rate", not both.')
         if not np.isfinite(
@@ -59,7 +66,7 @@ class Dose:
     @property
     def columns(self) -> list[str]:
         """Those that it reads in the row of each dose."""
-        read = [self.additional, self.every, self.rate, *self.only]
+        read = [self.additional, self.steady, self.every, self.rate, *self.only]
         read += [self.amount] * (not self.times) + [self.duration] * (not self.timed_by_expression)
         return [name for name in read if isinstance(name, str)]
 
@@ -119,6 +126,10 @@ class Dose:
         source = np.repeat(np.arange(len(times)), counts)
         repeat = np.arange(len(source)) - (np.cumsum(counts) - counts)[source]
         times = times[source] + repeat * every[source]
+        if experiment.run_in and self.steady:
+            for first in np.flatnonzero(self.intervals(experiment)[self.rows_dosed(experiment)]):
+                times = np.r_[experiment.run_in_times[:-1], times]
+                source = np.r_[np.full(experiment.run_in, first), source]
         order = np.argsort(times, kind="stable")
         return times[order], amounts[source[order]], durations[source[order]]
 
@@ -127,22 +138,28 @@ class Dose:
         return [self.additional, self.every or 0, duration, self.rate]
 
     def _listed(self, experiment: Experiment) -> list[Floats]:
-        if min(self.times) < experiment.start:
+        if min(self.times) < experiment.start and not experiment.begun_anew:
             raise fault(
                 f"the dose at {min(self.times):.15g} comes before the start{experiment.within}, "
                 f"{experiment.start:.15g}. Set start = {min(self.times):.15g}.",
                 self.title,
             )
-        return [
-            np.array(self.times),
-            *(np.full(len(self.times), x, float) for x in [1, *self._details()]),
-        ]
+        times = np.array([time for time in self.times if time >= experiment.start])
+        return [times, *(np.full(len(times), x, float) for x in [1, *self._details()])]
 
     def rows_dosed(self, experiment: Experiment) -> Bools:
-        dosed = np.abs(experiment.column(str(self.amount))) > 0
-        for name, value in self.only.items():
-            dosed &= experiment.column(name) == value
-        return dosed
+        return (np.abs(experiment.column(str(self.amount))) > 0) & experiment.rows_with(self.only)
+
+    def intervals(self, experiment: Experiment) -> Floats:
+        """The time between doses in each row where it gives one at steady state, and else 0."""
+        column = str(self.steady)
+        steady = self.rows_dosed(experiment) & (experiment.column(column) == 1)
+        every = experiment.column(self.every) if isinstance(self.every, str) else self.every or 0
+        intervals = np.where(steady, every, 0.0)
+        problem = "a dose at steady state needs a time between doses."
+        usable = (intervals > 0) & np.isfinite(intervals)
+        experiment.refuse(steady & ~usable, str(self.every), problem)
+        return intervals
 
     def _in_rows(self, experiment: Experiment) -> list[Floats]:
         column, dosed = str(self.amount), self.rows_dosed(experiment)
@@ -155,7 +172,8 @@ class Dose:
             )
             experiment.refuse(np.isinf(found), source, f"{source} must be finite.")
             if source != column:
-                experiment.refuse(found < 0, source, f"{source} cannot be negative.")
+                advice = _ESTIMATED_DURATION.format(source) * (source == self.rate)
+                experiment.refuse(found < 0, source, f"{source} cannot be negative.{advice}")
             return found
 
         table = np.array([experiment.times, *map(cells, [column, *self._details()])])
@@ -171,19 +189,6 @@ class Dose:
         )
         experiment.refuse(repeated, column, problem)
         return list(table[:, dosed])
-
-
-def check_all_taken(doses: Sequence[Dose], experiment: Experiment) -> None:
-    """An amount that meets no course's `only` would be lost."""
-    for column in dict.fromkeys(str(dose.amount) for dose in doses if not dose.times):
-        courses = [dose for dose in doses if not dose.times and dose.amount == column]
-        taken = np.any([dose.rows_dosed(experiment) for dose in courses], axis=0)
-        wanted = " or ".join(
-            ", ".join(f"{name} = {value:g}" for name, value in dose.only.items())
-            for dose in courses
-        )
-        problem = f"no state takes this dose, which needs {wanted}. Mend the row, or blank it."
-        experiment.refuse((np.abs(experiment.column(column)) > 0) & ~taken, column, problem)
 
 
 def read_doses(given: Mapping[str, Any], names: StudyNames) -> tuple[Dose, ...]:
@@ -217,4 +222,4 @@ def _title(state: str) -> str:
 
 
 def _from_nothing(experiment: Experiment, times: Floats, values: Floats) -> Floats:
-    return knots(np.r_[experiment.start, times], np.r_[0, values])
+    return knots(np.r_[experiment.origin, times], np.r_[0, values])

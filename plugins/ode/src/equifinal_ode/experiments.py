@@ -2,7 +2,7 @@
 
 import datetime
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import attrs
 import numpy as np
@@ -20,13 +20,43 @@ class Experiment:
     rows: Ints
     start: float
     data: ModelData
+    clock: Ints = attrs.field(default=attrs.Factory(lambda self: self.rows, takes_self=True))
+    """Its rows, and those of the other periods that share its time axis."""
+    period: int = 0
+    """Its number, if it is one period of several."""
+    begun_anew: bool = False
+    """Whether its start is that of a reset or a dose at steady state."""
+    interval: float = 0
+    """The time between doses, if it begins at steady state."""
+    run_in: int = 0
+    """How many of those are given before the start."""
 
     @property
     def times(self) -> Floats:
         return self.data.times[self.rows]
 
+    @property
+    def run_in_times(self) -> Floats:
+        """Those of the earlier doses, and then the start."""
+        return self.start - self.interval * np.arange(self.run_in, -1, -1)
+
+    @property
+    def origin(self) -> float:
+        """The time of the initial values."""
+        return self.start - self.interval * self.run_in
+
+    def part(self, rows: Ints) -> "Experiment":
+        return attrs.evolve(self, rows=rows, clock=rows)
+
     def column(self, name: str) -> Floats:
         return self.data.inputs[name][self.rows]
+
+    def rows_with(self, values: Mapping[str, Sequence[float]]) -> Bools:
+        """Those in which each of the columns has one of its values."""
+        found = np.ones(len(self.rows), dtype=bool)
+        for name, wanted in values.items():
+            found &= np.isin(self.column(name), wanted)
+        return found
 
     def refuse(self, faulty: Bools, name: str, problem: str) -> None:
         """Raise an error at the first `faulty` cell of a column, if there is one."""
@@ -36,7 +66,9 @@ class Experiment:
     @property
     def within(self) -> str:
         """Words that say which it is, for the end of a clause."""
-        return f' in "{self.label}"' if self.label else ""
+        parts = [f"period {self.period}"] * bool(self.period)
+        parts += [f'"{self.label}"'] * bool(self.label)
+        return f" in {' of '.join(parts)}" if parts else ""
 
 
 def split(data: ModelData, column: str | None, start: Start | None) -> list[Experiment]:

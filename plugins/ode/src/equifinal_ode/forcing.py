@@ -12,13 +12,16 @@ def knots(times: Floats, values: Floats, slopes: Floats | float = 0.0) -> Floats
 
 
 def forcing_knots(experiment: Experiment, name: str, interpolated: bool) -> Floats:
-    """A column that is held from each value to the next, or joins them with lines."""
-    times, values = _readings(experiment, name)
-    slopes = np.zeros(len(times))
-    if interpolated:
-        slopes[:-1] = np.diff(values) / np.diff(times)
-    news = np.r_[True, (np.diff(values) != 0) | (slopes[1:] != 0)]
-    return knots(times, values, slopes)[news]
+    """A column that is held from each value to the next, or joins them with lines.
+
+    Before the start, it has the value that it has then.
+    """
+    readings = _joined(*_readings(experiment, name), interpolated)
+    later = readings[readings[:, 0] > experiment.start, 0]
+    times = np.unique(np.r_[experiment.origin, experiment.start, later])
+    table = _joined(times, read_at(readings, np.maximum(times, experiment.start)), interpolated)
+    _, values, slopes = table.T
+    return table[np.r_[True, (np.diff(values) != 0) | (slopes[1:] != 0)]]
 
 
 def read_at(table: Floats, times: Floats) -> Floats:
@@ -27,27 +30,35 @@ def read_at(table: Floats, times: Floats) -> Floats:
     return value + slope * (times - since)
 
 
+def _joined(times: Floats, values: Floats, interpolated: bool) -> Floats:
+    return knots(times, values, np.r_[np.diff(values) / np.diff(times), 0] if interpolated else 0)
+
+
 def _readings(experiment: Experiment, name: str) -> tuple[Floats, Floats]:
-    """The distinct times at which the column has a value, and those values."""
-    cells = experiment.column(name)
-    experiment.refuse(np.isinf(cells), name, f"{name} must be finite.")
-    given = ~np.isnan(cells)
-    if not given.any():
-        place = experiment.data.place(name, int(experiment.rows[0]))
+    """The distinct times at which the column has a value, and those values.
+
+    Other periods on the same clock lend theirs, for times at which this one has none.
+    """
+    own, data = experiment.column(name), experiment.data
+    experiment.refuse(np.isinf(own), name, f"{name} must be finite.")
+    rows = np.r_[experiment.rows, experiment.clock[::-1]]
+    rows = rows[np.isfinite(data.inputs[name][rows])]
+    if not len(rows):
+        place = data.place(name, int(experiment.rows[0]))
         raise InputError(f"{name} has no value{experiment.within}.", place)
-    times, first, which = np.unique(experiment.times[given], return_index=True, return_inverse=True)
-    values, clashes = cells[given][first], np.zeros_like(given)
-    clashes[given] = cells[given] != values[which]
+    times, first = np.unique(data.times[rows], return_index=True)
+    values, given = data.inputs[name][rows[first]], ~np.isnan(own)
     problem = (
         f"{name} has two values at one time{experiment.within}. Leave one blank, or, if the rows "
         'belong to different experiments, name their column in "experiments".'
     )
-    experiment.refuse(clashes, name, problem)
-    constant = given.sum() > 1 and (values == values[0]).all()
+    clashes = own != read_at(knots(times, values), experiment.times)
+    experiment.refuse(given & clashes, name, problem)
+    constant = len(np.unique(rows)) > 1 and (values == values[0]).all()
     if times[0] > experiment.start and not constant:
-        problem = (
+        raise InputError(
             f"{name} is first given at {times[0]:.15g}, and the model needs it from the start"
-            f"{experiment.within}. Add a row that gives it at {experiment.start:.15g}."
+            f"{experiment.within}. Add a row that gives it at {experiment.start:.15g}.",
+            data.place(name, int(rows[first[0]])),
         )
-        experiment.refuse(given, name, problem)
     return times, values

@@ -70,6 +70,9 @@ class ODE(Model):
         "For each dosed state: a column of amounts, a table such as { amount = 100, "
         "times = [0, 12] }, or a list of those.",
     )
+    resets: Mapping[str, tuple[float, ...]] = option(
+        {}, "The rows at which the states take their initial values again: { EVID = [3, 4] }."
+    )
     changes: Mapping[str, Any] = option(
         {}, "Counts: for each such output, the state whose change between observations it is."
     )
@@ -159,11 +162,14 @@ class ODE(Model):
         model = self._definition(names)
         for dose in model.doses:
             dose.check_columns(names)
+        for column in self.resets:
+            _check_column("resets", column, names)
         free = resolve_names(model.program, self._stores, names, [*model.expressions()])
         forcing = tuple(name for name in free.inputs if name != TIME)
         _check_listed("own", self.own, "a parameter", free.parameters)
         _check_listed("interpolate", self.interpolate, "a column", forcing)
         columns = [*free.inputs, *(name for dose in model.doses for name in dose.columns)]
+        columns += self.resets
         columns += [start] if isinstance(start := as_start(self.start), str) else []
         outputs = self._outputs(model, columns, names)
         changes = tuple(change for change in model.changes if change.name in outputs)
@@ -182,6 +188,7 @@ class ODE(Model):
             parameters=own_parameters(free.parameters, self.own, labels),
             inputs=tuple(dict.fromkeys([*columns, *(x.name for x in changes if not x.over)])),
             experiments=self.experiments,
+            resets=self.resets,
             own=self.own,
             start=as_start(self.start),
             tolerance=Tolerance(self.rtol, self.atol),
@@ -217,9 +224,8 @@ class ODE(Model):
         return translate(python, len(self.states)) if python and self.translate else None
 
     def _labels(self, names: StudyNames) -> tuple[str, ...]:
-        if self.experiments and not names.has_column(self.experiments):
-            advice = did_you_mean(self.experiments, names.columns)
-            raise InputError(f'"experiments" names "{self.experiments}", not a column. {advice}')
+        if self.experiments:
+            _check_column("experiments", self.experiments, names)
         return names.levels(self.experiments) if self.experiments and self.own else ()
 
     def _outputs(self, model: Definition, columns: list[str], names: StudyNames) -> tuple[str, ...]:
@@ -268,6 +274,12 @@ def _check_states(program: Program, states: Mapping[str, float | str], typed: bo
             )
         if typed and state not in program.derivatives:
             raise InputError(f'the state "{state}" needs a line "d{state}/dt = ...".')
+
+
+def _check_column(key: str, column: str, names: StudyNames) -> None:
+    if not names.has_column(column):
+        advice = did_you_mean(column, names.columns)
+        raise InputError(f'"{key}" names "{column}", not a column. {advice}')
 
 
 def _check_listed(key: str, listed: tuple[str, ...], kind: str, known: tuple[str, ...]) -> None:

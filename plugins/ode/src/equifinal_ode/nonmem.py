@@ -1,15 +1,25 @@
 """Tables in NONMEM's layout, whose columns have fixed meanings that a study must not overlook."""
 
+import re
+from collections.abc import Iterable
+
 import numpy as np
 
-from equifinal import Gathering, InputError, TableUse
+from equifinal import Bools, Floats, Gathering, InputError, TableUse
 
 _VOID_UNLESS_ZERO = ("MDV", "EVID")
+_AMOUNTS = ("AMT", "AMOUNT", "DOSE")
 _PARTS_OF_A_DOSE = {
     "ADDL": 'Name it in the doses, as in `additional = "ADDL", every = "II"`, or give each a row.',
-    "RATE": 'Name it in the doses, as in `rate = "RATE"`.',
-    "SS": "Begin some half-lives earlier, and give the doses from there.",
+    "RATE": 'Name it in the doses, as in `rate = "RATE"`, or where it is -2, as in '
+    '`only = { RATE = -2 }, duration = "D1"`.',
+    "SS": 'Name it in the doses, as in `steady = "SS", every = "II"`.',
 }
+UNNAMED_RESET = "EVID says that this row is a reset. Add `resets = { EVID = [3, 4] }` to the model."
+
+
+def is_reset(evid: Floats) -> Bools:
+    return np.isin(evid, [3, 4])
 
 
 def check_records(use: TableUse) -> None:
@@ -37,12 +47,25 @@ def _check_not_void(use: TableUse, column: str) -> None:
 
 def _check_doses_whole(use: TableUse) -> None:
     """A model that reads the amounts must read what else the table says of them."""
-    table = use.table
-    read = {table.find(name) for name in use.inputs} - {None}
-    if table.find("AMT") not in read:
+    table, read = use.table, _columns_behind(use.inputs, use)
+    if next(filter(None, map(table.find, _AMOUNTS)), None) not in read:
         return
-    for name, advice in _PARTS_OF_A_DOSE.items():
-        if table.find(name) and table.find(name) not in read:
-            for row in np.flatnonzero(np.abs(use.numbers(name)) > 0)[:1]:
-                problem = f"the model does not read {name}, so this dose would be wrong. {advice}"
-                raise InputError(problem, table.place(row, name))
+    unread = [x for x in (*_PARTS_OF_A_DOSE, "EVID") if table.find(x) and table.find(x) not in read]
+    for name in unread:
+        cells = use.numbers(name)
+        if name == "EVID":
+            lost, problem = is_reset(cells), UNNAMED_RESET
+        else:
+            lost, advice = np.abs(cells) > 0, _PARTS_OF_A_DOSE[name]
+            problem = f"the model does not read {name}, so this dose would be wrong. {advice}"
+        for row in np.flatnonzero(lost)[:1]:
+            raise InputError(problem, table.place(row, name))
+
+
+def _columns_behind(names: Iterable[str], use: TableUse) -> set[str]:
+    """The table's own, whether they are read as they are or through derived ones."""
+    formulas = {name.casefold(): formula for name, formula in use.formulas.items()}
+    names = list(names)
+    for name in names:
+        names += re.findall(r"\w+", formulas.pop(name.casefold(), ""))
+    return set(filter(None, map(use.table.find, names)))

@@ -1,5 +1,7 @@
 """The `ode` model as it stands in one study."""
 
+import functools
+from collections.abc import Iterator, Mapping
 from typing import Literal
 
 import attrs
@@ -9,11 +11,13 @@ from equifinal import InputError, Ints, Model, ModelData, Parameter
 from equifinal_equations import check_time_input
 
 from .definition import Definition
-from .doses import check_all_taken
+from .dose_records import check_all_read
 from .experiments import Experiment, Start, own_name, split
+from .periods import periods
 from .schedule import plan
 from .simulator import OdeSimulator, solvers_for
 from .solver.runs import Tolerance
+from .steady_state import RunIns
 
 
 @attrs.frozen(kw_only=True)
@@ -22,6 +26,7 @@ class ResolvedODE(Model):
     parameters: tuple[Parameter, ...] = ()
     inputs: tuple[str, ...] = ()
     experiments: str | None
+    resets: Mapping[str, tuple[float, ...]]
     own: tuple[str, ...]
     start: Start | None
     tolerance: Tolerance
@@ -56,17 +61,18 @@ class ResolvedODE(Model):
         model = self.definition
         solvers = solvers_for(model, self.tolerance)
         positions = {parameter.name: at for at, parameter in enumerate(self.parameters)}
-        experiments = split(data, self.experiments, self.start)
-        for experiment in experiments:
-            check_all_taken(model.doses, experiment)
+        planned = functools.partial(
+            plan,
+            tables=solvers.tables,
+            inputs=len(model.forcing),
+            changes=model.changes,
+            max_steps=self.max_steps,
+        )
         schedules = [
-            (
-                plan(experiment, solvers.tables, len(model.forcing), model.changes, self.max_steps),
-                self._columns(experiment, positions),
-            )
-            for experiment in experiments
+            (RunIns(x, planned) if x.interval else planned(x), self._columns(x, positions))
+            for x in self._periods(data)
         ]
-        return OdeSimulator(solvers, schedules)
+        return OdeSimulator(solvers, schedules, data.rows)
 
     def notes(self, data: ModelData) -> list[str]:
         if self.start is not None or data.start == 0:
@@ -75,6 +81,11 @@ class ResolvedODE(Model):
             f"The initial values hold at the first time, {data.start:g}. If the experiment began "
             'earlier, set "start" under [model].'
         ]
+
+    def _periods(self, data: ModelData) -> Iterator[Experiment]:
+        for experiment in split(data, self.experiments, self.start):
+            check_all_read(self.definition.doses, experiment)
+            yield from periods(experiment, self.resets, self.definition.doses)
 
     def _columns(self, experiment: Experiment, positions: dict[str, int]) -> Ints:
         """Where the experiment finds each parameter of the equations."""

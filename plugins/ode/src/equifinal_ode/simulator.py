@@ -15,6 +15,7 @@ from .solver.dormand_prince import DormandPrince
 from .solver.integration import Solver
 from .solver.rodas import Rodas
 from .solver.runs import Method, Tolerance, Verdict
+from .steady_state import RUN_INS, UNSETTLED, RunIns
 from .system import Schedule
 
 _REASONS = {
@@ -56,17 +57,22 @@ solvers_for = functools.lru_cache(maxsize=8)(Solvers)
 class OdeSimulator:
     """Threads can share it: each call has its own working memory."""
 
-    def __init__(self, solvers: Solvers, schedules: Sequence[tuple[Schedule, Ints]]) -> None:
-        """Each schedule comes with the columns that hold its parameters."""
-        self.model, self.solvers, self.schedules = solvers.model, solvers, schedules
-        self.rows = sum(len(schedule.positions) for schedule, _ in schedules)
+    def __init__(
+        self, solvers: Solvers, periods: Sequence[tuple[Schedule | RunIns, Ints]], rows: int
+    ) -> None:
+        """Each period comes with the columns that hold its parameters."""
+        self.model, self.solvers, self.periods, self.rows = solvers.model, solvers, periods, rows
 
     def __call__(self, parameters: Floats, /) -> Simulation:
         parameters = np.asarray(parameters, np.float64)
         values = np.empty((len(self.model.outputs), self.rows, len(parameters)))
         failures: dict[int, str] = {}
-        for schedule, columns in self.schedules:
-            solved, reasons = self._solve(schedule, parameters.T[columns])
+        for period, columns in self.periods:
+            if isinstance(period, RunIns):
+                schedule = period.schedule(RUN_INS[0])
+                solved, reasons = self._solve_steady(period, parameters.T[columns])
+            else:
+                schedule, (solved, reasons) = period, self._solve(period, parameters.T[columns])
             failures = reasons | failures
             for output, name in enumerate(self.model.outputs):
                 found = solved[output, schedule.positions]
@@ -77,8 +83,24 @@ class OdeSimulator:
             values[:, :, list(failures)] = np.nan
         return Simulation(values.T, failures)
 
+    def _solve_steady(self, period: RunIns, parameters: Floats) -> tuple[Floats, dict[int, str]]:
+        """Each run's values after the shortest run-in in which it settles."""
+        outputs, waiting = len(self.model.outputs), np.arange(parameters.shape[1])
+        values = np.empty((outputs, len(period.schedule(RUN_INS[0]).rows), len(waiting)))
+        failures: dict[int, str] = {}
+        for doses in RUN_INS:
+            solved, reasons = self._solve(period.schedule(doses), parameters[:, waiting])
+            values[:, :, waiting] = solved[:outputs]
+            failures |= {int(waiting[run]): reason for run, reason in reasons.items()}
+            done = period.settled(doses, solved[outputs:], self.solvers.tolerance)
+            done[list(reasons)] = True
+            waiting = waiting[~done]
+            if not len(waiting):
+                break
+        return values, failures | dict.fromkeys(waiting.tolist(), UNSETTLED)
+
     def _solve(self, schedule: Schedule, parameters: Floats) -> tuple[Floats, dict[int, str]]:
-        """Values as `(outputs, times, runs)`, and why any runs failed."""
+        """Values as `(results, times, runs)`, and why any runs failed."""
         values, verdicts, raised = self._run(self.solvers.explicit, schedule, parameters)
         if not verdicts.any():
             return values, {}
@@ -100,7 +122,7 @@ class OdeSimulator:
         if not self.model.called_back:
             return *solver.run(work, schedule, parameters), {}
         runs = parameters.shape[1]
-        values = np.empty((len(self.model.outputs), len(schedule.rows), runs))
+        values = np.empty((len(self.solvers.system.results), len(schedule.rows), runs))
         verdicts, raised = np.empty(runs), {}
         calls = Calls(self.model.called_back, solver.runs, work)
         for run in range(runs):

@@ -52,6 +52,8 @@ class Peak:
 class System:
     parameters: tuple[Value, ...]
     states: tuple[Value, ...]
+    sizes: tuple[Value, ...]
+    """Variables for the largest size that each state has had, which outputs may read."""
     inputs: tuple[Value, ...]
     """Variables for the inputs at the start or at a row. `slopes` read `signals` instead."""
     signals: tuple[Signal, ...]
@@ -62,7 +64,14 @@ class System:
     calls: Mapping[Value, Call]
     peaks: tuple[Peak, ...]
     outputs: tuple[Value, ...]
+    settling: tuple[Value, ...]
+    """Further outputs, if there are doses at steady state: their longest lag, then the states that
+    must settle, then the `sizes` of those."""
     callback: Callback | None = None
+
+    @property
+    def results(self) -> tuple[Value, ...]:
+        return *self.outputs, *self.settling
 
 
 @attrs.frozen(eq=False, kw_only=True)

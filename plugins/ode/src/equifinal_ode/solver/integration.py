@@ -7,7 +7,7 @@ The routine's arguments are:
     settings        see `Setting`
     rows            (times, 1 + inputs): each time, and the inputs then
     knots           (knots, 3): the signals' tables, each ending in an infinite time
-    values          (outputs, times, runs), which it fills
+    values          (results, times, runs), which it fills
     verdicts        (runs,), which it fills
     slopes, next_switch   the Python functions of a system that has a `callback`
 """
@@ -63,12 +63,12 @@ class Solver:
         parameters: Floats,
         callbacks: tuple[object, object] = (None, None),
     ) -> tuple[Floats, Floats]:
-        """Values as `(outputs, times, runs)`, and each run's `Verdict`."""
+        """Values as `(results, times, runs)`, and each run's `Verdict`."""
         runs, abreast, times = parameters.shape[1], self.code.width.runs, len(schedule.rows)
         groups = -(-runs // abreast)
         padded = np.empty((len(parameters), groups * abreast))
         padded[:, :runs], padded[:, runs:] = parameters, parameters[:, -1:]
-        values = np.empty((len(self.runs.system.outputs), times, groups * abreast))
+        values = np.empty((len(self.runs.system.results), times, groups * abreast))
         verdicts = np.empty(groups * abreast)
         arrays = padded, schedule.settings, schedule.rows, schedule.knots, values, verdicts
         pointers = [array.ctypes.data for array in arrays]
@@ -208,7 +208,8 @@ class Solver:
         homes: dict[Value, Home] = {**runs.homes, TIME: time}
         homes.update(zip(system.inputs, inputs, strict=True))
         homes.update(zip(system.states, self.shown.cells(), strict=True))
-        shape = len(system.outputs), code.count("times"), code.count("groups")
+        homes.update(zip(system.sizes, runs.peak.cells(), strict=True))
+        shape = len(system.results), code.count("times"), code.count("groups")
         values = code.argument("values", *shape)
-        cells = [Cell(values, (output, row, group)) for output in range(len(system.outputs))]
-        code.assign(cells, code.evaluate(system.outputs, homes))
+        cells = [Cell(values, (output, row, group)) for output in range(len(system.results))]
+        code.assign(cells, code.evaluate(system.results, homes))

@@ -1,0 +1,83 @@
+"""What the rows of a table say of doses, taken over all courses: nothing of it may be lost."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from equifinal import Bools, Floats
+
+from .doses import Dose
+from .experiments import Experiment
+
+
+def courses_by_column(doses: Sequence[Dose]) -> dict[str, list[Dose]]:
+    """For each column of amounts, the courses that read it."""
+    found: dict[str, list[Dose]] = {}
+    for dose in doses:
+        if not dose.times:
+            found.setdefault(str(dose.amount), []).append(dose)
+    return found
+
+
+def rows_dosed(courses: Iterable[Dose], experiment: Experiment) -> Bools:
+    dosed = np.zeros(len(experiment.rows), dtype=bool)
+    for dose in courses:
+        dosed |= dose.rows_dosed(experiment)
+    return dosed
+
+
+def check_all_read(doses: Sequence[Dose], experiment: Experiment) -> None:
+    for column, courses in courses_by_column(doses).items():
+        _check_taken(column, courses, experiment)
+        _check_keys_shared(courses, experiment)
+
+
+def steady_intervals(doses: Sequence[Dose], experiment: Experiment) -> Floats:
+    """The time between doses in each row that is at steady state, and else 0."""
+    courses = [dose for dose in doses if dose.steady]
+    each = np.array([np.zeros(len(experiment.rows)), *(x.intervals(experiment) for x in courses)])
+    intervals = each.max(axis=0)
+    for dose, its in zip(courses, each[1:], strict=True):
+        column = str(dose.steady)
+        flags = np.nan_to_num(experiment.column(column))
+        problem = (
+            f"{column} must be 0 or 1. A steady state cannot be added to another: begin some "
+            'half-lives earlier, and give both courses as "additional" doses.'
+        )
+        experiment.refuse(~np.isin(flags, [0, 1]), column, problem)
+        problem = (
+            "a steady state needs a dose in its row. For a constant infusion, give the amount of "
+            "one interval, at a rate that makes it last the whole interval."
+        )
+        experiment.refuse((flags == 1) & (intervals == 0), column, problem)
+        problem = 'the courses that take this dose at steady state must agree on "every".'
+        experiment.refuse((its > 0) & (its != intervals), column, problem)
+    return intervals
+
+
+def _check_taken(column: str, courses: Sequence[Dose], experiment: Experiment) -> None:
+    """An amount that meets no course's `only` would be lost."""
+    wanted = " or ".join(
+        ", ".join(f"{name} = {_either(values)}" for name, values in dose.only.items())
+        for dose in courses
+    )
+    problem = f"no state takes this dose, which needs {wanted}. Mend the row, or blank it."
+    given = np.abs(experiment.column(column)) > 0
+    experiment.refuse(given & ~rows_dosed(courses, experiment), column, problem)
+
+
+def _check_keys_shared(courses: Sequence[Dose], experiment: Experiment) -> None:
+    """A column that one course reads may be filled in the rows of another too."""
+    infused = rows_dosed((dose for dose in courses if dose.infused), experiment)
+    for key in "additional", "steady", "rate":
+        columns = dict.fromkeys(getattr(dose, key) for dose in courses)
+        for column in (column for column in columns if isinstance(column, str)):
+            # A dose may be split into a bolus and an infusion.
+            filled = (experiment.column(column) > 0) & ~(infused & (key == "rate"))
+            for dose in (dose for dose in courses if not getattr(dose, key)):
+                problem = f'{dose.title} do not read {column}. Give them {key} = "{column}" too.'
+                experiment.refuse(filled & dose.rows_dosed(experiment), column, problem)
+
+
+def _either(values: Sequence[float]) -> str:
+    return " or ".join(f"{value:g}" for value in values)

@@ -1,0 +1,52 @@
+"""Doses at steady state, reached as a patient reaches it: by many doses beforehand.
+
+That holds for nonlinear models, lags and overlapping infusions alike, and finds only a steady state
+that is stable. Each run doubles its earlier doses until its own troughs have settled.
+"""
+
+import functools
+from collections.abc import Callable
+
+import attrs
+import numpy as np
+
+from equifinal import Bools, Floats
+
+from .experiments import Experiment
+from .solver.runs import Tolerance
+from .system import Schedule
+
+RUN_INS = tuple(12 * 2**doubling for doubling in range(10))
+"""Quarters of these hold whole days for the usual intervals, so a daily rhythm can settle too."""
+UNSETTLED = (
+    f"there is no steady state after {RUN_INS[-1]:,} doses, as when more is given than can be "
+    "eliminated"
+)
+_TOLERANCES, _FINEST = 10, 1e-10
+_SHARE_OF_PEAK = 1e-3
+
+
+def compared_troughs(period: Experiment) -> Floats:
+    """The times after half, three quarters and all of the earlier doses: a schedule's first."""
+    doses = period.run_in
+    return period.run_in_times[doses // 2 :: doses // 4] if doses else np.empty(0)
+
+
+class RunIns:
+    """The schedules of a period that begins at steady state, with ever more doses before it."""
+
+    def __init__(self, period: Experiment, plan: Callable[[Experiment], Schedule]) -> None:
+        self.interval = period.interval
+        self.schedule = functools.cache(lambda doses: plan(attrs.evolve(period, run_in=doses)))
+        self.schedule(RUN_INS[0])  # Faults in the table show at once.
+
+    def settled(self, doses: int, signs: Floats, tolerance: Tolerance) -> Bools:
+        """Which runs have, by the `System.settling` that was solved, as `(signs, times, runs)`."""
+        lag, (troughs, peaks) = signs[0, 0], np.split(signs[1:, :3], 2)
+        with np.errstate(all="ignore"):
+            size = np.abs(troughs[:, -1]) + _SHARE_OF_PEAK * peaks[:, -1]
+            allowed = _TOLERANCES * (max(tolerance.relative, _FINEST) * size + tolerance.absolute)
+            before, lately = np.abs(np.diff(troughs, axis=1)).swapaxes(0, 1)
+            # Changes that shrink geometrically have lately^2 / (before - lately) still to go.
+            still = (lately <= allowed) | (lately * (lately / allowed) <= before - lately)
+        return still.all(axis=0) & (lag < doses / 2 * self.interval)

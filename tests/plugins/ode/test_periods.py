@@ -1,0 +1,188 @@
+"""Doses at steady state, and resets, against closed forms."""
+
+import numpy as np
+import pytest
+from numpy import exp, nan
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy.optimize import brentq
+from scipy.special import lambertw
+
+from equifinal import InputError
+
+DECAY = "dy/dt = -k * y"
+ORAL = "dgut/dt = -ka * gut\ndy/dt = ka * gut - k * y"
+SATURABLE = "dy/dt = -most * y / (5 + y)"
+STEADY = {"amount": "amt", "steady": "ss", "every": "ii"}
+RESETS = {"evid": [3, 4]}
+TIMES = np.array([0, 0.5, 2, 5, 11, 12, 20, 40])
+RATES = np.array([2, 0.3, 0.05, 0.002, 0.0004])
+"""Half-lives from a thirtieth of the interval to 140 intervals."""
+
+
+def first_row(times=TIMES, **cells):
+    """100 every 12, at steady state."""
+    cells = {"amt": 100, "ss": 1, "ii": 12} | cells
+    return {name: [cell] + [nan] * (len(times) - 1) for name, cell in cells.items()}
+
+
+def accumulated(k, since):
+    """The sum of exp(-k * age) over all doses that have arrived, `since` the last one given did."""
+    age = since + 12 * np.maximum(np.floor(-since / 12) + 1, 0)
+    return exp(-np.multiply.outer(k, age)) / (1 - exp(-12 * np.asarray(k)))[..., None]
+
+
+def test_a_bolus_at_steady_state_begins_at_its_trough_and_is_the_last_dose(solve):
+    found = solve(DECAY, {"y": 0}, TIMES, {"k": RATES}, columns=first_row(), doses={"y": STEADY})
+    assert_allclose(found, 100 * accumulated(RATES, TIMES), 3e-5, 1e-15)
+
+
+@pytest.mark.parametrize("ka", [1.5, 0.03, 1e7])
+@pytest.mark.parametrize("lag", [0, 0.7, 12, 30, 400])
+def test_oral_doses_accumulate_with_any_lag(solve, ka, lag):
+    options = {"doses": {"gut": STEADY | {"lag": "lag", "fraction": 0.8}}, "outputs": ("y",)}
+    k, states = RATES[1:4], {"gut": 0, "y": 0}
+    parameters = {"k": k, "ka": ka, "lag": lag}
+    found = solve(ORAL, states, TIMES + 7, parameters, columns=first_row(), **options)
+    shape = accumulated(k, TIMES - lag) - accumulated(ka, TIMES - lag)
+    assert_allclose(found, 80 * (ka / (ka - k))[:, None] * shape, 3e-5)
+
+
+@pytest.mark.parametrize("hours", [3, 12, 30])
+@pytest.mark.parametrize("timing", [{"rate": "rate"}, {"duration": "D"}])
+def test_infusions_accumulate_even_if_they_overlap(solve, hours, timing):
+    doses, columns = {"y": STEADY | timing | {"lag": 1}}, first_row(rate=100 / hours)
+    found = solve(DECAY, {"y": 0}, TIMES, {"k": 0.05, "D": hours}, columns=columns, doses=doses)
+    age = np.maximum(np.add.outer(TIMES - 1, 12 * np.arange(100)), 0)
+    each = exp(-0.05 * np.maximum(age - hours, 0)) - exp(-0.05 * age)
+    assert_allclose(found, 100 / hours / 0.05 * each.sum(axis=1), 3e-5)
+
+
+def test_a_saturable_drug_settles_only_below_its_capacity_and_alike_in_any_batch(bind):
+    def left(amount, most):
+        return 5 * lambertw(amount / 5 * exp((amount - 12 * most) / 5)).real
+
+    model = bind(SATURABLE, {"y": 0}, TIMES, ["most"], first_row(), doses={"y": STEADY})
+    capacities = [12, 8, 8.5, 9, -1e300]
+    together = model(most=capacities)
+    assert sorted(together.failures) == [1, 4]
+    assert "no steady state" in together.failures[1]
+    for run in 0, 2, 3:
+        most = capacities[run]
+        trough = brentq(lambda y, most=most: left(y + 100, most) - y, 0, 1000, xtol=1e-14)
+        assert_allclose(together.values[run, 0, 0], trough, 1e-4)
+        assert_array_equal(model(most=most).values[0], together.values[run])
+
+
+def test_a_slow_response_settles_too_and_not_only_the_drug(solve):
+    equations = f"{DECAY}\ndr/dt = (50 + 0.01 * y - r) / 2000"
+    options = {"columns": first_row(), "doses": {"y": STEADY}, "outputs": ("r",)}
+    found = solve(equations, {"y": 0, "r": 50}, TIMES, {"k": 0.3}, **options)
+    shape = accumulated(1 / 2000, TIMES) - accumulated(0.3, TIMES)
+    assert_allclose(found, 50 + shape / 2000 / (0.3 - 1 / 2000), 3e-5)
+
+
+def test_a_running_total_and_a_peak_count_from_the_dose_and_not_from_the_run_in(solve):
+    options = {"peaks": {"top": "y"}, "peak_times": {"when": "y"}, "outputs": ("auc",)}
+    options |= {"columns": first_row([5, 17]), "doses": {"y": STEADY}}
+    found = solve(f"{DECAY}\ndauc/dt = y", {"y": 1e4, "auc": 0}, [5, 17], {"k": 0.1}, **options)
+    assert_allclose(found[1], [100 / 0.1, 100 / (1 - exp(-1.2)), 5], 3e-5)
+
+
+def test_a_python_function_that_is_called_back_settles(solve):
+    options = {"function": lambda t, y, k: -k * y, "translate": False, "doses": {"y": STEADY}}
+    found = solve("", {"y": 0}, TIMES, {"k": 0.1}, columns=first_row(), **options)
+    assert_allclose(found, 100 * accumulated(0.1, TIMES), 3e-5)
+
+
+def test_a_steady_state_ends_earlier_doses_and_holds_its_covariates_back_in_time(solve):
+    times = [0, 30, 48, 48, 54, 66]
+    columns = {
+        "amt": [500, nan, nan, 100, nan, nan],
+        "addl": [9, nan, nan, 1, nan, nan],
+        "ss": [0, 0, 0, 1, 0, 0],
+        "ii": [20, nan, nan, 12, nan, nan],
+        "k": [0.2, nan, 0.2, 0.1, nan, nan],
+    }
+    doses = {"y": STEADY | {"additional": "addl"}}
+    found = solve(DECAY, {"y": 0}, times, columns=columns, doses=doses)
+    early = [0, 500 * exp([-6, -2]).sum(), 500 * exp([-9.6, -5.6, -1.6]).sum()]
+    assert_allclose(found, [*early, *100 * accumulated(0.1, np.array([0, 6, 6]))], 3e-5)
+
+
+def test_an_interpolated_column_is_level_before_a_steady_state(solve):
+    columns = {"amt": [nan, 100, nan], "ss": [0, 1, 0], "ii": [0, 12, 0], "k": [0.1, nan, 0.3]}
+    options = {"columns": columns, "doses": {"y": STEADY}, "interpolate": "k"}
+    found = solve(DECAY, {"y": 0}, [0, 10, 20], **options)
+    peak = 100 / (1 - exp(-0.2 * 12))
+    assert_allclose(found, [0, peak - 100, peak * exp(-2.5)], 3e-5)
+
+
+@pytest.mark.parametrize("later", [0, 6, 100])
+def test_a_reset_brings_back_the_initial_values_whether_or_not_the_time_runs_on(solve, later):
+    times = [0, 2, 6, later, later + 2, later + 6, 2 * later, 2 * later + 3]
+    columns = {
+        "evid": [1, 0, 0, 4, 0, 0, 3, 0],
+        "amt": [10, 0, 0, 20, 0, 0, 0, 0],
+        "addl": [0, 0, 0, 50, 0, 0, 0, 0],
+        "k": [0.1, 0.1, 0.1, 0.2, 0.2, 0.2, 0.3, 0.3],
+    }
+    course = {"amount": "amt", "additional": "addl", "every": 7, "only": {"evid": [1, 4]}}
+    found = solve(DECAY, {"y": 1}, times, columns=columns, doses={"y": course}, resets=RESETS)
+    assert_allclose(
+        found, [1, *11 * exp([-0.2, -0.6]), 1, *21 * exp([-0.4, -1.2]), 1, exp(-0.9)], 1e-5
+    )
+
+
+def test_rows_out_of_order_fall_in_the_period_of_their_time_and_share_its_covariates(solve):
+    columns = {"evid": [1, 4, 0, 0], "amt": [10, 20, 0, 0], "k": [0.1, nan, nan, nan]}
+    options = {"columns": columns, "doses": {"y": "amt"}, "resets": RESETS}
+    found = solve(DECAY, {"y": 0}, [0, 10, 12, 3], **options)
+    assert_allclose(found[2:], [20 * exp(-0.2), 10 * exp(-0.3)], 1e-5)
+
+
+def test_listed_doses_are_given_in_each_period_that_holds_their_time(solve):
+    columns, doses = {"evid": [0, 3, 0, 3, 0]}, {"y": {"amount": 10, "times": [0]}}
+    options = {"columns": columns, "doses": doses, "resets": RESETS, "start": 0}
+    found = solve(DECAY, {"y": 0}, [2, 0, 3, 5, 6], {"k": 1}, **options)
+    assert_allclose(found, [10 * exp(-2), 0, 10 * exp(-3), 0, 0], 1e-5)
+
+
+def test_a_reset_may_be_followed_by_a_steady_state_in_each_experiment(bind):
+    columns = {
+        "id": ["a", "b", "a", "a", "a", "a", "b"],
+        "evid": [1, 4, 0, 3, 1, 0, 0],
+        "amt": [100, 100, 0, 0, 100, 0, 0],
+        "ss": [0, 1, 0, 0, 1, 0, 0],
+        "ii": [12] * 7,
+    }
+    options = {"doses": {"y": STEADY}, "resets": RESETS, "experiments": "id", "own": "k"}
+    model = bind(DECAY, {"y": 0}, [0, 0, 4, 0, 0, 4, 4], ["k"], columns, **options)
+    exact = 100 * exp([-0.4, -0.4, -0.8]) / (1 - exp([-np.inf, -1.2, -2.4]))
+    assert_allclose(model(k_a=0.1, k_b=0.2).values[0, [2, 5, 6], 0], exact, 3e-5)
+
+
+@pytest.mark.parametrize(
+    ("times", "columns", "options", "message"),
+    [
+        ([0, 1], {"ss": [1, 2]}, {}, "row 2: ss must be 0 or 1"),
+        ([0, 1], {"amt": [5, 0]}, {}, "row 2: a steady state needs a dose"),
+        ([0, 1], {"ii": [12, nan]}, {}, "row 2: a dose at steady state needs a time between"),
+        ([0, 0], {"ss": [0, 1]}, {}, "row 1: a reset or a dose at steady state further down"),
+        ([0, 0], {}, {}, "row 1: a reset or a dose at steady state further down"),
+        ([0, 1], {}, {"doses": {"y": {"amount": "amt", "steady": "ss"}}}, "go together"),
+        ([0, 1], {}, {"doses": {"y": [STEADY, "amt"]}}, 'Give them steady = "ss" too'),
+        ([0, 1], {}, {"doses": {"y": [STEADY, STEADY | {"every": 8}]}}, 'agree on "every"'),
+        ([0, 1], {"r": [-2, 0]}, {"doses": {"y": STEADY | {"rate": "r"}}}, 'duration = "D1"'),
+        ([0, 1], {}, {"resets": RESETS}, '"resets" names "evid", not a column'),
+        ([0, 1], {"evid": [1, 3]}, {"resets": {"evid": 4}}, "row 2: EVID says that this row is a"),
+        ([3, 0, 2, 1], {"evid": [1, 4, 1, 1]}, {"resets": RESETS}, "row 4: a reset sets the time"),
+    ],
+)
+def test_what_would_be_misread_is_refused(bind, times, columns, options, message):
+    columns = {
+        "amt": range(5, 5 + len(times)),
+        "ss": [1] * len(times),
+        "ii": [12] * len(times),
+    } | columns
+    with pytest.raises(InputError, match=message):
+        bind(DECAY, {"y": 0}, times, ["k"], columns, **{"doses": {"y": STEADY}} | options)
