@@ -1,9 +1,10 @@
+import os
 import subprocess
 import sys
 
 import pytest
 
-from equifinal_equations import cache_folder, machine
+from equifinal_equations import cache_folder, kernel_cache, machine
 from equifinal_equations.kernel_cache import load_kernel
 
 SCRIPT = """
@@ -59,6 +60,23 @@ def test_a_damaged_kernel_is_compiled_again(simulate, compilations, kept):
         load_kernel.cache_clear()
         assert simulate("y = 2 * a", {"a": 4}).item() == 8
     assert len(compilations) == 2
+
+
+def test_a_full_cache_keeps_the_half_used_last_and_all_that_is_not_its_own(
+    simulate, compilations, monkeypatch
+):
+    monkeypatch.setattr(kernel_cache, "MOST_KERNELS", 4)
+    for factor in range(2, 6):
+        simulate(f"y = {factor} * a", {"a": 1})
+    (cache_folder() / "notes.kernel").touch()
+    for path in cache_folder().iterdir():
+        os.utime(path, (0, 0))
+    for factor in 2, 6, 2, 6:
+        load_kernel.cache_clear()
+        assert simulate(f"y = {factor} * a", {"a": 1}).item() == factor
+    assert len(compilations) == 5
+    assert len(list(cache_folder().iterdir())) == 2 + 1
+    assert (cache_folder() / "notes.kernel").exists()
 
 
 def test_an_unwritable_cache_does_no_harm(simulate, tmp_path, monkeypatch):

@@ -4,6 +4,7 @@ import contextlib
 import functools
 import hashlib
 import os
+import re
 import uuid
 from pathlib import Path
 
@@ -11,7 +12,9 @@ import platformdirs
 
 from . import machine
 
+MOST_KERNELS = 2_000
 _DIGEST_BYTES = hashlib.sha256().digest_size
+_OUR_FILE = re.compile(r"[0-9a-f]{64}\.(kernel|[0-9a-f]{32})")
 
 
 def cache_folder() -> Path:
@@ -28,6 +31,10 @@ def load_kernel(source: str) -> machine.MachineCode:
     if compiled is None:
         compiled = machine.compile_object(source)
         _write(path, compiled)
+        _trim(path.parent)
+    else:
+        with contextlib.suppress(OSError):
+            os.utime(path)
     return machine.MachineCode(compiled)
 
 
@@ -51,3 +58,22 @@ def _write(path: Path, compiled: bytes) -> None:
     except OSError:
         with contextlib.suppress(OSError):
             draft.unlink()
+
+
+def _trim(folder: Path) -> None:
+    """Past the limit, keep the half that was used last. Abandoned drafts go the same way.
+
+    No lock is needed: a kernel is read whole before it is used, and a missing one is compiled.
+    """
+    with contextlib.suppress(OSError):
+        ours = [path for path in folder.iterdir() if _OUR_FILE.fullmatch(path.name)]
+        if len(ours) > MOST_KERNELS:
+            for path in sorted(ours, key=_last_use)[: -MOST_KERNELS // 2]:
+                path.unlink(missing_ok=True)
+
+
+def _last_use(path: Path) -> float:
+    try:
+        return path.stat().st_mtime
+    except FileNotFoundError:  # Another process is trimming too.
+        return 0
