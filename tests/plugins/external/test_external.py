@@ -139,7 +139,13 @@ def test_a_mishap_fails_its_run_and_its_standard_error_is_kept(mishap, reason):
     failures = pd.read_csv("out/failures.csv")
     assert failures.run.tolist() == result.runs.index[result.runs.rmse.isna()].tolist()
     assert all(reason in why for why in failures.reason)
-    assert set(failures.details) == {"'=too dry"}
+    assert {details.splitlines()[0] for details in failures.details} == {"'=too dry"}
+
+
+def test_a_complaint_that_is_printed_is_shown_though_the_status_is_0():
+    model = script("seq 100; echo ' ERROR: no soil'", output="tank.out")
+    with pytest.raises(equifinal.InputError, match=r'wrote no "tank.out"\s+97\n(?s:.*)no soil'):
+        study(model, 2).run()
 
 
 def test_a_time_limit_ends_the_whole_process_group(tmp_path):
@@ -215,6 +221,19 @@ def test_fortran_numbers_are_read_and_only_an_overflow_in_use_fails_a_run():
     assert study(model, 2, data=data).run(report=False).runs.rmse.tolist() == [0, 0]
 
 
+@pytest.mark.parametrize("end", ["\n", "\r\n"])
+def test_a_listing_with_rules_and_touching_fields_is_read_by_its_widths(end):
+    lines = [" TANK MODEL", "=" * 17, "  t  store   flow", "      (mm)   (mm)", " -- ------ ------"]
+    lines += ["  1 1.2000 3.0000", "  2*******14.5000", "  312.3456-5.2500", "-" * 17, " TOTAL 12"]
+    Path("listing").write_bytes(end.join(lines).encode())
+    data = {"file": {"t": [1, 2, 3], "flow": [3, 14.5, -5.25]}, "observed": {"flow": "flow"}}
+    model = script("cat listing", copy=["listing"], rows=3)
+    with pytest.raises(equifinal.InputError, match='"widths"'):
+        study(model, 2, data=data).run()
+    result = study(model | {"widths": [3, 7, 7]}, 2, data=data).run(report=False)
+    assert result.runs.rmse.tolist() == [0, 0]
+
+
 def test_a_value_too_wide_for_its_field_fails_the_run_and_seeds_differ():
     model = script('echo flow; yes "$4" | head -n 30', "{{n:2d}}", "{{seed}}")
     parameters = {"runoff": 0.5, "release": 0.5, "n": "integer(90, 109)"}
@@ -233,6 +252,7 @@ def test_a_value_too_wide_for_its_field_fails_the_run_and_seeds_differ():
         (script(ONES, "{{runoff:F10.3}}"), "is no format"),
         (script(ONES, inputs=""), r'\[model\].*"inputs" has an empty name'),
         (script(ONES, "{{runoff}"), "a placeholder reads"),
+        (script(ONES, widths=[0]), "at least 1"),
         (script(ONES, output="/tmp/out.txt"), "inside the run's folder"),
         (script(ONES, templates={"in": "absent"}), "there is no template"),
         ({"use": "external", "command": "tank {{runoff}}"}, "There is no shell"),

@@ -60,9 +60,8 @@ def write_example(folder: Path) -> list[str]:
     """A leaking tank, run as a separate program, on 120 generated days. It needs no compiler."""
     rng, days = np.random.default_rng(7), np.arange(120)
     rain = (rng.gamma(0.8, 12, len(days)) * (rng.random(len(days)) < 0.3)).round(1)
-    flow = np.convolve(0.45 * rain, 0.25 * 0.75**days)[: len(days)] * rng.lognormal(
-        0, 0.15, len(days)
-    )
+    flow = np.convolve(0.45 * rain, 0.25 * 0.75**days)[: len(days)]
+    flow *= rng.lognormal(0, 0.15, len(days))
     dates = np.datetime64("2020-03-01") + days
     write_csv(folder / "tank.csv", {"date": dates, "rain": rain, "flow": flow.round(3)})
     for name, text in {

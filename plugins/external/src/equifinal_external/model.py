@@ -31,7 +31,7 @@ class External(TableLayout):
 
     Parameters reach it through placeholders, `{{name}}` or `{{name:10.4f}}`, in template files or
     in the command. `{{seed}}` is a seed for a program that draws random numbers. A crash, a
-    time-out or an output that is too short fails that run, and its standard error is kept.
+    time-out or an output that is too short fails that run, and its last words are kept.
     """
 
     command: tuple[str, ...] = option(help='The program and its arguments: ["./model", "in.txt"].')
@@ -39,6 +39,9 @@ class External(TableLayout):
     copy: tuple[Path, ...] = option((), "Files and folders to copy into the run's folder.")
     output: str | None = option(None, "The table that it writes. By default, what it prints.")
     outputs: Mapping[str, str] = option({}, "Output = its column in that table, if they differ.")
+    widths: tuple[int, ...] = option(
+        (), "The characters in each of that table's columns, if its numbers can touch."
+    )
     time: str | tuple[str, ...] | None = option(
         None, 'That table\'s time column: by default "date", "time" or "t". [] matches by row.'
     )
@@ -52,6 +55,8 @@ class External(TableLayout):
     def __attrs_post_init__(self) -> None:
         if not self.command or not self.command[0].strip():
             raise InputError('"command" must name a program.')
+        if min(self.widths, default=1) < 1:
+            raise InputError('each of "widths" must be at least 1.')
         names = {
             "inputs": self.inputs,
             "input_file": [self.input_file],

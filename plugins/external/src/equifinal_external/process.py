@@ -14,7 +14,7 @@ from equifinal import InputError
 from .guardian import guarded
 
 STDOUT, STDERR = ".stdout", ".stderr"
-_KEPT_BYTES = 4000
+_KEPT_BYTES, _KEPT_LINES = 4000, 5
 
 
 def run(command: Sequence[str], folder: Path, limit: float | None) -> str | None:
@@ -58,8 +58,13 @@ def run(command: Sequence[str], folder: Path, limit: float | None) -> str | None
 
 
 def last_words(folder: Path) -> str:
-    """The end of its standard error."""
-    with (folder / STDERR).open("rb") as file:
+    """The end of its standard error, then of what it printed: Fortran programs complain there."""
+    printed = _end_of(folder / STDOUT).splitlines()[-_KEPT_LINES:]
+    return "\n".join([_end_of(folder / STDERR), *printed]).strip()
+
+
+def _end_of(path: Path) -> str:
+    with path.open("rb") as file:
         file.seek(max(file.seek(0, os.SEEK_END) - _KEPT_BYTES, 0))
         return file.read().decode(errors="replace").strip()
 

@@ -25,6 +25,7 @@ from equifinal import (
 )
 
 from . import process
+from .listing import plain_table
 from .output import series_in
 from .templates import DoesNotFit, Placeholder, Template
 
@@ -110,13 +111,17 @@ class Program(Model):
             failure = f'the program wrote no "{settings.output}"'
         if failure is None:
             try:
-                table = read_table(output, settings)
-                return series_in(table, self.columns, settings.time, settings.missing or (), data)
+                return self._read(output, data)
             except InputError as error:
-                failure = f"its output cannot be used: {error}".replace(process.STDOUT, "printed")
-                if b"***" in output.read_bytes() and "asterisks" not in failure:
-                    failure += " It holds asterisks, so a number may not have fitted its field."
+                failure = _unusable(error, output.read_bytes())
         return "\n".join(filter(None, [failure, process.last_words(folder)]))
+
+    def _read(self, output: Path, data: ModelData) -> Floats:
+        settings, printed = self.settings, output.read_bytes()
+        if (plain := plain_table(printed, settings.widths)) != printed:
+            output.write_bytes(plain)
+        table = read_table(output, settings)
+        return series_in(table, self.columns, settings.time, settings.missing or (), data)
 
     def _furnish(self, folder: Path, files: Mapping[str, bytes], output: Path) -> None:
         for path in (*map(folder.joinpath, [*self.copies, *files]), output):
@@ -129,6 +134,15 @@ class Program(Model):
         output.unlink(missing_ok=True)  # One from a copied folder would pass for this run's.
         for name, content in files.items():
             (folder / name).write_bytes(content)
+
+
+def _unusable(error: InputError, printed: bytes) -> str:
+    reason = f"its output cannot be used: {error}".replace(process.STDOUT, "printed")
+    if b"***" in printed and "asterisks" not in reason:
+        reason += " It holds asterisks, so a number may not have fitted its field."
+    if "this row has" in reason:
+        reason += ' If numbers touch, set the "widths" of all columns; above a summary, "rows".'
+    return reason
 
 
 def _as_csv(data: ModelData) -> bytes:
