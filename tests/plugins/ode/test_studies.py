@@ -64,6 +64,27 @@ def test_a_prediction_keeps_the_start_the_doses_and_the_meaning_of_counts(run, c
     assert_allclose(bounds[noise_free], [1 + 2 * 3, 2 * 4, 15, 15], 1e-5)
 
 
+def test_a_prediction_at_other_times_keeps_steady_states_and_resets(run, command):
+    study = """
+    [data]
+    file = "data.csv"
+
+    [model]
+    use = "ode"
+    states = { y = 0 }
+    equations = "dy/dt = -k * log(2) / 12 * y"
+    doses.y = { amount = "AMT", steady = "SS", every = "II" }
+    resets = { EVID = [3, 4] }
+
+    [parameters]
+    k = "uniform(1, 1.000001)"
+    """
+    data = "TIME,EVID,AMT,SS,II,y\n0,1,8,1,12,.\n5,0,.,.,.,12\n48,4,6,0,.,.\n50,0,.,.,.,5\n"
+    assert run(study + RULES, data=data)[0] == 0
+    assert command("predict", "result", "--times", "0,24,60", "--out", "new", "--no-report")[0] == 0
+    assert_allclose(pd.read_csv("new/bounds.csv").noise_free_q50, [8, 4, 3], 1e-4)
+
+
 def test_an_error_in_the_equations_names_the_file_the_section_and_the_line(run):
     study = """
     [data]

@@ -12,6 +12,7 @@ from .graph import equal as equal
 from .graph import in_order as in_order
 from .graph import substituted as substituted
 from .graph import variable as variable
+from .graph import variables as variables
 from .graph import where as where
 from .kernel_cache import cache_folder as cache_folder
 from .machine import vector_lanes as vector_lanes

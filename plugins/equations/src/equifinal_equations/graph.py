@@ -135,6 +135,13 @@ def variable(kind: str, position: int, varies: Varies = Varies.RUN | Varies.ROW)
     return apply("variable", detail=f"{kind} {position}", varies=varies)
 
 
+def variables(
+    kind: str, names: Iterable[str], varies: Varies = Varies.RUN | Varies.ROW
+) -> dict[str, Value]:
+    """One for each name, numbered in order."""
+    return {name: variable(kind, position, varies) for position, name in enumerate(names)}
+
+
 def where(mask: Value, chosen: Operand, otherwise: Operand) -> Value:
     if chosen is otherwise and isinstance(chosen, Value):
         return chosen

@@ -47,7 +47,7 @@ def respell(lines: list[str], place: Callable[[int], str]) -> tuple[str, dict[st
 
     def swap(token: re.Match[str]) -> str:
         if token["stray"]:
-            raise InputError(f"{_shown(token['stray'])} has no meaning in equations.")
+            raise InputError(f"{_described(token['stray'])} has no meaning in equations.")
         if token["stuck"]:
             product = f"{token['number']} * {token['stuck']}"
             raise InputError(f'"{token[0]}" is not a number. For a product, write {product}.')
@@ -79,11 +79,11 @@ def _checked(name: str) -> str:
         if unicodedata.name(letter, "").startswith("SUPERSCRIPT"):
             raise InputError(f'"{name}" holds a superscript. Write a power as x**2 or x^2.')
         if not normal_form(f"_{letter}").isidentifier():
-            raise InputError(f"{_shown(letter)} has no meaning in equations.")
+            raise InputError(f"{_described(letter)} has no meaning in equations.")
     return normal_form(name)
 
 
-def _shown(letter: str) -> str:
+def _described(letter: str) -> str:
     if letter.isascii() and letter.isprintable():
         return f"the sign {letter}"
     return f"the character U+{ord(letter):04X} {unicodedata.name(letter, '')}".strip()

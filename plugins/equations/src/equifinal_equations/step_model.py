@@ -8,7 +8,7 @@ import attrs
 from equifinal import ModelData, Parameter, ScalableModel
 
 from .errors import fault
-from .graph import Value, Varies, constant, variable
+from .graph import Varies, constant, variable, variables
 from .names import TIME, series_for
 from .simulator import StepSimulator
 from .states import initial_values
@@ -53,12 +53,12 @@ class StepModel(ScalableModel):
                 f'"{name}" needs use = "ode". Here, a state changes once a row: "S += inflow".',
                 program.place(program.assigned[name]),
             )
-        parameters = _variables("parameter", [each.name for each in self.parameters], Varies.RUN)
+        parameters = variables("parameter", [each.name for each in self.parameters], Varies.RUN)
         inputs = [variable("input", at, Varies.ROW) for at in range(1 + len(self.inputs))]
         columns = dict(zip([TIME, *self.inputs], inputs, strict=True))
-        factors = _variables("factor", list(scaled), Varies.RUN | Varies.ROW)
+        factors = variables("factor", scaled)
         columns |= {name: columns[name] * factor for name, factor in factors.items()}
-        stores = _variables("state", list(self.states), Varies.RUN | Varies.ROW)
+        stores = variables("state", self.states)
         initial = initial_values(self.states, parameters)
         traced = trace(program, parameters | columns | stores)
         states = {stores[name]: State(initial[name], traced[name]) for name in stores}
@@ -73,7 +73,3 @@ class StepModel(ScalableModel):
             traced.convolutions,
             factors,
         )
-
-
-def _variables(kind: str, names: list[str], varies: Varies) -> dict[str, Value]:
-    return {name: variable(kind, position, varies) for position, name in enumerate(names)}

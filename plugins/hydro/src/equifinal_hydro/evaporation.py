@@ -9,7 +9,7 @@ from equifinal import Floats, InputError
 
 _SOLAR_CONSTANT = 0.0820  # MJ a square metre and a minute
 _LATENT_HEAT = 2.45  # MJ a kilogram, and so for a millimetre on a square metre
-_HOTTEST_AIR = 60
+COLDEST_AIR, HOTTEST_AIR = -90, 60  # °C
 
 
 def oudin(temperature: Floats, latitude: Floats, *, dates: NDArray[Any], step: Floats) -> Floats:
@@ -65,5 +65,5 @@ def _evaporable(latitude: Floats, dates: NDArray[Any], step: Floats) -> Floats:
 
 
 def _check_celsius(temperature: Floats) -> None:
-    if (too_hot := temperature[temperature > _HOTTEST_AIR]).size:
+    if (too_hot := temperature[temperature > HOTTEST_AIR]).size:
         raise InputError(f"an air temperature of {too_hot.max():g} cannot be in °C. Convert it.")

@@ -26,15 +26,12 @@ def generate_catchment(seed: int = 1, *, snow: bool = False) -> dict[str, NDArra
     rain = _rain(summer, random)
     sunshine = np.where(rain > 0, 0.75, 1.15) * random.lognormal(0, 0.15, len(dates))
     pet = (2.1 + 1.7 * summer) * sunshine
-    cold = (
-        {"T": (5 + 10 * summer + _persistent_noise(len(dates), 3, 0.8, random)).round(1)}
-        if snow
-        else {}
-    )
-    weather = {"rain": rain, "pet": pet} | ({"temperature": cold["T"]} if snow else {})
-    flow = _flow(Hymod(snow=snow), weather) * np.exp(
-        _persistent_noise(len(dates), 0.12, 0.9, random)
-    )
+    weather, cold = {"rain": rain, "pet": pet}, {}
+    if snow:
+        temperature = 5 + 10 * summer + _persistent_noise(len(dates), 3, 0.8, random)
+        weather["temperature"] = cold["T"] = temperature.round(1)
+    flow = _flow(Hymod(snow=snow), weather)
+    flow = flow * np.exp(_persistent_noise(len(dates), 0.12, 0.9, random))
     for first, days in _GAUGE_OUTAGES:
         start = np.searchsorted(dates, np.datetime64(first))
         flow[start : start + days] = np.nan

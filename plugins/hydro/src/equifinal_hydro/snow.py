@@ -4,6 +4,8 @@ import numpy as np
 
 from equifinal import InputError, ModelData, Parameter
 
+from .evaporation import COLDEST_AIR, HOTTEST_AIR
+
 EQUATIONS = """\
 # Below the threshold the rain is snow. Above it, the pack melts in step with the warmth.
 snowfall = rain if temperature < snow_threshold else 0
@@ -18,12 +20,11 @@ PARAMETERS = (
     Parameter("melt_factor", "uniform(0.5, 8)", "mm/°C/step", "Melt for each degree", low=0),
 )
 
-_COLDEST, _HOTTEST = -90, 60
-
 
 def check_temperature(data: ModelData) -> None:
     temperature = data.inputs["temperature"]
-    for row in np.flatnonzero((temperature < _COLDEST) | (temperature > _HOTTEST))[:1].tolist():
+    impossible = (temperature < COLDEST_AIR) | (temperature > HOTTEST_AIR)
+    for row in np.flatnonzero(impossible)[:1].tolist():
         raise InputError(
             f"{temperature[row]:g} is no air temperature in degrees Celsius. "
             "Convert it, or fill it in if it marks a gap.",

@@ -6,10 +6,11 @@ from typing import Any
 import attrs
 import numpy as np
 
-from equifinal import Floats, InputError, StudyNames, did_you_mean, option
+from equifinal import Floats, InputError, StudyNames, option
 from equifinal_equations import fault
 
 from .experiments import Experiment
+from .keys import keys_for
 
 
 @attrs.frozen
@@ -59,13 +60,8 @@ def read_changes(given: Mapping[str, Any]) -> tuple[Change, ...]:
     """For each output: the name that changes, or a table with `of` and `over`."""
     changes = []
     for name, spec in given.items():
-        keys = dict(spec) if isinstance(spec, Mapping) else {"of": spec}
         try:
-            for key in keys.keys() - {"of", "over"}:
-                raise InputError(f'there is no key "{key}". {did_you_mean(key, ["of", "over"])}')
-            if "of" not in keys:
-                raise InputError('"of" is missing: the state that changes.')
-            changes.append(Change(name, **keys))
+            changes.append(Change(name, **keys_for(Change, spec, "the state that changes")))
         except InputError as error:
             raise fault(error.problem, _title(name)) from None
     return tuple(changes)

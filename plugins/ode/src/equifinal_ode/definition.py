@@ -23,6 +23,7 @@ from equifinal_equations import (
     parse_expression,
     trace,
     variable,
+    variables,
     where,
 )
 from equifinal_equations import TIME as TIME_NAME
@@ -82,10 +83,6 @@ def _argument(name: str) -> Program:
     return parse_expression(name, f'the function\'s argument "{name}"')
 
 
-def _variables(kind: str, names: tuple[str, ...]) -> dict[str, Value]:
-    return {name: variable(kind, position) for position, name in enumerate(names)}
-
-
 def _begun(experiment: Experiment) -> Floats:
     """Knots that are 0 during the doses that lead to a steady state, and 1 from the start."""
     return knots(np.array([experiment.origin, experiment.start]), np.array([0, 1]))
@@ -98,10 +95,10 @@ class _SystemBuilder:
         self.tables: list[Knots] = []
         self.calls: dict[Value, Call] = {}
         self.mistimed = self.longest_lag = as_value(0)
-        self.parameters = _variables("parameter", model.parameters)
-        self.states = _variables("state", tuple(map(normal_form, model.states)))
-        self.sizes = _variables("size", tuple(self.states))
-        self.inputs = _variables("input", model.forcing)
+        self.parameters = variables("parameter", model.parameters)
+        self.states = variables("state", map(normal_form, model.states))
+        self.sizes = variables("size", self.states)
+        self.inputs = variables("input", model.forcing)
         shared = {TIME_NAME: TIME, **self.parameters, **self.states}
         self.at_rows = self._trace(model.program, shared | self.inputs)
         self.flowing = self._trace(

@@ -11,6 +11,7 @@ from equifinal_equations import fault
 
 from .experiments import Experiment
 from .forcing import knots
+from .keys import keys_for
 
 MOST_DOSES = 1_000_000
 _ESTIMATED_DURATION = (
@@ -204,13 +205,7 @@ def read_doses(given: Mapping[str, Any], names: StudyNames) -> tuple[Dose, ...]:
 
 
 def _dose(state: str, course: Any, names: StudyNames) -> Dose:
-    keys = dict(course) if isinstance(course, Mapping) else {"amount": course}
-    known = [field.name for field in attrs.fields(Dose)[1:] if not field.kw_only]
-    for key in keys:
-        if key not in known:
-            raise InputError(f'there is no key "{key}". {did_you_mean(key, known)}')
-    if "amount" not in keys:
-        raise InputError('"amount" is missing: a column, or with "times" a number.')
+    keys = keys_for(Dose, course, 'a column, or with "times" a number')
     duration = keys.get("duration")
     from_rows = "times" not in keys and duration not in names.parameters
     expression = isinstance(duration, str) and not (from_rows and names.has_column(duration))
