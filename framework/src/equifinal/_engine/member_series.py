@@ -12,7 +12,7 @@ from .engine import Engine
 from .scoring import LANES
 from .tasks import Runs
 
-_WINDOW_CELLS = 2**22
+_WINDOW_CELLS = 2**21
 _LEAST_WINDOW_ROWS = 8
 _LARGEST_TEAM = 16 * LANES
 

@@ -14,7 +14,7 @@ from .noise import LEAST_A_ROW, Noise, recordable
 from .tasks import Runs
 
 # Smaller chunks would suit the cache, but threads then queue for the GIL between NumPy's calls.
-_CHUNK_CELLS = 2**18
+_CHUNK_CELLS = 3 * 2**17
 
 
 class BoundsJob:
@@ -67,9 +67,7 @@ class BoundsJob:
             height = min(max(_CHUNK_CELLS // widest, 1), len(self._plain))
             self._work_size = Distributions.WORK * height * widest
             for first, window in windows(engine, self._members):
-                chunks = [
-                    (first + s, window[s : s + height]) for s in range(0, len(window), height)
-                ]
+                chunks = _chunks(first, window, height)
                 engine.workers.on_threads(lambda chunk: self._summarise(*chunk), chunks)
                 engine.progress.advance(len(window))
         plain, low, high = np.split(self._plain, 3, axis=2)
@@ -119,3 +117,10 @@ class BoundsJob:
             observed = np.clip(observed, *self._recordable[output][:, start:stop])
         if not np.isnan(observed).all():
             self._crps[output][start:stop] = rows.crps(cells.rows[start:stop] - first, observed)
+
+
+def _chunks(first: int, window: Floats, most_rows: int) -> list[tuple[int, Floats]]:
+    """Equal parts with their first rows: an even number, so that two cores finish together."""
+    pairs = -(-len(window) // (2 * most_rows))
+    height = -(-len(window) // (2 * pairs))
+    return [(first + row, window[row : row + height]) for row in range(0, len(window), height)]

@@ -14,7 +14,8 @@ from .arguments import Arguments, run_seeds
 from .scoring import LANES, Scoring
 from .tasks import Outcome, Runs, Task
 
-_CACHED_CELLS = 2**17
+# A block stays in the last-level cache. Smaller ones make threads queue for the GIL more often.
+_CACHED_CELLS = 2**20
 _WIDEST_BLOCK = 16 * LANES
 
 
@@ -60,23 +61,26 @@ class Runner:
         started, outcome = perf_counter(), self.unscored(task.runs)
         batch = len(task.runs) if self.vectorised else self._block
         for first in range(0, len(task.runs), batch):
-            runs, scores = task.runs[first : first + batch], outcome.scores[first : first + batch]
-            simulation, sound = self.simulate(runs), np.ones(len(runs), dtype=bool)
-            for run, why in simulation.failures.items():
-                outcome.refusals[int(runs.ids[run])], sound[run] = why, False
-            series = simulation.values.transpose(2, 1, 0)
-            for start in range(0, len(runs) * task.scored, self._block):
-                block = slice(start, start + self._block)
-                faults = self.scoring(
-                    series[..., block], runs.values[block], sound[block], scores[block]
-                )
-                outcome.faults |= {int(runs.ids[start + run]): why for run, why in faults.items()}
-            if task.keep != "none":
-                kept = sound if task.keep == "all" else self._weighty(runs, scores)
-                stored = series[:, self.problem.dataset.warmup :, kept][self.outputs]
-                outcome.series.append((runs.ids[kept], stored.swapaxes(0, 1)))
+            part = slice(first, first + batch)
+            self._add(Task(task.runs[part], task.keep, task.scored), outcome.scores[part], outcome)
         outcome.seconds = perf_counter() - started
         return outcome
+
+    def _add(self, task: Task, scores: Floats, outcome: Outcome) -> None:
+        """One batch. Its series are freed on return, so that the next gets the same memory."""
+        runs = task.runs
+        simulation, sound = self.simulate(runs), np.ones(len(runs), dtype=bool)
+        for run, why in simulation.failures.items():
+            outcome.refusals[int(runs.ids[run])], sound[run] = why, False
+        series = simulation.values.transpose(2, 1, 0)
+        for start in range(0, len(runs) * task.scored, self._block):
+            part = slice(start, start + self._block)
+            faults = self.scoring(series[..., part], runs.values[part], sound[part], scores[part])
+            outcome.faults |= {int(runs.ids[start + run]): why for run, why in faults.items()}
+        if task.keep != "none":
+            kept = sound if task.keep == "all" else self._weighty(runs, scores)
+            stored = series[:, self.problem.dataset.warmup :, kept][self.outputs]
+            outcome.series.append((runs.ids[kept], stored.swapaxes(0, 1)))
 
     def _weighty(self, runs: Runs, scores: Floats) -> Bools:
         evaluation = self.problem.judge.evaluate(runs.ids, scores)

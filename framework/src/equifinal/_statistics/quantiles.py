@@ -1,7 +1,5 @@
 """Weighted quantiles, and the CRPS, of many rows at once."""
 
-import math
-
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -9,6 +7,9 @@ from .._arrays import Bools, Floats, Ints
 
 # Rounding in a running sum must not decide whether fifty weights of 0.01 reach 0.5.
 _ROUNDING = 1e-11
+_PROBES = np.arange(1, 10)[:, None, None]
+_STRETCH = 16
+_TRIANGLE = np.triu(np.ones((_STRETCH, _STRETCH)))
 
 
 def weighted_quantiles(values: ArrayLike, weights: ArrayLike, probabilities: ArrayLike) -> Floats:
@@ -107,16 +108,27 @@ class Distributions:
 
 
 def _running_totals(weights: Floats, totals: Floats) -> None:
-    """Each row's. NumPy frees the GIL for one long sum, but not for a few rows of them."""
+    """Each row's, as one long sum that returns to zero where a row begins. It spoils `weights`.
+
+    In `cumsum` each addition waits for the last. A triangle of ones sums many short stretches at
+    once, after each has been given the total of those before it.
+    """
     weights[1:, 0] -= np.einsum("ij->i", weights[:-1])
-    np.cumsum(weights.ravel(), out=totals.ravel())
+    terms, sums = weights.reshape(-1), totals.reshape(-1)
+    whole = len(terms) - len(terms) % _STRETCH
+    stretches, rest = terms[:whole].reshape(-1, _STRETCH), terms[whole:]
+    terms[_STRETCH::_STRETCH] += np.cumsum(stretches @ _TRIANGLE[0])[: (len(terms) - 1) // _STRETCH]
+    np.matmul(stretches, _TRIANGLE, out=sums[:whole].reshape(-1, _STRETCH))
+    np.cumsum(rest, out=sums[whole:])
 
 
 def _first_reaching(rising: Floats, targets: Floats) -> Ints:
-    """`searchsorted` for each row and its own targets: first the stretch, then the place in it."""
-    length = rising.shape[1]
-    stride = math.isqrt(length)
-    starts = stride * (rising[:, None, stride - 1 :: stride] < targets[..., None]).sum(axis=2)
-    stretches = np.minimum(starts[..., None] + np.arange(stride), length - 1)
-    stretches += (np.arange(len(rising)) * length)[:, None, None]
-    return np.minimum(starts + (rising.take(stretches) < targets[..., None]).sum(axis=2), length)
+    """`searchsorted` for each row and its own targets, all at once, in a few ever finer steps."""
+    rows, length = rising.shape
+    starts = np.arange(rows)[:, None] * length
+    ends, found, stride = starts + length - 1, starts, length + 1
+    while stride > 1:
+        stride = -(-stride // len(_PROBES))
+        probed = rising.take(np.minimum(found + (stride * _PROBES - 1), ends))
+        found = found + stride * (probed < targets).sum(axis=0)
+    return np.minimum(found - starts, length)
