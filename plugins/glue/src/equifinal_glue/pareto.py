@@ -1,14 +1,16 @@
 """Keeping the runs that no other beats on every score."""
 
+import functools
+import operator
 from collections.abc import Sequence
 
 import attrs
 import numpy as np
 
-from equifinal import Bools, Criterion, Direction, Floats, InputError, merit, option
+from equifinal import Bools, Criterion, Direction, Floats, InputError, Ints, merit, option
 
-_MOST_LEADERS = 256
-_MOST_COMPARISONS = 2**22
+_FIRST_LEADERS, _MOST_LEADERS = 64, 2048
+_WORDS_AT_ONCE = 2**15
 
 
 @attrs.frozen
@@ -41,39 +43,66 @@ class Pareto(Criterion):
         standing = np.flatnonzero(~np.isnan(merits).any(axis=0))
         if not len(standing):
             return margins
-        points, places = _distinct_ranks(merits[:, standing])
-        behind, left = np.full(points.shape[1], -1.0), np.arange(points.shape[1])
+        margins[standing] = -1
+        ranks = np.array([np.unique(-row, return_inverse=True)[1] for row in merits[:, standing]])
+        two = len(ranks) == 2
+        # Either way, no run beats an earlier one.
+        left = np.argsort(ranks[0] * len(standing) + ranks[1] if two else ranks.sum(axis=0))
         for front in range(self.fronts):
-            unbeaten = _unbeaten(points[:, left])
-            behind[left[unbeaten]] = self.fronts - 1 - front
-            left = left[~unbeaten]
-        margins[standing] = behind[places]
+            unbeaten = (_unbeaten_on_two if two else _unbeaten)(ranks.take(left, axis=1))
+            margins[standing[left[unbeaten]]] = self.fronts - 1 - front
+            if not len(left := left[~unbeaten]):
+                break
         return margins
 
 
-def _distinct_ranks(merits: Floats) -> tuple[np.ndarray, np.ndarray]:
-    """The distinct `(scores, points)` as ranks, 0 for the best, and each run's place among them.
-
-    They are ordered so that no point beats an earlier one.
-    """
-    ranks = np.array([np.unique(-row, return_inverse=True)[1] for row in merits])
-    order = np.lexsort(ranks[::-1] if len(ranks) == 2 else [*ranks, ranks.sum(axis=0)])
-    new = np.diff(ranks[:, order], prepend=-1).any(axis=0)
-    places = np.empty(len(order), np.int64)
-    places[order] = np.cumsum(new) - 1
-    return ranks[:, order[new]].astype(np.int32), places
+def _unbeaten_on_two(ranks: Ints) -> Bools:
+    """Ranks are `(scores, runs)` and 0 for the best: here by the first score, then the second."""
+    first, second = ranks
+    records = np.diff(np.minimum.accumulate(second), prepend=second[0] + 1) < 0
+    latest = np.flatnonzero(records)[records.cumsum() - 1]
+    return (first == first[latest]) & (second == second[latest])
 
 
-def _unbeaten(points: np.ndarray) -> Bools:
-    if len(points) == 2:
-        return np.diff(np.minimum.accumulate(points[1]), prepend=np.iinfo(np.int64).max) < 0
-    unbeaten, left = np.zeros(points.shape[1], dtype=bool), np.arange(points.shape[1])
+def _unbeaten(ranks: Ints) -> Bools:
+    """For runs in the order of their total rank. The first so many settle all that they match."""
+    unbeaten, left, count = (
+        np.zeros(ranks.shape[1], bool),
+        np.arange(ranks.shape[1]),
+        _FIRST_LEADERS,
+    )
     while len(left):
-        count = min(max(_MOST_COMPARISONS // len(left), 1), _MOST_LEADERS, len(left))
-        covers = np.ones((count, len(left)), dtype=bool)
-        for ranks in points[:, left]:
-            covers &= ranks[:count, None] <= ranks
-        # A leader covers itself, and is unbeaten if no other leader does.
-        unbeaten[left[:count]] = covers[:, :count].sum(axis=0) == 1
-        left = left[~covers.any(axis=0)]
+        leaders = ranks[:, :count]
+        # To beat a run is to match it on every score, with a total that is at least 1 lower.
+        needed = np.vstack([leaders, leaders.sum(axis=0) + 1])
+        totals, settled = ranks.sum(axis=0), _matched(leaders, ranks)
+        near = np.flatnonzero(settled & (totals < needed[-1, -1]))
+        unbeaten[left[near]] = ~_matched(needed, np.vstack([ranks[:, near], totals[near]]))
+        left, ranks = left[~settled], ranks.compress(~settled, axis=1)
+        count = min(2 * count, _MOST_LEADERS)
     return unbeaten
+
+
+def _matched(leaders: Ints, ranks: Ints) -> Bools:
+    """For each run, whether some leader is at least as good on every score.
+
+    Sets of leaders are rows of bits, so that one operation makes 64 comparisons.
+    """
+    count, orders = leaders.shape[1], leaders.argsort(axis=1)
+    best_so_many = np.zeros((len(leaders), count + 1, count // 64 + 1), np.uint64)
+    for table, order in zip(best_so_many, orders, strict=True):
+        table[np.arange(count) + 1, order // 64] = np.uint64(1) << (order % 64).astype(np.uint64)
+    np.bitwise_or.accumulate(best_so_many, axis=1, out=best_so_many)
+    places = [_as_good(own, every) for own, every in zip(np.sort(leaders), ranks, strict=True)]
+    matched, step = np.empty(ranks.shape[1], bool), _WORDS_AT_ONCE // best_so_many.shape[2]
+    for first in range(0, len(matched), step):
+        runs = slice(first, first + step)
+        sets = (table.take(x[runs], axis=0) for table, x in zip(best_so_many, places, strict=True))
+        matched[runs] = functools.reduce(operator.iand, sets).any(axis=1)
+    return matched
+
+
+def _as_good(rising: Ints, ranks: Ints) -> np.ndarray:
+    """How many of `rising` are no larger than each rank. A table beats a search for each."""
+    spans = np.diff(rising, prepend=0, append=rising[-1] + 1)
+    return np.arange(len(spans), dtype=np.int16).repeat(spans).take(ranks, mode="clip")
