@@ -135,5 +135,5 @@ def test_the_record_makes_the_same_sampler():
 
 
 def test_what_is_no_learner_is_refused():
-    with pytest.raises(equifinal.InputError, match="classifier or regressor"):
+    with pytest.raises(equifinal.InputError, match="neither a regressor nor a classifier"):
         Screened("sklearn.cluster:KMeans")

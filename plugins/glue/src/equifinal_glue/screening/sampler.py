@@ -11,7 +11,6 @@ from equifinal import (
     Draws,
     Evaluator,
     Floats,
-    InputError,
     Learner,
     ParameterSpace,
     Sampler,
@@ -27,19 +26,6 @@ from .stages import Stages
 _PILOT_SHARE = 0.03
 _FEWEST_RUNS = 64
 _GROWTH = 1.5
-
-
-def _regressor_or_classifier(spec: Any) -> Learner:
-    from sklearn.base import is_classifier, is_regressor
-
-    learner = component("learner", spec)
-    declared = hasattr(learner, "__sklearn_tags__")
-    if not (declared and (is_classifier(learner) or is_regressor(learner))):
-        raise InputError(
-            '"learner" must be a scikit-learn classifier or regressor, and '
-            f"{type(learner).__name__} does not declare itself as either."
-        )
-    return learner
 
 
 @attrs.frozen
@@ -61,7 +47,7 @@ class Screened(Sampler):
     targeted = True
 
     def __attrs_post_init__(self) -> None:
-        object.__setattr__(self, "learner", _regressor_or_classifier(self.learner))
+        object.__setattr__(self, "learner", component("learner", self.learner))
 
     @classmethod
     def examples(cls) -> list["Screened"]:
