@@ -13,7 +13,8 @@ import equifinal
 from equifinal import Mixture
 from equifinal_glue import Adaptive
 from equifinal_glue.adaptive.batches import Batch
-from equifinal_glue.adaptive.proposal import Proposal
+from equifinal_glue.adaptive.bends import fit_bends
+from equifinal_glue.adaptive.proposal import Chart, Proposal
 from equifinal_glue.adaptive.trust import Evidence, drift_problems, pareto_k, tail_problems
 from equifinal_glue.adaptive.weighing import Outlook, Weighing
 
@@ -104,6 +105,36 @@ def test_a_thin_curved_ridge_is_covered_from_end_to_end():
     assert tenths / tenths.sum() == pytest.approx(0.1, abs=0.025)
 
 
+def test_a_thin_curved_sheet_is_covered_to_its_corners_on_a_small_budget():
+    """Minus the log of a product of three uniforms has a gamma law."""
+    volume = np.diff(stats.gamma.cdf(-np.log([0.0502, 0.0498]), 3))[0]
+    answers = [
+        Answer(3, 4000, seed, margins=lambda x: 2e-4 - abs(x.prod(axis=1) - 0.05))
+        for seed in range(3)
+    ]
+    assert all(x.size > 400 and x.has_evidence(volume) and not x.draws.problems for x in answers)
+
+
+@pytest.mark.parametrize("in_cube", [False, True])
+def test_a_bent_chart_keeps_the_priors_mass(in_cube):
+    rng = np.random.default_rng(0)
+    sheet = rng.uniform(0.2, 0.9, (400, 3))
+    sheet[:, 1] = sheet[:, 0] / (1 + 2 * sheet[:, 2]) + rng.normal(0, 0.003, 400)
+    points, weights = stats.norm.ppf(sheet), np.full(400, 1 / 400)
+    plain = Chart(np.arange(3), in_cube)
+    chart = Chart(plain.columns, in_cube, tuple(fit_bends(plain.forward(points)[0], weights)))
+    places, log_prior = chart.forward(points)
+    assert chart.bends and chart.backward(places) == pytest.approx(points)
+    slopes = [(chart.forward(points + step)[0] - places) / 1e-7 for step in 1e-7 * np.eye(3)]
+    log_stretch = np.linalg.slogdet(np.stack(slopes, axis=1))[1]
+    assert log_prior + log_stretch == pytest.approx(stats.norm.logpdf(points).sum(1), abs=1e-3)
+
+
+def test_weights_that_are_worth_few_draws_are_reported():
+    answer = Answer(3, margins=lambda x: 5e-4 - abs(inside(x, 0.5, 0.3)))
+    assert answer.size < 100 and "worth only" in " ".join(answer.draws.problems)
+
+
 def test_parameters_that_do_not_matter_keep_their_priors_and_cost_little():
     answer = Answer(15, margins=lambda x: inside(x[:, 3:7], 0.3, 0.06))
     assert answer.size > 2500 and answer.has_evidence(ball(4, 0.06))
@@ -167,7 +198,7 @@ def test_proposals_that_sit_on_the_earlier_runs_do_not_bias_the_weights():
         weighing.add(first, Outlook(20, 0.1, math.log(0.5)), log_target(first.points))
         hits = first.points[first.points[:, 0] < 0]
         spikes = Mixture(np.full(len(hits), 1 / len(hits)), hits, np.full((len(hits), 1, 1), 1e-6))
-        second = Batch.drawn(space, [(Proposal(np.arange(1), spikes), 0.5)], 20, rng)
+        second = Batch.drawn(space, [(Proposal(Chart(np.arange(1)), spikes), 0.5)], 20, rng)
         weighing.add(second, Outlook(0, 0.1, math.log(0.5)), log_target(second.points))
         ratios = np.array([weighing.unbiased, weighing.pooled])
         totals.append(np.exp(ratios + log_target(weighing.points)).sum(axis=1))

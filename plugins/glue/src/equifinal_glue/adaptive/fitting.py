@@ -4,12 +4,12 @@ import math
 
 import attrs
 import numpy as np
-from scipy.special import ndtr
 
 from equifinal import Floats, Ints, Mixture, effective_size, normalised
 
+from .bends import fit_bends
 from .clusters import cholesky_factors, fit_mixtures
-from .proposal import Proposal, log_normal
+from .proposal import Chart, Proposal
 from .relevance import relevant_columns
 
 _MOST_POINTS = 2000
@@ -19,6 +19,7 @@ _MOST_FOR_SCOUTS = 0.3
 _EVENNESS = 0.2
 _COARSE_SHARE = 0.2
 _CUBE_BONUS = 0.12
+_THICKENINGS, _THICK_SHARE = (5, 25), 0.125
 
 
 def clipped(log_weights: Floats, size: float) -> Floats:
@@ -40,34 +41,48 @@ def fit_proposal(
         return None
     steady = clipped(log_weights, max(effective_size(weights), size))
     if effective_size(steady) < dimension + 4:
-        return Proposal(np.arange(dimension), _scouts(points, weights, _heaviest(weights, 0)))
+        scouts = _scouts(points, weights, _heaviest(weights, 0))
+        return Proposal(Chart(np.arange(dimension)), scouts)
     rows, thinned = _thinned(steady, _MOST_POINTS + 50 * dimension, rng)
     columns = relevant_columns(points[rows], thinned)
     if not len(columns):
         return None
-    points = points[:, columns]
-    probit_fits, probit_merit = fit_mixtures(points[rows], thinned)
-    cube_fits, cube_merit = fit_mixtures(ndtr(points[rows]), thinned)
-    probit_merit -= float(thinned @ log_normal(points[rows]))
-    # What spills out of the cube is never run, and it covers the region right up to the walls.
-    in_cube = bool(cube_merit + _CUBE_BONUS * len(columns) > probit_merit)
-    mixture = _hedged(cube_fits if in_cube else probit_fits)
+    rivals = (_fitted(Chart(columns, in_cube), points[rows], thinned) for in_cube in (False, True))
+    _, chart, fits = max(rivals, key=lambda each: each[0])
+    mixture = _hedged(fits, [bend.column for bend in chart.bends])
     outsized = _heaviest(weights, _OUTSIZED * np.sum(steady**2))
     if len(outsized):
-        scouts = _scouts(ndtr(points) if in_cube else points, weights, outsized)
+        scouts = _scouts(chart.forward(points)[0], weights, outsized)
         share = min(2 * weights[outsized].sum(), _MOST_FOR_SCOUTS)
         mixture = Mixture.joined((1 - share, mixture), (share, scouts))
-    return Proposal(columns, mixture, in_cube)
+    return Proposal(chart, mixture)
 
 
-def _hedged(fits: list[Mixture]) -> Mixture:
-    """The finest fit, backed by a coarse, wide one that covers its gaps and passes its ends."""
+def _fitted(chart: Chart, points: Floats, weights: Floats) -> tuple[float, Chart, list[Mixture]]:
+    """The merit of the best mixture once the chart is bent, that chart, and its mixtures."""
+    chart = attrs.evolve(chart, bends=tuple(fit_bends(chart.forward(points)[0], weights)))
+    places, log_prior = chart.forward(points)
+    fits, merit = fit_mixtures(places, weights)
+    terms = sum(np.count_nonzero(bend.coefficients) for bend in chart.bends)
+    merit -= float(weights @ log_prior + terms / effective_size(weights))
+    # What spills out of the cube is never run, and it covers the region right up to the walls.
+    return merit + _CUBE_BONUS * len(chart.columns) * chart.in_cube, chart, fits
+
+
+def _hedged(fits: list[Mixture], bent: list[int]) -> Mixture:
+    """The finest fit, backed by a coarse, wide one that covers its gaps and passes its ends.
+
+    A bend is least true at the rim of its sheet, so the coarse fit also comes thickened across it.
+    """
     fine, coarse = fits[-1], fits[max(len(fits) - 3, 0)]
     # A small region gets more than its share, so that it is not lost.
-    shares = (1 - _EVENNESS) * fine.shares + _EVENNESS / len(fine)
-    wide = attrs.evolve(coarse, factors=coarse.factors * (1 + 1 / math.sqrt(coarse.dimension)))
-    evened = attrs.evolve(fine, shares=shares)
-    return Mixture.joined((1 - _COARSE_SHARE, evened), (_COARSE_SHARE, wide))
+    evened = attrs.evolve(fine, shares=(1 - _EVENNESS) * fine.shares + _EVENNESS / len(fine))
+    widths = np.full((coarse.dimension, 1), 1 + 1 / math.sqrt(coarse.dimension))
+    backing = [(_COARSE_SHARE, attrs.evolve(coarse, factors=coarse.factors * widths))]
+    for thickening in _THICKENINGS if bent else ():
+        widths[bent] = thickening ** (1 / len(bent))
+        backing.append((_THICK_SHARE, attrs.evolve(coarse, factors=coarse.factors * widths)))
+    return Mixture.joined((1 - _COARSE_SHARE, evened), *backing)
 
 
 def _thinned(weights: Floats, most: int, rng: np.random.Generator) -> tuple[Ints, Floats]:

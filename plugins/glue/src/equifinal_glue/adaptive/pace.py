@@ -29,12 +29,14 @@ class Pace:
         self.efficiency = 0.0
         return self._spend(math.ceil(_GROWTH * self._batch))
 
-    def adjust(self, gained: float, dimension: int) -> None:
+    def adjust(self, gained: float, dimension: int, bent: bool) -> None:
         """Hurry while each round gains much effective size, and linger where the shape is hard.
 
-        A search that outruns its proposals loses the ends of a curved ridge.
+        A search that outruns its proposals loses the ends of a curved ridge, and a `bent`
+        proposal gains much in the middle of one before it is true at the ends.
         """
-        self.efficiency, wanted = max(gained / self._batch, 1e-3), 12 / (25 + dimension)
+        self.efficiency = max(gained / self._batch, 1e-3)
+        wanted = (22 if bent else 12) / (25 + dimension)
         factor = min(max(math.sqrt(wanted / self.efficiency), 0.8), 1.4)
         self.size = max(min(int(self.size * factor), self.left // 25), self.fewest)
 

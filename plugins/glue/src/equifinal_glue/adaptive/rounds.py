@@ -79,8 +79,9 @@ class Rounds:
         if not tempering.arrived:
             self.searched = len(self.points)
             after = tempering.log_weights(self.runs, self.pooled_ratio)
-            dimension = len(sharp.columns) if sharp else 0
-            pace.adjust(worth(after, pace.size) - worth(before, pace.size), dimension)
+            gained = worth(after, pace.size) - worth(before, pace.size)
+            dimension, bent = (sharp.mixture.dimension, sharp.chart.bends) if sharp else (0, ())
+            pace.adjust(gained, dimension, bool(bent))
 
     def _take_stock(self) -> float:
         size = effective_size(normalised(self.pooled_weights))

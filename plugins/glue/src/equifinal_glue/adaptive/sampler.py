@@ -20,6 +20,8 @@ from ..evaluations import MAX_RUNS, log_target, plain_runs
 from .rounds import Rounds
 from .trust import Evidence, drift_problems, pareto_k, reach_problems, tail_problems
 
+_ENOUGH = 100
+"""The effective size at which the evidence has an error of 10%."""
 _RAN_OUT = 'The runs ran out before the search had ended. Raise "runs".'
 
 
@@ -62,6 +64,8 @@ def _reported(rounds: Rounds, space: ParameterSpace, earlier: Evidence | None) -
     problems = [*tail_problems(weights, k), *reach_problems(space.names, rounds.points, weights)]
     if earlier:
         problems += drift_problems(earlier, Evidence.of(rounds.pooled_weights))
+        if size < min(2 * rounds.pace.fewest, _ENOUGH) and not problems:
+            problems.append(f'The weighted runs are worth only {size:.0f} draws. Raise "runs".')
     elif rounds.count > 1 and size < 2 * rounds.pace.fewest:
         problems.append(_RAN_OUT)
     share = Evidence.of(np.where(runs.accepted, log_ratio, -np.inf))
