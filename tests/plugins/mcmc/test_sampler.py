@@ -99,9 +99,11 @@ def test_more_modes_than_the_search_can_find_end_as_not_converged(sampled):
         return sum(200 * np.cos(2 * np.pi * each) for each in x.values())
 
     options = {"searches": 4, "ess": 200, "runs": 40_000}
-    result = sampled(egg_box, dict.fromkeys("ab", "uniform(-10.5, 10.5)"), options=options)
-    assert result.exit_status == 4
-    assert "may have been missed" in result.summary["problems"][-1]
+    priors = dict.fromkeys("ab", "uniform(-10.5, 10.5)")
+    results = [sampled(egg_box, priors, seed, options) for seed in range(3)]
+    assert all(result.exit_status == 4 for result in results)
+    # For about one seed in three, it is R-hat that objects.
+    assert any("may have been missed" in result.summary["problems"][-1] for result in results)
 
 
 def test_a_banana_is_followed_into_its_tips(sampled):

@@ -17,6 +17,7 @@ _FEWEST_DIMENSIONS = 9
 _LEAST_SKEWNESS = 0.5
 # In log-density a held-out point.
 _WORTH_UNSKEWING = 0.02
+_QUANTILES = 1000
 _SHIFTS, _POWERS = (0.3, 0.6, 0.9, 1.2), (0.5, 0.7, 1.0)
 
 
@@ -42,7 +43,7 @@ class Unskewing:
         return with_column(points, self.column, plain), self._log_volume(inner, outer)
 
     def _log_volume(self, inner: Floats, outer: Floats) -> Floats:
-        return np.log(self.width / self.power * np.cosh(inner) / np.cosh(outer))
+        return np.log(self.width) + _log_stretch(inner, outer, self.power)
 
 
 def learn_unskewings(points: Floats, held_out: Floats) -> list[Unskewing]:
@@ -52,21 +53,29 @@ def learn_unskewings(points: Floats, held_out: Floats) -> list[Unskewing]:
         return found
     scores = (points - points.mean(axis=0)) / points.std(axis=0)
     skewness = (scores * scores * scores).mean(axis=0)
+    fit = normal_fit(points, held_out)
     for column in np.flatnonzero(np.abs(skewness) > _LEAST_SKEWNESS).tolist():
-        unskewing = attrs.evolve(_fitted(points[:, [column]], skewness[column]), column=column)
-        if (
-            normal_fit(points, held_out, unskewing)
-            > normal_fit(points, held_out) + _WORTH_UNSKEWING
-        ):
+        unskewing = _fitted(column, points[:, column], float(np.sign(skewness[column])))
+        if (its_fit := normal_fit(points, held_out, unskewing)) > fit + _WORTH_UNSKEWING:
             found.append(unskewing)
-            points, held_out = unskewing.forward(points)[0], unskewing.forward(held_out)[0]
+            (points, _), (held_out, log_volume) = map(unskewing.forward, (points, held_out))
+            fit = its_fit + log_volume.mean()
     return found
 
 
-def _fitted(values: Floats, skewness: float) -> Unskewing:
-    """The best of a few shapes, for one column."""
-    side, width = float(np.sign(skewness)), float(values.std())
+def _fitted(column: int, values: Floats, side: float) -> Unskewing:
+    """The best of a few shapes, judged on evenly spaced quantiles."""
+    width, every = float(values.std()), max(len(values) // _QUANTILES, 1)
     centres = float(np.median(values)) - side * width * np.array([0, 0.5, 1])
-    shapes = itertools.product(centres.tolist(), _SHIFTS, _POWERS)
-    candidates = [Unskewing(0, centre, width, side * x, power) for centre, x, power in shapes]
-    return max(candidates, key=lambda each: normal_fit(values, values, each))
+    shapes = np.array([*itertools.product(centres, side * np.array(_SHIFTS), _POWERS)])
+    centre, shift, power = shapes.T[..., None]
+    inner = np.arcsinh((np.sort(values)[every // 2 :: every] - centre) / width)
+    outer = power * inner - shift
+    misfits = np.log(np.sinh(outer).std(axis=1)) + _log_stretch(inner, outer, power).mean(axis=1)
+    centre, shift, power = shapes[misfits.argmin()].tolist()
+    return Unskewing(column, centre, width, shift, power)
+
+
+def _log_stretch(inner: Floats, outer: Floats, power: Floats | float) -> Floats:
+    """The log of the old length, in widths, in a unit of the new."""
+    return np.log(np.cosh(inner) / np.cosh(outer) / power)

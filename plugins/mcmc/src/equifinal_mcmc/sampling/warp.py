@@ -18,6 +18,8 @@ from .stages import Stage, solved, with_column
 
 # In log-density a held-out point, over a straight regression with one spread.
 _WORTH_BENDING = 0.08
+# A slope of the log-spread gains about its square, so a slighter one is never worth fitting.
+_LEAST_FUNNEL = 0.1
 _MOST_CURVED = 5
 _MOST_LOG_SPREAD = 30
 
@@ -150,9 +152,10 @@ def _funnelled(straight: _Bend, terms: Floats, y: Floats) -> _Bend:
         residuals = np.abs(y - trend @ terms)
         sizes = np.log(residuals + 1e-9 * residuals.mean())
         slopes = terms[1:] @ sizes / len(y)
-        log_spread = np.r_[
-            0, np.where(np.arange(len(slopes)) == np.abs(slopes).argmax(), slopes, 0)
-        ]
+        steepest, log_spread = np.abs(slopes).argmax(), np.zeros(len(terms))
+        if abs(slopes[steepest]) < _LEAST_FUNNEL:
+            return straight
+        log_spread[1 + steepest] = slopes[steepest]
         weights = np.exp(-log_spread @ terms)
         trend = _regression(terms * weights, y * weights)
     log_spread[0] = np.log(np.std((y - trend @ terms) * weights))
