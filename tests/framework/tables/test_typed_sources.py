@@ -1,7 +1,9 @@
 """Workbooks, Parquet, DataFrames and mappings."""
 
 import datetime
+import re
 import sys
+import zipfile
 
 import numpy as np
 import openpyxl
@@ -121,3 +123,22 @@ def test_masks_categories_and_single_precision_codes_keep_their_meaning():
 def test_arrays_that_make_no_table_are_refused(source, message):
     with pytest.raises(InputError, match=message):
         read_table(source)
+
+
+def test_a_formula_that_was_never_calculated_is_no_gap(workbook):
+    path = workbook(sums=[["t", "Q"], [1, 5], [2, "=B2*2"], [3, 1]], plain=[["Q"], [3], [4]])
+    with pytest.raises(InputError, match=r"data.xlsx, cell B3: this formula has never been"):
+        read_table(path, TableLayout(sheet="sums"))
+    assert read_table(path, TableLayout(sheet="plain")).numbers("Q").tolist() == [3, 4]
+
+
+@pytest.mark.parametrize(
+    ("cell", "value"),
+    [(b"><f>B2*2</f><v>10</v></c>", 10), (b' t="str"><f>""</f><v></v></c>', np.nan)],
+)
+def test_a_calculated_formula_gives_its_value(workbook, tmp_path, cell, value):
+    path, saved = workbook(sums=[["t", "Q"], [1, 5], [2, "=B2*2"], [3, 1]]), tmp_path / "saved.xlsx"
+    with zipfile.ZipFile(path) as old, zipfile.ZipFile(saved, "w") as new:
+        for name in old.namelist():
+            new.writestr(name, re.sub(rb"><f>.*?</c>", cell, old.read(name)))
+    assert_array_equal(read_table(saved).numbers("Q"), [5, value, 1])

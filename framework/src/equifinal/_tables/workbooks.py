@@ -2,7 +2,11 @@
 
 import functools
 import io
+import re
+import zipfile
+from contextlib import suppress
 from typing import Any
+from xml.etree import ElementTree
 
 import numpy as np
 import python_calamine as calamine
@@ -13,6 +17,12 @@ from .layout import TableLayout
 from .rows import Rows
 from .texts import Texts
 
+_NO_XLSX = zipfile.BadZipFile, KeyError, ElementTree.ParseError
+# A formula whose result is empty text has the type "str".
+_UNCALCULATED = re.compile(
+    rb'<c r="(\w+)"(?![^>]*t="str")[^>]*><f\b[^>]*(?:/>|>[^<]*</f>)(?:<v ?/>|<v></v>)?</c>'
+)
+
 
 def sheet_rows(raw: bytes, layout: TableLayout) -> Rows:
     try:
@@ -20,6 +30,7 @@ def sheet_rows(raw: bytes, layout: TableLayout) -> Rows:
     except calamine.CalamineError as error:
         problem = f"this is not a workbook that can be read ({error}). Save it again, or as CSV."
         raise InputError(problem) from None
+    _refuse_uncalculated(raw, sheet.name)
     above = sheet.start[0] if sheet.start else 0
     rows: list[list[Any]] = sheet.to_python(preserve_errors=True) if sheet.start else []
     values = (v.value if isinstance(v, calamine.CellError) else v for row in rows for v in row)
@@ -49,3 +60,23 @@ def _sheet(book: calamine.CalamineWorkbook, wanted: str | int | None) -> calamin
 def _has_numbers(sheet: calamine.CalamineSheet) -> bool:
     rows = sheet.to_python(nrows=200)
     return sum(any(not isinstance(value, str) for value in row) for row in rows) > 1
+
+
+def _refuse_uncalculated(raw: bytes, sheet: str) -> None:
+    """Libraries write formulas into an xlsx file without their values, which would read as gaps."""
+    with suppress(*_NO_XLSX), zipfile.ZipFile(io.BytesIO(raw)) as book:
+        if found := _UNCALCULATED.search(book.read(_part_of(sheet, book))):
+            raise InputError(
+                "this formula has never been calculated. Open the workbook in a spreadsheet "
+                "program, and save it.",
+                f"cell {found[1].decode()}",
+            )
+
+
+def _part_of(sheet: str, book: zipfile.ZipFile) -> str:
+    """Where an xlsx file keeps a sheet."""
+    sheets = ElementTree.fromstring(book.read("xl/workbook.xml")).iterfind(".//{*}sheet")
+    links = ElementTree.fromstring(book.read("xl/_rels/workbook.xml.rels"))
+    ids = {x.get("name"): value for x in sheets for key, value in x.items() if key.endswith("}id")}
+    target = {link.get("Id"): link.attrib["Target"] for link in links}[ids[sheet]]
+    return target[1:] if target.startswith("/") else f"xl/{target}"
