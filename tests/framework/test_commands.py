@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -61,3 +62,15 @@ def test_a_long_study_writes_its_progress_to_a_log(line_folder, command, monkeyp
     assert "Sampling" not in command("run", "study.toml")[1]
     monkeypatch.setattr("equifinal._engine.progress._SECONDS_BETWEEN_LINES", 0)
     assert "Sampling: 300 of 300." in command("run", "study.toml", "--out", "again")[1]
+
+
+def test_a_dry_run_refuses_the_folders_that_a_run_would_and_changes_none(line_folder, command):
+    def contents():
+        return {path: path.is_file() and path.read_bytes() for path in Path().rglob("[!_]*")}
+
+    assert command("run", "study.toml", "--out", "taken")[0] == 0
+    before, dry = contents(), ("run", "study.toml", "--dry-run", "--set", "seed=7", "--out")
+    assert "holds the result of another study" in command(*dry, "taken")[1]
+    assert "it is a file" in command(*dry, "line.csv/result")[1]
+    assert command(*dry, "taken", "--overwrite")[0] == command(*dry, "new/result")[0] == 0
+    assert contents() == before

@@ -29,10 +29,10 @@ def run(
     from .._jobs.study_file import load_study
 
     loaded = load_study(study, dict(map(parse_setting, settings or ())))
-    if dry_run:
-        print(loaded.dry_run(cores(workers)))
-        return
     out = out or study.with_name(f"{study.stem}-result")
+    if dry_run:
+        print(loaded.dry_run(out, workers=cores(workers), overwrite=overwrite))
+        return
     try:
         result = loaded.run(
             out, workers=cores(workers), overwrite=overwrite, timings=timings, report=not no_report

@@ -5,7 +5,7 @@ import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from .._engine.journal import Journal
 from .._errors import InputError
@@ -25,26 +25,44 @@ def save_result(result: Result, path: str | os.PathLike[str], overwrite: bool = 
 def claimed(folder: Path, record: Mapping[str, Any], overwrite: bool) -> Iterator[Journal]:
     """The folder's journal, with those runs in it that this study can go on from."""
     _make_writable(folder)
-    ours = identity(record)
     with closing(Journal(folder)) as journal:
-        earlier = journal.holder()
-        holder = identity(earlier) if earlier else None
-        resumes = holder is not None and ours.continues(holder)
-        retries = holder is not None and holder.limits != ours.limits and journal.has_refusals()
-        # A sampler that steers would take another course from the first run that now succeeds.
-        steered = resumes and retries and record["target"]["targeted"]
-        if steered and not overwrite:
-            raise _occupied(folder, "runs that failed under another limit, and steered the sampler")
-        if not resumes and not overwrite:
-            _check_no_other_result(folder, record, ours)
-            if earlier:
-                raise _occupied(folder, f"the runs so far of {_another(earlier, record)}")
-        if steered or not resumes or (overwrite and journal.ended()):
+        stale = _stale_runs(journal, folder, record, overwrite)
+        if stale == "all":
             journal.forget()
-        elif retries:
+        elif stale == "refused":
             journal.forget_refusals()
         journal.begin(record)
         yield journal
+
+
+def check_free(folder: Path, record: Mapping[str, Any], overwrite: bool) -> None:
+    """Refuse a folder that `claimed` would refuse, and leave it as it is."""
+    nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
+    _make_writable(nearest)
+    if nearest == folder:
+        with closing(Journal(folder)) as journal:
+            _stale_runs(journal, folder, record, overwrite)
+
+
+def _stale_runs(
+    journal: Journal, folder: Path, record: Mapping[str, Any], overwrite: bool
+) -> Literal["all", "refused", "none"]:
+    """Which of the journal's runs this study cannot go on from. It may lose none unasked."""
+    ours, earlier = identity(record), journal.holder()
+    holder = identity(earlier) if earlier else None
+    resumes = holder is not None and ours.continues(holder)
+    retries = holder is not None and holder.limits != ours.limits and journal.has_refusals()
+    # A sampler that steers would take another course from the first run that now succeeds.
+    steered = resumes and retries and record["target"]["targeted"]
+    if steered and not overwrite:
+        raise _occupied(folder, "runs that failed under another limit, and steered the sampler")
+    if not resumes and not overwrite:
+        _check_no_other_result(folder, record, ours)
+        if earlier:
+            raise _occupied(folder, f"the runs so far of {_another(earlier, record)}")
+    if steered or not resumes or (overwrite and journal.ended()):
+        return "all"
+    return "refused" if retries else "none"
 
 
 def _make_writable(folder: Path) -> None:

@@ -20,6 +20,7 @@ from .._results.result import Result
 from .._study.assembly import assemble
 from .._study.dataset import Dataset
 from .._study.record import record_of
+from .claiming import check_free
 from .costs import check_fits, trial
 from .pipeline import How, carry_out
 
@@ -74,15 +75,21 @@ class Study:
         how = How(out, workers, overwrite, timings, progress, report)
         return carry_out(self, assembly, record_of(assembly), self._sample, how)
 
-    def dry_run(self, workers: int | None = None) -> str:
-        """Make a few trial runs, and say what the whole study would cost."""
+    def dry_run(
+        self,
+        out: str | os.PathLike[str] | None = None,
+        *,
+        workers: int | None = None,
+        overwrite: bool = False,
+    ) -> str:
+        """Check that `run` would start, make a few trial runs, and say what all would cost."""
         assembly = self._assembly
-        with (
-            located(assembly.source),
-            started(assembly.problems, workers, None, None, Progress()) as engine,
-        ):
-            check_fits(assembly, None)
-            return trial(assembly, engine)
+        with located(assembly.source):
+            check_fits(assembly, None if out is None else Path(out))
+            if out is not None:
+                check_free(Path(out), record_of(assembly), overwrite)
+            with started(assembly.problems, workers, None, None, Progress()) as engine:
+                return trial(assembly, engine)
 
     def simulate(
         self, parameters: Mapping[str, float], run: int = 0, structure: str | None = None
