@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.optimize import brentq
 from scipy.special import lambertw
 
-from equifinal import InputError
+from equifinal import InputError, Study
 
 DECAY = "dy/dt = -k * y"
 ORAL = "dgut/dt = -ka * gut\ndy/dt = ka * gut - k * y"
@@ -186,3 +186,22 @@ def test_what_would_be_misread_is_refused(bind, times, columns, options, message
     } | columns
     with pytest.raises(InputError, match=message):
         bind(DECAY, {"y": 0}, times, ["k"], columns, **{"doses": {"y": STEADY}} | options)
+
+
+def test_another_tables_times_cannot_name_a_period_whose_time_starts_again():
+    def bounds(times):
+        doses = {"t": times, "amt": [100, nan, 50, nan], "evid": [1, 0, 4, 0]}
+        model = {"use": "ode", "states": {"y": 0}, "equations": DECAY, "resets": RESETS}
+        study = Study(
+            data={"file": doses},
+            observations={"file": {"t": times[-1:], "y": [30.0]}, "observed": {"y": "y"}},
+            model=model | {"doses": {"y": {"amount": "amt"}}},
+            parameters={"k": "uniform(0.25, 0.25001)"},
+            sampler={"use": "monte-carlo", "runs": 64},
+            measures="rmse",
+        )
+        return study.run(report=False).bounds
+
+    assert bounds([0, 2, 10, 12]).dropna().q50.item() == pytest.approx(50 * exp(-0.5), 1e-3)
+    with pytest.raises(InputError, match=r"row 3.*does not tell the period"):
+        bounds([0, 2, 0, 2])

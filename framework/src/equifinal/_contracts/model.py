@@ -70,6 +70,8 @@ class ModelData:
     """The dates themselves, if the times are dates."""
     timed: bool = True
     """False if the table has no time column, so that `times` merely numbers its rows."""
+    matched: bool = False
+    """Whether observations in other tables were put on these rows by their times and labels."""
 
     @start.default
     def _earliest(self) -> float:

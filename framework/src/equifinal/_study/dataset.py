@@ -56,6 +56,8 @@ class Dataset:
     """The earliest time of the data that the study was calibrated on."""
     timed: bool = True
     """False if the times merely number the rows."""
+    matched: bool = False
+    """Whether other tables' observations were put on the rows by their times. Not stored."""
     place: Callable[[str, int], str] = _numbered_row
 
     def __len__(self) -> int:
@@ -92,6 +94,7 @@ class Dataset:
             place=self.place,
             dates=read_only(self.times) if is_dated(self.times) else None,
             timed=self.timed,
+            matched=self.matched,
             start=0.0 if is_dated(self.times) else float(self.start),
         )
 

@@ -140,6 +140,7 @@ class FileTables:
             warmup=0,
             held_out=np.zeros(count, dtype=bool),
             start=rows.times.min(),
+            matched=len(self.sources) > 1,
             place=place,
         )
 

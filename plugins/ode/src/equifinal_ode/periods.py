@@ -43,6 +43,12 @@ def _clocks(experiment: Experiment, resets: Mapping[str, Sequence[float]]) -> li
             firsts.append(at)
     if len(firsts) == 1:
         return [experiment]
+    if experiment.data.matched:
+        problem = (
+            f"this reset sets the time back{experiment.within}, so a time in another table does "
+            "not tell the period. Put the observations in this table, or let the time run on."
+        )
+        written.refuse(np.arange(len(times)) == firsts[1], next(iter(resets)), problem)
     backwards = np.diff(times, prepend=times[0]) < 0
     backwards[firsts] = False
     problem = (
