@@ -18,6 +18,8 @@ from ._contracts.measure import FormalMeasure as FormalMeasure
 from ._contracts.measure import Measure as Measure
 from ._contracts.measure import Observations as Observations
 from ._contracts.measure import Scorer as Scorer
+from ._contracts.measure import log_inverse_error as log_inverse_error
+from ._contracts.measure import log_skill as log_skill
 from ._contracts.measure import merit as merit
 from ._contracts.model import Model as Model
 from ._contracts.model import ModelData as ModelData

@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+import itertools
 import operator
 import re
 import typing
@@ -124,9 +125,11 @@ def split_off(keys: type, spec: Any) -> tuple[dict[str, Any], dict[str, Any]]:
 
 
 def _check_limits(name: str, value: Any, limits: Mapping[str, float]) -> None:
-    for words, bound in limits.items():
-        if isinstance(value, int | float) and not _LIMITS[words](value, bound):
-            raise InputError(f'"{name}" must be {words} {bound:,}, not {shown(value)}.')
+    """Those of a tuple hold for each item."""
+    items = value if isinstance(value, tuple) else [value]
+    for item, (words, bound) in itertools.product(items, limits.items()):
+        if isinstance(item, int | float) and not _LIMITS[words](item, bound):
+            raise InputError(f'"{name}" must be {words} {bound:,}, not {shown(item)}.')
 
 
 @functools.cache

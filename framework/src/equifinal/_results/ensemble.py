@@ -46,10 +46,8 @@ class Ensemble:
     @functools.cached_property
     def weights(self) -> Floats:
         """exp(log_ratio) x likelihood x accepted, summing to 1, or all 0 if no draw has any."""
-        weights = np.zeros(len(self))
-        weighty = self.weighty
-        weights[weighty] = normalised(self.log_ratio[weighty] + self.log_likelihood[weighty])
-        return weights
+        logs = np.full(len(self), -np.inf)
+        return normalised(np.add(self.log_ratio, self.log_likelihood, out=logs, where=self.weighty))
 
     @functools.cached_property
     def members(self) -> tuple[Ints, Floats]:

@@ -26,7 +26,9 @@ class Sections:
     likelihood: tuple[str, ...] | None = option(None, "The scores that multiply into the weights.")
     learners: tuple[Any, ...] = option((), "Learners to fit to the runs.")
     executor: Any = option(None, "Where to run the model, in place of this machine's cores.")
-    quantiles: tuple[float, ...] = option((), "Bounds to give besides 0.05, 0.5 and 0.95.")
+    quantiles: tuple[float, ...] = option(
+        (), "Bounds to give besides 0.05, 0.5 and 0.95.", above=0, below=1
+    )
     seed: int = option(0, "Fixes every random number.", at_least=0, below=2**63)
 
 
@@ -50,9 +52,6 @@ def read_sections(
     given = {key: value for key, value in keys.items() if key in known and value is not None}
     absent: dict[str, Any] = {"data": None, "sampler": None, "measures": ()}
     sections = Sections(**absent | sound_settings(Sections, given, folder, found))
-    with found.check():
-        if not all(0 < probability < 1 for probability in sections.quantiles):
-            raise InputError('"quantiles" must lie between 0 and 1, as in [0.025, 0.975].')
     with found.check():
         if (sections.model is None) == (not sections.structures):
             raise InputError("a study has either one [model] or several [[structures]].")

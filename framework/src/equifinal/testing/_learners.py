@@ -27,12 +27,9 @@ class LearnerTrial:
         self.waived: Any = getattr(self.learner, "waived_checks", {})
 
     def fresh(self) -> Any:
-        from sklearn.base import clone
+        from .._learners.seeding import seeded
 
-        learner = clone(self.learner)
-        if learner.get_params().get("random_state", 0) is None:
-            learner.set_params(random_state=0)
-        return learner
+        return seeded(self.learner, 0)
 
     def on_tables(self, holds: Callable[[Any, Floats, Any], None], count: int = _FITS) -> None:
         """Try `holds(fitted learner, X, y)`."""

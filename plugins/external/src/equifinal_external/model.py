@@ -40,7 +40,7 @@ class External(TableLayout):
     output: str | None = option(None, "The table that it writes. By default, what it prints.")
     outputs: Mapping[str, str] = option({}, "Output = its column in that table, if they differ.")
     widths: tuple[int, ...] = option(
-        (), "The characters in each of that table's columns, if its numbers can touch."
+        (), "The characters in each of that table's columns, if its numbers can touch.", at_least=1
     )
     time: str | tuple[str, ...] | None = option(
         None, 'That table\'s time column: by default "date", "time" or "t". [] matches by row.'
@@ -55,8 +55,6 @@ class External(TableLayout):
     def __attrs_post_init__(self) -> None:
         if not self.command or not self.command[0].strip():
             raise InputError('"command" must name a program.')
-        if min(self.widths, default=1) < 1:
-            raise InputError('each of "widths" must be at least 1.')
         names = {
             "inputs": self.inputs,
             "input_file": [self.input_file],

@@ -6,12 +6,21 @@ from collections.abc import Callable
 import attrs
 import numpy as np
 
-from equifinal import Direction, Floats, InputError, Measure, Observations, Scorer, option
+from equifinal import (
+    Direction,
+    Floats,
+    InputError,
+    Measure,
+    Observations,
+    Scorer,
+    log_inverse_error,
+    log_skill,
+    option,
+)
 
 from .sums import by_blocks
 
 LARGEST_SCORE = 1e300
-SMALLEST_ERROR = 1e-150
 
 
 @attrs.frozen
@@ -27,9 +36,8 @@ class Skill(Informal):
     def direction(self) -> Direction:
         return "higher"
 
-    @np.errstate(divide="ignore")
     def log_likelihood(self, scores: Floats) -> Floats:
-        return self.shape * np.log(np.minimum(np.fmax(scores, 0), LARGEST_SCORE))
+        return self.shape * log_skill(scores)
 
 
 @attrs.frozen
@@ -41,8 +49,7 @@ class Error(Informal):
         return "lower"
 
     def log_likelihood(self, scores: Floats) -> Floats:
-        size = np.maximum(np.abs(scores), SMALLEST_ERROR)
-        return np.where(size < LARGEST_SCORE, -self.shape * np.log(size), -np.inf)
+        return self.shape * log_inverse_error(scores)
 
 
 def scorer(formula: Callable[[Floats, Floats], Floats], *, worst: float) -> Scorer:

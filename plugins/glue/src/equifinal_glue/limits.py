@@ -18,10 +18,11 @@ from equifinal import (
     option,
 )
 
-from .informal import LARGEST_SCORE, SMALLEST_ERROR, Skill, scorer, values_of
+from .informal import LARGEST_SCORE, Skill, scorer, values_of
 from .sums import minus, total
 
 # In floating point, 1.1 - 1 is a shade over 0.1, and an error that equals its limit is within it.
+_LEAST_ROOM = 1e-150
 _ROUNDING = 1 + 1e-9
 
 _LARGEST_SHARE = 4.0
@@ -44,7 +45,7 @@ class Limits:
         """For `(observations, runs)`: 0 at the observation, and -1 and 1 at its limits."""
         errors = minus(simulated, self.values, np.empty(simulated.shape) if out is None else out)
         down, up = (
-            1 / np.maximum(room * _ROUNDING, SMALLEST_ERROR)[:, None]
+            1 / np.maximum(room * _ROUNDING, _LEAST_ROOM)[:, None]
             for room in (self.below, self.above)
         )
         errors *= up if self.below is self.above else np.where(errors > 0, up, down)

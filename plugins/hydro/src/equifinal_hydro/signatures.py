@@ -7,9 +7,20 @@ from collections.abc import Callable, Sequence
 import attrs
 import numpy as np
 
-from equifinal import Direction, Example, Floats, InputError, Measure, Observations, Scorer, option
+from equifinal import (
+    Direction,
+    Example,
+    Floats,
+    InputError,
+    Measure,
+    Observations,
+    Scorer,
+    log_inverse_error,
+    log_skill,
+    option,
+)
 
-_WORST, _SMALLEST_ERROR = 1e300, 1e-150
+_WORST = 1e300
 _SHORTEST_STRETCH = 10
 _CACHED_ROWS = 512
 
@@ -70,12 +81,8 @@ class _Signature(Measure):
 
         return score
 
-    @np.errstate(divide="ignore")
     def log_likelihood(self, scores: Floats) -> Floats:
-        if self.range:
-            return self.shape * np.log(np.fmin(np.fmax(scores, 0), 1))
-        size = np.maximum(np.abs(scores), _SMALLEST_ERROR)
-        return np.where(size < _WORST, -self.shape * np.log(size), -np.inf)
+        return self.shape * (log_skill if self.range else log_inverse_error)(scores)
 
 
 def _by_run(flow: Floats) -> Floats:
