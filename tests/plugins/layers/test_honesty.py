@@ -30,7 +30,7 @@ def test_arbitrary_heights_are_only_interpolated(heights, tmp_path):
     rows = X.loc[height.index]
     model = reloaded(LayeredRegressor().fit(rows, height * np.exp(-rows.t / 2)), tmp_path)
     assert model.verdict_ == "interpolating"
-    assert f"In p it has constants enough for any values at the {len(heights)}" in model.describe()
+    assert f"match arbitrary values at the {len(heights)} levels" in model.describe()
     on, between = np.diff(model.predict_interval(pd.DataFrame({"t": 1, "p": [2, 2.5]})))
     assert on < 1e-6 < 1 < between
     if len(heights) > 3:
@@ -40,6 +40,31 @@ def test_arbitrary_heights_are_only_interpolated(heights, tmp_path):
 def test_a_snapped_frequency_does_not_hide_an_interpolation():
     y = X.p.map({1: 1.34, 2: 1.95, 3: 4.21, 5: 3.33, 7: 1.38, 9: 2.73}) * np.exp(-X.t / 2)
     assert LayeredRegressor().fit(X, y + noise(0.02)).verdict_ in ("interpolating", "approximate")
+
+
+@pytest.mark.parametrize("seed", [0, 2, 3])
+def test_random_heights_amid_noise_are_not_presented_as_a_law(seed):
+    heights = np.random.default_rng(seed).uniform(1, 5, 10)
+    model = LayeredRegressor(max_evaluations=400_000).fit(X, heights[X.p] + X.t + noise(0.15))
+    assert model.verdict_ in ("interpolating", "approximate")
+    assert model.runners_up_.query("chosen").left_out_rmse.item() > 0.2
+
+
+def test_a_zigzag_from_curve_to_curve_does_not_pass_for_noise(grid):
+    rows = grid(t=range(10), p=range(6))
+    y = rows.t + 0.3 * (-1) ** rows.p + noise(0.01)[: len(rows)]
+    assert LayeredRegressor(max_nodes=3).fit(rows, y).verdict_ == "approximate"
+
+
+@pytest.mark.parametrize(
+    ("levels", "law"),
+    [(3, X.t + 0.05 * X.p), (4, 2.2 * X.p**0.63 * X.t), (6, 4.1 * X.t * X.p / (2.3 + X.p))],
+)
+def test_a_law_on_few_levels_amid_noise_is_found(levels, law):
+    rows = X.p.rank(method="dense") <= levels
+    model = LayeredRegressor().fit(X[rows], (law + noise(0.05))[rows])
+    assert model.verdict_ == "noise"
+    assert "p" in str(model.formula_)
 
 
 def test_a_law_on_three_levels_is_no_interpolation():

@@ -7,7 +7,7 @@ import attrs
 import numpy as np
 from scipy.spatial import KDTree
 
-from equifinal import Floats, Ints
+from equifinal import Bools, Floats, Ints
 
 _SAME_LEVEL = 1e-9  # of an input's size: 0.1 + 0.2 and 0.3 are one level
 _ON_CURVES = 0.6  # the share of the rows that must lie on curves of two points or more
@@ -60,6 +60,9 @@ class Design:
         """For each input, the rank of each row's value among the distinct ones."""
         return {index: _levels_of(self.x[index]) for index in self.inputs}
 
+    def level_values(self, index: int) -> Floats:
+        return self.x[index, np.unique(self.levels[index], return_index=True)[1]]
+
     @cached_property
     def positions(self) -> Floats:
         """`(rows, inputs)`: the levels on a scale from 0 to 1."""
@@ -75,6 +78,13 @@ class Design:
         pairs = np.column_stack([np.repeat(np.arange(rows), count), nearest.ravel()])
         codes = np.unique(np.sort(pairs[pairs[:, 0] != pairs[:, 1]]) @ [rows, 1])
         return np.array(np.divmod(codes, rows))
+
+    @cached_property
+    def pairs_along(self) -> list[Bools]:
+        """For each input, which of the `pairs` agree in all the other inputs."""
+        differ = [np.diff(levels[self.pairs], axis=0)[0] != 0 for levels in self.levels.values()]
+        differences = np.sum(differ, axis=0)
+        return [differences == own for own in differ]
 
     def grouping(self, along: int) -> Grouping | None:
         """The rows that agree in all the other inputs, unless too few do."""

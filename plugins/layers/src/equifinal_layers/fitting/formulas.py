@@ -8,11 +8,11 @@ import numpy as np
 from equifinal import Floats
 
 from ..algebra.simple_values import cost_of
-from ..algebra.trees import Node, constant, constants_of, replace, verbatim, walk
+from ..algebra.trees import Node, constant, replace, verbatim, walk
 from .batches import Batch, Effort, Target
 from .budget import OPERATIONS, Budget
 from .data import Data
-from .programs import linearised, separable_program, values_of
+from .programs import separable_program, slopes_of, values_of
 
 # Nats to state a node. Sums and products are the commonest, and so the cheapest.
 _NODE_COSTS = {"add": 2.0, "multiply": 1.0, "power": 1.5, "input": 2.0, "named": 0.0, "exp": 3.0}
@@ -83,10 +83,9 @@ def covariance_root(formula: Node, data: Data, budget: Budget) -> tuple[Floats, 
     Also, for each constant, the share of it that lies in the Jacobian's null space: above 0 it is
     redundant, since the others can make up for a change in it.
     """
-    constants = constants_of(formula)
-    if not constants:
+    if not formula.free:
         return np.zeros((0, 0)), np.zeros(0)
-    jacobian = np.nan_to_num(linearised(formula, data.x, constants)[1] * data.w, posinf=0, neginf=0)
+    jacobian = np.nan_to_num(slopes_of(formula, data.x) * data.w, posinf=0, neginf=0)
     budget.charge(30 + 2 * len(data) * formula.size / OPERATIONS)
     sizes = np.abs(jacobian).max(axis=1)
     sizes[sizes == 0] = 1

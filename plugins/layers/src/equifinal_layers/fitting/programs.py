@@ -72,6 +72,11 @@ def linearised(formula: Node, x: Floats, constants: Sequence[Node]) -> tuple[Flo
     return _run(program(formula, constants), x, len(constants))
 
 
+def slopes_of(formula: Node, x: Floats) -> Floats:
+    """A row for each constant. A power of a base that is not positive has no slope in it."""
+    return np.nan_to_num(linearised(formula, x, constants_of(formula))[1], posinf=0, neginf=0)
+
+
 def _run(compiled: Program, x: Floats, width: int) -> tuple[Floats, Floats]:
     theta, x = np.array(compiled.theta, dtype=float), np.require(x, float, ["C", "W"])
     code, rows = compiled.instructions, x.shape[1]

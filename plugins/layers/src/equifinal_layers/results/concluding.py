@@ -14,7 +14,6 @@ from ..fitting.formulas import Fit, fit_formula, residuals_of
 from ..fitting.programs import values_of
 from ..search.archive import Archive
 from ..search.discovery import Discovery
-from ..search.interpolation import as_fitted, interpolated_inputs
 from ..search.selection import Finalist, effective_rows, finalists
 from .estimates import estimates_of
 from .finding import Finding, Outliers, Rival, Verdict
@@ -59,7 +58,7 @@ def conclude(discovery: Discovery, weights: Floats, positions: Ints) -> Finding:
     inflation = math.sqrt(len(archive.data) / effective_rows(archive, winner.fit))
     growth = 1.0 if knee is None else np.hypot(knee, values_of(formula, data.x))
     order, exact = _order(discovery, formula), archive.is_exact(winner.fit)
-    interpolated = interpolated_inputs(as_fitted(formula, exact), archive.data)
+    interpolated = {k: archive.data.design.level_values(k) for k in winner.interpolated}
     free = formula if exact else unsnapped(formula, data.x)
     return Finding(
         chosen=chosen,

@@ -15,7 +15,8 @@ _MOST_RIVALS, _MOST_OUTLIERS = 6, 10
 _VERDICTS = {
     "exact": "The formula is exact: it leaves only rounding error.",
     "noise": "The formula fits: what it leaves over has no pattern, and looks like noise.",
-    "interpolating": "The formula fits the rows, but it is no law: it ONLY INTERPOLATES.",
+    "interpolating": "The formula fits the rows, but they do not show that it is a law: "
+    "it may ONLY INTERPOLATE.",
     "approximate": "The formula is an approximation: what it leaves over has a pattern. "
     "Do not use it beyond the data.",
     "poor": "THE FORMULA FITS BADLY: it leaves much of the output unexplained. An input may be "
@@ -35,8 +36,8 @@ def description(finding: Finding, output: str, names: Sequence[str]) -> str:
     if finding.knee is not None:
         lines.append("The noise grows with the output, so the rows were weighted to match.")
     lines += [
-        f"In {names[index]} it has constants enough for any values at the {len(levels)} levels, "
-        "so it says nothing of what lies between or beyond them."
+        f"In {names[index]} it is intricate enough to match arbitrary values at the {len(levels)} "
+        "levels, so do not trust it between or beyond them. More levels would test it."
         for index, levels in finding.interpolated.items()
     ]
     lines += _outlier_lines(finding, output, names)

@@ -25,7 +25,7 @@ _INK, _BLUE, _GREY, _RED = "#222222", "#1f6fb2", "#888888", "#c0392b"
 _WARNINGS = {
     "poor": "  (fits badly)",
     "approximate": "  (approximate)",
-    "interpolating": "  (only interpolates)",
+    "interpolating": "  (may only interpolate)",
 }
 
 

@@ -11,11 +11,10 @@ from equifinal import Floats, Ints
 
 from ..algebra.listing import listed, unlisted
 from ..algebra.trees import Node, constants_of
-from ..fitting.programs import values_of
+from ..fitting.programs import slopes_of, values_of
 from ..search.interpolation import at_levels
 from .estimates import Estimates
 from .peeling import strata
-from .uncertainty import slopes_of
 
 Verdict = Literal["exact", "noise", "interpolating", "approximate", "poor", "constant"]
 

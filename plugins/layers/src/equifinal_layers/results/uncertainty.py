@@ -7,11 +7,11 @@ import numpy as np
 from equifinal import Floats
 
 from ..algebra.sites import holds_form
-from ..algebra.trees import Node, constant, constants_of, verbatim
+from ..algebra.trees import Node, constant, verbatim
 from ..fitting.budget import Budget
 from ..fitting.data import Data
 from ..fitting.formulas import covariance_root, residuals_of
-from ..fitting.programs import linearised, values_of
+from ..fitting.programs import slopes_of, values_of
 
 
 def unsnapped(formula: Node, x: Floats) -> Node:
@@ -66,8 +66,3 @@ def error_root(formula: Node, data: Data, noise: float) -> Floats:
     root = covariance_root(formula, data, Budget(math.inf))[0]
     step = root @ (root.T @ (slopes_of(formula, data.x) @ (data.w * residuals_of(formula, data))))
     return np.column_stack([noise * root, np.nan_to_num(step)])
-
-
-def slopes_of(formula: Node, x: Floats) -> Floats:
-    """A row for each constant. A power of a base that is not positive has no slope in it."""
-    return np.nan_to_num(linearised(formula, x, constants_of(formula))[1], posinf=0, neginf=0)

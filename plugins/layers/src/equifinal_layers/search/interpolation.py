@@ -13,7 +13,6 @@ from ..algebra.trees import (
     Node,
     constant,
     constants_of,
-    inputs_of,
     replace,
     split_coefficient,
     terms_of,
@@ -43,20 +42,15 @@ def as_fitted(formula: Node, exact: bool) -> Node:
     return replace(root, changes, verbatim)
 
 
-def interpolated_inputs(formula: Node, data: Data) -> dict[int, Floats]:
-    """The levels of each input that has one without which the constants are undetermined."""
+def is_underdetermined(formula: Node, data: Data, index: int) -> bool:
+    """Whether input `index` has a level without which the constants are undetermined."""
 
     def rank(rows: Data) -> int:
         return covariance_root(formula, rows, Budget(math.inf))[0].shape[1]
 
-    found = {}
-    for index in inputs_of(formula):
-        levels = data.design.levels[index]
-        if levels.max() <= len(constants_of(formula)):
-            parts = (data.take(np.flatnonzero(levels != k)) for k in range(levels.max() + 1))
-            if min(map(rank, parts)) < rank(data):
-                found[index] = data.x[index, np.unique(levels, return_index=True)[1]]
-    return found
+    levels = data.design.levels[index]
+    parts = (data.take(np.flatnonzero(levels != k)) for k in range(levels.max() + 1))
+    return levels.max() <= len(constants_of(formula)) and min(map(rank, parts)) < rank(data)
 
 
 def at_levels(formula: Node, x: Floats, index: int, levels: Floats) -> Floats:

@@ -43,7 +43,11 @@ def neighbour_correlation(residuals: Floats, design: Design) -> float:
 
 
 def is_noise(residuals: Floats, design: Design) -> bool:
-    """Signs are tested too, since a few large residuals would hide a pattern in the rest."""
+    """Signs are tested too, since a few large residuals would hide a pattern in the rest.
+
+    So is each input on its own: a zigzag from curve to curve would cancel the pattern along them.
+    """
     products = np.prod(residuals[design.pairs], axis=0)
-    tests = (products, np.sign(products))
+    groups = (products, *(products[along] for along in design.pairs_along))
+    tests = (*groups, *map(np.sign, groups))
     return all(each.sum() <= _SIGNIFICANT * math.sqrt(each @ each) for each in tests)

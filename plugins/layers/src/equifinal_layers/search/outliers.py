@@ -12,7 +12,7 @@ from ..fitting.budget import Budget
 from ..fitting.data import Data
 from ..fitting.design import Design
 from ..fitting.formulas import Fit, covariance_root, fit_formula, residuals_of
-from ..fitting.programs import linearised
+from ..fitting.programs import slopes_of
 from .archive import Archive
 from .tidying import tidied
 
@@ -69,8 +69,7 @@ def _with_terms_of_their_own(fit: Fit, data: Data) -> Ints:
 def _leverages(formula: Node, fitted: Data, rows: Data) -> Floats:
     """The variance of the formula at `rows`, in units of their noise."""
     root = covariance_root(formula, fitted, Budget(math.inf))[0]
-    slopes = linearised(formula, rows.x, constants_of(formula))[1]
-    return np.sum((root.T @ slopes * rows.w) ** 2, axis=0)
+    return np.sum((root.T @ slopes_of(formula, rows.x) * rows.w) ** 2, axis=0)
 
 
 def _without(rows: Ints, data: Data) -> Data:

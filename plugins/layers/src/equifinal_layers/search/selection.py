@@ -7,13 +7,14 @@ import numpy as np
 
 from equifinal import Bools, Floats, Ints
 
-from ..algebra.trees import Node
+from ..algebra.trees import Node, inputs_of
 from ..fitting.batches import Effort
 from ..fitting.budget import Budget
 from ..fitting.data import Data
 from ..fitting.formulas import Fit, complexity, fit_formula, misfit, residuals_of
 from .archive import Archive
-from .interpolation import as_fitted, at_levels, interpolated_inputs
+from .interpolation import as_fitted, at_levels, is_underdetermined
+from .luck import could_be_luck
 from .noise import neighbour_correlation
 
 KINSHIP = 8.0  # nats in favour of a shape that another output has too
@@ -25,10 +26,14 @@ _MOST_INPUTS = 4
 
 
 class Finalist(NamedTuple):
-    """`left_out` is a mean square, or NaN if there are too few rows to leave any out."""
+    """`left_out` is a mean square, or NaN if there are too few rows to leave any out.
+
+    The formula says nothing of what lies between the levels of the `interpolated` inputs.
+    """
 
     fit: Fit
     left_out: float
+    interpolated: list[int]
     score: float
 
 
@@ -47,17 +52,36 @@ def finalists(archive: Archive, familiar: Fit | None, budget: Budget) -> list[Fi
     resolution = data.resolution if archive.is_exact(front[0]) else max(data.resolution, _ROUNDED)
     found = []
     for fit in dict.fromkeys([*(front[k] for k in spaced), familiar or front[0]]):
-        own = fit.rss / len(data)
-        left_out = _left_out(as_fitted(fit.formula, archive.is_exact(fit)), data, folds, budget)
+        own, exact, inputs = fit.rss / len(data), archive.is_exact(fit), inputs_of(fit.formula)
+        free = as_fitted(fit.formula, exact)
+        interpolated = [index for index in inputs if is_underdetermined(free, data, index)]
+        left_out = _left_out(free, interpolated, data, folds, budget)
         # An exact formula is right even if some level alone fixes one of its constants.
-        trusted = own if archive.is_exact(fit) or math.isnan(left_out) else left_out
+        trusted = own if exact or math.isnan(left_out) else left_out
         per_row = (misfit(own, resolution) + misfit(max(own, trusted), resolution)) / 2
         score = rows * per_row + complexity(fit.formula, rows) - KINSHIP * (fit is familiar)
-        found.append(Finalist(fit, left_out, score))
+        found.append(Finalist(fit, left_out, interpolated, score))
     # Where residuals have a pattern, so few rows count that brevity could win at any price.
     least = max(min(each.left_out for each in found), resolution**2)
     tolerated = _OUTCLASSED**2 * least if rows < len(data) else math.inf
-    return sorted(found, key=lambda f: (f.left_out > tolerated, f.score, f.fit.length))
+    found.sort(key=lambda f: (f.left_out > tolerated, f.score, f.fit.length))
+    return [_allowing_for_luck(each, archive, folds, budget) for each in found]
+
+
+def _allowing_for_luck(
+    finalist: Finalist, archive: Archive, folds: list[_Fold], budget: Budget
+) -> Finalist:
+    """This lowers a formula's claims but not its rank, since it may still be the true law."""
+    fit, known, data = finalist.fit, finalist.interpolated, archive.data
+    if not (archive.is_exact(fit) or archive.is_patternless(fit)):
+        return finalist
+    inputs = [
+        k for k in inputs_of(fit.formula) if k in known or could_be_luck(fit.formula, data, k)
+    ]
+    if inputs == known:
+        return finalist
+    left_out = _left_out(as_fitted(fit.formula, archive.is_exact(fit)), inputs, data, folds, budget)
+    return finalist._replace(left_out=left_out, interpolated=inputs)
 
 
 def effective_rows(archive: Archive, fit: Fit) -> float:
@@ -82,13 +106,15 @@ def _folds(data: Data) -> list[_Fold]:
     return [_Fold(along, band == k) for along, band in bands.items() for k in range(band.max() + 1)]
 
 
-def _left_out(formula: Node, data: Data, folds: list[_Fold], budget: Budget) -> float:
+def _left_out(
+    formula: Node, interpolated: list[int], data: Data, folds: list[_Fold], budget: Budget
+) -> float:
     """The mean square on left-out rows. A row counts as no worse than ten spreads of the output."""
     if not folds:
         return math.nan
-    interpolated, squares = interpolated_inputs(formula, data), []
     if not (formula.free or interpolated):
         return float(np.mean(residuals_of(formula, data) ** 2))
+    squares = []
     for along, out in folds:
         kept, left = data.take(np.flatnonzero(~out)), data.take(np.flatnonzero(out))
         if along is not None and along in interpolated:
@@ -100,6 +126,6 @@ def _left_out(formula: Node, data: Data, folds: list[_Fold], budget: Budget) -> 
 
 
 def _from_other_levels(formula: Node, along: int, kept: Data, left: Data) -> Floats:
-    """Residuals from the other levels' mean. An undetermined refit would only recall the answer."""
-    firsts = np.unique(kept.design.levels[along], return_index=True)[1]
-    return left.w * (left.y - at_levels(formula, left.x, along, kept.x[along, firsts]).mean(axis=0))
+    """Residuals from the other levels' mean. A refit would only recall the answer."""
+    levels = kept.design.level_values(along)
+    return left.w * (left.y - at_levels(formula, left.x, along, levels).mean(axis=0))
