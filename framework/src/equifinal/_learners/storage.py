@@ -48,55 +48,63 @@ class Storable:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the fitted learner to `path`, whole or not at all."""
-        from sklearn.utils.validation import check_is_fitted
-
-        check_is_fitted(self)
-        options = self.get_params(deep=False)  # type: ignore[attr-defined]
         with located(str(path)):
-            content = {"options": _encode(options), "fitted": _encode(self.to_dict())}
-            content |= {"roles": self.roles_} if self.roles_ else {}
-            content |= {"ranges": self.ranges_} if self.ranges_ else {}
-            header = {
-                "format": FORMAT,
-                "version": VERSION,
-                "learner": _stored_name(type(self).__module__, type(self).__qualname__),
-                "learner_version": self.storage_version,
-                "sha256": _checksum(content),
-            }
-            _write(Path(path), json.dumps(header | content, allow_nan=False) + "\n")
+            _write(Path(path), self.to_json())
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
         """Read what `save` wrote. `Storable.load` reads any installed learner."""
         with located(str(path)):
-            document = _read(Path(path))
-            learner_class = _learner_class(cls, str(document.get("learner")))
-            _require_version(document.get("learner_version"), learner_class.storage_version)
-            try:
-                content: dict[str, Any] = {
-                    key: document[key]
-                    for key in ("options", "fitted", "roles", "ranges")
-                    if key in document
-                }
-                if _checksum(content) != document["sha256"]:
-                    raise ValueError("its checksum is wrong")
-                learner = learner_class(**_decode(content["options"]))
-                learner.restore(_decode(content["fitted"]))
-                if "roles" in content:
-                    learner.roles_ = {
-                        role: list(map(str, name)) if role == "targets" else str(name)
-                        for role, name in content["roles"].items()
-                    }
-                if "ranges" in content:
-                    learner.ranges_ = {
-                        name: (float(low), float(high))
-                        for name, (low, high) in content["ranges"].items()
-                    }
-            except (InputError, MemoryError):
-                raise
-            except Exception as error:  # Whatever a learner trips over here came from the file.
-                raise _damaged(f"{type(error).__name__}: {error}") from error
-        return learner
+            return cls.from_json(_read(Path(path)))
+
+    def to_json(self) -> str:
+        """The text that `save` writes."""
+        from sklearn.utils.validation import check_is_fitted
+
+        check_is_fitted(self)
+        options = self.get_params(deep=False)  # type: ignore[attr-defined]
+        content = {"options": _encode(options), "fitted": _encode(self.to_dict())}
+        content |= {"roles": self.roles_} if self.roles_ else {}
+        content |= {"ranges": self.ranges_} if self.ranges_ else {}
+        header = {
+            "format": FORMAT,
+            "version": VERSION,
+            "learner": _stored_name(type(self).__module__, type(self).__qualname__),
+            "learner_version": self.storage_version,
+            "sha256": _checksum(content),
+        }
+        return json.dumps(header | content, allow_nan=False) + "\n"
+
+    @classmethod
+    def from_json(cls, text: str | bytes) -> Self:
+        """The learner that `to_json` spelled."""
+        document = _parsed(text)
+        learner_class = _learner_class(cls, str(document.get("learner")))
+        _require_version(document.get("learner_version"), learner_class.storage_version)
+        try:
+            return _restored(learner_class, document)
+        except (InputError, MemoryError):
+            raise
+        except Exception as error:  # Whatever a learner trips over here came from the file.
+            raise _damaged(f"{type(error).__name__}: {error}") from error
+
+
+def _restored(learner_class: Any, document: dict[str, Any]) -> Any:
+    keys = "options", "fitted", "roles", "ranges"
+    content = {key: document[key] for key in keys if key in document}
+    if _checksum(content) != document["sha256"]:
+        raise ValueError("its checksum is wrong")
+    learner = learner_class(**_decode(content["options"]))
+    learner.restore(_decode(content["fitted"]))
+    if "roles" in content:
+        learner.roles_ = {
+            role: list(map(str, name)) if role == "targets" else str(name)
+            for role, name in content["roles"].items()
+        }
+    if "ranges" in content:
+        ranges = content["ranges"].items()
+        learner.ranges_ = {name: (float(low), float(high)) for name, (low, high) in ranges}
+    return learner
 
 
 def _stored_name(module: str, name: str) -> str:
@@ -130,13 +138,18 @@ def _family(parent: type[object]) -> Iterator[type]:
         yield from _family(child)
 
 
-def _read(path: Path) -> dict[str, Any]:
+def _read(path: Path) -> bytes:
     try:
         if path.stat().st_size > MOST_BYTES:
             raise InputError(f"a saved learner can be at most {MOST_BYTES >> 20:,} MB.")
-        document = json.loads(path.read_bytes())
+        return path.read_bytes()
     except OSError as error:
         raise InputError(f"this file cannot be read: {error.strerror}.") from error
+
+
+def _parsed(text: str | bytes) -> dict[str, Any]:
+    try:
+        document = json.loads(text)
     except (ValueError, RecursionError) as error:
         raise InputError(f"this is no saved learner, or it is damaged: {error}.") from error
     if not isinstance(document, dict) or document.get("format") != FORMAT:

@@ -1,8 +1,6 @@
 """The report's section on the learners that were fitted to the runs."""
 
 import functools
-import tempfile
-from pathlib import Path
 from typing import Any
 
 import equifinal
@@ -51,9 +49,7 @@ def _figure(lesson: Finding) -> Any:
     import pandas as pd
 
     arrays = {name: values for name, (_, values) in lesson.arrays.items()}
-    with tempfile.TemporaryDirectory() as folder:
-        (file := Path(folder) / "learner.json").write_text(arrays["json"][0], "utf-8")
-        learner: Any = equifinal.Storable.load(file)
+    learner: Any = equifinal.Storable.from_json(arrays["json"][0])
     runs = slice(None, None, 1 + len(arrays["target"]) // (_MOST_PLOTTED + 1))
     X = pd.DataFrame(arrays["values"][runs], columns=arrays["parameter"])
     y = pd.Series(arrays["target"][runs], name=lesson.summary["target"])

@@ -1,7 +1,5 @@
 """Fitting a study's learners to its runs."""
 
-import tempfile
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -75,9 +73,7 @@ def _of_numbers(
         "target": (("run",), target),
     }
     if isinstance(fitted.learner, equifinal.Storable):
-        with tempfile.TemporaryDirectory() as folder:
-            fitted.learner.save(file := Path(folder) / "learner.json")
-            arrays["json"] = (("learner",), np.array([file.read_text("utf-8")], dtype=object))
+        arrays["json"] = (("learner",), np.array([fitted.learner.to_json()], dtype=object))
     return Finding(summary, "\n".join([_skill(summary), summary["description"]]).strip(), arrays)
 
 
