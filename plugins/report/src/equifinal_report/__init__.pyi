@@ -12,10 +12,10 @@ from .figures.pairs import pairs as pairs
 from .figures.parameters import distributions as distributions
 from .figures.parameters import dotty as dotty
 from .figures.parameters import trace as trace
-from .figures.sampling import easing as easing
-from .figures.sampling import nearest_runs as nearest_runs
+from .figures.rejection import easing as easing
+from .figures.rejection import nearest_runs as nearest_runs
+from .figures.rejection import search as search
 from .figures.sampling import sample_size as sample_size
-from .figures.sampling import search as search
 from .page import Report as Report
 from .page import report as report
 from .page import write_report as write_report

@@ -19,7 +19,18 @@ from equifinal import Result
 from .blocks import MOST_ROWS, Block, Blocks, Caution, Plot
 from .drawing.style import styled
 from .drawing.svg import markup
-from .parts import checks, contributed, errors, finding, fit, parameters, rejection, sampling
+from .parts import (
+    checks,
+    contributed,
+    errors,
+    finding,
+    fit,
+    parameters,
+    rejection,
+    sampling,
+    scores,
+    trade_offs,
+)
 from .parts.record import record
 from .privacy import without_folders
 from .terms import is_bayesian
@@ -92,8 +103,8 @@ def _outline(result: Result) -> dict[str, Callable[[Result], Blocks]]:
         "Prediction bounds": fit.prediction_bounds,
         "Structures": fit.structures,
         "Parameters": parameters.parameters,
-        "Correlations" if is_bayesian(result) else "Equifinality": parameters.trade_offs,
-        "Scores and criteria": rejection.scores_and_criteria,
+        "Correlations" if is_bayesian(result) else "Equifinality": trade_offs.trade_offs,
+        "Scores and criteria": scores.scores_and_criteria,
         "Limits of acceptability": errors.limits,
         "Corrections": errors.corrections,
         enough: sampling.sample,

@@ -13,7 +13,7 @@ import equifinal
 from equifinal import Floats, Ints, Result
 
 from .spans import Span, suits_log
-from .terms import qualified
+from .terms import check_name, qualified, structures
 from .wording import round_number, to_precision
 
 _MOST_LEVELS = 40
@@ -68,6 +68,11 @@ class Sampled:
             else []
         )
         return to_precision(value, min(filter(None, spreads), default=None))
+
+    def spelled_in(self, run: Mapping[str, Any]) -> str:
+        """Its value in a run as a summary gives it, which may be of another structure."""
+        own = run["structure"] == self.result.structure_names[self.structure]
+        return self.spelled(run["parameters"][self.name] if own else None)
 
     @property
     def prior_text(self) -> str:
@@ -131,12 +136,6 @@ class Sampled:
         return Span(low, high, log) if low < high else span
 
 
-def structures(result: Result) -> Sequence[Mapping[str, Any]]:
-    """The record of each structure, with its `parameters` and `constraints`."""
-    study = result.record["study"]
-    return study.get("structures", [study])
-
-
 def sampled(result: Result, names: Sequence[str] | None = None) -> list[Sampled]:
     """Every sampled parameter of every structure, or those with these names."""
     ensemble, every = result.ensemble, []
@@ -151,12 +150,6 @@ def sampled(result: Result, names: Sequence[str] | None = None) -> list[Sampled]
             if len(draws) and not np.isnan(ensemble.parameters[name][draws[0]])
         ]
     return every
-
-
-def check_name(name: str, known: Sequence[str], kind: str) -> None:
-    if name not in known:
-        hint = equifinal.did_you_mean(name, known)
-        raise equifinal.InputError(f'this result has no {kind} named "{name}". {hint}')
 
 
 def correlations(parameters: Sequence[Sampled]) -> Floats:

@@ -1,10 +1,12 @@
-"""What kind of result this is, and so what its parts are called."""
+"""What kind of result this is, which parts it has, and what they are called."""
 
+from collections.abc import Mapping, Sequence
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
-from equifinal import Finding, InputError, Result
+from equifinal import Finding, InputError, Result, did_you_mean, merit
 
 
 def is_bayesian(result: Result) -> bool:
@@ -26,6 +28,12 @@ def leading_score(result: Result) -> str:
     return next(iter(result.record["study"]["likelihood"] or result.ensemble.scores))
 
 
+def best_score(result: Result, name: str) -> float:
+    """Of any run that did not fail."""
+    scores = result.ensemble.scores[name]
+    return float(scores[np.nanargmax(merit(scores, result.direction(name)))])
+
+
 def finding(result: Result, name: str) -> Finding:
     if name not in result.findings:
         raise InputError(
@@ -42,3 +50,15 @@ def arrays_of(result: Result, name: str) -> dict[str, NDArray[Any]]:
 def qualified(result: Result, name: str, structure: str) -> str:
     """A parameter's name, with its structure's if there are several."""
     return f"{name} ({structure})" if len(result.structure_names) > 1 else name
+
+
+def structures(result: Result) -> Sequence[Mapping[str, Any]]:
+    """The record of each structure, with its `parameters` and `constraints`."""
+    study = result.record["study"]
+    return study.get("structures", [study])
+
+
+def check_name(name: str, known: Sequence[str], kind: str) -> None:
+    if name not in known:
+        hint = did_you_mean(name, known)
+        raise InputError(f'this result has no {kind} named "{name}". {hint}')

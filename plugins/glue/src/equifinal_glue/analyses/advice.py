@@ -6,7 +6,7 @@ from typing import Any
 
 from .edges import in_words
 
-_HEADINGS = {
+QUESTIONS = {
     "search": "Was the space searched enough?",
     "criteria": "Are the criteria too strict?",
     "misses": "Where do the runs miss?",
@@ -27,7 +27,7 @@ def advice_on(summary: Mapping[str, Any]) -> dict[str, list[str]]:
 
 
 def as_text(advice: Mapping[str, list[str]]) -> str:
-    parts = [(_HEADINGS[key], sentences) for key, sentences in advice.items() if sentences]
+    parts = [(QUESTIONS[key], sentences) for key, sentences in advice.items() if sentences]
     wrap = textwrap.TextWrapper(96, "   ", "   ", break_on_hyphens=False).fill
     return "\n\n".join(
         "\n".join([f"{number}. {heading}", *map(wrap, sentences)])

@@ -8,7 +8,8 @@ import numpy as np
 
 from equifinal import Parameter
 
-from .samples import Sample, is_probability_sample
+from .recorded import is_probability_sample
+from .samples import Sample
 
 _WIDEST_BAND = 0.1
 _LEAST_SHARE = 0.17

@@ -6,7 +6,8 @@ import numpy as np
 
 from equifinal import Finding, Floats, Ints, Result, Workbench, merit
 
-from .samples import by_structure, described, from_chains, largest, leading_score
+from .recorded import described, from_chains, leading_score
+from .samples import by_structure, largest
 from .series import on_rows, rows_after_warmup
 
 _SETS = 5

@@ -9,7 +9,8 @@ import numpy as np
 
 from equifinal import Finding, Floats, Result, Workbench
 
-from .samples import MOST_MEMBERS, Sample, behavioural, is_probability_sample
+from .recorded import is_probability_sample
+from .samples import MOST_MEMBERS, Sample, behavioural
 
 _DEGREE = 3
 _SHOWN_PAIRS = 20

@@ -6,12 +6,13 @@ import numpy as np
 
 from equifinal import Finding, Floats, Ints, Result, Workbench, merit
 
-from .advice import advice_on, as_text
+from .advice import QUESTIONS, advice_on, as_text
 from .edges import pressed_edges
 from .hurdles import Hurdle, closeness, hurdles_of, nearest_draws
 from .misses import misses_of
 from .progress import best_so_far, runs_made, steps_of
-from .samples import by_structure, described, is_targeted, largest
+from .recorded import described, is_targeted
+from .samples import by_structure, largest
 
 _KEEPS = (1, 20, 100)
 _POINTS = 40
@@ -39,7 +40,7 @@ def rejection(result: Result, workbench: Workbench) -> Finding | None:
         "structures": [_structure(result, n, nearest) for n in range(len(result.structure_names))],
     }
     advice = advice_on(summary)
-    return Finding({"advice": advice, **summary}, as_text(advice), arrays)
+    return Finding({"questions": QUESTIONS, "advice": advice, **summary}, as_text(advice), arrays)
 
 
 def _search(result: Result, workbench: Workbench, sound: Ints, close: Floats) -> dict[str, Any]:

@@ -9,14 +9,8 @@ from equifinal import Finding, Floats, Result, Workbench, merit, weighted_quanti
 
 from .edges import in_words, pressed_edges
 from .progress import best_so_far, runs_made, steps_of
-from .samples import (
-    MOST_MEMBERS,
-    behavioural,
-    from_chains,
-    is_probability_sample,
-    is_targeted,
-    leading_score,
-)
+from .recorded import from_chains, is_probability_sample, is_targeted, leading_score
+from .samples import MOST_MEMBERS, behavioural
 from .series import on_rows, rows_after_warmup
 
 _ENDS = (0.05, 0.95)

@@ -2,30 +2,18 @@
 
 import functools
 from collections.abc import Iterator
-from typing import Any
 
 import attrs
 import numpy as np
 
-from equifinal import Floats, Ints, ParameterSpace, Prior, Result, Workbench
+from equifinal import Floats, Ints, ParameterSpace, Prior, Result, Workbench, effective_size
+
+from .recorded import from_chains, is_probability_sample, is_targeted
 
 MOST_MEMBERS = 20_000
 LEAST_EFFECTIVE_SIZE = 5
 
 _FRESH_PRIOR_DRAWS = 2000
-
-
-def from_chains(result: Result) -> bool:
-    """Revised chains are no longer laid out as such, but keep their own effective size."""
-    return result.sampling.effective_size is not None
-
-
-def is_probability_sample(result: Result) -> bool:
-    return result.record["target"]["ratio"] != "none"
-
-
-def is_targeted(result: Result) -> bool:
-    return bool(result.record["target"]["targeted"])
 
 
 @attrs.frozen(eq=False)
@@ -79,8 +67,7 @@ class Sample:
 
     @functools.cached_property
     def size(self) -> float:
-        """Kish's effective size."""
-        return float(1 / np.sum(self.weights**2))
+        return effective_size(self.weights)
 
     def values(self, name: str) -> Floats:
         return self.result.ensemble.parameters[name][self.draws]
@@ -130,23 +117,6 @@ def thinned(
     picks = reached.searchsorted((np.arange(most) + rng.random(most)) / most * reached[-1])
     picks, counts = np.unique(picks, return_counts=True)
     return draws[picks], counts / most
-
-
-def described(result: Result, draw: int) -> dict[str, Any]:
-    """One run, as summaries give it."""
-    ensemble = result.ensemble
-    values = {name: column[draw] for name, column in ensemble.parameters.items()}
-    return {
-        "draw": draw,
-        "structure": result.structure_names[ensemble.structures[draw]],
-        "parameters": {name: value for name, value in values.items() if not np.isnan(value)},
-        "scores": {name: column[draw] for name, column in ensemble.scores.items()},
-    }
-
-
-def leading_score(result: Result) -> str:
-    """The first that weighs the runs, or else the first of all."""
-    return next(iter(result.record["study"]["likelihood"] or result.ensemble.scores))
 
 
 def largest(values: Floats, count: int) -> Ints:

@@ -7,7 +7,8 @@ import numpy as np
 
 from equifinal import Finding, Floats, Result, Workbench
 
-from .samples import Sample, behavioural, is_probability_sample
+from .recorded import is_probability_sample
+from .samples import Sample, behavioural
 
 _POINTS = 101
 # Kolmogorov's limit: chance passes this multiple of 1 / sqrt(n) once in 100.

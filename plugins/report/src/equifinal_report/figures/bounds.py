@@ -17,9 +17,9 @@ from ..drawing.axis import as_numbers, set_time, set_y
 from ..drawing.lettering import fitted, fitted_apart
 from ..drawing.sheet import Sheet, align_left, entitle, panels_across, size_of, small_multiples
 from ..drawing.style import ACCENT, BAND_BLUE, BLUE, INK, MID_BLUE, MUTED, PALE, styled
-from ..sampled import check_name
 from ..series import Series, main_outputs, series_of, time_axis
 from ..spans import Span, suits_log
+from ..terms import check_name
 from ..wording import BAND, counted, moment, percent
 
 MOST_EXPERIMENTS = 24

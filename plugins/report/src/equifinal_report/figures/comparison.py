@@ -9,8 +9,9 @@ from equifinal import Comparison, InputError
 
 from ..drawing.sheet import Sheet, align_left, entitle
 from ..drawing.style import styled
-from ..sampled import check_name
 from ..series import main_outputs, series_of, time_axis
+from ..terms import check_name
+from ..wording import BAND
 from .bounds import Names, coverage_note, draw_series, key_of, value_span
 
 _PITCH = 1.95
@@ -39,7 +40,7 @@ def comparison(compared: Comparison, output: str | None = None) -> Figure:
         entitle(axes, f"{title}. {coverage_note([series], 'The bounds hold')}")
     axes.set_xlabel(time_axis(results[name])[0])
     noisiest = sorted(every.values(), key=lambda series: series.noise_free is None)
-    sheet.key(key_of(noisiest, Names("5-95% bounds")))
+    sheet.key(key_of(noisiest, Names(f"{BAND} bounds")))
     align_left(sheet.axes)
     return sheet
 

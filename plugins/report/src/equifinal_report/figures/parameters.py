@@ -8,16 +8,16 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from equifinal import Floats, InputError, Ints, Result, merit
+from equifinal import Floats, InputError, Ints, Result, effective_size, merit
 
 from ..drawing import marks
 from ..drawing.axis import set_x, set_y
 from ..drawing.lettering import fitted, fitted_apart
 from ..drawing.sheet import panels_across, size_of, small_multiples, without_y_axis
 from ..drawing.style import ACCENT, BAND_BLUE, BLUE, GREY, MUTED, colour, styled
-from ..sampled import Sampled, check_name, sampled, structures
+from ..sampled import Sampled, sampled
 from ..spans import Span, suits_log
-from ..terms import leading_score, weighted_name
+from ..terms import check_name, leading_score, structures, weighted_name
 from ..wording import BAND, number
 
 _DOTS_A_FIGURE = 14_000
@@ -68,7 +68,7 @@ def _edges(each: Sampled) -> Floats:
     span = each.supported
     if each.levels is not None:
         return np.r_[each.levels[0] - 1e-9, (each.levels[1:] + each.levels[:-1]) / 2, span.high]
-    size = min(1 / np.sum(each.weights**2), each.result.summary["effective_size"] or math.inf)
+    size = min(effective_size(each.weights), each.result.summary["effective_size"] or math.inf)
     bins = int(np.clip(1.6 * size ** (1 / 3), 8, 40))
     if each.prior and each.prior.whole and not span.log:
         # Bins that hold unequal counts of whole numbers would look like a comb.

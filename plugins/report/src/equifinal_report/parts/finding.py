@@ -3,15 +3,13 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-import numpy as np
-
-from equifinal import Result, merit
+from equifinal import Result
 
 from ..blocks import Blocks, Caution
 from ..privacy import file_name, without_folders
 from ..sampled import sampled
 from ..series import main_outputs, time_axis
-from ..terms import is_bayesian, is_prediction, leading_score, qualified
+from ..terms import best_score, is_bayesian, is_prediction, leading_score, qualified
 from ..wording import BAND, counted, give_or_take, isolated, listing, moment, number, percent
 from .record import criterion_in_words, model_names
 
@@ -71,9 +69,7 @@ def _rejection(result: Result) -> Iterator[str]:
         yield "Every run that meets the criteria has a likelihood of zero, so there are no bounds."
     else:
         yield f"No run meets {_criteria(result)}, so there are no bounds."
-    scores = ensemble.scores[name]
-    best = scores[np.nanargmax(merit(scores, result.direction(name)))]
-    yield f"The best of them has {isolated(name)} = {number(best, 4)}."
+    yield f"The best of them has {isolated(name)} = {number(best_score(result, name), 4)}."
     yield (
         "That is a finding in itself: as far as this search can tell, the model cannot reproduce "
         "these data as closely as the study demands."
@@ -212,14 +208,6 @@ def _cautions(result: Result) -> Iterator[str]:
         yield f"{count} a likelihood of zero, and so no weight."
     if not summary["probability_sample"] and summary["status"] != "rejected":
         yield "These runs are no probability sample: the bounds describe them, not the priors."
-    if found := result.findings.get("sample_size"):
-        edges = [
-            f"{qualified(result, x['parameter'], x['structure'])} at its {x['side']} end"
-            for x in found.summary["edges"]
-        ]
-        if edges:
-            yield (
-                f"Weight presses on the edge of the prior for {listing(edges)}. "
-                "A wider prior could change the bounds."
-            )
+    if (found := result.findings.get("sample_size")) and found.text:
+        yield found.text
     yield from result.sampling.notes

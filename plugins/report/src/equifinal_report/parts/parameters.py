@@ -1,21 +1,19 @@
-"""What the data say about each parameter, and about pairs of them."""
+"""What the data say about each parameter."""
 
 import functools
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 from equifinal import Result
 
-from ..blocks import Blocks, Heading, Plot, Table
+from ..blocks import Blocks, Plot, Table
 from ..drawing.sheet import MOST_NAMED_ROWS
-from ..figures import equifinality, pairs
+from ..figures import equifinality
 from ..figures.parameters import distributions, dotty
 from ..sampled import Sampled, sampled
-from ..terms import is_bayesian, is_prediction, leading_score, qualified, weighted_name
-from ..wording import counted, isolated, listing, number
+from ..terms import is_prediction, leading_score, weighted_name
+from ..wording import counted, isolated, number
 
 MOST_PANELS = 40
-_CLEAR_CORRELATION = 0.3
 
 
 def parameters(result: Result) -> Blocks:
@@ -75,14 +73,9 @@ def _figures(each: Sampled, *keys: str) -> list[str]:
     return [mean, number(each.figures["sd"], 2), *others]
 
 
-def _value_in(run: Mapping[str, Any], each: Sampled) -> str:
-    own = run["structure"] == each.result.structure_names[each.structure]
-    return each.spelled(run["parameters"][each.name] if own else None)
-
-
 def _table(result: Result, every: Sequence[Sampled]) -> Table:
     best = result.summary["best"]
-    rows = [[_name(x), *_figures(x, "q05", "q50", "q95"), _value_in(best, x)] for x in every]
+    rows = [[_name(x), *_figures(x, "q05", "q50", "q95"), x.spelled_in(best)] for x in every]
     return Table(["Parameter", "Mean", "SD", "5%", "Median", "95%", "Best run"], rows)
 
 
@@ -106,93 +99,3 @@ def _chain_table(every: Sequence[Sampled]) -> Table:
         "The HDI is the shortest interval that holds 94% of the draws. " * has_hdi
         + "MCSE is the Monte Carlo error of the mean, and ESS the effective sample size.",
     )
-
-
-def trade_offs(result: Result) -> Blocks:
-    if result.status == "rejected" or is_prediction(result):
-        return
-    found = result.findings.get("interactions")
-    if found and found.summary["pairs"] and not is_bayesian(result):
-        yield from _interactions(result)
-    elif _has_pairs(result):
-        yield from _correlations(result)
-    if "equifinal_sets" in result.findings:
-        yield from _sets(result)
-
-
-def _has_pairs(result: Result) -> bool:
-    owners = [each.structure for each in sampled(result) if len(each.kept) > 1]
-    return len(set(owners)) < len(owners)
-
-
-def _correlations(result: Result) -> Blocks:
-    ranked = pairs.ranked_pairs(result)
-    strong = [
-        f"{isolated(a.title)} with {isolated(b.title)} ({number(r, 2)})"
-        for a, b, r in ranked
-        if abs(r) >= _CLEAR_CORRELATION
-    ]
-    yield (
-        f"The strongest rank correlation{'s are' if len(strong) > 1 else ' is'} of "
-        f"{listing(strong[:3])}."
-        if strong
-        else f"No two parameters have a rank correlation beyond {_CLEAR_CORRELATION}."
-    )
-    several = len(result.structure_names) > 1
-    many = len(result.ensemble.parameters) > pairs.MOST_IN_A_CORNER
-    yield Plot(
-        f"Pairs of {'the most correlated ' * many}parameters"
-        f"{' of the structure with the most weight' * several}, with draws taken by weight. "
-        "The number above each panel is the rank correlation.",
-        functools.partial(pairs.pairs, result),
-    )
-
-
-def _interactions(result: Result) -> Blocks:
-    every = result.findings["interactions"].summary["pairs"]
-    clear = [
-        qualified(result, " with ".join(map(isolated, each["parameters"])), each["structure"])
-        + " (which a constraint ties)" * each["constrained"]
-        for each in every
-        if each["clear"]
-    ]
-    if clear:
-        yield (
-            "Among the behavioural runs, one parameter can make up for another. The strongest "
-            f"{'ties are' if len(clear) > 1 else 'tie is'} {listing(clear[:3])}. Values from the "
-            "table above therefore cannot be mixed freely: it is the set that is behavioural."
-        )
-    elif every[0]["clear"] is not None:
-        yield "No two parameters depend on each other more than chance would explain."
-        return
-    yield Plot(
-        "The pairs that depend most on each other, with runs taken by weight. The number above "
-        "each panel is the rank correlation.",
-        functools.partial(pairs.interactions, result),
-    )
-
-
-def _sets(result: Result) -> Blocks:
-    found = result.findings["equifinal_sets"].summary
-    sets = found["sets"]
-    yield Heading("Different sets, much the same fit")
-    yield (
-        f"These {len(sets)} sets were chosen from the best {found['candidates']:,} runs to lie as "
-        "far apart as they can."
-    )
-    yield Plot(
-        "Where each set lies in the priors, and what it simulates.",
-        functools.partial(equifinality.equifinal_sets, result),
-    )
-    owners, names = [each["structure"] for each in sets], result.structure_names
-    rows = [["structure", *owners]] * (len(names) > 1)
-    rows += [
-        [each.title, *(_value_in(run, each) for run in sets)]
-        for each in sampled(result)
-        if names[each.structure] in owners
-    ]
-    rows += [
-        [f"score: {name}", *(number(each["scores"][name], 4) for each in sets)]
-        for name in result.ensemble.scores
-    ]
-    yield Table(["Set", *map(equifinality.letter, range(len(sets)))], rows)

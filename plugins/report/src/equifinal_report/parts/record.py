@@ -8,8 +8,7 @@ from equifinal import Result
 
 from ..blocks import Blocks, Choices, Heading, Listing, Table
 from ..privacy import file_name, without_folders
-from ..sampled import structures
-from ..terms import is_prediction
+from ..terms import is_prediction, structures
 from ..wording import counted, isolated, listing, moment, percent, round_number
 
 _MATHEMATICS = ("equations", "states", "expression")
