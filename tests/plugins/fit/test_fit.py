@@ -179,3 +179,9 @@ def test_folds_on_threads_give_the_same_predictions():
     )
     assert len(threads) > 1
     pd.testing.assert_frame_equal(apart.fitted, in_turn.fitted)
+
+
+def test_an_empty_input_that_leaves_no_row_is_named():
+    table = {"x": [1.0, 2, 3], "z": [np.nan] * 3, "y": [2.0, 4, 5]}
+    with pytest.raises(InputError, match='no value at all in "z"'):
+        equifinal_fit.fit(LinearRegression(), table, "y", columns=["x", "z"])

@@ -100,7 +100,9 @@ def usable(examples: Examples, learner: Any) -> tuple[Examples, dict[str, int]]:
             dropped[cause] = count
         kept &= ~wrong
     if not kept.any():
-        raise InputError(f"no row is left to use: {worded(dropped)}.")
+        empty = [name for name, x in examples.X.items() if x.isna().all()]
+        cause = f" There is no value at all in {quoted(empty)}." * bool(empty)
+        raise InputError(f"no row is left to use: {worded(dropped)}.{cause}")
     examples = examples.take(kept)
     return _with_whole_classes(examples) if is_classifier(learner) else examples, dropped
 
