@@ -1,6 +1,7 @@
 """From weighted draws to the proposal for the next round."""
 
 import math
+from collections.abc import Iterator
 
 import attrs
 import numpy as np
@@ -47,7 +48,7 @@ def fit_proposal(
     columns = relevant_columns(points[rows], thinned)
     if not len(columns):
         return None
-    rivals = (_fitted(Chart(columns, in_cube), points[rows], thinned) for in_cube in (False, True))
+    rivals = (_fitted(x, points[rows], thinned) for x in _charts(columns, points[rows], thinned))
     _, chart, fits = max(rivals, key=lambda each: each[0])
     mixture = _hedged(fits, [bend.column for bend in chart.bends])
     outsized = _heaviest(weights, _OUTSIZED * np.sum(steady**2))
@@ -58,9 +59,16 @@ def fit_proposal(
     return Proposal(chart, mixture)
 
 
+def _charts(columns: Ints, points: Floats, weights: Floats) -> Iterator[Chart]:
+    """The unbent ones stay in the running, since a bend also threads through separate lumps."""
+    for in_cube in False, True:
+        yield (chart := Chart(columns, in_cube))
+        if bends := tuple(fit_bends(chart.forward(points)[0], weights)):
+            yield attrs.evolve(chart, bends=bends)
+
+
 def _fitted(chart: Chart, points: Floats, weights: Floats) -> tuple[float, Chart, list[Mixture]]:
-    """The merit of the best mixture once the chart is bent, that chart, and its mixtures."""
-    chart = attrs.evolve(chart, bends=tuple(fit_bends(chart.forward(points)[0], weights)))
+    """The merit of the best mixture in this chart, the chart, and its ever finer mixtures."""
     places, log_prior = chart.forward(points)
     fits, merit = fit_mixtures(places, weights)
     terms = sum(np.count_nonzero(bend.coefficients) for bend in chart.bends)
