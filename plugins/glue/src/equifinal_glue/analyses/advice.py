@@ -59,7 +59,7 @@ def _criteria(criteria: list[dict[str, Any]], together: Mapping[str, Any] | None
         alone = f", {each['removes_alone']:,} of them alone" * (len(criteria) > 1)
         relaxed = "; ".join(f"{x['keeps']:,} with {x['setting']}" for x in each["relaxed"])
         keeps = f" Relaxed, it keeps {relaxed}." * bool(relaxed)
-        yield f"{each['label']} removes {each['removes']:,}{alone}.{keeps}"
+        yield f"{each['label']} removes {each['removes']:,} runs{alone}.{keeps}"
     if together:
         settings = "; ".join(f"{x['label']} to {x['setting']}" for x in together["settings"])
         yield f"Relaxing several together keeps {together['keeps']:,}: {settings}."
