@@ -20,6 +20,16 @@ def test_a_given_form_keeps_its_names(grid, name):
     np.testing.assert_allclose(layer.table["tau fitted"], 700 * LEVELS)
 
 
+@pytest.mark.parametrize(
+    ("form", "parameters"),
+    [("-a*t", {"a": "-z"}), ("a*t^2/2", {"a": "2*z"}), ("q*k*t/(1 + k*t)", {"k": "2", "q": "3*z"})],
+)
+def test_a_given_form_may_have_several_factors_without_its_input(grid, form, parameters):
+    X, law = grid(t=LEVELS, z=LEVELS), sympy.sympify(form).subs(parameters)
+    layer = LayeredRegressor(forms={"t": form}).fit(X, X.eval(str(law))).layers_[0]
+    assert {name: str(part) for name, part in layer.parameters.items()} == parameters
+
+
 def test_a_given_form_is_kept_though_another_fits_better(grid):
     X = grid(t=LEVELS, z=LEVELS)
     model = LayeredRegressor(forms={"t": "a + b*x"}, max_evaluations=40_000).fit(X, X.z * X.t**2)
@@ -87,6 +97,7 @@ def test_only_the_given_operators_and_sizes_are_used(grid):
         ({"forms": {"t": "a*t.real"}}, 'cannot hold "."'),
         ({"forms": {"t": "print('a')"}}, "cannot hold"),
         ({"forms": {"t": "a*t+" * 100}}, "at most 300 characters"),
+        ({"forms": {"t": "tan(" * 50 + "a*t" + ")" * 50}}, "over 500 nodes"),
         ({"forms": {"t": "a*log(t - 2)"}}, "could not be fitted"),
         ({"order": ["t", "t"]}, "listed twice"),
         ({"operators": ["sine"]}, 'Did you mean "sin"'),

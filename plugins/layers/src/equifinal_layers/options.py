@@ -7,7 +7,7 @@ import attrs
 
 from equifinal import InputError, did_you_mean, located, option
 
-from .algebra.parsing import parse_form
+from .algebra.parsing import MOST_NODES, parse_form
 from .search.rules import OPERATORS, GivenForm, Rules
 
 _ARITHMETIC = ("+", "-", "*", "/")
@@ -27,7 +27,7 @@ class Options:
     forms: Mapping[str | int, str] | str | None = option()
     order: Sequence[str | int] | None = option()
     operators: Sequence[str] | None = option()
-    max_nodes: int | None = option(at_least=1, at_most=500)
+    max_nodes: int | None = option(at_least=1, at_most=MOST_NODES)
     max_evaluations: int = option(at_least=1)
     max_seconds: float | None = option(above=0)
 

@@ -9,7 +9,7 @@ from equifinal import InputError
 
 from .trees import FUNCTIONS, Node, add, call, constant, multiply, number, power, variable, walk
 
-MOST_CHARACTERS, MOST_PARAMETERS = 300, 12
+MOST_CHARACTERS, MOST_PARAMETERS, MOST_NODES = 300, 12, 500
 _NUMBER = r"(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
 _MINUS = number(-1)
 _DERIVED = {
@@ -36,9 +36,9 @@ def parse_form(text: str, own: str, columns: Sequence[str]) -> Node:
     reader = _Reader(own, columns)
     try:
         formula = reader.tree(ast.parse(reader.disguised(text).strip(), mode="eval").body)
-    except (SyntaxError, RecursionError, ValueError, OverflowError) as error:
-        if isinstance(error, InputError):
-            raise
+    except InputError:
+        raise
+    except (SyntaxError, RecursionError, ValueError, OverflowError):
         example = f"a * exp(-b * {own})"
         raise InputError(f'"{text}" is no formula. Write one such as "{example}".') from None
     if not formula.inputs:
@@ -110,6 +110,8 @@ class _Reader:
 
     @staticmethod
     def _call(word: str, argument: Node) -> Node:
+        if argument.size > MOST_NODES:  # each tan holds its argument twice
+            raise InputError(f"written out, the form has over {MOST_NODES} nodes. Simplify it.")
         if word in FUNCTIONS:
             return call(word, argument)
         if word in _DERIVED:

@@ -30,6 +30,11 @@ class Data:
     def inputs(self) -> tuple[int, ...]:
         return self.design.inputs
 
+    @property
+    def exact_rss(self) -> float:
+        """The most that an exact formula may leave."""
+        return len(self) * self.resolution**2
+
     def take(self, rows: Ints) -> "Data":
         return Data(self.design.take(rows), self.y[rows], self.w[rows], self.resolution)
 

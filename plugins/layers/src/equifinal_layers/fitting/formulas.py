@@ -1,7 +1,7 @@
 """One formula fitted to all the rows, and its description length."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -41,15 +41,16 @@ def complexity(formula: Node, rows: float) -> float:
     return total
 
 
-def misfit(mean_square: float, resolution: float) -> float:
+def misfit(mean_square: Floats | float, resolution: float) -> Any:
     """Nats a row to state Gaussian residuals, whose scale is fitted but at least `resolution`."""
     ratio = mean_square / resolution**2
-    return 0.5 * (ratio if ratio <= 1 else 1 + math.log(ratio))
+    return 0.5 * (np.minimum(ratio, 1) + np.log(np.maximum(ratio, 1)))
 
 
 def judged(formula: Node, rss: float, data: Data) -> Fit:
     rows = len(data)
-    return Fit(formula, rss, rows * misfit(rss / rows, data.resolution) + complexity(formula, rows))
+    length = rows * float(misfit(rss / rows, data.resolution)) + complexity(formula, rows)
+    return Fit(formula, rss, length)
 
 
 def fit_formula(

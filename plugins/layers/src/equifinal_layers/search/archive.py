@@ -29,7 +29,7 @@ class Archive:
         return min(self.by_size.values(), key=attrgetter("length"), default=None)
 
     def is_exact(self, fit: Fit) -> bool:
-        return fit.rss <= len(self.data) * self.data.resolution**2
+        return fit.rss <= self.data.exact_rss
 
     @property
     def exact(self) -> bool:
@@ -50,6 +50,10 @@ class Archive:
             residuals = residuals_of(fit.formula, self.data)
             self._patternless[fit.formula] = is_noise(residuals, self.data.design)
         return self._patternless[fit.formula]
+
+    def is_explained(self, fit: Fit) -> bool:
+        """Whether a formula leaves only rounding or noise."""
+        return self.is_exact(fit) or self.is_patternless(fit)
 
     def front(self) -> list[Fit]:
         """The formulas that fit better than every smaller one, smallest first."""
@@ -92,4 +96,4 @@ class Archive:
             nodes = node_count(symbolic(fit.formula, [f"x{k}" for k in range(len(self.data.x))]))
         if nodes <= self.rules.max_approximate or nodes > self.rules.max_nodes:
             return nodes <= self.rules.max_approximate
-        return self.is_exact(fit) or self.is_patternless(fit)
+        return self.is_explained(fit)

@@ -54,6 +54,8 @@ class Link(NamedTuple):
 
     def assemble(self, total: Node, theta: Floats, signs: Floats) -> tuple[Node, Floats]:
         """The formula for y and its constants, from those that were fitted to t."""
+        if self is IDENTITY:  # simplifying would merge the factors of a given form, as in a * b * x
+            return total, theta
         if self is LOG:  # the constant term leaves the exponential, and can then change sign
             theta = np.column_stack([signs * np.exp(theta[:, 0]), theta[:, 1:]])
         sign = 1 if self in (LOG, RECIPROCAL) else signs[0]

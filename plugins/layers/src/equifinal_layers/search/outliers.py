@@ -34,7 +34,7 @@ def suspects(archive: Archive) -> Ints:
     data, best = archive.data, archive.best
     if best is None or archive.exact:
         return NONE
-    found, least = NONE, _COMPETITIVE * max(best.rss, len(data) * data.resolution**2)
+    found, least = NONE, _COMPETITIVE * max(best.rss, data.exact_rss)
     for fit in archive.front():
         rows = _standing_out(_unswayed_residuals(fit, data), data, fit, _FAR, _GAP)
         if len(rows):
@@ -83,13 +83,13 @@ def outliers(archive: Archive, data: Data, withheld: Ints) -> Ints:
         return NONE
     residuals = residuals_of(best.formula, data)
     if len(withheld):
-        if fit_formula(best.formula, data, budget).rss <= len(data) * data.resolution**2:
+        if fit_formula(best.formula, data, budget).rss <= data.exact_rss:
             return NONE
         # A row that was not fitted is also missed by as much as the constants are uncertain.
         residuals[withheld] /= np.sqrt(
             1 + _leverages(best.formula, archive.data, data.take(withheld))
         )
-    explained = archive.is_exact(best) or archive.is_patternless(best)
+    explained = archive.is_explained(best)
     return _standing_out(residuals, data, best, _FAR if explained else _FAR_FROM_A_PATTERN, _GAP)
 
 

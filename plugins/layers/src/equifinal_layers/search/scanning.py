@@ -19,7 +19,7 @@ from ..fitting.batches import Batch, Effort, Target
 from ..fitting.budget import Budget
 from ..fitting.curves import Curves
 from ..fitting.families import Family, fit_family, tied
-from ..fitting.formulas import Fit, complexity
+from ..fitting.formulas import Fit, complexity, misfit
 from ..fitting.programs import separable_program
 from .breeding import Breeder
 from .catalogue import Shelf, shelves
@@ -158,17 +158,15 @@ class Scan:
         breeder = Breeder(
             [0], attrs.evolve(self.rules, forms={}, max_nodes=_LARGEST_EVOLVED), self.random
         )
-        exact = len(curves.data) * curves.data.resolution**2
         with self.budget.share(0.3, most=200_000):
-            best = evolve(seeds, assess, breeder, self.budget, exact)
+            best = evolve(seeds, assess, breeder, self.budget, curves.data.exact_rss)
         return [Form(IDENTITY, fit.formula, complexity(fit.formula, 1) / 2) for fit in best[:6]]
 
 
 def _score(rss: Floats, constants: Ints | int, curves: Curves) -> Floats:
     """Akaike's criterion in nats, on a variance that is corrected for the constants."""
     rows, fitted = len(curves.data), constants * len(curves)
-    ratio = rss / np.maximum(rows - fitted, 1) / curves.data.resolution**2
-    return 0.5 * (rows * np.where(ratio <= 1, ratio, 1 + np.log(ratio)) + fitted)
+    return rows * misfit(rss / np.maximum(rows - fitted, 1), curves.data.resolution) + fitted / 2
 
 
 def _along(target: Target, curves: Curves) -> Target:

@@ -73,7 +73,7 @@ def _allowing_for_luck(
 ) -> Finalist:
     """This lowers a formula's claims but not its rank, since it may still be the true law."""
     fit, known, data = finalist.fit, finalist.interpolated, archive.data
-    if not (archive.is_exact(fit) or archive.is_patternless(fit)):
+    if not archive.is_explained(fit):
         return finalist
     inputs = [
         k for k in inputs_of(fit.formula) if k in known or could_be_luck(fit.formula, data, k)
@@ -87,7 +87,7 @@ def _allowing_for_luck(
 def effective_rows(archive: Archive, fit: Fit) -> float:
     """Rows whose residuals go together tell less than as many independent ones."""
     residuals, rows = residuals_of(fit.formula, archive.data), len(archive.data)
-    if archive.is_exact(fit) or archive.is_patternless(fit):
+    if archive.is_explained(fit):
         return rows
     correlation = min(max(neighbour_correlation(residuals, archive.data.design), 0.0), 0.9)
     return max(rows * (1 - correlation) / (1 + correlation), min(rows, 20))

@@ -204,7 +204,7 @@ class Search:
         def assess(formula: Node) -> Fit:
             return fit_formula(formula, sample, self.budget, Effort(10, 1), reach)
 
-        bred = evolve(seeds, assess, breeder, self.budget, len(sample) * sample.resolution**2)
+        bred = evolve(seeds, assess, breeder, self.budget, sample.exact_rss)
         front: list[Fit] = []
         for fit in bred:
             if not front or fit.formula.size < front[-1].formula.size:
