@@ -117,3 +117,13 @@ def test_a_bad_formula_is_explained(formula, message):
 def test_the_formula_must_be_for_the_target():
     with pytest.raises(InputError, match='is for "y", but the target is "b"'):
         OLSRegressor(formula="y ~ a").fit(TABLE, TABLE.b)
+
+
+@pytest.mark.parametrize(
+    "formula",
+    ["x + " * 2000 + "x", f"I({'-' * 9000}x)", f"log({'-' * 9000}y) ~ x", "abs(" * 999 + ")" * 999],
+    ids=["long", "signs", "response", "calls"],
+)
+def test_a_formula_too_long_or_deep_to_parse_is_refused(formula):
+    with pytest.raises(InputError, match="nested"):
+        OLSRegressor(formula=formula).fit(pd.DataFrame({"x": [1.0, 2, 4]}), [1, 2, 3])

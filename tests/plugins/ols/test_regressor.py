@@ -4,6 +4,7 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from equifinal import InputError
@@ -139,3 +140,13 @@ def test_names_stay_text_in_the_figure(columns, rows):
     figure = OLSRegressor().fit(inputs, y).plot(inputs, y)
     figure.savefig(io.BytesIO(), format="png", dpi=20)  # As mathematics, neither would parse.
     assert "$^$" in figure.axes[0].get_ylabel()
+
+
+@pytest.mark.parametrize("simultaneous", [False, True])
+def test_many_weighted_points_get_the_intervals_of_the_closed_form(simultaneous):
+    x, at = np.arange(-5.0, 6), np.linspace(-9, 9, 60_000)
+    learner, weights = OLSRegressor().fit(x[:, None], x**2), np.linspace(1, 2, len(at))
+    level = 0.9 ** (1 / len(at)) if simultaneous else 0.9
+    error = np.sqrt(np.sum((x**2 - 10) ** 2) / 9 * (1 / weights + 1 / 11 + at**2 / 110))
+    found = learner.predict_interval(at, 0.9, sample_weight=weights, simultaneous=simultaneous)
+    np.testing.assert_allclose(found.T, stats.t.interval(level, 9, 10, error), atol=1e-6)

@@ -79,7 +79,6 @@ class Expression:
     """A parsed factor. `column(name)` fetches values; `states` holds what transforms learned."""
 
     def __init__(self, text: str) -> None:
-        self.text = text
         self._quoted: dict[str, str] = {}
         self._tree = ast.parse(re.sub(r"`([^`]*)`", self._stand_in, text).strip(), mode="eval").body
 

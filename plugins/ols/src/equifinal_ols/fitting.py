@@ -36,8 +36,7 @@ def fit_line(sample: Sample, intercept: bool, errors: str, lags: int | None) -> 
         raise InputError("there is nothing to fit: no intercept, and no term that is not 0.")
     dof = rows - rank
     sigma = solution.residual_length / math.sqrt(dof) if dof else math.nan
-    fitted, leverage = line_and_spread(sample.matrix, solution.coefficients, solution.root)
-    residuals = np.subtract(sample.target, fitted, out=fitted)
+    residuals, most_leverage = _residuals_and_most_leverage(sample, solution)
     residuals *= root_weights
     residuals *= 0 if solution.exact or not dof else 1 / sigma
 
@@ -69,9 +68,14 @@ def fit_line(sample: Sample, intercept: bool, errors: str, lags: int | None) -> 
         rows=rows,
         dropped=sample.dropped,
         typical_weight=1.0 if sample.weights is None else 1 / np.mean(1 / sample.weights),
-        most_leverage=leverage.max(),
+        most_leverage=most_leverage,
         diagnostics=_diagnose(sample, solution, residuals),
     )
+
+
+def _residuals_and_most_leverage(sample: Sample, solution: Solution) -> tuple[Floats, float]:
+    fitted, leverage = line_and_spread(sample.matrix, solution.coefficients, solution.root)
+    return np.subtract(sample.target, fitted, out=fitted), leverage.max()
 
 
 def _fit_errors(

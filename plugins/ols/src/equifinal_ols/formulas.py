@@ -1,5 +1,6 @@
 """Reading a formula into its response and its terms, without running any of it."""
 
+import itertools
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -10,7 +11,7 @@ from formulaic.parser import DefaultFormulaParser
 from formulaic.parser.algos.tokenize import tokenize
 from formulaic.parser.types import ASTNode, Factor, Term, Token
 
-from equifinal import InputError, did_you_mean
+from equifinal import InputError, did_you_mean, shown
 
 from .expressions import Expression, UnknownColumn
 from .responses import TRANSFORMS, Response
@@ -25,16 +26,26 @@ def explained(subject: str, columns: list[str]) -> Iterator[None]:
     try:
         yield
     except UnknownColumn as error:
-        problem = f'there is no column "{error}". {did_you_mean(str(error), columns)}'
+        problem = f"there is no column {shown(str(error))}. {did_you_mean(str(error), columns)}"
         raise InputError(f"in {subject}, {problem}") from None
     except RecursionError:
         raise InputError(f"{subject} is too long, or nested too deeply.") from None
     except MemoryError:
         raise
     except Exception as error:
-        first_line = str(error).strip().partition("\n")[0].rstrip(".?")
+        reason = error.msg if isinstance(error, SyntaxError) else str(error)
+        first_line = reason.strip().partition("\n")[0].rstrip(".?")
         mark = "?" if str(error).endswith("?") else "."
         raise InputError(f"{subject} cannot be used: {first_line}{mark}") from error
+
+
+@contextmanager
+def _parser_overflow() -> Iterator[None]:
+    """Python's parser reports nesting beyond its stack as a lack of memory."""
+    try:
+        yield
+    except MemoryError:
+        raise RecursionError from None
 
 
 @attrs.frozen
@@ -50,7 +61,7 @@ class Parsed:
 def parse(formula: str, columns: list[str]) -> Parsed:
     if len(formula) > MOST_CHARACTERS:
         raise InputError(f"a formula can be at most {MOST_CHARACTERS:,} characters long.")
-    with explained("the formula", columns):
+    with explained("the formula", columns), _parser_overflow():
         left, right = _sides(formula)
         response = _response(left, columns) if left.strip() else Response()
         terms = _terms(right, [name for name in columns if name != response.name])
@@ -116,7 +127,7 @@ def _expanded_size(node: ASTNode | Token | None, columns: int) -> int:
     """At most how many terms the parser will make. A short formula can ask for billions."""
     if not isinstance(node, ASTNode):
         return 1
-    sizes = [_expanded_size(argument, columns) for argument in node.args]
+    sizes = list(map(_expanded_size, node.args, itertools.repeat(columns)))
     match node.operator.symbol, node.args:
         case ".", _:
             return columns

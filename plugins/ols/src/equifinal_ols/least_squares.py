@@ -11,7 +11,8 @@ import numpy as np
 
 from equifinal import Bools, Floats
 
-from . import kernels, passes
+from . import passes
+from .cholesky import COLLINEAR, regress_in_turn
 
 
 @attrs.frozen
@@ -49,7 +50,7 @@ def solve(
     scale = np.ldexp(1.0, -np.frexp(largest * root_weights.max())[1].clip(-1000, 1000))
     scale[0] *= intercept
     factor = passes.cross_products(matrix, target, root_weights, scale)
-    slopes, unexplained, kept = kernels.regress_in_turn(factor)
+    slopes, unexplained, kept = regress_in_turn(factor)
 
     term_scale, target_scale, kept, exact = scale[:-1], scale[-1], kept[:-1], not kept[-1]
     residual_makers = (np.eye(len(kept)) - slopes[:-1, :-1]).T * term_scale[:, None]
@@ -64,7 +65,7 @@ def solve(
         residual_length=unexplained[-1] / target_scale,
         explained_length=explained / target_scale,
         exact=exact,
-        target_varies=not exact or explained > kernels.COLLINEAR * abs(level),
+        target_varies=not exact or explained > COLLINEAR * abs(level),
     )
 
 

@@ -7,8 +7,8 @@ import numpy as np
 
 from equifinal import Bools, Floats, InputError
 
+from .cholesky import COLLINEAR
 from .diagnostics import Diagnostics
-from .kernels import COLLINEAR
 from .least_squares import evaluate
 from .passes import line_and_spread
 from .times import fade, in_steps
@@ -43,6 +43,10 @@ class Points:
     matrix: Floats
     weights: Floats | float
     steps: Floats | None
+
+    def __getitem__(self, rows: slice) -> "Points":
+        weights = self.weights[rows] if isinstance(self.weights, np.ndarray) else self.weights
+        return Points(self.matrix[rows], weights, None if self.steps is None else self.steps[rows])
 
 
 @attrs.frozen

@@ -6,9 +6,11 @@ import numpy as np
 
 from equifinal import Bools, Floats, InputError
 
+from . import uncertainty
 from .design import Design, as_weights
 from .inputs import as_vector
 from .line import Estimate, Kind, Line, Points
+from .passes import in_parts
 from .times import times_of
 
 
@@ -22,15 +24,45 @@ def predict(design: Design, line: Line, X: Any, weights: Any, steps: Any) -> Flo
     return design.response.back(centre)
 
 
-def estimate(design: Design, line: Line, X: Any, kind: Kind, weights: Any, steps: Any) -> Estimate:
+def standard_error(
+    design: Design, line: Line, X: Any, kind: Kind, weights: Any, steps: Any
+) -> Floats:
     """On the scale that was fitted."""
-    if kind not in get_args(Kind):
-        raise InputError(f'"kind" must be "prediction" or "estimate", not {kind!r}.')
     points = _points(design, line, X, weights, steps)
-    line.require_spare_rows()
-    found = line.at(points, kind)
+    found = _estimate(line, points, kind)
     _refuse_infinities(design, points, found.centre)
-    return found
+    return found.standard_error
+
+
+def interval(
+    design: Design,
+    line: Line,
+    X: Any,
+    kind: Kind,
+    weights: Any,
+    steps: Any,
+    level: float,
+    simultaneous: bool,
+) -> Floats:
+    """`(points, 2)`. Part by part, since fresh memory for each step costs more than its sums."""
+    uncertainty.check_level(level)
+    points = _points(design, line, X, weights, steps)
+    bounds = np.empty((2, len(points.matrix))).T
+
+    def fill(rows: slice) -> None:
+        found = _estimate(line, points[rows], kind)
+        if not simultaneous:
+            reach = uncertainty.pointwise(level, found.dof)
+        elif kind == "estimate":
+            reach = uncertainty.whole_line(level, found.dof, line.rank)
+        else:
+            reach = uncertainty.all_of(level, found.dof, len(bounds))
+        with np.errstate(invalid="ignore"):  # An infinite input is named below.
+            bounds[rows] = found.bounds(reach)
+
+    list(in_parts(fill, points.matrix))
+    _refuse_infinities(design, points, bounds)
+    return design.response.back(bounds)
 
 
 def extrapolated(design: Design, line: Line, X: Any) -> Bools:
@@ -39,6 +71,13 @@ def extrapolated(design: Design, line: Line, X: Any) -> Bools:
     matrix = design.matrix(values)
     undefined = np.isnan(matrix).any(axis=1) & ~np.isnan(values).any(axis=1)
     return design.out_of_range(values) | line.beyond_the_data(matrix) | undefined
+
+
+def _estimate(line: Line, points: Points, kind: Kind) -> Estimate:
+    if kind not in get_args(Kind):
+        raise InputError(f'"kind" must be "prediction" or "estimate", not {kind!r}.')
+    line.require_spare_rows()
+    return line.at(points, kind)
 
 
 def _points(design: Design, line: Line, X: Any, weights: Any, steps: Any) -> Points:

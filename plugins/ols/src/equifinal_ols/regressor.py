@@ -120,21 +120,14 @@ class OLSRegressor(Storable, RegressorMixin, BaseEstimator):
         holds the whole true line, or all these new observations, with probability `level`.
         `steps` says how far past the last row to forecast "ar1" errors, if no index does.
         """
-        uncertainty.check_level(level)
-        estimate = prediction.estimate(*self._fitted(), X, kind, sample_weight, steps)
-        if not simultaneous:
-            reach = uncertainty.pointwise(level, estimate.dof)
-        elif kind == "estimate":
-            reach = uncertainty.whole_line(level, estimate.dof, self._line.rank)
-        else:
-            reach = uncertainty.all_of(level, estimate.dof, len(estimate.centre))
-        return self._design.response.back(estimate.bounds(reach))
+        design, line = self._fitted()
+        return prediction.interval(design, line, X, kind, sample_weight, steps, level, simultaneous)
 
     def standard_error(
         self, X: Any, kind: Kind = "prediction", *, sample_weight: Any = None, steps: Any = None
     ) -> Floats:
         """Of a new observation or of the true line, on the scale that was fitted."""
-        return prediction.estimate(*self._fitted(), X, kind, sample_weight, steps).standard_error
+        return prediction.standard_error(*self._fitted(), X, kind, sample_weight, steps)
 
     def extrapolated(self, X: Any) -> Bools:
         """Which points lie outside an input's fitted range, or combine inputs as no row did."""

@@ -10,7 +10,7 @@ from formulaic.formula import SimpleFormula
 from formulaic.parser.types import Factor, Term
 from formulaic.transforms import C
 
-from equifinal import Bools, Floats, InputError
+from equifinal import Bools, Floats, InputError, shown
 
 from .expressions import Categories
 from .formulas import evaluator, explained
@@ -33,7 +33,7 @@ class Terms:
         """The terms' names and values. A row with a level that was never fitted is NaN."""
         values, widths, unseen = {}, {}, np.zeros(rows, dtype=bool)
         for key, factor in self._factors.items():
-            with explained(f'the term "{factor.expr}"', list(columns)):
+            with explained(f"the term {shown(factor.expr)}", list(columns)):
                 found = evaluator(factor)(columns, self.learned["states"])
                 if isinstance(found, pd.Categorical):
                     found = Categories(found)
