@@ -1,6 +1,5 @@
 """The cells of a user's table, as numbers or as levels. Arrays of numbers never need pandas."""
 
-import numbers
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -11,7 +10,6 @@ from equifinal import Floats, InputError, Ints
 Cells: TypeAlias = Any  # one column: a NumPy array or a pandas Series
 
 _INFERRED_NUMBERS = {"integer", "floating", "mixed-integer-float", "decimal"}
-_HEAVIEST = 1e30
 
 
 def cells_by_column(estimator: Any, X: Any, *, reset: bool) -> dict[str, Cells]:
@@ -117,25 +115,3 @@ def level_name(value: Any) -> str:
     """Levels match by name, so 3 is the same level whether a reader made it 3, 3.0 or "3"."""
     whole = isinstance(value, float | np.floating) and float(value).is_integer()
     return str(int(value) if whole else value)
-
-
-def row_weights(sample_weight: Any, rows: int) -> Floats:
-    """Weights count as rows. Those that average less than 1 are shares, and are scaled up to 1."""
-    if sample_weight is None:
-        return np.ones(rows)
-    if isinstance(sample_weight, numbers.Real):
-        sample_weight = np.full(rows, sample_weight)
-    try:
-        weights = np.asarray(sample_weight, np.float64).copy()
-    except (TypeError, ValueError) as error:
-        raise InputError(f"weights must be numbers ({error}).", "sample_weight") from None
-    if weights.shape != (rows,):
-        problem = f"there must be one weight for each of {rows:,} rows, not {weights.shape}."
-        raise InputError(problem, "sample_weight")
-    wrong = ~((weights >= 0) & (weights <= _HEAVIEST))
-    if wrong.any():
-        problem = f"a weight must be from 0 to {_HEAVIEST:g}, not {weights[wrong][0]}."
-        raise InputError(problem, f"sample_weight, row {wrong.argmax() + 1}")
-    if not weights.any():
-        raise InputError("every weight is zero. Give some row a weight.", "sample_weight")
-    return weights / min(1.0, weights[weights > 0].mean())

@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from equifinal import Floats, InputError, Storable
 
-from .cells import cells_by_column, column_names, inputs_of, restore_inputs, row_weights
+from .cells import cells_by_column, column_names, inputs_of, restore_inputs
 from .columns import Column, encode, learn_columns, level_counts
 from .conditions import Wording
 from .generalising import Evidence, generalised
@@ -26,6 +26,7 @@ from .target import Target, learn_target, require_rows
 from .text import description, explanation, tree_text
 from .tree import Tree, likeliest, restored_tree
 from .unseen import Unseen, count_unseen, warn_of
+from .weights import row_weights
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -1,6 +1,6 @@
 """How the kernels are compiled, and when.
 
-Compiling takes about ten seconds, once a machine. A kernel is also plain Python, which gives the
+Compiling takes some seconds, once a machine. A kernel is also plain Python, which gives the
 same result. So until it has been compiled, jobs that are small enough are left to the interpreter.
 """
 
@@ -11,16 +11,34 @@ from typing import Any, ClassVar, Generic, ParamSpec, TypeVar
 
 import numba
 import numpy as np
-from numba.extending import register_jitable
 
 P = ParamSpec("P")
 T = TypeVar("T")
 
 SECONDS_A_STEP = 1.5e-6
+ZERO: Any = np.int64(0)  # numba would compile a part once more for a literal 0
 
-# Compiled into the kernels that call it. From Python it is an ordinary function.
-part = register_jitable(error_model="numpy", no_cfunc_wrapper=True)
-inlined = register_jitable(error_model="numpy", no_cfunc_wrapper=True, forceinline=True)
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}
+
+
+def _part(**options: bool) -> Callable[[Callable[P, T]], Callable[P, T]]:
+    """Compiled into the kernels that call it. From Python it is an ordinary function.
+
+    `register_jitable` would do the same, but compile it again for each kind of caller.
+    """
+
+    def decorate(function: Callable[P, T]) -> Callable[P, T]:
+        compiled = numba.njit(no_cpython_wrapper=True, **_OPTIONS, **options)(function)
+        vars(function).update(compiled=compiled, _numba_type_=numba.typeof(compiled))
+        return function
+
+    return decorate
+
+
+# Reference counts take long to compile. Only a part that makes or returns an array needs them.
+allocating = _part(_nrt=True, forceinline=False)
+part = _part(_nrt=False, forceinline=False)
+inlined = _part(_nrt=False, forceinline=True)
 
 
 class Kernel(Generic[P, T]):
@@ -35,7 +53,7 @@ class Kernel(Generic[P, T]):
 
     def __init__(self, function: Callable[P, T]) -> None:
         self._function = function
-        self._compiled: Any = numba.njit(cache=True, nogil=True, error_model="numpy")(function)
+        self._compiled: Any = numba.njit(cache=True, nogil=True, **_OPTIONS)(function)
 
     def for_steps(self, steps: float) -> Callable[P, T]:
         """The quicker way to do a job whose inner loops take about so many steps."""

@@ -8,11 +8,12 @@ from sklearn.utils.validation import check_is_fitted
 
 from equifinal import Storable
 
-from .cells import as_numbers, cells_by_column, inputs_of, restore_inputs, row_weights
+from .cells import as_numbers, cells_by_column, inputs_of, restore_inputs
 from .columns import in_column, numeric_columns
 from .grading import edges_for, grades_of, gradings_by_column
 from .options import GraderOptions, Gradings
 from .target import learn_target
+from .weights import row_weights
 
 
 class Grader(Storable, OneToOneFeatureMixin, TransformerMixin, BaseEstimator):

@@ -10,7 +10,7 @@ import numpy as np
 
 from equifinal import Floats, Ints
 
-from ..compiling import inlined, part
+from ..compiling import allocating, inlined
 from ..tree import Tree, branch_of
 from .cases import Cases, row_of
 
@@ -39,7 +39,7 @@ def sorter_for(cases: Cases) -> Sorter:
     return Sorter(group, spare, np.empty(max(2, cases.levels.max()) + 1, np.int64))
 
 
-@part
+@allocating
 def fork_at(
     tree: Tree, node: int, rows: Ints, cases: Cases, sorter: Sorter, resident: Floats
 ) -> Fork:
@@ -93,7 +93,7 @@ def weigh_gaps(fork: Fork, share: float, cases: Cases) -> None:
         cases.weights[fork.gaps[index]] = share * fork.gap_weights[index]
 
 
-@inlined
+@allocating
 def enter(fork: Fork, branch: int, cases: Cases) -> Ints:
     """A branch's rows, with no copy: the gaps lie just before its group. `leave` it afterwards."""
     if fork.shares[branch] == 0:

@@ -6,7 +6,7 @@ import numpy as np
 
 from equifinal import Floats, Ints
 
-from ..compiling import Kernel, inlined, part
+from ..compiling import ZERO, Kernel, allocating, inlined
 from ..tree import SLACK, Tree
 from .cases import Cases, misclassified, tally, total
 from .forks import Fork, Sorter, fork_at, regroup, weigh_gaps
@@ -25,7 +25,7 @@ def grow(
     `next_value` get the node's own values on either side of the cut.
     """
     no_residents = np.empty(0, np.float64)
-    node, depth, start, stop, size = 0, 0, 0, lists.shape[1], 1
+    node, depth, start, stop, size = ZERO, ZERO, ZERO, lists.shape[1], ZERO + 1
     tally(cases, lists[0], tree.counts[0])
     waiting = []
     divisible = _is_divisible(tree.counts[0], depth, policy)
@@ -87,7 +87,7 @@ def _largest_branch(fork: Fork) -> int:
     return largest
 
 
-@part
+@allocating
 def _merged(lists: Ints, start: int, stop: int, gaps_start: int, gaps_stop: int) -> Ints:
     """New sorted lists, of a branch's own entries and those whose value was missing."""
     merged = np.empty((len(lists), stop - start + gaps_stop - gaps_start), np.int64)

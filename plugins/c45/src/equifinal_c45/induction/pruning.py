@@ -12,7 +12,7 @@ import numpy as np
 
 from equifinal import Bools, Floats, Ints
 
-from ..compiling import Kernel, inlined, part
+from ..compiling import ZERO, Kernel, allocating, inlined
 from ..tree import SLACK, Tree
 from .cases import Cases, misclassified, tally, total
 from .forks import Fork, Sorter, enter, fork_at, leave
@@ -62,7 +62,7 @@ def prune(
 ) -> None:
     """Prune in place, children first, a tree whose root is a test."""
     no_residents = ledger.leaf[:0]
-    steps = [(fork_at(tree, np.int64(0), rows, cases, sorter, no_residents), 0)]
+    steps = [(fork_at(tree, ZERO, rows, cases, sorter, no_residents), 0)]
     while len(steps):
         fork, branch = steps.pop()
         if branch == 0:
@@ -84,7 +84,7 @@ def prune(
         steps.append((fork_at(tree, node, rows, cases, sorter, no_residents), 0))
 
 
-@inlined
+@allocating
 def _review(
     tree: Tree,
     fork: Fork,
@@ -115,7 +115,7 @@ def _review(
     return False
 
 
-@part
+@allocating
 def _errors_with(
     tree: Tree,
     root: int,
@@ -149,7 +149,7 @@ def _errors_with(
     return errors
 
 
-@inlined
+@allocating
 def _rows_to_send(fork: Fork, heaviest: int, shared: Bools) -> Ints:
     """All but the settled rows of the heaviest branch. By now the gaps lie last."""
     start, stop = fork.bounds[heaviest] - len(fork.gaps), fork.bounds[heaviest + 1] - len(fork.gaps)
@@ -160,7 +160,7 @@ def _rows_to_send(fork: Fork, heaviest: int, shared: Bools) -> Ints:
     return rows[:size]
 
 
-@inlined
+@allocating
 def _residents(tree: Tree, node: int, ledger: Ledger) -> Floats:
     first = tree.first_child[node]
     return ledger.settled_weight[first : first + tree.branches[node]]
