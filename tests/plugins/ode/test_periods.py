@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.optimize import brentq
 from scipy.special import lambertw
 
-from equifinal import InputError, Study
+from equifinal import InputError, Study, open_result
 
 DECAY = "dy/dt = -k * y"
 ORAL = "dgut/dt = -ka * gut\ndy/dt = ka * gut - k * y"
@@ -205,3 +205,46 @@ def test_another_tables_times_cannot_name_a_period_whose_time_starts_again():
     assert bounds([0, 2, 10, 12]).dropna().q50.item() == pytest.approx(50 * exp(-0.5), 1e-3)
     with pytest.raises(InputError, match=r"row 3.*does not tell the period"):
         bounds([0, 2, 0, 2])
+
+
+CROSSOVER = {
+    "t": [0, 4, 0, 4],
+    "amt": [100, nan, 50, nan],
+    "evid": [1, 0, 4, 0],
+    "y": [nan, 37, nan, 18],
+}
+
+
+def crossover(table=CROSSOVER, **model):
+    usual = {"use": "ode", "states": {"y": 0, "auc": 0}, "equations": f"{DECAY}\ndauc/dt = y"}
+    return Study(
+        data={"file": table, "observed": {"y": "y"}},
+        model=usual | {"outputs": ["y", "auc"], "doses": {"y": {"amount": "amt"}}} | model,
+        parameters={"k": "uniform(0.25, 0.25001)"},
+        sampler={"use": "monte-carlo", "runs": 64},
+        measures="rmse",
+    )
+
+
+def test_each_period_gets_its_own_totals(tmp_path):
+    crossover(resets=RESETS).run(tmp_path)
+    result = open_result(tmp_path)
+    totals = {x["experiment"]: x["q50"] for x in result.summary["last_rows"]}
+    whole = 400 * (1 - exp(-1))
+    assert totals == pytest.approx({"period 1": whole, "period 2": whole / 2}, 1e-3)
+    assert result.bounds.query("output == 'y'").period.tolist() == [1, 1, 2, 2]
+    assert "period 2" in (tmp_path / "report.html").read_text("utf-8")
+
+
+def test_a_time_that_starts_again_with_no_reset_is_refused():
+    table = {name: cells for name, cells in CROSSOVER.items() if name != "evid"}
+    with pytest.raises(InputError, match=r"row 3.*the time starts again"):
+        crossover(table).run()
+    together = crossover({name: np.array(x)[[0, 2, 1, 3]] for name, x in table.items()})
+    assert together.simulate({"k": 0.25}).y.iloc[-1] == pytest.approx(150 * exp(-1), 1e-4)
+
+
+def test_a_course_that_forgets_its_only_does_not_take_anothers_doses():
+    doses = {"y": {"amount": "amt"}, "auc": {"amount": "amt", "only": {"evid": 4}}}
+    with pytest.raises(InputError, match=r"row 3.*take this row in full"):
+        crossover(resets=RESETS, doses=doses).run()

@@ -8,7 +8,7 @@ from typing import Any, Literal, Protocol, TypeAlias, runtime_checkable
 import attrs
 from numpy.typing import NDArray
 
-from .._arrays import Floats
+from .._arrays import Floats, Ints
 
 
 @attrs.frozen
@@ -169,6 +169,10 @@ class Model(Protocol):
     def notes(self, data: ModelData) -> Sequence[str]:
         """What it assumed of this data that the user should know, in sentences for the summary."""
         return ()
+
+    def periods(self, data: ModelData) -> Ints | None:
+        """If it begins anew within an experiment, as at a reset: each row's period, from 1."""
+        return None
 
     def resolve(self, names: StudyNames) -> "Model":
         """The model as it stands in this study. The host reads all else from the one returned.

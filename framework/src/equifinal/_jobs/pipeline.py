@@ -23,7 +23,9 @@ from .._results.folder import write_files
 from .._results.plain_values import as_json
 from .._results.result import Result
 from .._results.sampling_report import SamplingReport
+from .._returned import checked_array
 from .._study.assembly import Assembly
+from .._study.dataset import Dataset
 from .claiming import claimed
 
 # A journal is kept after the study has ended if its runs took this long, or were not compiled.
@@ -84,7 +86,7 @@ def carry_out(
             notes=[*report.notes, *_assumptions(assembly), *engine.workers.notes, *_gaps(job)],
         )
         result = Result(
-            record, assembly.dataset, ensemble, report, bounds, seconds=seconds, study=study
+            record, _with_periods(assembly), ensemble, report, bounds, seconds=seconds, study=study
         )
         with _timed(seconds, "analyses"):
             result = _with_findings(result, bench, progress) if analysed else result
@@ -93,6 +95,14 @@ def carry_out(
             result = write_files(result, out, how.timings, how.report)
             journal.end(keep=worth_keeping)
     return attrs.evolve(result, resumed=engine.resumed)
+
+
+def _with_periods(assembly: Assembly) -> Dataset:
+    dataset, used, periods = assembly.dataset, assembly.problems[0].model, None
+    with survived(f"the periods of {used}"):
+        if (found := used.component.periods(dataset.for_model(used.component))) is not None:
+            periods = checked_array(found, (len(dataset),), used, "(rows,)").astype(np.int64)
+    return attrs.evolve(dataset, periods=periods)
 
 
 def _assumptions(assembly: Assembly) -> Iterator[str]:

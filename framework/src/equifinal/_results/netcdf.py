@@ -123,6 +123,8 @@ def _write_data(group: Any, data: Dataset) -> None:
     _put(group, "held_out", ("row",), data.held_out)
     _put_named(group, "inputs", ("input", "row"), data.inputs)
     _put_named(group, "labels", ("label", "row"), data.labels)
+    if data.periods is not None:
+        _put(group, "period", ("row",), data.periods)
     _put_named(
         group, "cell_counts", ("output",), {x: np.array(len(c.rows)) for x, c in data.cells.items()}
     )
@@ -151,6 +153,7 @@ def _read_data(group: Any) -> Dataset:
         held_out=_get(group["held_out"]),
         start=_get(group["start"])[()],
         timed=bool(group.attrs["timed"]),
+        periods=_get(group["period"]) if "period" in group else None,
     )
 
 

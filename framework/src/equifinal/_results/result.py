@@ -140,6 +140,8 @@ class Result:
             columns["held_out"] = data.held_out[rows].astype(np.int64)
         for name, labels in data.labels.items():
             columns[f"{name}_label" if name in columns else name] = labels[rows]
+        if data.periods is not None:
+            columns["period_number" if "period" in columns else "period"] = data.periods[rows]
         return columns
 
 

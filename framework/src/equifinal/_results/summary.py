@@ -108,18 +108,21 @@ def _structures(result: Result) -> dict[str, Any]:
 
 
 def _last_rows(result: Result) -> list[dict[str, Any]]:
-    """The bounds of unobserved outputs at the end of each experiment, where a total or a peak
-    stands. Without experiments, those of the outputs that never change."""
+    """The bounds of unobserved outputs at the end of each experiment or period, where a total or
+    a peak stands. Without experiments, those of the outputs that never change."""
     data, bands, last = result.data, result.bands, dict[str, int]()
+    groups = list(data.labels.values())
+    if data.periods is not None:
+        groups.append(np.strings.add("period ", data.periods.astype(str)))
     outputs = [
         output
         for output, quantiles in bands.quantiles.items()
-        if output not in data.observed_outputs and (data.labels or not np.ptp(quantiles, 0).any())
+        if output not in data.observed_outputs and (groups or not np.ptp(quantiles, 0).any())
     ]
     without_noise = attrs.evolve(bands, quantiles={**bands.quantiles, **bands.noise_free})
     times = data.times[data.warmup :]
     for row in range(len(times)) if outputs else ():
-        experiment = ", ".join(labels[data.warmup + row] for labels in data.labels.values())
+        experiment = ", ".join(labels[data.warmup + row] for labels in groups)
         if times[row] >= times[last.setdefault(experiment, row)]:
             last[experiment] = row
     return [

@@ -4,7 +4,6 @@ All that is wrong is reported at once. A check waits only for the sections that 
 nothing that a mistake elsewhere could have caused.
 """
 
-import itertools
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -22,8 +21,9 @@ from .._priors.space import ParameterSpace
 from .data import Data, ObservationTable
 from .dataset import Dataset
 from .file_tables import FileTables
-from .judge import Judge, check_censored, check_suits, judge_of
+from .judge import Judge, check_suits, judge_of
 from .learners import Lesson, with_target
+from .non_detects import check_censored
 from .parameters import check_priors, check_used, parameter_space, whole_names
 from .parts import Parts, place_of, read_parts
 from .problem import Problem
@@ -80,7 +80,8 @@ def assemble(
     dataset = joining.dataset(tables, rivals if settled else [None])
     spaces = joining.spaces(rivals, settled)
     judge = joining.judge(dataset, [name for space in _sound(spaces) for name in space.names])
-    joining.check_non_detects(judge, dataset)
+    if judge and dataset and tables:
+        joining.check_non_detects(judge, dataset, tables)
     lessons = joining.lessons(judge, dataset)
     errors.attempt(source, check_comparable, _sound(parts.rivals), parts.sampler)
     errors.settle()
@@ -203,13 +204,11 @@ class _Joining:
             )
         return None
 
-    def check_non_detects(self, judge: Judge | None, dataset: Dataset | None) -> None:
-        if judge is None or dataset is None or not all(x.outputs for x in judge.scores):
-            return
-        tables = _sound([self.parts.data, *self.parts.observations])
+    def check_non_detects(self, judge: Judge, dataset: Dataset, tables: Tables) -> None:
         formal = [x for column in judge.likelihood if (x := judge.scores[column]).measure.formal]
-        for limit, score in itertools.product(_sound([x.detection_limit for x in tables]), formal):
-            self.errors.attempt(score.place, check_censored, score, dataset, limit)
+        non_detects = tables.non_detects(dataset.observed_outputs)
+        for score in formal if non_detects and all(x.outputs for x in judge.scores) else ():
+            self.errors.attempt(score.place, check_censored, score, dataset, non_detects)
 
     def lessons(self, judge: Judge | None, dataset: Dataset | None) -> list[Lesson]:
         lessons: list[Lesson] = []

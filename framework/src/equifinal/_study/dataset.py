@@ -56,6 +56,8 @@ class Dataset:
     """The earliest time of the data that the study was calibrated on."""
     timed: bool = True
     """False if the times merely number the rows."""
+    periods: Ints | None = None
+    """In a result whose model begins anew within an experiment: each row's period, from 1."""
     matched: bool = False
     """Whether other tables' observations were put on the rows by their times. Not stored."""
     place: Callable[[str, int], str] = _numbered_row

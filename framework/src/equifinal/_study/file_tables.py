@@ -13,6 +13,7 @@ from .._contracts.model import Model, StudyNames
 from .._errors import Gathering, InputError, did_you_mean, quoted
 from .data import Data
 from .dataset import Cells, Dataset
+from .non_detects import NonDetects
 from .observed import Reading, Rows, cells_of, declared_outputs, readings_of
 from .sources import Source
 from .table_checks import check_table
@@ -67,6 +68,14 @@ class FileTables:
             )
         errors.settle()
 
+    def non_detects(self, outputs: Sequence[str]) -> list[NonDetects]:
+        return [
+            NonDetects(output, np.unique(x.values[source.undetected(x.column)[x.lines]]), limit)
+            for source in self.sources
+            if (limit := source.section.detection_limit) is not None
+            for output, x in readings_of(source, outputs).items()
+        ]
+
     def dataset(self, models: Sequence[Model], columns: Sequence[str]) -> Dataset:
         main, outputs, errors = self.sources[0], common_outputs(models), Gathering()
         inputs, labels = distinct(m.inputs for m in models), distinct(m.labels for m in models)
@@ -88,7 +97,7 @@ class FileTables:
         for source in self.sources:
             with errors.check():
                 readings.append(self._readings(source, by_name, outputs))
-                read = [self.data.inputs.get(x, x) for x in inputs if source is main]
+                read = [self._input_column(x) for x in numbers if source is main]
                 check_table(source, read, readings[-1].values())
         for name in columns:
             with errors.check():

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 import attrs
 import numpy as np
@@ -10,7 +10,6 @@ import numpy as np
 from .._arrays import Bools, Floats, Ints
 from .._components import Used, use
 from .._contracts.criterion import Criterion
-from .._contracts.measure import FormalMeasure
 from .._contracts.sampler import Evaluation, Sampler
 from .._errors import Gathering, InputError, PluginError, blamed, did_you_mean, quoted
 from .._returned import checked_array
@@ -107,19 +106,6 @@ def judge_of(
                 rules.append(_rule_for(use("criterion", implied, folder), scores))
     errors.settle()
     return Judge(scores, columns, rules)
-
-
-def check_censored(score: Score, dataset: Dataset, limit: float) -> None:
-    """Non-detects have been read as their `limit`, which a density must not take as measured."""
-    cells, _ = score.cells(dataset)
-    with blamed(score.used):
-        least, _ = cast(FormalMeasure, score.measure).recordable(cells)
-    for cell in np.flatnonzero((cells.values == limit) & (least < limit))[:1]:
-        raise InputError(
-            f"this stands at the detection limit, and {score.used} would take it as measured. "
-            f"Give that measure censored_below = {limit:g}.",
-            cells.place(cell),
-        )
 
 
 def check_suits(criterion: Used[Criterion], sampler: Used[Sampler]) -> None:

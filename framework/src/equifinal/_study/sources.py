@@ -1,12 +1,13 @@
 """A study's tables, each with the section that says what it holds and what to derive from it."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .._arrays import Floats
+from .._arrays import Bools, Floats
 from .._errors import Gathering, InputError, did_you_mean, quoted
 from .._tables.reading import read_table
 from .._tables.table import Table
@@ -28,6 +29,8 @@ class Source:
         self.formulas = section.derived or {}
         self._derived: dict[str, Floats] = {}
         self._deriving: list[str] = []
+        self._behind: dict[str, set[str]] = defaultdict(set)
+        """For each derived column, those of the table that it is made from."""
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -48,8 +51,23 @@ class Source:
 
     def numbers(self, name: str) -> Floats:
         own = self.derived_name(name)
-        if own is None:
-            return self.table.numbers(name)
+        values = self.table.numbers(name) if own is None else self._made(own)
+        for user in self._deriving[-1:]:
+            self._behind[user] |= {name} if own is None else self._behind[own]
+        return values
+
+    def made_from(self, name: str) -> set[str]:
+        """The table's own columns whose numbers go into this one."""
+        self.numbers(name)
+        own = self.derived_name(name)
+        return set(filter(None, map(self.table.find, self._behind[own] if own else [name])))
+
+    def undetected(self, name: str) -> Bools:
+        """The rows in which a column holds a non-detect, or was made from one."""
+        found = self.numbers(name) == self.section.detection_limit
+        return np.any([found, *map(self.table.undetected, self.made_from(name))], axis=0)
+
+    def _made(self, own: str) -> Floats:
         if own in self._deriving:
             circle = quoted(sorted(self._deriving[self._deriving.index(own) :]))
             raise InputError(f"{circle} are derived from each other.", self.table.name)

@@ -3,10 +3,12 @@
 from collections.abc import Iterable, Sequence
 
 import attrs
+import numpy as np
 
 from .._contracts.model import Model, StudyNames
 from .data import Data
 from .dataset import Cells, Dataset
+from .non_detects import NonDetects
 from .tables import distinct, divided
 
 
@@ -28,6 +30,11 @@ class StoredTables:
 
     def check_used(self, dataset: Dataset) -> None:
         """Only what was used was stored."""
+
+    def non_detects(self, outputs: Sequence[str]) -> list[NonDetects]:
+        """Only those that still stand at the limit can be told."""
+        limit = self.data.detection_limit
+        return [] if limit is None else [NonDetects(x, np.array([limit]), limit) for x in outputs]
 
     def holds(self, columns: Iterable[str]) -> bool:
         kept = next(iter(self.stored.cells.values())).columns

@@ -26,6 +26,8 @@ class TableUse:
     """Those of the derived columns."""
     numbers: Callable[[str], Floats]
     """Any column by its name, with NaN for gaps."""
+    made_from: Callable[[str], set[str]]
+    """The table's own columns whose numbers go into a column, derived or not."""
 
 
 def check_table(source: Source, inputs: Sequence[str], readings: Iterable[Reading]) -> None:
@@ -33,7 +35,9 @@ def check_table(source: Source, inputs: Sequence[str], readings: Iterable[Readin
     for reading in readings:
         column = source.derived_name(reading.column) or reading.column
         observed[column] = np.concatenate([observed.get(column, reading.lines[:0]), reading.lines])
-    use = TableUse(source.table, inputs, observed, source.formulas, source.numbers)
+    use = TableUse(
+        source.table, inputs, observed, source.formulas, source.numbers, source.made_from
+    )
     errors = Gathering()
     for listing in registry().listings("table-check"):
         with errors.check(source.table.name), blamed(f'the table check "{listing.name}"'):

@@ -180,11 +180,12 @@ def _heading(above: list[Row], below: Rows, width: int, valued: list[int]) -> li
         if _is_units(own) and all(cell == "1" for cell in filter(is_value, own)):
             return False
         labels = [(i, cells[i]) for i in set(range(width)).difference(valued) if cells[i]]
+        all_names = row is above[0] and len(set(own)) == len(own) > 1
         return (
             any(map(is_value, own))
             or all(map(is_gap, own))
             or (len(own) > 1 and len(set(own)) == 1 and row is not above[0])
-            or any(is_below(cell, i, cells) for i, cell in labels)
+            or (not all_names and any(is_below(cell, i, cells) for i, cell in labels))
         )
 
     return list(itertools.dropwhile(is_faulty_data, reversed(above)))

@@ -60,7 +60,13 @@ class Table:
 
         "T" is as often a temperature, so only a small "t" counts.
         """
-        if named := self.find("date") or self.find("time") or "t" * ("t" in self.columns):
+        date, time = self.find("date"), self.find("time")
+        if date and time:
+            if ":" in self.cell(0, time) and not is_date(self.cell(0, time)):
+                return date, time
+            problem = f'either "{date}" or "{time}" may hold the times. Say which with `time`.'
+            raise InputError(problem, self.name)
+        if named := date or time or "t" * ("t" in self.columns):
             return named
         dated = [name for name, x in zip(self.columns, self._cells, strict=True) if _is_date(x[0])]
         if len(dated) == 1:
@@ -88,6 +94,12 @@ class Table:
             )
         with self._column(name) as cells:
             return without_codes(self._parsed(cells), self._layout.missing)
+
+    def undetected(self, name: str) -> Bools:
+        """Which of a column's numbers stand for a non-detect, such as `<0.05`."""
+        found = self.numbers(name) == self._layout.detection_limit
+        found[found] = [not is_number(self.cell(x, name)) for x in np.flatnonzero(found).tolist()]
+        return found
 
     def text(self, name: str, gaps: bool = False) -> NDArray[Any]:
         """A column as an object array of `str`. A gap is refused, or with `gaps` is empty."""

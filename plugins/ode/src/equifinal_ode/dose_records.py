@@ -29,6 +29,7 @@ def rows_dosed(courses: Iterable[Dose], experiment: Experiment) -> Bools:
 def check_all_read(doses: Sequence[Dose], experiment: Experiment) -> None:
     for column, courses in courses_by_column(doses).items():
         _check_taken(column, courses, experiment)
+        _check_taken_once(column, courses, experiment)
         _check_keys_shared(courses, experiment)
 
 
@@ -64,6 +65,37 @@ def _check_taken(column: str, courses: Sequence[Dose], experiment: Experiment) -
     problem = f"no state takes this dose, which needs {wanted}. Mend the row, or blank it."
     given = np.abs(experiment.column(column)) > 0
     experiment.refuse(given & ~rows_dosed(courses, experiment), column, problem)
+
+
+def _check_taken_once(column: str, courses: Sequence[Dose], experiment: Experiment) -> None:
+    """A course that lacks its sibling's `only` would give that one's doses again."""
+    choosy = rows_dosed((dose for dose in courses if dose.only), experiment)
+    for dose in (dose for dose in courses if not dose.only and dose.fraction == 1):
+        problem = (
+            f"{dose.title} take this row in full, as another course does. Give them their own "
+            '"only" too; if both states do get it, list every value there.'
+        )
+        experiment.refuse(choosy & dose.rows_dosed(experiment), column, problem)
+
+
+def check_one_clock(doses: Sequence[Dose], period: Experiment) -> None:
+    """Rows may come in any order. But a dose at an earlier one's time, below samples from after
+    it, begins another period or subject, whose doses would add up unseen."""
+    if (np.diff(period.rows) > 0).all():
+        return
+    written = period.part(np.sort(period.rows))
+    by_column = courses_by_column(doses)
+    dosed = rows_dosed((dose for courses in by_column.values() for dose in courses), written)
+    times, firsts = written.times, dict[float, int]()
+    problem = (
+        f"the time starts again at this dose{period.within}. For another subject, name the column "
+        'in "experiments"; for another period, mark this row and name that in "resets". If both '
+        "doses were given together, sort the rows by time."
+    )
+    for at in np.flatnonzero(dosed).tolist():
+        between = slice(firsts.setdefault(times[at], at), at)
+        if (~dosed[between] & (times[between] > times[at])).any():
+            written.refuse(np.arange(len(times)) == at, next(iter(by_column)), problem)
 
 
 def _check_keys_shared(courses: Sequence[Dose], experiment: Experiment) -> None:

@@ -1,7 +1,5 @@
 """Tables in NONMEM's layout, whose columns have fixed meanings that a study must not overlook."""
 
-import re
-from collections.abc import Iterable
 
 import numpy as np
 
@@ -25,9 +23,11 @@ def is_reset(evid: Floats) -> Bools:
 def check_records(use: TableUse) -> None:
     """Refuse a study that scores void values, or that reads only part of each dose."""
     errors = Gathering()
-    errors.attempt("", _check_doses_whole, use)
+    for check in _check_doses_whole, _check_doses_flagged, _check_no_comment:
+        errors.attempt("", check, use)
     for column in use.observed:
         errors.attempt("", _check_not_void, use, column)
+        errors.attempt("", _check_none_dropped, use, column)
     errors.settle()
 
 
@@ -45,9 +45,38 @@ def _check_not_void(use: TableUse, column: str) -> None:
             )
 
 
+def _check_none_dropped(use: TableUse, column: str) -> None:
+    """NONMEM reads an empty flag as 0. To a formula it is a gap, which blanks the observation."""
+    behind = use.made_from(column)
+    for flag in behind & set(filter(None, map(use.table.find, _VOID_UNLESS_ZERO))):
+        lost = np.isnan(use.numbers(flag)) & np.isnan(use.numbers(column))
+        for name in behind - {flag}:
+            lost &= ~np.isnan(use.table.numbers(name))
+        for row in np.flatnonzero(lost)[:1]:
+            problem = f'{flag} is empty, so "{column}" would lose this observation. Write 0.'
+            raise InputError(problem, use.table.place(row, flag))
+
+
+def _check_doses_flagged(use: TableUse) -> None:
+    table = use.table
+    if table.find("EVID") and table.find("AMT") and "AMT" in map(str.upper, use.inputs):
+        no_dose = np.isin(use.numbers("EVID"), [0, 2, 3]) & (np.abs(use.numbers("AMT")) > 0)
+        for row in np.flatnonzero(no_dose)[:1]:
+            problem = "EVID says that this row is no dose. Blank the amount, or mend EVID."
+            raise InputError(problem, table.place(row, "AMT"))
+
+
+def _check_no_comment(use: TableUse) -> None:
+    table = use.table
+    if table.columns[0] == "C" and table.find("AMT"):
+        for row in np.flatnonzero(table.text("C", gaps=True) == "C")[:1]:
+            problem = 'this row is marked as a comment, but would be read. Start it with "#".'
+            raise InputError(problem, table.place(row, "C"))
+
+
 def _check_doses_whole(use: TableUse) -> None:
     """A model that reads the amounts must read what else the table says of them."""
-    table, read = use.table, _columns_behind(use.inputs, use)
+    table, read = use.table, {x for name in use.inputs for x in use.made_from(name)}
     if next(filter(None, map(table.find, _AMOUNTS)), None) not in read:
         return
     unread = [x for x in (*_PARTS_OF_A_DOSE, "EVID") if table.find(x) and table.find(x) not in read]
@@ -60,12 +89,3 @@ def _check_doses_whole(use: TableUse) -> None:
             problem = f"the model does not read {name}, so this dose would be wrong. {advice}"
         for row in np.flatnonzero(lost)[:1]:
             raise InputError(problem, table.place(row, name))
-
-
-def _columns_behind(names: Iterable[str], use: TableUse) -> set[str]:
-    """The table's own, whether they are read as they are or through derived ones."""
-    formulas = {name.casefold(): formula for name, formula in use.formulas.items()}
-    names = list(names)
-    for name in names:
-        names += re.findall(r"\w+", formulas.pop(name.casefold(), ""))
-    return set(filter(None, map(use.table.find, names)))

@@ -53,8 +53,8 @@ def _clocks(experiment: Experiment, resets: Mapping[str, Sequence[float]]) -> li
     backwards[firsts] = False
     problem = (
         f"a reset sets the time back{experiment.within}, so only the order of the rows tells the "
-        "periods apart, and this one is out of order. Sort each period by time. To predict at "
-        "other times, give a table whose time runs on."
+        "periods apart, and this one is out of order. Sort each period by time, with its reset "
+        "above its first sample. To predict at other times, put them in a table, for --data."
     )
     written.refuse(backwards, next(iter(resets)), problem)
     return [experiment.part(rows) for rows in np.split(written.rows, firsts[1:])]

@@ -11,7 +11,7 @@ from equifinal import InputError, Ints, Model, ModelData, Parameter
 from equifinal_equations import check_time_input
 
 from .definition import Definition
-from .dose_records import check_all_read
+from .dose_records import check_all_read, check_one_clock
 from .experiments import Experiment, Start, own_name, split
 from .periods import periods
 from .schedule import plan
@@ -82,10 +82,18 @@ class ResolvedODE(Model):
             'earlier, set "start" under [model].'
         ]
 
+    def periods(self, data: ModelData) -> Ints | None:
+        numbers = np.ones(data.rows, dtype=np.int64)
+        for each in self._periods(data):
+            numbers[each.rows] = max(each.period, 1)
+        return numbers if numbers.max() > 1 else None
+
     def _periods(self, data: ModelData) -> Iterator[Experiment]:
         for experiment in split(data, self.experiments, self.start):
             check_all_read(self.definition.doses, experiment)
-            yield from periods(experiment, self.resets, self.definition.doses)
+            for period in periods(experiment, self.resets, self.definition.doses):
+                check_one_clock(self.definition.doses, period)
+                yield period
 
     def _columns(self, experiment: Experiment, positions: dict[str, int]) -> Ints:
         """Where the experiment finds each parameter of the equations."""

@@ -9,7 +9,7 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from equifinal import Bools, Floats, Ints, Result
+from equifinal import Bools, Dataset, Floats, Ints, Result
 
 
 @attrs.frozen(eq=False)
@@ -154,15 +154,29 @@ def time_axis(result: Result) -> tuple[str, NDArray[Any]]:
 
 
 def experiments(result: Result) -> Mapping[str, Ints]:
-    """The rows after the warm-up that share their labels."""
+    """The rows after the warm-up that share their labels, and their period if its time restarts."""
     data = result.data
-    if not data.labels:
-        return {"": np.arange(data.warmup, len(data))}
+    groups = _by_labels(data.labels, range(data.warmup, len(data)))
+    if data.periods is not None and any(_overlap(data, rows) for rows in groups.values()):
+        return _by_labels({**data.labels, "period": data.periods}, range(data.warmup, len(data)))
+    return groups
+
+
+def _by_labels(labels: Mapping[str, NDArray[Any]], rows: range) -> dict[str, Ints]:
+    if not labels:
+        return {"": np.arange(rows.start, rows.stop)}
     groups: dict[str, list[int]] = {}
-    for row in range(data.warmup, len(data)):
-        name = ", ".join(f"{key} {labels[row]}" for key, labels in data.labels.items())
+    for row in rows:
+        name = ", ".join(f"{key} {column[row]}" for key, column in labels.items())
         groups.setdefault(name, []).append(row)
-    return {name: np.array(rows) for name, rows in groups.items()}
+    return {name: np.array(its) for name, its in groups.items()}
+
+
+def _overlap(data: Dataset, rows: Ints) -> bool:
+    """Whether a later period has an earlier time."""
+    assert data.periods is not None
+    periods = data.periods[rows]
+    return bool((np.diff(periods[np.lexsort([periods, data.times[rows]])]) < 0).any())
 
 
 def main_outputs(result: Result) -> list[str]:

@@ -9,6 +9,7 @@ import numpy as np
 
 from equifinal import (
     Floats,
+    Ints,
     Model,
     ModelData,
     Parameter,
@@ -96,6 +97,12 @@ class Wrapped(Model):
     @property
     def files(self) -> Sequence[Path]:
         return self.model.files
+
+    def notes(self, data: ModelData) -> Sequence[str]:
+        return self.model.notes(data)
+
+    def periods(self, data: ModelData) -> Ints | None:
+        return self.model.periods(data)
 
     def _splitter(self) -> Callable[[Floats], list[Floats]]:
         """A function that parts `(runs, parameters)` into the model's and each term's."""
