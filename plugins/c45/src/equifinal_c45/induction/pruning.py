@@ -77,34 +77,25 @@ def prune(
             if tree.branches[node] == 0:
                 _count_leaf(tree, node, rows, cases, caution, ledger)
                 continue
-        elif _review(tree, fork, cases, caution, raising, ledger, sorter):
-            node, rows = fork.node, fork.rows
         else:
-            continue
+            node, rows, as_raised = fork.node, fork.rows, np.inf
+            _count_test(tree, node, ledger)
+            heaviest = _heaviest_branch(tree, node)
+            child = tree.first_child[node] + heaviest
+            if raising and tree.branches[child]:
+                sent = _rows_to_send(fork, heaviest, ledger.shared)
+                as_raised = _errors_with(tree, child, sent, cases, caution, ledger, sorter)
+            if not _review(tree, node, child, as_raised, caution, ledger):
+                continue
         steps.append((fork_at(tree, node, rows, cases, sorter, no_residents), 0))
 
 
-@allocating
+@inlined
 def _review(
-    tree: Tree,
-    fork: Fork,
-    cases: Cases,
-    caution: Caution,
-    raising: bool,
-    ledger: Ledger,
-    sorter: Sorter,
+    tree: Tree, node: int, child: int, as_raised: float, caution: Caution, ledger: Ledger
 ) -> bool:
-    """Keep a test, make it a leaf, or raise its heaviest child. True: raised, so prune it again."""
-    node = fork.node
-    _count_test(tree, node, ledger)
+    """Keep a test, make it a leaf, or raise its heaviest `child`. True: raised, so prune again."""
     as_it_is, as_leaf = ledger.errors[node], _leaf_errors(tree.counts[node], caution)
-    heaviest = _heaviest_branch(tree, node)
-    child = tree.first_child[node] + heaviest
-    as_raised = np.inf
-    if raising and tree.branches[child]:
-        rows = _rows_to_send(fork, heaviest, ledger.shared)
-        as_raised = _errors_with(tree, child, rows, cases, caution, ledger, sorter)
-
     if as_leaf <= min(as_it_is, as_raised) + MARGIN:
         tree.branches[node], ledger.errors[node] = 0, as_leaf
     elif as_raised <= as_it_is + MARGIN:
