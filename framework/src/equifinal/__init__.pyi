@@ -72,6 +72,7 @@ from ._statistics.quantiles import weighted_quantiles as weighted_quantiles
 from ._statistics.weights import effective_size as effective_size
 from ._statistics.weights import normalised as normalised
 from ._statistics.weights import pareto_tail as pareto_tail
+from ._statistics.weights import resampled as resampled
 from ._statistics.weights import shares_and_log_total as shares_and_log_total
 from ._study.data import Data as Data
 from ._study.data import ObservationTable as ObservationTable

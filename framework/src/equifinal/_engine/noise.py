@@ -9,6 +9,7 @@ from .._arrays import Floats, Ints
 from .._contracts.measure import FormalMeasure, Observations
 from .._errors import blamed, located
 from .._returned import checked_array
+from .._statistics.weights import resampled
 from .._study.dataset import Dataset
 from .._study.problem import Problem
 from .._study.scores import Score
@@ -37,10 +38,7 @@ class Noise:
         self._rows = len(dataset) - dataset.warmup
         self.outputs = [list(dataset.cells).index(output) for output in score.outputs]
         self.draws = int(np.clip(_DRAWS // self._rows, least, _MOST_A_ROW))
-        reached = np.cumsum(weights)
-        self._picks = np.searchsorted(
-            reached, (np.arange(self.draws) + 0.5) / self.draws * reached[-1]
-        )
+        self._picks = resampled(weights, self.draws)
         own = [own_parameters(score, problems, runs) for runs in members]
         self._own = np.concatenate(own)[self._picks].T
 

@@ -14,8 +14,9 @@ from numpy.typing import NDArray
 
 from .._arrays import Bools
 from .._contracts.analysis import Finding
-from .._contracts.measure import Direction
+from .._contracts.measure import Direction, merit
 from .._study.dataset import Dataset
+from .._study.sections import Structure
 from .bounds import Bounds, quantile_name
 from .ensemble import Ensemble
 from .sampling_report import SamplingReport
@@ -89,6 +90,36 @@ class Result:
         if "structures" in study:
             return [structure["name"] for structure in study["structures"]]
         return [study["model"]["use"].rpartition(":")[2]]
+
+    @property
+    def models(self) -> list[dict[str, Any]]:
+        """Each structure's model as it was recorded: `use`, and its options."""
+        study, own = self.record["study"], attrs.fields_dict(Structure)
+        if "structures" not in study:
+            return [study["model"]]
+        return [{key: x[key] for key in x if key not in own} for x in study["structures"]]
+
+    @property
+    def leading_score(self) -> str:
+        """The first that weighs the runs, or else the first of all."""
+        return next(iter(self.record["study"]["likelihood"] or self.ensemble.scores))
+
+    def best_score(self, name: str) -> float:
+        """Of any run that did not fail."""
+        scores = self.ensemble.scores[name]
+        return float(scores[np.nanargmax(merit(scores, self.direction(name)))])
+
+    def described(self, draw: int) -> dict[str, Any]:
+        """One draw, as summaries give it."""
+        ensemble = self.ensemble
+        values = {name: column[draw] for name, column in ensemble.parameters.items()}
+        return {
+            "draw": draw,
+            "run": ensemble.run_ids[draw],
+            "structure": self.structure_names[ensemble.structures[draw]],
+            "parameters": {name: value for name, value in values.items() if not np.isnan(value)},
+            "scores": {name: column[draw] for name, column in ensemble.scores.items()},
+        }
 
     def direction(self, score: str) -> Direction:
         return self.record["scores"][score]["direction"]

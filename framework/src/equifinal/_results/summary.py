@@ -150,14 +150,6 @@ def _best(result: Result) -> dict[str, Any] | None:
     if not len(draws):
         return None
     draws = draws[ensemble.log_likelihood[draws] == ensemble.log_likelihood[draws].max()]
-    name = next(iter(result.record["study"]["likelihood"] or ensemble.scores))
-    draw = draws[merit(ensemble.scores[name][draws], result.direction(name)).argmax()]
-    return {
-        "draw": draw,
-        "run": ensemble.run_ids[draw],
-        "structure": result.structure_names[ensemble.structures[draw]],
-        "parameters": {
-            name: x[draw] for name, x in ensemble.parameters.items() if not np.isnan(x[draw])
-        },
-        "scores": {name: scores[draw] for name, scores in ensemble.scores.items()},
-    }
+    name = result.leading_score
+    merits = merit(ensemble.scores[name][draws], result.direction(name))
+    return result.described(draws[merits.argmax()])

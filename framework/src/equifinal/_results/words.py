@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .._contracts.measure import merit
 from .._text_table import text_table
 from .bounds import STANDARD_PROBABILITIES
 
@@ -83,9 +82,8 @@ def _rejection(result: Result) -> Iterator[str]:
     yield "Every run was rejected or has no weight, so there are no bounds."
     if ensemble.failed.all():
         return
-    for name, scores in ensemble.scores.items():
-        best = np.nanargmax(merit(scores, result.direction(name)))
-        yield f"  The best {name} of any run is {scores[best]:.4g}."
+    for name in ensemble.scores:
+        yield f"  The best {name} of any run is {result.best_score(name):.4g}."
 
 
 def _parameters(summary: dict[str, Any]) -> Iterator[str]:

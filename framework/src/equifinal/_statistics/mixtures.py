@@ -13,7 +13,8 @@ from .weights import shares_and_log_total
 class Mixture:
     """Part k has the share `shares[k]`, and is `centres[k] + factors[k] @ z` for a round z.
 
-    Methods take points as `(points, dimensions)`, and answer with `(parts, points)`.
+    It gives densities, and leaves drawing and fitting to the sampler. Points are
+    `(points, dimensions)`, and figures for each part are `(parts, points)`.
     """
 
     shares: Floats

@@ -3,10 +3,9 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import numpy as np
 from numpy.typing import NDArray
 
-from equifinal import Finding, InputError, Result, did_you_mean, merit
+from equifinal import Finding, InputError, Result, did_you_mean
 
 
 def is_bayesian(result: Result) -> bool:
@@ -22,16 +21,6 @@ def is_prediction(result: Result) -> bool:
 
 def weighted_name(result: Result) -> str:
     return "posterior" if is_bayesian(result) else "behavioural"
-
-
-def leading_score(result: Result) -> str:
-    return next(iter(result.record["study"]["likelihood"] or result.ensemble.scores))
-
-
-def best_score(result: Result, name: str) -> float:
-    """Of any run that did not fail."""
-    scores = result.ensemble.scores[name]
-    return float(scores[np.nanargmax(merit(scores, result.direction(name)))])
 
 
 def finding(result: Result, name: str) -> Finding:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import attrs
 import numpy as np
 
-from equifinal import Floats, Ints, Mixture, effective_size, normalised
+from equifinal import Floats, Ints, Mixture, effective_size, normalised, resampled
 
 from .bends import fit_bends
 from .clusters import cholesky_factors, fit_mixtures
@@ -95,8 +95,7 @@ def _hedged(fits: list[Mixture], bent: list[int]) -> Mixture:
 
 def _thinned(weights: Floats, most: int, rng: np.random.Generator) -> tuple[Ints, Floats]:
     """Systematic resampling, in which a point that is picked keeps its weight if that is more."""
-    picks = np.searchsorted(weights.cumsum()[:-1], (rng.random() + np.arange(most)) / most)
-    rows = np.unique(picks)
+    rows = np.unique(resampled(weights, most, rng.random()))
     kept = np.maximum(weights[rows], 1 / most)
     return rows, kept / kept.sum()
 

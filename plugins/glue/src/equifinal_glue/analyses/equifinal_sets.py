@@ -6,7 +6,7 @@ import numpy as np
 
 from equifinal import Finding, Floats, Ints, Result, Workbench, merit
 
-from .recorded import described, from_chains, leading_score
+from .recorded import from_chains
 from .samples import by_structure, largest
 from .series import on_rows, rows_after_warmup
 
@@ -28,7 +28,7 @@ def equifinal_sets(result: Result, workbench: Workbench) -> Finding | None:
         return None
     draws = candidates[chosen]
     likelihoods = np.exp(ensemble.log_likelihood[draws] - ensemble.log_likelihood[draws[0]])
-    sets = [described(result, draw) for draw in draws]
+    sets = [result.described(draw) for draw in draws]
     for each, likelihood, places in zip(sets, likelihoods, positions[chosen], strict=True):
         named = dict(zip(ensemble.parameters, places, strict=True))
         each |= {
@@ -44,7 +44,7 @@ def equifinal_sets(result: Result, workbench: Workbench) -> Finding | None:
 
 def _candidates(result: Result) -> Ints:
     """The best runs, best first."""
-    draws, name = result.ensemble.members[0], leading_score(result)
+    draws, name = result.ensemble.members[0], result.leading_score
     fit = likelihood = result.ensemble.log_likelihood[draws]
     if np.ptp(likelihood) == 0:
         fit = merit(result.ensemble.scores[name][draws], result.direction(name))

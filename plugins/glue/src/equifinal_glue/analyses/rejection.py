@@ -11,7 +11,7 @@ from .edges import pressed_edges
 from .hurdles import Hurdle, closeness, hurdles_of, nearest_draws
 from .misses import misses_of
 from .progress import best_so_far, runs_made, steps_of
-from .recorded import described, is_targeted
+from .recorded import is_targeted
 from .samples import by_structure, largest
 
 _KEEPS = (1, 20, 100)
@@ -54,7 +54,7 @@ def _search(result: Result, workbench: Workbench, sound: Ints, close: Floats) ->
     return {
         "runs": result.sampling.runs,
         "failed": sum(result.sampling.failures.values()),
-        "nearest": described(result, sound[top[0]]),
+        "nearest": result.described(sound[top[0]]),
         "targeted": is_targeted(result),
         "promising": promising,
         "edges": edges,

@@ -9,7 +9,7 @@ from equifinal import Finding, Floats, Result, Workbench, merit, weighted_quanti
 
 from .edges import in_words, pressed_edges
 from .progress import best_so_far, runs_made, steps_of
-from .recorded import from_chains, is_probability_sample, is_targeted, leading_score
+from .recorded import from_chains, is_probability_sample, is_targeted
 from .samples import MOST_MEMBERS, behavioural
 from .series import on_rows, rows_after_warmup
 
@@ -38,7 +38,7 @@ def sample_size(result: Result, workbench: Workbench) -> Finding | None:
 
 
 def _best_scores(result: Result) -> tuple[dict[str, Any], dict[str, Any]]:
-    name, steps = leading_score(result), steps_of(result)
+    name, steps = result.leading_score, steps_of(result)
     draws = np.flatnonzero(result.ensemble.behavioural)
     made, scores = runs_made(result, draws), result.ensemble.scores[name][draws]
     merits = merit(scores, result.direction(name))

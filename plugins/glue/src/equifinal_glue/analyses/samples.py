@@ -6,7 +6,16 @@ from collections.abc import Iterator
 import attrs
 import numpy as np
 
-from equifinal import Floats, Ints, ParameterSpace, Prior, Result, Workbench, effective_size
+from equifinal import (
+    Floats,
+    Ints,
+    ParameterSpace,
+    Prior,
+    Result,
+    Workbench,
+    effective_size,
+    resampled,
+)
 
 from .recorded import from_chains, is_probability_sample, is_targeted
 
@@ -113,9 +122,7 @@ def thinned(
     """At `most` so many draws, by stratified resampling, with weights that sum to 1."""
     if len(draws) <= most:
         return draws, weights / weights.sum()
-    reached = np.cumsum(weights)
-    picks = reached.searchsorted((np.arange(most) + rng.random(most)) / most * reached[-1])
-    picks, counts = np.unique(picks, return_counts=True)
+    picks, counts = np.unique(resampled(weights, most, rng.random(most)), return_counts=True)
     return draws[picks], counts / most
 
 

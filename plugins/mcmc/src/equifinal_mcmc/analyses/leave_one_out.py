@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from equifinal import Finding, Floats, Ints, Result, Workbench
+from equifinal import Finding, Floats, Ints, Result, Workbench, resampled
 
 from .formal_scores import formal_scores
 from .pareto_smoothing import smoothed
@@ -86,9 +86,8 @@ def log_likelihood(result: Result, bench: Workbench) -> Finding | None:
 
 def _equal_draws(result: Result, size: float, most: int) -> Ints:
     """Systematic resampling, which leaves chains as they are, or thins them evenly."""
-    reached = np.cumsum(result.ensemble.weights)
-    count = min(len(reached) if result.ensemble.chains else int(size), most)
-    return np.searchsorted(reached, (np.arange(count) + 0.5) / count * reached[-1])
+    ensemble = result.ensemble
+    return resampled(ensemble.weights, min(len(ensemble) if ensemble.chains else int(size), most))
 
 
 def _left_out(terms: Floats, efficiency: float) -> Floats:

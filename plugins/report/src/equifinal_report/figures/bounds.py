@@ -113,7 +113,7 @@ def _experiments(
     titles = [series.experiment for series in every]
     sheet, panels = small_multiples(titles, most_across=3, left=0.62, gap=0.5, below=0.42, top=_TOP)
     across = panels_across(len(every), 3)
-    names = fitted_apart(titles, size_of(panels[0])[0] - 0.9)
+    names = fitted_apart(titles, size_of(panels[0])[0] - 0.75)
     for index, (axes, series) in enumerate(zip(panels, every, strict=True)):
         draw_series(axes, series, log, "" if index % across else output)
         if series.judged.any():

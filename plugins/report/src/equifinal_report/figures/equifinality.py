@@ -14,7 +14,7 @@ from ..drawing.sheet import MOST_NAMED_ROWS, entitle, named_rows
 from ..drawing.style import BLUE, GREY, INK, PALE, colour, styled
 from ..series import Series, series_of, time_axis
 from ..spans import Span
-from ..terms import finding, leading_score, qualified
+from ..terms import finding, qualified
 from ..wording import moment, number, percent
 from .bounds import chosen_output, observation_keys, value_span
 
@@ -44,7 +44,7 @@ def sensitivity(result: Result) -> Figure:
 def equifinal_sets(result: Result, output: str | None = None) -> Figure:
     """A few sets that lie far apart in their priors, and the series that they simulate."""
     found, output = finding(result, "equifinal_sets"), chosen_output(result, output)
-    sets, score = found.summary["sets"], leading_score(result)
+    sets, score = found.summary["sets"], result.leading_score
     names = list(dict.fromkeys(name for each in sets for name in each["positions"]))[
         :MOST_NAMED_ROWS
     ]

@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from equifinal import Floats, InputError, Ints, Result
+from equifinal import Floats, InputError, Ints, Result, resampled
 
 from ..drawing import marks
 from ..drawing.axis import set_x, set_y
@@ -91,9 +91,7 @@ def _by_structure(result: Result, names: Sequence[str] | None) -> list[list[Samp
 
 def _by_weight(each: Sampled, count: int) -> Ints:
     """A systematic resample, so that the density of dots is that of the weight."""
-    count = max(count, 300)
-    places = np.searchsorted(np.cumsum(each.weights), (np.arange(count) + 0.5) / count)
-    return each.kept[np.unique(places.clip(max=len(each.kept) - 1))]
+    return each.kept[np.unique(resampled(each.weights, max(count, 300)))]
 
 
 def _draw_pair(

@@ -17,7 +17,7 @@ from ..drawing.sheet import panels_across, size_of, small_multiples, without_y_a
 from ..drawing.style import ACCENT, BAND_BLUE, BLUE, GREY, MUTED, colour, styled
 from ..sampled import Sampled, sampled
 from ..spans import Span, suits_log
-from ..terms import check_name, leading_score, structures, weighted_name
+from ..terms import check_name, structures, weighted_name
 from ..wording import BAND, number
 
 _DOTS_A_FIGURE = 14_000
@@ -98,7 +98,7 @@ def dotty(
     upper edge is exact. The worst runs are out of view.
     """
     every, ensemble = some_parameters(result, parameters), result.ensemble
-    score = leading_score(result) if score is None else score
+    score = result.leading_score if score is None else score
     check_name(score, list(ensemble.scores), "score")
     scores = ensemble.scores[score]
     span = _score_span(result, score)

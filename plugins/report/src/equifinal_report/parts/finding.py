@@ -9,7 +9,7 @@ from ..blocks import Blocks, Caution
 from ..privacy import file_name, without_folders
 from ..sampled import sampled
 from ..series import main_outputs, time_axis
-from ..terms import best_score, is_bayesian, is_prediction, leading_score, qualified
+from ..terms import is_bayesian, is_prediction, qualified
 from ..wording import BAND, counted, give_or_take, isolated, listing, moment, number, percent
 from .record import criterion_in_words, model_names
 
@@ -61,7 +61,7 @@ def finding(result: Result) -> Blocks:
 
 
 def _rejection(result: Result) -> Iterator[str]:
-    ensemble, name = result.ensemble, leading_score(result)
+    ensemble, name = result.ensemble, result.leading_score
     if ensemble.failed.all():
         yield "No run gave a value for every observation, so there is nothing to weigh or bound."
         return
@@ -69,7 +69,7 @@ def _rejection(result: Result) -> Iterator[str]:
         yield "Every run that meets the criteria has a likelihood of zero, so there are no bounds."
     else:
         yield f"No run meets {_criteria(result)}, so there are no bounds."
-    yield f"The best of them has {isolated(name)} = {number(best_score(result, name), 4)}."
+    yield f"The best of them has {isolated(name)} = {number(result.best_score(name), 4)}."
     yield (
         "That is a finding in itself: as far as this search can tell, the model cannot reproduce "
         "these data as closely as the study demands."
@@ -111,7 +111,7 @@ def _sample(result: Result) -> Iterator[str]:
     if summary["probability_sample"]:
         yield f"{weighted}, the kept runs are worth {size}."
     if not is_bayesian(result):
-        name = leading_score(result)
+        name = result.leading_score
         yield f"The best has {isolated(name)} = {number(summary['best']['scores'][name])}."
 
 

@@ -10,7 +10,7 @@ from ..drawing.sheet import MOST_NAMED_ROWS
 from ..figures import equifinality
 from ..figures.parameters import distributions, dotty
 from ..sampled import Sampled, sampled
-from ..terms import is_prediction, leading_score, weighted_name
+from ..terms import is_prediction, weighted_name
 from ..wording import counted, isolated, number
 
 MOST_PANELS = 40
@@ -39,7 +39,7 @@ def parameters(result: Result) -> Blocks:
         )
     if not result.ensemble.chains:
         yield Plot(
-            f"Dotty plots: {isolated(leading_score(result))} against each parameter, a dot a run. "
+            f"Dotty plots: {isolated(result.leading_score)} against each parameter, a dot a run. "
             "Where the best edge is flat, very different values fit equally well. Each panel has "
             f"a sample of the runs and those on that edge; the worst are out of view.{others}",
             functools.partial(dotty, result, names),

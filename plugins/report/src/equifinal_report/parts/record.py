@@ -12,7 +12,6 @@ from ..terms import is_prediction, structures
 from ..wording import counted, isolated, listing, moment, percent, round_number
 
 _MATHEMATICS = ("equations", "states", "expression")
-_STRUCTURE_KEYS = ("name", "probability", "parameters", "constraints")
 _LONGEST_VALUE = 4000
 _CHECKSUM_DIGITS = 16
 Lines = list[str | Listing]
@@ -24,11 +23,12 @@ def record(result: Result) -> Blocks:
         "The result holds only under these choices. Other priors, measures or criteria would give "
         "other bounds, and a reader is entitled to disagree with any of them."
     )
-    for name, structure in zip(model_names(result), structures(result), strict=True):
+    every = zip(model_names(result), structures(result), result.models, strict=True)
+    for name, structure, model in every:
         yield Heading(
             f"Structure {isolated(name)}" if "structures" in study else "Model and priors"
         )
-        yield from _structure(result, structure)
+        yield from _structure(result, structure, model)
     yield Heading("Data")
     yield Choices(list(_data(result)))
     yield Heading("Sampling and judging")
@@ -63,10 +63,7 @@ def criterion_in_words(result: Result, criterion: Mapping[str, Any]) -> str:
     return ", ".join(map(str, _component(result, criterion)))
 
 
-def _structure(result: Result, structure: Mapping[str, Any]) -> Blocks:
-    model = structure.get("model") or {
-        k: v for k, v in structure.items() if k not in _STRUCTURE_KEYS
-    }
+def _structure(result: Result, structure: Mapping[str, Any], model: Mapping[str, Any]) -> Blocks:
     entries: list[tuple[str, Lines]] = [("Model", _component(result, model))]
     if "probability" in structure:
         total = sum(each["probability"] for each in structures(result))

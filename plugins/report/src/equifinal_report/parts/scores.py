@@ -3,7 +3,7 @@
 from equifinal import Result
 
 from ..blocks import Blocks, Table
-from ..terms import best_score, is_prediction
+from ..terms import is_prediction
 from ..wording import number
 from .record import criterion_in_words
 
@@ -37,7 +37,7 @@ def scores_and_criteria(result: Result) -> Blocks:
 def _score_row(result: Result, name: str) -> list[str]:
     scores, direction = result.ensemble.scores[name], result.direction(name)
     kept = scores[result.ensemble.weighty]
-    best = best_score(result, name)
+    best = result.best_score(name)
     ends = (kept.min(), kept.max()) if len(kept) else (None, None)
     better = direction if isinstance(direction, str) else f"near {number(direction)}"
     return [name, better, *(number(value, 4) for value in (best, *ends))]
