@@ -3,8 +3,11 @@ import sys
 from pathlib import Path
 
 import pytest
+import typer
 
+from equifinal._cli.app import app
 from equifinal._components import CONTRACTS
+from equifinal._contracts.command import HOST_COMMANDS
 from equifinal._first_party import FIRST_PARTY
 from equifinal._registry import registry
 
@@ -74,3 +77,7 @@ def test_a_dry_run_refuses_the_folders_that_a_run_would_and_changes_none(line_fo
     assert "it is a file" in command(*dry, "line.csv/result")[1]
     assert command(*dry, "taken", "--overwrite")[0] == command(*dry, "new/result")[0] == 0
     assert contents() == before
+
+
+def test_the_kit_knows_the_hosts_commands():
+    assert set(typer.main.get_command(app).commands) == set(HOST_COMMANDS.split())

@@ -224,3 +224,74 @@ def test_a_plugin_adds_rows_and_folders_to_a_comparison(install, line_study, tmp
     install("kinds", listing_itself("comparison_rows", "kinds", rows))
     figures = equifinal.compare({"study": result, "notes": notes}).figures
     assert figures["result"] == {"study": True, "notes": False}
+
+
+def test_a_plugins_rows_replace_none_and_a_faulty_one_spoils_only_itself(install, line_study):
+    results = dict.fromkeys("ab", line_study().run(workers=1))
+    rows = 'def own(compared):\n    return {"a": {"status": "mine"}}'
+    install("greedy", listing_itself("comparison_rows", "rows", rows))
+    install("swapped", listing_itself("comparison_rows", "rows", rows.replace('"a"', '"row"')))
+    with pytest.warns(UserWarning, match='"swapped/rows" is left out.*must return'):
+        figures = equifinal.compare(results).figures
+    assert (figures["status"]["a"], figures["status (greedy)"]) == ("done", {"a": "mine"})
+
+
+def test_a_command_that_raises_is_named_and_may_still_set_its_status(install, command):
+    source = "import typer\ndef own(status: int):\n    raise typer.Exit(6 // status)"
+    install("manners", listing_itself("commands", "leave", source))
+    assert command("leave", 2) == (3, "")
+    status, printed = command("leave", 0)
+    assert (status, 'the command "manners/leave" raised ZeroDivisionError' in printed) == (1, True)
+
+
+def test_a_table_check_that_names_no_row_is_itself_named(install, line_study):
+    install("flags", listing_itself("table_checks", "flags", "def own(use):\n  use.numbers('f')"))
+    with pytest.raises(equifinal.InputError, match='"flags/flags": there is no column "f"'):
+        line_study()
+
+
+def test_a_table_check_that_returns_its_complaint_is_not_passed_over(install, line_study):
+    install("flags", listing_itself("table_checks", "flags", "def own(use):\n  return 'bad'"))
+    with pytest.raises(equifinal.PluginError, match="returned 'bad'"):
+        line_study()
+
+
+@pytest.mark.parametrize(
+    ("kind", "name", "signature", "said"),
+    [
+        ("table_checks", "flags", "()", "cannot take its arguments"),
+        ("commands", "greet", "(name: 'Absent')", "Absent"),
+        ("commands", "run", "()", "hides it"),
+        ("functions", "log", "(x)", "hides it"),
+    ],
+)
+def test_check_finds_a_function_that_can_never_run(install, command, kind, name, signature, said):
+    install("slips", listing_itself(kind, name, f"def own{signature}:\n    pass"))
+    status, printed = command("check", "slips")
+    assert (status, said in printed) == (1, True)
+
+
+def test_functions_of_one_name_are_told_apart_and_a_masked_value_is_none(install, line_study):
+    def observed(formula):
+        data = {"file": {"x": [1.0, 2, 3]}, "derived": {"y": formula}, "observed": {"y": "y"}}
+        return line_study(data=data, criteria=[], likelihood=[]).run().bounds.observed.tolist()
+
+    install("one", listing_itself("functions", "f", "def own(x):\n    return 2 * x"))
+    masking = "import numpy as np\ndef own(x):\n    return np.ma.masked_greater(x, 2)"
+    install("two", listing_itself("functions", "f", masking))
+    with pytest.raises(equifinal.InputError, match=r"Write `one/f`\(...\) or `two/f`"):
+        observed("f(x)")
+    assert observed("`one/f`(x)") == [2, 4, 6]
+    with pytest.raises(equifinal.InputError, match=r"row 3.*comes to nan"):
+        observed("`two/f`(x)")
+
+
+def test_a_result_tells_of_a_plugin_that_was_disabled_or_has_changed(install, line_study):
+    install("trial")
+    install("broken", "raise ImportError('gone')")
+    result = line_study().run(workers=1)
+    assert 'The plugin "broken" is disabled' in str(result)
+    assert "made with version" not in str(equifinal.revise(result))
+    result.record["versions"]["trial"] = "1.0"
+    for again in equifinal.revise(result), equifinal.predict(result, {"x": [1.0, 2]}):
+        assert 'made with version 1.0 of "trial", and this with 2.5' in str(again)

@@ -104,11 +104,11 @@ def blamed(component: object) -> Iterator[None]:
 
 
 @contextmanager
-def survived(extra: str) -> Iterator[None]:
+def survived(extra: str, but: type[Exception] = OSError) -> Iterator[None]:
     """Turn a fault in an analysis or a report into a warning, so that the result is not lost."""
     try:
         yield
-    except OSError:
+    except (OSError, but):
         raise
     except Exception as error:
         warnings.warn(f"{extra} is left out: it raised {explain(error)}", stacklevel=3)

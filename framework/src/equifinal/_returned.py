@@ -11,6 +11,8 @@ from ._errors import PluginError
 def checked_array(returned: Any, shape: tuple[int, ...], component: object, wanted: str) -> Floats:
     """`returned` as floats of exactly this shape: broadcasting would hide a fault."""
     try:
+        if hasattr(returned, "filled"):  # A masked value is none.
+            returned = returned.astype(float).filled(np.nan)
         array = np.asarray(returned, dtype=float)
     except (TypeError, ValueError):
         array = None

@@ -3,8 +3,10 @@ import pytest
 from sklearn.linear_model import LinearRegression
 from sklearn.tree import DecisionTreeClassifier
 
+from equifinal import Storable
 
-class Banded(LinearRegression):
+
+class Banded(Storable, LinearRegression):
     waived_checks = {"check_dtype_object": "it is slow"}  # noqa: RUF012
 
     def predict_interval(self, X, level=0.95):
@@ -15,6 +17,12 @@ class Banded(LinearRegression):
 
     def describe(self):
         return f"slopes {self.coef_}"
+
+    def to_dict(self):
+        return {"slopes": self.coef_, "intercept": self.intercept_}
+
+    def restore(self, fitted):
+        self.coef_, self.intercept_ = np.array(fitted["slopes"]), fitted["intercept"]
 
 
 def broken(**members):
@@ -48,6 +56,8 @@ BROKEN = [
     ("intervals-ordered", broken(reach=lambda self, level: [-1, 0, 1]), "(n, 2)"),
     ("intervals-nested", broken(reach=lambda self, level: [level - 1, 1 - level]), "higher level"),
     ("describes", broken(describe=lambda self: None), "no text"),
+    ("saves", broken(to_dict=lambda self: {"slopes": self.coef_, "intercept": 7}), "otherwise"),
+    ("saves", broken(to_dict=lambda self: {"all": self}), "cannot be saved"),
 ]
 
 

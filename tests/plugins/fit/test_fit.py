@@ -185,3 +185,17 @@ def test_an_empty_input_that_leaves_no_row_is_named():
     table = {"x": [1.0, 2, 3], "z": [np.nan] * 3, "y": [2.0, 4, 5]}
     with pytest.raises(InputError, match='no value at all in "z"'):
         equifinal_fit.fit(LinearRegression(), table, "y", columns=["x", "z"])
+
+
+@pytest.mark.parametrize(
+    ("member", "body", "said"),
+    [
+        ("predict_interval", lambda self, X, alpha=0.05: np.zeros((len(X), 2)), "level"),
+        ("predict_interval", lambda self, X, level: np.tile([1, 0], (len(X), 1)), "upper end"),
+        ("plot", lambda self, X, y: "figure.png", "must return a figure"),
+    ],
+)
+def test_a_learner_that_breaks_its_contract_is_blamed(member, body, said):
+    learner = type("Slip", (LinearRegression,), {member: body})()
+    with pytest.raises(equifinal.PluginError, match=said):
+        equifinal_fit.fit(learner, {"x": [1.0, 2, 3], "y": [2.0, 4, 5]}, "y", cv=0).plot()

@@ -33,7 +33,7 @@ class Means(equifinal.Storable, MultiOutputMixin, RegressorMixin, BaseEstimator)
         return np.tile(self.means_, (len(X), 1))
 
     def predict_interval(self, X, level=0.95):
-        return self.predict(X)[..., None] * [0.9, 1.1]
+        return np.sort(self.predict(X)[..., None] * [0.9, 1.1])
 
     def to_dict(self):
         return {"means": self.means_}

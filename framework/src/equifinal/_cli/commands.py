@@ -1,12 +1,11 @@
 """The group of commands: the host's own, and those that plugins list."""
 
-from collections.abc import Callable
 from typing import Any
 
-import typer
 from typer.core import TyperGroup
 
-from .._errors import InputError, blamed, survived
+from .._contracts.command import as_command
+from .._errors import InputError, survived
 from .._first_party import install_advice
 
 
@@ -22,8 +21,9 @@ class Commands(TyperGroup):
             from .._registry import registry
 
             if registry().called("command", cmd_name):
-                function = registry().find("command", cmd_name).load()
-                self.add_command(_command(cmd_name, function))
+                listing = registry().find("command", cmd_name)
+                called = f'the command "{listing.qualified_name}"'
+                self.add_command(as_command(cmd_name, listing.load(), called))
             elif advice := install_advice("command", cmd_name, registry().names):
                 raise InputError(f'no command is named "{cmd_name}". {advice}')
             else:
@@ -36,10 +36,3 @@ class Commands(TyperGroup):
         for name in map(registry().shortest_name, registry().listings("command")):
             with survived(f'the command "{name}"'):
                 self.get_command(ctx, name)
-
-
-def _command(name: str, function: Callable[..., None]) -> Any:
-    alone = typer.Typer(add_completion=False, rich_markup_mode=None)
-    alone.command(name, context_settings=getattr(function, "context_settings", None))(function)
-    with blamed(f'the command "{name}"'):
-        return typer.main.get_command(alone)

@@ -8,6 +8,7 @@ import attrs
 
 from .._components import Used
 from .._errors import InputError
+from .._registry import registry
 from .._results.folder import open_result
 from .._results.result import Result
 from .._study.assembly import Assembly
@@ -105,6 +106,17 @@ def check_same_draws(earlier: Mapping[str, Any], record: Mapping[str, Any]) -> N
     old_code, new_code = (list(x["checksums"]["models"].values()) for x in (earlier, record))
     if old_code != new_code:
         raise InputError("the model's code or files have changed since the result was made.")
+
+
+def changed_plugins(earlier: Mapping[str, Any], record: Mapping[str, Any]) -> list[str]:
+    """A plugin's code is known only by its version. An upgrade must not lock a result away."""
+    before, now = earlier["versions"], record["versions"]
+    return [
+        f'The result was made with version {before[name]} of "{name}", and this with {now[name]}. '
+        "If its models or functions changed, run the study again."
+        for name in registry().names
+        if name in before and name in now and before[name] != now[name]
+    ]
 
 
 def origin(kind: str, result: Result) -> dict[str, Any]:

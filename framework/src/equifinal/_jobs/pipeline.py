@@ -106,6 +106,8 @@ def _with_periods(assembly: Assembly) -> Dataset:
 
 
 def _assumptions(assembly: Assembly) -> Iterator[str]:
+    for plugin in (plugin for plugin in registry().plugins if plugin.error):
+        yield f'The plugin "{plugin.name}" is disabled, so its checks and analyses were not run.'
     for problem in assembly.problems:
         with survived(f"what {problem.model} notes"):
             yield from problem.model.component.notes(

@@ -14,7 +14,15 @@ from .._results.result import Result
 from .._study.dataset import Dataset
 from .._study.judge import Judge
 from .._study.record import record_of
-from .earlier import ResultOrFolder, check_same_draws, keys_of, opened, origin, rebuilt
+from .earlier import (
+    ResultOrFolder,
+    changed_plugins,
+    check_same_draws,
+    keys_of,
+    opened,
+    origin,
+    rebuilt,
+)
 from .new_groups import with_new_groups
 from .pipeline import How, carry_out
 from .prediction_rows import at_times, on_table
@@ -54,6 +62,7 @@ def predict(
     problems = [attrs.evolve(x, dataset=dataset, judge=judge) for x in assembly.problems]
     problems, ensemble, drawn = with_new_groups(problems, assembly.dataset, earlier.ensemble)
     notes = [f"For the new groups, each run drew {quoted(drawn)} from the prior."] if drawn else []
+    notes += changed_plugins(earlier.record, record)
     return carry_out(
         study,
         attrs.evolve(assembly, problems=problems),

@@ -25,7 +25,15 @@ from .._study.record import record_of
 from .._study.times import Moment
 from .._text_table import duration
 from .changes import changed
-from .earlier import ResultOrFolder, check_same_draws, keys_of, opened, origin, rebuilt
+from .earlier import (
+    ResultOrFolder,
+    changed_plugins,
+    check_same_draws,
+    keys_of,
+    opened,
+    origin,
+    rebuilt,
+)
 from .pipeline import How, carry_out
 from .study import Study
 from .tightening import check_tightened
@@ -86,7 +94,8 @@ def revise(
     before = rebuilt(earlier, keys_of(earlier))._assembly.judge if check else None
 
     def draw(engine: Engine) -> tuple[Ensemble, SamplingReport]:
-        ensemble, report = earlier.ensemble, attrs.evolve(earlier.sampling, notes=())
+        notes = changed_plugins(earlier.record, record)
+        ensemble, report = earlier.ensemble, attrs.evolve(earlier.sampling, notes=notes)
         kept = _kept_scores(earlier, record)
         if before:
             check_tightened(before, assembly.judge, ensemble)

@@ -11,7 +11,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from .._errors import InputError, located
+from .._errors import InputError, explain, located
 
 FORMAT = "equifinal learner"
 VERSION = 1
@@ -86,7 +86,7 @@ class Storable:
         except (InputError, MemoryError):
             raise
         except Exception as error:  # Whatever a learner trips over here came from the file.
-            raise _damaged(f"{type(error).__name__}: {error}") from error
+            raise _damaged(explain(error)) from error
 
 
 def _restored(learner_class: Any, document: dict[str, Any]) -> Any:

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import attrs
 import numpy as np
 
-from .._errors import InputError, blamed, survived
+from .._errors import InputError, PluginError, survived
 from .._registry import registry
 from .._study.times import spelled_time
 from .._tables.writing import write_csv
@@ -121,12 +121,24 @@ def _opened(given: Result | str | os.PathLike[str]) -> Result | Path:
 
 
 def _added(compared: Mapping[str, Result | Path]) -> dict[str, dict[str, Any]]:
-    added: dict[str, dict[str, Any]] = {}
+    """A row that is taken already is marked with its plugin's name."""
+    added: dict[str, dict[str, Any]] = {name: {} for name in compared}
+    ours = {name: _figures(x) if isinstance(x, Result) else {} for name, x in compared.items()}
     for listing in registry().listings("comparison-rows"):
-        with blamed(f'the comparison "{listing.qualified_name}"'):
-            for name, rows in listing.load()(compared).items():
-                added.setdefault(name, {}).update(rows)
-    return {name: added[name] for name in compared if name in added}
+        with survived(f'"{listing.qualified_name}"', but=InputError):
+            for name, rows in _checked_rows(listing.load()(compared), compared).items():
+                for row, figure in rows.items():
+                    taken = row in ours[name] or row in added[name]
+                    added[name][f"{row} ({listing.plugin})" if taken else str(row)] = figure
+    return {name: rows for name, rows in added.items() if rows}
+
+
+def _checked_rows(given: Any, names: Collection[str]) -> Mapping[str, Mapping[Any, Any]]:
+    if not isinstance(given, Mapping) or not all(
+        name in names and isinstance(rows, Mapping) for name, rows in given.items()
+    ):
+        raise PluginError(f"it must return {{name: {{row: figure}}}}, not {given!r:.80}")
+    return given
 
 
 def _figures(result: Result) -> dict[str, Any]:

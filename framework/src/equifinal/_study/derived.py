@@ -100,7 +100,7 @@ class _ColumnReader(Reader):
                     (condition, self.number(yes), self.number(no)),
                 )
             case ast.Call(ast.Name(name), arguments, keywords) if name.casefold() not in FUNCTIONS:
-                return self._listed_call(name, arguments, keywords)
+                return self._listed_call(self._spelling(name), arguments, keywords)
         return super().number(node)
 
     def condition(self, node: ast.expr) -> Formula:
@@ -179,8 +179,11 @@ class _ColumnReader(Reader):
 
 
 def _listed(name: str) -> Callable[..., Any]:
-    if registry().called("function", name):
-        return registry().find("function", name).load()
+    if len(found := registry().called("function", name)) > 1:
+        choices = " or ".join(f"`{listing.qualified_name}`(...)" for listing in found)
+        raise InputError(f'several plugins have a function "{name}". Write {choices}.')
+    if found:
+        return found[0].load()
     known = [*(listing.name for listing in registry().listings("function")), *FUNCTIONS]
     advice = install_advice("function", name, registry().names) or did_you_mean(name, known)
     raise InputError(f'there is no function "{name}". {advice}')

@@ -6,7 +6,7 @@ import attrs
 import numpy as np
 
 from .._arrays import Floats, Ints
-from .._errors import Gathering, blamed
+from .._errors import Gathering, InputError, PluginError, blamed
 from .._registry import registry
 from .._tables.table import Table
 from .observed import Reading
@@ -40,6 +40,19 @@ def check_table(source: Source, inputs: Sequence[str], readings: Iterable[Readin
     )
     errors = Gathering()
     for listing in registry().listings("table-check"):
-        with errors.check(source.table.name), blamed(f'the table check "{listing.name}"'):
-            listing.load()(use)
+        called = f'the table check "{listing.qualified_name}"'
+        with errors.check(), blamed(called):
+            _apply(listing.load(), use, called)
     errors.settle()
+
+
+def _apply(check: Callable[[TableUse], object], use: TableUse, called: str) -> None:
+    """An error that names no row says whose it is, since the study may never have asked for it."""
+    try:
+        returned = check(use)
+    except InputError as error:
+        if error.place in ("", use.table.name):
+            error.place = f"{use.table.name}, by {called}"
+        raise
+    if returned is not None:
+        raise PluginError(f"{called} returned {returned!r:.60}; to refuse, it raises InputError.")

@@ -11,6 +11,7 @@ import numpy as np
 
 from .._contracts.example import Example
 from . import _criteria, _densities, _learners, _measures, _models, _sampled, _samplers
+from ._functions import check_callable
 from ._rule import Breach, Inapplicable, Notes, Rule, given, rules
 from ._subjects import Subject, installed, subjects
 
@@ -29,7 +30,7 @@ def reachable(subject: Subject) -> None:
     if subject.kind in _TRIALS:
         _trials(subject)
     else:
-        subject.load()
+        check_callable(subject.kind, subject.name, subject.load())
 
 
 def _trials(subject: Subject) -> list[Any]:

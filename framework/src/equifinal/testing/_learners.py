@@ -12,8 +12,9 @@ from .._arrays import Floats
 from .._components import use
 from .._contracts.example import Example
 from .._errors import did_you_mean
+from .._learners.storage import Storable
 from . import strategies
-from ._arrays import TOLERANCE, shaped
+from ._arrays import TOLERANCE, expect_same, shaped
 from ._rule import Breach, given, may_refuse, only_if, rules, spelled_error
 from ._search import for_all
 
@@ -155,6 +156,25 @@ def describes(trial: LearnerTrial) -> None:
     trial.on_tables(holds, 2)
 
 
+def saves(trial: LearnerTrial) -> None:
+    """If it is `Storable`, it predicts the same after it has been saved and loaded."""
+    only_if(isinstance(trial.learner, Storable), "it is not Storable")
+
+    def holds(fitted: Any, X: Floats, y: Any) -> None:
+        loaded = type(fitted).from_json(fitted.to_json())
+        before, after = (shaped(each.predict(X), (len(X),), "(n,)") for each in (fitted, loaded))
+        expect_same("Once loaded, it predicts otherwise.", after, before, TOLERANCE)
+
+    trial.on_tables(holds, 2)
+
+
 RULES = rules(
-    "learner", predicts, waivers, estimator_checks, intervals_ordered, intervals_nested, describes
+    "learner",
+    predicts,
+    waivers,
+    estimator_checks,
+    intervals_ordered,
+    intervals_nested,
+    describes,
+    saves,
 )

@@ -79,10 +79,15 @@ def _interval(learner: Any, X: pd.DataFrame, weights: Floats | None, level: floa
         return None
     method = learner.predict_interval
     try:
-        return np.asarray(method(X, level, **offer(method, sample_weight=weights)))
+        ends = np.asarray(method(X, level=level, **offer(method, sample_weight=weights)))
     except InputError as error:  # It took these rows to predict, so only intervals are beyond it.
         warnings.warn(f"No intervals: {error}", stacklevel=1)
         return None
+    if ends.shape[-1:] == (2,) and (ends[..., 0] > ends[..., 1]).any():
+        raise PluginError(
+            f"the learner {name_of(learner)} gave intervals with the upper end first."
+        )
+    return ends
 
 
 def _add_details(

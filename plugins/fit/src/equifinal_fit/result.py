@@ -9,7 +9,7 @@ from typing import Any
 import attrs
 import pandas as pd
 
-from equifinal import Storable, TableLayout, quoted
+from equifinal import PluginError, Storable, TableLayout, quoted
 
 from . import files, folder, summary
 from .abilities import calling, name_of, offer
@@ -65,7 +65,11 @@ class Fit:
         examples, level = self.examples, self.predictor.level
         extra = offer(self.learner.plot, sample_weight=examples.weights, level=level)
         with calling(name_of(self.learner)):
-            return self.learner.plot(examples.X, examples.y, **extra)
+            figure = self.learner.plot(examples.X, examples.y, **extra)
+        if figure is not None and not hasattr(figure, "savefig"):
+            problem = f"plot() returned a {type(figure).__name__}; it must return a figure."
+            raise PluginError(f"the learner {name_of(self.learner)}: {problem}")
+        return figure
 
     def write(
         self,

@@ -1,6 +1,5 @@
 """Tables in NONMEM's layout, whose columns have fixed meanings that a study must not overlook."""
 
-
 import numpy as np
 
 from equifinal import Bools, Floats, Gathering, InputError, TableUse

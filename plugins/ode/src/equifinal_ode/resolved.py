@@ -75,12 +75,15 @@ class ResolvedODE(Model):
         return OdeSimulator(solvers, schedules, data.rows)
 
     def notes(self, data: ModelData) -> list[str]:
-        if self.start is not None or data.start == 0:
-            return []
-        return [
-            f"The initial values hold at the first time, {data.start:g}. If the experiment began "
-            'earlier, set "start" under [model].'
-        ]
+        notes = []
+        if data.dated and (data.times % 1).any():
+            notes.append("The times are dates, so every rate is per day, and not per hour.")
+        if self.start is None and data.start != 0:
+            notes.append(
+                f"The initial values hold at the first time, {data.start:g}. If the experiment "
+                'began earlier, set "start" under [model].'
+            )
+        return notes
 
     def periods(self, data: ModelData) -> Ints | None:
         numbers = np.ones(data.rows, dtype=np.int64)

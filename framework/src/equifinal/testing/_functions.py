@@ -1,0 +1,35 @@
+"""What can be checked, without calling it, of a function that a supporting hook lists."""
+
+import inspect
+from typing import Any
+
+from .._contracts.command import HOST_COMMANDS, as_command
+from .._expressions import FUNCTIONS
+from ._rule import Breach
+
+_ARGUMENTS = {
+    "table-check": ["use"],
+    "analysis": ["result", "workbench"],
+    "section": ["result"],
+    "report": ["result", "path"],
+    "comparison": ["comparison", "path"],
+    "comparison-rows": ["compared"],
+    "example": ["folder"],
+}
+_TAKEN = {"command": HOST_COMMANDS.split(), "function": list(FUNCTIONS)}
+
+
+def check_callable(kind: str, name: str, function: Any) -> None:
+    if not callable(function):
+        raise Breach("It cannot be called.", repr(function), "a function")
+    if name.casefold() in _TAKEN.get(kind, ()):
+        raise Breach(f"The host's own {kind} of that name hides it.", name, "another name")
+    if kind == "command":
+        as_command(name, function, "making a command of it")
+    if kind in _ARGUMENTS:
+        signature, given = inspect.signature(function), _ARGUMENTS[kind]
+        try:
+            signature.bind(*given)
+        except TypeError:
+            expected = f"({', '.join(given)})"
+            raise Breach("It cannot take its arguments.", str(signature), expected) from None
