@@ -44,12 +44,16 @@ from ._errors import blamed as blamed
 from ._errors import did_you_mean as did_you_mean
 from ._errors import located as located
 from ._errors import quoted as quoted
+from ._expressions import ARITHMETIC as ARITHMETIC
+from ._garbage import uncollected as uncollected
 from ._hooks import hookimpl as hookimpl
 from ._jobs.claiming import save_result as save_result
 from ._jobs.predicting import predict as predict
 from ._jobs.revising import revise as revise
 from ._jobs.study import Study as Study
 from ._jobs.study_file import load_study as load_study
+from ._labels import level_name as level_name
+from ._labels import shortened as shortened
 from ._learners.seeding import seeded as seeded
 from ._learners.storage import Storable as Storable
 from ._option_types import shown as shown

@@ -37,7 +37,7 @@ FUNCTIONS: dict[str, np.ufunc] = {
     "min": np.minimum,
     "max": np.maximum,
 }
-_ARITHMETIC: dict[type, np.ufunc] = {
+ARITHMETIC: dict[type, np.ufunc] = {
     ast.Add: np.add,
     ast.Sub: np.subtract,
     ast.Mult: np.multiply,
@@ -162,10 +162,10 @@ class Reader:
                 return float(value)
             case ast.Name() | ast.Attribute() if name := dotted_name(node):
                 return self.name(name)
-            case ast.UnaryOp(op, operand) if type(op) in _ARITHMETIC:
-                return Operation(_ARITHMETIC[type(op)], (self.number(operand),))
-            case ast.BinOp(left, op, right) if type(op) in _ARITHMETIC:
-                return Operation(_ARITHMETIC[type(op)], (self.number(left), self.number(right)))
+            case ast.UnaryOp(op, operand) if type(op) in ARITHMETIC:
+                return Operation(ARITHMETIC[type(op)], (self.number(operand),))
+            case ast.BinOp(left, op, right) if type(op) in ARITHMETIC:
+                return Operation(ARITHMETIC[type(op)], (self.number(left), self.number(right)))
             case ast.BinOp(op=ast.BitAnd() | ast.BitOr()):
                 raise InputError('write "and" and "or" in place of "&" and "|".')
             case ast.Call(function, arguments, []) if name := dotted_name(function):

@@ -5,7 +5,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from sklearn.utils.validation import check_array, validate_data
 
-from equifinal import Floats, InputError, Ints
+from equifinal import Floats, InputError, Ints, level_name
 
 Cells: TypeAlias = Any  # one column: a NumPy array or a pandas Series
 
@@ -109,9 +109,3 @@ def as_levels(cells: Cells) -> tuple[list[str], Ints]:
             cells = cells.map(level_name, na_action="ignore")
         codes, levels = pd.factorize(cells, sort=True)
     return [level_name(level) for level in levels], np.asarray(codes, np.int64)
-
-
-def level_name(value: Any) -> str:
-    """Levels match by name, so 3 is the same level whether a reader made it 3, 3.0 or "3"."""
-    whole = isinstance(value, float | np.floating) and float(value).is_integer()
-    return str(int(value) if whole else value)

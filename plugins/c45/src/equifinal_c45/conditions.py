@@ -8,7 +8,8 @@ from typing import NamedTuple, TypeAlias
 import attrs
 import numpy as np
 
-from .cells import level_name
+from equifinal import level_name
+
 from .columns import Column
 from .target import Target
 from .tree import Tree

@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
 from matplotlib.textpath import text_to_path
 
-from equifinal import Floats
+from equifinal import Floats, shortened
 
 from .conditions import Wording
 from .outline import Line, outline, verdict
@@ -31,7 +31,7 @@ def tree_figure(wording: Wording, confusion: Floats | None) -> Figure:
     ends = [line for line in lines if line.label is not None]
     xs, ys = _positions(lines)
     tree_width = max(xs) + _BAR + 2 * _PAD + max(_width(_verdict(end, wording)) for end in ends)
-    names = [_clipped(name, _LONGEST) for name in wording.classes]
+    names = [shortened(name, _LONGEST) for name in wording.classes]
     if len(names) > _MOST_CLASSES:
         names, confusion = [], None
     name_width = max(map(_width, names), default=0.0)
@@ -54,7 +54,7 @@ def tree_figure(wording: Wording, confusion: Floats | None) -> Figure:
         if line.label is not None:
             _draw_end(page, line, x, y, _verdict(line, wording), colours)
     if names:
-        _draw_key(page, names, colours, _clipped(wording.outcome, _LONGEST), tree_width + 0.3)
+        _draw_key(page, names, colours, shortened(wording.outcome, _LONGEST), tree_width + 0.3)
     if confusion is not None:
         left, top = _MARGIN + tree_width + name_width + 0.8, _HEADING + key_height + 0.3
         place = (left / width, 1 - (top + table) / height, table / width, table / height)
@@ -84,7 +84,7 @@ def _positions(lines: Sequence[Line]) -> tuple[list[float], list[float]]:
 def _draw_heading(page: Axes, wording: Wording, ends: Sequence[Line]) -> None:
     leaves = sum(end.leaves for end in ends)
     part = f", folded into {len(ends)}" if leaves > len(ends) else ""
-    title = f"C4.5 tree for {_clipped(wording.outcome, _LONGEST)}: "
+    title = f"C4.5 tree for {shortened(wording.outcome, _LONGEST)}: "
     title += "one leaf" if leaves == 1 else f"{leaves:,} leaves{part}"
     page.text(0, -0.42, title, fontweight="bold", **_PLAIN).set_fontsize(11)
     note = "Each end has a bar of class shares, and its class (training weight/weight wrong)."
@@ -149,18 +149,14 @@ def _colours(wording: Wording) -> Any:
 
 
 def _verdict(line: Line, wording: Wording) -> str:
-    return _clipped(verdict(line, wording), 2 * _LONGEST + 12)
+    return shortened(verdict(line, wording), 2 * _LONGEST + 12)
 
 
 def _wrapped(text: str) -> str:
     """At most two lines. A long label loses its middle, since the test is at its end."""
-    clipped = _clipped(text, 2 * _LONGEST)
+    clipped = shortened(text, 2 * _LONGEST)
     first, *rest = textwrap.wrap(clipped, _LONGEST) or [""]
     return f"{first}\n{clipped[len(first) :].strip()}" if rest else first
-
-
-def _clipped(text: str, most: int) -> str:
-    return text if len(text) <= most else f"{text[: most // 2 - 1]}…{text[-(most // 2) :]}"
 
 
 def _width(text: str) -> float:

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils.validation import column_or_1d
 
-from equifinal import Bools, Floats, InputError, Ints, located
+from equifinal import Bools, Floats, InputError, Ints, level_name, located
 
-from .cells import as_numbers, cell_by_cell, holds_numbers, is_categorical, level_name
+from .cells import as_numbers, cell_by_cell, holds_numbers, is_categorical
 from .grading import edges_for, grades_of
 from .options import TargetGrading
 

@@ -16,7 +16,7 @@ import numpy as np
 from formulaic import transforms
 from formulaic.transforms import contrasts
 
-from equifinal import InputError, did_you_mean
+from equifinal import ARITHMETIC, InputError, did_you_mean
 
 MOST_BASIS_COLUMNS = 200
 
@@ -46,15 +46,7 @@ _CONTRASTS: dict[str, Any] = {
     "diff": contrasts.DiffContrasts,
 }
 _OPERATORS: dict[type, Callable[..., Any]] = {
-    ast.Add: np.add,
-    ast.Sub: np.subtract,
-    ast.Mult: np.multiply,
-    ast.Div: np.divide,
-    ast.FloorDiv: np.floor_divide,
-    ast.Mod: np.mod,
-    ast.Pow: np.power,
-    ast.USub: np.negative,
-    ast.UAdd: np.positive,
+    **ARITHMETIC,
     ast.BitAnd: np.logical_and,
     ast.BitOr: np.logical_or,
     ast.Invert: np.logical_not,

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from scipy import special
 
-from equifinal import Floats, Ints
+from equifinal import Floats, Ints, shortened
 
 from .design import Design, Sample
 from .line import Estimate, Line, Points
@@ -43,7 +43,7 @@ def draw(
             _terms(axes["terms"], design, line, level)
         part = f" ({len(shown):,} of {count:,} rows shown)" if len(shown) < count else ""
         axes["main"].set_title(
-            f"Least squares for {_short(str(design.response))}{part}", loc="left"
+            f"Least squares for {shortened(str(design.response))}{part}", loc="left"
         )
         _residuals(axes, rows, shown, timed=sample.times is not None)
         for panel in axes.values():
@@ -85,7 +85,7 @@ def _curve(axes: Axes, design: Design, line: Line, x: Floats, y: Floats, level: 
     if design.inputs.dated:
         axes.xaxis_date()
     _keep_near(axes, np.concatenate([y, back(centre[(grid >= x.min()) & (grid <= x.max())])]))
-    axes.set(xlim=grid[[0, -1]], xlabel=_short(design.inputs.names[0]), ylabel=_target(design))
+    axes.set(xlim=grid[[0, -1]], xlabel=shortened(design.inputs.names[0]), ylabel=_target(design))
     axes.legend(loc="upper left", bbox_to_anchor=(1.01, 1), frameon=False)
 
 
@@ -123,7 +123,9 @@ def _terms(axes: Axes, design: Design, line: Line, level: float) -> None:
     strongest = 1 + np.argsort(-np.abs(t[1:]), kind="stable")[:MOST_TERMS]
     places = np.arange(len(strongest))
     axes.barh(places, t[strongest], color=np.where(clear[strongest], BLUE, GREY), height=0.6)
-    axes.set_yticks(places, [_short(design.names[i - 1], 24) for i in strongest], parse_math=False)
+    axes.set_yticks(
+        places, [shortened(design.names[i - 1], 24) for i in strongest], parse_math=False
+    )
     axes.axvline(0, color=INK, lw=0.8)
     axes.set(xlabel="t (grey: the interval includes 0)", ylim=(max(len(places), 5) - 0.5, -0.5))
 
@@ -156,8 +158,4 @@ def _scatter(axes: Axes, x: Floats, y: Floats, label: str | None = None) -> None
 
 
 def _target(design: Design) -> str:
-    return _short(design.response.name or "y")
-
-
-def _short(name: str, most: int = 50) -> str:
-    return name if len(name) <= most else f"{name[: most // 2]}…{name[1 - most // 2 :]}"
+    return shortened(design.response.name or "y")

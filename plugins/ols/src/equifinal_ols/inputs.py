@@ -14,7 +14,7 @@ import pandas as pd
 from scipy import sparse
 from sklearn.utils import check_array, column_or_1d
 
-from equifinal import Floats, InputError, did_you_mean
+from equifinal import Floats, InputError, did_you_mean, level_name
 
 from .times import as_days
 
@@ -159,17 +159,11 @@ class Inputs:
             return _numbers(series, name)
         codes, found = pd.factorize(series)
         known = {level: float(code) for code, level in enumerate(self.levels[name])}
-        for level in map(label, found):
+        for level in map(level_name, found):
             if level not in known:
                 hint = did_you_mean(level, known)
                 raise InputError(f'"{name}" had no level "{level}" when it was fitted. {hint}')
-        return np.array([*(known[label(level)] for level in found), np.nan])[codes]
-
-
-def label(level: Any) -> str:
-    """A level as text, the same for 1 and 1.0."""
-    whole = isinstance(level, float | np.floating) and level.is_integer()
-    return str(int(level) if whole else level)
+        return np.array([*(known[level_name(level)] for level in found), np.nan])[codes]
 
 
 def _series(table: pd.DataFrame, names: list[str] | None) -> list[pd.Series]:
@@ -180,13 +174,13 @@ def _series(table: pd.DataFrame, names: list[str] | None) -> list[pd.Series]:
 def _levels(series: pd.Series, name: str) -> list[str]:
     """The levels of a categorical or text column, and none for any other."""
     if isinstance(series.dtype, pd.CategoricalDtype):
-        return [label(level) for level in series.cat.categories]
+        return [level_name(level) for level in series.cat.categories]
     if series.dtype.kind != "O" or as_days(series[:0]) is not None:
         return []
     values = series.dropna().unique()
     if all(isinstance(value, numbers.Number | np.bool_) for value in values):
         return []
-    levels = sorted({label(value) for value in values})
+    levels = sorted({level_name(value) for value in values})
     numeric = pd.to_numeric(pd.Series(levels), errors="coerce").notna().to_numpy()
     if numeric.mean() > 0.5:
         example = levels[numeric.argmin()]

@@ -10,11 +10,10 @@ from formulaic.formula import SimpleFormula
 from formulaic.parser.types import Factor, Term
 from formulaic.transforms import C
 
-from equifinal import Bools, Floats, InputError, shown
+from equifinal import Bools, Floats, InputError, level_name, shown
 
 from .expressions import Categories
 from .formulas import evaluator, explained
-from .inputs import label
 from .limits import require_size
 
 
@@ -52,14 +51,14 @@ class Terms:
 
     def _coded(self, key: str, found: Categories) -> tuple[Any, int, Bools]:
         present = pd.Categorical(found.values).remove_unused_categories()
-        present = present.rename_categories(label)
+        present = present.rename_categories(level_name)
         if key not in self.learned["levels"]:
             if len(present.categories) == len(present) > 10:
                 raise InputError("every row has a level of its own. Leave this column out.")
             self.learned["levels"][key] = list(present.categories)
         levels = self.learned["levels"][key]
         if isinstance(getattr(found.contrast, "base", None), int | float):
-            found.contrast.base = label(found.contrast.base)
+            found.contrast.base = level_name(found.contrast.base)
         known = present.set_categories(levels)
         return C(pd.Series(known), found.contrast), len(levels), known.isna()
 

@@ -1,12 +1,10 @@
 """The report: one HTML file that needs no network and runs no script."""
 
 import functools
-import gc
 import itertools
 import os
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from html import escape
 from pathlib import Path
 
@@ -14,7 +12,7 @@ import attrs
 import jinja2
 
 import equifinal
-from equifinal import Result
+from equifinal import Result, uncollected
 
 from .blocks import MOST_ROWS, Block, Blocks, Caution, Plot
 from .drawing.style import styled
@@ -67,7 +65,7 @@ class Drawn:
 
 def report(result: Result) -> Report:
     """The whole report of a result."""
-    with styled(), _uncollected():
+    with styled(), uncollected():
         parts = list(_Writer(result).parts())
     page = _template().render(
         headline=finding.headline(result),
@@ -82,18 +80,6 @@ def report(result: Result) -> Report:
 def write_report(result: Result, path: str | os.PathLike[str]) -> None:
     """Write the report of a result to a file."""
     report(result).save(path)
-
-
-@contextmanager
-def _uncollected() -> Iterator[None]:
-    """Figures hold so many small objects that searching for garbage adds a third to the time."""
-    collecting = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if collecting:
-            gc.enable()
 
 
 def _outline(result: Result) -> dict[str, Callable[[Result], Blocks]]:

@@ -8,7 +8,7 @@ from matplotlib import colormaps, rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure, SubFigure
 
-from equifinal import Floats
+from equifinal import Floats, shortened
 
 from ..algebra.symbolic import symbolic, text
 from ..algebra.trees import Node, inputs_of
@@ -57,9 +57,9 @@ def _band(
     main = band.add_subplot(grid[:, 0])
     along = next_input(finding.formula, finding.order) or 0
     _family(main, finding, names, along, x, y)
-    main.set(xlabel=_short(names[along]), ylabel=_short(output))
+    main.set(xlabel=shortened(names[along]), ylabel=shortened(output))
     if layer:
-        main.set_title(_short(f"{output} = {text(layer.function)}", 80), loc="left", fontsize=9)
+        main.set_title(shortened(f"{output} = {text(layer.function)}", 80), loc="left", fontsize=9)
         parts = dict(
             zip(layer.parameters, peeled(finding.formula, along).parts.values(), strict=True)
         )
@@ -116,7 +116,7 @@ def _family(
         line = np.repeat(settings[:, [curve]], len(sweep), axis=1)
         line[along] = sweep
         label = ", ".join(
-            f"{_short(names[index], 18)} = {line[index, 0]:.3g}" for index in others[:5]
+            f"{shortened(names[index], 18)} = {line[index, 0]:.3g}" for index in others[:5]
         )
         # A label that starts with an underscore would be left out of the legend.
         axes.plot(
@@ -173,16 +173,16 @@ def _parameter(axes: Axes, layer: Layer, name: str, part: Node, names: Sequence[
         if high > low:  # one curve that barely determines it must not flatten the rest
             axes.set_ylim(max(bottom, 2 * low - high), min(top, 2 * high - low))
         axes.legend(frameon=False, fontsize=8)
-    axes.set_title(_short(f"{name} = {text(layer.parameters[name])}", 40), loc="left", fontsize=9)
-    axes.set(xlabel=_short(across) if len(inputs) == 1 else f"{name} by its formula", ylabel=name)
+    axes.set_title(
+        shortened(f"{name} = {text(layer.parameters[name])}", 40), loc="left", fontsize=9
+    )
+    axes.set(
+        xlabel=shortened(across) if len(inputs) == 1 else f"{name} by its formula", ylabel=name
+    )
 
 
 def _residuals(axes: Axes, fitted: Floats, y: Floats, output: str) -> None:
     rows = np.random.default_rng(0).permutation(len(y))[:_MOST_POINTS]
     axes.scatter(fitted[rows], (y - fitted)[rows], s=6, color=_INK, alpha=0.5, lw=0)
     axes.axhline(0, color=_GREY, lw=0.8)
-    axes.set(xlabel=f"fitted {_short(output, 36)}", ylabel="residual")
-
-
-def _short(name: str, most: int = 50) -> str:
-    return name if len(name) <= most else name[: most - 1] + "…"
+    axes.set(xlabel=f"fitted {shortened(output, 36)}", ylabel="residual")
