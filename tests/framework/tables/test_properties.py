@@ -6,7 +6,7 @@ import datetime
 import io
 
 import numpy as np
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
@@ -26,6 +26,12 @@ PIECES = [*'\n\n\n\n,,,;\t "#-:', *CELLS]
         max_size=8,
     ),
     kept=st.sampled_from(["a", "ab", "tab", "ats", "sa", "tabs"]),
+)
+@example(
+    rows=[(datetime.datetime(2000, 1, 1), 0.0, 0.0, x) for x in ("1", "%", "#2", "'#")], kept="sa"
+)
+@example(
+    rows=[(datetime.datetime(2000, 1, 1), 0.0, 0.0, x) for x in ("1", "%", "#2", "'#")], kept="as"
 )
 def test_what_is_written_is_read_back_exactly(tmp_path_factory, rows, kept):
     path = tmp_path_factory.getbasetemp() / "written.csv"

@@ -60,13 +60,18 @@ def is_word(cell: str) -> bool:
     return not is_gap(cell) and not is_value(cell)
 
 
-def needs_guard(text: str) -> bool:
-    """Whether text is written behind an apostrophe: it would pass for a formula or a gap."""
-    return bool(_FORMULA.match(text)) or (text.lstrip("'") or "'") in GAPS
+def needs_guard(text: str, leading: bool) -> bool:
+    """Whether text is written behind an apostrophe: it would pass for a formula or a gap or, if it
+    is `leading` its row, for a comment."""
+    bare = text.lstrip("'")
+    if leading and bare.startswith(("#", "%", "!", "//", "```")):
+        return True
+    return bool(_FORMULA.match(text)) or (bare or "'") in GAPS
 
 
 def unguarded(cell: str) -> str:
-    return cell[1:] if cell.startswith("'") and needs_guard(cell) else cell
+    guarded = cell.startswith("'") and needs_guard(cell, leading=True)
+    return cell[1:] if guarded else cell
 
 
 def spelled(value: Any, decimal: str | None = None) -> str:

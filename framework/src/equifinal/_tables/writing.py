@@ -31,14 +31,19 @@ def write_csv(path: str | os.PathLike[str], columns: Mapping[str, ArrayLike]) ->
         groups += [run] if floating else [[array] for array in run]
     step, empty = 1 + _BLOCK_CELLS // len(arrays), b"," * (len(arrays) - 1)
     with Path(path).open("wb") as file:
-        file.write(b",".join(map(_text, columns)) + b"\n")
+        file.write(b",".join(_text(name, i == 0) for i, name in enumerate(columns)) + b"\n")
         for start in range(0, len(arrays[0]), step):
             blocks = ([array[start : start + step] for array in group] for group in groups)
-            parts = [_SPELLERS.get(block[0].dtype.kind, _texts)(*block) for block in blocks]
+            parts = [_cells(block, leading=i == 0) for i, block in enumerate(blocks)]
             rows = parts[0] if len(parts) == 1 else list(map(b",".join, zip(*parts, strict=True)))
             if empty in rows:  # which a reader could not tell from no row at all
                 rows = [b"NaN" + row if row == empty else row for row in rows]
             file.write(b"\n".join(rows) + b"\n")
+
+
+def _cells(block: list[NDArray[Any]], leading: bool) -> list[bytes]:
+    speller = _SPELLERS.get(block[0].dtype.kind)
+    return speller(*block) if speller else _texts(block[0], leading)
 
 
 def _in_coarsest_unit(column: NDArray[Any]) -> NDArray[Any]:
@@ -68,9 +73,9 @@ def _dates(column: NDArray[Any]) -> list[bytes]:
     return np.where(np.isnat(column), b"", column.astype(bytes)).tolist()
 
 
-def _texts(column: NDArray[Any]) -> list[bytes]:
+def _texts(column: NDArray[Any], leading: bool) -> list[bytes]:
     labels = ["" if _is_missing(value) else str(value) for value in column.tolist()]
-    spellings = {label: _text(label) for label in set(labels)}
+    spellings = {label: _text(label, leading) for label in set(labels)}
     return [spellings[label] for label in labels]
 
 
@@ -78,8 +83,8 @@ def _is_missing(value: Any) -> bool:
     return value is None or (isinstance(value, float) and value != value)
 
 
-def _text(text: str) -> bytes:
-    if needs_guard(text) and not _NUMBER.fullmatch(text):
+def _text(text: str, leading: bool) -> bytes:
+    if needs_guard(text, leading or text.startswith("'")) and not _NUMBER.fullmatch(text):
         text = f"'{text}"
     if _NEEDS_QUOTES.search(text):
         text = '"' + text.replace('"', '""') + '"'
