@@ -154,11 +154,27 @@ def test_a_prediction_needs_no_observations_and_keeps_the_weights(line_folder, c
     assert "is a prediction" in command("revise", "new", "--out", "again")[1]
 
 
-def test_observations_in_a_predictions_table_are_judged_as_held_out(line_study, line_data):
-    result = line_study().run()
-    assert (
-        equifinal.predict(result, line_data).summary["validation"]["crps"] == result.summary["crps"]
-    )
+def test_only_observations_that_were_not_scored_are_judged_as_held_out(line_study, line_data):
+    result = line_study({name: column[:25] for name, column in line_data.items()}).run()
+    whole = equifinal.predict(result, line_data)
+    assert whole.bounds.held_out.tolist() == [0] * 25 + [1] * 15
+    assert whole.summary["crps"] == result.summary["crps"]
+    assert "15 held-out observations" in str(whole)
+    other = equifinal.predict(result, line_data | {"y": line_data["y"] + 0.1})
+    assert other.bounds.held_out.all()
+
+
+def test_a_scenario_is_named_and_not_judged_against_what_really_happened(line_study, line_data):
+    scenario = equifinal.predict(line_study().run(), {"file": line_data, "derived.x": "0.8 * x"})
+    assert scenario.bounds.observed.isna().all()
+    assert "read with derived.x = 0.8 * x" in str(scenario)
+    assert "it is a scenario" in str(scenario)
+
+
+def test_a_revision_drops_what_the_sampler_said_of_the_old_weights(line_study):
+    result = line_study(sampler={"use": "adaptive", "runs": 2000}).run()
+    assert equifinal.revise(result).summary["diagnostics"] == result.summary["diagnostics"] != {}
+    assert equifinal.revise(result, {"criteria.min": 0.95}).summary["diagnostics"] == {}
 
 
 def test_a_prediction_at_later_dates_keeps_the_origin_of_time(

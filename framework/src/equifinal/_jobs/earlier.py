@@ -23,7 +23,7 @@ def opened(result: ResultOrFolder) -> Result:
     if not isinstance(result, Result | str | os.PathLike):
         raise InputError(f"this takes a result or its folder, not a {type(result).__name__}.")
     result = result if isinstance(result, Result) else open_result(result)
-    if result.record.get("origin", {}).get("kind") == "prediction":
+    if result.is_prediction:
         raise InputError("this is a prediction. Start from the result that it was made from.")
     return result
 

@@ -23,6 +23,7 @@ from .earlier import (
     origin,
     rebuilt,
 )
+from .known_rows import with_known_rows
 from .new_groups import with_new_groups
 from .pipeline import How, carry_out
 from .prediction_rows import at_times, on_table
@@ -40,7 +41,7 @@ def predict(
     """The same weighted runs, simulated on the table `data`, at the given `times`, or both.
 
     The table is read as the study's own was; a dict with `file` can change those keys. It needs no
-    observations, and any that it has are judged as held out. `model` supplies a script's function
+    observations, and new ones are judged as held out. `model` supplies a script's function
     again, for a result that was opened from its folder. `how` takes the options of `Study.run`.
     """
     if data is None and times is None:
@@ -52,16 +53,19 @@ def predict(
     assembly, record = study._assembly, record_of(study._assembly)
     check_same_draws(earlier.record, record)
     dataset, about = assembly.dataset, origin("prediction", earlier)
+    notes: list[str] = []
     if data is not None:
         dataset, table = on_table(assembly, record, data)
         about |= table
+        dataset, notes = with_known_rows(dataset, earlier)
+        notes += [f"The table was read with {x} = {y}." for x, y in table["changes"].items()]
     if times is not None:
         dataset, grid = at_times(dataset, assembly.models, times)
         about |= grid
     judge = _without_unknown_noise(assembly.judge, dataset)
     problems = [attrs.evolve(x, dataset=dataset, judge=judge) for x in assembly.problems]
     problems, ensemble, drawn = with_new_groups(problems, assembly.dataset, earlier.ensemble)
-    notes = [f"For the new groups, each run drew {quoted(drawn)} from the prior."] if drawn else []
+    notes += [f"For the new groups, each run drew {quoted(drawn)} from the prior."] if drawn else []
     notes += changed_plugins(earlier.record, record)
     return carry_out(
         study,

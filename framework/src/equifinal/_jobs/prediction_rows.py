@@ -57,6 +57,7 @@ def on_table(
     return dataset, {
         "data": table.name,
         "checksum": table.checksum,
+        "changes": {key: str(value) for key, value in changes.items() if key != "file"},
         "keys": repr(attrs.evolve(data, file=None)),
     }
 

@@ -186,11 +186,13 @@ def _check_same_scores(earlier: Result, revised: Ensemble, why: str) -> None:
 def _reweighed(
     before: Ensemble, after: Ensemble, report: SamplingReport
 ) -> tuple[Ensemble, SamplingReport]:
-    """Chains whose draws no longer weigh the same are an importance sample, and a smaller one."""
-    if not before.chains or np.allclose(before.weights, after.weights, rtol=1e-9, atol=0):
+    """What the sampler said of the old weights no longer holds. Chains whose draws no longer weigh
+    the same are an importance sample, and a smaller one."""
+    if np.allclose(before.weights, after.weights, rtol=1e-9, atol=0):
+        return after, report
+    report = attrs.evolve(report, diagnostics={}, parameter_diagnostics={})
+    if not before.chains:
         return after, report
     share = after.kish_size / before.kish_size if before.kish_size else 0.0
     size = report.size_of(before) * min(share, 1.0)
-    return attrs.evolve(after, chains=0), attrs.evolve(
-        report, effective_size=size, parameter_diagnostics={}
-    )
+    return attrs.evolve(after, chains=0), attrs.evolve(report, effective_size=size)

@@ -100,6 +100,11 @@ class Result:
         return [{key: x[key] for key in x if key not in own} for x in study["structures"]]
 
     @property
+    def is_prediction(self) -> bool:
+        """Whether its rows are other than those that weighed its runs."""
+        return self.record.get("origin", {}).get("kind") == "prediction"
+
+    @property
     def leading_score(self) -> str:
         """The first that weighs the runs, or else the first of all."""
         return next(iter(self.record["study"]["likelihood"] or self.ensemble.scores))
@@ -130,7 +135,7 @@ class Result:
         spans = [
             x["rows"]
             for x in self.record["scores"].values()
-            if output in x["outputs"] and x["observed"]
+            if output in x["outputs"] and x["observed"] and not self.is_prediction
         ]
         scored = np.any(
             [(first <= cells.rows) & (cells.rows <= last) for first, last in spans], axis=0

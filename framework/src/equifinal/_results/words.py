@@ -20,7 +20,7 @@ _POOR_COVERAGE = 0.5
 
 def in_words(result: Result) -> str:
     summary = result.summary
-    if result.record.get("origin", {}).get("kind") == "prediction":
+    if result.is_prediction:
         rows, runs = len(result.data) - result.data.warmup, len(result.ensemble.members[0])
         outputs = ", ".join(result.data.cells)
         opening = f"Bounds of {outputs} on {rows:,} rows, from the {runs:,} runs that have weight."

@@ -15,10 +15,6 @@ def is_bayesian(result: Result) -> bool:
     return formal and result.summary["probability_sample"]
 
 
-def is_prediction(result: Result) -> bool:
-    return result.record.get("origin", {}).get("kind") == "prediction"
-
-
 def weighted_name(result: Result) -> str:
     return "posterior" if is_bayesian(result) else "behavioural"
 

@@ -9,7 +9,7 @@ from ..blocks import Blocks, Caution
 from ..privacy import file_name, without_folders
 from ..sampled import sampled
 from ..series import main_outputs, time_axis
-from ..terms import is_bayesian, is_prediction, qualified
+from ..terms import is_bayesian, qualified
 from ..wording import BAND, counted, give_or_take, isolated, listing, moment, number, percent
 from .record import criterion_in_words, model_names
 
@@ -28,7 +28,7 @@ def headline(result: Result) -> str:
     held, count = _pooled_coverage(result)
     held_out = "held-out " * bool(_coverages(result, held_out=True))
     test = f"hold {percent(held / count, 0)} of the {held_out}observations" if count else ""
-    if is_prediction(result):
+    if result.is_prediction:
         outputs = listing(main_outputs(result), 3)
         return f"A prediction of {outputs}" + f", whose bounds {test}" * bool(test)
     if result.ensemble.chains and any("r_hat" in x for x in summary["parameters"].values()):
@@ -44,7 +44,7 @@ def headline(result: Result) -> str:
 def subject(result: Result) -> str:
     """The model, the data and the period."""
     origin, times = result.record.get("origin", {}), time_axis(result)[1][result.data.warmup :]
-    file = origin.get("data") if is_prediction(result) else result.record["study"]["data"]["file"]
+    file = origin.get("data") if result.is_prediction else result.record["study"]["data"]["file"]
     period = f"{moment(times.min())} to {moment(times.max())}" * (times.dtype.kind == "M")
     facts = [listing(model_names(result), 4), isolated(file_name(file or "")), period]
     return " \N{MIDDLE DOT} ".join(filter(None, facts))
@@ -86,7 +86,7 @@ def _criteria(result: Result) -> str:
 def _sample(result: Result) -> Iterator[str]:
     summary, ensemble = result.summary, result.ensemble
     size = counted(round(summary["effective_size"] or 0), "independent draw")
-    if is_prediction(result):
+    if result.is_prediction:
         kept = counted(len(ensemble.members[0]), "parameter set")
         yield f"The {kept} of an earlier study were run again, with the same weights."
         return
@@ -166,7 +166,7 @@ def _bounds(result: Result) -> Iterator[str]:
 
 
 def _parameters(result: Result) -> Iterator[str]:
-    if is_prediction(result):
+    if result.is_prediction:
         return
     every = sampled(result)
     if is_bayesian(result) and 0 < len(every) <= 2 * _FEW:
@@ -199,7 +199,7 @@ def _constraint(result: Result) -> Iterator[str]:
 def _cautions(result: Result) -> Iterator[str]:
     summary = result.summary
     yield from (f"Not converged. {problem}" for problem in summary["problems"])
-    if summary["failed"] and not is_prediction(result):
+    if summary["failed"] and not result.is_prediction:
         reasons = sorted(summary["failures"].items(), key=lambda item: -item[1])
         usual = "; ".join(f"{reason.rstrip('.')} ({count:,})" for reason, count in reasons[:_FEW])
         yield f"{summary['failed']:,} of {counted(summary['runs'], 'run')} failed: {usual}."

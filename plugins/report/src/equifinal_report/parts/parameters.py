@@ -10,7 +10,7 @@ from ..drawing.sheet import MOST_NAMED_ROWS
 from ..figures import equifinality
 from ..figures.parameters import distributions, dotty
 from ..sampled import Sampled, sampled
-from ..terms import is_prediction, weighted_name
+from ..terms import weighted_name
 from ..wording import counted, isolated, number
 
 MOST_PANELS = 40
@@ -29,7 +29,7 @@ def parameters(result: Result) -> Blocks:
             if result.ensemble.chains and diagnosed
             else _table(result, weighted)
         )
-    if is_prediction(result):
+    if result.is_prediction:
         return
     if weighted:
         yield Plot(

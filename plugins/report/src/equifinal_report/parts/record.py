@@ -8,7 +8,7 @@ from equifinal import Result
 
 from ..blocks import Blocks, Choices, Heading, Listing, Table
 from ..privacy import file_name, without_folders
-from ..terms import is_prediction, structures
+from ..terms import structures
 from ..wording import counted, isolated, listing, moment, percent, round_number
 
 _MATHEMATICS = ("equations", "states", "expression")
@@ -84,17 +84,17 @@ def _structure(result: Result, structure: Mapping[str, Any], model: Mapping[str,
 
 def _data(result: Result) -> Iterator[tuple[str, Lines]]:
     study, data, origin = result.record["study"], result.data, result.record.get("origin", {})
-    yield "Calibration table" if is_prediction(result) else "Table", _table(result, study["data"])
+    yield "Calibration table" if result.is_prediction else "Table", _table(result, study["data"])
     for table in study["observations"]:
         yield "Observations", _table(result, table)
-    if is_prediction(result):
+    if result.is_prediction:
         source = counted(origin["times"], "given time") if "times" in origin else origin["data"]
         yield "Predicted for", [without_folders(source, result)]
     times = data.times[data.warmup :]
     period = f"{counted(len(times), 'row')}, {moment(times.min())} to {moment(times.max())}"
     warmed = data.warmup and "times" not in origin
     yield "Period", [period + f", after {data.warmup:,} of warm-up" * bool(warmed)]
-    if data.held_out.any() and not is_prediction(result):
+    if data.held_out.any() and not result.is_prediction:
         held = data.times[data.held_out]
         yield "Held out", [f"{moment(held.min())} to {moment(held.max())}"]
 

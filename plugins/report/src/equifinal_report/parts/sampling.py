@@ -9,13 +9,13 @@ from ..blocks import Blocks, Plot, Table
 from ..figures.parameters import trace
 from ..figures.sampling import sample_size
 from ..sampled import sampled
-from ..terms import is_prediction, qualified
+from ..terms import qualified
 from ..wording import isolated, number, percent, round_number
 from .parameters import drawn
 
 
 def sample(result: Result) -> Blocks:
-    if result.ensemble.chains and not is_prediction(result) and (every := sampled(result)):
+    if result.ensemble.chains and not result.is_prediction and (every := sampled(result)):
         names, others = drawn(every)
         yield Plot(
             "Each chain's draws in the order they were made, thinned. Chains that have converged "

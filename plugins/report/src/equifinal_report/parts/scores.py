@@ -3,7 +3,6 @@
 from equifinal import Result
 
 from ..blocks import Blocks, Table
-from ..terms import is_prediction
 from ..wording import number
 from .record import criterion_in_words
 
@@ -12,7 +11,7 @@ def scores_and_criteria(result: Result) -> Blocks:
     """Only where there is more to say than the finding has said."""
     ensemble, criteria = result.ensemble, result.record["study"]["criteria"]
     explained = "rejection" in result.findings
-    if ensemble.failed.all() or is_prediction(result):
+    if ensemble.failed.all() or result.is_prediction:
         return
     weighing = result.record["study"]["likelihood"] if ensemble.chains else ()
     if len(ensemble.scores) > max(len(weighing), 1):

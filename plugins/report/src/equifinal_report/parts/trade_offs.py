@@ -7,14 +7,14 @@ from equifinal import Result
 from ..blocks import Blocks, Heading, Plot, Table
 from ..figures import equifinality, pairs
 from ..sampled import sampled
-from ..terms import is_bayesian, is_prediction, qualified
+from ..terms import is_bayesian, qualified
 from ..wording import isolated, listing, number
 
 _CLEAR_CORRELATION = 0.3
 
 
 def trade_offs(result: Result) -> Blocks:
-    if result.status == "rejected" or is_prediction(result):
+    if result.status == "rejected" or result.is_prediction:
         return
     found = result.findings.get("interactions")
     if found and found.summary["pairs"] and not is_bayesian(result):
