@@ -166,3 +166,16 @@ def test_a_lone_negative_among_flows_is_a_code_but_not_among_whole_numbers(code)
     with pytest.raises(equifinal.InputError, match="looks like a code"):
         table.numbers("flow")
     assert table.numbers("level").min() == -1
+
+
+@pytest.mark.parametrize(("ours", "theirs"), [("1", "1.0"), ("S2", "s2"), ("a-1", "A 1")])
+def test_a_label_that_another_table_respells_is_no_new_experiment(ours, theirs):
+    model = {"use": "ode", "states": {"y": 1}, "equations": "dy/dt = -gain", "experiments": "id"}
+    keys = {"data": {"t": [0], "id": [ours]}, "model": model, "measures": "mae", "likelihood": []}
+
+    def readings(label):
+        return {"file": {"t": [1], "id": [label], "y": [0.5]}, "observed": {"y": "y"}}
+
+    assert len(study(readings("new"), **keys).simulate({"gain": 1})) == 2
+    with pytest.raises(equifinal.InputError, match=f'row 1: "{theirs}" is "{ours}"'):
+        study(readings(theirs), **keys)

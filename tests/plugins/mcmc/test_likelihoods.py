@@ -171,3 +171,11 @@ def test_ar1_is_the_multivariate_normal_of_its_times(layout, options, step, seri
 def test_ar1_refuses_times_that_it_would_misread(times, said):
     with pytest.raises(InputError, match=said):
         AutoRegressive().bind(cells(times=np.array(times, dtype=float)))
+
+
+def test_a_limit_in_another_unit_does_not_censor_everything_unseen():
+    measure = Gaussian(sigma=1, censored_below=50)
+    with pytest.raises(InputError, match="every observation is censored"):
+        measure.bind(Observations(np.array([0.05, 2.8, 1.3, 0.4])))
+    undetected = measure.bind(Observations(np.array([50.0, 25, 0])))
+    assert undetected(np.full((1, 3), 50.0)) == pytest.approx(3 * np.log(0.5))

@@ -1,5 +1,6 @@
 """Reading observations from wide or long tables, and finding the rows that they belong to."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -66,6 +67,8 @@ class Rows:
             table.text(name if table.find(name) else column)
             for name, column in label_columns.items()
         ]
+        for name, its in zip(self.labels, labels, strict=True):
+            _refuse_respelt(its, lines, self.labels[name], table.place)
         common = np.result_type(times, self.times)
         known = self._index(_keys(self.times.astype(common), list(self.labels.values())))
         keys = _keys(times.astype(common), labels)
@@ -89,6 +92,24 @@ class Rows:
     @staticmethod
     def _index(keys: list[tuple[Any, ...]]) -> dict[tuple[Any, ...], int]:
         return {key: row for row, key in reversed(list(enumerate(keys)))}
+
+
+def _refuse_respelt(
+    labels: NDArray[Any], lines: Ints, known: NDArray[Any], place: Callable[[int], str]
+) -> None:
+    """The subject "1.0" or "s2" would be a new one, with none of the inputs of "1" or "S2"."""
+    usual = {_essence(label): label for label in set(known)}
+    for label in sorted(set(labels[lines]) - set(known)):
+        if meant := usual.get(_essence(label)):
+            problem = f'"{label}" is "{meant}" in the table of [data]. Spell them alike.'
+            raise InputError(problem, place(int(lines[labels[lines] == label][0])))
+
+
+def _essence(label: str) -> str | float:
+    try:
+        return float(label)
+    except ValueError:
+        return re.sub(r"[\W_]", "", label).casefold()
 
 
 def _keys(times: NDArray[Any], labels: list[NDArray[Any]]) -> list[tuple[Any, ...]]:

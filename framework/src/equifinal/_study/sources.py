@@ -100,7 +100,9 @@ class Source:
                 if isinstance(self.section, Data) and name in self.section.inputs:
                     advice = f'`inputs` takes {name} from "{self.section.inputs[name]}".'
                 else:
-                    advice = did_you_mean(name, [*readers, *self.table.columns])
+                    advice = did_you_mean(
+                        name, (x for x in (*readers, *self.table.columns) if x != name)
+                    )
                 raise InputError(f'nothing uses the derived column "{name}". {advice}')
         errors.settle()
 

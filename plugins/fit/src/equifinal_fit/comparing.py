@@ -19,6 +19,10 @@ def coverage_of_fits(compared: Mapping[str, Result | Path]) -> dict[str, dict[st
 def _rows(path: Path) -> dict[str, Any]:
     try:
         record = json.loads(path.read_bytes())
+        if "learner" not in record:
+            raise InputError(
+                "this folder holds predictions, and no fit to compare.", str(path.parent)
+            )
         rows = {"model": record["learner"], "status": "done"}
         tail, target = 50 * (1 - record["level"]), record["target"]
         for prefix, key in ("", "training"), ("cross-validated, ", "cross_validated"):
@@ -28,6 +32,8 @@ def _rows(path: Path) -> dict[str, Any]:
                     rows["bounds"] = f"{tail:g}-{100 - tail:g}%"
                     rows[f"{prefix}{name}: coverage"] = skill["coverage"]
                     rows[f"{prefix}{name}: mean width"] = skill["width"]
+    except InputError:
+        raise
     except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise InputError("this is not as `equifinal fit` wrote it.", str(path)) from error
     return rows

@@ -1,8 +1,12 @@
-"""Whether the data of a rainfall-runoff study can be in the units that its model takes."""
+"""Whether the data of a rainfall-runoff study can be what its model takes."""
+
+from collections.abc import Iterator
 
 import numpy as np
 
-from equifinal import Finding, Result, Workbench
+from equifinal import Finding, Floats, Result, Workbench
+
+from .discharge import depth_of_a_cubic_metre
 
 # Glaciers, springs and gauges that miss snow can bring a runoff ratio somewhat above 1.
 _RUNOFF_RATIOS = (0.002, 2.0)
@@ -19,16 +23,42 @@ def water_balance(result: Result, bench: Workbench) -> Finding | None:
 
     if not any(isinstance(model, RainfallRunoff) for model in bench.models):
         return None
-    rain, doubts, summary = data.inputs["rain"].mean(), [], {}
-    if "flow" in data.observed_outputs and rain > 0:
-        summary["runoff_ratio"] = ratio = np.nanmean(data.cells["flow"].values) / rain
+    depths, summary = _observed_depths(result, bench), {}
+    doubts = list(_doubts_of_forcing(result))
+    if depths is not None and (rain := data.inputs["rain"].mean()) > 0:
+        summary["runoff_ratio"] = ratio = np.nanmean(depths) / rain
         if len(data) >= _FEWEST_ROWS and not _RUNOFF_RATIOS[0] < ratio < _RUNOFF_RATIOS[1]:
             doubts.append(
                 f"The observed flow is {ratio:.3g} times the rain. Check the units: the model "
-                "takes both as mm a row, and cfs_to_mm or m3s_to_mm converts a discharge."
+                "takes flow and rain as mm a row, and discharge as cubic metres a second. "
+                "cfs_to_mm or m3s_to_mm converts a discharge to a flow."
             )
+        if negative := np.count_nonzero(depths < 0):
+            doubts.append(
+                f"{negative:,} of the observed flows are negative, and were scored. If they mark "
+                "gaps, list their value in `missing`."
+            )
+    return Finding(summary, "\n".join(doubts))
+
+
+def _observed_depths(result: Result, bench: Workbench) -> Floats | None:
+    """In mm a row."""
+    data, km2 = result.data, getattr(bench.models[0], "km2", None)
+    if "flow" in data.observed_outputs:
+        return data.cells["flow"].values
+    if "discharge" in data.observed_outputs and km2 and len(data) > 1:
+        return data.cells["discharge"].values * depth_of_a_cubic_metre(
+            km2, np.diff(data.elapsed).mean()
+        )
+    return None
+
+
+def _doubts_of_forcing(result: Result) -> Iterator[str]:
+    data = result.data
     if data.times.dtype.kind == "M" and len(data) > 1:
         pet = data.inputs["pet"].mean() / np.diff(data.elapsed).mean()
         if pet > _MOST_PET_A_DAY:
-            doubts.append(f"PET averages {pet:.3g} a day. Check the units: it must be mm a row.")
-    return Finding(summary, "\n".join(doubts))
+            yield f"PET averages {pet:.3g} a day. Check the units: it must be mm a row."
+    scored = [score["rows"][0] for score in result.record["scores"].values()]
+    if len(data) >= _FEWEST_ROWS and min(scored) == 0:
+        yield "There is no warm-up, so the stores' arbitrary start is scored too. Set `warmup`."

@@ -52,6 +52,9 @@ class Independent(Likelihood):
         refuse(observed, floor >= ceiling, "`censored_below` must be under `censored_above`.")
         values = np.clip(observed.values, floor, ceiling)
         low, high = values == floor, values == ceiling
+        if (low | high).all() and len(np.unique(observed.values[observed.values != values])) > 2:
+            problem = "every observation is censored. Give the limit in the observations' unit."
+            refuse(observed, observed.values != values, problem)
         self.check(attrs.evolve(observed, values=values), ~(low | high))
         any_low, any_high = low.any(), high.any()
 
