@@ -155,6 +155,7 @@ def test_a_prediction_needs_no_observations_and_keeps_the_weights(line_folder, c
 
 
 def test_only_observations_that_were_not_scored_are_judged_as_held_out(line_study, line_data):
+    line_data["y"][3] = np.nan
     result = line_study({name: column[:25] for name, column in line_data.items()}).run()
     whole = equifinal.predict(result, line_data)
     assert whole.bounds.held_out.tolist() == [0] * 25 + [1] * 15

@@ -16,7 +16,8 @@ _SCENARIO = (
 
 
 def with_known_rows(new: Dataset, earlier: Result) -> tuple[Dataset, list[str]]:
-    """Those that were scored are not held out. Under other inputs, none can test the bounds."""
+    """Those that were scored are not held out, nor the gaps among them. Under other inputs, none
+    can test the bounds."""
     old, held_out, scenario = earlier.data, new.held_out.copy(), False
     for output in new.observed_outputs:
         ours, theirs = _same_cells(new, old, output)
@@ -25,6 +26,9 @@ def with_known_rows(new: Dataset, earlier: Result) -> tuple[Dataset, list[str]]:
         if 2 * len(ours) > min(_count(new, output), _count(old, output)):
             held_out[rows[earlier.judged_cells(output)[theirs]]] = False
             scenario |= _other_inputs(new, old, rows, old_rows)
+    observed = np.concatenate([x.rows[~np.isnan(x.values)] for x in new.cells.values()])
+    gaps = np.setdiff1d(np.arange(np.flatnonzero(~held_out).max(initial=0)), observed)
+    held_out[gaps] = False
     if not scenario:
         return attrs.evolve(new, held_out=held_out), []
     cells = {x: attrs.evolve(c, values=np.full(len(c.rows), np.nan)) for x, c in new.cells.items()}
