@@ -1,8 +1,11 @@
 """A table in NONMEM's layout is checked whatever the model."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
+from numpy import exp, nan
 
 import equifinal
 
@@ -73,3 +76,71 @@ def test_a_row_that_is_marked_as_a_comment_is_not_read_as_data(tmp_path):
         study({}, {}, file=path, inputs={"x": "AMT"})
     path.write_text(text.replace("\nC", "\n#"))
     assert study({}, {}, file=path, inputs={"x": "AMT"}).run().bounds.observed.tolist() == [1, 3, 2]
+
+
+def dosed(table, doses, derived=None, data=None, **model):
+    """What is left in each row of doses into `y`, which decays at the rate 0.1 an hour."""
+    model |= {"use": "ode", "states": {"y": 0, "z": 0}, "doses": doses}
+    model.setdefault("equations", "dy/dt = -k * y\ndz/dt = 0")
+    made = equifinal.Study(
+        data={"file": table, "derived": derived, "observed": {"y": "DV"}, **(data or {})},
+        model=model,
+        parameters={"k": "uniform(0, 1)"},
+        sampler={"use": "monte-carlo", "runs": 64},
+        measures="rmse",
+    )
+    return made.simulate({"k": 0.1}).y.to_numpy()
+
+
+TWICE = {"TIME": [0, 1, 12, 13], "AMT": [2, 0, 2, 0], "DV": [nan, 90, nan, 120]}
+
+
+@pytest.mark.parametrize("amount", ["AMT", "dose_per_kg"])
+def test_a_gap_in_a_weight_does_not_lose_a_dose(amount):
+    table = {amount if name == "AMT" else name: cells for name, cells in TWICE.items()}
+    doses, derived = {"y": "mg"}, {"mg": f"{amount} * WT"}
+    with pytest.raises(equifinal.InputError, match=r"row 3.*WT is empty"):
+        dosed(table | {"WT": [50, nan, nan, nan]}, doses, derived)
+    found = dosed(table | {"WT": [50, nan, 50, nan]}, doses, derived)
+    assert found[-1] == pytest.approx(100 * (exp(-1.3) + exp(-0.1)), 1e-5)
+
+
+def test_a_weight_is_needed_only_where_a_dose_rests_on_it():
+    table = TWICE | {"CMT": [1, 1, 2, 1], "WT": [50, nan, nan, nan]}
+    derived = {"a": "AMT * WT if CMT == 1 else nan", "b": "AMT if CMT == 2 else nan"}
+    assert dosed(table, {"y": "a", "z": "b"}, derived)[-1] == pytest.approx(100 * exp(-1.3), 1e-5)
+    repeated = table | {"AMT": [2] * 4, "CMT": [1] * 4, "WT": [50, 50, nan, nan]}
+    found = dosed(repeated, {"y": {"amount": "mg", "times": [0]}}, {"mg": "AMT * WT"})
+    assert found[-1] == pytest.approx(100 * exp(-1.3), 1e-5)
+
+
+def test_a_dosing_record_needs_an_amount_though_it_may_be_0():
+    table = TWICE | {"EVID": [1, 0, 1, 0]}
+    with pytest.raises(equifinal.InputError, match=r"row 3.*Give its amount"):
+        dosed(table | {"AMT": [2, nan, nan, nan]}, {"y": "AMT"})
+    found = dosed(table | {"AMT": [2, nan, 0, nan]}, {"y": "AMT"})
+    assert found[-1] == pytest.approx(2 * exp(-1.3), 1e-5)
+
+
+def test_doses_into_several_compartments_must_be_told_apart():
+    table = TWICE | {"CMT": [1, 3, 2, 3], "ROUTE": [0, 0, 1, 1], "WT": [50, 50, 60, 60]}
+    with pytest.raises(equifinal.InputError, match=r"row 3.*CMT 2 and an earlier one 1"):
+        dosed(table, {"y": {"amount": "AMT", "fraction": "WT / 50"}})
+    by_route = {x: {"amount": "AMT", "only": {"ROUTE": code}} for code, x in enumerate("yz")}
+    assert dosed(table, by_route)[-1] == pytest.approx(2 * exp(-1.3), 1e-5)
+    both = dosed(table, {"y": {"amount": "AMT", "only": {"CMT": [1, 2]}}})
+    np.testing.assert_array_equal(both, dosed(table | {"CMT": [1, 2, 1, 3]}, {"y": "AMT"}))
+
+
+def test_an_interval_and_a_rate_beside_clock_times_are_not_taken_to_be_by_the_day():
+    table = {"DATE": ["2024-03-15", "2024-03-16"], "TIME": ["08:00", "06:00"], "DV": [nan, 1]}
+    table |= {"AMT": [100, 0], "ADDL": [1, 0], "II": [12, 0], "RATE": [50, 0]}
+    course, derived = {"amount": "AMT", "additional": "ADDL", "every": "II", "rate": "RATE"}, {}
+    equations = "dy/dt = -24 * k * y\ndz/dt = 0"
+    for key, formula in ("every", "II / 24"), ("rate", "RATE * 24"):
+        with pytest.raises(equifinal.InputError, match=f"row 1.*{re.escape(formula)}"):
+            dosed(table, {"y": course}, derived, equations=equations)
+        course[key] += "_days"
+        derived[course[key]] = formula
+    found = dosed(table, {"y": course}, derived, equations=equations)
+    assert found[-1] == pytest.approx(500 * (1 - exp(-0.2)) * (exp(-2) + exp(-0.8)), 1e-5)

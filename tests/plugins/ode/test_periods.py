@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.optimize import brentq
 from scipy.special import lambertw
 
-from equifinal import InputError, Study, open_result
+from equifinal import InputError, Study, open_result, predict
 
 DECAY = "dy/dt = -k * y"
 ORAL = "dgut/dt = -ka * gut\ndy/dt = ka * gut - k * y"
@@ -109,12 +109,60 @@ def test_a_steady_state_ends_earlier_doses_and_holds_its_covariates_back_in_time
     assert_allclose(found, [*early, *100 * accumulated(0.1, np.array([0, 6, 6]))], 3e-5)
 
 
+@pytest.mark.parametrize(
+    ("first", "reset", "sampled", "expected"),
+    [
+        ([-50, nan], 0, -0.25, "steady"),
+        ([-50, nan], 1, -11, "steady"),
+        ([-50, nan], 0, -13, 0),
+        ([-50, 30], 0, 0, "steady"),
+        ([-50, 30], 0, -0.25, "steady"),
+        ([-50, 30], 1, 0, 30 * exp(-5)),
+        ([-12.5, 30], 0, 0, 30 * exp(-1.25)),
+    ],
+)
+def test_a_trough_is_at_steady_state_unless_something_else_explains_it(
+    solve, first, reset, sampled, expected
+):
+    columns = {"amt": [first[1], 0, 100, 0], "ss": [0, 0, 1, 0], "anew": [0, 0, reset, 0]}
+    options = {"doses": {"y": STEADY | {"every": 12}}, "resets": {"anew": 1}, "columns": columns}
+    times = np.array([first[0], sampled, 0, 3])
+    found = solve(DECAY, {"y": 0}, times, {"k": 0.1}, **options)
+    steady = 100 * accumulated(0.1, times)
+    assert_allclose(found[1::2], [steady[1] if expected == "steady" else expected, steady[3]], 3e-5)
+
+
+def test_a_trough_before_the_first_dose_makes_no_period_of_its_own():
+    table = {"t": [-0.25, 0, 4], "amt": [0, 100, 0], "ss": [0, 1, 0], "y": [5, nan, 39]}
+    result = crossover(table, doses={"y": STEADY | {"every": 12}}).run(report=False)
+    assert "period" not in result.bounds
+    auc = result.bounds.query("output == 'auc'").q50
+    assert_allclose(auc, [0, 0, 400 * (1 - exp(-1)) / (1 - exp(-3))], 1e-3)
+
+
+@pytest.mark.parametrize("intervals", [(12, 12), (12, 24), (12, 8), (168, 8), (1 / 3, 0.5)])
+def test_two_drugs_are_at_steady_state_together(solve, intervals):
+    columns = {"amt": [100, 40, 0], "ss": [1, 1, 0], "ii": [*intervals, 0], "cmt": [1, 2, 0]}
+    doses = {"y": STEADY | {"only": {"cmt": 1}}, "z": STEADY | {"only": {"cmt": 2}}}
+    equations, states = f"{DECAY}\ndz/dt = -k * z", {"y": 0, "z": 0}
+    found = solve(equations, states, [7, 7, 9], {"k": 0.02}, columns=columns, doses=doses)
+    peaks = [100, 40] / (1 - exp(-0.02 * np.array(intervals)))
+    assert_allclose(found[1:], [peaks - [100, 40], peaks * exp(-0.04)], 3e-5)
+
+
+def test_steady_states_that_never_fall_together_are_refused(bind):
+    columns = {"amt": [100, 40], "ss": [1, 1], "ii": [12, 12.01], "cmt": [1, 2]}
+    doses = {"y": STEADY | {"only": {"cmt": 1}}, "z": STEADY | {"only": {"cmt": 2}}}
+    with pytest.raises(InputError, match="row 2: these steady states fall together less"):
+        bind(f"{DECAY}\ndz/dt = -z", {"y": 0, "z": 0}, [0, 0], ["k"], columns, doses=doses)
+
+
 def test_an_interpolated_column_is_level_before_a_steady_state(solve):
     columns = {"amt": [nan, 100, nan], "ss": [0, 1, 0], "ii": [0, 12, 0], "k": [0.1, nan, 0.3]}
     options = {"columns": columns, "doses": {"y": STEADY}, "interpolate": "k"}
-    found = solve(DECAY, {"y": 0}, [0, 10, 20], **options)
+    found = solve(DECAY, {"y": 0}, [-10, 10, 30], **options)
     peak = 100 / (1 - exp(-0.2 * 12))
-    assert_allclose(found, [0, peak - 100, peak * exp(-2.5)], 3e-5)
+    assert_allclose(found, [0, peak - 100, peak * exp(-5)], 3e-5)
 
 
 @pytest.mark.parametrize("later", [0, 6, 100])
@@ -173,6 +221,7 @@ def test_a_reset_may_be_followed_by_a_steady_state_in_each_experiment(bind):
         ([0, 1], {}, {"doses": {"y": [STEADY, "amt"]}}, 'Give them steady = "ss" too'),
         ([0, 1], {}, {"doses": {"y": [STEADY, STEADY | {"every": 8}]}}, 'agree on "every"'),
         ([0, 1], {"r": [-2, 0]}, {"doses": {"y": STEADY | {"rate": "r"}}}, 'duration = "D1"'),
+        ([0, 2, 0], {"amt": [5, 0, 6], "ss": [1, 0, 1]}, {}, "row 3: the time starts.*resets"),
         ([0, 1], {}, {"resets": RESETS}, '"resets" names "evid", not a column'),
         ([0, 1], {"evid": [1, 3]}, {"resets": {"evid": 4}}, "row 2: EVID says that this row is a"),
         ([3, 0, 2, 1], {"evid": [1, 4, 1, 1]}, {"resets": RESETS}, "row 4: a reset sets the time"),
@@ -234,6 +283,14 @@ def test_each_period_gets_its_own_totals(tmp_path):
     assert totals == pytest.approx({"period 1": whole, "period 2": whole / 2}, 1e-3)
     assert result.bounds.query("output == 'y'").period.tolist() == [1, 1, 2, 2]
     assert "period 2" in (tmp_path / "report.html").read_text("utf-8")
+
+
+def test_times_to_predict_at_are_not_told_to_sort_themselves():
+    result = crossover(resets=RESETS).run(report=False)
+    with pytest.raises(InputError, match=r"does not tell its period. To predict at other times"):
+        predict(result, times=[0, 1])
+    with pytest.raises(InputError, match=r"row 5.*out of order.*on top.$"):
+        crossover({name: [*x, x[1] / 2] for name, x in CROSSOVER.items()}, resets=RESETS).run()
 
 
 def test_a_time_that_starts_again_with_no_reset_is_refused():

@@ -1,5 +1,6 @@
 """What the rows of a table say of doses, taken over all courses: nothing of it may be lost."""
 
+import itertools
 from collections.abc import Iterable, Sequence
 
 import numpy as np
@@ -8,6 +9,8 @@ from equifinal import Bools, Floats
 
 from .doses import Dose
 from .experiments import Experiment
+
+_IN_DAYS = {"II": ("every", "II / 24"), "RATE": ("rate", "RATE * 24")}
 
 
 def courses_by_column(doses: Sequence[Dose]) -> dict[str, list[Dose]]:
@@ -31,6 +34,7 @@ def check_all_read(doses: Sequence[Dose], experiment: Experiment) -> None:
         _check_taken(column, courses, experiment)
         _check_taken_once(column, courses, experiment)
         _check_keys_shared(courses, experiment)
+        _check_not_hourly(courses, experiment)
 
 
 def steady_intervals(doses: Sequence[Dose], experiment: Experiment) -> Floats:
@@ -78,19 +82,19 @@ def _check_taken_once(column: str, courses: Sequence[Dose], experiment: Experime
         experiment.refuse(choosy & dose.rows_dosed(experiment), column, problem)
 
 
-def check_one_clock(doses: Sequence[Dose], period: Experiment) -> None:
+def check_one_clock(doses: Sequence[Dose], clock: Experiment) -> None:
     """Rows may come in any order. But a dose at an earlier one's time, below samples from after
     it, begins another period or subject, whose doses would add up unseen."""
-    if (np.diff(period.rows) > 0).all():
+    if (np.diff(clock.rows) > 0).all():
         return
-    written = period.part(np.sort(period.rows))
+    written = clock.part(np.sort(clock.rows))
     by_column = courses_by_column(doses)
     dosed = rows_dosed((dose for courses in by_column.values() for dose in courses), written)
     times, firsts = written.times, dict[float, int]()
     problem = (
-        f"the time starts again at this dose{period.within}. For another subject, name the column "
-        'in "experiments"; for another period, mark this row and name that in "resets". If both '
-        "doses were given together, sort the rows by time."
+        f"the time starts again at this dose{clock.within}. For another subject, name the column "
+        'in "experiments". For another period, give this row an EVID of 4, with `resets = '
+        "{ EVID = [3, 4] }`. If both doses were given together, sort the rows by time."
     )
     for at in np.flatnonzero(dosed).tolist():
         between = slice(firsts.setdefault(times[at], at), at)
@@ -109,6 +113,22 @@ def _check_keys_shared(courses: Sequence[Dose], experiment: Experiment) -> None:
             for dose in (dose for dose in courses if not getattr(dose, key)):
                 problem = f'{dose.title} do not read {column}. Give them {key} = "{column}" too.'
                 experiment.refuse(filled & dose.rows_dosed(experiment), column, problem)
+
+
+def _check_not_hourly(courses: Sequence[Dose], experiment: Experiment) -> None:
+    """Beside clock times, NONMEM's II and RATE are in hours. Here, dates count in days."""
+    dates = experiment.data.dates
+    if dates is None or (dates[experiment.rows] == dates[experiment.rows].astype("M8[D]")).all():
+        return
+    for dose, (name, (key, formula)) in itertools.product(courses, _IN_DAYS.items()):
+        if (column := str(getattr(dose, key))).upper() == name:
+            problem = (
+                f"the times are dates, so the unit is the day, but {name} is usually by the hour. "
+                f'Derive `{name}_days = "{formula}"` (or just "{name}", if it is by the day), and '
+                f'give the doses `{key} = "{name}_days"`. The equations count in days too.'
+            )
+            given = dose.rows_dosed(experiment) & (experiment.column(column) > 0)
+            experiment.refuse(given, column, problem)
 
 
 def _either(values: Sequence[float]) -> str:

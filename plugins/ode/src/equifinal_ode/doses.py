@@ -115,6 +115,11 @@ class Dose:
         times, amounts, _ = self._events(experiment)
         return _from_nothing(experiment, times, np.cumsum(amounts))
 
+    def last_given(self, experiment: Experiment, before: float) -> float:
+        """When the doses that begin `before` a time have all been given, or else -inf."""
+        times, _, durations = self._events(experiment)
+        return float(np.max(times + durations, where=times < before, initial=-np.inf))
+
     def _events(self, experiment: Experiment) -> tuple[Floats, Floats, Floats]:
         """The time, amount and duration of each dose, in order."""
         times, amounts, additional, every, duration, rate = (
@@ -129,8 +134,8 @@ class Dose:
         times = times[source] + repeat * every[source]
         if experiment.run_in and self.steady:
             for first in np.flatnonzero(self.intervals(experiment)[self.rows_dosed(experiment)]):
-                times = np.r_[experiment.run_in_times[:-1], times]
-                source = np.r_[np.full(experiment.run_in, first), source]
+                earlier = experiment.run_in_times(round(experiment.interval / every[first]))[:-1]
+                times, source = np.r_[earlier, times], np.r_[np.full(len(earlier), first), source]
         order = np.argsort(times, kind="stable")
         return times[order], amounts[source[order]], durations[source[order]]
 

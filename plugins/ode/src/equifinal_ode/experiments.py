@@ -27,18 +27,17 @@ class Experiment:
     begun_anew: bool = False
     """Whether its start is that of a reset or a dose at steady state."""
     interval: float = 0
-    """The time between doses, if it begins at steady state."""
+    """The time in which its doses repeat, if it begins at steady state."""
     run_in: int = 0
-    """How many of those are given before the start."""
+    """How many of those intervals are solved before the start."""
 
     @property
     def times(self) -> Floats:
         return self.data.times[self.rows]
 
-    @property
-    def run_in_times(self) -> Floats:
-        """Those of the earlier doses, and then the start."""
-        return self.start - self.interval * np.arange(self.run_in, -1, -1)
+    def run_in_times(self, each: int = 1) -> Floats:
+        """Those of the earlier doses, at so many in `each` interval, and then the start."""
+        return self.start - self.interval * (np.arange(self.run_in * each, -1, -1) / each)
 
     @property
     def origin(self) -> float:

@@ -1,16 +1,21 @@
 """The periods of an experiment: a reset or a dose at steady state ends all that came before."""
 
+import itertools
 from collections.abc import Iterator, Mapping, Sequence
 
 import attrs
 import numpy as np
 
-from equifinal import Bools, Ints
+from equifinal import Bools
 
-from .dose_records import courses_by_column, rows_dosed, steady_intervals
+from .dose_records import check_one_clock, courses_by_column, rows_dosed, steady_intervals
 from .doses import Dose
 from .experiments import Experiment
 from .nonmem import UNNAMED_RESET, is_reset
+from .steady_state import common_cycle
+
+_INTERVALS_EXPLAINED = 2
+"""For so long after a dose, it explains a trough: one interval, and one more to spare."""
 
 
 def periods(
@@ -51,36 +56,70 @@ def _clocks(experiment: Experiment, resets: Mapping[str, Sequence[float]]) -> li
         written.refuse(np.arange(len(times)) == firsts[1], next(iter(resets)), problem)
     backwards = np.diff(times, prepend=times[0]) < 0
     backwards[firsts] = False
-    problem = (
-        f"a reset sets the time back{experiment.within}, so only the order of the rows tells the "
-        "periods apart, and this one is out of order. Sort each period by time, with its reset "
-        "above its first sample. To predict at other times, put them in a table, for --data."
-    )
-    written.refuse(backwards, next(iter(resets)), problem)
+    for at in np.flatnonzero(backwards)[:1].tolist():
+        _refuse_out_of_order(written, at, next(iter(resets)))
     return [experiment.part(rows) for rows in np.split(written.rows, firsts[1:])]
+
+
+def _refuse_out_of_order(written: Experiment, at: int, column: str) -> None:
+    """The times that a prediction adds stand below the table's rows, and are blank."""
+    blank = np.isnan(written.column(column))
+    problem = f"a reset sets the time back{written.within}, so a time does not tell its period."
+    if not blank[at:].all() or blank[:at].any():
+        problem += " This row is out of order: sort each period by time, with its reset on top."
+    if blank[at:].all():
+        problem += " To predict at other times, put one period's doses in a table, for --data."
+    written.refuse(np.arange(len(blank)) == at, column, problem)
 
 
 def _cut(clock: Experiment, reset: Bools, doses: Sequence[Dose]) -> Iterator[Experiment]:
     times, intervals = clock.times, steady_intervals(doses, clock)
+    check_one_clock(doses, clock)
+    _check_no_dose_lost(clock, reset, intervals > 0, doses)
     anew = np.flatnonzero(reset | (intervals > 0))
-    _check_no_dose_lost(clock, anew, doses)
     starts, firsts = np.unique(times[anew], return_index=True)
     edges = np.where(starts > times[0], anew[firsts], 0)
     before, *parts = np.split(np.arange(len(times)), edges)
-    if len(before):
-        yield attrs.evolve(clock, rows=clock.rows[before])
+    earlier = attrs.evolve(clock, rows=clock.rows[before])
     for start, part in zip(starts.tolist(), parts, strict=True):
-        rows, interval = clock.rows[part], float(intervals[part].max())
-        yield attrs.evolve(clock, rows=rows, start=start, begun_anew=True, interval=interval)
+        period = attrs.evolve(clock, rows=clock.rows[part], start=start, begun_anew=True)
+        if intervals[part].any():
+            period = attrs.evolve(period, interval=common_cycle(period, intervals[part], doses))
+            troughs = _troughs(earlier, period, bool(reset[part].any()), doses)
+            period = attrs.evolve(period, rows=np.r_[earlier.rows[troughs], period.rows])
+            earlier = attrs.evolve(earlier, rows=earlier.rows[~troughs])
+        if len(earlier.rows):
+            yield earlier
+        earlier = period
+    yield earlier
 
 
-def _check_no_dose_lost(clock: Experiment, anew: Ints, doses: Sequence[Dose]) -> None:
-    ended = np.zeros(len(clock.rows), dtype=bool)
-    for at, first in zip(anew, np.searchsorted(clock.times, clock.times[anew]), strict=True):
-        ended[first:at] = True
+def _troughs(earlier: Experiment, steady: Experiment, reset: bool, doses: Sequence[Dose]) -> Bools:
+    """The rows of the `earlier` period that only the doses before the `steady` one explain."""
+    near = earlier.times > steady.start - steady.interval
+    if not near.any():
+        return near
+    latest = max(dose.last_given(earlier, before=steady.start) for dose in doses)
+    reach = np.inf if reset else _INTERVALS_EXPLAINED * max(earlier.interval, steady.interval)
+    return near & (latest == -np.inf or steady.start - latest > reach)
+
+
+def _check_no_dose_lost(
+    clock: Experiment, reset: Bools, steady: Bools, doses: Sequence[Dose]
+) -> None:
+    """Only doses at steady state into different states leave each other be."""
+    times, by_column = clock.times, courses_by_column(doses)
+    courses = list(itertools.chain(*by_column.values()))
+    entered = [rows_dosed((x for x in courses if x.state == y.state), clock) for y in courses]
+    undone = np.zeros(len(times), dtype=bool)
+    for at in np.flatnonzero(reset | steady):
+        above = slice(np.searchsorted(times, times[at]), at)
+        same_state = np.any([rows[above] & rows[at] for rows in entered], axis=0)
+        undone[above] |= reset[at] | ~steady[above] | same_state
     problem = (
         "a reset or a dose at steady state further down has the same time, and would undo this "
-        "dose at once. Put this row after that one, or keep each period's rows together."
+        "dose at once. If they were given together, put that row first; they can have only one "
+        "reset, and one steady dose in each state. If not, keep each period's rows together."
     )
-    for column, courses in courses_by_column(doses).items():
-        clock.refuse(ended & rows_dosed(courses, clock), column, problem)
+    for column, its in by_column.items():
+        clock.refuse(undone & rows_dosed(its, clock), column, problem)

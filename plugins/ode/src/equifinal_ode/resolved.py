@@ -11,7 +11,7 @@ from equifinal import InputError, Ints, Model, ModelData, Parameter
 from equifinal_equations import check_time_input
 
 from .definition import Definition
-from .dose_records import check_all_read, check_one_clock
+from .dose_records import check_all_read
 from .experiments import Experiment, Start, own_name, split
 from .periods import periods
 from .schedule import plan
@@ -94,9 +94,7 @@ class ResolvedODE(Model):
     def _periods(self, data: ModelData) -> Iterator[Experiment]:
         for experiment in split(data, self.experiments, self.start):
             check_all_read(self.definition.doses, experiment)
-            for period in periods(experiment, self.resets, self.definition.doses):
-                check_one_clock(self.definition.doses, period)
-                yield period
+            yield from periods(experiment, self.resets, self.definition.doses)
 
     def _columns(self, experiment: Experiment, positions: dict[str, int]) -> Ints:
         """Where the experiment finds each parameter of the equations."""

@@ -5,13 +5,14 @@ that is stable. Each run doubles its earlier doses until its own troughs have se
 """
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import attrs
 import numpy as np
 
-from equifinal import Bools, Floats
+from equifinal import Bools, Floats, InputError
 
+from .doses import Dose
 from .experiments import Experiment
 from .solver.runs import Tolerance
 from .system import Schedule
@@ -24,29 +25,49 @@ UNSETTLED = (
 )
 _TOLERANCES, _FINEST = 10, 1e-10
 _SHARE_OF_PEAK = 1e-3
+_MOST_DOSES_IN_A_CYCLE = 100
+
+
+def common_cycle(period: Experiment, intervals: Floats, doses: Sequence[Dose]) -> float:
+    """The least common multiple of its rows' `intervals`, of those that are not 0."""
+    given = intervals[intervals > 0]
+    for cycle in given.max() * np.arange(
+        1, _MOST_DOSES_IN_A_CYCLE * given.min() // given.max() + 1
+    ):
+        if np.allclose(cycle / given, np.rint(cycle / given), rtol=1e-9):
+            return float(cycle)
+    raise InputError(
+        f"these steady states fall together less than once in {_MOST_DOSES_IN_A_CYCLE} doses. "
+        'Begin some half-lives earlier, and give the courses as "additional" doses.',
+        period.data.place(
+            next(x.steady for x in doses if x.steady), int(period.rows[intervals > 0][-1])
+        ),
+    )
 
 
 def compared_troughs(period: Experiment) -> Floats:
-    """The times after half, three quarters and all of the earlier doses: a schedule's first."""
+    """The times after half, three quarters and all of the earlier doses."""
     doses = period.run_in
-    return period.run_in_times[doses // 2 :: doses // 4] if doses else np.empty(0)
+    return period.run_in_times()[doses // 2 :: doses // 4] if doses else np.empty(0)
 
 
 class RunIns:
     """The schedules of a period that begins at steady state, with ever more doses before it."""
 
     def __init__(self, period: Experiment, plan: Callable[[Experiment], Schedule]) -> None:
-        self.interval = period.interval
+        self.period = period
         self.schedule = functools.cache(lambda doses: plan(attrs.evolve(period, run_in=doses)))
         self.schedule(RUN_INS[0])  # Faults in the table show at once.
 
     def settled(self, doses: int, signs: Floats, tolerance: Tolerance) -> Bools:
         """Which runs have, by the `System.settling` that was solved, as `(signs, times, runs)`."""
-        lag, (troughs, peaks) = signs[0, 0], np.split(signs[1:, :3], 2)
+        compared = compared_troughs(attrs.evolve(self.period, run_in=doses))
+        at = np.searchsorted(self.schedule(doses).rows[:, 0], compared)
+        lag, (troughs, peaks) = signs[0, 0], np.split(signs[1:, at], 2)
         with np.errstate(all="ignore"):
             size = np.abs(troughs[:, -1]) + _SHARE_OF_PEAK * peaks[:, -1]
             allowed = _TOLERANCES * (max(tolerance.relative, _FINEST) * size + tolerance.absolute)
             before, lately = np.abs(np.diff(troughs, axis=1)).swapaxes(0, 1)
             # Changes that shrink geometrically have lately^2 / (before - lately) still to go.
             still = (lately <= allowed) | (lately * (lately / allowed) <= before - lately)
-        return still.all(axis=0) & (lag < doses / 2 * self.interval)
+        return still.all(axis=0) & (lag < doses / 2 * self.period.interval)
