@@ -109,7 +109,7 @@ def test_a_weight_is_needed_only_where_a_dose_rests_on_it():
     table = TWICE | {"CMT": [1, 1, 2, 1], "WT": [50, nan, nan, nan]}
     derived = {"a": "AMT * WT if CMT == 1 else nan", "b": "AMT if CMT == 2 else nan"}
     assert dosed(table, {"y": "a", "z": "b"}, derived)[-1] == pytest.approx(100 * exp(-1.3), 1e-5)
-    repeated = table | {"AMT": [2] * 4, "CMT": [1] * 4, "WT": [50, 50, nan, nan]}
+    repeated = table | {"AMT": [2] * 4, "CMT": [1, 2, 2, 2], "WT": [50, 50, nan, nan]}
     found = dosed(repeated, {"y": {"amount": "mg", "times": [0]}}, {"mg": "AMT * WT"})
     assert found[-1] == pytest.approx(100 * exp(-1.3), 1e-5)
 

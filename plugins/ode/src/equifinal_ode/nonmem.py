@@ -29,7 +29,8 @@ def check_records(use: TableUse) -> None:
     errors = Gathering()
     checks = [_check_doses_flagged, _check_no_comment, _check_derived_doses]
     if _amounts(use) in _read(use):
-        checks += [_check_doses_whole, _check_amounts_given, _check_routed]
+        checks += [_check_doses_whole]
+        checks += [] if _is_covariate(use, _amounts(use)) else [_check_amounts_given, _check_routed]
     for check in checks:
         errors.attempt("", check, use)
     for column in use.observed:
@@ -114,7 +115,7 @@ def _check_doses_whole(use: TableUse) -> None:
 
 def _check_amounts_given(use: TableUse) -> None:
     if use.table.find("EVID"):
-        blank = [np.isnan(use.table.numbers(x)) for x in filter(_LIKE_AN_AMOUNT.search, _read(use))]
+        blank = [np.isnan(use.table.numbers(name)) for name in _amounts_given(use)]
         for row in np.flatnonzero(np.isin(use.numbers("EVID"), [1, 4]) & np.all(blank, axis=0))[:1]:
             problem = "EVID says that this row is a dose. Give its amount, or 0 if none was taken."
             raise InputError(problem, use.table.place(row, _amounts(use)))
@@ -122,11 +123,9 @@ def _check_amounts_given(use: TableUse) -> None:
 
 def _check_derived_doses(use: TableUse) -> None:
     """A gap in a weight leaves a gap in `AMT * WT`, which to the model is no dose."""
-    table, read = use.table, sorted(_read(use))
-    amounts = list(filter(_LIKE_AN_AMOUNT.search, read))
-    for column in amounts + [x for x in read if amounts and x.upper() in _PARTS_OF_A_DOSE]:
-        if _is_covariate(use, column):
-            continue
+    table, amounts = use.table, _amounts_given(use)
+    parts = [name for name in sorted(_read(use)) if amounts and name.upper() in _PARTS_OF_A_DOSE]
+    for column in amounts + parts:
         readers = _readers(use, column)
         taken = np.any([_filled(use.numbers(name)) for name in readers], axis=0)
         lost = _filled(table.numbers(column)) & ~taken
@@ -136,6 +135,12 @@ def _check_derived_doses(use: TableUse) -> None:
                 for row in np.flatnonzero(gaps)[:1]:
                     problem = f'{other} is empty, so "{name}" would lose this {column}. Fill it in.'
                     raise InputError(problem, table.place(row, other))
+
+
+def _amounts_given(use: TableUse) -> list[str]:
+    """All that are read, as of several drugs."""
+    amounts = filter(_LIKE_AN_AMOUNT.search, sorted(_read(use)))
+    return [name for name in amounts if not _is_covariate(use, name)]
 
 
 def _is_covariate(use: TableUse, column: str) -> bool:
