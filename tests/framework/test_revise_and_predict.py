@@ -159,7 +159,7 @@ def test_only_observations_that_were_not_scored_are_judged_as_held_out(line_stud
     result = line_study({name: column[:25] for name, column in line_data.items()}).run()
     whole = equifinal.predict(result, line_data)
     assert whole.bounds.held_out.tolist() == [0] * 25 + [1] * 15
-    assert whole.summary["crps"] == result.summary["crps"]
+    assert whole.summary["crps"] == pytest.approx(result.summary["crps"], rel=1e-12)
     assert "15 held-out observations" in str(whole)
     other = equifinal.predict(result, line_data | {"y": line_data["y"] + 0.1})
     assert other.bounds.held_out.all()

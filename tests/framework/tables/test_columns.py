@@ -234,3 +234,15 @@ def test_a_lone_negative_that_dwarfs_its_column_is_taken_for_a_code():
     with pytest.raises(InputError, match="-777 looks like a code"):
         read_table({"flow": [1.5, 2, 0.1, -777, 8, 4.2]}).numbers("flow")
     assert read_table({"net": [150, 200, 10, -777, 80, 42]}).numbers("net")[3] == -777
+
+
+@pytest.mark.parametrize(
+    ("cell", "advice"),
+    [
+        ("08:30", "a clock time with no date"),
+        ("1/13/00 8:30", '"%d/%m/%y %H:%M" or "%m/%d/%y %H:%M"'),
+    ],
+)
+def test_a_time_that_cannot_be_read_gets_advice_that_fits(read, cell, advice):
+    with pytest.raises(InputError, match=advice):
+        read(f"t,y\n{cell},1\n").times("t")

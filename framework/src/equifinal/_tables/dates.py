@@ -119,9 +119,13 @@ def _by_format(cells: Texts, spelling: str) -> Dates:
 def _unreadable(cell: str, row: int) -> str:
     if row:
         return f"{shown(cell)} is not a real date, spelled like those above it. Correct it."
+    if re.fullmatch(r"\d+(:\d\d){1,2}", cell):
+        return f"{shown(cell)} is a clock time with no date. Name a date with it, or write hours."
     if parts := re.match(r"\d\d?([-/. ])(\w+)([-/. ])\d\d\b", cell):
-        spelling = f"%d{parts[1]}{'%m' if parts[2].isdigit() else '%b'}{parts[3]}%y"
-        return f'{shown(cell)} has a year of two digits. Set date_format, such as "{spelling}".'
+        clock = ["", " %H:%M", " %H:%M:%S"][min(cell.count(":"), 2)]
+        orders = [("%d", "%m"), ("%m", "%d")] if parts[2].isdigit() else [("%d", "%b")]
+        spellings = " or ".join(f'"{a}{parts[1]}{b}{parts[3]}%y{clock}"' for a, b in orders)
+        return f"{shown(cell)} has a year of two digits. Set date_format, such as {spellings}."
     return f'{shown(cell)} is not a number or a known kind of date. Set date_format ("%d %m %Y").'
 
 
