@@ -144,3 +144,59 @@ def test_an_interval_and_a_rate_beside_clock_times_are_not_taken_to_be_by_the_da
         derived[course[key]] = formula
     found = dosed(table, {"y": course}, derived, equations=equations)
     assert found[-1] == pytest.approx(500 * (1 - exp(-0.2)) * (exp(-2) + exp(-0.8)), 1e-5)
+
+
+def test_the_doses_of_several_subjects_are_not_pooled():
+    table = TWICE | {"ID": [1, 1, 2, 2], "ARM": [1] * 4}
+    for model in {}, {"experiments": "ARM"}:
+        with pytest.raises(equifinal.InputError, match=r'row 3.*those of ID "1"'):
+            dosed(table, {"y": "AMT"}, **model)
+    assert dosed(table, {"y": "AMT"}, experiments="ID")[-1] == pytest.approx(2 * exp(-0.1), 1e-5)
+    numbered = dosed(TWICE | {"ID": [1, 2, 3, 4]}, {"y": "AMT"})
+    np.testing.assert_array_equal(numbered, dosed(TWICE, {"y": "AMT"}))
+
+
+def test_the_doses_of_a_crossover_that_is_sorted_by_time_are_not_pooled():
+    table = {"TIME": [0, 0, 1, 1], "PER": [1, 2, 1, 2], "AMT": [2, 3, 0, 0], "DV": [nan, nan, 2, 3]}
+    with pytest.raises(equifinal.InputError, match=r"row 2.*another PER"):
+        dosed(table, {"y": "AMT"})
+    mended = {x: np.array(cells)[[0, 2, 1, 3]] for x, cells in table.items()}
+    found = dosed(mended | {"EVID": [1, 0, 4, 0]}, {"y": "AMT"}, resets={"EVID": [3, 4]})
+    np.testing.assert_allclose(found[1::2], np.array([2, 3]) * exp(-0.1), 1e-5)
+    apart = dosed(table, {"y": "AMT"}, experiments="PER")
+    np.testing.assert_array_equal(apart[2:], found[1::2])
+
+
+@pytest.mark.parametrize("dates", [["2024-03-15", "2024-03-15", "2024-03-16"], [1, 1, 2]])
+def test_hours_of_the_day_are_not_parted_from_their_date(dates):
+    table = {"DATE": dates, "TIME": [8, 9, 10], "AMT": [2, 0, 0], "DV": [nan, 2, 1]}
+    for time in "TIME", "DATE":
+        with pytest.raises(equifinal.InputError, match=f"only {time} is read"):
+            dosed(table, {"y": "AMT"}, data={"time": time})
+    for time, elapsed in [
+        ("TIME", [0, 1, 26]),
+        ("TIME", [0, 1, 20]),
+        ("TIME", [8, 9, 34]),
+        ("TIME", [1, 1.1, 2.1]),
+        ("TAFD", [0, 1, 26]),
+    ]:
+        found = dosed(table | {time: elapsed}, {"y": "AMT"}, data={"time": time})
+        assert found[-1] == pytest.approx(2 * exp(-0.1 * np.ptp(elapsed)), 1e-5)
+
+
+def test_a_regression_on_the_dose_may_have_many_subjects():
+    table = {"ID": [1, 1, 2, 2], "DOSE": [0, 5, 0, 9], "y": [0.1, 2, 0.2, 4]}
+    result = study({}, table, inputs={"x": "DOSE"}).run()
+    assert len(equifinal.predict(result, pd.DataFrame(table).drop(columns="y")).bounds) == 4
+
+
+def test_a_function_may_tell_the_subjects_apart_itself():
+    table = {"ID": [1, 1, 2, 2], "AMT": [5, 0, 9, 0], "y": [nan, 2, nan, 4]}
+    found = equifinal.Study(
+        data={"file": table, "observed": {"y": "y"}},
+        model=lambda ID, AMT, k: k * np.bincount(ID.astype(int), AMT)[ID.astype(int)],
+        parameters={"k": "uniform(0, 1)"},
+        sampler="monte-carlo",
+        measures="rmse",
+    )
+    assert found.simulate({"k": 1}).y.tolist() == [5, 5, 9, 9]

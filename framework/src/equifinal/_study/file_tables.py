@@ -98,7 +98,8 @@ class FileTables:
             with errors.check():
                 readings.append(self._readings(source, by_name, outputs))
                 read = [self._input_column(x) for x in numbers if source is main]
-                check_table(source, read, readings[-1].values())
+                named = [self._input_column(x) for x in labels if source is main]
+                check_table(source, read, named, readings[-1].values())
         for name in columns:
             with errors.check():
                 by_row[name] = self._measure_column(name, inputs)

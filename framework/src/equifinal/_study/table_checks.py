@@ -28,15 +28,29 @@ class TableUse:
     """Any column by its name, with NaN for gaps."""
     made_from: Callable[[str], set[str]]
     """The table's own columns whose numbers go into a column, derived or not."""
+    labels: Sequence[str]
+    """The text columns that the models read, such as the one that names the experiments."""
+    time: str | tuple[str, ...] | None
+    """The column or columns that the times are read from."""
 
 
-def check_table(source: Source, inputs: Sequence[str], readings: Iterable[Reading]) -> None:
+def check_table(
+    source: Source, inputs: Sequence[str], labels: Sequence[str], readings: Iterable[Reading]
+) -> None:
     observed: dict[str, Ints] = {}
     for reading in readings:
         column = source.derived_name(reading.column) or reading.column
         observed[column] = np.concatenate([observed.get(column, reading.lines[:0]), reading.lines])
+    time = source.time_column() if source.section.start is None else None
     use = TableUse(
-        source.table, inputs, observed, source.formulas, source.numbers, source.made_from
+        source.table,
+        inputs,
+        observed,
+        source.formulas,
+        source.numbers,
+        source.made_from,
+        labels,
+        time,
     )
     errors = Gathering()
     for listing in registry().listings("table-check"):

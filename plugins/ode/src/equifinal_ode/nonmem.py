@@ -31,6 +31,9 @@ def check_records(use: TableUse) -> None:
     if _amounts(use) in _read(use):
         checks += [_check_doses_whole]
         checks += [] if _is_covariate(use, _amounts(use)) else [_check_amounts_given, _check_routed]
+        # DOSE and AMOUNT, with no blanks, are as often what a regression explains things by.
+        if use.table.find("AMT") or np.isnan(use.table.numbers(_amounts(use))).any():
+            checks += [_check_subjects_apart, _check_periods_apart, _check_date_kept]
     for check in checks:
         errors.attempt("", check, use)
     for column in use.observed:
@@ -40,7 +43,7 @@ def check_records(use: TableUse) -> None:
 
 
 def _amounts(use: TableUse) -> str:
-    return next(filter(None, map(use.table.find, _AMOUNTS)), "")
+    return _found(use, *_AMOUNTS)
 
 
 def _read(use: TableUse) -> set[str]:
@@ -53,6 +56,29 @@ def _readers(use: TableUse, column: str) -> list[str]:
 
 def _filled(cells: Floats) -> Bools:
     return np.abs(cells) > 0
+
+
+def _found(use: TableUse, *names: str) -> str:
+    return next(filter(None, map(use.table.find, names)), "")
+
+
+def _unread(use: TableUse, name: str) -> bool:
+    """Whether the table has this column, and no model takes it as an input to tell rows apart."""
+    return bool(use.table.find(name)) and use.table.find(name) not in map(
+        use.table.find, use.inputs
+    )
+
+
+def _experiments(use: TableUse) -> list[Ints]:
+    """The rows of each."""
+    found: dict[tuple[str, ...], list[int]] = {}
+    for row, *labels in zip(range(len(use.table)), *map(use.table.text, use.labels), strict=True):
+        found.setdefault(tuple(labels), []).append(row)
+    return list(map(np.array, found.values()))
+
+
+def _dosed(use: TableUse) -> Bools:
+    return _filled(use.table.numbers(_amounts(use)))
 
 
 def _check_not_void(use: TableUse, column: str) -> None:
@@ -175,3 +201,71 @@ def _codes_for(compartments: NDArray[Any], use: TableUse, name: str, rows: Ints)
     largest = 0 if name.upper() in (*_PARTS_OF_A_DOSE, "II", "EVID") else 9
     coded = np.isin(cells, range(-2, largest + 1)).all()
     return bool(coded) and len(set(zip(cells, compartments, strict=True))) == len(set(cells))
+
+
+def _check_subjects_apart(use: TableUse) -> None:
+    if not _unread(use, "ID") or _is_covariate(use, _amounts(use)):
+        return
+    subjects, dosed = use.table.text("ID", gaps=True), _dosed(use)
+    if len(set(subjects)) == len(subjects) and not dosed.all():
+        return  # It only numbers the rows.
+    for rows in _experiments(use):
+        rows = rows[dosed[rows] & (subjects[rows] != "")]
+        for row in rows[subjects[rows] != subjects[rows[:1]]][:1]:
+            raise InputError(
+                f'this dose would be added to those of ID "{subjects[rows[0]]}". Give the model '
+                '`experiments = "ID"`, or rename the column if it names no subjects.',
+                use.table.place(row, "ID"),
+            )
+
+
+def _check_periods_apart(use: TableUse) -> None:
+    """Once a crossover is sorted by time, nothing else shows that its time starts again."""
+    if not (column := _found(use, "PER", "PERIOD", "OCC")) or not use.time:
+        return
+    derived = isinstance(use.time, str) and use.time in use.formulas
+    times = use.numbers(str(use.time)) if derived else use.table.times(use.time)
+    periods, dosed = use.table.text(column, gaps=True), _dosed(use)
+    for rows in _experiments(use):
+        moments = np.cumsum(np.r_[True, times[rows[1:]] != times[rows[:-1]]])
+        doses = dosed[rows] & (periods[rows] != "")
+        rows, together = rows[doses], np.diff(moments[doses]) == 0
+        for row in rows[1:][together & (periods[rows[1:]] != periods[rows[:-1]])][:1]:
+            raise InputError(
+                f"this dose would be added to that of another {column} at the same time. Keep "
+                "each period's rows together, and give its first dose an EVID of 4, with "
+                "`resets = { EVID = [3, 4] }`.",
+                use.table.place(row, column),
+            )
+
+
+def _check_date_kept(use: TableUse) -> None:
+    """Hours of the day need their date, and a date needs its hours."""
+    table, date = use.table, _found(use, "DATE", "DAT1", "DAT2", "DAT3", "DAY")
+    time, used = _found(use, "TIME"), isinstance(use.time, str) and _found(use, use.time)
+    if not (date and time) or used not in (date, time) or used in use.formulas:
+        return
+    dates, hours = table.text(date, gaps=True), table.text(time, gaps=True)
+    for rows in _experiments(use):
+        if used == date:
+            lost = (dates[rows[1:]] == dates[rows[:-1]]) & (hours[rows[1:]] != hours[rows[:-1]])
+        else:
+            lost = (dates[rows[1:]] != dates[rows[0]]) & (dates[rows[1:]] != "")
+        if lost.any() and (used == date or _hours_of_the_day(use, date, rows)):
+            raise InputError(
+                f"this row's time needs both {date} and {time}, but only {used} is read. Write "
+                f'{time} as the hours since the first dose, and set `time = "{time}"`.',
+                table.place(rows[1:][lost][0], date),
+            )
+
+
+def _hours_of_the_day(use: TableUse, date: str, rows: Ints) -> bool:
+    """Elapsed times have a dose at 0, or pass 24, or count days as the dates do."""
+    if ":" in use.table.cell(rows[0], "TIME"):
+        return False
+    times = use.table.numbers("TIME")[rows]
+    if not (0 <= times.min() <= times.max() <= 24 and times[_dosed(use)[rows]][:1].sum() > 0):
+        return False
+    days = use.table.times(date)[rows]
+    days = (days - days[0]) / (np.timedelta64(1, "D") if days.dtype.kind == "M" else 1)
+    return bool(np.ptp(times - days) >= 1)
