@@ -111,10 +111,10 @@ def _analyses_timed():
 def _sections_timed(result):
     """The report's writer makes its sections one at a time, those of plugins among them."""
     from equifinal_report.drawing.style import styled
-    from equifinal_report.page import _uncollected, _Writer
+    from equifinal_report.page import _Writer
 
     parts = _Writer(result).parts()
-    with styled(), _uncollected():
+    with styled(), equifinal.uncollected():
         while (step := timed(next, parts, None, clock=processor_time))[1]:
             yield step[1][0], step[0]
 

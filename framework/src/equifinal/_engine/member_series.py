@@ -1,5 +1,6 @@
 """The series of chosen runs, a window of rows at a time, in bounded memory."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
@@ -14,7 +15,8 @@ from .tasks import Runs
 
 _WINDOW_CELLS = 2**21
 _LEAST_WINDOW_ROWS = 8
-_LARGEST_TEAM = 16 * LANES
+# Each pause costs as much as some steps do, so a team of runs makes about this many between two.
+_TEAM_CELLS = 2**17
 
 _Fill = Callable[[int, Floats], None]
 
@@ -59,7 +61,8 @@ def _stepped(engine: Engine, runs: Runs, simulator: SteppingSimulator, height: i
     """Run them all again side by side, pausing after each window."""
     workers = engine.workers
     runner = workers.runners[runs.structure]
-    size = min(-(-len(runs) // (4 * workers.count * LANES)) * LANES, _LARGEST_TEAM)
+    share = min(len(runs) / (4 * workers.count), max(_TEAM_CELLS / height, 16 * LANES))
+    size = math.ceil(share / LANES) * LANES
     teams = [slice(first, first + size) for first in range(0, len(runs), size)]
     warmup = runner.problem.dataset.warmup
 

@@ -12,7 +12,8 @@ _RULE = re.compile(rb"^(?=[-=_ \t+|]+\r?$)[^\r\n]*[-=_]{4}[^\r\n]*", re.MULTILIN
 
 def plain_table(printed: bytes, widths: Sequence[int]) -> bytes:
     """A blank parts the fields of each line that ends within the last of the `widths`."""
-    printed = _RULE.sub(b"", printed)
+    if any(mark * 4 in printed for mark in (b"-", b"=", b"_")):  # Far quicker than the pattern.
+        printed = _RULE.sub(b"", printed)
     if not widths:
         return printed
     ends = list(accumulate(widths))
