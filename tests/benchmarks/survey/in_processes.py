@@ -98,7 +98,7 @@ def commands(folder, full):
     def job(case, command, arguments):
         return _cold_and_warm(prepared(case), command, *arguments.split())
 
-    for command in typer.main.get_command(app).commands:
+    for command in [*typer.main.get_command(app).commands, *equifinal.listed("command")]:
         for arguments in _uses(full).get(command, ["--help"]):
             on_data = any(word in arguments for word in ("result", "table.csv"))
             for case in ["tiny", *["hourly"] * (on_data and full)]:
