@@ -169,7 +169,53 @@ def test_a_scenario_is_named_and_not_judged_against_what_really_happened(line_st
     scenario = equifinal.predict(line_study().run(), {"file": line_data, "derived.x": "0.8 * x"})
     assert scenario.bounds.observed.isna().all()
     assert "read with derived.x = 0.8 * x" in str(scenario)
-    assert "it is a scenario" in str(scenario)
+    assert "This is a scenario" in str(scenario)
+
+
+@pytest.mark.parametrize("rounded", [False, True])
+def test_a_small_overlap_is_known_even_if_digits_were_lost(line_study, line_data, rounded):
+    table = line_data | {"t": np.arange(40)}
+    result = line_study({name: column[:25] for name, column in table.items()}).run()
+    later = {name: x[20:].round(3) if rounded else x[20:] for name, x in table.items()}
+    assert equifinal.predict(result, later).bounds.held_out.tolist() == [0] * 5 + [1] * 15
+    assert equifinal.predict(result, later | {"x": 1.2 * later["x"]}).bounds.observed.isna().all()
+
+
+def test_another_record_that_shares_only_its_zeros_is_held_out(line_study):
+    x = np.zeros((2, 40))
+    x[0, ::9], x[1, 4::9] = [3, 5, 1, 7, 2], [4, 6, 2, 8]
+    result = line_study({"x": x[0], "y": 2 * x[0]}, criteria=[]).run()
+    other = equifinal.predict(result, {"x": x[1], "y": 2 * x[1]}).bounds
+    assert other.held_out.all()
+    assert other.observed.tolist() == (2 * x[1]).tolist()
+
+
+def test_altering_an_input_is_a_scenario_on_any_rows_and_converting_one_is_not(line_study):
+    result, table = line_study().run(), {"x": [11.0, 12], "y": [23.0, 25]}
+
+    def judged(table, **derived):
+        changes = {f"derived.{name}": formula for name, formula in derived.items()}
+        return equifinal.predict(result, {"file": table, **changes}).bounds.observed.notna().all()
+
+    assert not judged(table, x="1.5 * x")
+    assert judged(table, y="y / 2")
+    assert judged({"cm": [110.0, 120], "y": table["y"]}, x="cm / 10")
+
+
+@pytest.mark.parametrize(("amount", "judged"), [(np.nan, True), (4.0, False)])
+def test_a_further_dose_is_a_scenario_and_a_further_row_is_not(amount, judged):
+    table = {"t": [0, 1, 3, 5], "amt": [9, *[np.nan] * 3], "y": [np.nan, 8, 6, 5]}
+    doses = {"y": {"amount": "amt"}}
+    result = equifinal.Study(
+        data=table,
+        model={"use": "ode", "states": {"y": 0}, "equations": "dy/dt = -k * y", "doses": doses},
+        parameters={"k": "uniform(0, 1)"},
+        sampler={"use": "monte-carlo", "runs": 64},
+        measures="rmse",
+    ).run()
+    added = {"t": 2, "amt": amount, "y": np.nan}
+    longer = {name: np.insert(np.array(x, float), 2, added[name]) for name, x in table.items()}
+    assert equifinal.predict(result, longer).bounds.observed.notna().any() == judged
 
 
 def test_a_revision_drops_what_the_sampler_said_of_the_old_weights(line_study):

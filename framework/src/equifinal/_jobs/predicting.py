@@ -57,7 +57,7 @@ def predict(
     if data is not None:
         dataset, table = on_table(assembly, record, data)
         about |= table
-        dataset, notes = with_known_rows(dataset, earlier)
+        dataset, notes = with_known_rows(dataset, earlier, table["scenario"])
         notes += [f"The table was read with {x} = {y}." for x, y in table["changes"].items()]
     if times is not None:
         dataset, grid = at_times(dataset, assembly.models, times)

@@ -40,6 +40,7 @@ def on_table(
     with located("the prediction's data"):
         data = build(Data, changed(recorded, changes), Path())
         table = read_table(data.file, data)
+        altered = _altered(recorded.get("derived") or {}, data)
         data = _built_on(recorded.get("derived") or {}, data, table)
         data = _without_absent(Source(data, table), assembly.dataset)
         source = Source(data, table)
@@ -47,6 +48,9 @@ def on_table(
         dataset = FileTables(data, [source]).dataset(assembly.models, present)
         new = source.formulas.items() - (recorded.get("derived") or {}).items()
         source.check_used(dict(new), [*dataset.inputs, *dataset.cells])
+        columns_read = (data.inputs.get(name, name) for name in dataset.inputs)
+        forcing = {x for name in filter(source.find, columns_read) for x in source.made_from(name)}
+        scenario = any(source.made_from(name) <= forcing for name in filter(source.find, altered))
         if is_dated(dataset.times) != is_dated(assembly.dataset.times):
             sort = "dates" if is_dated(assembly.dataset.times) else "numbers"
             raise InputError(f"the study's times were {sort}, so these must be too.")
@@ -58,8 +62,19 @@ def on_table(
         "data": table.name,
         "checksum": table.checksum,
         "changes": {key: str(value) for key, value in changes.items() if key != "file"},
+        "scenario": scenario,
         "keys": repr(attrs.evolve(data, file=None)),
     }
+
+
+def _mention(name: str) -> re.Pattern[str]:
+    return re.compile(rf"""(?<![\w.'"`]){re.escape(name)}\b(?!\s*(\(|=[^=]))""", re.I)
+
+
+def _altered(earlier: Mapping[str, str], data: Data) -> list[str]:
+    """The columns that a new formula makes from themselves, as `rain = "0.9 * rain"` does."""
+    formulas = (data.derived or {}).items() - earlier.items()
+    return [name for name, x in formulas if x.strip() != name and _mention(name).search(x)]
 
 
 def _built_on(earlier: Mapping[str, str], data: Data, table: Table) -> Data:
@@ -69,7 +84,7 @@ def _built_on(earlier: Mapping[str, str], data: Data, table: Table) -> Data:
     """
     formulas = dict(data.derived or {})
     for name in (name for name in earlier if formulas.get(name, earlier[name]) != earlier[name]):
-        itself = re.compile(rf"""(?<![\w.'"`]){re.escape(name)}\b(?!\s*(\(|=[^=]))""", re.I)
+        itself = _mention(name)
         if itself.search(earlier[name]) or not table.find(name):
             formulas[name] = f"({earlier[name]})".join(itself.split(formulas[name])[::2])
     return attrs.evolve(data, derived=formulas or None)
