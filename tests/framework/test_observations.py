@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -168,7 +170,9 @@ def test_a_lone_negative_among_flows_is_a_code_but_not_among_whole_numbers(code)
     assert table.numbers("level").min() == -1
 
 
-@pytest.mark.parametrize(("ours", "theirs"), [("1", "1.0"), ("S2", "s2"), ("a-1", "A 1")])
+@pytest.mark.parametrize(
+    ("ours", "theirs"), [("1", "1.0"), ("S2", "s2"), ("a-1", "A 1"), ("A+", "a+")]
+)
 def test_a_label_that_another_table_respells_is_no_new_experiment(ours, theirs):
     model = {"use": "ode", "states": {"y": 1}, "equations": "dy/dt = -gain", "experiments": "id"}
     keys = {"data": {"t": [0], "id": [ours]}, "model": model, "measures": "mae", "likelihood": []}
@@ -176,6 +180,6 @@ def test_a_label_that_another_table_respells_is_no_new_experiment(ours, theirs):
     def readings(label):
         return {"file": {"t": [1], "id": [label], "y": [0.5]}, "observed": {"y": "y"}}
 
-    assert len(study(readings("new"), **keys).simulate({"gain": 1})) == 2
-    with pytest.raises(equifinal.InputError, match=f'row 1: "{theirs}" is "{ours}"'):
+    assert len(study(readings("A-"), **keys).simulate({"gain": 1})) == 2
+    with pytest.raises(equifinal.InputError, match=re.escape(f'row 1: "{theirs}" is "{ours}"')):
         study(readings(theirs), **keys)

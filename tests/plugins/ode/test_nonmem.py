@@ -200,3 +200,13 @@ def test_a_function_may_tell_the_subjects_apart_itself():
         measures="rmse",
     )
     assert found.simulate({"k": 1}).y.tolist() == [5, 5, 9, 9]
+
+
+def test_evid_counts_beside_an_empty_mdv_and_through_a_derived_dose():
+    table = {"t": [0, 1, 2], "x": [1.0] * 3, "y": [0.0, 5, 3], "MDV": [nan] * 3, "EVID": [1, 0, 0]}
+    with pytest.raises(equifinal.InputError, match=r"row 1.*EVID says that this row is no obs"):
+        study({}, table)
+    table = {"t": [0, 1, 2], "AMT": [9.0, 9, 0], "y": [nan, 5, 3], "EVID": [1, 0, 0]}
+    with pytest.raises(equifinal.InputError, match=r"row 2.*no dose"):
+        study({"x": "70 * AMT"}, table)
+    assert study({"x": "AMT * EVID"}, table).simulate({"k": 1}).y.tolist() == [9, 0, 0]

@@ -109,7 +109,7 @@ def _essence(label: str) -> str | float:
     try:
         return float(label)
     except ValueError:
-        return re.sub(r"[\W_]", "", label).casefold()
+        return re.sub(r"(?<=[^\W_])[\s_-]+(?=[^\W_])", " ", label).casefold()
 
 
 def _keys(times: NDArray[Any], labels: list[NDArray[Any]]) -> list[tuple[Any, ...]]:

@@ -73,7 +73,8 @@ def check_order(times: NDArray[Any], place: Callable[[int], str]) -> None:
     for row in np.flatnonzero(times[1:] <= times[:-1])[:1] + 1:
         now, before = spelled_time(times[row]), spelled_time(times[row - 1])
         fault = f"{now} stands twice" if now == before else f"{now} comes after {before}"
-        problem = f"the time {fault}, and the model takes the rows in order. Sort or mend them."
+        problem = f"the time {fault}, and the model takes the rows in order. Sort or mend them"
+        problem += ", or set `time = []` if it reads the times as an input."
         raise InputError(problem, place(row))
 
 

@@ -84,7 +84,7 @@ def _dosed(use: TableUse) -> Bools:
 def _check_not_void(use: TableUse, column: str) -> None:
     """The observed column is filled even on rows that are flagged as no observation."""
     rows, flags = use.observed[column], list(filter(use.table.find, _VOID_UNLESS_ZERO))
-    for flag in flags[:1]:
+    for flag in flags:
         for row in rows[_filled(use.numbers(flag)[rows])][:1]:
             formula = use.formulas.get(column, column)
             formula = f"({formula})" if " if " in formula else formula
@@ -108,12 +108,14 @@ def _check_none_dropped(use: TableUse, column: str) -> None:
 
 
 def _check_doses_flagged(use: TableUse) -> None:
-    table = use.table
-    if table.find("EVID") and table.find("AMT") and "AMT" in map(str.upper, use.inputs):
-        no_dose = np.isin(use.numbers("EVID"), [0, 2, 3]) & _filled(use.numbers("AMT"))
+    table, amounts = use.table, _amounts(use)
+    if not (table.find("EVID") and amounts in _read(use)) or _is_covariate(use, amounts):
+        return
+    for name in _readers(use, amounts):
+        no_dose = np.isin(use.numbers("EVID"), [0, 2, 3]) & _dosed(use) & _filled(use.numbers(name))
         for row in np.flatnonzero(no_dose)[:1]:
             problem = "EVID says that this row is no dose. Blank the amount, or mend EVID."
-            raise InputError(problem, table.place(row, "AMT"))
+            raise InputError(problem, table.place(row, amounts))
 
 
 def _check_no_comment(use: TableUse) -> None:
