@@ -18,8 +18,6 @@ from ._contracts.measure import FormalMeasure as FormalMeasure
 from ._contracts.measure import Measure as Measure
 from ._contracts.measure import Observations as Observations
 from ._contracts.measure import Scorer as Scorer
-from ._contracts.measure import log_inverse_error as log_inverse_error
-from ._contracts.measure import log_skill as log_skill
 from ._contracts.measure import merit as merit
 from ._contracts.model import Model as Model
 from ._contracts.model import ModelData as ModelData
@@ -71,6 +69,8 @@ from ._results.folder import open_result as open_result
 from ._results.result import Result as Result
 from ._settings import parse_setting as parse_setting
 from ._settings import typed_value as typed_value
+from ._statistics.informal import log_inverse_error as log_inverse_error
+from ._statistics.informal import log_skill as log_skill
 from ._statistics.mixtures import Mixture as Mixture
 from ._statistics.quantiles import weighted_quantiles as weighted_quantiles
 from ._statistics.weights import effective_size as effective_size

@@ -13,7 +13,7 @@ import numpy as np
 from .._errors import InputError
 from . import continuous
 from .discrete import Choice, Integer
-from .mixture import Mixture
+from .mixture import MixturePrior
 from .piecewise import Piecewise
 from .prior import Prior, spell
 
@@ -126,7 +126,7 @@ def mixture(parts: Sequence[Prior], weights: Numbers | None = None) -> Prior:
             "a mixture of discrete and continuous priors has no density. "
             "Put a narrow uniform in place of each single value."
         )
-    return Mixture(parts, _weights_for(len(parts), "priors", weights))
+    return MixturePrior(parts, _weights_for(len(parts), "priors", weights))
 
 
 def tabulated(

@@ -12,7 +12,7 @@ from .prior import Prior, spell
 _NEWTON_STEPS = 4
 
 
-class Mixture(Prior):
+class MixturePrior(Prior):
     """Its quantiles invert the summed distribution, so that a stratified sample stays so."""
 
     def __init__(self, parts: Sequence[Prior], weights: Sequence[float]) -> None:

@@ -9,7 +9,16 @@ import attrs
 import numpy as np
 import pandas as pd
 
-from equifinal import Bools, Floats, InputError, Storable, Table, TableLayout, read_table
+from equifinal import (
+    Bools,
+    Floats,
+    InputError,
+    Storable,
+    Table,
+    TableLayout,
+    level_name,
+    read_table,
+)
 
 from .abilities import name_of, takes_categories
 
@@ -53,7 +62,7 @@ def read_column(table: Table, name: str, kind: Kind | None = None) -> pd.Series:
         refuse(table, name, np.isinf(values.to_numpy()), "this value is infinite.")
         return values.rename(name)
     if values.dtype.kind == "f":
-        values = values.map(lambda value: str(value).removesuffix(".0"), na_action="ignore")
+        values = values.map(level_name, na_action="ignore")
     levels = values.dropna().unique().tolist()
     if kind is None and _are_dates(levels):
         return read_column(table, name, "date")

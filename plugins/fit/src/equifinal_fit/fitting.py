@@ -9,7 +9,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from equifinal import InputError, Storable, TableLayout, component, located, quoted, shown
+from equifinal import (
+    InputError,
+    Storable,
+    TableLayout,
+    component,
+    level_name,
+    located,
+    quoted,
+    shown,
+)
 
 from .abilities import (
     calling,
@@ -165,7 +174,7 @@ def _with_declared_levels(inputs: pd.DataFrame, source: Any) -> pd.DataFrame:
     """A DataFrame's categorical columns keep their levels, and the order of those."""
     for name in inputs.columns if isinstance(source, pd.DataFrame) else ():
         if name in source and isinstance(source[name].dtype, pd.CategoricalDtype):
-            declared = [str(level).removesuffix(".0") for level in source[name].cat.categories]
+            declared = list(map(level_name, source[name].cat.categories))
             if inputs[name].dropna().isin(declared).all():
                 inputs[name] = inputs[name].cat.set_categories(declared)
     return inputs

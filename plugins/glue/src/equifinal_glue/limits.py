@@ -22,8 +22,8 @@ from .informal import LARGEST_SCORE, Skill, scorer, values_of
 from .sums import minus, total
 
 # In floating point, 1.1 - 1 is a shade over 0.1, and an error that equals its limit is within it.
-_LEAST_ROOM = 1e-150
 _ROUNDING = 1 + 1e-9
+_LEAST_ROOM = 1e-150
 
 _LARGEST_SHARE = 4.0
 _CACHED_ROWS = 512

@@ -19,7 +19,7 @@ import attrs
 import numpy as np
 from scipy import special
 
-from equifinal import Floats
+from equifinal import Floats, resampled
 
 from .serial_kernels import innovation_products
 from .times import Gaps
@@ -139,7 +139,7 @@ def _sample(slices: list[_Slice], probabilities: Floats) -> list[Process]:
     doubt = np.sqrt((spectra - (spectra @ posterior)[:, None]) ** 2 @ posterior).max()
     count = max(1, math.ceil(PROCESSES * np.fmin(doubt / FULL_DOUBT, 1) ** 2))
     order = np.argsort(spectra[1], kind="stable")
-    picks = order[np.searchsorted(np.cumsum(posterior[order]), (np.arange(count) + 0.5) / count)]
+    picks = order[resampled(posterior[order], count)]
     return [
         Process(persistence, share, variance, len(list(repeats)) / count)
         for (persistence, share, variance), repeats in itertools.groupby(cells.T[picks].tolist())
