@@ -6,6 +6,7 @@ from ._components import component as component
 from ._components import definition as definition
 from ._components import listed as listed
 from ._components import name_of as name_of
+from ._contracts.analysis import Analysis as Analysis
 from ._contracts.analysis import Finding as Finding
 from ._contracts.analysis import Section as Section
 from ._contracts.conventions import Conventions as Conventions
@@ -33,7 +34,9 @@ from ._contracts.sampler import Draws as Draws
 from ._contracts.sampler import Evaluation as Evaluation
 from ._contracts.sampler import Evaluator as Evaluator
 from ._contracts.sampler import Sampler as Sampler
+from ._contracts.section import StudySection as StudySection
 from ._cores import all_cores as all_cores
+from ._csv import write_csv as write_csv
 from ._drafts import drafted as drafted
 from ._engine.workbench import Workbench as Workbench
 from ._errors import EquifinalError as EquifinalError
@@ -44,9 +47,11 @@ from ._errors import blamed as blamed
 from ._errors import did_you_mean as did_you_mean
 from ._errors import located as located
 from ._errors import quoted as quoted
+from ._errors import survived as survived
 from ._expressions import ARITHMETIC as ARITHMETIC
 from ._garbage import uncollected as uncollected
 from ._hooks import hookimpl as hookimpl
+from ._hooks import hookspec as hookspec
 from ._jobs.claiming import save_result as save_result
 from ._jobs.predicting import predict as predict
 from ._jobs.revising import revise as revise
@@ -66,6 +71,7 @@ from ._options import options_of as options_of
 from ._priors.prior import Prior as Prior
 from ._priors.space import ParameterSpace as ParameterSpace
 from ._priors.spelling import prior as prior
+from ._registry import hooks as hooks
 from ._results.bounds import Bounds as Bounds
 from ._results.comparison import Comparison as Comparison
 from ._results.comparison import compare as compare
@@ -90,10 +96,9 @@ from ._study.learners import Aim as Aim
 from ._study.learners import Lesson as Lesson
 from ._study.table_checks import TableUse as TableUse
 from ._study.times import spelled_time as spelled_time
-from ._tables.layout import TableLayout as TableLayout
-from ._tables.reading import read_table as read_table
-from ._tables.table import Table as Table
-from ._tables.writing import write_csv as write_csv
 from ._text_table import text_table as text_table
 from ._worker_processes import become_worker as become_worker
 from ._worker_processes import kill_tree as kill_tree
+
+# The names that come from plugins, which `_first_party.py` lists.
+def __getattr__(name: str): ...  # type: ignore[no-untyped-def]

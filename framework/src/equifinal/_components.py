@@ -9,6 +9,7 @@ from typing import Any, Generic, TypeVar, get_args
 
 import attrs
 
+from ._contracts.analysis import Analysis
 from ._contracts.criterion import Criterion
 from ._contracts.executor import Executor
 from ._contracts.learner import Learner
@@ -31,6 +32,7 @@ CONTRACTS: dict[str, type] = {
     "criterion": Criterion,
     "learner": Learner,
     "executor": Executor,
+    "analysis": Analysis,
 }
 
 
@@ -218,6 +220,12 @@ _DECLARATIONS: dict[str, _Rule] = {
     **dict.fromkeys(("inputs", "outputs", "labels", "columns", "measures"), _list_of(str, "names")),
     "parameters": _list_of(Parameter, "equifinal.Parameter"),
     "timing": _one_of("steps", "rows", "any"),
+    "needs": (
+        'a tuple of "simulations" or "residuals"',
+        lambda value: (
+            isinstance(value, Sequence) and set(value) <= {"simulations", "residuals"}
+        ),
+    ),
     "ratio": _one_of("normalised", "unnormalised", "none"),
     "direction": (
         '"higher", "lower" or a target',

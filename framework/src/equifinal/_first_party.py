@@ -2,9 +2,11 @@
 
 from collections.abc import Collection
 
-FIRST_PARTY = {
+#: By plugin and kind. A "name" is one in the plugin's package that is also `equifinal.NAME`.
+FIRST_PARTY: dict[str, dict[str, str]] = {
     "c45": {"learner": "c45", "example": "sediment"},
     "dask": {"executor": "dask"},
+    "distributions": {},
     "equations": {"model": "equations"},
     "external": {"model": "external", "example": "external"},
     "fit": {"command": "fit"},
@@ -29,26 +31,47 @@ FIRST_PARTY = {
     },
     "ode": {"model": "ode", "example": "spring sir"},
     "ols": {"learner": "ols", "example": "intervals"},
-    "report": {},
+    "report": {"hook": "equifinal_sections"},
+    "revise": {"hook": "equifinal_comparisons equifinal_comparison_rows"},
     "surrogates": {"model": "emulator", "analysis": "learners"},
+    "tables": {
+        "hook": "equifinal_functions equifinal_readers equifinal_table_checks",
+        "name": "read_table Table TableLayout",
+    },
 }
-#: pip must be given these too, since they are on no package index.
+#: What each depends on. pip must be given these too, since they are on no package index.
 NEEDS = {
-    **dict.fromkeys(["c45", "equations", "layers", "ols"], "kernels"),
-    **dict.fromkeys(["hydro", "ode"], "equations kernels"),
+    "c45": "kernels",
+    "equations": "kernels",
+    "external": "tables",
+    "fit": "tables",
+    "hydro": "equations glue kernels",
+    "layers": "kernels",
+    "ode": "equations tables",
+    "ols": "kernels",
+    "revise": "tables",
     "surrogates": "fit",
 }
 
 
-def install_advice(kind: str | None, name: str, installed: Collection[str]) -> str | None:
-    """How to get the component called `name`, if a plugin that is not installed has it."""
+def provider(kind: str | None, name: str) -> str | None:
+    """The plugin that has something of this name, and of this kind if one is given."""
     for plugin, kinds in FIRST_PARTY.items():
-        offered = (names.split() for each, names in kinds.items() if kind in (None, each))
-        if plugin not in installed and any(name in names for names in offered):
-            return f'It comes with the "{plugin}" plugin. {how_to_install(plugin)}'
+        if any(name in names.split() for each, names in kinds.items() if kind in (None, each)):
+            return plugin
+    return None
+
+
+def install_advice(kind: str | None, name: str, installed: Collection[str] = ()) -> str | None:
+    """How to get the component called `name`, if a plugin that is not installed has it."""
+    if (plugin := provider(kind, name)) and plugin not in installed:
+        return f'It comes with the "{plugin}" plugin. {how_to_install(plugin)}'
     return None
 
 
 def how_to_install(plugin: str = "NAME") -> str:
-    folders = " ".join(f"./plugins/{name}" for name in [plugin, *NEEDS.get(plugin, "").split()])
+    plugins = [plugin]
+    for each in plugins:
+        plugins += [need for need in NEEDS.get(each, "").split() if need not in plugins]
+    folders = " ".join(f"./plugins/{name}" for name in plugins)
     return f"In a checkout, run `pip install {folders}`, or `pip install .` for all."

@@ -1,101 +1,83 @@
-"""The hooks that a plugin implements.
+"""The hooks that the host declares, and the marks by which plugins declare and implement theirs.
 
-Each returns a mapping from names to import paths (`"package.module:Object"`), so that listing
-components imports none of them. A plugin module may set `EQUIFINAL_CONTRACT` to the version of
-the contracts that it was written for.
+A plugin module may set `EQUIFINAL_CONTRACT` to the version of the contracts that it was written
+for, and `EQUIFINAL_REQUIRES` to the names of the plugins that it needs.
 """
 
 from collections.abc import Mapping
-from typing import Protocol
+from typing import Any, Protocol
 
 import pluggy
 
 PROJECT = "equifinal"
 CONTRACT = 1
 
-hookspec = pluggy.HookspecMarker(PROJECT)
 hookimpl = pluggy.HookimplMarker(PROJECT)
 
 
+def hookspec(function: Any = None, *, lists: str | None = None, firstresult: bool = False) -> Any:
+    """Declare a hook, in a plugin's module or in a class there. `equifinal.hooks()` calls it.
+
+    One that `lists` a kind of thing takes no arguments, and returns `{name: "module:Object"}`, so
+    that listing imports nothing. `equifinal.listed(kind)` then has the objects.
+    """
+
+    def declare(function: Any) -> Any:
+        function.lists = lists
+        return pluggy.HookspecMarker(PROJECT)(function, firstresult=firstresult)
+
+    return declare(function) if function else declare
+
+
 class Hooks(Protocol):
-    @hookspec
+    @hookspec(lists="sampler")
     def equifinal_samplers(self) -> Mapping[str, str]:
         """Classes that follow `equifinal.Sampler`."""
 
-    @hookspec
+    @hookspec(lists="model")
     def equifinal_models(self) -> Mapping[str, str]:
         """Classes that follow `equifinal.Model`."""
 
-    @hookspec
+    @hookspec(lists="measure")
     def equifinal_measures(self) -> Mapping[str, str]:
         """Classes that follow `equifinal.Measure`."""
 
-    @hookspec
+    @hookspec(lists="criterion")
     def equifinal_criteria(self) -> Mapping[str, str]:
         """Classes that follow `equifinal.Criterion`."""
 
-    @hookspec
+    @hookspec(lists="learner")
     def equifinal_learners(self) -> Mapping[str, str]:
         """scikit-learn estimator classes."""
 
-    @hookspec
+    @hookspec(lists="prior")
+    def equifinal_priors(self) -> Mapping[str, str]:
+        """Families of `equifinal.Prior`, by the name that a study calls them by."""
+
+    @hookspec(lists="executor")
     def equifinal_executors(self) -> Mapping[str, str]:
         """Classes that follow `equifinal.Executor`."""
 
-    @hookspec
-    def equifinal_functions(self) -> Mapping[str, str]:
-        """Functions for a table's `derived` columns, from arrays `(rows,)` to another.
-
-        The host supplies two keywords to a function that names them: `dates`, and `step`, the
-        days that each row of the study's data lasts.
-        """
-
-    @hookspec
-    def equifinal_table_checks(self) -> Mapping[str, str]:
-        """Functions `(equifinal.TableUse)`, called for each table of every study.
-
-        One raises `equifinal.InputError` if the study would misread the table.
-        """
-
-    @hookspec
+    @hookspec(lists="analysis")
     def equifinal_analyses(self) -> Mapping[str, str]:
-        """Functions `(result, workbench) -> equifinal.Finding | None`, called for every result.
+        """Classes that follow `equifinal.Analysis`, or functions that stand for its `run`."""
 
-        One that finds several things returns a mapping from their names to findings.
-        """
+    @hookspec(lists="study-section")
+    def equifinal_study_sections(self) -> Mapping[str, str]:
+        """Classes that follow `equifinal.StudySection`, by their headings in a study file."""
 
-    @hookspec
+    @hookspec(lists="caution")
+    def equifinal_cautions(self) -> Mapping[str, str]:
+        """Functions from a result to the sentences that a reader must know before quoting it."""
+
+    @hookspec(lists="report")
     def equifinal_reports(self) -> Mapping[str, str]:
         """Functions `(result, path)` that write a file into each result folder, by its name."""
 
-    @hookspec
-    def equifinal_sections(self) -> Mapping[str, str]:
-        """Functions `(result) -> equifinal.Section | None`, which add to the report."""
-
-    @hookspec
-    def equifinal_comparisons(self) -> Mapping[str, str]:
-        """Functions `(comparison, path)` that write a file for `equifinal compare`, by its name."""
-
-    @hookspec
-    def equifinal_comparison_rows(self) -> Mapping[str, str]:
-        """Functions that add to the table of `equifinal compare`.
-
-        Each gets what is compared, by name: an `equifinal.Result`, or the path of a folder that
-        holds none. It returns `{name: {row: figure}}`, for those that it has figures of.
-        """
-
-    @hookspec
+    @hookspec(lists="command")
     def equifinal_commands(self) -> Mapping[str, str]:
-        """Functions that typer makes into commands, with any attribute `context_settings`.
+        """Functions that typer makes into commands. `equifinal --help` imports them all."""
 
-        `equifinal --help` imports them, so each imports what is heavy only when it runs.
-        """
-
-    @hookspec
+    @hookspec(lists="example")
     def equifinal_examples(self) -> Mapping[str, str]:
-        """Functions for `equifinal demo`.
-
-        Each takes an empty folder, writes an example into it, and returns the arguments of the
-        `equifinal` command that runs it, such as `["run", str(folder / "study.toml"), ...]`,
-        or a list of such lists.
-        """
+        """Functions that write a demo into a folder, and return its command's arguments."""

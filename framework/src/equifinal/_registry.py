@@ -2,7 +2,9 @@
 
 import functools
 import importlib.metadata
-from collections.abc import Iterable, Mapping
+import inspect
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -10,28 +12,9 @@ import attrs
 import pluggy
 
 from ._errors import InputError, PluginError, did_you_mean, explain, quoted
-from ._first_party import FIRST_PARTY, how_to_install, install_advice
+from ._first_party import FIRST_PARTY, how_to_install, install_advice, provider
 from ._hooks import CONTRACT, PROJECT, Hooks
 from ._import_paths import import_object, import_path
-
-PLURALS = {
-    "sampler": "samplers",
-    "model": "models",
-    "measure": "measures",
-    "criterion": "criteria",
-    "learner": "learners",
-    "executor": "executors",
-    "function": "functions",
-    "table-check": "table_checks",
-    "analysis": "analyses",
-    "report": "reports",
-    "section": "sections",
-    "comparison": "comparisons",
-    "comparison-rows": "comparison_rows",
-    "command": "commands",
-    "example": "examples",
-}
-_HOOKS = {f"{PROJECT}_{plural}": kind for kind, plural in PLURALS.items()}
 
 
 @attrs.frozen
@@ -68,23 +51,28 @@ class Plugin:
 @attrs.frozen
 class Registry:
     plugins: tuple[Plugin, ...]
+    hooks: Any
+    """pluggy's relay, with an attribute for each hook."""
+    plurals: Mapping[str, str]
+    """For each kind of thing that a hook lists, that hook's name without its prefix."""
 
     @classmethod
     def discover(cls, entry_points: Iterable[importlib.metadata.EntryPoint]) -> "Registry":
-        """Load each entry point apart, so that a broken plugin disables only itself."""
-        plugins: dict[str, Plugin] = {}
-        distinct = {point.value: point for point in entry_points}
-        for point in sorted(distinct.values(), key=_host_first):
-            taken = _plain(point.name) in map(_plain, plugins)
-            name = point.value.replace(":", ".") if taken else point.name
-            version = point.dist.version if point.dist else "unknown"
+        """A broken plugin disables only itself, and those that require it."""
+        points: dict[str, importlib.metadata.EntryPoint] = {}
+        for point in sorted({x.value: x for x in entry_points}.values(), key=_host_first):
+            taken = _plain(point.name) in map(_plain, points)
+            points[point.value.replace(":", ".") if taken else point.name] = point
+        errors: dict[str, str] = {}
+        while True:
             try:
-                plugins[name] = Plugin(name, version, _listings(name, point.load()))
-            except (PluginError, pluggy.PluginValidationError) as error:
-                plugins[name] = Plugin(name, version, error=" ".join(str(error).split()))
-            except (Exception, SystemExit) as error:
-                plugins[name] = Plugin(name, version, error=f"it raised {explain(error)}")
-        return cls(tuple(plugins.values()))
+                hooks, plurals, listed = _connect({x: points[x] for x in points if x not in errors})
+                break
+            except _Broken as broken:
+                errors[broken.args[0]] = broken.args[1]
+        versions = {name: x.dist.version if x.dist else "unknown" for name, x in points.items()}
+        plugins = (Plugin(x, versions[x], listed.get(x, ()), errors.get(x)) for x in points)
+        return cls(tuple(plugins), hooks, plurals)
 
     @property
     def names(self) -> list[str]:
@@ -158,6 +146,11 @@ def registry() -> Registry:
     return Registry.discover(importlib.metadata.entry_points(group=PROJECT))
 
 
+def hooks() -> Any:
+    """Every hook, to call as in `hooks().equifinal_NAME(argument=value)`, which gives a list."""
+    return registry().hooks
+
+
 @functools.cache
 def _plain(name: str) -> str:
     return name.strip().casefold().replace("_", "-")
@@ -174,40 +167,95 @@ def _kinds_of(listings: Iterable[Listing]) -> str:
     return " and ".join(f"{'an' if kind[0] in 'aeiou' else 'a'} {kind}" for kind in kinds)
 
 
-def _listings(name: str, module: object) -> tuple[Listing, ...]:
-    wanted = getattr(module, "EQUIFINAL_CONTRACT", CONTRACT)
-    if wanted != CONTRACT:
+class _Broken(Exception):
+    """Holds a plugin's name, and why it cannot be used."""
+
+
+@contextmanager
+def _fault_of(plugin: str) -> Iterator[None]:
+    try:
+        yield
+    except (PluginError, pluggy.PluginValidationError) as error:
+        raise _Broken(plugin, " ".join(str(error).split())) from error
+    except (Exception, SystemExit) as error:
+        raise _Broken(plugin, f"it raised {explain(error)}") from error
+
+
+def _connect(
+    points: Mapping[str, importlib.metadata.EntryPoint],
+) -> tuple[Any, dict[str, str], dict[str, tuple[Listing, ...]]]:
+    """All hooks are declared before any is implemented, so the order of the plugins is idle."""
+    manager, plurals, listed = pluggy.PluginManager(PROJECT), dict[str, str](), {}
+    _declare(manager, Hooks, plurals)
+    for name, point in points.items():
+        with _fault_of(name):
+            _check_needs(module := point.load(), points)
+            for holder in (module, *filter(inspect.isclass, vars(module).values())):
+                _declare(manager, holder, plurals)
+    for name, point in points.items():
+        with _fault_of(name):
+            manager.register(module := point.load(), name)
+            _check_hook_names(manager, module)
+            listed[name] = tuple(_listings(manager, name, plurals))
+    return manager.hook, plurals, listed
+
+
+def _check_needs(module: object, available: Iterable[str]) -> None:
+    if (wanted := getattr(module, "EQUIFINAL_CONTRACT", CONTRACT)) != CONTRACT:
         raise PluginError(f"it was written for contract {wanted!r}, and this host has {CONTRACT}.")
-    manager = pluggy.PluginManager(PROJECT)
-    manager.add_hookspecs(Hooks)
-    manager.register(module, name)
-    _check_hook_names(manager, module)
-    listings = []
-    for hook, kind in _HOOKS.items():
-        caller = getattr(manager.hook, hook)
-        # pluggy drops a result of None, which here is a forgotten `return`.
-        for listed in caller() or [None] * len(caller.get_hookimpls()):
-            _check_listed(hook, listed)
-            listings += [Listing(kind, key, path, name) for key, path in listed.items()]
-    return tuple(listings)
+    required = getattr(module, "EQUIFINAL_REQUIRES", ())
+    for name in [required] if isinstance(required, str) else required:
+        if _plain(name) not in map(_plain, available):
+            advice = f" {how_to_install(name)}" * (name in FIRST_PARTY)
+            raise PluginError(
+                f'it requires the plugin "{name}", which is absent or disabled.{advice}'
+            )
 
 
-def _check_hook_names(manager: pluggy.PluginManager, module: object) -> None:
-    implemented = [caller.name for caller in manager.get_hookcallers(module) or ()]
-    unmarked = [
-        name
-        for name in dir(module)
-        if name.startswith(f"{PROJECT}_")
-        and callable(getattr(module, name))
-        and manager.parse_hookimpl_opts(module, name) is None
-    ]
-    for hook in implemented + unmarked:
-        if hook not in _HOOKS:
-            raise PluginError(f'there is no hook "{hook}". {did_you_mean(hook, _HOOKS)}')
-        if hook in unmarked:
-            raise PluginError(f"{hook} lacks the decorator @equifinal.hookimpl.")
-    if not implemented:
-        raise PluginError(f"it implements none of the hooks {quoted(_HOOKS)}.")
+def _is_hookspec(member: object) -> bool:
+    return inspect.isfunction(member) and hasattr(member, "lists")
+
+
+def _declare(manager: pluggy.PluginManager, holder: Any, plurals: dict[str, str]) -> None:
+    """Add the hooks that a module or a class declares."""
+    specs = {name: x for name, x in vars(holder).items() if _is_hookspec(x)}
+    for name, spec in specs.items():
+        if not name.startswith(f"{PROJECT}_"):
+            raise PluginError(f'it declares "{name}", but a hook\'s name begins with "{PROJECT}_".')
+        if hasattr(manager.hook, name) or spec.lists in plurals:
+            raise PluginError(
+                f'the hook "{name}", or one that lists the same, is declared already.'
+            )
+        if spec.lists:
+            plurals[spec.lists] = name.removeprefix(f"{PROJECT}_")
+    if specs:
+        manager.add_hookspecs(holder)
+
+
+def _check_hook_names(manager: pluggy.PluginManager, module: Any) -> None:
+    """A hook may be unknown if it is marked as optional, or if a plugin of ours declares it."""
+    declared = [name for name, caller in vars(manager.hook).items() if caller.has_spec()]
+    marks = {name: manager.parse_hookimpl_opts(module, name) for name in dir(module)}
+    for name, mark in marks.items():
+        member = getattr(module, name)
+        if mark or (name.startswith(f"{PROJECT}_") and callable(member)):
+            if not (name in declared or provider("hook", name) or (mark and mark["optionalhook"])):
+                raise PluginError(f'there is no hook "{name}". {did_you_mean(name, declared)}')
+            if not mark and not _is_hookspec(member):
+                raise PluginError(f"{name} lacks the decorator @equifinal.hookimpl.")
+    holders = (getattr(manager.hook, name).spec.namespace for name in declared)
+    if not any(marks.values()) and module not in map(inspect.getmodule, holders):
+        raise PluginError(f"it implements none of the hooks {quoted(declared, 30)}.")
+
+
+def _listings(
+    manager: pluggy.PluginManager, plugin: str, plurals: Mapping[str, str]
+) -> Iterator[Listing]:
+    for kind, plural in plurals.items():
+        hook = getattr(manager.hook, f"{PROJECT}_{plural}")
+        for listed in (x.function() for x in hook.get_hookimpls() if x.plugin_name == plugin):
+            _check_listed(hook.name, listed)
+            yield from (Listing(kind, name, path, plugin) for name, path in listed.items())
 
 
 def _check_listed(hook: str, listed: object) -> None:

@@ -142,7 +142,7 @@ def test_a_compressed_table_is_read_whole_and_within_the_limit(read, pack, monke
     assert read(pack(TEXT)).numbers("Q").tolist() == [1.5, 2.5]
     with pytest.raises(InputError, match="Save it again"):
         read(pack(TEXT)[:-9])
-    monkeypatch.setattr("equifinal._tables.reading.MOST_BYTES", 1_000)
+    monkeypatch.setattr("equifinal_tables.reading.reading.MOST_BYTES", 1_000)
     with pytest.raises(InputError, match="at most 1,000 bytes"):
         read(pack(TEXT + b"2,3.5\n" * 1_000))
 

@@ -9,8 +9,8 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from equifinal import InputError
-from equifinal._tables.decimals import decimals
-from equifinal._tables.texts import Texts
+from equifinal_tables.reading.decimals import decimals
+from equifinal_tables.reading.texts import Texts
 
 
 def as_python_reads(cell):

@@ -155,7 +155,7 @@ def test_oversized_tables_are_refused(read, tmp_path, monkeypatch):
         read_table(tmp_path / "huge.csv")
     with pytest.raises(InputError, match="at most 20,000 columns"):
         read("a," * 20_000 + "a\n" + "1," * 20_000 + "1\n")
-    monkeypatch.setattr("equifinal._tables.body.MOST_CELLS", 5_000)
+    monkeypatch.setattr("equifinal_tables.reading.body.MOST_CELLS", 5_000)
     with pytest.raises(InputError, match="at most 5,000 cells"):
         read("a,b\n" + "1,2\n" * 10_000)
 

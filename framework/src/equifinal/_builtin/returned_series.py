@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from equifinal_tables.reading.dates import Times
+
 from .._contracts.model import ModelData
 from .._errors import InputError
 from .._study.intervals import interval_limits
 from .._study.times import is_dated, spelled_time, time_keys
-from .._tables.dates import Times
 
 
 def times_in(table: Any, names: Sequence[str], outputs: Sequence[str], dated: bool) -> Any:

@@ -11,14 +11,14 @@ from .._first_party import FIRST_PARTY, how_to_install
 
 def plugins() -> None:
     """List the installed plugins and their components."""
-    from .._registry import PLURALS, registry
+    from .._registry import registry
 
     found = registry()
     for plugin in found.plugins:
         print(plugin.name, plugin.version)
         if plugin.error:
             print(f"  disabled: {plugin.error}")
-        for kind, plural in PLURALS.items():
+        for kind, plural in found.plurals.items():
             listed = [listing for listing in plugin.listings if listing.kind == kind]
             if listed:
                 print(
@@ -43,7 +43,7 @@ def describe(
     ] = False,
 ) -> None:
     """Show what a component does, and its options."""
-    from .._registry import PLURALS, registry
+    from .._registry import registry
     from .descriptions import SECTIONS, description, public_name
 
     if every == (name is not None):
@@ -53,8 +53,8 @@ def describe(
 
         print(reference())
         return
-    if kind is not None and kind not in PLURALS:
-        raise InputError(f'there is no kind "{kind}". {did_you_mean(kind, PLURALS)}', "--kind")
+    if kind is not None and kind not in (kinds := registry().plurals):
+        raise InputError(f'there is no kind "{kind}". {did_you_mean(kind, kinds)}', "--kind")
     if name in SECTIONS and kind is None:
         name = SECTIONS[name]
     if ":" in name:

@@ -5,10 +5,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from equifinal_tables.reading.layout import TableLayout
+
 from .._import_paths import import_object
 from .._options import Option, options_of
-from .._registry import PLURALS, registry
-from .._tables.layout import TableLayout
+from .._registry import registry
 from .descriptions import SECTIONS, about, declarations, default_in_words, public_name
 
 _KINDS = ("model", "sampler", "measure", "criterion", "learner", "executor", "function")
@@ -32,7 +33,7 @@ def _paragraphs() -> Iterator[str]:
     by_kind = {kind: registry().listings(kind) for kind in _KINDS}
     yield _OPENING
     yield "\n".join(
-        f"- [{PLURALS[kind].capitalize()}](#{PLURALS[kind]}): "
+        f"- [{registry().plurals[kind].capitalize()}](#{registry().plurals[kind]}): "
         + ", ".join(f"`{registry().shortest_name(listing)}`" for listing in listings)
         for kind, listings in by_kind.items()
         if listings
@@ -42,7 +43,7 @@ def _paragraphs() -> Iterator[str]:
         yield f"### {_HEADINGS.get(name, f'The keys of `[[{name}]]`')}"
         yield from _entry(import_object(path, Path()))
     for kind, listings in by_kind.items():
-        yield f"## {PLURALS[kind].capitalize()}" if listings else ""
+        yield f"## {registry().plurals[kind].capitalize()}" if listings else ""
         for listing in listings:
             component = listing.load()
             yield f"### `{registry().shortest_name(listing)}`"

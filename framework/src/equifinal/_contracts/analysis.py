@@ -1,7 +1,8 @@
 """What analyses and report sections hand back: plain data, for the host to store or show."""
 
+from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from typing import Any, Protocol
 
 import attrs
 from numpy.typing import NDArray
@@ -21,6 +22,23 @@ class Finding:
     These get their times there: the dimension `row`, for the rows after the warm-up; an output's
     `NAME_dim_0`, for its scored observations; and that of an array `row`, of rows' numbers.
     """
+
+
+class Analysis(Protocol):
+    """Work on a finished ensemble, with options, which a study asks for in `[[analyses]]`."""
+
+    @property
+    def cheap(self) -> bool:
+        """Whether it also runs unasked, with its default options."""
+        return False
+
+    def check(self, study: Any) -> None:
+        """Raise `InputError`, before any run is made, if it does not suit this `Study`."""
+        return
+
+    @abstractmethod
+    def run(self, result: Any, workbench: Any) -> Finding | Mapping[str, Finding] | None:
+        """What it finds in the `Result`, with the `Workbench` for series and further runs."""
 
 
 @attrs.frozen(eq=False)

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from .._arrays import Bools, Floats, Ints
 
 if TYPE_CHECKING:
-    from .._tables.table import Table
+    from equifinal_tables.reading.table import Table
 
 
 @attrs.frozen(eq=False)

@@ -145,6 +145,13 @@ class FormalMeasure(Measure, Protocol):
         The cells need not have been observed, so `cells.values` may be NaN.
         """
 
+    def residuals(self, observed: Observations) -> Callable[..., Floats] | None:
+        """Like `pointwise`, for residuals that rise with the simulation, if it has any.
+
+        The score is minus half the sum of their squares, plus a term free of the simulation.
+        """
+        return None
+
     def recordable(self, cells: Observations) -> tuple[Floats, Floats]:
         """The least and the most that can be recorded in each cell. A value beyond is censored,
         and the bounds are judged as if it stood at its limit."""

@@ -28,6 +28,8 @@ class Parameter:
     high: float = float("inf")
     like: str = ""
     """A name in the study whose prior it takes if it has none of its own: "k" for "k_site1"."""
+    size: int | None = None
+    """If it is a vector: how many elements, `name[0]` onwards, each with a column of its own."""
 
 
 @attrs.frozen
@@ -50,6 +52,8 @@ class StudyNames:
     """The columns of those tables of observations that map none: equal names are observed."""
     find: Callable[[str], str | None] = attrs.field(default=lambda name: None, eq=False)
     """As `Table.find`, which knows a name that the file has in an undeclared code page."""
+    sizes: Mapping[str, int] = attrs.field(factory=dict, hash=False)
+    """Those of the parameters that the study makes vectors."""
 
     def has_column(self, name: str) -> bool:
         """Whether `name` can be read from the table, whatever its case, spaces and underscores."""
@@ -131,6 +135,15 @@ class Model(Protocol):
     @abstractmethod
     def outputs(self) -> Sequence[str]:
         """The last axis of the array that the simulator returns, in order."""
+
+    @property
+    def axes(self) -> Mapping[str, Mapping[str, Sequence[Any]]]:
+        """For an output that is an array in each row: the labels along each of its named axes.
+
+        Its elements, in C order, take its place in the simulator's array. Each is an output with a
+        name such as `cases[young]`, and one measure scores them all.
+        """
+        return {}
 
     @property
     def inputs(self) -> Sequence[str]:

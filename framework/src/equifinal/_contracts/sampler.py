@@ -1,20 +1,18 @@
 """What a sampler promises: draws, each with the ratio that makes it count as a prior draw."""
 
-from __future__ import annotations
-
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any, Literal, Protocol
+from typing import Any, Literal, Protocol, TypeAlias
 
 import attrs
 import numpy as np
 
 from .._arrays import Bools, Floats, Ints
+from .._priors.prior import Prior
+from .._priors.space import ParameterSpace
 from .measure import Direction
 
-if TYPE_CHECKING:
-    from .._priors.prior import Prior
-    from .._priors.space import ParameterSpace
+DrawKind: TypeAlias = Literal["sample", "ensemble", "optima", "design"]
 
 
 def _own(ids: Ints) -> Ints:
@@ -37,6 +35,11 @@ class Evaluation:
     failed: Bools
     accepted: Bools
     """Not failed, and passed by every per-run criterion."""
+    simulations: Floats | None = None
+    """If the sampler `needs` them: a column for each of `Evaluator.observed`; NaN if failed."""
+    residuals: Floats | None = None
+    """Likewise, scaled so that minus half the sum of their squares is the log-likelihood, up to a
+    term that does not depend on the simulation."""
 
 
 class Evaluator(Protocol):
@@ -48,6 +51,10 @@ class Evaluator(Protocol):
     @property
     def directions(self) -> Mapping[str, Direction]:
         """Each score's name and direction, in the order of `Evaluation.scores`."""
+
+    @property
+    def observed(self) -> Floats:
+        """What the likelihood's measures score against, one measure after another."""
 
     def announce(self, message: str, /) -> None:
         """Show a few words beside the progress bar, such as the current R-hat."""
@@ -73,6 +80,11 @@ class Draws:
     """Anything else worth recording, as JSON values. The terminal shows an entry "text"."""
     parameter_diagnostics: Mapping[str, Mapping[str, float]] = attrs.field(factory=dict)
     """Figures by parameter name (`ess_bulk`, `r_hat`), which join that parameter's summary."""
+    kind: DrawKind = attrs.field(default="sample", kw_only=True)
+    """Only a sample is weighted. The accepted draws of any other kind count equally."""
+    log_evidence: float | None = attrs.field(default=None, kw_only=True)
+    """The log of the mean of likelihood x accepted under the prior, if the sampler estimates it."""
+    log_evidence_error: float | None = attrs.field(default=None, kw_only=True)
 
 
 class Sampler(Protocol):
@@ -89,6 +101,16 @@ class Sampler(Protocol):
     @property
     def targeted(self) -> bool:
         """Whether the evaluations steer its draws, which rules out population criteria."""
+        return False
+
+    @property
+    def needs(self) -> Sequence[Literal["simulations", "residuals"]]:
+        """What each `Evaluation` is to hold besides the scores."""
+        return ()
+
+    @property
+    def evidence(self) -> bool:
+        """Whether its draws carry their `log_evidence`, by which structures can be compared."""
         return False
 
     @property

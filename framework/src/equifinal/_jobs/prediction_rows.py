@@ -12,6 +12,9 @@ import attrs
 import numpy as np
 from numpy.typing import ArrayLike
 
+from equifinal_tables.reading.dates import Times
+from equifinal_tables.reading.table import Table
+
 from .._contracts.conventions import Interpretation
 from .._contracts.model import Model
 from .._errors import InputError, located
@@ -27,8 +30,6 @@ from .._study.steps import same_step
 from .._study.tables import takes_any_time
 from .._study.times import as_time, is_dated, spelled_time
 from .._study.zones import plain_on_clock_of
-from .._tables.dates import Times
-from .._tables.table import Table
 from .changes import changed
 
 MOST_TIMES = 1_000_000

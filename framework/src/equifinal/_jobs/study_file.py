@@ -7,8 +7,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from equifinal_tables.reading.text_files import UNKNOWN, as_utf8
+
 from .._errors import InputError, located
-from .._tables.text_files import UNKNOWN, as_utf8
 from .changes import changed
 from .study import Study
 

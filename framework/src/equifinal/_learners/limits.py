@@ -1,6 +1,6 @@
 """The cells that a study can fit as censored, and a learner cannot."""
 
-from .._tables.numbers import ABOVE_LIMIT, NON_DETECT
+from equifinal_tables.reading.numbers import ABOVE_LIMIT, NON_DETECT
 
 
 def is_limit(cell: str) -> bool:

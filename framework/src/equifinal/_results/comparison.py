@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING, Any
 import attrs
 import numpy as np
 
+from .._csv import write_csv
 from .._drafts import drafted
 from .._errors import InputError, PluginError, survived
 from .._registry import registry
 from .._study.times import spelled_time
-from .._tables.writing import write_csv
 from .._text_table import duration, text_table
 from .folder import NETCDF, files_behind, open_result
 from .result import Result

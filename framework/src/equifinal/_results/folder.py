@@ -8,11 +8,11 @@ from time import perf_counter
 import attrs
 import numpy as np
 
+from .._csv import write_csv
 from .._drafts import drafted
 from .._errors import survived
 from .._registry import registry
 from .._study.inputs import inputs_of
-from .._tables.writing import write_csv
 from .netcdf import read_result, write_result
 from .ownership import note_if_own
 from .result import Result

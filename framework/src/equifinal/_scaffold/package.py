@@ -13,7 +13,7 @@ import attrs
 from .._errors import InputError, did_you_mean
 from .._first_party import FIRST_PARTY
 from .._hooks import CONTRACT, PROJECT
-from .._registry import PLURALS, registry
+from .._registry import registry
 
 LONGEST_NAME = 40
 
@@ -92,7 +92,7 @@ class NewPlugin:
         text = string.Template(file.read_text("utf-8")).substitute(
             name=self.name,
             kind=self.kind,
-            plural=PLURALS[self.kind],
+            plural=registry().plurals[self.kind],
             package=self.package,
             source=self.source,
             Class=class_name + self.kind.title() * keyword.iskeyword(class_name),
@@ -103,7 +103,7 @@ class NewPlugin:
         return text.rstrip() + "\n"
 
     def _section(self, kind: str) -> str:
-        heading = f"[{kind}]" if kind in ("model", "sampler") else f"[[{PLURALS[kind]}]]"
+        heading = f"[{kind}]" if kind in ("model", "sampler") else f"[[{registry().plurals[kind]}]]"
         return f'{heading}\nuse = "{self.name}"' if kind == self.kind else _SECTIONS[kind]
 
 

@@ -6,9 +6,10 @@ from typing import Any, Literal
 
 import attrs
 
+from equifinal_tables.reading.layout import TableLayout
+
 from .._errors import InputError
 from .._options import option
-from .._tables.layout import TableLayout
 from .times import Moment
 from .zones import zone_named
 

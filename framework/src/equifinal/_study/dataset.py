@@ -9,11 +9,12 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
+from equifinal_tables.reading.dates import Times
+
 from .._arrays import Bools, Floats, Ints
 from .._contracts.measure import Observations
 from .._contracts.model import Model, ModelData
 from .._errors import InputError
-from .._tables.dates import Times
 from .intervals import Intervals
 from .times import Moment, is_dated, within
 

@@ -7,11 +7,12 @@ from typing import cast
 import attrs
 import numpy as np
 
+from equifinal_tables.reading.dates import Times
+
 from .._arrays import Floats, Ints
 from .._contracts.measure import CENSORED
 from .._contracts.model import Model, StudyNames
 from .._errors import Gathering, InputError, did_you_mean, quoted
-from .._tables.dates import Times
 from .data import Data
 from .dataset import Aggregate, Cells, Dataset
 from .intervals import Intervals

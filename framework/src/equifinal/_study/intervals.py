@@ -6,8 +6,9 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
+from equifinal_tables.reading.dates import FREQUENCIES, Times
+
 from .._arrays import Bools, Floats, Ints
-from .._tables.dates import FREQUENCIES, Times
 from .steps import row_spans
 
 

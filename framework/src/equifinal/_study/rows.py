@@ -8,9 +8,10 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
+from equifinal_tables.reading.dates import Times
+
 from .._arrays import Ints
 from .._errors import InputError
-from .._tables.dates import Times
 from .data import ObservationTable
 from .intervals import Intervals, interval_limits, limits_of
 from .sources import Source

@@ -8,13 +8,14 @@ from typing import cast
 import attrs
 import numpy as np
 
+from equifinal_tables.reading.dates import Times, typed_times
+from equifinal_tables.reading.reading import read_table
+from equifinal_tables.reading.table import Table
+
 from .._arrays import Floats, Ints
 from .._contracts.conventions import Conventions, Interpretation
 from .._contracts.model import Model
 from .._errors import Gathering, InputError, blamed, did_you_mean, located, quoted
-from .._tables.dates import Times, typed_times
-from .._tables.reading import read_table
-from .._tables.table import Table
 from .data import Data, ObservationTable, TableSection
 from .derived import derive
 from .intervals import limits_of

@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from equifinal_tables.reading.dates import Times
+
 from .._arrays import Bools, Floats
 from .._errors import InputError
-from .._tables.dates import Times
 from .times import is_dated, spelled_time
 
 _DAY = np.timedelta64(1, "D")

@@ -5,11 +5,12 @@ from collections.abc import Callable, Mapping, Sequence
 import attrs
 import numpy as np
 
+from equifinal_tables.reading.table import Table
+
 from .._arrays import Floats, Ints
 from .._contracts.model import Model, ModelData
 from .._errors import Gathering, InputError, PluginError, blamed
 from .._registry import registry
-from .._tables.table import Table
 from .observed import Reading
 from .sources import Source
 

@@ -10,9 +10,10 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
+from equifinal_tables.reading.dates import Times
+
 from .._arrays import Ints
 from .._errors import InputError
-from .._tables.dates import Times
 from .times import is_dated, spelled_time
 
 

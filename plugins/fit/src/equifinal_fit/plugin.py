@@ -2,12 +2,14 @@
 
 import equifinal
 
+EQUIFINAL_REQUIRES = ("tables",)
+
 
 @equifinal.hookimpl
 def equifinal_commands() -> dict[str, str]:
     return {"fit": "equifinal_fit.command.options:fit"}
 
 
-@equifinal.hookimpl
+@equifinal.hookimpl(optionalhook=True)
 def equifinal_comparison_rows() -> dict[str, str]:
     return {"fits": "equifinal_fit.comparing:coverage_of_fits"}

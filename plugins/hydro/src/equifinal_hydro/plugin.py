@@ -2,6 +2,8 @@
 
 import equifinal
 
+EQUIFINAL_REQUIRES = ("equations", "glue")
+
 
 @equifinal.hookimpl
 def equifinal_models() -> dict[str, str]:
@@ -26,7 +28,7 @@ def equifinal_measures() -> dict[str, str]:
     }
 
 
-@equifinal.hookimpl
+@equifinal.hookimpl(optionalhook=True)
 def equifinal_functions() -> dict[str, str]:
     return {
         "oudin": "equifinal_hydro.evaporation:oudin",

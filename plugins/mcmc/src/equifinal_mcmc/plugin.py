@@ -31,6 +31,6 @@ def equifinal_analyses() -> dict[str, str]:
     }
 
 
-@equifinal.hookimpl
+@equifinal.hookimpl(optionalhook=True)
 def equifinal_comparison_rows() -> dict[str, str]:
     return {"elpd": "equifinal_mcmc.analyses.comparing:elpd_rows"}

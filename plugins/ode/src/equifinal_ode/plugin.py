@@ -2,6 +2,8 @@
 
 import equifinal
 
+EQUIFINAL_REQUIRES = ("equations", "tables")
+
 
 @equifinal.hookimpl
 def equifinal_models() -> dict[str, str]:

@@ -2,6 +2,8 @@
 
 import equifinal
 
+EQUIFINAL_REQUIRES = ("fit",)
+
 
 @equifinal.hookimpl
 def equifinal_models() -> dict[str, str]:
@@ -13,6 +15,6 @@ def equifinal_analyses() -> dict[str, str]:
     return {"learners": "equifinal_surrogates.teaching:teach"}
 
 
-@equifinal.hookimpl
+@equifinal.hookimpl(optionalhook=True)
 def equifinal_sections() -> dict[str, str]:
     return {"learners": "equifinal_surrogates.sections:learners"}

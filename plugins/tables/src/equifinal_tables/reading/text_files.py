@@ -5,7 +5,7 @@ import contextlib
 import re
 from collections.abc import Iterator
 
-from .._errors import InputError
+from equifinal import InputError
 
 #: In a file of unknown encoding, each byte beyond ASCII is kept as a character for private use.
 UNKNOWN = re.compile("[\uf780-\uf7ff]")

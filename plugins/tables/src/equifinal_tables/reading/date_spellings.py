@@ -9,7 +9,8 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from .._arrays import Ints
+from equifinal import Ints
+
 from .texts import WIDEST, Bytes, Texts
 
 #: The order in which the first two numbers may be the day and the month, or the month and the day.

@@ -4,7 +4,7 @@ import io
 import re
 from typing import IO, Any
 
-from .._errors import InputError, quoted
+from equifinal import InputError, quoted
 
 _PACKED = re.compile(rb"\x1f\x8b|BZh[1-9](1AY&SY|\x17rE8P\x90)|\xfd7zXZ\0|PK\x03\x04")
 _IN_WORKBOOKS = {"[Content_Types].xml", "xl/workbook.xml", "content.xml"}

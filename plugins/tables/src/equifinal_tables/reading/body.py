@@ -7,9 +7,8 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
-from .._arrays import Bools, Ints
-from .._errors import InputError
-from .._option_types import shown
+from equifinal import Bools, InputError, Ints, shown
+
 from .cells import is_date, is_gap, is_word
 from .header import Shape
 from .layout import TableLayout

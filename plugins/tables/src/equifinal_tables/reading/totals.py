@@ -5,7 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from .._option_types import shown
+from equifinal import shown
+
 from .cells import GAPS, CellError, Cells, is_number, is_value, is_word
 from .layout import TableLayout
 from .numbers import NON_DETECT, numbers_or_nan

@@ -6,7 +6,8 @@ first, as the columns of a matrix of bytes, in which each step runs along all of
 
 import numpy as np
 
-from .._arrays import Bools, Floats
+from equifinal import Bools, Floats
+
 from .texts import Bytes, Texts
 
 _LONGEST = 31

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from .._arrays import Bools, Floats
-from .._option_types import shown
+from equifinal import Bools, Floats, shown
+
 from .cells import CellError, spelled
 from .numbers import Codes, numeric_codes
 

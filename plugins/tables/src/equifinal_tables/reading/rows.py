@@ -7,7 +7,8 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from .._arrays import Bools, Ints
+from equifinal import Bools, Ints
+
 from .texts import Offsets, Texts
 
 #: The number of a line in the file, and its cells.

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from .._arrays import Bools, Ints
-from .._errors import InputError
+from equifinal import Bools, InputError, Ints
+
 from .rows import Rows
 from .texts import Bytes, Texts
 

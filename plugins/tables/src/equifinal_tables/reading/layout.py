@@ -4,8 +4,7 @@ from typing import Literal
 
 import attrs
 
-from .._errors import InputError
-from .._options import option
+from equifinal import InputError, option
 
 
 @attrs.frozen(kw_only=True)

@@ -11,7 +11,7 @@ import numpy as np
 import orjson
 from numpy.typing import ArrayLike, NDArray
 
-from .cells import is_formula, needs_guard
+from equifinal_tables.reading.cells import is_formula, needs_guard
 
 _BLOCK_CELLS = 32_768
 # A signed number, or an offset from UTC.

@@ -10,8 +10,8 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from .._arrays import Bools, Floats, Ints
-from .._errors import InputError, did_you_mean, quoted
+from equifinal import Bools, Floats, InputError, Ints, did_you_mean, quoted
+
 from .cells import CellError, Cells, is_date, is_number, unguarded
 from .dates import Dates, Times, dates_from_parts, numeric_times, parse_dates, typed_times
 from .gap_codes import without_codes

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .._arrays import Ints
-from .._errors import InputError
+from equifinal import InputError, Ints
+
 from .body import Body, refuse_oversize, rows_are_labelled
 from .cells import CellError, Cells, spelled, unguarded
 from .compression import unpacked

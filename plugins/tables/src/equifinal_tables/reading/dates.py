@@ -9,8 +9,8 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from .._arrays import Bools, Floats, Ints
-from .._option_types import shown
+from equifinal import Bools, Floats, Ints, shown
+
 from .cells import CellError
 from .date_spellings import EITHER_WAY, date_parts, interval_of
 from .layout import TableLayout

@@ -11,7 +11,8 @@ from xml.etree import ElementTree
 import numpy as np
 import python_calamine as calamine
 
-from .._errors import InputError, did_you_mean, quoted
+from equifinal import InputError, did_you_mean, quoted
+
 from .cells import spelled
 from .layout import TableLayout
 from .lines import TOP_LINES

@@ -7,8 +7,8 @@ from typing import TypeAlias
 
 import numpy as np
 
-from .._arrays import Bools, Floats
-from .._option_types import shown
+from equifinal import Bools, Floats, shown
+
 from .cells import GAPS, CellError, Cells, is_gap, is_number, is_word
 from .decimals import decimals
 from .texts import Bytes, Texts

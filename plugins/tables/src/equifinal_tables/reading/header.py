@@ -7,7 +7,8 @@ from collections.abc import Iterator
 
 import attrs
 
-from .._errors import InputError
+from equifinal import InputError
+
 from .cells import GAPS, is_date
 from .layout import TableLayout
 from .lines import MISQUOTED_PROBLEM, Line

@@ -1,0 +1,5 @@
+"""Reading tables, and making a study's data of them."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

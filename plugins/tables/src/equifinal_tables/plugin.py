@@ -1,0 +1,23 @@
+"""What this plugin offers, and the hooks by which others extend it."""
+
+from collections.abc import Mapping
+from typing import Protocol
+
+import equifinal
+
+
+class Hooks(Protocol):
+    @equifinal.hookspec(lists="function")
+    def equifinal_functions(self) -> Mapping[str, str]:
+        """Functions for a table's `derived` columns, from arrays `(rows,)` to another.
+
+        Two keywords are supplied to a function that names them: `dates`, and `step`, the days that
+        each row of the study's data lasts.
+        """
+
+    @equifinal.hookspec(lists="table-check")
+    def equifinal_table_checks(self) -> Mapping[str, str]:
+        """Functions `(equifinal.TableUse)`, called for each table of every study.
+
+        One raises `equifinal.InputError` if the study would misread the table.
+        """
