@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from equifinal import weighted_quantiles
-from equifinal._statistics.quantiles import Distributions
+from equifinal._results.quantiles import Distributions
 
 SHARES = np.array([0.0503, 0.5007, 0.9501])
 ANY_VALUE = st.floats(allow_nan=False) | st.sampled_from([0.0, -0.0, 1.0, 1 + 2e-16, 1 + 4e-16])

@@ -8,8 +8,8 @@ import numpy as np
 from .._arrays import Floats, Ints
 from .._contracts.measure import FormalMeasure, Observations
 from .._errors import blamed, located
+from .._results.ensemble import resampled
 from .._returned import checked_array
-from .._statistics.weights import resampled
 from .._study.dataset import Dataset
 from .._study.problem import Problem
 from .._study.scores import Score

@@ -7,7 +7,7 @@ import numpy as np
 
 from .._arrays import Floats
 from .._results.bounds import STANDARD_PROBABILITIES, Bounds
-from .._statistics.quantiles import Distributions
+from .._results.quantiles import Distributions
 from .engine import Engine
 from .member_series import windows
 from .noise import LEAST_A_ROW, Noise, recordable

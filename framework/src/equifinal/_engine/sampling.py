@@ -10,8 +10,7 @@ from .._arrays import Floats, Ints
 from .._components import Used
 from .._contracts.sampler import Draws, Sampler
 from .._errors import blamed
-from .._results.ensemble import Ensemble
-from .._results.sampling_report import SamplingReport
+from .._results.ensemble import Ensemble, SamplingReport
 from .._study.judge import Judge
 from .draws import checked_draws, with_usable_ratios
 from .engine import Engine

@@ -14,9 +14,8 @@ from .._contracts.model import Model
 from .._errors import blamed, located
 from .._priors.space import ParameterSpace
 from .._results.bounds import STANDARD_PROBABILITIES, Bounds
-from .._results.ensemble import Ensemble
+from .._results.ensemble import Ensemble, effective_size
 from .._returned import checked_array
-from .._statistics.weights import effective_size
 from .._study.learners import Lesson
 from .._study.scores import Score
 from .engine import Engine

@@ -19,11 +19,10 @@ from .._engine.workbench import Workbench
 from .._errors import located, survived
 from .._registry import registry
 from .._results.bounds import STANDARD_PROBABILITIES
-from .._results.ensemble import Ensemble
+from .._results.ensemble import Ensemble, SamplingReport
 from .._results.folder import write_files
 from .._results.plain_values import as_json
 from .._results.result import Result
-from .._results.sampling_report import SamplingReport
 from .._returned import checked_array
 from .._study.assembly import Assembly
 from .._study.dataset import Dataset

@@ -16,10 +16,9 @@ from .._engine.member_series import runs_of
 from .._engine.sampling import failures_in, judged
 from .._errors import InputError
 from .._options import build, options_of
-from .._results.ensemble import Ensemble
+from .._results.ensemble import Ensemble, SamplingReport
 from .._results.folder import files_behind
 from .._results.result import Result
-from .._results.sampling_report import SamplingReport
 from .._study.data import Data
 from .._study.identity import comparable
 from .._study.judge import Judge
@@ -112,7 +111,7 @@ def revise(
                 _borrow_series(earlier, engine)
             check_repeated(ensemble, scores, engine, tolerance)
         fields = attrs.asdict(ensemble, recurse=False)
-        same = ("run_ids", "structures", "parameters", "log_ratio", "chains")
+        same = ("run_ids", "structures", "parameters", "log_ratio", "chains", "kind")
         revised = judged(assembly.judge, scores, **{name: fields[name] for name in same})
         _check_same_scores(ensemble, revised, kept, tolerance, _OTHER_MODEL)
         if updating or before:
@@ -191,6 +190,8 @@ def _reweighed(
 ) -> tuple[Ensemble, SamplingReport]:
     """What the sampler said of the old weights no longer holds. Chains whose draws no longer weigh
     the same are an importance sample, and a smaller one."""
+    if not np.allclose(before.log_weights, after.log_weights, rtol=0, atol=1e-9):
+        report = attrs.evolve(report, evidence={})
     if np.allclose(before.weights, after.weights, rtol=1e-9, atol=0):
         return after, report
     report = attrs.evolve(report, diagnostics={}, parameter_diagnostics={})

@@ -23,7 +23,7 @@ def check_tightened(before: Judge, after: Judge, ensemble: Ensemble) -> None:
     for score in (before.scores[column] for column in before.likelihood):
         if score.name not in likelihood:
             raise _loosened(f'"{score.name}" no longer weighs the runs')
-        values = ensemble.scores[score.name][ensemble.weighty]
+        values = ensemble.scores[score.name][ensemble.has_weight]
         with np.errstate(all="ignore"):
             old, new = (x.measure.log_likelihood(values) for x in (score, likelihood[score.name]))
             gain = (new - old)[np.argsort(old)]

@@ -1,13 +1,38 @@
-"""The draws of a study, and the one rule that weighs them."""
+"""The draws of a study, the one rule that weighs them, and what the sampler said of them."""
 
 import functools
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import attrs
 import numpy as np
 
 from .._arrays import Bools, Floats, Ints
-from .._statistics.weights import effective_size, normalised
+from .._contracts.measure import Direction, merit
+from .._contracts.sampler import DrawKind
+
+
+def normalised(log_weights: Floats) -> Floats:
+    """Weights that sum to 1, or all 0 if there is none."""
+    if (largest := log_weights.max(initial=-np.inf)) == -np.inf:
+        return np.zeros(len(log_weights))
+    weights = np.exp(log_weights - largest)
+    return weights / weights.sum()
+
+
+def effective_size(weights: Floats) -> float:
+    """How many equal, independent draws these weights are worth (Kish, 1965)."""
+    return float(weights.sum() ** 2 / np.sum(weights**2)) if weights.any() else 0.0
+
+
+def resampled(weights: Floats, count: int, offsets: Floats | float = 0.5) -> Ints:
+    """The positions of `count` draws of equal weight, in order, with repeats.
+
+    Each is picked from its own equal share of the total, at an offset from 0 to 1 within it. One
+    offset for all is systematic resampling, and one for each is stratified.
+    """
+    reached = np.cumsum(weights)
+    return reached[:-1].searchsorted((np.arange(count) + offsets) / count * reached[-1])
 
 
 @attrs.frozen(eq=False)
@@ -23,12 +48,19 @@ class Ensemble:
     margins: Floats
     """One column a criterion: zero or more is accepted."""
     log_ratio: Floats
+    """The sampler's, plus a constant for each structure that gives it its share."""
     log_likelihood: Floats
     chains: int = 0
     """If the draws are Markov chains laid end to end, how many."""
+    kind: DrawKind = "sample"
 
     def __len__(self) -> int:
         return len(self.run_ids)
+
+    @property
+    def shows_uncertainty(self) -> bool:
+        """The spread of optima, or of a design, says nothing of what is known."""
+        return self.kind in ("sample", "ensemble")
 
     @functools.cached_property
     def failed(self) -> Bools:
@@ -39,19 +71,21 @@ class Ensemble:
         return ~self.failed & (self.margins >= 0).all(axis=1)
 
     @functools.cached_property
-    def weighty(self) -> Bools:
-        """The draws with any weight at all, even one too small for a float."""
-        return self.behavioural & (self.log_ratio > -np.inf) & (self.log_likelihood > -np.inf)
+    @np.errstate(invalid="ignore")
+    def log_weights(self) -> Floats:
+        """The log of exp(log_ratio) x likelihood x accepted. Only a sample has the likelihood."""
+        logs = self.log_ratio + self.log_likelihood if self.kind == "sample" else self.log_ratio
+        return np.where(self.behavioural & (logs > -np.inf), logs, -np.inf)
+
+    @functools.cached_property
+    def has_weight(self) -> Bools:
+        """Any weight at all, even one too small for a float."""
+        return self.log_weights > -np.inf
 
     @functools.cached_property
     def weights(self) -> Floats:
-        """exp(log_ratio) x likelihood x accepted, summing to 1, or all 0 if no draw has any."""
-        logs = np.full(len(self), -np.inf)
-        return normalised(np.add(self.log_ratio, self.log_likelihood, out=logs, where=self.weighty))
-
-    def restore_weights(self, stored: Floats) -> None:
-        """Keep these as `weights`, whose last digit another processor's `exp` would change."""
-        object.__setattr__(self, "weights", stored)
+        """They sum to 1, or are all 0 if no draw has any."""
+        return normalised(self.log_weights)
 
     @functools.cached_property
     def members(self) -> tuple[Ints, Floats]:
@@ -60,18 +94,47 @@ class Ensemble:
         distinct, places = self.distinct(draws)
         return distinct, np.bincount(places, self.weights[draws]).astype(float)
 
+    @property
+    def kish_size(self) -> float:
+        """The weights' effective size, in which repeats count as one run."""
+        return effective_size(self.members[1])
+
     def distinct(self, draws: Ints) -> tuple[Ints, Ints]:
         """One of these draws for each run, in run order, and each draw's place among those."""
         keys = self.structures[draws] << 48 | self.run_ids[draws]
         _, first, places = np.unique(keys, return_index=True, return_inverse=True)
         return np.asarray(draws)[first], places
 
-    @property
-    def kish_size(self) -> float:
-        """The weights' effective size, in which repeats count as one run."""
-        return effective_size(self.members[1])
-
     def values(self, draws: Ints, names: Sequence[str]) -> Floats:
         """These parameters of these draws, as `(draws, parameters)`."""
         columns = [self.parameters[name][draws] for name in names]
         return np.array(columns).reshape(len(columns), len(draws)).T.copy()
+
+    def best(self, score: str, direction: Direction) -> int:
+        """The likeliest behavioural draw, or else the likeliest that ran. `score` breaks ties."""
+        draws = np.flatnonzero(self.behavioural if self.behavioural.any() else ~self.failed)
+        draws = draws[self.log_likelihood[draws] == self.log_likelihood[draws].max()]
+        return draws[merit(self.scores[score][draws], direction).argmax()]
+
+
+@attrs.frozen
+class SamplingReport:
+    runs: int
+    """Model evaluations, whether or not they became draws."""
+    failures: Mapping[str, int]
+    """How many of them failed, by reason."""
+    effective_size: float | None
+    problems: Sequence[str]
+    diagnostics: Mapping[str, Any]
+    parameter_diagnostics: Mapping[str, Mapping[str, float]]
+    seconds_a_run: float
+    """Roughly, on one core."""
+    notes: Sequence[str] = ()
+    failed_runs: Sequence[Mapping[str, Any]] = ()
+    """The first of those that failed: each one's `structure`, `run`, `reason` and `details`."""
+    evidence: Mapping[str, Sequence[float | None]] = attrs.field(factory=dict)
+    """By structure, the log evidence that the sampler gave, and its error or None."""
+
+    def size_of(self, ensemble: Ensemble) -> float:
+        """The effective size: the sampler's for chains, and otherwise Kish's."""
+        return ensemble.kish_size if self.effective_size is None else self.effective_size

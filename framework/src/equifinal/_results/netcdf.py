@@ -18,13 +18,12 @@ from .._errors import InputError
 from .._study.dataset import Aggregate, Cells, Dataset
 from .._study.times import is_dated
 from .bounds import Bounds
-from .ensemble import Ensemble
+from .ensemble import Ensemble, SamplingReport
 from .migration import from_format_1
 from .netcdf_checksum import checksum_line, has_checksum, is_intact
 from .netcdf_findings import read_finding, write_finding
 from .netcdf_variables import escaped, get, get_named, put, put_named, put_time, time_dimension
 from .result import Result
-from .sampling_report import SamplingReport
 
 FORMAT = 2
 
@@ -101,7 +100,7 @@ def _opened(path: Path) -> Iterator[Any]:
 
 
 def _write_draws(group: Any, ensemble: Ensemble) -> None:
-    group.attrs["chains"] = ensemble.chains
+    group.attrs["chains"], group.attrs["kind"] = ensemble.chains, ensemble.kind
     put(group, "run_id", ("draw",), ensemble.run_ids)
     put(group, "structure", ("draw",), ensemble.structures.astype(np.int16))
     put_named(group, "parameters", ("parameter", "draw"), ensemble.parameters)
@@ -124,8 +123,10 @@ def _read_draws(group: Any) -> Ensemble:
         log_ratio=get(group["log_ratio"]),
         log_likelihood=get(group["log_likelihood"]),
         chains=int(group.attrs["chains"]),
+        kind=group.attrs.get("kind", "sample"),
     )
-    ensemble.restore_weights(get(group["weight"]))
+    # Another processor's `exp` would change their last digit.
+    object.__setattr__(ensemble, "weights", get(group["weight"]))
     return ensemble
 
 

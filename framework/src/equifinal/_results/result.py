@@ -19,8 +19,7 @@ from .._contracts.measure import Direction, merit
 from .._study.dataset import Dataset
 from .._study.sections import Structure
 from .bounds import Bounds, quantile_name
-from .ensemble import Ensemble
-from .sampling_report import SamplingReport
+from .ensemble import Ensemble, SamplingReport
 from .summary import EXIT_STATUS, summarise
 from .words import in_words
 

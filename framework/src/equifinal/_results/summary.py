@@ -10,10 +10,10 @@ import numpy as np
 
 from .._arrays import Floats, Ints
 from .._contracts.measure import merit
-from .._statistics.quantiles import weighted_quantiles
 from .bounds import STANDARD_PROBABILITIES, quantile_name
 from .cautions import cautions
 from .plain_values import as_json
+from .quantiles import weighted_quantiles
 from .skill import skill
 
 if TYPE_CHECKING:
@@ -27,7 +27,7 @@ def summarise(result: Result) -> dict[str, Any]:
     ensemble, sampling = result.ensemble, result.sampling
     size = sampling.size_of(ensemble)
     problems = list(sampling.problems)
-    if not ensemble.weighty.any():
+    if not ensemble.has_weight.any():
         status, size = "rejected", 0.0
     else:
         if not size >= LEAST_EFFECTIVE_SIZE * (1 - 1e-9):
@@ -48,7 +48,7 @@ def summarise(result: Result) -> dict[str, Any]:
         "failed": sum(sampling.failures.values()),
         "failures": dict(sampling.failures),
         "behavioural": int(ensemble.behavioural.sum()),
-        "zero_weight": int(ensemble.behavioural.sum() - ensemble.weighty.sum()),
+        "zero_weight": int(ensemble.behavioural.sum() - ensemble.has_weight.sum()),
         "effective_size": size,
         "probability_sample": result.record["target"]["ratio"] != "none",
         **skill(result, held_out=False),

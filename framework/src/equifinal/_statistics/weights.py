@@ -4,15 +4,7 @@ import math
 
 import numpy as np
 
-from .._arrays import Floats, Ints
-
-
-def normalised(log_weights: Floats) -> Floats:
-    """Weights that sum to 1, or all 0 if there is none."""
-    if (largest := log_weights.max(initial=-np.inf)) == -np.inf:
-        return np.zeros(len(log_weights))
-    weights = np.exp(log_weights - largest)
-    return weights / weights.sum()
+from .._arrays import Floats
 
 
 def shares_and_log_total(log_terms: Floats) -> tuple[Floats, Floats]:
@@ -22,21 +14,6 @@ def shares_and_log_total(log_terms: Floats) -> tuple[Floats, Floats]:
     terms = np.exp(np.maximum(log_terms - largest, -100))
     total = terms.sum(axis=0)
     return terms / total, largest + np.log(total)
-
-
-def effective_size(weights: Floats) -> float:
-    """How many equal, independent draws these weights are worth (Kish, 1965)."""
-    return float(weights.sum() ** 2 / np.sum(weights**2)) if weights.any() else 0.0
-
-
-def resampled(weights: Floats, count: int, offsets: Floats | float = 0.5) -> Ints:
-    """The positions of `count` draws of equal weight, in order, with repeats.
-
-    Each is picked from its own equal share of the total, at an offset from 0 to 1 within it. One
-    offset for all is systematic resampling, and one for each is stratified.
-    """
-    reached = np.cumsum(weights)
-    return reached[:-1].searchsorted((np.arange(count) + offsets) / count * reached[-1])
 
 
 @np.errstate(all="ignore")

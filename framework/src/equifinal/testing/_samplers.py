@@ -201,7 +201,7 @@ def normalised_ratio(trial: SamplerTrial) -> None:
     for first in trial.each(KNOWN):
         ensembles = [each.result.ensemble for each in trial.pooled(first.problem)]
         weights = np.concatenate(
-            [np.where(x.weighty, np.exp(x.log_ratio + x.log_likelihood), 0) for x in ensembles]
+            [np.where(x.has_weight, np.exp(x.log_ratio + x.log_likelihood), 0) for x in ensembles]
         )
         expected = first.problem.mean_likelihood
         error = weights.std() / weights.mean() / len(weights) ** 0.5

@@ -13,7 +13,9 @@ _LARGEST_SHARE_OF_SPREAD = 0.1
 def rounding(result: Result, bench: Workbench) -> Finding | None:
     """The parameters that are written with an error of over a tenth of their spread."""
     ensemble, sentences = result.ensemble, []
-    telling = ensemble.weighty if ensemble.weighty.any() else np.ones(len(ensemble), dtype=bool)
+    telling = (
+        ensemble.has_weight if ensemble.has_weight.any() else np.ones(len(ensemble), dtype=bool)
+    )
     for number, model in enumerate(bench.models):
         draws = np.flatnonzero(telling & (ensemble.structures == number))[:_EXAMINED]
         for each in model.placeholders if isinstance(model, Program) and len(draws) > 1 else ():

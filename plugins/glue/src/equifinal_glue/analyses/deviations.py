@@ -127,7 +127,7 @@ def _others(result: Result, workbench: Workbench, seen: Ints) -> Ints:
     ensemble = result.ensemble
     wanted = ~ensemble.failed if workbench.cheap else ensemble.weights > 0
     wanted[seen] = False
-    budget = _CELLS_SEARCHED if ensemble.weighty.any() else _CELLS_SEARCHED_IF_REJECTED
+    budget = _CELLS_SEARCHED if ensemble.has_weight.any() else _CELLS_SEARCHED_IF_REJECTED
     others, most = np.flatnonzero(wanted), budget // _cells_a_run(result)
     return others if len(others) <= most else np.sort(workbench.rng().choice(others, most, False))
 

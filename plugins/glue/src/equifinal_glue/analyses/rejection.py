@@ -23,7 +23,7 @@ def rejection(result: Result, workbench: Workbench) -> Finding | None:
     """Was the space searched enough, what would relaxing each criterion keep, where do the runs
     miss, and would another structure do better?"""
     ensemble = result.ensemble
-    if ensemble.weighty.any() or ensemble.failed.all():
+    if ensemble.has_weight.any() or ensemble.failed.all():
         return None
     sound, hurdles = np.flatnonzero(~ensemble.failed), hurdles_of(result, workbench)
     removals = np.sum([hurdle.removes for hurdle in hurdles], axis=0)

@@ -74,4 +74,4 @@ def by_output(
 
 
 def _has_chains(result: Result) -> bool:
-    return bool(result.ensemble.chains and result.ensemble.weighty.all())
+    return bool(result.ensemble.chains and result.ensemble.has_weight.all())

@@ -35,7 +35,7 @@ def scores_and_criteria(result: Result) -> Blocks:
 
 def _score_row(result: Result, name: str) -> list[str]:
     scores, direction = result.ensemble.scores[name], result.direction(name)
-    kept = scores[result.ensemble.weighty]
+    kept = scores[result.ensemble.has_weight]
     best = result.best_score(name)
     ends = (kept.min(), kept.max()) if len(kept) else (None, None)
     better = direction if isinstance(direction, str) else f"near {number(direction)}"
