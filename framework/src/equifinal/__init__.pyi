@@ -49,6 +49,8 @@ from ._errors import located as located
 from ._errors import quoted as quoted
 from ._errors import survived as survived
 from ._expressions import ARITHMETIC as ARITHMETIC
+from ._expressions import Expression as Expression
+from ._expressions import Interpreter as Interpreter
 from ._garbage import uncollected as uncollected
 from ._hooks import hookimpl as hookimpl
 from ._hooks import hookspec as hookspec

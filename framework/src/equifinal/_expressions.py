@@ -1,42 +1,57 @@
-"""The arithmetic of constraints, priors and derived columns. Text is never run as code."""
+"""The expression language: one parser and one table of functions. Text is never run as code."""
 
 import ast
-import functools
-import itertools
 import math
+import operator
+import re
 import unicodedata
 import warnings
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any, TypeAlias
+from functools import partial, reduce
+from itertools import pairwise
+from typing import Any, NoReturn
 
-import attrs
 import numpy as np
 
 from ._errors import InputError, did_you_mean
 from ._option_types import shown
 
 MAX_CHARACTERS = 200_000
-MAX_NESTING = 100
+MAX_NESTING = 200
 
-_CONSTANTS = {"pi": math.pi, "e": math.e, "inf": math.inf}
-FUNCTIONS: dict[str, np.ufunc] = {
-    "abs": np.abs,
-    "sqrt": np.sqrt,
-    "exp": np.exp,
-    "log": np.log,
-    "ln": np.log,
-    "log2": np.log2,
-    "log10": np.log10,
-    "sin": np.sin,
-    "cos": np.cos,
-    "tan": np.tan,
-    "tanh": np.tanh,
-    "floor": np.floor,
-    "ceil": np.ceil,
-    "round": np.rint,
+
+def _where(condition: Any, chosen: Any, otherwise: Any) -> Any:
+    return np.where(np.isnan(condition), np.nan, np.where(condition, chosen, otherwise))
+
+
+def _compare(relation: Callable[..., Any], left: Any, right: Any) -> Any:
+    return np.where((left != left) | (right != right), np.nan, relation(left, right))
+
+
+def _special(name: str, x: Any) -> Any:
+    import scipy.special  # Slow to load, and seldom needed.
+
+    return getattr(scipy.special, name)(x)
+
+
+_AS_IN_NUMPY = "abs sign floor ceil sqrt cbrt square pow exp expm1 log log1p log2 log10"
+_ANGLES = "sin cos tan asin acos atan atan2 sinh cosh tanh"
+FUNCTIONS: dict[str, Callable[..., Any]] = {
+    **{name: getattr(np, name) for name in f"{_AS_IN_NUMPY} {_ANGLES}".split()},
     "min": np.minimum,
     "max": np.maximum,
+    "clip": np.clip,
+    "round": np.rint,
+    "where": _where,
+    **{name: partial(_special, name) for name in ("erf", "erfc", "gamma")},
+    "lgamma": partial(_special, "gammaln"),
 }
+_ALIASES = {"ln": "log", "power": "pow", "minimum": "min", "maximum": "max"}
+_ALIASES |= {f"arc{name}": f"a{name}" for name in ("sin", "cos", "tan", "tan2")}
+_ARGUMENTS = {"pow": 2, "atan2": 2, "min": 2, "max": 2, "clip": 3, "where": 3}
+_CONSTANTS = {"pi": math.pi, "π": math.pi, "e": math.e, "inf": math.inf, "nan": math.nan}
+_MODULE = re.compile(r"^(?:np|numpy|math)\.")
+
 ARITHMETIC: dict[type, np.ufunc] = {
     ast.Add: np.add,
     ast.Sub: np.subtract,
@@ -48,153 +63,180 @@ ARITHMETIC: dict[type, np.ufunc] = {
     ast.UAdd: np.positive,
     ast.USub: np.negative,
 }
-_COMPARISONS: dict[type, np.ufunc] = {
-    ast.Lt: np.less,
-    ast.LtE: np.less_equal,
-    ast.Gt: np.greater,
-    ast.GtE: np.greater_equal,
-    ast.Eq: np.equal,
-    ast.NotEq: np.not_equal,
+_RELATIONS = {ast.Lt: operator.lt, ast.LtE: operator.le, ast.Eq: operator.eq}
+_RELATIONS |= {ast.Gt: operator.gt, ast.GtE: operator.ge, ast.NotEq: operator.ne}
+_ON_ARRAYS: dict[Any, Callable[..., Any]] = {
+    **FUNCTIONS,
+    **ARITHMETIC,
+    **{sign: partial(_compare, relation) for sign, relation in _RELATIONS.items()},
+    ast.And: lambda left, right: _where(left, _where(right, 1, 0), 0),
+    ast.Or: lambda left, right: _where(left, 1, _where(right, 1, 0)),
+    **dict.fromkeys([ast.Not, ast.Invert], lambda operand: _where(operand, 0, 1)),
 }
 
-Formula: TypeAlias = "float | str | Operation"
-"""A number, the name of a parameter, or an operation on other formulas."""
+_WORDS = {"if", "elif", "else", "and", "or", "not", "True", "False"}
+_SIGNS = {"^": "**", "&": " and ", "|": " or ", "≤": "<=", "≥": ">=", "≠": "!="}
+_SIGNS |= {"\N{MINUS SIGN}": "-", "\N{ZERO WIDTH NO-BREAK SPACE}": ""}
+_SIGNS |= dict.fromkeys("\N{MULTIPLICATION SIGN}\N{MIDDLE DOT}\N{DOT OPERATOR}", "*")
+_WORD = rf"(?![0-9])(?:\w|[^\x00-\x7f\s{''.join(_SIGNS)}])+"
+_DIGITS = "[0-9]+(?:_[0-9]+)*"
+_TOKEN = re.compile(
+    rf"""(?P<comment>\#.*) | (?P<text>(?P<q>["'])(?:\\.|[^\\\n\0])*?(?P=q)) | `(?P<quoted>.*?)`
+    | (?P<number>(?:{_DIGITS}\.?(?:{_DIGITS})?|\.{_DIGITS})(?:[eE][-+]?[0-9]+)?)(?P<stuck>{_WORD})?
+    | (?P<name>{_WORD}(?:\.{_WORD})*)(?P<index>\[[\w, ]+\])?
+    | (?P<sign>[^\t\n ()\[\]+\-*/%<>=!~,:;\\.])""",
+    re.VERBOSE,
+)
+_TOO_DEEP = f"this is nested over {MAX_NESTING} deep, counting each operator of a chain. Split it."
 
 
-@attrs.frozen
-class Operation:
-    function: Callable[..., Any]
-    operands: tuple[Formula, ...]
+def _to_python(names: dict[str, str], token: re.Match[str]) -> str:
+    """A name becomes a numbered stand-in, so that `lambda` and `S₁` are names like any other."""
+
+    def refuse(problem: str) -> NoReturn:
+        raise SyntaxError(problem, (None, token.string.count("\n", 0, token.start()) + 1, 0, None))
+
+    if token["stuck"]:
+        refuse(token.expand(r'"\g<0>" is not a number. To multiply, write \g<number> * \g<stuck>.'))
+    if token["number"] and math.isinf(float(token["number"])):
+        refuse("this number is too large: the limit is 1e308.")
+    if token["number"] or token["text"] or token["name"] in _WORDS:
+        return token[0]
+    if token["comment"] or token[0] in _SIGNS or token[0].isspace():
+        return _SIGNS.get(token[0], " ")
+    for letter in token["sign"] or (token["name"] or "").replace(".", ""):
+        described = unicodedata.name(letter, f"U+{ord(letter):04X}")
+        if described.startswith("SUPERSCRIPT"):
+            refuse(f'"{token[0]}" holds a superscript. Write a power as x**2 or x^2.')
+        if not unicodedata.normalize("NFKC", f"_{letter}").isidentifier():
+            refuse(f"the character {letter!r} ({described}) has no meaning here.")
+    if token["name"]:
+        return names.setdefault(token[0].replace(" ", ""), f"n{len(names)}") + " "
+    return f"({names.setdefault(token['quoted'], f'n{len(names)}')})"
 
 
-def _folded(function: Callable[..., Any], operands: Iterable[Formula]) -> Operation:
-    """A function of two, applied to any number of operands from left to right."""
-    return Operation(functools.partial(_fold, function), tuple(operands))
+class Expression:
+    """A parsed expression. Its `tree` is of Python's `ast` nodes, and `names` are those it reads.
 
-
-def _fold(function: Callable[..., Any], *values: Any) -> Any:
-    return functools.reduce(function, values)
-
-
-def evaluate(formula: Formula, values: Mapping[str, Any]) -> Any:
-    """The formula's value, for numbers or arrays of them. The caller silences NumPy's warnings."""
-    if not isinstance(formula, Operation):
-        return values[formula] if isinstance(formula, str) else formula
-    return formula.function(*(evaluate(operand, values) for operand in formula.operands))
-
-
-def parse(text: str) -> ast.expr:
-    """The syntax tree of one expression, within the limits of length and nesting."""
-    if len(text) > MAX_CHARACTERS:
-        raise InputError(f"the text is longer than the limit of {MAX_CHARACTERS:,} characters.")
-    too_deep = InputError(f"the text nests more than {MAX_NESTING} operations. Simplify it.")
-    plain = " ".join(text.split()).replace("^", "**").replace("\N{MINUS SIGN}", "-")
-    if "#" in plain:
-        raise InputError(f'cannot read {shown(text)}: put the "#" comment outside the quotes.')
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            tree = ast.parse(plain.replace("≤", "<=").replace("≥", ">="), mode="eval").body
-    except (RecursionError, MemoryError):
-        raise too_deep from None
-    except (SyntaxError, ValueError) as error:
-        reason = getattr(error, "msg", str(error)).rstrip(".")
-        raise InputError(f"cannot read {shown(text)}: {reason}.") from None
-    level: list[ast.AST] = [tree]
-    for _ in range(MAX_NESTING):
-        level = [child for node in level for child in ast.iter_child_nodes(node)]
-    if level:
-        raise too_deep
-    numbers = (node.value for node in ast.walk(tree) if isinstance(node, ast.Constant))
-    if any(isinstance(number, int) and number > 1e308 for number in numbers):
-        raise InputError(f"cannot read {shown(text)}: it holds a number above 1e308.")
-    return tree
-
-
-def constant(node: ast.expr) -> float:
-    """The value of arithmetic on numbers alone."""
-    with np.errstate(all="ignore"):
-        value = float(evaluate(Reader({}).number(node), {}))
-    if math.isnan(value):
-        raise InputError(f"{source(node)} is not a number.")
-    return value
-
-
-def source(node: ast.expr) -> str:
-    """A part of the text, quoted for a message."""
-    return shown(ast.unparse(node))
-
-
-def dotted_name(node: ast.expr) -> str | None:
-    """`a` or `a.b.c`, if that is all that the node is."""
-    if isinstance(node, ast.Attribute) and (owner := dotted_name(node.value)):
-        return f"{owner}.{node.attr}"
-    return node.id if isinstance(node, ast.Name) else None
-
-
-class Reader:
-    """Turns the allowed syntax into formulas, and notes in `used` the parameters that they name.
-
-    `names` maps each spelling to the parameter that it stands for.
+    Given `parameters`, each name must be one of them or a constant; `names` omits constants.
     """
 
-    def __init__(self, names: Mapping[str, str]) -> None:
-        # Python's parser normalises names, so that the micro sign arrives as a Greek mu.
-        self._names = {unicodedata.normalize("NFKC", key): name for key, name in names.items()}
-        self.used: set[str] = set()
+    def __init__(self, text: str | ast.expr, parameters: Iterable[str] | None = None) -> None:
+        try:
+            self.tree: ast.expr = self.parse(text).body if isinstance(text, str) else text
+        except SyntaxError as error:
+            raise InputError(f"cannot read {shown(text)}: {error.msg.rstrip('.')}.") from None
+        self.text = text if isinstance(text, str) else ast.unparse(text)
+        nodes = list(ast.walk(self.tree))
+        called = {node.func for node in nodes if isinstance(node, ast.Call)}
+        read = [node for node in nodes if isinstance(node, ast.Name) and node not in called]
+        self.names = tuple(dict.fromkeys(x.id for x in sorted(read, key=lambda x: x.col_offset)))
+        if parameters is not None:
+            known = {unicodedata.normalize("NFKC", name): name for name in parameters}
+            for node in read:
+                node.id = known.get(unicodedata.normalize("NFKC", node.id), node.id)
+                if node.id not in known.values() and self.constant(node.id, known) is None:
+                    advice = did_you_mean(node.id, known.values())
+                    raise InputError(f'there is no parameter "{node.id}". {advice}')
+            self.names = tuple(x for x in known.values() if any(x == node.id for node in read))
+            self.evaluate(dict.fromkeys(self.names, 0.0))  # Refuses what is not in the language.
 
-    def condition(self, node: ast.expr) -> Formula:
-        match node:
-            case ast.Compare(left, ops, rights) if all(type(op) in _COMPARISONS for op in ops):
-                pairs = itertools.pairwise(self._numbers([left, *rights]))
-                links = map(Operation, (_COMPARISONS[type(op)] for op in ops), pairs)
-                return _folded(np.logical_and, links)
-            case ast.BoolOp(op, operands):
-                join = np.logical_and if isinstance(op, ast.And) else np.logical_or
-                return _folded(join, map(self.condition, operands))
-            case ast.UnaryOp(ast.Not(), operand):
-                return Operation(np.logical_not, (self.condition(operand),))
-        self.number(node)
-        raise InputError(f'{source(node)} is not true or false. Compare it, as in "a + b <= 1".')
+    @np.errstate(all="ignore")
+    def evaluate(self, values: Mapping[str, Any] = {}) -> Any:
+        """Its value, from numbers or arrays by name. A condition is 1, 0, or NaN if in doubt."""
+        return Interpreter(values).value(self.tree)
 
-    def number(self, node: ast.expr) -> Formula:
+    @staticmethod
+    def constant(name: str, known: Iterable[str] = ()) -> float | None:
+        """The value of a name such as `pi`, unless one that is `known` differs only in case."""
+        if name == "E" or name.casefold() in map(str.casefold, known):
+            return None
+        return _CONSTANTS.get(_MODULE.sub("", name).casefold())
+
+    @staticmethod
+    def function(name: str) -> str | None:
+        """The main name of a function of the language: `log` for `LN` and for `np.log`."""
+        name = _MODULE.sub("", name).casefold()
+        return name if name in FUNCTIONS else _ALIASES.get(name)
+
+    @staticmethod
+    def parse(text: str, mode: str = "eval") -> Any:
+        """As `ast.parse`, in this language's names and signs. A `SyntaxError` words any fault."""
+        if len(text) > MAX_CHARACTERS:
+            raise SyntaxError(f"the text is over the limit of {MAX_CHARACTERS:,} characters.")
+        names: dict[str, str] = {}
+        code, single = _TOKEN.sub(partial(_to_python, names), text), mode == "eval"
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                tree = ast.parse(code.replace("\n", " ").strip() if single else code, mode=mode)
+        except (RecursionError, MemoryError):
+            raise SyntaxError(_TOO_DEEP) from None
+        written = {stand_in: name for name, stand_in in names.items()}
+        nodes: list[tuple[Any, int]] = [(tree, 0)]
+        for node, depth in nodes:
+            if depth > MAX_NESTING:
+                raise SyntaxError(_TOO_DEEP)
+            for field in {"id", "arg", "attr"}.intersection(node._fields):
+                setattr(node, field, written.get(getattr(node, field)))
+            nodes.extend((child, depth + 1) for child in ast.iter_child_nodes(node))
+        return tree
+
+
+class Interpreter:
+    """Computes the value of a tree with NumPy. Override `apply` to compile or rewrite it."""
+
+    functions: Iterable[str] = FUNCTIONS
+    """Those to offer for a misspelt name."""
+
+    def __init__(self, values: Mapping[str, Any]) -> None:
+        self.values = values
+
+    def name(self, name: str) -> Any:
+        if name in self.values:
+            return np.asarray(self.values[name], dtype=float)
+        if (number := Expression.constant(name)) is None:
+            raise InputError(f'"{name}" is not a number. {did_you_mean(name, self.values)}')
+        return number
+
+    def apply(self, operation: Any, *operands: Any) -> Any:
+        """`operation` is the main name of a function, or the class of an operator: `ast.Add`."""
+        return _ON_ARRAYS[operation](*operands)
+
+    def value(self, node: ast.expr) -> Any:
         match node:
-            case ast.Constant(int() | float() as value) if not isinstance(value, bool):
-                return float(value)
-            case ast.Name() | ast.Attribute() if name := dotted_name(node):
+            case ast.Constant(int() | float() as number):
+                return float(number)
+            case ast.Name(name):
                 return self.name(name)
-            case ast.UnaryOp(op, operand) if type(op) in ARITHMETIC:
-                return Operation(ARITHMETIC[type(op)], (self.number(operand),))
-            case ast.BinOp(left, op, right) if type(op) in ARITHMETIC:
-                return Operation(ARITHMETIC[type(op)], (self.number(left), self.number(right)))
-            case ast.BinOp(op=ast.BitAnd() | ast.BitOr()):
-                raise InputError('write "and" and "or" in place of "&" and "|".')
-            case ast.Call(function, arguments, []) if name := dotted_name(function):
-                return self._call(name, arguments)
-        raise InputError(
-            f"{source(node)} is not allowed here. Use numbers, + - * / ** and functions like log."
-        )
+            case ast.UnaryOp(sign, operand):
+                return self.apply(type(sign), self.value(operand))
+            case ast.BinOp(left, sign, right) if type(sign) in ARITHMETIC:
+                return self.apply(type(sign), self.value(left), self.value(right))
+            case ast.BoolOp(sign, operands):
+                return reduce(partial(self.apply, type(sign)), map(self.value, operands))
+            case ast.Compare(left, signs, rights):
+                pairs = zip(signs, pairwise(map(self.value, [left, *rights])), strict=True)
+                links = [self.apply(type(relation), *sides) for relation, sides in pairs]
+                return reduce(partial(self.apply, ast.And), links)
+            case ast.IfExp(test, chosen, otherwise):
+                return self.apply("where", *map(self.value, (test, chosen, otherwise)))
+            case ast.Call(ast.Name(name), arguments):
+                apply = partial(self.apply, function := self.checked_function(name, node))
+                operands = list(map(self.value, arguments))
+                return reduce(apply, operands) if function in ("min", "max") else apply(*operands)
+        advice = "Use numbers, + - * / ** and functions like log."
+        raise InputError(f"{shown(ast.unparse(node))} is not allowed here. {advice}")
 
-    def _numbers(self, nodes: Iterable[ast.expr]) -> tuple[Formula, ...]:
-        return tuple(map(self.number, nodes))
-
-    def name(self, name: str) -> Formula:
-        if name in self._names:
-            self.used.add(self._names[name])
-            return self._names[name]
-        if name.casefold() in _CONSTANTS and name.casefold() not in map(str.casefold, self._names):
-            return _CONSTANTS[name.casefold()]
-        if self._names:
-            hint = did_you_mean(name, self._names.values())
-            raise InputError(f'there is no parameter "{name}". {hint}')
-        raise InputError(
-            f'"{name}" is not a number. To relate one parameter to another, use a constraint.'
-        )
-
-    def _call(self, name: str, arguments: list[ast.expr]) -> Formula:
-        function = FUNCTIONS.get(name.casefold())
-        if function is None:
-            raise InputError(f'there is no function "{name}". {did_you_mean(name, FUNCTIONS)}')
-        unary = function.nin == 1
-        if not arguments or unary != (len(arguments) == 1):
-            raise InputError(f"{name} takes {'one number' if unary else 'two or more numbers'}.")
-        return (Operation if unary else _folded)(function, self._numbers(arguments))
+    @classmethod
+    def checked_function(cls, name: str, call: ast.Call) -> str:
+        """The main name of the function, if the call suits it."""
+        if (function := Expression.function(name)) is None:
+            advice = f'{did_you_mean(name, cls.functions)} For a product, write "{name} * (...)".'
+            raise InputError(f'there is no function "{name}". {advice}')
+        if call.keywords:
+            raise InputError(f'"{name}" takes no named arguments.')
+        given, least, more = len(call.args), _ARGUMENTS.get(function, 1), function in ("min", "max")
+        if given < least or (given > least and not more):
+            wanted = f"{least}{' or more' * more} argument{'s' * (least > 1)}"
+            raise InputError(f'"{name}" takes {wanted}, not {given}.')
+        return function

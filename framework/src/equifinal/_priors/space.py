@@ -1,7 +1,8 @@
 """The parameters that a sampler varies, with their priors and the constraints between them."""
 
+import ast
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,8 @@ from numpy.typing import ArrayLike
 
 from .._arrays import Bools, Floats
 from .._errors import InputError, located, quoted
-from .constraints import Constraint
+from .._expressions import Expression
+from .._option_types import shown
 from .prior import Prior
 from .spelling import prior
 
@@ -38,7 +40,7 @@ class ParameterSpace:
         self.fixed: Mapping[str, float] = {name: float(value) for name, value in fixed.items()}
         self.names = tuple(self.priors)
         self.constraints = (constraints,) if isinstance(constraints, str) else tuple(constraints)
-        self._rules = [Constraint(text, [*self.names, *self.fixed]) for text in self.constraints]
+        self._rules = [constraint(text, [*self.names, *self.fixed]) for text in self.constraints]
         self._lows = np.array([each.low for each in self.priors.values()])
         self._highs = np.array([each.high for each in self.priors.values()])
         self._check_fixed_values()
@@ -46,7 +48,7 @@ class ParameterSpace:
     @property
     def constrained(self) -> tuple[str, ...]:
         """The sampled parameters that a constraint names. The others stay independent."""
-        return tuple(name for name in self.names if any(name in r.used for r in self._rules))
+        return tuple(name for name in self.names if any(name in r.names for r in self._rules))
 
     def from_unit(self, u: ArrayLike) -> Floats:
         """Map points of the unit cube through the priors' quantiles, whatever the constraints."""
@@ -66,7 +68,7 @@ class ParameterSpace:
         allowed = np.ones(values.shape[:-1], dtype=bool)
         named = self._named(values) if self._rules else {}
         for rule in self._rules:
-            allowed &= rule.holds(named)
+            allowed &= rule.evaluate(named) == 1
         return allowed
 
     @np.errstate(all="ignore")
@@ -74,7 +76,7 @@ class ParameterSpace:
         """For each constraint, whether each set breaks it."""
         values = self._checked(values)
         named, every = self._named(values), np.ones(values.shape[:-1], dtype=bool)
-        return {rule.text: every & np.logical_not(rule.holds(named)) for rule in self._rules}
+        return {rule.text: every & (rule.evaluate(named) != 1) for rule in self._rules}
 
     @np.errstate(all="ignore")
     def log_prior(self, values: ArrayLike) -> Floats:
@@ -127,8 +129,8 @@ class ParameterSpace:
     @np.errstate(all="ignore")
     def _check_fixed_values(self) -> None:
         for rule in self._rules:
-            if rule.used <= self.fixed.keys() and not rule.holds(self.fixed):
-                values = ", ".join(f"{name} = {self.fixed[name]:g}" for name in sorted(rule.used))
+            if self.fixed.keys() >= set(rule.names) and rule.evaluate(self.fixed) != 1:
+                values = ", ".join(f"{name} = {self.fixed[name]:g}" for name in rule.names)
                 cause = f"with the fixed {values}" if values else "for any parameter set"
                 raise InputError(f'the constraint "{rule.text}" does not hold {cause}.')
 
@@ -153,6 +155,29 @@ class ParameterSpace:
     def __repr__(self) -> str:
         priors = {name: str(each) for name, each in self.priors.items()}
         return f"ParameterSpace({priors}, fixed={self.fixed}, constraints={self.constraints})"
+
+
+def constraint(text: str, parameters: Iterable[str] | None) -> Expression:
+    """A condition that parameter sets must meet, such as `ks < kq`. It holds where it is 1."""
+    if not isinstance(text, str):
+        raise InputError(f'a constraint is text such as "a < b", not {shown(text)}.')
+    try:
+        rule = Expression(text, parameters)
+        _require_condition(rule.tree)
+    except InputError as error:
+        raise InputError(f"in the constraint {shown(text)}, {error.problem}") from None
+    return rule
+
+
+def _require_condition(node: ast.expr) -> None:
+    if isinstance(node, ast.BoolOp):
+        for part in node.values:
+            _require_condition(part)
+    elif isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.Not | ast.Invert):
+        _require_condition(node.operand)
+    elif not isinstance(node, ast.Compare):
+        number = shown(ast.unparse(node))
+        raise InputError(f'{number} is not true or false. Compare it, as in "a + b <= 1".')
 
 
 def _prior_of(name: str, spec: Any) -> Prior:

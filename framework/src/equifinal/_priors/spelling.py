@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from .._errors import InputError, did_you_mean
-from .._expressions import constant, dotted_name, parse, source
+from .._expressions import Expression
 from .._option_types import shown
 from . import kinds, scipy_priors
 from .prior import Prior
@@ -38,7 +38,7 @@ def prior(spec: Any) -> Prior:
     if isinstance(spec, Prior):
         return spec
     if isinstance(spec, str):
-        return _read(parse(_TWO_WORDS.sub(r"\1_", spec)))
+        return _read(Expression(_TWO_WORDS.sub(r"\1_", spec)).tree)
     if scipy_priors.is_scipy_distribution(spec):
         return scipy_priors.from_object(spec)
     raise InputError(
@@ -47,8 +47,9 @@ def prior(spec: Any) -> Prior:
 
 
 def _read(node: ast.expr, depth: int = 0) -> Prior:
-    if not isinstance(node, ast.Call) or not (name := dotted_name(node.func)):
+    if not isinstance(node, ast.Call) or not isinstance(node.func, ast.Name):
         raise InputError(f"{source(node)} is not a prior. {_how_to_spell(node)}")
+    name = node.func.id
     if depth > MAX_MIXTURE_NESTING:
         raise InputError(f"mixtures may be nested at most {MAX_MIXTURE_NESTING} deep.")
     if in_scipy := _SCIPY.fullmatch(name):
@@ -153,6 +154,23 @@ def _argument(kind: Callable[..., Prior], name: str, node: ast.expr, depth: int)
                 )
         return [_read(part, depth + 1) for part in node.elts]
     return [_finite(name, item) for item in node.elts]
+
+
+def source(node: ast.expr) -> str:
+    return shown(ast.unparse(node))
+
+
+def constant(node: ast.expr) -> float:
+    """The value of arithmetic on numbers alone."""
+    expression = Expression(node)
+    for name in expression.names:
+        if Expression.constant(name) is None:
+            raise InputError(
+                f'"{name}" is not a number. To relate one parameter to another, use a constraint.'
+            )
+    if math.isnan(value := float(expression.evaluate())):
+        raise InputError(f"{source(node)} is not a number.")
+    return value
 
 
 def _finite(name: str, node: ast.expr) -> float:

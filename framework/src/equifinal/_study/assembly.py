@@ -4,7 +4,6 @@ All that is wrong is reported at once. A check waits only for the sections that 
 nothing that a mistake elsewhere could have caused.
 """
 
-import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
@@ -16,8 +15,7 @@ from .._contracts.executor import Executor
 from .._contracts.model import Model, Parameter, StudyNames
 from .._contracts.sampler import Sampler
 from .._errors import Gathering, InputError
-from .._priors.constraints import Constraint
-from .._priors.space import ParameterSpace
+from .._priors.space import ParameterSpace, constraint
 from .censoring import check_censored
 from .data import Data, ObservationTable
 from .dataset import Dataset
@@ -35,8 +33,6 @@ from .stored_tables import StoredTables
 from .tables import Tables
 
 T = TypeVar("T")
-
-_WORD = re.compile(r"[\w.]+")
 
 
 @attrs.frozen(eq=False)
@@ -179,8 +175,8 @@ class _Joining:
         with self.errors.check(self._at("[parameters]")):
             check_used(self.parts.settings, declared, complete)
         for text in () if any(rivals) else self.parts.sections.constraints:
-            # With no model to name the parameters, any word may be one.
-            self.errors.attempt(self._at("[parameters]"), Constraint, text, _WORD.findall(text))
+            # With no model to name the parameters, any name may be one.
+            self.errors.attempt(self._at("[parameters]"), constraint, text, None)
         return [self._space(rival, settled) for rival in _sound(rivals)]
 
     def judge(self, dataset: Dataset | None, parameters: Sequence[str]) -> Judge | None:
@@ -237,7 +233,7 @@ class _Joining:
         errors.attempt(place, check_priors, declared, settings, stand_ins, settled)
         names = [each.name for each in declared] + ([] if complete else list(settings))
         for text in constraints:
-            errors.attempt(place, Constraint, text, names)
+            errors.attempt(place, constraint, text, names)
         if not complete or errors.count > before or None in settings.values():
             return None
         return errors.attempt(place, parameter_space, declared, settings, stand_ins, constraints)

@@ -4,15 +4,14 @@ from __future__ import annotations
 
 import ast
 import inspect
-import re
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .._arrays import Bools, Floats
+from .._arrays import Floats
 from .._errors import InputError, blamed, did_you_mean, quoted
-from .._expressions import FUNCTIONS, Formula, Operation, Reader, evaluate, parse
+from .._expressions import Expression, Interpreter
 from .._first_party import install_advice
 from .._registry import registry
 from .._returned import checked_array
@@ -24,7 +23,6 @@ from .times import is_dated
 if TYPE_CHECKING:
     from .sources import Source
 
-_CONSTANTS = {"pi": np.pi, "nan": np.nan}
 _CALENDAR: dict[str, Callable[[Any], Any]] = {
     "year": lambda dates: dates.astype("M8[Y]").astype(int) + 1970,
     "month": lambda dates: dates.astype("M8[M]").astype(int) % 12 + 1,
@@ -42,11 +40,10 @@ class ColumnLacking(Underivable):
 
 def derive(name: str, source: Source) -> Floats:
     """One value a row of `source`. A gap in what a row is made from leaves a gap."""
-    table, reader = source.table, _ColumnReader(name, source)
+    table, reader = source.table, _OnColumns(name, source)
     try:
-        formula = reader.number(parse(reader.unquoted(source.formulas[name])))
         with np.errstate(all="ignore"):
-            values = np.broadcast_to(evaluate(formula, reader.values), len(table)).astype(float)
+            values = reader.column(Expression(source.formulas[name]).tree).astype(float)
     except Underivable:
         raise
     except InputError as error:
@@ -66,65 +63,36 @@ def derive(name: str, source: Source) -> Floats:
     return values
 
 
-class _ColumnReader(Reader):
-    """Names are columns, and plugins add functions. `values` holds what the names stand for."""
+class _OnColumns(Interpreter):
+    """Names are columns, and plugins add functions."""
 
     def __init__(self, derived: str, source: Source) -> None:
-        super().__init__({})
-        self.values: dict[str, Any] = {}
+        self.gaps = np.zeros(len(source.table), dtype=bool)
+        """The rows in which anything that was named has no value."""
         self.columns_read: set[str | None] = set()
         self._derived, self._source = derived, source
-        self._quoted: list[str] = []
 
-    @property
-    def gaps(self) -> Bools:
-        """The rows in which anything that was named has no value."""
-        gaps = np.zeros(len(self._source.table), dtype=bool)
-        for values in self.values.values():
-            gaps |= values != values
-        return gaps
+    def column(self, node: ast.expr) -> Floats:
+        return np.broadcast_to(self.value(node), self.gaps.shape)
 
-    def unquoted(self, text: str) -> str:
-        """With a plain name in place of each in backquotes."""
-
-        def stand_in(quoted: re.Match[str]) -> str:
-            self._quoted.append(quoted[1])
-            return f" _{len(self._quoted) - 1}_ "
-
-        return re.sub("`([^`]*)`", stand_in, text)
-
-    def number(self, node: ast.expr) -> Formula:
+    def value(self, node: ast.expr) -> Any:
         match node:
-            case ast.IfExp(test, yes, no):
-                around, self.values = self.values, {}
-                condition = self.condition(test)
-                unknown, self.values = self.gaps, around | self.values
-                return Operation(
-                    lambda *operands: np.where(unknown, np.nan, np.where(*operands)),
-                    (condition, self.number(yes), self.number(no)),
-                )
-            case ast.Call(ast.Name(name), arguments, keywords) if name.casefold() not in FUNCTIONS:
-                return self._listed_call(self._spelling(name), arguments, keywords)
-        return super().number(node)
-
-    def condition(self, node: ast.expr) -> Formula:
-        match node:
+            case ast.Call(ast.Name(name)) if not Expression.function(name):
+                return self._call_plugin(name, node)
             case ast.Compare(
                 ast.Name(name), [ast.Eq() | ast.NotEq() as sign], [ast.Constant(str(label))]
             ):
-                equal = self._labelled(self._spelling(name), label)
-                return Operation(lambda: equal if isinstance(sign, ast.Eq) else ~equal, ())
-        return super().condition(node)
+                return self.apply(type(sign), self._labels(name, label), label)
+        return super().value(node)
 
-    def name(self, name: str) -> Formula:
-        name, source = self._spelling(name), self._source
-        if name in _CONSTANTS and not source.find(name):
-            self.values[name] = _CONSTANTS[name]
-        elif name in _CALENDAR and not source.find(name):
-            self.values[name] = _CALENDAR[name](self._dates(name)).astype(float)
-        else:
-            self.values[name] = source.numbers(self._found(name))
-        return name
+    def name(self, name: str) -> Any:
+        values: Any = Expression.constant(name)
+        if self._source.find(name) or (values is None and name not in _CALENDAR):
+            values = self._source.numbers(self._found(name))
+        elif name in _CALENDAR:
+            values = _CALENDAR[name](self._dates(name)).astype(float)
+        self.gaps |= np.isnan(values)
+        return values
 
     def _found(self, name: str) -> str:
         if not self._source.find(name):
@@ -134,17 +102,13 @@ class _ColumnReader(Reader):
         self.columns_read.add(self._source.table.find(name))
         return name
 
-    def _labelled(self, column: str, label: str) -> Bools:
+    def _labels(self, column: str, label: str) -> Any:
         """A label may well be absent, unless it looks like a slip for one that is there."""
         labels = self._source.table.text(self._found(column), gaps=True)
         present = sorted(set(labels))
         if label not in present and any(label.casefold() in x.casefold() for x in present if label):
             raise InputError(f'"{column}" is never "{label}". It holds {quoted(present)}.')
-        return labels == label
-
-    def _spelling(self, name: str) -> str:
-        number = re.fullmatch(r"_(\d+)_", name)
-        return self._quoted[int(number[1])] if number and self._quoted else name
+        return labels
 
     def _dates(self, wanted_by: str) -> Any:
         dates = self._source.times
@@ -152,28 +116,23 @@ class _ColumnReader(Reader):
             raise InputError(f"{wanted_by} needs dates. Name them with `time`, or give `start`.")
         return dates.values
 
-    def _listed_call(self, name: str, nodes: list[ast.expr], named: list[ast.keyword]) -> Formula:
-        function, keys = _listed(name), [str(keyword.arg) for keyword in named]
+    def _call_plugin(self, name: str, call: ast.Call) -> Floats:
+        function = _listed(name)
+        columns = list(map(self.column, call.args))
+        options = {str(keyword.arg): self.column(keyword.value) for keyword in call.keywords}
         signature, supplied = inspect.signature(function), {}
         if "dates" in signature.parameters:
             supplied["dates"] = self._dates(name)
-        if "step" in signature.parameters and "step" not in keys:
+        if "step" in signature.parameters and "step" not in options:
             supplied["step"] = self._step()
         try:
-            signature.bind(*nodes, **dict.fromkeys(keys), **supplied)
+            signature.bind(*columns, **options, **supplied)
         except TypeError as error:
             asked = ", ".join(x for x in signature.parameters if x not in ("dates", "step"))
             raise InputError(f"write {name}({asked}): {error}.") from None
-        rows, called = (len(self._source.table),), f'the function "{name}"'
-
-        def call(*operands: Any) -> Floats:
-            columns = [np.broadcast_to(operand, rows) for operand in operands]
-            options = dict(zip(keys, columns[len(nodes) :], strict=True))
-            with blamed(called):
-                values = function(*columns[: len(nodes)], **options, **supplied)
-            return checked_array(values, rows, called, "(rows,)")
-
-        return Operation(call, tuple(map(self.number, [*nodes, *(x.value for x in named)])))
+        with blamed(called := f'the function "{name}"'):
+            values = function(*columns, **options, **supplied)
+        return checked_array(values, self.gaps.shape, called, "(rows,)")
 
     def _step(self) -> Floats:
         """The days that a row of `[data]` lasts, at the time of each of this table's rows; for
@@ -199,6 +158,6 @@ def _listed(name: str) -> Callable[..., Any]:
         raise InputError(f'several plugins have a function "{name}". Write {choices}.')
     if found:
         return found[0].load()
-    known = [*(listing.name for listing in registry().listings("function")), *FUNCTIONS]
+    known = [*(listing.name for listing in registry().listings("function")), *Interpreter.functions]
     advice = install_advice("function", name, registry().names) or did_you_mean(name, known)
     raise InputError(f'there is no function "{name}". {advice}')
