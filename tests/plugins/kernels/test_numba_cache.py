@@ -1,11 +1,15 @@
 """A kernel on disk is used only if it is whole, and was made from the source as it now stands."""
 
 import importlib
+import subprocess
 import sys
+import tempfile
 
+import numba
 import pytest
+from numba.core import event
 
-from equifinal_kernels import cache_folder, is_cached, read_cached, write_cached
+from equifinal_kernels import cache_folder, read_cached, write_cached
 
 KERNEL = """
 from equifinal_kernels import kernel
@@ -49,13 +53,16 @@ def imported():
     return importlib.import_module("upgraded").compute
 
 
+def run(compute, x):
+    with event.install_recorder("numba:compile") as compilations:
+        return compute(x), "compiled" if compilations.buffer else "loaded"
+
+
 def test_a_second_process_compiles_nothing_for_either_type(install):
     first = imported()
-    assert not is_cached(first)
-    assert (first(10), first(0.25)) == (21, 1.5)
+    assert (run(first, 10), run(first, 0.25)) == ((21, "compiled"), (1.5, "compiled"))
     second = imported()
-    assert (second(0.25), second(10)) == (1.5, 21)
-    assert is_cached(second) and not second.stats.cache_misses
+    assert (run(second, 0.25), run(second, 10)) == ((1.5, "loaded"), (21, "loaded"))
 
 
 @pytest.mark.parametrize(("change", "expected"), [({"factor": 3}, 31), ({"offset": 5}, 25)])
@@ -78,15 +85,33 @@ def test_a_damaged_kernel_is_compiled_again_and_mended(install):
     stored = bytearray(path.read_bytes())
     stored[stored.index(b"\x7fELF" if sys.platform == "linux" else b"compute") + 80] ^= 1
     path.write_bytes(stored)
-    again = imported()
-    assert not is_cached(again)
-    assert again(10) == 21
-    assert is_cached(again)
+    assert run(imported(), 10) == (21, "compiled")
+    assert run(imported(), 10) == (21, "loaded")
+
+
+def test_processes_that_race_with_other_types_leave_sound_code(install, tmp_path):
+    script = "from upgraded import compute; compute({})"
+    racing = [
+        subprocess.Popen([sys.executable, "-Bc", script.format(x)], cwd=tmp_path) for x in (1, 0.5)
+    ]
+    assert [process.wait() for process in racing] == [0, 0]
+    after = imported()
+    assert (run(after, 0.25), run(after, 10)) == ((1.5, "loaded"), (21, "loaded"))
+
+
+def test_the_users_own_settings_of_numbas_cache_are_neither_used_nor_lost(install, monkeypatch):
+    monkeypatch.setattr(numba.config, "CACHE_LOCATOR_CLASSES", "InTreeCacheLocator")
+    assert imported()(10) == 21
+    install(factor=3)
+    assert imported()(10) == 31
+    assert numba.config.CACHE_LOCATOR_CLASSES == "InTreeCacheLocator"
 
 
 @pytest.mark.parametrize("folder", ["{}/upgraded/parts.py/cache", "~no-such-user/cache"])
 def test_no_folder_need_be_writable(install, tmp_path, monkeypatch, folder):
     monkeypatch.setenv("EQUIFINAL_CACHE", folder.format(tmp_path))
+    assert imported()(10) == 21
+    monkeypatch.setattr(tempfile, "tempdir", folder.format(tmp_path))
     assert imported()(10) == 21
     assert not (tmp_path / "upgraded/__pycache__").exists()
 

@@ -3,8 +3,8 @@
 import numpy as np
 
 from equifinal import Floats, Ints
+from equifinal_kernels import kernel
 
-from .interpreting import Kernel
 from .tree import MISSING, Tree, branch_of
 
 
@@ -13,12 +13,11 @@ def probabilities(tree: Tree, values: Floats) -> Floats:
     mixed = np.zeros((values.shape[1], tree.counts.shape[1]))
     weights = tree.counts.sum(axis=1)
     nodes, shares = np.empty(len(weights), np.int64), np.empty(len(weights))
-    mix_leaves = _mix_leaves.for_steps(len(mixed) * len(weights).bit_length())
-    mix_leaves(tree, weights, tree.proportions(), values, nodes, shares, mixed)
+    _mix_leaves(tree, weights, tree.proportions(), values, nodes, shares, mixed)
     return mixed
 
 
-@Kernel
+@kernel()
 def _mix_leaves(
     tree: Tree,
     weights: Floats,

@@ -19,7 +19,7 @@ def baseflow_and_flow(flow: Floats, alpha: float, passes: int) -> Floats:
     return _filtered(flow, alpha, passes, base)
 
 
-@kernel(allocates=True)
+@kernel()
 def _filtered(flow: Floats, alpha: float, passes: int, base: Floats) -> Floats:
     rows, runs = flow.shape
     length, period = len(base), 2 * (rows - 1)

@@ -1,7 +1,6 @@
 from .cache import cache_folder as cache_folder
 from .cache import read_cached as read_cached
 from .cache import write_cached as write_cached
-from .compiling import is_cached as is_cached
 from .compiling import kernel as kernel
 from .compiling import merged as merged
 from .compiling import part as part

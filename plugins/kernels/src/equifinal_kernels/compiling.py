@@ -1,30 +1,28 @@
-"""How numba kernels are compiled and cached. All that is not public in numba is in this file.
-
-The first fit on a machine waits for the compiler. So functions get no wrapper that nothing calls,
-and no reference counts unless they say `allocates=True`: those take about as long to compile as the
-arithmetic, and on small arrays longer to run. The decorators pass other options on to `numba.njit`.
-"""
+"""How numba kernels are compiled and cached. The decorators pass options on to `numba.njit`."""
 
 import functools
 import hashlib
+import inspect
 import pickle
 import sys
-from collections.abc import Callable
+import tempfile
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, ParamSpec, TypeVar
 
 import llvmlite
 import numba
 import numpy as np
-from numba.core.caching import NullCache
-from numba.core.compiler import CompileResult
-from numba.core.serialize import dumps
-from numba.extending import typeof_impl
+from numba.extending import register_jitable
 
 from .cache import read_cached, write_cached
 
 P = ParamSpec("P")
 T = TypeVar("T")
+
+_ONE_AT_A_TIME = threading.Lock()
 
 
 def kernel(*types: Any, **options: Any) -> Callable[[Callable[P, T]], Callable[P, T]]:
@@ -33,87 +31,75 @@ def kernel(*types: Any, **options: Any) -> Callable[[Callable[P, T]], Callable[P
     Given the `types` of its arguments, one compilation serves all that can be converted to them.
     """
 
-    def decorate(function: Callable[P, T]) -> Callable[P, T]:
-        cache = _Cache(function)
+    def decorate(function: Callable[..., T]) -> Callable[..., T]:
+        package = Path(inspect.getfile(sys.modules[function.__module__.partition(".")[0]])).parent
+        imported = _first_source_digest(package)
+        by_kinds: dict[Any, Any] = {}
 
         @functools.cache
-        def compiled() -> Any:
-            dispatcher = _jit(function, nogil=True, **options)
-            dispatcher._cache = cache
-            if types:
-                dispatcher.compile(types)
-                dispatcher.disable_compile()
-            return dispatcher
+        def compiled(signature: tuple[Any, ...]) -> Any:
+            # With both digests, a process that outlives an upgrade leaves no old code to others.
+            source = inspect.getfile(function), imported, _source_digest(package), _OWN_DIGEST
+            versions = sys.version, numba.__version__, llvmlite.__version__, np.__version__
+            key = repr((function.__qualname__, signature, source, versions))
+            return _compile(function, signature, key, nogil=True, error_model="numpy", **options)
 
-        return (lambda *args, **keywords: compiled()(*args, **keywords)) if types else compiled()
+        @functools.wraps(function)
+        def call(*arguments: Any) -> T:
+            kinds = types or _kind(arguments)
+            if kinds not in by_kinds:
+                with _ONE_AT_A_TIME:
+                    by_kinds[kinds] = compiled(types or tuple(map(numba.typeof, arguments)))
+            return by_kinds[kinds](*arguments)
+
+        return call
 
     return decorate
 
 
 def part(**options: Any) -> Callable[[Callable[P, T]], Callable[P, T]]:
     """It is compiled into the kernels that call it. From Python it is an ordinary function."""
-
-    def decorate(function: Callable[P, T]) -> Callable[P, T]:
-        both = _Part(function)
-        both.compiled = _jit(function, no_cpython_wrapper=True, **options)
-        return both
-
-    return decorate
+    return register_jitable(error_model="numpy", **options)
 
 
 def merged(**options: Any) -> Callable[[Callable[P, T]], Callable[P, T]]:
-    """It is pasted into its caller. numba optimises a part over again for each caller above it."""
-    return lambda function: _jit(function, inline="always", **options)
+    """It is pasted into its caller. That saves time in compiling a large function with one caller,
+    since numba optimises a part over again for each caller above it."""
+    return numba.njit(inline="always", error_model="numpy", **options)
 
 
-def is_cached(compiled: Any) -> bool:
-    """Whether a kernel without declared types is on disk, for arguments of any types."""
-    return bool(compiled._cache.overloads(compiled.targetctx))
+def _kind(value: Any) -> Any:
+    """All that decides a value's type in numba. `numba.typeof` takes longer than a small kernel."""
+    if isinstance(value, np.ndarray):
+        return value.dtype, value.ndim, value.flags.num
+    return tuple(map(_kind, value)) if isinstance(value, tuple) else type(value)
 
 
-def _jit(function: Callable[..., Any], allocates: bool = False, **options: Any) -> Any:
-    usual = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": allocates}
-    return numba.njit(**usual, **options)(function)
+def _compile(function: Any, signature: tuple[Any, ...], key: str, **options: Any) -> Any:
+    """numba's own cache looks only at the file of the kernel itself, runs damaged code, and mixes
+    up the entries of racing processes. So it gets a private folder, whose files we store."""
+    with suppress(OSError), _private_cache() as folder:
+        for name, content in pickle.loads(read_cached(key) or pickle.dumps([])):
+            (folder / name).parent.mkdir(exist_ok=True)
+            (folder / name).write_bytes(content)
+        compiled = numba.njit([signature], cache=True, **options)(function)
+        if compiled.stats.cache_misses:
+            files = [(x.relative_to(folder), x.read_bytes()) for x in folder.glob("*/*")]
+            write_cached(key, pickle.dumps(files))
+        return compiled
+    return numba.njit([signature], **options)(function)  # No room even for temporary files.
 
 
-class _Part(functools.partial[Any]):
-    """`register_jitable` would do the same, but compile it again for each kind of caller."""
-
-    compiled: Any
-
-
-typeof_impl.register(_Part, lambda both, _: numba.typeof(both.compiled))
-
-
-class _Cache(NullCache):
-    """Takes the place of numba's own cache, which looks only at the file of the kernel itself, runs
-    damaged code, and fails at import if no folder can be written."""
-
-    def __init__(self, function: Callable[..., Any]) -> None:
-        self._name = f"{function.__module__}.{function.__qualname__}"
-        self._package = Path(sys.modules[self._name.partition(".")[0]].__file__ or "").parent
-        self._imported = _first_source_digest(self._package)
-
-    def load_overload(self, signature: Any, context: Any) -> Any:
-        context.refresh()
-        stored = self.overloads(context).get(repr(signature))
-        return stored and CompileResult._rebuild(context, *pickle.loads(stored))
-
-    def save_overload(self, signature: Any, result: Any) -> None:
-        if not result.library.has_dynamic_globals:  # Those are addresses in this process.
-            context, stored = result.target_context, dumps(result._reduce())
-            overloads = self.overloads(context) | {repr(signature): stored}
-            write_cached(self._key(context), pickle.dumps(overloads))
-
-    def overloads(self, context: Any) -> dict[str, bytes]:
-        stored = read_cached(self._key(context))
-        return pickle.loads(stored) if stored else {}
-
-    def _key(self, context: Any) -> str:
-        # With both digests, a process that outlives an upgrade leaves no old code to new processes.
-        source = self._imported, _source_digest(self._package), _OWN_DIGEST
-        versions = sys.version, numba.__version__, llvmlite.__version__, np.__version__
-        return repr((self._name, source, versions, context.codegen().magic_tuple()))
+@contextmanager
+def _private_cache() -> Iterator[Path]:
+    config: Any = numba.config
+    usual = config.CACHE_DIR, config.CACHE_LOCATOR_CLASSES
+    with tempfile.TemporaryDirectory() as folder:
+        config.CACHE_DIR, config.CACHE_LOCATOR_CLASSES = folder, ""
+        try:
+            yield Path(folder)
+        finally:
+            config.CACHE_DIR, config.CACHE_LOCATOR_CLASSES = usual
 
 
 def _source_digest(package: Path) -> str:

@@ -14,7 +14,7 @@ from equifinal_kernels import kernel, part
 ROWS = 8  # taken together, so that each product is loaded and stored once for them all
 
 
-@kernel(allocates=True, fastmath={"contract"})
+@kernel(fastmath={"contract"})
 def innovation_products(
     columns: Floats, carries: Floats, which: Ints, share: float
 ) -> tuple[Floats, Floats]:
@@ -72,7 +72,7 @@ def _add_products(products: Floats, values: Floats, weights: Floats, weighted: F
                 products[i, j, lane] = total
 
 
-@kernel(allocates=True)
+@kernel()
 def fading_past(columns: Floats, carry: Floats, so_far: Floats) -> Floats:
     """For each row, the sum of all earlier rows, each times `persistence**d`.
 

@@ -5,7 +5,7 @@ list sorted by a numeric column, the rank of the row's value above them. So entr
 values do, and a scan for cuts need not look the values up.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +15,7 @@ from equifinal_kernels import part
 
 ROW_BITS = 32
 MISSING_RANK = 2**31 - 1
+ZERO: Any = np.int64(0)  # numba would compile a part once more for a literal 0
 
 
 class Cases(NamedTuple):

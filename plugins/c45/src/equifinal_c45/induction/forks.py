@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from equifinal import Floats, Ints
-from equifinal_kernels import part
+from equifinal_kernels import merged, part
 
 from ..tree import Tree, branch_of
 from .cases import Cases, row_of
@@ -39,7 +39,7 @@ def sorter_for(cases: Cases) -> Sorter:
     return Sorter(group, spare, np.empty(max(2, cases.levels.max()) + 1, np.int64))
 
 
-@part(allocates=True)
+@part()
 def fork_at(
     tree: Tree, node: int, rows: Ints, cases: Cases, sorter: Sorter, resident: Floats
 ) -> Fork:
@@ -72,7 +72,7 @@ def fork_at(
     return Fork(node, rows, bounds, shares, gaps, gap_weights)
 
 
-@part(forceinline=True)
+@part()
 def regroup(entries: Ints, bounds: Ints, sorter: Sorter) -> None:
     """Put entries into the groups of the latest fork, keeping their order within each."""
     places, spare = sorter.places, sorter.spare
@@ -87,13 +87,13 @@ def regroup(entries: Ints, bounds: Ints, sorter: Sorter) -> None:
         entries[index] = spare[index]
 
 
-@part(forceinline=True)
+@part()
 def weigh_gaps(fork: Fork, share: float, cases: Cases) -> None:
     for index in range(len(fork.gaps)):
         cases.weights[fork.gaps[index]] = share * fork.gap_weights[index]
 
 
-@part(allocates=True)
+@merged()
 def enter(fork: Fork, branch: int, cases: Cases) -> Ints:
     """A branch's rows, with no copy: the gaps lie just before its group. `leave` it afterwards."""
     if fork.shares[branch] == 0:
@@ -102,7 +102,7 @@ def enter(fork: Fork, branch: int, cases: Cases) -> Ints:
     return fork.rows[fork.bounds[branch] - len(fork.gaps) : fork.bounds[branch + 1]]
 
 
-@part(forceinline=True)
+@part()
 def leave(fork: Fork, branch: int, tree: Tree, cases: Cases) -> None:
     """Move the gaps on, to lie before the next branch's group, and give them back their weight."""
     start, stop = fork.bounds[branch], fork.bounds[branch + 1]

@@ -5,18 +5,17 @@ import math
 import numpy as np
 
 from equifinal import Floats, Ints
-from equifinal_kernels import part
+from equifinal_kernels import kernel, merged, part
 
-from ..interpreting import ZERO, Kernel
 from ..tree import SLACK, Tree
-from .cases import Cases, misclassified, tally, total
+from .cases import ZERO, Cases, misclassified, tally, total
 from .forks import Fork, Sorter, fork_at, regroup, weigh_gaps
 from .splits import ABOVE, BELOW, NO_TEST, Policy, Workspace, best_test
 
 OUT_OF_ROOM = -1
 
 
-@Kernel
+@kernel()
 def grow(
     tree: Tree, cases: Cases, lists: Ints, policy: Policy, work: Workspace, sorter: Sorter
 ) -> int:
@@ -57,18 +56,18 @@ def grow(
             tally(cases, fork.gaps, tree.counts[node])
             divisible = _is_divisible(tree.counts[node], depth, policy)
             if divisible and len(fork.gaps):
-                lists = _merged(lists, start, stop, offset, offset + len(fork.gaps))
+                lists = _with_gaps(lists, start, stop, offset, offset + len(fork.gaps))
                 start, stop = 0, lists.shape[1]
     return size
 
 
-@part(forceinline=True)
+@part()
 def _is_divisible(counts: Floats, depth: int, policy: Policy) -> bool:
     heavy = total(counts) >= 2 * policy.min_cases - SLACK
     return heavy and misclassified(counts) > SLACK and depth < policy.max_depth
 
 
-@part(forceinline=True)
+@merged()
 def _set_test(
     tree: Tree, node: int, column: int, levels: int, score: Floats, first_child: int
 ) -> None:
@@ -78,7 +77,7 @@ def _set_test(
     tree.next_value[node] = math.nan if levels else score[ABOVE]
 
 
-@part(forceinline=True)
+@part()
 def _largest_branch(fork: Fork) -> int:
     largest, most = 0, 0
     for branch in range(len(fork.shares)):
@@ -88,24 +87,24 @@ def _largest_branch(fork: Fork) -> int:
     return largest
 
 
-@part(allocates=True)
-def _merged(lists: Ints, start: int, stop: int, gaps_start: int, gaps_stop: int) -> Ints:
+@merged()
+def _with_gaps(lists: Ints, start: int, stop: int, gaps_start: int, gaps_stop: int) -> Ints:
     """New sorted lists, of a branch's own entries and those whose value was missing."""
-    merged = np.empty((len(lists), stop - start + gaps_stop - gaps_start), np.int64)
+    joined = np.empty((len(lists), stop - start + gaps_stop - gaps_start), np.int64)
     for index in range(len(lists)):
-        _merge(lists[index, start:stop], lists[index, gaps_start:gaps_stop], merged[index])
-    return merged
+        _merge(lists[index, start:stop], lists[index, gaps_start:gaps_stop], joined[index])
+    return joined
 
 
-@part(forceinline=True)
-def _merge(ones: Ints, others: Ints, merged: Ints) -> None:
+@part()
+def _merge(ones: Ints, others: Ints, joined: Ints) -> None:
     one = other = 0
     while one < len(ones) and other < len(others):
         first, second = ones[one], others[other]
-        merged[one + other] = min(first, second)
+        joined[one + other] = min(first, second)
         one += first < second
         other += first >= second
     for rest in range(one, len(ones)):
-        merged[rest + other] = ones[rest]
+        joined[rest + other] = ones[rest]
     for rest in range(other, len(others)):
-        merged[one + rest] = others[rest]
+        joined[one + rest] = others[rest]

@@ -27,7 +27,7 @@ def pessimistic_errors(weight: float, errors: float, caution: Caution) -> float:
     return with_none + errors * (_wilson_limit(weight, 1.0, caution.z) - with_none)
 
 
-@part(forceinline=True)
+@part()
 def _wilson_limit(weight: float, errors: float, z: float) -> float:
     seen = errors + 0.5  # the continuity correction
     if seen >= weight:

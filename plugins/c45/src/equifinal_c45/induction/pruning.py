@@ -11,11 +11,10 @@ from typing import NamedTuple
 import numpy as np
 
 from equifinal import Bools, Floats, Ints
-from equifinal_kernels import part
+from equifinal_kernels import kernel, merged, part
 
-from ..interpreting import ZERO, Kernel
 from ..tree import SLACK, Tree
-from .cases import Cases, misclassified, tally, total
+from .cases import ZERO, Cases, misclassified, tally, total
 from .forks import Fork, Sorter, enter, fork_at, leave
 from .pessimism import Caution, pessimistic_errors
 
@@ -39,7 +38,7 @@ def ledger_for(nodes: int, classes: int, rows: int) -> Ledger:
     )
 
 
-@Kernel
+@kernel()
 def collapse(tree: Tree, errors: Floats) -> None:
     """Make a leaf of each subtree that gets no more training rows right than a leaf would."""
     for node in range(len(errors) - 1, -1, -1):
@@ -51,7 +50,7 @@ def collapse(tree: Tree, errors: Floats) -> None:
             tree.branches[node] = 0
 
 
-@Kernel
+@kernel()
 def prune(
     tree: Tree,
     cases: Cases,
@@ -91,7 +90,7 @@ def prune(
         steps.append((fork_at(tree, node, rows, cases, sorter, no_residents), 0))
 
 
-@part(forceinline=True)
+@merged()
 def _review(
     tree: Tree, node: int, child: int, as_raised: float, caution: Caution, ledger: Ledger
 ) -> bool:
@@ -107,7 +106,7 @@ def _review(
     return False
 
 
-@part(allocates=True)
+@merged()
 def _errors_with(
     tree: Tree,
     root: int,
@@ -141,7 +140,7 @@ def _errors_with(
     return errors
 
 
-@part(allocates=True)
+@part()
 def _rows_to_send(fork: Fork, heaviest: int, shared: Bools) -> Ints:
     """All but the settled rows of the heaviest branch. By now the gaps lie last."""
     start, stop = fork.bounds[heaviest] - len(fork.gaps), fork.bounds[heaviest + 1] - len(fork.gaps)
@@ -152,13 +151,13 @@ def _rows_to_send(fork: Fork, heaviest: int, shared: Bools) -> Ints:
     return rows[:size]
 
 
-@part(allocates=True)
+@merged()
 def _residents(tree: Tree, node: int, ledger: Ledger) -> Floats:
     first = tree.first_child[node]
     return ledger.settled_weight[first : first + tree.branches[node]]
 
 
-@part(forceinline=True)
+@merged()
 def _count_leaf(
     tree: Tree, node: int, rows: Ints, cases: Cases, caution: Caution, ledger: Ledger
 ) -> None:
@@ -171,7 +170,7 @@ def _count_leaf(
     ledger.settled_weight[node], ledger.errors[node] = total(settled), _leaf_errors(counts, caution)
 
 
-@part(forceinline=True)
+@merged()
 def _count_test(tree: Tree, node: int, ledger: Ledger) -> None:
     """A test's figures are the sums of its children's."""
     counts, settled = tree.counts[node], ledger.settled_counts[node]
@@ -186,7 +185,7 @@ def _count_test(tree: Tree, node: int, ledger: Ledger) -> None:
     ledger.settled_weight[node] = total(settled)
 
 
-@part(forceinline=True)
+@part()
 def _heaviest_branch(tree: Tree, node: int) -> int:
     """Of equals, the last."""
     heaviest, most = 0, 0.0
@@ -197,6 +196,6 @@ def _heaviest_branch(tree: Tree, node: int) -> int:
     return heaviest
 
 
-@part(forceinline=True)
+@part()
 def _leaf_errors(counts: Floats, caution: Caution) -> float:
     return pessimistic_errors(total(counts), misclassified(counts), caution)

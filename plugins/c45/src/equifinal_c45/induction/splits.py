@@ -8,7 +8,7 @@ import math
 from typing import NamedTuple
 
 from equifinal import Floats, Ints
-from equifinal_kernels import part
+from equifinal_kernels import merged, part
 
 from ..tree import SLACK
 from .cases import MISSING_RANK, Cases, rank_of, row_of, total
@@ -38,7 +38,7 @@ class Workspace(NamedTuple):
     scan: Floats  # (5, classes)
 
 
-@part()
+@merged()
 def best_test(
     cases: Cases,
     lists: Ints,

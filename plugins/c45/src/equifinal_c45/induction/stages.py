@@ -20,13 +20,12 @@ MOST_CELLS = 200_000_000  # nodes x (classes + 5), of 8 bytes each
 
 def induce(cases: Cases, classes: int, declared_classes: int, options: Options) -> Tree:
     tree, size = _grown(cases, classes, _policy(cases, declared_classes, options))
-    collapse.for_steps(size)(tree, np.empty(size))
+    collapse(tree, np.empty(size))
     _place_thresholds(tree, size, cases)
     if options.prune and tree.branches[0]:
         rows, caution = np.arange(len(cases.labels)), caution_at(options.confidence)
         ledger = ledger_for(size, classes, len(rows))
-        pruner = prune.for_steps(4 * _visits(cases))
-        pruner(tree, cases, rows, caution, options.subtree_raising, ledger, sorter_for(cases))
+        prune(tree, cases, rows, caution, options.subtree_raising, ledger, sorter_for(cases))
     return breadth_first(tree)
 
 
@@ -53,18 +52,12 @@ def _grown(cases: Cases, classes: int, policy: Policy) -> tuple[Tree, int]:
     while True:
         tree = empty_tree(nodes, classes, policy.min_gap / 10)
         working = cases._replace(weights=cases.weights.copy())
-        grower = grow.for_steps(len(cases.levels) * _visits(cases))
-        size = grower(tree, working, sorted_lists(cases), policy, work, sorter_for(cases))
+        size = grow(tree, working, sorted_lists(cases), policy, work, sorter_for(cases))
         if size != OUT_OF_ROOM:
             return tree, size
         if nodes == most_nodes:
             raise _too_large(most_nodes)
         nodes = min(16 * nodes, most_nodes)
-
-
-def _visits(cases: Cases) -> int:
-    """About how often a row is at a node, if the tree is balanced."""
-    return len(cases.labels) * len(cases.labels).bit_length()
 
 
 def _too_large(most_nodes: int) -> InputError:

@@ -9,7 +9,7 @@ from equifinal import Floats, Ints
 
 from ..algebra.trees import Node, constants_of, terms_of, walk
 from .kernels import machine
-from .kernels.derivatives import differentiate
+from .kernels.derivatives import evaluate
 
 _FUNCTIONS = {
     "exp": machine.EXP,
@@ -85,12 +85,9 @@ def _run(compiled: Program, x: Floats, width: int) -> tuple[Floats, Floats]:
     result, jacobian = np.empty(rows), np.empty((width, rows))
     for first in range(0, rows, _BLOCK):
         n = min(block, rows - first)
-        machine.execute(code, 0, x, first, n, theta, 0.0, values)
-        result[first : first + n] = values[-1, :n]
-        if width:
-            slopes[-1] = 1.0
-            differentiate(code, n, theta, width, values, slopes, columns)
-            jacobian[:, first : first + n] = columns[:, :n]
+        slopes[-1] = 1.0
+        evaluate(code, x, first, n, theta, values, slopes, columns)
+        result[first : first + n], jacobian[:, first : first + n] = values[-1, :n], columns[:, :n]
     return result, jacobian
 
 

@@ -1,15 +1,29 @@
 """A program's derivatives by its constants, from one sweep backwards over its registers."""
 
 import math
+from typing import Any
+
+import numpy as np
 
 from equifinal import Floats, Ints
 from equifinal_kernels import kernel, part
 
-from .machine import ATAN, COS, EXP, LOG, MULTIPLY, POWER, RAISE, SCALE, SIN, TANH, VALUE
+from .machine import ATAN, COS, EXP, LOG, MULTIPLY, POWER, RAISE, SCALE, SIN, TANH, VALUE, execute
 from .rounding import ANY_ORDER
 
 
 @kernel(fastmath=ANY_ORDER)
+def evaluate(
+    code: Ints, x: Floats, first: int, n: int, theta: Floats, v: Floats, slopes: Floats, out: Floats
+) -> None:
+    """Fill the registers `v` for `n` rows from `first`, and `out` with their Jacobian."""
+    top: Any = np.intp(0)  # for a literal, numba would compile what it is passed to once more
+    execute(code, top, x, first, n, theta, 0.0, v)
+    if len(out):
+        differentiate(code, n, theta, len(out), v, slopes, out)
+
+
+@part(fastmath=ANY_ORDER)
 def differentiate(
     code: Ints, n: int, theta: Floats, width: int, v: Floats, slopes: Floats, jacobian: Floats
 ) -> None:

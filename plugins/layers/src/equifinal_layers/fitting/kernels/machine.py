@@ -8,7 +8,7 @@ constants and then the fixed numbers.
 import math
 
 from equifinal import Floats, Ints
-from equifinal_kernels import kernel, merged, part
+from equifinal_kernels import merged, part
 
 from .rounding import ANY_ORDER
 
@@ -16,7 +16,7 @@ INPUT, ADD, MULTIPLY, POWER, VALUE, SHIFT, SCALE, RAISE = range(8)
 EXP, LOG, SIN, COS, TANH, ATAN, ASIN = range(8, 15)
 
 
-@kernel(fastmath=ANY_ORDER)
+@part(fastmath=ANY_ORDER)
 def execute(
     code: Ints, start: int, x: Floats, first: int, n: int, theta: Floats, slack: float, v: Floats
 ) -> None:
