@@ -13,10 +13,10 @@ import equifinal
 from equifinal import Mixture
 from equifinal_glue import Adaptive
 from equifinal_glue.adaptive.batches import Batch
-from equifinal_glue.adaptive.bends import fit_bends
-from equifinal_glue.adaptive.proposal import Chart, Proposal
-from equifinal_glue.adaptive.trust import Evidence, drift_problems, pareto_k, tail_problems
-from equifinal_glue.adaptive.weighing import Outlook, Weighing
+from equifinal_glue.adaptive.diagnostics import Evidence, drift_problems, pareto_k, tail_problems
+from equifinal_glue.adaptive.importance_weights import Forecast, ImportanceWeights
+from equifinal_glue.adaptive.proposal import Coordinates, Proposal
+from equifinal_glue.adaptive.transport import fit_maps
 
 
 @pytest.fixture(autouse=True, scope="module")
@@ -121,11 +121,13 @@ def test_a_bent_chart_keeps_the_priors_mass(in_cube):
     sheet = rng.uniform(0.2, 0.9, (400, 3))
     sheet[:, 1] = sheet[:, 0] / (1 + 2 * sheet[:, 2]) + rng.normal(0, 0.003, 400)
     points, weights = stats.norm.ppf(sheet), np.full(400, 1 / 400)
-    plain = Chart(np.arange(3), in_cube)
-    chart = Chart(plain.columns, in_cube, tuple(fit_bends(plain.forward(points)[0], weights)))
-    places, log_prior = chart.forward(points)
-    assert chart.bends and chart.backward(places) == pytest.approx(points)
-    slopes = [(chart.forward(points + step)[0] - places) / 1e-7 for step in 1e-7 * np.eye(3)]
+    plain = Coordinates(np.arange(3), in_cube)
+    coordinates = Coordinates(
+        plain.columns, in_cube, tuple(fit_maps(plain.forward(points)[0], weights))
+    )
+    places, log_prior = coordinates.forward(points)
+    assert coordinates.maps and coordinates.backward(places) == pytest.approx(points)
+    slopes = [(coordinates.forward(points + step)[0] - places) / 1e-7 for step in 1e-7 * np.eye(3)]
     log_stretch = np.linalg.slogdet(np.stack(slopes, axis=1))[1]
     assert log_prior + log_stretch == pytest.approx(stats.norm.logpdf(points).sum(1), abs=1e-3)
 
@@ -180,7 +182,7 @@ def test_discrete_and_skewed_priors_with_failed_runs():
 
 
 def test_the_evidence_is_unbiased_on_a_small_budget():
-    """Weighing each run against all the rounds' proposals would give about 7% too little."""
+    """Weighting each run against all the rounds' proposals would give about 7% too little."""
     answers = [Answer(5, 1500, seed, margins=lambda x: inside(x, 0.4, 0.1)) for seed in range(36)]
     ratios = [answer.evidence / ball(5, 0.1) for answer in answers]
     assert stats.sem(ratios) < 0.015 and abs(np.mean(ratios) - 1) < 3 * stats.sem(ratios)
@@ -194,14 +196,14 @@ def test_proposals_that_sit_on_the_earlier_runs_do_not_bias_the_weights():
         return np.where(points[:, 0] < 0, 0.0, -np.inf)
 
     for _ in range(300):
-        weighing, first = Weighing(1), Batch.drawn(space, [], 20, rng)
-        weighing.add(first, Outlook(20, 0.1, math.log(0.5)), log_target(first.points))
+        weights, first = ImportanceWeights(1), Batch.drawn(space, [], 20, rng)
+        weights.add(first, Forecast(20, 0.1, math.log(0.5)), log_target(first.points))
         hits = first.points[first.points[:, 0] < 0]
         spikes = Mixture(np.full(len(hits), 1 / len(hits)), hits, np.full((len(hits), 1, 1), 1e-6))
-        second = Batch.drawn(space, [(Proposal(Chart(np.arange(1)), spikes), 0.5)], 20, rng)
-        weighing.add(second, Outlook(0, 0.1, math.log(0.5)), log_target(second.points))
-        ratios = np.array([weighing.unbiased, weighing.pooled])
-        totals.append(np.exp(ratios + log_target(weighing.points)).sum(axis=1))
+        second = Batch.drawn(space, [(Proposal(Coordinates(np.arange(1)), spikes), 0.5)], 20, rng)
+        weights.add(second, Forecast(0, 0.1, math.log(0.5)), log_target(second.points))
+        ratios = np.array([weights.unbiased, weights.pooled])
+        totals.append(np.exp(ratios + log_target(weights.points)).sum(axis=1))
     unbiased, pooled = np.mean(totals, axis=0)
     assert unbiased == pytest.approx(0.5, abs=0.02) and pooled < 0.25
 

@@ -6,8 +6,8 @@ import xarray
 from scipy import stats
 
 import equifinal
-from equifinal_mcmc.analyses import arviz_groups
-from equifinal_mcmc.analyses.pareto_smoothing import smoothed
+from equifinal_mcmc.analyses import predictive
+from equifinal_mcmc.analyses.leave_one_out import smoothed
 
 Y = np.random.default_rng(0).normal(1, 1, 15)
 
@@ -67,7 +67,7 @@ def test_the_stored_terms_line_up_with_the_stored_chains(tmp_path):
 
 
 def test_a_long_records_replicates_say_which_draws_they_are_of(tmp_path, monkeypatch):
-    monkeypatch.setattr(arviz_groups, "MOST_VALUES", 100 * len(Y))
+    monkeypatch.setattr(predictive, "MOST_VALUES", 100 * len(Y))
     narrow = {"use": "gaussian", "sigma": 1e-3}
     mean_study(1 + Y / 1000, measures=narrow).run(tmp_path, report=False)
     with xarray.open_datatree(tmp_path / "result.nc") as stored:

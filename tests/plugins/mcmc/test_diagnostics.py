@@ -5,7 +5,7 @@ import pytest
 from scipy import signal
 
 from equifinal_mcmc.diagnostics import chain_figures
-from equifinal_mcmc.sampling.convergence import judge
+from equifinal_mcmc.sampling.convergence import assess
 
 
 def autoregressive(rho, shape):
@@ -53,7 +53,7 @@ def test_the_figures_are_arvizs(draws):
 )
 def test_faults_too_small_for_r_hat_are_caught(fault, said):
     draws = np.random.default_rng(0).standard_normal((4, 64, 32)) + fault
-    walk = SimpleNamespace(values=draws[..., None], log_density=0 * draws, walkers=256)
-    verdict = judge(walk, ["a"], 1000)
-    assert verdict.figures["a"]["r_hat"] < 1.01
-    assert [said in problem for problem in verdict.problems] == [True] * bool(said)
+    chains = SimpleNamespace(values=draws[..., None], log_density=0 * draws, walkers=256)
+    convergence = assess(chains, ["a"], 1000)
+    assert convergence.figures["a"]["r_hat"] < 1.01
+    assert [said in problem for problem in convergence.problems] == [True] * bool(said)

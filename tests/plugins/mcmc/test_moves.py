@@ -7,9 +7,9 @@ from scipy import stats
 
 from equifinal import Mixture
 from equifinal_mcmc.sampling.fitting import fit
-from equifinal_mcmc.sampling.moves import Blend, Gait
+from equifinal_mcmc.sampling.moves import MixedMove, MoveSettings
 from equifinal_mcmc.sampling.proposal import Proposal
-from equifinal_mcmc.sampling.warp import learn
+from equifinal_mcmc.sampling.transport import fit_transport
 
 MIXING = np.array([[1, 0, 0], [0.8, 0.6, 0], [-0.5, 0.5, 0.7]])
 POOR = Mixture(
@@ -28,7 +28,7 @@ def log_density(points):
 def test_each_step_leads_from_a_wrong_start_to_the_target(shares):
     rng = np.random.default_rng(0)
     start = 1 + 0.3 * rng.standard_normal((512, 3))
-    move = Blend(Proposal(POOR, POOR, POOR), Gait(shares), 32, rng)
+    move = MixedMove(Proposal(POOR, POOR, POOR), MoveSettings(shares), 32, rng)
     sampler = emcee.EnsembleSampler(512, 3, log_density, moves=move, vectorize=True)
     states = sampler.sample(emcee.State(start, *log_density(start)), iterations=400, store=False)
     draws = np.concatenate([state.coords.copy() for state in states][100:])
@@ -36,21 +36,21 @@ def test_each_step_leads_from_a_wrong_start_to_the_target(shares):
     np.testing.assert_allclose(np.cov(draws.T), MIXING @ MIXING.T, atol=0.05)
 
 
-def round_trip(warp, points):
-    """The warped points, which must lead back, and with the volume that differences give."""
-    warped, log_volume = warp.forward(points)
-    np.testing.assert_allclose(warp.backward(warped)[0], points, atol=1e-9)
-    np.testing.assert_allclose(warp.backward(warped)[1], log_volume, atol=1e-9)
-    slopes = (warp.backward(warped[0] + 1e-6 * np.eye(points.shape[1]))[0] - points[0]) / 1e-6
+def round_trip(transport, points):
+    """The mapped points, which must lead back, and with the volume that differences give."""
+    mapped, log_volume = transport.forward(points)
+    np.testing.assert_allclose(transport.backward(mapped)[0], points, atol=1e-9)
+    np.testing.assert_allclose(transport.backward(mapped)[1], log_volume, atol=1e-9)
+    slopes = (transport.backward(mapped[0] + 1e-6 * np.eye(points.shape[1]))[0] - points[0]) / 1e-6
     assert np.linalg.slogdet(slopes)[1] == pytest.approx(log_volume[0], abs=1e-4)
-    return warped
+    return mapped
 
 
 def test_a_warp_turns_a_bent_funnel_normal_and_knows_its_volume():
     v, a, b = np.random.default_rng(0).standard_normal((3, 4000))
     points = np.column_stack([v, a * np.exp(v), 0.1 * b + v**2])
-    warp = learn(points[1000:], points[:1000], np.zeros(points.shape[1], dtype=bool))
-    assert np.abs(stats.kurtosis(round_trip(warp, points))).max() < 0.5
+    transport = fit_transport(points[1000:], points[:1000], np.zeros(points.shape[1], dtype=bool))
+    assert np.abs(stats.kurtosis(round_trip(transport, points))).max() < 0.5
 
 
 def test_a_warp_finds_the_spread_that_scales_some_effects_and_not_others():
@@ -58,10 +58,10 @@ def test_a_warp_finds_the_spread_that_scales_some_effects_and_not_others():
     log_spread = 0.3 * z[:, :1]
     effects = (np.linspace(-2, 2, 8) + 0.1 * z[:, 1:9]) / np.exp(log_spread)
     points = np.column_stack([log_spread, effects, z[:, 9:]])
-    warp = learn(points[1000:], points[:1000], np.arange(12) == 0)
-    (rescaling,) = warp.stages
+    transport = fit_transport(points[1000:], points[:1000], np.arange(12) == 0)
+    (rescaling,) = transport.stages
     np.testing.assert_allclose(rescaling.powers, [0] + [1] * 8 + [0] * 3, atol=0.1)
-    round_trip(warp, points)
+    round_trip(transport, points)
 
 
 def test_a_fit_starts_afresh_if_no_part_was_carried_over():
@@ -73,7 +73,7 @@ def test_a_fit_starts_afresh_if_no_part_was_carried_over():
 def test_a_warp_draws_in_the_long_tail_of_a_spread_that_may_be_zero():
     points = np.random.default_rng(0).standard_normal((8000, 10))
     points[:, 3] = np.log(np.abs(points[:, 3]))
-    warp = learn(points[2000:], points[:2000], np.ones(10, dtype=bool))
-    warped = round_trip(warp, points)
-    assert np.abs(stats.skew(warped)).max() < 0.3
-    assert stats.kurtosis(warped).max() < 0.5
+    transport = fit_transport(points[2000:], points[:2000], np.ones(10, dtype=bool))
+    mapped = round_trip(transport, points)
+    assert np.abs(stats.skew(mapped)).max() < 0.3
+    assert stats.kurtosis(mapped).max() < 0.5

@@ -11,7 +11,7 @@ def equifinal_samplers() -> dict[str, str]:
         "sobol": "equifinal_glue.samplers:Sobol",
         "design": "equifinal_glue.design:Design",
         "adaptive": "equifinal_glue.adaptive.sampler:Adaptive",
-        "screened": "equifinal_glue.screening.sampler:Screened",
+        "screened": "equifinal_glue.screened:Screened",
         "grid": "equifinal_glue.grid:Grid",
     }
 
@@ -19,14 +19,14 @@ def equifinal_samplers() -> dict[str, str]:
 @equifinal.hookimpl
 def equifinal_measures() -> dict[str, str]:
     return {
-        "nse": "equifinal_glue.efficiencies:NashSutcliffe",
-        "log-nse": "equifinal_glue.efficiencies:LogNashSutcliffe",
-        "kge": "equifinal_glue.efficiencies:KlingGupta",
-        "kge-2012": "equifinal_glue.efficiencies:KlingGupta2012",
-        "rmse": "equifinal_glue.error_measures:RootMeanSquareError",
-        "mae": "equifinal_glue.error_measures:MeanAbsoluteError",
-        "bias": "equifinal_glue.error_measures:PercentBias",
-        "inverse-variance": "equifinal_glue.error_measures:InverseVariance",
+        "nse": "equifinal_glue.goodness_of_fit:NashSutcliffe",
+        "log-nse": "equifinal_glue.goodness_of_fit:LogNashSutcliffe",
+        "kge": "equifinal_glue.goodness_of_fit:KlingGupta",
+        "kge-2012": "equifinal_glue.goodness_of_fit:KlingGupta2012",
+        "rmse": "equifinal_glue.goodness_of_fit:RootMeanSquareError",
+        "mae": "equifinal_glue.goodness_of_fit:MeanAbsoluteError",
+        "bias": "equifinal_glue.goodness_of_fit:PercentBias",
+        "inverse-variance": "equifinal_glue.goodness_of_fit:InverseVariance",
         "limits": "equifinal_glue.limits:LimitsOfAcceptability",
         "range": "equifinal_glue.plausibility:PlausibleRange",
         "mean": "equifinal_glue.plausibility:PlausibleMean",

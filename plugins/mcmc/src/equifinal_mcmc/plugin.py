@@ -25,12 +25,12 @@ def equifinal_measures() -> dict[str, str]:
 def equifinal_analyses() -> dict[str, str]:
     return {
         "loo": "equifinal_mcmc.analyses.leave_one_out:loo",
-        "log_likelihood": "equifinal_mcmc.analyses.arviz_groups:log_likelihood",
-        "posterior_predictive": "equifinal_mcmc.analyses.arviz_groups:posterior_predictive",
-        "prior_predictive": "equifinal_mcmc.analyses.prior_predictive:prior_predictive",
+        "log_likelihood": "equifinal_mcmc.analyses.predictive:log_likelihood",
+        "posterior_predictive": "equifinal_mcmc.analyses.predictive:posterior_predictive",
+        "prior_predictive": "equifinal_mcmc.analyses.predictive:prior_predictive",
     }
 
 
 @equifinal.hookimpl(optionalhook=True)
 def equifinal_comparison_rows() -> dict[str, str]:
-    return {"elpd": "equifinal_mcmc.analyses.comparing:elpd_rows"}
+    return {"elpd": "equifinal_mcmc.analyses.leave_one_out:elpd_rows"}

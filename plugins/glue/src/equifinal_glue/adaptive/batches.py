@@ -1,4 +1,4 @@
-"""One round's draws, and how thickly they cover each point of probit space."""
+"""One round's draws, and how thickly they intensity each point of probit space."""
 
 import functools
 import math
@@ -26,8 +26,8 @@ class _Source:
     points: Floats
     tries: float
 
-    def log_cover(self, points: Floats) -> Floats:
-        gain = self.proposal.log_gain(points) if self.proposal else np.zeros(len(points))
+    def log_intensity(self, points: Floats) -> Floats:
+        gain = self.proposal.log_density_ratio(points) if self.proposal else np.zeros(len(points))
         return math.log(self.tries) + gain
 
 
@@ -60,9 +60,11 @@ class Batch:
     def points(self) -> Floats:
         return np.concatenate([source.points for source in self._sources])
 
-    def log_cover(self, points: Floats) -> Floats:
+    def log_intensity(self, points: Floats) -> Floats:
         """log(the density of its draws, times their number, over the prior's density)."""
-        return functools.reduce(np.logaddexp, (each.log_cover(points) for each in self._sources))
+        return functools.reduce(
+            np.logaddexp, (each.log_intensity(points) for each in self._sources)
+        )
 
 
 def _allowed_points(

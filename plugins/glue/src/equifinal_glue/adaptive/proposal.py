@@ -1,29 +1,52 @@
-"""The densities that are drawn from, in probit space, where every prior is a standard normal."""
+"""Each round's proposal, and its fit to the weighted draws so far.
+
+Points are in probit space, where every prior is a standard normal.
+"""
 
 import math
+from collections.abc import Iterator
 
 import attrs
 import numpy as np
 from scipy.special import gammaln, ndtr, ndtri
 
-from equifinal import Floats, Ints, Mixture, shares_and_log_total
+from equifinal import (
+    Floats,
+    Ints,
+    Mixture,
+    effective_size,
+    normalised,
+    resampled,
+    shares_and_log_total,
+)
 
-from .bends import Bend
+from .clusters import cholesky_factors, fit_mixtures
+from .relevance import relevant_columns
+from .transport import RationalMap, fit_maps
 
 _CELLS_AT_ONCE = 2**16
 _LAST_PROBIT = 38
 """Past this, the prior's density is zero in floating point."""
 
+_MOST_POINTS = 2000
+_MOST_LOCAL = 6
+_OUTSIZED = 3
+_MOST_LOCAL_SHARE = 0.3
+_EVENNESS = 0.2
+_COARSE_SHARE = 0.2
+_CUBE_BONUS = 0.12
+_THICKENINGS, _THICK_SHARE = (5, 25), 0.125
+
 
 @attrs.frozen(eq=False)
-class Chart:
+class Coordinates:
     """Coordinates for the parameters that matter, in which ellipsoids are to fit the region."""
 
     columns: Ints
     in_cube: bool = False
     """Whether they start from the unit cube, where a straight ridge of uniform priors stays
     straight. Probit space suits a region that is pressed against an end of a prior."""
-    bends: tuple[Bend, ...] = ()
+    maps: tuple[RationalMap, ...] = ()
 
     def forward(self, points: Floats) -> tuple[Floats, Floats]:
         """The points' coordinates, and the prior's log-density in those."""
@@ -32,8 +55,8 @@ class Chart:
             places, log_prior = ndtr(places), np.zeros(len(points))
         else:
             log_prior = -(places**2 + math.log(2 * math.pi)).sum(axis=1) / 2
-        for bend in self.bends:
-            places[:, bend.column], log_slope = bend.forward(places)
+        for stage in self.maps:
+            places[:, stage.column], log_slope = stage.forward(places)
             log_prior -= log_slope
         return places, log_prior
 
@@ -41,8 +64,8 @@ class Chart:
     def backward(self, places: Floats) -> Floats:
         """The `columns` of probit space, and NaN where the prior has nothing."""
         places = places.copy()
-        for bend in reversed(self.bends):
-            places[:, bend.column] = bend.backward(places)
+        for stage in reversed(self.maps):
+            places[:, stage.column] = stage.backward(places)
         probits = ndtri(places) if self.in_cube else places
         return np.where(np.abs(probits) < _LAST_PROBIT, probits, np.nan)
 
@@ -51,7 +74,7 @@ class Chart:
 class Proposal:
     """Student-t components over the parameters that matter, and the prior over the others."""
 
-    chart: Chart
+    coordinates: Coordinates
     mixture: Mixture
 
     @property
@@ -63,17 +86,17 @@ class Proposal:
         """Points of probit space. One that falls outside the priors is not finite."""
         mixture, points = self.mixture, rng.standard_normal((count, dimension))
         stretch = np.sqrt(self._freedom / rng.chisquare(self._freedom, (count, 1)))
-        steps = points[:, self.chart.columns] * stretch
+        steps = points[:, self.coordinates.columns] * stretch
         chosen = rng.choice(len(mixture), count, p=mixture.shares)
         for k, (centre, factor) in enumerate(zip(mixture.centres, mixture.factors, strict=True)):
             steps[chosen == k] = centre + steps[chosen == k] @ factor.T
-        points[:, self.chart.columns] = self.chart.backward(steps)
+        points[:, self.coordinates.columns] = self.coordinates.backward(steps)
         return points
 
-    def log_gain(self, points: Floats) -> Floats:
+    def log_density_ratio(self, points: Floats) -> Floats:
         """log(its density / the prior's)."""
         blocks = 1 + len(points) * max(self.mixture.centres.size, 64) // _CELLS_AT_ONCE
-        parts = map(self.chart.forward, np.array_split(points, blocks))
+        parts = map(self.coordinates.forward, np.array_split(points, blocks))
         return np.concatenate([self._log_density(x) - log_prior for x, log_prior in parts])
 
     def _log_density(self, places: Floats) -> Floats:
@@ -82,3 +105,105 @@ class Proposal:
         distances = Mixture.squared_lengths(self.mixture.whitened(places))
         kernels = -(nu + d) / 2 * np.log(1 + distances / nu)
         return constant + shares_and_log_total(self.mixture.log_heights + kernels)[1]
+
+
+def truncated(log_weights: Floats, size: float) -> Floats:
+    """Normalised weights, with the few largest cut down: more of them for a larger sample."""
+    count = min(int(math.sqrt(size) / 2) + 2, int(np.sum(log_weights > -np.inf)))
+    ceiling = np.partition(log_weights, -count)[-count] if count else np.inf
+    return normalised(np.minimum(log_weights, ceiling))
+
+
+def fit_proposal(
+    points: Floats, log_weights: Floats, size: float, rng: np.random.Generator
+) -> Proposal | None:
+    """A proposal like the weighted points, or None if they give no reason to leave the prior.
+
+    `size` is what they should be worth, but for a few heavy ones.
+    """
+    weights, dimension = normalised(log_weights), points.shape[1]
+    if not (weights.any() and dimension):
+        return None
+    steady = truncated(log_weights, max(effective_size(weights), size))
+    if effective_size(steady) < dimension + 4:
+        local = _local_components(points, weights, _heaviest(weights, 0))
+        return Proposal(Coordinates(np.arange(dimension)), local)
+    rows, thinned = _thinned(steady, _MOST_POINTS + 50 * dimension, rng)
+    columns = relevant_columns(points[rows], thinned)
+    if not len(columns):
+        return None
+    candidates = (
+        _fitted(x, points[rows], thinned)
+        for x in _candidate_coordinates(columns, points[rows], thinned)
+    )
+    _, coordinates, fits = max(candidates, key=lambda each: each[0])
+    mixture = _defensive(fits, [stage.column for stage in coordinates.maps])
+    outsized = _heaviest(weights, _OUTSIZED * np.sum(steady**2))
+    if len(outsized):
+        local = _local_components(coordinates.forward(points)[0], weights, outsized)
+        share = min(2 * weights[outsized].sum(), _MOST_LOCAL_SHARE)
+        mixture = Mixture.joined((1 - share, mixture), (share, local))
+    return Proposal(coordinates, mixture)
+
+
+def _candidate_coordinates(columns: Ints, points: Floats, weights: Floats) -> Iterator[Coordinates]:
+    """The unbent ones stay in the running, since a stage also threads through separate lumps."""
+    for in_cube in False, True:
+        yield (coordinates := Coordinates(columns, in_cube))
+        if maps := tuple(fit_maps(coordinates.forward(points)[0], weights)):
+            yield attrs.evolve(coordinates, maps=maps)
+
+
+def _fitted(
+    coordinates: Coordinates, points: Floats, weights: Floats
+) -> tuple[float, Coordinates, list[Mixture]]:
+    """The best mixture's score in these coordinates, the coordinates, and the ever finer fits."""
+    places, log_prior = coordinates.forward(points)
+    fits, merit = fit_mixtures(places, weights)
+    terms = sum(np.count_nonzero(stage.coefficients) for stage in coordinates.maps)
+    merit -= float(weights @ log_prior + terms / effective_size(weights))
+    # What spills out of the cube is never run, and it covers the region right up to the walls.
+    return merit + _CUBE_BONUS * len(coordinates.columns) * coordinates.in_cube, coordinates, fits
+
+
+def _defensive(fits: list[Mixture], mapped: list[int]) -> Mixture:
+    """The finest fit, backed by a coarse, wide one that covers its gaps and passes its ends.
+
+    A map is least true at the rim of its sheet, so the coarse fit also comes thickened across it.
+    """
+    fine, coarse = fits[-1], fits[max(len(fits) - 3, 0)]
+    # A small region gets more than its share, so that it is not lost.
+    evened = attrs.evolve(fine, shares=(1 - _EVENNESS) * fine.shares + _EVENNESS / len(fine))
+    widths = np.full((coarse.dimension, 1), 1 + 1 / math.sqrt(coarse.dimension))
+    backing = [(_COARSE_SHARE, attrs.evolve(coarse, factors=coarse.factors * widths))]
+    for thickening in _THICKENINGS if mapped else ():
+        widths[mapped] = thickening ** (1 / len(mapped))
+        backing.append((_THICK_SHARE, attrs.evolve(coarse, factors=coarse.factors * widths)))
+    return Mixture.joined((1 - _COARSE_SHARE, evened), *backing)
+
+
+def _thinned(weights: Floats, most: int, rng: np.random.Generator) -> tuple[Ints, Floats]:
+    """Systematic resampling, in which a point that is picked keeps its weight if that is more."""
+    rows = np.unique(resampled(weights, most, rng.random()))
+    kept = np.maximum(weights[rows], 1 / most)
+    return rows, kept / kept.sum()
+
+
+def _heaviest(weights: Floats, above: float) -> Ints:
+    rows = np.flatnonzero(weights > above)
+    return rows[np.argsort(-weights[rows], kind="stable")[:_MOST_LOCAL]]
+
+
+def _local_components(points: Floats, weights: Floats, rows: Ints) -> Mixture:
+    """A component around each of these points, as wide as its neighbours lie.
+
+    A lone heavy draw marks a place that the proposals have neglected (Raftery and Bao, 2010).
+    """
+    count = min(3 * points.shape[1] + 3, len(points))
+    covariances = []
+    for row in rows:
+        offsets = points - points[row]
+        nearest = offsets[np.argpartition((offsets**2).sum(axis=1), count - 1)[:count]]
+        covariances.append(nearest.T @ nearest / count)
+    shares = weights[rows] / weights[rows].sum()
+    return Mixture(shares, points[rows], cholesky_factors(np.array(covariances)))

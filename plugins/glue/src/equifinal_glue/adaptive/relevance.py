@@ -10,7 +10,7 @@ from scipy.special import chdtri, ndtr
 from equifinal import Bools, Floats, Ints, effective_size
 
 _FALSE_ALARMS = 0.01
-_WAVES = np.pi * np.arange(1, 5, dtype=np.float32)
+_FREQUENCIES = np.pi * np.arange(1, 5, dtype=np.float32)
 
 
 def relevant_columns(points: Floats, weights: Floats) -> Ints:
@@ -20,18 +20,18 @@ def relevant_columns(points: Floats, weights: Floats) -> Ints:
     return np.flatnonzero(np.any([test(points, weights, size, level) for test in tests], axis=0))
 
 
-def _waves(shares: Floats) -> Floats:
+def _cosines(shares: Floats) -> Floats:
     """Functions that are orthonormal, with mean 0, for a uniform share.
 
     Single precision is enough for a test, and its cosines are many times faster.
     """
-    return np.cos(shares[..., None].astype(np.float32) * _WAVES) * 2**0.5
+    return np.cos(shares[..., None].astype(np.float32) * _FREQUENCIES) * 2**0.5
 
 
 def _moved(points: Floats, weights: Floats, size: float, level: float) -> Bools:
     """Its own distribution is not the prior."""
-    means = np.tensordot(weights.astype(np.float32), _waves(ndtr(points)), 1)
-    return size * (means**2).sum(axis=1) > chdtri(len(_WAVES), level)
+    means = np.tensordot(weights.astype(np.float32), _cosines(ndtr(points)), 1)
+    return size * (means**2).sum(axis=1) > chdtri(len(_FREQUENCIES), level)
 
 
 def _linearly_tied(points: Floats, weights: Floats, size: float, level: float) -> Bools:
@@ -48,9 +48,9 @@ def _paired(points: Floats, weights: Floats, size: float, level: float) -> Bools
     """It depends on one other in any smooth way, as along a curved ridge."""
     order, ranks = points.argsort(axis=0), np.empty_like(points)
     np.put_along_axis(ranks, order, weights[order].cumsum(axis=0) - weights[order] / 2, axis=0)
-    waves, dimension = _waves(ranks).reshape(len(points), -1), points.shape[1]
-    waves *= np.sqrt(weights, dtype=np.float32)[:, None]
-    products = (waves.T @ waves).reshape(dimension, len(_WAVES), dimension, -1)
+    cosines, dimension = _cosines(ranks).reshape(len(points), -1), points.shape[1]
+    cosines *= np.sqrt(weights, dtype=np.float32)[:, None]
+    products = (cosines.T @ cosines).reshape(dimension, len(_FREQUENCIES), dimension, -1)
     statistics = size * (products**2).sum(axis=(1, 3))
     np.fill_diagonal(statistics, 0)
-    return statistics.max(axis=1) > chdtri(len(_WAVES) ** 2, level / dimension)
+    return statistics.max(axis=1) > chdtri(len(_FREQUENCIES) ** 2, level / dimension)

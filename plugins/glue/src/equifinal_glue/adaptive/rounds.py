@@ -9,19 +9,60 @@ from equifinal import Evaluation, Evaluator, Floats, ParameterSpace, effective_s
 
 from ..evaluations import joined, log_target
 from .batches import Batch, allowed_share
-from .fitting import fit_proposal
-from .pace import Pace
-from .proposal import Proposal
-from .tempering import Tempering, worth
-from .weighing import Outlook, Weighing
+from .importance_weights import Forecast, ImportanceWeights
+from .proposal import Proposal, fit_proposal
+from .tempering import Tempering, truncated_size
+
+_PILOT_SHARE = 0.08
+_BATCH_TO_SIZE = 3
+_GROWTH = 1.3
 
 _PRIOR_SHARE = 0.03
 _SOFT_SHARES, _SOFT_VOLUMES = (0.02, 0.27), (1.0, 3.5)
-_SURE_SIZE = 800
+_AMPLE_SIZE = 800
 _RECENT_ROUNDS = 2
 _HOPED_EFFICIENCY = 0.4
 
 _Shares = list[tuple[Proposal | None, float]]
+
+
+class Schedule:
+    def __init__(self, budget: int, dimension: int) -> None:
+        self.left = budget
+        wanted = min(30 + 5 * dimension, budget // 40)
+        self.fewest = max(wanted, 2 * dimension + 8, budget // 200)
+        """The least effective size that a proposal is fitted to."""
+        self.size = max(self.fewest, budget // 80)
+        """The effective size that the search keeps. A broad start loses no region."""
+        self.efficiency = 0.0
+        """The effective size that each run last gained for the search's target; 0 after it."""
+        self._batch = 0
+
+    def pilot(self) -> int:
+        return self._spend(max(math.ceil(_PILOT_SHARE * self.left), 4 * self.fewest))
+
+    def searching(self) -> int:
+        return self._spend(_BATCH_TO_SIZE * self.size)
+
+    def sampling(self) -> int:
+        self.efficiency = 0.0
+        return self._spend(math.ceil(_GROWTH * self._batch))
+
+    def adjust(self, gained: float, dimension: int, mapped: bool) -> None:
+        """Hurry while each round gains much effective size, and linger where the shape is hard.
+
+        A search that outruns its proposals loses the ends of a curved ridge, and a `mapped`
+        proposal gains much in the middle of one before it is true at the ends.
+        """
+        self.efficiency = max(gained / self._batch, 1e-3)
+        wanted = (22 if mapped else 12) / (25 + dimension)
+        factor = min(max(math.sqrt(wanted / self.efficiency), 0.8), 1.4)
+        self.size = max(min(int(self.size * factor), self.left // 25), self.fewest)
+
+    def _spend(self, runs: int) -> int:
+        self._batch = self.left if self.left < 1.5 * runs else runs
+        self.left -= self._batch
+        return self._batch
 
 
 class Rounds:
@@ -30,17 +71,17 @@ class Rounds:
     ) -> None:
         self._space, self._rng, self._evaluate, self._budget = space, rng, evaluate, budget
         self._allowed_share, self.allowed_error = allowed_share(space, rng)
-        self._weighing = Weighing(len(space.names))
+        self._weights = ImportanceWeights(len(space.names))
         self._history = [(0, 0.0)]
         """The runs made and their effective size, at the start and after each round."""
-        self.pace = Pace(budget, len(space.names))
-        pilot = self.pace.pilot()
+        self.schedule = Schedule(budget, len(space.names))
+        pilot = self.schedule.pilot()
         # Runs made with no idea of the evidence count for little, so the pilot starts with a few.
-        first = pilot // 4 if self.pace.left else pilot
-        self.runs = self._run([], first, Outlook(budget - first, 0, -np.inf))
+        first = pilot // 4 if self.schedule.left else pilot
+        self.runs = self._run([], first, Forecast(budget - first, 0, -np.inf))
         if first < pilot:
-            self._take_stock()
-            self.runs = joined(self.runs, self._run([], pilot - first, self._outlook()))
+            self._record_size()
+            self.runs = joined(self.runs, self._run([], pilot - first, self._forecast()))
         self.tempering = Tempering(evaluate.directions, self.runs)
         self.searched = pilot
         """How many runs were made before the real target took over."""
@@ -51,65 +92,67 @@ class Rounds:
 
     @property
     def points(self) -> Floats:
-        return self._weighing.points
+        return self._weights.points
 
     @property
     def log_ratio(self) -> Floats:
         """For the answer. Its mean over the runs estimates means under the constrained prior."""
-        return self._weighing.unbiased + math.log(len(self.points) / self._allowed_share)
+        return self._weights.unbiased + math.log(len(self.points) / self._allowed_share)
 
     @property
     def pooled_ratio(self) -> Floats:
         """The same for steering, where steadiness matters more than bias."""
-        return self._weighing.pooled + math.log(len(self.points) / self._allowed_share)
+        return self._weights.pooled + math.log(len(self.points) / self._allowed_share)
 
     @property
     def pooled_weights(self) -> Floats:
         return self.pooled_ratio + log_target(self.runs)
 
     def advance(self) -> None:
-        pace, tempering = self.pace, self.tempering
-        tempering.sharpen(self.runs, self.pooled_ratio, pace.size)
+        schedule, tempering = self.schedule, self.tempering
+        tempering.sharpen(self.runs, self.pooled_ratio, schedule.size)
         before = tempering.log_weights(self.runs, self.pooled_ratio)
-        size = self._take_stock()
+        size = self._record_size()
         sharp = self._proposal(before)
-        proposals = self._backed(sharp, size)
-        count = pace.sampling() if tempering.arrived else pace.searching()
-        self.runs = joined(self.runs, self._run(proposals, count, self._outlook()))
+        proposals = self._with_soft_proposal(sharp, size)
+        count = schedule.sampling() if tempering.arrived else schedule.searching()
+        self.runs = joined(self.runs, self._run(proposals, count, self._forecast()))
         if not tempering.arrived:
             self.searched = len(self.points)
             after = tempering.log_weights(self.runs, self.pooled_ratio)
-            gained = worth(after, pace.size) - worth(before, pace.size)
-            dimension, bent = (sharp.mixture.dimension, sharp.chart.bends) if sharp else (0, ())
-            pace.adjust(gained, dimension, bool(bent))
+            gained = truncated_size(after, schedule.size) - truncated_size(before, schedule.size)
+            dimension, mapped = (
+                (sharp.mixture.dimension, sharp.coordinates.maps) if sharp else (0, ())
+            )
+            schedule.adjust(gained, dimension, bool(mapped))
 
-    def _take_stock(self) -> float:
+    def _record_size(self) -> float:
         size = effective_size(normalised(self.pooled_weights))
         self._history.append((len(self.points), size))
         self._evaluate.announce(f"effective size {size:,.0f}" if size else "searching")
         return size
 
     def _proposal(self, log_weights: Floats) -> Proposal | None:
-        return fit_proposal(self.points, log_weights, self.pace.size, self._rng)
+        return fit_proposal(self.points, log_weights, self.schedule.size, self._rng)
 
-    def _backed(self, sharp: Proposal | None, size: float) -> _Shares:
+    def _with_soft_proposal(self, sharp: Proposal | None, size: float) -> _Shares:
         """With a proposal that takes in near misses: the fewer runs map the region, the more."""
-        doubt = 1 / (1 + size / _SURE_SIZE)
+        doubt = 1 / (1 + size / _AMPLE_SIZE)
         volume, share = (np.interp(doubt, (0, 1), ends) for ends in (_SOFT_VOLUMES, _SOFT_SHARES))
         soft = self._proposal(self.tempering.softened(self.runs, self.pooled_ratio, volume))
         return [(sharp, 1 - _PRIOR_SHARE - share), (soft, share)]
 
-    def _outlook(self) -> Outlook:
+    def _forecast(self) -> Forecast:
         """Later runs should be as efficient as the search, and the more are left, the more so."""
         (runs_before, size_before), *_, (runs, size) = self._history[-_RECENT_ROUNDS - 1 :]
         efficiency = max(size - size_before, 1) / (runs - runs_before)
-        log_evidence = float(logsumexp(self._weighing.pooled + log_target(self.runs)))
-        shown, left = max(efficiency, self.pace.efficiency), self.pace.left
+        log_evidence = float(logsumexp(self._weights.pooled + log_target(self.runs)))
+        shown, left = max(efficiency, self.schedule.efficiency), self.schedule.left
         expected = shown * (_HOPED_EFFICIENCY / shown) ** (left / self._budget)
-        return Outlook(left, max(expected - efficiency, 1e-9), log_evidence)
+        return Forecast(left, max(expected - efficiency, 1e-9), log_evidence)
 
-    def _run(self, proposals: _Shares, count: int, outlook: Outlook) -> Evaluation:
+    def _run(self, proposals: _Shares, count: int, forecast: Forecast) -> Evaluation:
         batch = Batch.drawn(self._space, proposals, count, self._rng)
         runs = self._evaluate(self._space.from_unit(ndtr(batch.points)))
-        self._weighing.add(batch, outlook, log_target(runs))
+        self._weights.add(batch, forecast, log_target(runs))
         return runs

@@ -17,8 +17,8 @@ from equifinal import (
 )
 
 from ..evaluations import MAX_RUNS, log_target, plain_runs
+from .diagnostics import Evidence, drift_problems, pareto_k, range_problems, tail_problems
 from .rounds import Rounds
-from .trust import Evidence, drift_problems, pareto_k, reach_problems, tail_problems
 
 _ENOUGH = 100
 """The effective size at which the evidence has an error of 10%."""
@@ -45,7 +45,7 @@ class Adaptive(Sampler):
 
     def sample(self, space: ParameterSpace, rng: np.random.Generator, evaluate: Evaluator) -> Draws:
         rounds, earlier = Rounds(space, rng, evaluate, self.runs), None
-        while rounds.pace.left:
+        while rounds.schedule.left:
             before = rounds.pooled_weights
             rounds.advance()
             earlier = Evidence.of(before) if rounds.tempering.arrived else None
@@ -58,15 +58,15 @@ def _reported(rounds: Rounds, space: ParameterSpace, earlier: Evidence | None) -
     log_weights = log_ratio + log_target(runs)
     weights = normalised(log_weights)
     if not weights.any():
-        problems = [_RAN_OUT] * _closing_in(runs)
+        problems = [_RAN_OUT] * _approaching_criteria(runs)
         return Draws(runs.ids, log_ratio, problems=problems, diagnostics={"rounds": rounds.count})
     evidence, k, size = Evidence.of(log_weights), pareto_k(weights), effective_size(weights)
-    problems = [*tail_problems(weights, k), *reach_problems(space.names, rounds.points, weights)]
+    problems = [*tail_problems(weights, k), *range_problems(space.names, rounds.points, weights)]
     if earlier:
         problems += drift_problems(earlier, Evidence.of(rounds.pooled_weights))
-        if size < min(2 * rounds.pace.fewest, _ENOUGH) and not problems:
+        if size < min(2 * rounds.schedule.fewest, _ENOUGH) and not problems:
             problems.append(f'The weighted runs are worth only {size:.0f} draws. Raise "runs".')
-    elif rounds.count > 1 and size < 2 * rounds.pace.fewest:
+    elif rounds.count > 1 and size < 2 * rounds.schedule.fewest:
         problems.append(_RAN_OUT)
     share = Evidence.of(np.where(runs.accepted, log_ratio, -np.inf))
     plain = plain_runs(log_ratio, runs)
@@ -90,7 +90,7 @@ def _reported(rounds: Rounds, space: ParameterSpace, earlier: Evidence | None) -
     return Draws(runs.ids, log_ratio, problems=problems, diagnostics=diagnostics)
 
 
-def _closing_in(runs: Evaluation) -> bool:
+def _approaching_criteria(runs: Evaluation) -> bool:
     """Whether ten more advances like that of the last third of the runs would meet the criteria."""
     nearest = np.maximum.accumulate(runs.margins.min(axis=1, initial=np.inf))
     earlier, last = nearest[2 * len(nearest) // 3], nearest[-1]

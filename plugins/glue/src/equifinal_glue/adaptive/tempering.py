@@ -9,7 +9,7 @@ from scipy.special import logsumexp
 from equifinal import Direction, Evaluation, Floats, effective_size
 
 from ..evaluations import log_target, shortfalls
-from .fitting import clipped
+from .proposal import truncated
 
 _LOG_STEPS = (-6.0, 30.0)
 _HALVINGS = 12
@@ -32,15 +32,15 @@ class Tempering:
 
     def log_weights(self, runs: Evaluation, log_ratio: Floats) -> Floats:
         """For the target as it stands."""
-        return log_ratio + (log_target(runs) if self.arrived else self._tilt(runs))
+        return log_ratio + (log_target(runs) if self.arrived else self._log_tempered(runs))
 
     def softened(self, runs: Evaluation, log_ratio: Floats, volume: float) -> Floats:
         """Log-weights for the search's latest target, blunted to `volume` times its volume.
 
         Near misses show where a thin ridge goes on, past the last run that hit it.
         """
-        tilt = self._tilt(runs)
-        relative = tilt - tilt.max(initial=-_LARGEST)
+        tempered = self._log_tempered(runs)
+        relative = tempered - tempered.max(initial=-_LARGEST)
         wanted = logsumexp(log_ratio + relative) + math.log(volume)
         for factor in _SOFTENINGS:
             if logsumexp(log_weights := log_ratio + relative / factor) >= wanted:
@@ -48,7 +48,7 @@ class Tempering:
         return log_weights
 
     @np.errstate(over="ignore")
-    def _tilt(self, runs: Evaluation) -> Floats:
+    def _log_tempered(self, runs: Evaluation) -> Floats:
         """The log of the search's latest target."""
         if runs.failed.all():
             return np.full(len(runs.ids), -np.inf)
@@ -56,22 +56,22 @@ class Tempering:
 
     @np.errstate(over="ignore")
     def sharpen(self, runs: Evaluation, log_ratio: Floats, size: int) -> None:
-        """Move to the sharpest target for which these runs are still worth `size` draws."""
-        self.arrived = self.arrived or worth(log_ratio + log_target(runs), size) >= size
+        """Move to the sharpest target for which these runs keep the effective `size`."""
+        self.arrived = self.arrived or truncated_size(log_ratio + log_target(runs), size) >= size
         if self.arrived or runs.failed.all():
             return
         costs, start = self._costs(runs), np.where(runs.failed, -np.inf, log_ratio)
-        weights = clipped(start - costs @ self._rates, size)
-        heading = np.array([1 / _spread(column, weights) for column in costs.T])
-        limits = np.append(np.full(len(heading) - 1, _LARGEST), 1)
+        weights = truncated(start - costs @ self._rates, size)
+        direction = np.array([1 / _spread(column, weights) for column in costs.T])
+        limits = np.append(np.full(len(direction) - 1, _LARGEST), 1)
 
         def rates_at(log_step: float) -> Floats:
-            return np.minimum(self._rates + math.exp(log_step) * heading, limits)
+            return np.minimum(self._rates + math.exp(log_step) * direction, limits)
 
         low, high = _LOG_STEPS
         for _ in range(_HALVINGS):
             middle = (low + high) / 2
-            enough = worth(start - costs @ rates_at(middle), size) >= size
+            enough = truncated_size(start - costs @ rates_at(middle), size) >= size
             low, high = (middle, high) if enough else (low, middle)
         self._rates = rates_at(low)
 
@@ -83,9 +83,9 @@ class Tempering:
         return np.where(runs.failed[:, None], 0, costs - costs[~runs.failed].min(axis=0))
 
 
-def worth(log_weights: Floats, size: int) -> float:
+def truncated_size(log_weights: Floats, size: int) -> float:
     """An effective size near `size`, which a few heavy draws cannot bring down."""
-    return effective_size(clipped(log_weights, size))
+    return effective_size(truncated(log_weights, size))
 
 
 def _spread(costs: Floats, weights: Floats) -> float:

@@ -8,7 +8,7 @@ import numpy as np
 from equifinal import Finding, Floats, ModelData, Result, Workbench, weighted_quantiles
 
 from ..corrections.inadequacy import Knots
-from ..corrections.multipliers import multipliers
+from ..corrections.input_error import multipliers
 from ..corrections.wrapping import Term
 from .recorded import layers
 from .samples import Sample, by_structure
@@ -64,13 +64,13 @@ def _corrections(sample: Sample, terms: list[Term]) -> Iterator[tuple[slice, Flo
     def column(name: str) -> Floats:
         return np.full(len(sample.draws), fixed[name]) if name in fixed else sample.values(name)
 
-    courses = [
+    evaluators = [
         (term.bind(bound), np.column_stack([column(each.name) for each in term.parameters]))
         for term in terms
     ]
     for first in range(data.warmup, len(data), _ROWS_AT_ONCE):
         rows = slice(first, first + _ROWS_AT_ONCE)
-        parts = [course(own, rows) for course, own in courses]
+        parts = [evaluate(own, rows) for evaluate, own in evaluators]
         yield (
             rows,
             sum(parts[1:], parts[0]) if isinstance(terms[0], Knots) else np.prod(parts, axis=0) - 1,

@@ -8,7 +8,7 @@ import numpy as np
 from equifinal import Finding, Floats, Ints, Result, Workbench, spelled_time, weighted_quantiles
 
 from ..limits import Limits, LimitsOfAcceptability
-from .hurdles import hurdles_of, nearest_draws
+from .margins import margins_of, nearest_draws
 from .samples import thinned
 
 _PROBABILITIES = (0.05, 0.5, 0.95)
@@ -29,7 +29,7 @@ def limits(result: Result, workbench: Workbench) -> Finding | None:
     if len(draws):
         draws, weights = thinned(draws, weights, min(_at_once(result), 2000), workbench.rng())
     else:
-        draws = nearest_draws(result, workbench, hurdles_of(result, workbench))[: _at_once(result)]
+        draws = nearest_draws(result, workbench, margins_of(result, workbench))[: _at_once(result)]
         weights = np.full(len(draws), 1 / len(draws))
     scores, parts, first = {}, [], 0
     for name, measure in measures.items():

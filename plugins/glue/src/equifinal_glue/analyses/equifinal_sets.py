@@ -6,9 +6,8 @@ import numpy as np
 
 from equifinal import Finding, Floats, Ints, Result, Workbench, merit
 
-from .recorded import from_chains
+from .recorded import from_chains, on_rows, rows_after_warmup
 from .samples import by_structure, largest
-from .series import on_rows, rows_after_warmup
 
 _SETS = 5
 _BEST_SHARE, _LEAST_CANDIDATES, _MOST_CANDIDATES = 0.1, 10, 2000

@@ -1,9 +1,11 @@
-"""What a result records of its sampler, models and criteria."""
+"""What analyses read from a result: its sampler, its models, and some runs' series."""
 
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from equifinal import Result
+import numpy as np
+
+from equifinal import Floats, Ints, Result, Workbench
 
 
 def layers(result: Result, structure: int) -> Iterator[tuple[str, dict[str, Any]]]:
@@ -29,3 +31,17 @@ def is_probability_sample(result: Result) -> bool:
 
 def is_targeted(result: Result) -> bool:
     return bool(result.record["target"]["targeted"])
+
+
+def on_rows(workbench: Workbench, draws: Ints, rows: Ints) -> Floats:
+    """`(rows, outputs, draws)`, for rising rows that count from the end of the warm-up."""
+    return np.concatenate(
+        [
+            window[rows[(first <= rows) & (rows < first + len(window))] - first]
+            for first, window in workbench.windows(draws)
+        ]
+    )
+
+
+def rows_after_warmup(result: Result) -> int:
+    return len(result.data) - result.data.warmup

@@ -8,9 +8,8 @@ import numpy as np
 from equifinal import Finding, Floats, Result, Workbench, merit, weighted_quantiles
 
 from .progress import best_so_far, runs_made, steps_of
-from .recorded import from_chains, is_probability_sample, is_targeted
+from .recorded import from_chains, is_probability_sample, is_targeted, on_rows, rows_after_warmup
 from .samples import MOST_MEMBERS
-from .series import on_rows, rows_after_warmup
 
 _ENDS = (0.05, 0.95)
 _GOOD_ERROR, _LEAST_SIZE = 0.02, 20

@@ -22,9 +22,8 @@ from equifinal import (
     option,
 )
 
-from .example_model import RAIN, tank
-from .scrambling import fingerprints, resampled
-from .wrapping import Course, Stepping, Wrapped, Wrapper, as_simulation
+from .hashing import hashes, resampled
+from .wrapping import RAIN, Stepping, TermSeries, Wrapped, Wrapper, as_simulation, tank
 
 _YEAR = 365.25
 _RELATIVE_LIMIT = 0.25
@@ -111,7 +110,7 @@ class Knots:
             for knot in range(1, self.knots + 1)
         ]
 
-    def bind(self, data: ModelData) -> Course:
+    def bind(self, data: ModelData) -> TermSeries:
         position = (data.times - data.start) / self._spacing(data)
         before = np.floor(position)
         share = (position - before)[:, None]
@@ -121,10 +120,10 @@ class Knots:
         outside = (numbers < 0) | (numbers >= self.knots)
         inside, keys = (
             np.where(outside, 0, numbers).astype(int),
-            fingerprints(numbers[outside, None]),
+            hashes(numbers[outside, None]),
         )
 
-        def course(own: Floats, rows: slice) -> Floats:
+        def evaluate(own: Floats, rows: slice) -> Floats:
             heights = own.T[inside]
             if len(keys):
                 heights[outside] = resampled(own, keys)
@@ -134,7 +133,7 @@ class Knots:
             correction += level
             return correction
 
-        return course
+        return evaluate
 
     def _spacing(self, data: ModelData) -> float:
         if self.knots == 1:
@@ -154,11 +153,11 @@ class Knots:
 class _Corrected(Wrapped):
     def bind(self, data: ModelData) -> Simulator:
         term = cast(Knots, self.terms[0])
-        split, course, place = self._splitter(), term.bind(data), self.outputs.index(term.name)
+        split, evaluate, place = self._splitter(), term.bind(data), self.outputs.index(term.name)
         simulator: Any = self.model.bind(data)
 
         def corrected(values: Floats, own: Floats, rows: slice) -> Floats:
-            series, altered = values.T, course(own, rows)
+            series, altered = values.T, evaluate(own, rows)
             if term.relative:
                 altered *= series[place]
             altered += series[place]

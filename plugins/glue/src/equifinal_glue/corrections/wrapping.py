@@ -20,8 +20,10 @@ from equifinal import (
     option,
 )
 
-Course: TypeAlias = Callable[[Floats, slice], Floats]
+TermSeries: TypeAlias = Callable[[Floats, slice], Floats]
 """Maps a term's own `(runs, parameters)` and some rows to a new array of `(rows, runs)`."""
+
+RAIN = [0, 4, 9, 0, 0, 2, 0, 1]
 
 
 class Term(Protocol):
@@ -33,7 +35,7 @@ class Term(Protocol):
     @property
     def parameters(self) -> Sequence[Parameter]: ...
 
-    def bind(self, data: ModelData) -> Course: ...
+    def bind(self, data: ModelData) -> TermSeries: ...
 
 
 @attrs.frozen
@@ -140,3 +142,11 @@ class Stepping:
 
 def as_simulation(returned: Floats | Simulation) -> Simulation:
     return returned if isinstance(returned, Simulation) else Simulation(np.asarray(returned))
+
+
+def tank() -> Model:
+    return component("model", {"use": _linear_tank, "outputs": ["flow"]})
+
+
+def _linear_tank(rain: Floats, k: float) -> Floats:
+    return np.convolve(rain, k * (1 - k) ** np.arange(len(rain)))[: len(rain)]

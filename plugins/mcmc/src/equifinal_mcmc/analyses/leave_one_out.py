@@ -1,13 +1,15 @@
 """How well the posterior predicts each observation without having seen it."""
 
 import math
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from equifinal import Finding, Floats, Ints, Result, Workbench, resampled
+from equifinal import Finding, Floats, Ints, Result, Workbench, pareto_tail, resampled
 
-from .formal_scores import formal_scores
-from .pareto_smoothing import smoothed
+from .predictive import formal_scores
 
 MOST_OBSERVATIONS = 40_000
 
@@ -77,3 +79,48 @@ def _left_out(terms: Floats, efficiency: float) -> Floats:
 def _log_mean_exp(logs: Floats) -> Floats:
     top = logs.max(axis=1)
     return top + np.log(np.exp(logs - top[:, None]).mean(axis=1))
+
+
+@np.errstate(all="ignore")
+def smoothed(log_ratios: Floats, efficiency: float) -> tuple[Floats, Floats]:
+    """Steadier log-ratios, up to a constant a row, and each row's Pareto k.
+
+    Each row is one set of ratios in rising order. `efficiency` is the effective size a draw.
+    """
+    draws = log_ratios.shape[1]
+    tail = math.ceil(min(draws / 5, 3 * math.sqrt(draws / efficiency)))
+    log_ratios = log_ratios - log_ratios[:, -1:]
+    cutoff = np.exp(log_ratios[:, -tail - 1, None])
+    k, scale = pareto_tail(np.exp(log_ratios[:, -tail:]) - cutoff)
+    # Ten imagined draws with k = 0.5 steady the estimate from a short tail.
+    k = (tail * k + 5) / (tail + 10)
+    fitted = np.isfinite(k)
+    survival = 1 - (np.arange(tail) + 0.5) / tail
+    quantiles = cutoff + (scale / k)[:, None] * np.expm1(-k[:, None] * np.log(survival))
+    log_ratios[fitted, -tail:] = np.minimum(np.log(quantiles[fitted]), 0)
+    # No law fits a tail of ties. They are harmless, unless the largest ratio towers over them.
+    return log_ratios, np.where(fitted, k, np.where(cutoff[:, 0] * tail > 1, 0, np.inf))
+
+
+def elpd_rows(compared: Mapping[str, Result | Path]) -> dict[str, dict[str, str]]:
+    """Each result's elpd, and its gap to the best, with the error of the paired terms."""
+    results = {k: x for k, x in compared.items() if isinstance(x, Result) and "loo" in x.findings}
+    terms = {name: result.findings["loo"].arrays["elpd"][1] for name, result in results.items()}
+    rows = {name: {"LOO: elpd (se)": _total(each)} for name, each in terms.items()}
+    cells = list(map(_judged_cells, results.values()))
+    if len(cells) > 1 and all(each == cells[0] for each in cells):
+        best = max(terms.values(), key=np.sum)
+        for name, each in terms.items():
+            rows[name]["LOO: less the best (se)"] = _total(each - best)
+    return rows
+
+
+def _total(terms: Floats) -> str:
+    return f"{terms.sum():.1f} ({np.sqrt(len(terms) * terms.var()):.1f})"
+
+
+def _judged_cells(result: Result) -> list[Any]:
+    arrays = result.findings["loo"].arrays
+    outputs = dict.fromkeys(arrays["output"][1])
+    observed = [result.data.cells[x].values[result.judged_cells(x)].tolist() for x in outputs]
+    return [arrays["row"][1].tolist(), observed]

@@ -49,14 +49,14 @@ class _Axis(Protocol):
 
 def _axis_for(prior: Prior) -> _Axis:
     if prior.discrete:
-        return _Steps(prior)
-    spacing = np.diff(_Stretched(prior).backward(prior.quantile(ndtr(_SCORES))))
+        return _Discrete(prior)
+    spacing = np.diff(_Unconstrained(prior).backward(prior.quantile(ndtr(_SCORES))))
     if not spacing.max() < _UNEVEN * spacing.min():
-        return _Evened(prior)
-    return _Stretched.through(prior, -1.0, 1.0)
+        return _NormalScores(prior)
+    return _Unconstrained.through(prior, -1.0, 1.0)
 
 
-class _Stretched:
+class _Unconstrained:
     """A logit between two bounds, a logarithm from one, and otherwise the value itself.
 
     It keeps straight ridges nearly straight, and reaches a posterior however far from the prior.
@@ -67,7 +67,7 @@ class _Stretched:
         self._low, self._high = prior.low, prior.high
 
     @classmethod
-    def through(cls, prior: Prior, first: float, second: float) -> "_Stretched":
+    def through(cls, prior: Prior, first: float, second: float) -> "_Unconstrained":
         """The one that meets the prior's quantiles at these two normal scores."""
         start, end = cls(prior).backward(prior.quantile(ndtr([first, second])))
         unit = (end - start) / (second - first)
@@ -97,7 +97,7 @@ class _Stretched:
         return (t - self._origin) / self._unit
 
 
-class _Steps:
+class _Discrete:
     """The quantile at a normal score, so that each discrete value owns a stretch of the line."""
 
     def __init__(self, prior: Prior) -> None:
@@ -110,13 +110,13 @@ class _Steps:
         return ndtri((self._prior.cdf(np.nextafter(values, -np.inf)) + self._prior.cdf(values)) / 2)
 
 
-class _Evened(_Steps):
+class _NormalScores(_Discrete):
     """Normal scores close a mixture's gaps and draw in heavy tails. The far ends are stretched."""
 
     def __init__(self, prior: Prior) -> None:
         super().__init__(prior)
         self._ends = {
-            side: _Stretched.through(prior, side * _LAST_SCORE, side * (_LAST_SCORE - 0.1))
+            side: _Unconstrained.through(prior, side * _LAST_SCORE, side * (_LAST_SCORE - 0.1))
             for side in (-1, 1)
         }
 

@@ -58,7 +58,7 @@ def fit_fringe(points: Floats, log_density: Floats, fitted: Mixture) -> Mixture:
 
 
 def _peopled(mixture: Mixture, points: Floats) -> Mixture:
-    """The parts that hold some points. If none survived a new warp, one that covers them all."""
+    """The parts that hold some points. If none survived a new map, one that covers them all."""
     if not len(mixture):
         spreads = np.diag(np.maximum(points.std(axis=0), 1e-150))
         return Mixture(np.ones(1), points.mean(axis=0)[None], spreads[None])

@@ -8,7 +8,7 @@ from scipy.sparse.csgraph import connected_components
 
 from equifinal import Bools, Floats, Ints, Mixture
 
-from .climbing import Summits, climb, trials_for
+from .evolution_strategy import Gaussians, optimise, trials_for
 from .posterior import Posterior
 
 _PILOT_A_SEARCH = 128
@@ -19,14 +19,14 @@ _MOST_MODES = 64
 # In log-mass below the best. A Gaussian understates a crooked mode, so the first is generous.
 _WORTH_KEEPING = 15
 _WORTH_CONFIRMING = 4
-# Uneven shares of the way between two summits, so that evenly spaced modes cannot lie on both.
+# Uneven shares of the way between two gaussians, so that evenly spaced modes cannot lie on both.
 _WAYPOINTS = (0.29, 0.53)
 _VALLEY = 3
 
 
 @attrs.frozen(eq=False)
 class Modes:
-    landmarks: Summits
+    gaussians: Gaussians
     """The modes that may hold mass, then places on their ridges. Empty if none was found."""
     arrivals: Floats
     """Where each search that may have found mass ended."""
@@ -38,9 +38,9 @@ class Modes:
 
     def mixture(self) -> Mixture:
         """Weights are flattened, since the masses are rough."""
-        weights = np.exp((self.landmarks.log_masses - self.landmarks.log_masses.max()) / 3)
-        factors = self.landmarks.factors
-        return Mixture(weights / weights.sum(), self.landmarks.centres, factors)
+        weights = np.exp((self.gaussians.log_masses - self.gaussians.log_masses.max()) / 3)
+        factors = self.gaussians.factors
+        return Mixture(weights / weights.sum(), self.gaussians.centres, factors)
 
 
 def find_modes(posterior: Posterior, searches: int, runs: int, rng: np.random.Generator) -> Modes:
@@ -48,25 +48,25 @@ def find_modes(posterior: Posterior, searches: int, runs: int, rng: np.random.Ge
     d, stop = posterior.dimensions, posterior.left - runs
     usual_cost = trials_for(d) * 8 * (6 + d)
     searches = min(searches, max(runs // usual_cost, 4))
-    found = waysides = Summits.none(d)
+    found = ridges = Gaussians.none(d)
     pilots = []
     while True:
         posterior.evaluate.announce("searching for modes")
         size = min(_PILOT_A_SEARCH * searches, (posterior.left - stop) // 5, _LARGEST_PILOT)
         starts, pilot = _starts(posterior, size, searches, rng)
         pilots.append(pilot)
-        ends, crossed = climb(posterior, starts, posterior.left - stop, rng)
-        found, waysides = found + ends, waysides + crossed
+        ends, crossed = optimise(posterior, starts, posterior.left - stop, rng)
+        found, ridges = found + ends, ridges + crossed
         heavy = found[found.log_masses > found.log_masses.max() - _WORTH_KEEPING]
         distinct, visits = _merged(heavy, posterior, runs // 10)
-        telling = distinct.log_masses > found.log_masses.max() - _WORTH_CONFIRMING
-        confirmed = bool(len(distinct) and visits[telling].min() > 2)
+        important = distinct.log_masses > found.log_masses.max() - _WORTH_CONFIRMING
+        confirmed = bool(len(distinct) and visits[important].min() > 2)
         spent = posterior.left - stop < searches * usual_cost / 2
         if confirmed or spent or len(pilots) == _MOST_ROUNDS:
             break
-    landmarks = distinct + waysides[waysides.log_masses > found.log_masses.max() - _WORTH_KEEPING]
-    landmarks = landmarks[_leaders(landmarks.alike())]
-    return Modes(landmarks, heavy.centres, len(found), confirmed, np.concatenate(pilots))
+    gaussians = distinct + ridges[ridges.log_masses > found.log_masses.max() - _WORTH_KEEPING]
+    gaussians = gaussians[_representatives(gaussians.alike())]
+    return Modes(gaussians, heavy.centres, len(found), confirmed, np.concatenate(pilots))
 
 
 def _starts(
@@ -77,14 +77,14 @@ def _starts(
     The best may all lie in one broad mode, and the others are the tops of separate hills.
     """
     points = posterior.coordinates.points(posterior.space.draw(size, rng))
-    visit = posterior(points)
-    shortfall = np.where(visit.log_density > -np.inf, 0, posterior.shortfall(visit))
+    evaluated = posterior(points)
+    shortfall = np.where(evaluated.log_density > -np.inf, 0, posterior.shortfall(evaluated))
     usable = max(int(np.sum(shortfall < np.inf)), count)
-    ranked = points[np.lexsort((shortfall, -visit.log_density))[:usable]]
+    ranked = points[np.lexsort((shortfall, -evaluated.log_density))[:usable]]
     # Under the priors these are about uniform, so that no draw is isolated just by being rare.
     isolation = _distance_to_earlier(np.tanh(0.8 * ranked))
     isolation[: count // 3] = np.inf
-    return ranked[np.argsort(-isolation, kind="stable")[:count]], visit.evaluation.ids
+    return ranked[np.argsort(-isolation, kind="stable")[:count]], evaluated.evaluation.ids
 
 
 def _distance_to_earlier(points: Floats) -> Floats:
@@ -99,27 +99,27 @@ def _distance_to_earlier(points: Floats) -> Floats:
     return nearest
 
 
-def _merged(summits: Summits, posterior: Posterior, runs: int) -> tuple[Summits, Ints]:
+def _merged(gaussians: Gaussians, posterior: Posterior, runs: int) -> tuple[Gaussians, Ints]:
     """The best summit of each hill, and how many searches ended on that hill's range."""
-    if not len(summits):
-        return summits, np.empty(0, dtype=int)
-    summits = summits[np.argsort(-summits.log_masses, kind="stable")]
-    linked = summits.alike()
-    few = _leaders(linked)[: math.isqrt(runs // len(_WAYPOINTS))]
-    linked[np.ix_(few, few)] |= _no_valley_between(summits.centres[few], posterior)
+    if not len(gaussians):
+        return gaussians, np.empty(0, dtype=int)
+    gaussians = gaussians[np.argsort(-gaussians.log_masses, kind="stable")]
+    linked = gaussians.alike()
+    few = _representatives(linked)[: math.isqrt(runs // len(_WAYPOINTS))]
+    linked[np.ix_(few, few)] |= _no_valley_between(gaussians.centres[few], posterior)
     _, ranges = connected_components(linked, directed=False)
-    leaders = _leaders(linked)
-    return summits[leaders], np.bincount(ranges)[ranges[leaders]]
+    chosen = _representatives(linked)
+    return gaussians[chosen], np.bincount(ranges)[ranges[chosen]]
 
 
-def _leaders(linked: Bools) -> Ints:
+def _representatives(linked: Bools) -> Ints:
     """Those that are linked to no earlier leader."""
     free = np.ones(len(linked), dtype=bool)
-    leaders: list[int] = []
-    while free.any() and len(leaders) < _MOST_MODES:
-        leaders.append(int(free.argmax()))
-        free &= ~linked[leaders[-1]]
-    return np.array(leaders, dtype=int)
+    chosen: list[int] = []
+    while free.any() and len(chosen) < _MOST_MODES:
+        chosen.append(int(free.argmax()))
+        free &= ~linked[chosen[-1]]
+    return np.array(chosen, dtype=int)
 
 
 def _no_valley_between(centres: Floats, posterior: Posterior) -> Bools:

@@ -10,11 +10,11 @@ from .coordinates import Coordinates
 # In log-density of the prior: how far below the best point a search may go, and a walker below
 # every mode. Beyond lie values at which a sound model overflows, or takes very long.
 _SEARCH_REACH = 1e6
-_WALK_REACH = 300
+_CHAIN_REACH = 300
 
 
 @attrs.frozen(eq=False)
-class Visit:
+class Evaluated:
     """What was found at some points. Those that the prior rules out are never run."""
 
     values: Floats
@@ -47,9 +47,9 @@ class Posterior:
     def keep_in_reach_of(self, points: Floats) -> None:
         """Run nothing that the prior rates far lower than all of these."""
         self._best = np.inf
-        self._least_log_prior = self.coordinates.values(points)[1].min() - _WALK_REACH
+        self._least_log_prior = self.coordinates.values(points)[1].min() - _CHAIN_REACH
 
-    def __call__(self, points: Floats) -> Visit:
+    def __call__(self, points: Floats) -> Evaluated:
         values, log_prior = self.coordinates.values(points)
         ran = log_prior > self._least_log_prior
         log_density = np.where(ran, log_prior, -np.inf)
@@ -60,21 +60,21 @@ class Posterior:
         if log_density.max(initial=-np.inf) > self._best:
             best = log_density.argmax()
             self._best, self._least_log_prior = log_density[best], log_prior[best] - _SEARCH_REACH
-        return Visit(values, log_density, ran, evaluation)
+        return Evaluated(values, log_density, ran, evaluation)
 
     @np.errstate(all="ignore")
-    def shortfall(self, visit: Visit) -> Floats:
+    def shortfall(self, evaluated: Evaluated) -> Floats:
         """How far each point is from having any density: what guides a search where none has."""
-        margins, scores = visit.evaluation.margins, visit.evaluation.scores
+        margins, scores = evaluated.evaluation.margins, evaluated.evaluation.scores
         if self._margin_scales is None:
             self._margin_scales = np.array([_typical_size(column) for column in margins.T])
         missed = np.arcsinh(np.maximum(-margins, 0) / self._margin_scales).sum(axis=1)
         # An informal likelihood is zero over whole regions, in which its score still has a slope.
         directions = self.evaluate.directions.values()
         merits = sum(np.arcsinh(merit(x, way)) for x, way in zip(scores.T, directions, strict=True))
-        weightless = visit.evaluation.log_likelihood == -np.inf
+        weightless = evaluated.evaluation.log_likelihood == -np.inf
         missed += np.where(weightless, np.logaddexp(0, -merits), 0)
-        return visit.spread(np.where(np.isnan(missed), np.inf, missed), np.inf)
+        return evaluated.spread(np.where(np.isnan(missed), np.inf, missed), np.inf)
 
 
 def _typical_size(margins: Floats) -> float:

@@ -1,4 +1,4 @@
-"""A heavy-tailed likeness of the posterior, which walkers leap into and glide around in."""
+"""A heavy-tailed likeness of the posterior, which walkers independence into and pcn around in."""
 
 import math
 
@@ -19,7 +19,7 @@ class Proposal:
 
     Beside the fit to the walkers stands one to the fringe, which that fit covers worst: it draws
     them out along tails and into necks. The search's modes and the prior's breadth keep any place
-    that they have left within one leap.
+    that they have left within one independence.
     """
 
     def __init__(self, fitted: Mixture, fringe: Mixture, modes: Mixture) -> None:
@@ -46,7 +46,7 @@ class Proposal:
         scale = self._widths[tail] * np.sqrt(self._df[tail] / rng.chisquare(self._df[tail]))
         return self._mixture.centres[ellipsoid] + scale[:, None] * self._normal(ellipsoid, rng)
 
-    def glide(self, points: Floats, steps: Floats, rng: np.random.Generator) -> Floats:
+    def pcn(self, points: Floats, steps: Floats, rng: np.random.Generator) -> Floats:
         """A Crank-Nicolson step (Cotter et al., 2013), which is reversible under this density.
 
         A point's part, and its scale within that Student-t, are drawn given the point. It then

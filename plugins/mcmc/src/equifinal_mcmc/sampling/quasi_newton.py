@@ -11,14 +11,14 @@ from equifinal import Bools, Floats
 from .posterior import Posterior
 
 _FIRST_WIDTH = 0.05
-_NUDGE = 1e-3
+_DIFFERENCE_STEP = 1e-3
 _LENGTHS = np.array([8.0, 2.5, 1.0, 0.3, 0.04, 0.002])
 # In the priors' widths. A longer step could leave a narrow hill for a broad one.
 _LONGEST_STEP = 0.5
 _LEAST_GAIN = 0.02
-# In log-density: the rise from one camp to the next, and how far below its top a camp may serve.
-_CAMP_SPACING = 6
-_DEEPEST_CAMP = 30
+# In log-density: the rise between checkpoints, and how far below the optimum one may be restored.
+_CHECKPOINT_SPACING = 6
+_LOWEST_CHECKPOINT = 30
 
 
 def ascend(posterior: Posterior, starts: Floats, runs: int) -> tuple[Floats, Floats]:
@@ -34,7 +34,7 @@ def ascend(posterior: Posterior, starts: Floats, runs: int) -> tuple[Floats, Flo
     steps, slopes_before = np.zeros((2, count, d))
     heights, stalls = posterior(points).log_density, np.zeros(count, dtype=int)
     live = np.flatnonzero(heights > -np.inf)
-    camps = _Camps(points, factors, heights)
+    checkpoints = _Checkpoints(points, factors, heights)
 
     def heights_at(offsets: Floats) -> Floats:
         trials = points[live, None] + offsets
@@ -43,9 +43,9 @@ def ascend(posterior: Posterior, starts: Floats, runs: int) -> tuple[Floats, Flo
     for _ in range(30 + 20 * d):
         if not len(live) or posterior.left - len(live) * (d + len(_LENGTHS)) < stop:
             break
-        rises = heights_at(_NUDGE * factors[live].mT) - heights[live, None]
+        rises = heights_at(_DIFFERENCE_STEP * factors[live].mT) - heights[live, None]
         # Against a wall there is no slope, and the size limit keeps the squares finite.
-        slopes = np.where(rises > -np.inf, rises, 0).clip(-1e100, 1e100) / _NUDGE
+        slopes = np.where(rises > -np.inf, rises, 0).clip(-1e100, 1e100) / _DIFFERENCE_STEP
         change = _secant_update(steps[live], slopes_before[live] - slopes)
         factors[live] = factors[live] @ change
         slopes = slopes_before[live] = np.einsum("sij,si->sj", change, slopes)
@@ -60,38 +60,38 @@ def ascend(posterior: Posterior, starts: Floats, runs: int) -> tuple[Floats, Flo
         heights[live] += gain
         stalls[live] = np.where(gain > _LEAST_GAIN, 0, stalls[live] + 1)
         live = live[(gain > 0) & (stalls[live] < 3)]
-        camps.pitch()
-    camps.retreat(np.arange(count) % 2 == 1)
+        checkpoints.update()
+    checkpoints.restore(np.arange(count) % 2 == 1)
     return points, factors + np.diag(_FIRST_WIDTH * discrete)
 
 
-class _Camps:
-    """The last two places at which each ascent had risen by another `_CAMP_SPACING`."""
+class _Checkpoints:
+    """The last two places at which each ascent had risen by another `_CHECKPOINT_SPACING`."""
 
     def __init__(self, points: Floats, factors: Floats, heights: Floats) -> None:
         self._now = points, factors, heights
         self._newer, self._older = ([x.copy() for x in self._now] for _ in range(2))
 
-    def pitch(self) -> None:
-        risen = self._now[-1] > self._newer[-1] + _CAMP_SPACING
+    def update(self) -> None:
+        risen = self._now[-1] > self._newer[-1] + _CHECKPOINT_SPACING
         for older, newer, now in zip(self._older, self._newer, self._now, strict=True):
             older[risen], newer[risen] = newer[risen], now[risen]
 
-    def retreat(self, which: Bools) -> None:
-        lowest = self._now[-1] - _DEEPEST_CAMP
-        for camp in self._newer, self._older:
-            back = which & (camp[-1] > lowest)
-            for now, then in zip(self._now, camp, strict=True):
+    def restore(self, which: Bools) -> None:
+        lowest = self._now[-1] - _LOWEST_CHECKPOINT
+        for checkpoint in self._newer, self._older:
+            back = which & (checkpoint[-1] > lowest)
+            for now, then in zip(self._now, checkpoint, strict=True):
                 now[back] = then[back]
 
 
 @np.errstate(all="ignore")
 def _secant_update(step: Floats, fall: Floats) -> Floats:
     """What the factors are multiplied by, once the slope has fallen by `fall` over `step`."""
-    bend = np.sum(step * fall, axis=1, keepdims=True)
+    curvature = np.sum(step * fall, axis=1, keepdims=True)
     squares = np.sum(step * step, axis=1, keepdims=True)
-    row = step / np.sqrt(bend * squares) - fall / bend
-    sound = (bend > 1e-6 * np.sqrt(squares * np.sum(fall * fall, axis=1, keepdims=True))) & (
+    row = step / np.sqrt(curvature * squares) - fall / curvature
+    sound = (curvature > 1e-6 * np.sqrt(squares * np.sum(fall * fall, axis=1, keepdims=True))) & (
         np.isfinite(row).all(axis=1, keepdims=True)
     )
     return np.eye(step.shape[1]) + step[:, :, None] * np.where(sound, row, 0)[:, None]

@@ -1,4 +1,4 @@
-"""The `emcee` sampler: search, then walk and retune in turn until the draws can be trusted."""
+"""The `emcee` sampler: search, then chains and retune in turn until the draws can be trusted."""
 
 import math
 from typing import Literal
@@ -9,20 +9,19 @@ import numpy as np
 
 from equifinal import Draws, Evaluator, InputError, ParameterSpace, Sampler, option
 
-from .blind_spots import failing_nearby, lone_modes
-from .convergence import LEAST_SIZE_A_WALKER, Verdict, judge
+from .chains import Chains, start
+from .convergence import LEAST_SIZE_A_WALKER, Convergence, assess, failing_nearby, unconfirmed_modes
 from .modes import Modes, find_modes
-from .moves import Blend
+from .moves import MixedMove
 from .posterior import Posterior
 from .tuning import Tuning
-from .walkers import Walk, start
 
 MOST_PARAMETERS = 200
 
 _SEARCH_SHARE = 0.4
 _WARM_UP = (4, 8, 12, 16, 20, 24, 28, 32)
-_FIRST_WALK = 16
-# A walk may grow to this many times its first length. Past that, retuning is the better bet.
+_FIRST_LENGTH = 16
+# A chains may grow to this many times its first length. Past that, retuning is the better bet.
 _MOST_GROWTH = 8
 _DRAWS_AN_EFFECTIVE_ONE = 6
 _FEWEST_WALKERS = 8
@@ -78,9 +77,9 @@ class Emcee(Sampler):
         modes = find_modes(posterior, self.searches, int(_SEARCH_SHARE * self.runs), rng)
         search_runs = self.runs - posterior.left
         state = None
-        if len(modes.landmarks):
+        if len(modes.gaussians):
             count = self.ensembles * self._walkers(posterior)
-            state = start(posterior, Tuning.untaught(modes.mixture()).proposal(), count, rng)
+            state = start(posterior, Tuning.initial(modes.mixture()).proposal(), count, rng)
         if state is None:
             problem = (
                 "The search found no region in which runs are accepted and have any likelihood, "
@@ -104,77 +103,79 @@ class _Run:
         self, options: Emcee, posterior: Posterior, modes: Modes, rng: np.random.Generator
     ) -> None:
         self._options, self._posterior, self._modes, self._rng = options, posterior, modes, rng
-        self._tuning = Tuning.untaught(modes.mixture())
+        self._tuning = Tuning.initial(modes.mixture())
 
     def finish(self, state: emcee.State, search_runs: int) -> Draws:
         posterior = self._posterior
-        walk = self._walk(state)
+        chains = self._chains(state)
         for done, steps in enumerate(_WARM_UP):
             # The more intricate a posterior, the further its tails may reach beyond the fit.
-            if done > self._tuning.intricacy or (
-                done > 1 and posterior.left < 8 * steps * walk.walkers
+            if done > self._tuning.complexity or (
+                done > 1 and posterior.left < 8 * steps * chains.walkers
             ):
                 break
-            walk.advance(steps)
-            walk = self._retuned(walk)
-        steps = _FIRST_WALK
+            chains.advance(steps)
+            chains = self._retuned(chains)
+        steps = _FIRST_LENGTH
         while True:
             failed_before = posterior.failed
-            verdict = self._prolong(walk, steps)
-            if not verdict.problems or posterior.left < walk.walkers:
+            convergence = self._prolong(chains, steps)
+            if not convergence.problems or posterior.left < chains.walkers:
                 break
-            steps = 2 * walk.steps
-            walk = self._retuned(walk)
+            steps = 2 * chains.steps
+            chains = self._retuned(chains)
 
-        problems = list(verdict.problems)
+        problems = list(convergence.problems)
         if problems:
             problems[-1] += f" The budget of {self._options.runs:,} runs is spent: raise `runs`."
         failed = posterior.failed - failed_before
         if failed:
-            problems += failing_nearby(posterior, walk, self._rng)
-        problems += lone_modes(self._modes, self._tuning.fitted, walk)
+            problems += failing_nearby(posterior, chains, self._rng)
+        problems += unconfirmed_modes(self._modes, self._tuning.fitted, chains)
         return Draws(
-            walk.ids.ravel(),
-            -walk.log_likelihood.ravel(),
+            chains.ids.ravel(),
+            -chains.log_likelihood.ravel(),
             chains=self._options.ensembles,
-            effective_size=min(each["ess_bulk"] for each in verdict.figures.values()),
+            effective_size=min(each["ess_bulk"] for each in convergence.figures.values()),
             problems=problems,
             diagnostics={
                 "searches": self._modes.searches,
                 "search_runs": search_runs,
-                "walkers": walk.walkers // self._options.ensembles,
-                "steps": walk.steps,
-                "thin": walk.thin,
-                "acceptance": walk.move.acceptance,
+                "walkers": chains.walkers // self._options.ensembles,
+                "steps": chains.steps,
+                "thin": chains.thin,
+                "acceptance": chains.move.acceptance,
                 "failed_while_sampling": failed,
             },
-            parameter_diagnostics=verdict.figures,
+            parameter_diagnostics=convergence.figures,
         )
 
-    def _prolong(self, walk: Walk, steps: int) -> Verdict:
-        """Walk until converged, until a fresh start looks better, or until the budget is spent."""
+    def _prolong(self, chains: Chains, steps: int) -> Convergence:
+        """Sample until converged, until retuning looks better, or until the budget is spent."""
         posterior, longest = self._posterior, _MOST_GROWTH * steps
         while True:
-            walk.advance(min(steps - walk.steps, posterior.left // walk.walkers))
-            verdict = judge(walk, posterior.space.names, self._options.ess)
-            affordable = posterior.left // walk.walkers
-            size = min(each["ess_bulk"] for each in verdict.figures.values())
+            chains.advance(min(steps - chains.steps, posterior.left // chains.walkers))
+            convergence = assess(chains, posterior.space.names, self._options.ess)
+            affordable = posterior.left // chains.walkers
+            size = min(each["ess_bulk"] for each in convergence.figures.values())
             posterior.evaluate.announce(f"effective size {size:,.0f} of {self._options.ess:,}")
-            if not verdict.problems or not affordable:
-                return verdict
-            steps = math.ceil(walk.steps * max(1.1 * verdict.shortfall, 1.2)) + walk.thin
-            hopeful = not verdict.unsettled and steps <= longest
-            if not hopeful and affordable >= 2 * walk.steps:
-                return verdict
+            if not convergence.problems or not affordable:
+                return convergence
+            steps = math.ceil(chains.steps * max(1.1 * convergence.shortfall, 1.2)) + chains.thin
+            hopeful = not convergence.unsettled and steps <= longest
+            if not hopeful and affordable >= 2 * chains.steps:
+                return convergence
 
-    def _walk(self, state: emcee.State) -> Walk:
+    def _chains(self, state: emcee.State) -> Chains:
         options, tuning = self._options, self._tuning
-        self._posterior.keep_in_reach_of(np.r_[state.coords, self._modes.landmarks.centres])
-        move = Blend(tuning.proposal(), tuning.gait, options.ensembles, self._rng)
+        self._posterior.keep_in_reach_of(np.r_[state.coords, self._modes.gaussians.centres])
+        move = MixedMove(tuning.proposal(), tuning.settings, options.ensembles, self._rng)
         size = max(options.ess, LEAST_SIZE_A_WALKER * len(state.coords))
-        return Walk(self._posterior, state, tuning.warp, move, _DRAWS_AN_EFFECTIVE_ONE * size)
+        return Chains(
+            self._posterior, state, tuning.transport, move, _DRAWS_AN_EFFECTIVE_ONE * size
+        )
 
-    def _retuned(self, walk: Walk) -> Walk:
+    def _retuned(self, chains: Chains) -> Chains:
         positive = np.array([prior.low >= 0 for prior in self._posterior.space.priors.values()])
-        self._tuning = self._tuning.after(walk, positive)
-        return self._walk(walk.plain_state())
+        self._tuning = self._tuning.after(chains, positive)
+        return self._chains(chains.plain_state())

@@ -1,4 +1,4 @@
-"""What one walk teaches the next: coordinates, a proposal and a gait."""
+"""What one chains teaches the next: coordinates, a proposal and a settings."""
 
 import math
 
@@ -7,53 +7,53 @@ import numpy as np
 
 from equifinal import Bools, Floats, Mixture
 
+from .chains import Chains, flat
 from .fitting import fit, fit_fringe
-from .moves import Gait
+from .moves import MoveSettings
 from .proposal import Proposal
-from .walkers import Walk, flat
-from .warp import Warp, carried, learn
+from .transport import TransportMap, fit_transport, pushed_forward
 
 
 @attrs.frozen(eq=False)
 class Tuning:
-    landmarks: Mixture
-    """What the search found, in plain coordinates. The other mixtures are in warped ones."""
+    gaussians: Mixture
+    """What the search found, in plain coordinates. The other mixtures are in mapped ones."""
     fitted: Mixture
     fringe: Mixture
-    warp: Warp
-    gait: Gait
+    transport: TransportMap
+    settings: MoveSettings
 
     @classmethod
-    def untaught(cls, landmarks: Mixture) -> "Tuning":
-        return cls(landmarks, landmarks, landmarks, Warp(), Gait())
+    def initial(cls, gaussians: Mixture) -> "Tuning":
+        return cls(gaussians, gaussians, gaussians, TransportMap(), MoveSettings())
 
     @property
-    def intricacy(self) -> int:
-        return len(self.fitted) + len(self.warp.stages)
+    def complexity(self) -> int:
+        return len(self.fitted) + len(self.transport.stages)
 
     def proposal(self) -> Proposal:
-        landmarks = carried(self.landmarks, lambda x: self.warp.forward(x)[0])
-        return Proposal(self.fitted, self.fringe, landmarks)
+        gaussians = pushed_forward(self.gaussians, lambda x: self.transport.forward(x)[0])
+        return Proposal(self.fitted, self.fringe, gaussians)
 
-    def after(self, walk: Walk, positive: Bools) -> "Tuning":
-        """The later draws shape the new tuning, and one ensemble's judge how finely."""
-        points, log_density = walk.points, walk.log_density
+    def after(self, chains: Chains, positive: Bools) -> "Tuning":
+        """The later draws shape the new tuning, and one ensemble's assess how finely."""
+        points, log_density = chains.points, chains.log_density
         kept = points.shape[2]
-        every = math.ceil(log_density.size / (3000 + 150 * walk.steps))
+        every = math.ceil(log_density.size / (3000 + 150 * chains.steps))
         later = np.arange(kept - 1, kept // 3 - 1, -every)
         before = flat(points[:, :, later])
         held = len(before) // len(points)
 
-        plain, log_volume_before = self.warp.backward(before)
-        warp = learn(plain[held:], plain[:held], positive)
-        warped, log_volume = warp.forward(plain)
+        plain, log_volume_before = self.transport.backward(before)
+        transport = fit_transport(plain[held:], plain[:held], positive)
+        mapped, log_volume = transport.forward(plain)
         log_density = log_density[:, :, later].ravel() - log_volume_before + log_volume
 
-        def rewarped(x: Floats) -> Floats:
-            return warp.forward(self.warp.backward(x)[0])[0]
+        def remapped(x: Floats) -> Floats:
+            return transport.forward(self.transport.backward(x)[0])[0]
 
-        fitted = fit(warped[held:], warped[:held], carried(self.fitted, rewarped))
-        fringe = fit_fringe(warped, log_density, fitted)
+        fitted = fit(mapped[held:], mapped[:held], pushed_forward(self.fitted, remapped))
+        fringe = fit_fringe(mapped, log_density, fitted)
         return Tuning(
-            self.landmarks, fitted, fringe, warp, walk.move.better_gait(before.var(axis=0))
+            self.gaussians, fitted, fringe, transport, chains.move.tuned(before.var(axis=0))
         )

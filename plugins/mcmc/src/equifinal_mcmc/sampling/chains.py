@@ -7,10 +7,10 @@ import numpy as np
 
 from equifinal import Floats, Ints
 
-from .moves import Blend
+from .moves import MixedMove
 from .posterior import Posterior
 from .proposal import Proposal
-from .warp import Warp
+from .transport import TransportMap
 
 _CANDIDATES_A_WALKER = 4
 
@@ -20,7 +20,7 @@ def start(
 ) -> emcee.State | None:
     """Walkers picked from the proposal by importance, without repeats if there are enough."""
     points = proposal.draw(_CANDIDATES_A_WALKER * count, rng)
-    log_density, blobs = _density_and_blobs(points, posterior, Warp())
+    log_density, blobs = _density_and_blobs(points, posterior, TransportMap())
     if not (possible := int(np.sum(log_density > -np.inf))):
         return None
     keys = log_density - proposal.log_density(points) + rng.gumbel(size=len(points))
@@ -28,39 +28,46 @@ def start(
     return emcee.State(points[picked], log_density[picked], blobs[picked])
 
 
-def _density_and_blobs(points: Floats, posterior: Posterior, warp: Warp) -> tuple[Floats, Floats]:
-    plain, log_volume = warp.backward(points)
-    visit = posterior(plain)
-    ids = visit.spread(visit.evaluation.ids, -1)
-    log_likelihood = visit.spread(visit.evaluation.log_likelihood, -np.inf)
-    log_density = visit.log_density + np.nan_to_num(log_volume)
-    return log_density, np.column_stack([ids, log_likelihood, visit.values])
+def _density_and_blobs(
+    points: Floats, posterior: Posterior, transport: TransportMap
+) -> tuple[Floats, Floats]:
+    plain, log_volume = transport.backward(points)
+    evaluated = posterior(plain)
+    ids = evaluated.spread(evaluated.evaluation.ids, -1)
+    log_likelihood = evaluated.spread(evaluated.evaluation.log_likelihood, -np.inf)
+    log_density = evaluated.log_density + np.nan_to_num(log_volume)
+    return log_density, np.column_stack([ids, log_likelihood, evaluated.values])
 
 
-class Walk:
-    """A stretch of steps under one fixed move, in one warp's coordinates.
+class Chains:
+    """A stretch of steps under one fixed move, in one transport's coordinates.
 
     Its arrays are `(ensembles, walkers, kept steps, ...)`.
     Whenever it holds more than `most_draws`, it drops every other step that it has kept.
     """
 
     def __init__(
-        self, posterior: Posterior, plain: emcee.State, warp: Warp, move: Blend, most_draws: int
+        self,
+        posterior: Posterior,
+        plain: emcee.State,
+        transport: TransportMap,
+        move: MixedMove,
+        most_draws: int,
     ) -> None:
-        points, log_volume = warp.forward(plain.coords)
+        points, log_volume = transport.forward(plain.coords)
         self._state = emcee.State(points, plain.log_prob + log_volume, plain.blobs)
-        self.warp, self.move = warp, move
+        self.transport, self.move = transport, move
         self.walkers, self.steps, self.thin = len(points), 0, 1
         self._most_kept = max(most_draws // self.walkers, 16)
         self._kept: list[Floats] = []
-        density = partial(_density_and_blobs, posterior=posterior, warp=warp)
+        density = partial(_density_and_blobs, posterior=posterior, transport=transport)
         # The move draws from the study's generator, so emcee's own has nothing to decide.
         self._sampler = emcee.EnsembleSampler(*points.shape, density, moves=move, vectorize=True)
         # emcee wraps it in a function that prints every array on any exception, even on Ctrl-C.
         self._sampler.log_prob_fn = density
 
     def plain_state(self) -> emcee.State:
-        points, log_volume = self.warp.backward(self._state.coords)
+        points, log_volume = self.transport.backward(self._state.coords)
         return emcee.State(points, self._state.log_prob - log_volume, self._state.blobs)
 
     def advance(self, steps: int) -> None:
@@ -99,5 +106,5 @@ class Walk:
 
 
 def flat(points: Floats) -> Floats:
-    """A walk's points as `(draws, parameters)`."""
+    """A chains's points as `(draws, parameters)`."""
     return points.reshape(-1, points.shape[-1])

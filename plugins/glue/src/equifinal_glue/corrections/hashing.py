@@ -18,7 +18,7 @@ _STEP, _FIRST, _SECOND = np.array(
 _NORMAL_BITS = 12
 
 
-def fingerprints(table: Floats) -> Bits:
+def hashes(table: Floats) -> Bits:
     """64 scrambled bits for each row of numbers."""
     bits = np.zeros(len(table), np.uint64)
     for column in table.T:
@@ -38,7 +38,7 @@ def normals(keys: Bits, runs: Bits) -> Floats:
 
 def resampled(own: Floats, keys: Bits) -> Floats:
     """One of each run's `own` values at random for each key: `(keys, runs)`."""
-    picks = (_crossed(keys, fingerprints(own)) >> 32) * np.uint64(own.shape[1]) >> 32
+    picks = (_crossed(keys, hashes(own)) >> 32) * np.uint64(own.shape[1]) >> 32
     return own[np.arange(len(own)), picks.view(np.int64)]
 
 

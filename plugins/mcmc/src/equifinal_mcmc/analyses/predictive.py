@@ -1,4 +1,4 @@
-"""Each draw's terms and replicates of the observations, in the groups where ArviZ looks."""
+"""Pointwise log-likelihoods and predictive replicates, in the groups where ArviZ looks."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -7,12 +7,19 @@ import numpy as np
 
 from equifinal import Finding, Floats, Result, Workbench
 
-from .formal_scores import formal_scores
-
 MOST_VALUES = 1_000_000
 """In one group: draws times observations."""
 
 _NEGLIGIBLE_TERM = 1e-12
+
+_RUNS = 1024
+
+
+def formal_scores(result: Result, bench: Workbench) -> list[str]:
+    """Those that weigh the draws. None, if the draws are no sample of a distribution."""
+    if result.record["target"]["ratio"] == "none":
+        return []
+    return [name for name in result.record["study"]["likelihood"] if bench.measures[name].formal]
 
 
 def log_likelihood(result: Result, bench: Workbench) -> Finding | None:
@@ -75,3 +82,28 @@ def by_output(
 
 def _has_chains(result: Result) -> bool:
     return bool(result.ensemble.chains and result.ensemble.has_weight.all())
+
+
+def prior_predictive(result: Result, bench: Workbench) -> dict[str, Finding]:
+    """Replicates from the priors, their bounds, and the share of observations in those."""
+    scores = formal_scores(result, bench)
+    if not (scores and bench.cheap):
+        return {}
+    bounds, coverage = bench.prior_bounds(_RUNS), {}
+    for output in (x for name in scores for x in bench.observations(name).output_names):
+        cells, judged = result.data.cells[output], result.judged_cells(output)
+        low, *_, high = bounds.quantiles[output][cells.rows[judged] - result.data.warmup].T
+        observed = bounds.censored(output, cells.values)[judged]
+        coverage[output] = np.mean((low <= observed) & (observed <= high))
+    quantiles = np.stack(list(bounds.quantiles.values()))
+    arrays = {
+        "output": (("output",), np.array(list(bounds.quantiles), dtype=object)),
+        "probability": (("probability",), bounds.probabilities),
+        "quantiles": (("output", "row", "probability"), quantiles),
+    }
+    runs = min(affordable_draws(bench, scores), _RUNS)
+    draws = by_output(result, bench, bench.prior_replicates(scores, runs), 1) if runs else {}
+    return {
+        "prior_predictive": Finding({"runs": _RUNS, "coverage": coverage}, arrays=draws),
+        "prior_bounds": Finding(arrays=arrays),
+    }

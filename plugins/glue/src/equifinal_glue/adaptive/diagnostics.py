@@ -1,4 +1,4 @@
-"""Whether importance weights can be believed."""
+"""Diagnostics of importance weights: their tail, and the drift of the evidence."""
 
 import math
 from collections.abc import Iterator
@@ -63,7 +63,7 @@ def drift_problems(before: Evidence, after: Evidence) -> Iterator[str]:
         )
 
 
-def reach_problems(names: tuple[str, ...], points: Floats, weights: Floats) -> Iterator[str]:
+def range_problems(names: tuple[str, ...], points: Floats, weights: Floats) -> Iterator[str]:
     """Next to 1 a cumulative probability runs out of digits, and next to 0 it is cut off."""
     beyond = weights @ ((points > _FARTHEST_PROBIT) | (points < -20))
     for name in np.array(names)[beyond > 0.01]:

@@ -1,4 +1,4 @@
-"""The things that a run must pass to have weight, and how near each run comes."""
+"""The criteria that a run must pass to have weight, and its margin on each."""
 
 import decimal
 from collections.abc import Callable, Iterator, Mapping
@@ -17,31 +17,33 @@ _SHARE_EXAMINED = 0.02
 
 
 @attrs.frozen(eq=False)
-class Hurdle:
+class Margins:
     label: str
-    margins: Floats
+    values: Floats
     """One a draw: zero or more passes, and NaN means that it did not judge the draw."""
-    eased: Callable[[float], str]
+    relaxed_by: Callable[[float], str]
     """The setting that would let through a margin so far below zero."""
 
     @property
     def removes(self) -> Bools:
-        return self.margins < 0
+        return self.values < 0
 
 
-def hurdles_of(result: Result, workbench: Workbench) -> list[Hurdle]:
+def margins_of(result: Result, workbench: Workbench) -> list[Margins]:
     """The criteria, and any likelihood that leaves a behavioural run without weight."""
-    ensemble, hurdles = result.ensemble, []
+    ensemble, criteria = result.ensemble, []
     for criterion, keys, margins in zip(
         workbench.criteria, result.record["study"]["criteria"], ensemble.margins.T, strict=True
     ):
         if short_name(keys) == "limits":
             names = keys["measures"] or ensemble.scores
-            hurdles += [_own_limits(result, workbench, name, f'"{name}"') for name in names]
+            criteria += [_own_limits(result, workbench, name, f'"{name}"') for name in names]
             continue
         unjudged = ensemble.failed | (criterion.population & (margins == -np.inf))
-        hurdles.append(Hurdle(_label(keys), np.where(unjudged, np.nan, margins), _easing(keys)))
-    return [*hurdles, *_likelihoods(result, workbench)]
+        criteria.append(
+            Margins(_label(keys), np.where(unjudged, np.nan, margins), _relaxation(keys))
+        )
+    return [*criteria, *_likelihoods(result, workbench)]
 
 
 def _label(keys: Mapping[str, Any]) -> str:
@@ -49,7 +51,7 @@ def _label(keys: Mapping[str, Any]) -> str:
     return f"{short_name(keys)} ({options})" if options else short_name(keys)
 
 
-def _easing(keys: Mapping[str, Any]) -> Callable[[float], str]:
+def _relaxation(keys: Mapping[str, Any]) -> Callable[[float], str]:
     if short_name(keys) != "threshold":
         return lambda by: f"a margin of {_outward(-by, -1)}"
     ends = {key: sign for key, sign in (("min", -1), ("max", 1)) if key in keys}
@@ -64,16 +66,16 @@ def _outward(value: float, sign: int) -> str:
     return f"{float(decimal.Context(4, rounding).create_decimal(float(value))):g}"
 
 
-def _own_limits(result: Result, workbench: Workbench, name: str, label: str) -> Hurdle:
-    def eased(by: float) -> str:
+def _own_limits(result: Result, workbench: Workbench, name: str, label: str) -> Margins:
+    def relaxed_by(by: float) -> str:
         if isinstance(workbench.measures[name], LimitsOfAcceptability):
             return f"limits {_outward(1 + by, 1)} times as wide"
         return f"a score of {_outward(-by, -1)}"
 
-    return Hurdle(label, result.ensemble.scores[name], eased)
+    return Margins(label, result.ensemble.scores[name], relaxed_by)
 
 
-def _likelihoods(result: Result, workbench: Workbench) -> Iterator[Hurdle]:
+def _likelihoods(result: Result, workbench: Workbench) -> Iterator[Margins]:
     ensemble, sound = result.ensemble, ~result.ensemble.failed
     for name in result.record["study"]["likelihood"] if ensemble.behavioural.any() else ():
         scores, weightless = ensemble.scores[name], np.zeros(len(ensemble), dtype=bool)
@@ -82,29 +84,29 @@ def _likelihoods(result: Result, workbench: Workbench) -> Iterator[Hurdle]:
         if not (weightless & ensemble.behavioural).any():
             continue
         label = f'a likelihood of zero by "{name}"'
-        hurdle = _own_limits(result, workbench, name, label)
+        criterion = _own_limits(result, workbench, name, label)
         # Where the score's sign decides, it also says how near a run is to having weight.
         signed = (weightless == (scores < 0))[sound & (scores != 0)].all()
         inside, outside = (scores, np.minimum(scores, -1e-300)) if signed else (0.0, -np.inf)
         margins = np.where(sound, np.where(weightless, outside, inside), np.nan)
-        yield attrs.evolve(hurdle, margins=margins)
+        yield attrs.evolve(criterion, values=margins)
 
 
 @np.errstate(all="ignore")
-def closeness(hurdles: list[Hurdle], draws: Ints) -> Floats:
+def closeness(criteria: list[Margins], draws: Ints) -> Floats:
     """Each draw's worst margin, in units of the distance from a middling margin to the best."""
     worst = np.full(len(draws), np.inf)
-    for hurdle in hurdles:
-        margins = hurdle.margins[draws]
+    for criterion in criteria:
+        margins = criterion.values[draws]
         finite = margins[np.isfinite(margins)]
         scale = finite.max() - np.median(finite) if len(finite) else 0
         worst = np.fmin(worst, margins / (scale or 1))
     return worst
 
 
-def nearest_draws(result: Result, workbench: Workbench, hurdles: list[Hurdle]) -> Ints:
+def nearest_draws(result: Result, workbench: Workbench, criteria: list[Margins]) -> Ints:
     """Those nearest to passing, nearest first, and as many as it is cheap to simulate again."""
     sound = np.flatnonzero(~result.ensemble.failed)
     least, most = (20, 500) if workbench.cheap else (3, 100)
     count = min(max(int(_SHARE_EXAMINED * len(sound)), least), most)
-    return sound[largest(closeness(hurdles, sound), count)]
+    return sound[largest(closeness(criteria, sound), count)]

@@ -16,14 +16,14 @@ from equifinal import Bools, Floats, Ints
 from .posterior import Posterior
 from .quasi_newton import ascend
 
-# A spell must gain this much log-mass, and enough to catch the leader up in so many spells.
+# A period must gain this much log-mass, and enough to catch the leader up in so many spells.
 _LEAST_GAIN = 0.3
-_MOST_SPELLS_BEHIND = 200
+_MOST_PERIODS_BEHIND = 200
 _MOST_IDLE = 6
 
 
 @attrs.frozen(eq=False)
-class Summits:
+class Gaussians:
     """Where searches ended: Gaussians `centre + factor @ z`, with a rough log-mass under each."""
 
     centres: Floats
@@ -31,18 +31,18 @@ class Summits:
     log_masses: Floats
 
     @classmethod
-    def none(cls, dimensions: int) -> "Summits":
+    def none(cls, dimensions: int) -> "Gaussians":
         return cls(np.empty((0, dimensions)), np.empty((0, dimensions, dimensions)), np.empty(0))
 
     def __len__(self) -> int:
         return len(self.centres)
 
-    def __getitem__(self, which: Ints | Bools) -> "Summits":
-        return Summits(self.centres[which], self.factors[which], self.log_masses[which])
+    def __getitem__(self, which: Ints | Bools) -> "Gaussians":
+        return Gaussians(self.centres[which], self.factors[which], self.log_masses[which])
 
-    def __add__(self, other: "Summits") -> "Summits":
+    def __add__(self, other: "Gaussians") -> "Gaussians":
         pairs = zip(attrs.astuple(self), attrs.astuple(other), strict=True)
-        return Summits(*map(np.concatenate, pairs))
+        return Gaussians(*map(np.concatenate, pairs))
 
     def alike(self) -> Bools:
         """For each pair, whether each one's centre lies well inside the other."""
@@ -56,9 +56,9 @@ def trials_for(dimensions: int) -> int:
     return 8 * math.ceil((4 + 1.4 * dimensions) / 8)
 
 
-def climb(
+def optimise(
     posterior: Posterior, starts: Floats, runs: int, rng: np.random.Generator
-) -> tuple[Summits, Summits]:
+) -> tuple[Gaussians, Gaussians]:
     """Where the searches ended, and the level ground that they crossed on the way.
 
     Each runs in spells, until it stops rising or joins one that has.
@@ -68,24 +68,24 @@ def climb(
     live = np.arange(len(starts))
     masses, nearness = np.full((2, len(starts)), -np.inf)
     idle = np.zeros(len(starts), dtype=int)
-    waysides = Summits.none(posterior.dimensions)
+    ridges = Gaussians.none(posterior.dimensions)
     while len(live) and (affordable := (posterior.left - stop) // (len(live) * trials)):
-        spell = min(6 + posterior.dimensions, affordable)
-        history = np.array([searches.advance(live, posterior, rng) for _ in range(spell)])
-        mass, near, slope = np.sort(history[spell // 2 :], axis=0)[(spell - 1) // 4]
+        period = min(6 + posterior.dimensions, affordable)
+        history = np.array([searches.advance(live, posterior, rng) for _ in range(period)])
+        mass, near, slope = np.sort(history[period // 2 :], axis=0)[(period - 1) // 4]
         with np.errstate(invalid="ignore"):
-            enough = _LEAST_GAIN + (max(masses.max(), mass.max()) - mass) / _MOST_SPELLS_BEHIND
+            enough = _LEAST_GAIN + (max(masses.max(), mass.max()) - mass) / _MOST_PERIODS_BEHIND
             rising = np.where(mass > -np.inf, mass - masses[live] >= enough, near > nearness[live])
         masses[live], nearness[live] = mass, near
         # On a steep slope, a search that idles is often only learning the shape of a ridge.
         level = slope < math.sqrt(posterior.dimensions)
-        waysides += searches.summits(masses)[live[level]]
+        ridges += searches.gaussians(masses)[live[level]]
         idle[live] = np.where(rising, np.maximum(idle[live] - 1, 0), idle[live] + 2)
         ended = np.ones(len(starts), dtype=bool)
         ended[live] = (level & ~rising) | (idle[live] > _MOST_IDLE)
-        joined = searches.summits(masses).alike() & ended & (masses >= masses[:, None])
+        joined = searches.gaussians(masses).alike() & ended & (masses >= masses[:, None])
         live = live[~joined[live].any(axis=1)]
-    return searches.summits(masses), waysides
+    return searches.gaussians(masses), ridges
 
 
 class _Searches:
@@ -101,19 +101,19 @@ class _Searches:
         self._rank_one_rate = 2 / ((d + 1.3) ** 2 + parents)
         self._shape_rate = min(4 * (parents - 1.75 + 1 / parents) / ((d + 2) ** 2 + parents), 0.4)
 
-    def summits(self, log_masses: Floats) -> Summits:
-        return Summits(self._centres, self._factors, log_masses)
+    def gaussians(self, log_masses: Floats) -> Gaussians:
+        return Gaussians(self._centres, self._factors, log_masses)
 
     def advance(self, live: Ints, posterior: Posterior, rng: np.random.Generator) -> Floats:
         """One generation. Of the trial at each search's upper quartile, it returns the log-mass,
         minus the shortfall, and how far it lies below the best."""
         factors, d = self._factors[live], posterior.dimensions
         z = rng.standard_normal((len(live), len(self._weights), d))
-        visit = posterior((self._centres[live, None] + z @ factors.mT).reshape(-1, d))
-        log_ratio = visit.log_density.reshape(z.shape[:2]) + 0.5 * np.square(z).sum(axis=2)
+        evaluated = posterior((self._centres[live, None] + z @ factors.mT).reshape(-1, d))
+        log_ratio = evaluated.log_density.reshape(z.shape[:2]) + 0.5 * np.square(z).sum(axis=2)
         shortfall = np.zeros(z.shape[:2])
-        if (barren := log_ratio == -np.inf).any():
-            shortfall[barren] = posterior.shortfall(visit)[barren.ravel()]
+        if (impossible := log_ratio == -np.inf).any():
+            shortfall[impossible] = posterior.shortfall(evaluated)[impossible.ravel()]
         ranked = np.arange(len(live))[:, None], np.lexsort((shortfall, -log_ratio))
         self._follow(live, z[ranked])
         quartile = len(self._weights) // 4

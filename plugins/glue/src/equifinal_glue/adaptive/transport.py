@@ -19,11 +19,11 @@ _MOST_DEGREE = 6
 _MOST_TERMS = 220
 _POINTS_A_TERM = 1.5
 # In log-density a point, over a straight regression.
-_WORTH_BENDING = 0.2
+_LEAST_GAIN = 0.2
 
 
 @attrs.frozen(eq=False)
-class Bend:
+class RationalMap:
     """Replaces one coordinate x by Q x - P, where P and Q are polynomials in the `others`."""
 
     column: int
@@ -48,8 +48,8 @@ class Bend:
         return self.coefficients @ _monomials(scores, self.degree)
 
 
-def fit_bends(points: Floats, weights: Floats) -> Iterator[Bend]:
-    """The best first, each in the coordinates that are not yet bent. `weights` sum to 1."""
+def fit_maps(points: Floats, weights: Floats) -> Iterator[RationalMap]:
+    """The best first, each in the coordinates that are not yet mapped. `weights` sum to 1."""
     left, most = list(range(points.shape[1])), effective_size(weights) / 2 / _POINTS_A_TERM
     degrees = [
         degree
@@ -60,11 +60,11 @@ def fit_bends(points: Floats, weights: Floats) -> Iterator[Bend]:
         return
     regressions = _Regressions(points, weights, degrees[-1])
     while len(left) > 1:
-        gain, bend = max((regressions.best(x, left) for x in left), key=lambda each: each[0])
-        if not gain > _WORTH_BENDING:
+        gain, stage = max((regressions.best(x, left) for x in left), key=lambda each: each[0])
+        if not gain > _LEAST_GAIN:
             return
-        yield bend
-        left.remove(bend.column)
+        yield stage
+        left.remove(stage.column)
 
 
 class _Regressions:
@@ -80,8 +80,8 @@ class _Regressions:
         self._products = rooted @ rooted.T
         self._products += np.diag(1e-12 * self._products.diagonal() + 1e-300)
 
-    def best(self, column: int, among: list[int]) -> tuple[float, Bend]:
-        """The bend that leaves least of this coordinate, and its gain over a straight line."""
+    def best(self, column: int, among: list[int]) -> tuple[float, RationalMap]:
+        """The stage that leaves least of this coordinate, and its gain over a straight line."""
         others, degrees = np.setdiff1d(among, column), self._powers.sum(axis=1)
         own, of_others = self._powers[:, column], self._powers[:, others].sum(axis=1)
         plain, times_own = (of_others == degrees), (own == 1) & (of_others == degrees - 1)
@@ -90,8 +90,10 @@ class _Regressions:
         best = int(np.argmin([log_spread for log_spread, _ in fits]))
         log_spread, coefficients = fits[best]
         coefficients[0] *= self._scale[column]
-        bend = Bend(column, others, self._centre, self._scale, shapes[best][0], coefficients)
-        return fits[0][0] - log_spread, bend
+        stage = RationalMap(
+            column, others, self._centre, self._scale, shapes[best][0], coefficients
+        )
+        return fits[0][0] - log_spread, stage
 
     def _fit(self, of_p: Bools, of_qx: Bools) -> tuple[float, Floats]:
         """Least squares for Q x - P, where Q has a mean of 1, and the log-spread to expect of new

@@ -12,12 +12,10 @@ import numpy as np
 
 from equifinal import Bools, Floats, Ints, Mixture
 
-from .rescaling import learn_rescalings
-from .skewing import learn_unskewings
-from .stages import Stage, solved, with_column
+from .reparameterisation import Stage, fit_rescalings, fit_unskewings, solved, with_column
 
 # In log-density a held-out point, over a straight regression with one spread.
-_WORTH_BENDING = 0.08
+_LEAST_GAIN = 0.08
 # A slope of the log-spread gains about its square, so a slighter one is never worth fitting.
 _LEAST_FUNNEL = 0.1
 _MOST_CURVED = 5
@@ -25,7 +23,7 @@ _MOST_LOG_SPREAD = 30
 
 
 @attrs.frozen(eq=False)
-class _Bend:
+class _Regression:
     """One coordinate as a trend in others plus a residual, whose spread follows one of them."""
 
     column: int
@@ -62,7 +60,7 @@ class _Bend:
 
 
 @attrs.frozen(eq=False)
-class Warp:
+class TransportMap:
     """Stages in turn, which together are one."""
 
     stages: tuple[Stage, ...] = ()
@@ -85,67 +83,70 @@ def _through(
     return points, log_volume
 
 
-def carried(mixture: Mixture, function: Callable[[Floats], Floats]) -> Mixture:
+def pushed_forward(mixture: Mixture, function: Callable[[Floats], Floats]) -> Mixture:
     """Each ellipsoid as `function` maps it near its centre, unless that leaves it no digits."""
-    nudge, centres = 0.01, function(mixture.centres)
-    ends = mixture.centres[:, None] + nudge * mixture.factors.mT
+    step, centres = 0.01, function(mixture.centres)
+    ends = mixture.centres[:, None] + step * mixture.factors.mT
     moved = function(ends.reshape(-1, centres.shape[1])).reshape(ends.shape)
-    factors = (moved - centres[:, None]).mT / nudge
+    factors = (moved - centres[:, None]).mT / step
     return Mixture(mixture.shares, centres, factors)[np.isfinite(np.linalg.slogdet(factors)[1])]
 
 
 @np.errstate(all="ignore")
-def learn(points: Floats, held_out: Floats, positive: Bools) -> Warp:
+def fit_transport(points: Floats, held_out: Floats, positive: Bools) -> TransportMap:
     if points.shape[1] == 1 or not points.std(axis=0).all():
-        return Warp()
+        return TransportMap()
     stages: list[Stage] = []
-    for learner in partial(learn_rescalings, positive=positive), learn_unskewings, _learn_bends:
-        warp = Warp(tuple(learner(points, held_out)))
-        points, held_out = warp.forward(points)[0], warp.forward(held_out)[0]
-        stages += warp.stages
-    return Warp(tuple(stages))
+    for learner in partial(fit_rescalings, positive=positive), fit_unskewings, _fit_regressions:
+        transport = TransportMap(tuple(learner(points, held_out)))
+        points, held_out = transport.forward(points)[0], transport.forward(held_out)[0]
+        stages += transport.stages
+    return TransportMap(tuple(stages))
 
 
-def _learn_bends(points: Floats, held_out: Floats) -> list[_Bend]:
-    """Peel off each coordinate that a bend explains better than a straight line, the best first."""
+def _fit_regressions(points: Floats, held_out: Floats) -> list[_Regression]:
+    """One for each coordinate that is far from linear in the others, the best first."""
     left = list(range(points.shape[1]))
-    gains = {column: _best_bend(column, left, points, held_out)[0] for column in left}
-    bends = []
+    gains = {column: _best_regression(column, left, points, held_out)[0] for column in left}
+    regressions = []
     for column in sorted(gains, key=lambda column: -gains[column]):
-        if gains[column] > _WORTH_BENDING and len(left) > 1:
-            gain, bend = _best_bend(column, left, points, held_out)
-            if gain > _WORTH_BENDING:
-                bends.append(bend)
+        if gains[column] > _LEAST_GAIN and len(left) > 1:
+            gain, regression = _best_regression(column, left, points, held_out)
+            if gain > _LEAST_GAIN:
+                regressions.append(regression)
                 left.remove(column)
-    return bends
+    return regressions
 
 
-def _best_bend(
+def _best_regression(
     column: int, among: list[int], points: Floats, held_out: Floats
-) -> tuple[float, _Bend]:
+) -> tuple[float, _Regression]:
     others = np.array([each for each in among if each != column])
     x, y = points.T[others], points[:, column]
     centre, scale = x.mean(axis=1, keepdims=True), x.std(axis=1, keepdims=True)
-    blank = _Bend(column, others, centre, scale, np.empty((2, 0), dtype=int), y[:0], y[:0])
+    blank = _Regression(column, others, centre, scale, np.empty((2, 0), dtype=int), y[:0], y[:0])
     terms = blank.terms(points)
-    straight, residuals = _with_one_spread(blank, terms, y)
+    straight, residuals = _homoscedastic(blank, terms, y)
 
     squares = terms[1:] ** 2
     curved = np.argsort(-np.abs(squares @ residuals) / squares.std(axis=1))[:_MOST_CURVED]
     blank = attrs.evolve(blank, products=curved[np.array(np.triu_indices(len(curved)))])
-    bends = _with_one_spread(blank, blank.terms(points), y)[0], _funnelled(straight, terms, y)
+    regressions = (
+        _homoscedastic(blank, blank.terms(points), y)[0],
+        _heteroscedastic(straight, terms, y),
+    )
     plain = straight.log_density(held_out)
-    gains = [np.nan_to_num((each.log_density(held_out) - plain).mean()) for each in bends]
-    return max(gains), bends[np.argmax(gains)]
+    gains = [np.nan_to_num((each.log_density(held_out) - plain).mean()) for each in regressions]
+    return max(gains), regressions[np.argmax(gains)]
 
 
-def _with_one_spread(bend: _Bend, terms: Floats, y: Floats) -> tuple[_Bend, Floats]:
-    trend = _regression(terms, y)
+def _homoscedastic(regression: _Regression, terms: Floats, y: Floats) -> tuple[_Regression, Floats]:
+    trend = _least_squares(terms, y)
     residuals = y - trend @ terms
-    return attrs.evolve(bend, trend=trend, log_spread=np.log([residuals.std()])), residuals
+    return attrs.evolve(regression, trend=trend, log_spread=np.log([residuals.std()])), residuals
 
 
-def _funnelled(straight: _Bend, terms: Floats, y: Floats) -> _Bend:
+def _heteroscedastic(straight: _Regression, terms: Floats, y: Floats) -> _Regression:
     """The trend and the spread are fitted in turn (Harvey, 1976)."""
     trend = straight.trend
     for _ in range(4):
@@ -157,10 +158,10 @@ def _funnelled(straight: _Bend, terms: Floats, y: Floats) -> _Bend:
             return straight
         log_spread[1 + steepest] = slopes[steepest]
         weights = np.exp(-log_spread @ terms)
-        trend = _regression(terms * weights, y * weights)
+        trend = _least_squares(terms * weights, y * weights)
     log_spread[0] = np.log(np.std((y - trend @ terms) * weights))
     return attrs.evolve(straight, trend=trend, log_spread=log_spread)
 
 
-def _regression(terms: Floats, y: Floats) -> Floats:
+def _least_squares(terms: Floats, y: Floats) -> Floats:
     return solved(terms @ terms.T, terms @ y)
