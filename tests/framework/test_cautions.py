@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import equifinal
-from equifinal._results.plain_values import as_json
+from equifinal._results.summary import as_json
 
 
 def level(x, a):

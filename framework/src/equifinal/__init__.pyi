@@ -74,9 +74,9 @@ from ._priors.prior import Prior as Prior
 from ._priors.space import ParameterSpace as ParameterSpace
 from ._priors.spelling import prior as prior
 from ._registry import hooks as hooks
-from ._results.bounds import Bounds as Bounds
 from ._results.comparison import Comparison as Comparison
 from ._results.comparison import compare as compare
+from ._results.contents import Bounds as Bounds
 from ._results.ensemble import Ensemble as Ensemble
 from ._results.ensemble import effective_size as effective_size
 from ._results.ensemble import normalised as normalised

@@ -12,7 +12,7 @@ from .._components import Used
 from .._contracts.sampler import Draws, Sampler
 from .._errors import PluginError
 from .._results.ensemble import Ensemble
-from .._results.plain_values import as_json
+from .._results.summary import as_json
 from .._returned import checked_array
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from .._arrays import Floats
-from .._results.bounds import STANDARD_PROBABILITIES, Bounds
+from .._results.contents import STANDARD_PROBABILITIES, Bounds
 from .._results.quantiles import Distributions
 from .engine import Engine
 from .member_series import windows

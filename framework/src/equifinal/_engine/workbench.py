@@ -13,7 +13,7 @@ from .._contracts.measure import FormalMeasure, Measure, Observations
 from .._contracts.model import Model
 from .._errors import blamed, located
 from .._priors.space import ParameterSpace
-from .._results.bounds import STANDARD_PROBABILITIES, Bounds
+from .._results.contents import STANDARD_PROBABILITIES, Bounds
 from .._results.ensemble import Ensemble, effective_size
 from .._returned import checked_array
 from .._study.learners import Lesson

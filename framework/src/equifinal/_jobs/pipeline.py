@@ -18,11 +18,11 @@ from .._engine.resuming import resume, retry_failures
 from .._engine.workbench import Workbench
 from .._errors import located, survived
 from .._registry import registry
-from .._results.bounds import STANDARD_PROBABILITIES
+from .._results.contents import STANDARD_PROBABILITIES
 from .._results.ensemble import Ensemble, SamplingReport
 from .._results.folder import write_files
-from .._results.plain_values import as_json
 from .._results.result import Result
+from .._results.summary import as_json
 from .._returned import checked_array
 from .._study.assembly import Assembly
 from .._study.dataset import Dataset

@@ -12,8 +12,7 @@ from .._components import CONTRACTS
 from .._errors import InputError
 from .._option_types import mentions
 from .._options import Option, options_of
-from .._results.folder import open_result
-from .._results.ownership import is_own
+from .._results.folder import is_own, open_result
 from .._results.result import Result
 from .._study.learners import Aim
 from .._study.scores import Scope

@@ -18,7 +18,7 @@ from .._study.times import spelled_time
 from .._text_table import duration, text_table
 from .folder import NETCDF, files_behind, open_result
 from .result import Result
-from .words import mean_bounds
+from .text import mean_bounds
 
 if TYPE_CHECKING:
     import pandas as pd

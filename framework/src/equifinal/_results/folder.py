@@ -1,7 +1,8 @@
-"""The files of a result folder."""
+"""The files of a result folder, and which results this user made."""
 
 import json
 import os
+from contextlib import suppress
 from pathlib import Path
 from time import perf_counter
 
@@ -12,9 +13,9 @@ from .._csv import write_csv
 from .._drafts import drafted
 from .._errors import survived
 from .._registry import registry
+from .._study.checksums import digest
 from .._study.inputs import inputs_of
 from .netcdf import read_result, write_result
-from .ownership import note_if_own
 from .result import Result
 
 NETCDF = "result.nc"
@@ -56,5 +57,22 @@ def write_files(
         summary = result.summary | ({"seconds": result.seconds} if timings else {})
         text = json.dumps(summary, indent=2, ensure_ascii=False)
         (draft / "summary.json").write_text(text + "\n", encoding="utf-8")
-    note_if_own(result)
+    if result.study is not None:
+        with suppress(OSError):  # With a read-only home, the result will only need `trust`.
+            (mark := _ownership_mark(result)).parent.mkdir(0o700, parents=True, exist_ok=True)
+            mark.touch()
     return attrs.evolve(result, folder=folder)
+
+
+def is_own(result: Result) -> bool:
+    with suppress(OSError):
+        return result.study is not None or _ownership_mark(result).is_file()
+    return False
+
+
+def _ownership_mark(result: Result) -> Path:
+    """It stands in the user's data folder, so that a result holds nothing for a sender to copy."""
+    import platformdirs
+
+    name = digest(json.dumps([result.record["study"], result.record["checksums"]]).encode())
+    return platformdirs.user_data_path("equifinal", appauthor=False) / "own-results" / name

@@ -1,54 +1,95 @@
 """A result as one netCDF file. docs/results.md describes the format."""
 
+import hashlib
 import io
-import itertools
 import json
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote
 
 import attrs
 import h5netcdf
+import h5py
 import numpy as np
 from numpy.typing import NDArray
 
+from .._arrays import Ints
 from .._contracts.analysis import Finding
 from .._errors import InputError
 from .._study.dataset import Aggregate, Cells, Dataset
 from .._study.times import is_dated
-from .bounds import Bounds
+from .contents import Bounds
 from .ensemble import Ensemble, SamplingReport
-from .migration import from_format_1
-from .netcdf_checksum import checksum_line, has_checksum, is_intact
-from .netcdf_findings import read_finding, write_finding
-from .netcdf_variables import escaped, get, get_named, put, put_named, put_time, time_dimension
 from .result import Result
 
 FORMAT = 2
 
-_OUR_NAMES = ("chain", "draw", "draws", "data", "bounds", "posterior", "observed_data")
+# By group and field: its variable, and that variable's dimensions. An empty field is not stored.
+_LAYOUT = {
+    "draws": {
+        "run_ids": "run_id draw",
+        "structures": "structure draw",
+        "parameters": "parameters parameter draw",
+        "scores": "scores score draw",
+        "margins": "margins draw criterion",
+        "log_ratio": "log_ratio draw",
+        "log_likelihood": "log_likelihood draw",
+        "weights": "weight draw",
+    },
+    "data": {
+        "start": "start",
+        "times": "clock row",
+        "utc_offsets": "utc_offset row",
+        "held_out": "held_out row",
+        "periods": "period row",
+        "inputs": "inputs input row",
+        "labels": "labels label row",
+        "counts": "cell_counts output",
+        "rows": "cell_row cell",
+        "values": "observed cell",
+        "columns": "columns column cell",
+    },
+    "bounds": {
+        "probabilities": "probability probability",
+        "quantiles": "quantiles output row probability",
+        "noise_free": "noise_free noisy_output row probability",
+        "errors": "errors output row probability",
+        "crps": "crps cell",
+        "recordable": "recordable side cell",
+    },
+}
+# A field whose first dimension is one of these is a mapping. Users' names thus stand in a
+# coordinate, where any text is allowed, and are no names of variables.
+_NAMED = {"parameter", "score", "input", "label", "column", "output", "noisy_output"}
+_RESERVED = (*_LAYOUT, "chain", "draw", "posterior", "observed_data")
+_UNITS = {"D": "days", "s": "seconds"}
+_UNITS |= {"ms": "milliseconds", "us": "microseconds", "ns": "nanoseconds"}
+_EPOCH, _CALENDAR = " since 1970-01-01", "proleptic_gregorian"
+_MARK = b"\nequifinal sha256 "
 _REMEDY = "Restore it from a copy, or run the study again with --overwrite."
 _CHANGED = f"this result was damaged or edited after it was written. {_REMEDY}"
 
 
 def write_result(path: Path, result: Result) -> None:
     """It is made in memory, because HDF5 crashes the process if the disk fills under it."""
-    content = io.BytesIO()
+    content, data, ensemble = io.BytesIO(), result.data, result.ensemble
+    scored = {x: data.cells[x].rows[result.judged_cells(x)] for x in data.observed_outputs}
     with h5netcdf.File(content, "w") as file:
         file.attrs["equifinal_format"] = FORMAT
         file.attrs["record"] = json.dumps(result.record)
         file.attrs["sampling"] = json.dumps(attrs.asdict(result.sampling))
-        _write_draws(file.create_group("draws"), result.ensemble)
-        _write_data(file.create_group("data"), result.data)
-        _write_bounds(file.create_group("bounds"), result)
         file.attrs["analyses"] = json.dumps(list(result.findings))
-        for name, finding in result.findings.items():
-            write_finding(file.create_group(_group(name)), finding, result)
-        for name, finding in _for_arviz(result):
-            write_finding(file.create_group(name), finding, result)
+        structures = ensemble.structures.astype(np.int16)
+        draws = _write_group(file, "draws", ensemble, structures=structures)
+        draws.attrs.update(chains=ensemble.chains, kind=ensemble.kind)
+        _write_series(file, data, result.bands)
+        findings = {_group_name(name): finding for name, finding in result.findings.items()}
+        for name, finding in (findings | _for_arviz(result)).items():
+            _write_finding(file.create_group(name), finding, data, scored)
     with path.open("wb") as stored:
-        stored.writelines([content.getbuffer(), checksum_line(content.getbuffer())])
+        stored.writelines([content.getbuffer(), _checksum(content.getbuffer())])
 
 
 def read_record(path: Path) -> dict[str, Any]:
@@ -58,18 +99,22 @@ def read_record(path: Path) -> dict[str, Any]:
 
 def read_result(path: Path) -> Result:
     with _opened(path) as file:
-        data = _read_data(file["data"])
-        analyses = json.loads(file.attrs["analyses"])
-        result = Result(
-            record=json.loads(file.attrs["record"]),
-            data=data,
-            ensemble=_read_draws(file["draws"]),
-            sampling=SamplingReport(**json.loads(file.attrs["sampling"])),
-            bands=_read_bounds(file["bounds"], data),
-            findings={name: read_finding(file[_group(name)]) for name in analyses},
-            folder=path.parent,
+        record, sampling, analyses = (
+            json.loads(file.attrs[name]) for name in ("record", "sampling", "analyses")
         )
-        return from_format_1(result) if file.attrs["equifinal_format"] == 1 else result
+        findings = {name: _read_finding(file[_group_name(name)]) for name in analyses}
+        # Format 1 kept the priors' bounds in the group where ArviZ looks for draws.
+        old = findings.get("prior_predictive") if file.attrs["equifinal_format"] == 1 else None
+        if old and "quantiles" in old.arrays:
+            findings["prior_predictive"] = attrs.evolve(old, arrays={})
+            findings["prior_bounds"] = Finding(arrays=old.arrays)
+        (data, bands), report = _read_series(file), SamplingReport(**sampling)
+        return Result(record, data, _read_draws(file), report, bands, findings, folder=path.parent)
+
+
+def _checksum(content: bytes | memoryview) -> bytes:
+    """The file's last line, which HDF5 ignores. A changed byte can crash HDF5, or hang it."""
+    return _MARK + hashlib.sha256(content).hexdigest().encode() + b"\n"
 
 
 @contextmanager
@@ -78,10 +123,11 @@ def _opened(path: Path) -> Iterator[Any]:
     if not path.is_file():
         raise InputError("there is no such result.", str(path))
     try:
-        content = path.read_bytes()
+        content, length = path.read_bytes(), len(_checksum(b""))
     except OSError as error:
         raise InputError(f"this result cannot be read: {error.strerror}.", str(path)) from error
-    if has_checksum(content) and not is_intact(content):
+    has_checksum = content[-length:].startswith(_MARK)
+    if has_checksum and content[-length:] != _checksum(memoryview(content)[:-length]):
         raise InputError(_CHANGED, str(path))
     try:
         with h5netcdf.File(io.BytesIO(content), "r", decode_vlen_strings=True) as file:
@@ -89,7 +135,7 @@ def _opened(path: Path) -> Iterator[Any]:
                 problem = f"this result has format {found}, and this release reads up to {FORMAT}."
                 raise InputError(f"{problem} Upgrade Equifinal to open it.", str(path))
             # Only format 1 had none. A program that edits the file cuts the checksum off.
-            if found != 1 and not has_checksum(content):
+            if found != 1 and not has_checksum:
                 raise InputError(_CHANGED, str(path))
             yield file
     except InputError:
@@ -99,149 +145,208 @@ def _opened(path: Path) -> Iterator[Any]:
         raise InputError(problem, str(path)) from error
 
 
-def _write_draws(group: Any, ensemble: Ensemble) -> None:
-    group.attrs["chains"], group.attrs["kind"] = ensemble.chains, ensemble.kind
-    put(group, "run_id", ("draw",), ensemble.run_ids)
-    put(group, "structure", ("draw",), ensemble.structures.astype(np.int16))
-    put_named(group, "parameters", ("parameter", "draw"), ensemble.parameters)
-    put_named(group, "scores", ("score", "draw"), ensemble.scores)
-    if ensemble.margins.size:
-        put(group, "margins", ("draw", "criterion"), ensemble.margins)
-    put(group, "log_ratio", ("draw",), ensemble.log_ratio)
-    put(group, "log_likelihood", ("draw",), ensemble.log_likelihood)
-    put(group, "weight", ("draw",), ensemble.weights)
+def _write_group(file: Any, name: str, source: Any, row: str = "row", **given: Any) -> Any:
+    """The fields of `source`, or those `given` in their place. `row` renames that dimension."""
+    group = file.create_group(name)
+    for field, layout in _LAYOUT[name].items():
+        variable, *dimensions = (row if word == "row" else word for word in layout.split())
+        values = given[field] if field in given else getattr(source, field)
+        if isinstance(values, Mapping):
+            if values and dimensions[0] not in group.variables:
+                _put(group, dimensions[0], dimensions[:1], np.array(list(values), dtype=object))
+            values = np.array(list(values.values()))
+        if values is not None and np.size(values):
+            _put(group, variable, dimensions, np.asarray(values))
+    return group
 
 
-def _read_draws(group: Any) -> Ensemble:
-    ids = get(group["run_id"])
-    ensemble = Ensemble(
-        run_ids=ids,
-        structures=get(group["structure"]).astype(np.int64),
-        parameters=get_named(group, "parameters"),
-        scores=get_named(group, "scores"),
-        margins=get(group["margins"]) if "margins" in group.variables else np.empty((len(ids), 0)),
-        log_ratio=get(group["log_ratio"]),
-        log_likelihood=get(group["log_likelihood"]),
-        chains=int(group.attrs["chains"]),
-        kind=group.attrs.get("kind", "sample"),
-    )
-    # Another processor's `exp` would change their last digit.
-    object.__setattr__(ensemble, "weights", get(group["weight"]))
+def _read_group(file: Any, name: str) -> dict[str, Any]:
+    group, fields = file[name], dict[str, Any]()
+    for field, layout in _LAYOUT[name].items():
+        variable, *dimensions = layout.split()
+        named = _NAMED.intersection(dimensions)
+        if variable not in group.variables:
+            fields[field] = {} if named else None
+        elif named:
+            fields[field] = dict(zip(_get(group[named.pop()]), _get(group[variable]), strict=True))
+        else:
+            fields[field] = _get(group[variable])[()]
+    return fields
+
+
+def _read_draws(file: Any) -> Ensemble:
+    fields, about = _read_group(file, "draws"), file["draws"].attrs
+    weights = fields.pop("weights")
+    fields["structures"] = fields["structures"].astype(np.int64)
+    if fields["margins"] is None:
+        fields["margins"] = np.empty((len(weights), 0))
+    ensemble = Ensemble(**fields, chains=int(about["chains"]), kind=about.get("kind", "sample"))
+    object.__setattr__(ensemble, "weights", weights)  # Another processor's `exp` would alter them.
     return ensemble
 
 
-def _write_data(group: Any, data: Dataset) -> None:
-    every, row = list(data.cells.values()), time_dimension("time", data.instants, "row")
-    group.attrs["warmup"], group.attrs["timed"] = data.warmup, int(data.timed)
-    aggregates = {name: attrs.asdict(each) for name, each in data.aggregates.items()}
-    group.attrs["aggregates"] = json.dumps(aggregates)
-    put(group, "start", (), np.asarray(data.start))
-    by_row = {
-        "clock": data.times if is_dated(data.times) else None,
-        "utc_offset": data.utc_offsets,
-        "held_out": data.held_out,
-        "period": data.periods,
+def _write_series(file: Any, data: Dataset, bands: Bounds) -> None:
+    """The groups `data` and `bounds`, in which the cells lie output after output."""
+    every, times = list(data.cells.values()), data.instants
+    rows = np.concatenate([cells.rows for cells in every])
+
+    def write(name: str, source: Any, row_times: NDArray[Any], **given: Any) -> Any:
+        row = _time_dimension("time", row_times, "row")
+        group = _write_group(file, name, source, row, **given)
+        _put_time(group, "time", row, row_times)
+        _put_time(group, "cell_time", "cell", times[rows])
+        return group
+
+    fields = {
+        "times": data.times if is_dated(data.times) else None,
+        "counts": {output: len(cells.rows) for output, cells in data.cells.items()},
+        "values": np.concatenate([cells.values for cells in every]),
+        "columns": {x: np.concatenate([c.columns[x] for c in every]) for x in every[0].columns},
     }
-    for name, values in by_row.items():
-        if values is not None:
-            put(group, name, (row,), values)
-    put_named(group, "inputs", ("input", row), data.inputs)
-    put_named(group, "labels", ("label", row), data.labels)
-    put_named(
-        group, "cell_counts", ("output",), {x: np.array(len(c.rows)) for x, c in data.cells.items()}
-    )
-    put(group, "cell_row", ("cell",), _cell_rows(data))
-    put(group, "observed", ("cell",), np.concatenate([cells.values for cells in every]))
-    columns = {x: np.concatenate([cells.columns[x] for cells in every]) for x in every[0].columns}
-    put_named(group, "columns", ("column", "cell"), columns)
-    put_time(group, "time", row, data.instants)
-    put_time(group, "cell_time", "cell", data.instants[_cell_rows(data)])
-
-
-def _cell_rows(data: Dataset) -> NDArray[Any]:
-    return np.concatenate([cells.rows for cells in data.cells.values()])
-
-
-def _read_data(group: Any) -> Dataset:
-    rows, values, columns = (
-        get(group["cell_row"]),
-        get(group["observed"]),
-        get_named(group, "columns"),
-    )
-    parts = _parts(get_named(group, "cell_counts"))
-    aggregates = json.loads(group.attrs.get("aggregates", "{}"))
-    return Dataset(
-        times=get(group["clock" if "clock" in group else "time"]),
-        inputs=get_named(group, "inputs"),
-        labels=get_named(group, "labels"),
-        cells={
-            output: Cells(rows[part], values[part], {name: x[part] for name, x in columns.items()})
-            for output, part in parts.items()
-        },
-        warmup=int(group.attrs["warmup"]),
-        held_out=get(group["held_out"]),
-        start=get(group["start"])[()],
-        timed=bool(group.attrs["timed"]),
-        periods=get(group["period"]) if "period" in group else None,
-        utc_offsets=get(group["utc_offset"]) if "utc_offset" in group else None,
-        aggregates={name: Aggregate(**each) for name, each in aggregates.items()},
-    )
-
-
-def _parts(counts: Mapping[str, Any]) -> dict[str, slice]:
-    edges = itertools.pairwise(itertools.accumulate(counts.values(), initial=0))
-    return dict(zip(counts, itertools.starmap(slice, edges), strict=True))
-
-
-def _write_bounds(group: Any, result: Result) -> None:
-    bands, data = result.bands, result.data
-    row = time_dimension("time", times := data.instants[data.warmup :], "row")
-    put(group, "probability", ("probability",), bands.probabilities)
-    put_named(group, "quantiles", ("output", row, "probability"), bands.quantiles)
-    put_named(group, "noise_free", ("noisy_output", row, "probability"), bands.noise_free)
-    put(group, "errors", ("output", row, "probability"), np.stack(list(bands.errors.values())))
-    put(group, "crps", ("cell",), np.concatenate(list(bands.crps.values())))
+    aggregates = json.dumps({name: attrs.asdict(each) for name, each in data.aggregates.items()})
+    group = write("data", data, times, rows=rows, **fields)
+    group.attrs.update(warmup=data.warmup, timed=int(data.timed), aggregates=aggregates)
+    crps, limits = np.concatenate(list(bands.crps.values())), None
     if bands.recordable:
         unlimited = {x: np.full((2, len(c)), [[-np.inf], [np.inf]]) for x, c in bands.crps.items()}
-        limits = np.hstack(list((unlimited | dict(bands.recordable)).values()))
-        put(group, "recordable", ("side", "cell"), limits)
-    put_time(group, "time", row, times)
-    put_time(group, "cell_time", "cell", data.instants[_cell_rows(data)])
+        limits = np.hstack([*{**unlimited, **bands.recordable}.values()])
+    write("bounds", bands, times[data.warmup :], crps=crps, recordable=limits)
 
 
-def _read_bounds(group: Any, data: Dataset) -> Bounds:
-    quantiles, noise_free, errors = (
-        get_named(group, x) for x in ("quantiles", "noise_free", "errors")
-    )
-    crps, parts = get(group["crps"]), _parts({x: len(c.rows) for x, c in data.cells.items()})
-    by_output = {output: crps[part] for output, part in parts.items()}
-    limits = get(group["recordable"]) if "recordable" in group.variables else np.empty((2, 0))
-    recordable = {
-        x: limits[:, part] for x, part in parts.items() if np.isfinite(limits[:, part]).any()
+def _read_series(file: Any) -> tuple[Dataset, Bounds]:
+    data, bands, about = _read_group(file, "data"), _read_group(file, "bounds"), file["data"].attrs
+    counts, rows, values, columns = (data.pop(x) for x in ("counts", "rows", "values", "columns"))
+    ends = np.cumsum([*counts.values()])
+    parts = {x: slice(end - counts[x], end) for x, end in zip(counts, ends, strict=True)}
+    data["cells"] = {
+        output: Cells(rows[part], values[part], {name: x[part] for name, x in columns.items()})
+        for output, part in parts.items()
     }
-    return Bounds(get(group["probability"]), quantiles, noise_free, errors, by_output, recordable)
+    aggregates = json.loads(about.get("aggregates", "{}"))
+    data["aggregates"] = {name: Aggregate(**each) for name, each in aggregates.items()}
+    if data["times"] is None:
+        data["times"] = _get(file["data/time"])
+    bands["crps"] = {output: bands["crps"][part] for output, part in parts.items()}
+    limits = {} if (x := bands["recordable"]) is None else {k: x[:, parts[k]] for k in parts}
+    bands["recordable"] = {output: x for output, x in limits.items() if np.isfinite(x).any()}
+    return Dataset(**data, warmup=int(about["warmup"]), timed=bool(about["timed"])), Bounds(**bands)
 
 
-def _for_arviz(result: Result) -> Iterator[tuple[str, Finding]]:
+def _for_arviz(result: Result) -> dict[str, Finding]:
     """The groups that ArviZ looks for. They repeat what stands above, and are never read back."""
-
-    def variable(name: str) -> str:
-        return name + "_" * (name in ("chain", "draw"))
-
-    data, chains = result.data, result.ensemble.chains
+    data, chains, groups = result.data, result.ensemble.chains, {}
+    renamed = {"chain": "chain_", "draw": "draw_"}
     if chains:
-        posterior = {
-            variable(name): (("chain", "draw"), values.reshape(chains, -1))
+        groups["posterior"] = {
+            renamed.get(name, name): (("chain", "draw"), values.reshape(chains, -1))
             for name, values in result.ensemble.parameters.items()
         }
-        yield "posterior", Finding(arrays=posterior)
     if chains or any(score["formal"] for score in result.record["scores"].values()):
-        observed = {
-            variable(x): ((f"{x}_dim_0",), data.cells[x].values[result.judged_cells(x)])
+        groups["observed_data"] = {
+            renamed.get(x, x): ((f"{x}_dim_0",), data.cells[x].values[result.judged_cells(x)])
             for x in data.observed_outputs
         }
-        yield "observed_data", Finding(arrays=observed)
+    return {name: Finding(arrays=arrays) for name, arrays in groups.items()}
 
 
-def _group(name: str) -> str:
-    return escaped(name) + "_" * (name in _OUR_NAMES)
+def _write_finding(group: Any, finding: Finding, data: Dataset, scored: Mapping[str, Ints]) -> None:
+    """With coordinates for the dimensions that `Finding` defines."""
+    axes = {name: dimensions for name, (dimensions, _) in finding.arrays.items()}
+    sizes = {x: n for its, v in finding.arrays.values() for x, n in zip(its, v.shape, strict=True)}
+    renamed, coordinates = {}, {}
+    for dimension, name, otherwise, rows in _along_rows(finding, data, scored):
+        if sizes.get(dimension) == len(rows):
+            while name in sizes or name in axes:
+                name += "_"
+            renamed[dimension] = _time_dimension(name, data.instants[rows], otherwise)
+            coordinates[name] = renamed[dimension], data.instants[rows]
+    for name, (dimensions, values) in finding.arrays.items():
+        _put(group, _escaped(name), [_escaped(renamed.get(x, x)) for x in dimensions], values)
+    for name, (dimension, times) in coordinates.items():
+        _put_time(group, _escaped(name), _escaped(dimension), times)
+    for name in (x for x in ("chain", "draw") if x in sizes and x not in axes):
+        _put(group, name, [name], np.arange(sizes[name]))
+    about = {"summary": finding.summary, "text": finding.text, "arrays": [*axes]}
+    group.attrs["finding"] = json.dumps(about | {"dimensions": axes})
+
+
+def _along_rows(finding: Finding, data: Dataset, scored: Mapping[str, Ints]) -> Iterator[Any]:
+    """Each dimension that may stand for rows of the data: its name, that of its times, its name in
+    the file if the times cannot be a dimension, and the rows."""
+    axes, rows = finding.arrays.get("row", ((), np.empty(0)))
+    if not (len(axes) == 1 and rows.dtype.kind == "i" and np.isin(rows, range(len(data))).all()):
+        axes, rows = ("row",), np.arange(data.warmup, len(data))
+    yield axes[0], "time", axes[0], rows
+    alike = len({rows.tobytes() for rows in scored.values()}) == 1
+    for output, rows in scored.items():
+        time, owner = ("time", next(iter(scored))) if alike else (f"{output}_time", output)
+        yield f"{output}_dim_0", time, f"{owner}_dim_0", rows
+
+
+def _read_finding(group: Any) -> Finding:
+    about, arrays = json.loads(group.attrs["finding"]), {}
+    for name in about["arrays"]:
+        variable = group[_escaped(name)]
+        # Format 1 renamed no dimension, and so listed none.
+        dimensions = about.get("dimensions", {}).get(name, map(unquote, variable.dimensions))
+        arrays[name] = tuple(dimensions), _get(variable)
+    return Finding(about["summary"], about["text"], arrays)
+
+
+def _group_name(analysis: str) -> str:
+    return _escaped(analysis) + "_" * (analysis in _RESERVED)
+
+
+def _escaped(name: str) -> str:
+    """To netCDF, a slash starts another group."""
+    return name.replace("%", "%25").replace("/", "%2F")
+
+
+def _put(group: Any, name: str, dimensions: list[str], values: NDArray[Any], **about: str) -> None:
+    """`_get` gives the values back exactly, in their own type."""
+    for dimension, size in zip(dimensions, values.shape, strict=True):
+        if dimension not in group.dimensions:
+            group.dimensions[dimension] = size
+    if values.dtype.kind in "OU":
+        values = values.astype(h5py.string_dtype())
+    elif values.dtype.kind == "M":
+        unit = _coarsest_unit(values)
+        about = {"dtype": str(values.dtype), "units": _UNITS[unit] + _EPOCH, "calendar": _CALENDAR}
+        values = values.astype(f"datetime64[{unit}]").view(np.int64)
+    elif values.dtype.kind == "b":
+        values, about = values.view(np.int8), {"dtype": "bool"}
+    variable = group.create_variable(name, tuple(dimensions), values.dtype, values)
+    # As characters, since `ncdump -t` takes no units from an attribute of the type string.
+    variable.attrs.update({key: np.bytes_(text.encode()) for key, text in about.items()})
+
+
+def _get(variable: Any) -> NDArray[Any]:
+    values, about = np.asarray(variable[...]), dict(variable.attrs)
+    for code, unit in _UNITS.items():
+        if about.get("units") == unit + _EPOCH:
+            values = values.view(f"datetime64[{code}]")
+    return values.astype(about.get("dtype", values.dtype), copy=False)
+
+
+def _time_dimension(name: str, times: NDArray[Any], otherwise: str) -> str:
+    """CF lets times be a dimension only if they rise strictly."""
+    return name if (times[1:] > times[:-1]).all() else otherwise
+
+
+def _put_time(group: Any, name: str, dimension: str, times: NDArray[Any]) -> None:
+    """Make these the coordinate of the variables that lie along this dimension so far."""
+    for variable in group.variables.values() if name != dimension else ():
+        if dimension in variable.dimensions:
+            variable.attrs["coordinates"] = np.bytes_(name.encode())
+    about = {}
+    if times.dtype.kind == "M" and _coarsest_unit(times) not in ("D", "s"):
+        # `ncdump -t` knows no unit below the second. Counting from the first day keeps the digits.
+        day = times.min().astype("datetime64[D]")
+        times = (times - day) / np.timedelta64(1, "s")
+        about = {"units": f"seconds since {day}", "calendar": _CALENDAR}
+    _put(group, name, [dimension], times, **about)
+
+
+def _coarsest_unit(dates: NDArray[Any]) -> str:
+    known = dates[~np.isnat(dates)]
+    return next(unit for unit in _UNITS if (known.astype(f"datetime64[{unit}]") == known).all())

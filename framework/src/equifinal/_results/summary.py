@@ -1,107 +1,189 @@
 """A result in a few figures: the content of `summary.json`."""
 
-from __future__ import annotations
-
 import math
-from typing import TYPE_CHECKING, Any
+import sys
+from collections.abc import Iterator, Mapping
+from typing import Any
 
 import attrs
 import numpy as np
+import orjson
 
 from .._arrays import Floats, Ints
-from .._contracts.measure import merit
-from .bounds import STANDARD_PROBABILITIES, quantile_name
-from .cautions import cautions
-from .plain_values import as_json
+from .._errors import survived
+from .._registry import registry
+from .contents import STANDARD_PROBABILITIES, Contents, quantile_name
+from .ensemble import effective_size, normalised
 from .quantiles import weighted_quantiles
-from .skill import skill
 
-if TYPE_CHECKING:
-    from .result import Result
-
-LEAST_EFFECTIVE_SIZE = 20
-EXIT_STATUS = {"done": 0, "rejected": 3, "not converged": 4}
+_LEAST_SIZE = 20
 
 
-def summarise(result: Result) -> dict[str, Any]:
+def summarise(result: Contents) -> dict[str, Any]:
     ensemble, sampling = result.ensemble, result.sampling
-    size = sampling.size_of(ensemble)
-    problems = list(sampling.problems)
-    if not ensemble.has_weight.any():
-        status, size = "rejected", 0.0
-    else:
-        if not size >= LEAST_EFFECTIVE_SIZE * (1 - 1e-9):
-            problems.append(
-                f"The effective size is {size:.1f}, and bounds need {LEAST_EFFECTIVE_SIZE}. "
-                "Make more runs, narrow the priors, or relax the criteria."
-            )
-        if all(np.isnan(quantiles).all() for quantiles in result.bands.quantiles.values()):
-            problems.append("No row has bounds, since too many of the runs have no value there.")
-        status = "not converged" if problems else "done"
-    draws, weights = ensemble.members
+    rejected = not ensemble.has_weight.any()
+    has_bounds = ensemble.shows_uncertainty and not rejected
+    size = 0.0 if rejected else sampling.size_of(ensemble)
+    problems = [*sampling.problems, *(_problems(result, size) if has_bounds else ())]
+    evidence, by_structure = _evidence(result)
     summary = {
-        "status": status,
+        "status": "rejected" if rejected else "not converged" if problems else "done",
         "problems": problems,
-        "cautions": [] if status == "rejected" else list(cautions(result)),
+        "cautions": list(_cautions(result)) if has_bounds else [],
+        "kind": ensemble.kind,
         "runs": sampling.runs,
         "draws": len(ensemble),
         "failed": sum(sampling.failures.values()),
         "failures": dict(sampling.failures),
-        "behavioural": int(ensemble.behavioural.sum()),
-        "zero_weight": int(ensemble.behavioural.sum() - ensemble.has_weight.sum()),
-        "effective_size": size,
-        "probability_sample": result.record["target"]["ratio"] != "none",
-        **skill(result, held_out=False),
-        **({"validation": skill(result, held_out=True)} if result.data.held_out.any() else {}),
-        "parameters": _parameters(result, draws, weights),
-        **({"structures": _structures(result)} if "structures" in result.record["study"] else {}),
-        **({"last_rows": last} if status != "rejected" and (last := _last_rows(result)) else {}),
-        "best": _best(result),
-        "diagnostics": sampling.diagnostics,
-        "analyses": {name: x.summary for name, x in result.findings.items() if x.summary},
+        "behavioural": ensemble.behavioural.sum(),
+        "zero_weight": ensemble.behavioural.sum() - ensemble.has_weight.sum(),
+        "effective_size": size if ensemble.kind == "sample" else None,
+        "probability_sample": result.is_probability_sample,
+        **evidence,
+        **_skill(result, held_out=False),
+        **({"validation": _skill(result, held_out=True)} if result.data.held_out.any() else {}),
+        "parameters": _parameters(result, *ensemble.members),
     }
+    if "structures" in result.record["study"]:
+        summary["structures"] = dict(_structures(result, by_structure))
+    if has_bounds and (last_rows := _last_rows(result)):
+        summary["last_rows"] = last_rows
+    summary["best"] = None if ensemble.failed.all() else _best(result)
+    summary["diagnostics"] = sampling.diagnostics
+    summary["analyses"] = {name: x.summary for name, x in result.findings.items() if x.summary}
     return as_json(summary)
 
 
-def _parameters(result: Result, draws: Ints, weights: Floats) -> dict[str, dict[str, float]]:
+def as_json(value: Any) -> Any:
+    """NumPy's numbers and arrays become Python's, NaN and infinity become None, and an integer
+    beyond 64 bits, which many readers refuse, becomes a float."""
+    match value.tolist() if hasattr(value, "tolist") else value:
+        case Mapping() as named:
+            return {str(as_json(name)): as_json(each) for name, each in named.items()}
+        case list() | tuple() as items:
+            return [as_json(each) for each in items]
+        case float() as number:
+            return number if math.isfinite(number) else None
+        case int() as whole if whole.bit_length() > 63:
+            return float(whole) if abs(whole) <= sys.float_info.max else None
+        case str() as text:
+            return text.encode(errors="replace").decode()
+        case other:
+            return orjson.loads(orjson.dumps(other))
+
+
+def _problems(result: Contents, size: float) -> Iterator[str]:
+    if result.ensemble.kind == "sample" and not size >= _LEAST_SIZE * (1 - 1e-9):
+        yield (
+            f"The effective size is {size:.1f}, and bounds need {_LEAST_SIZE}. "
+            "Make more runs, narrow the priors, or relax the criteria."
+        )
+    if all(np.isnan(quantiles).all() for quantiles in result.bands.quantiles.values()):
+        yield "No row has bounds, since too many of the runs have no value there."
+
+
+def _cautions(result: Contents) -> Iterator[str]:
+    for listing in registry().listings("caution"):
+        with survived(f'the caution "{listing.name}"'):
+            yield from listing.load()(result)
+
+
+@np.errstate(all="ignore")
+def _skill(result: Contents, held_out: bool) -> dict[str, dict[str, float]]:
+    """There is none if one observation has no bounds: the rest would flatter the model."""
+    figures: dict[str, Any] = {x: {} for x in ("coverage", "below", "above", "width", "crps")}
+    for output in result.data.observed_outputs:
+        low, observed, high = result.against_bounds(output, held_out)
+        below, above = observed < low, observed > high
+        crps = result.bands.crps[output][result.judged_cells(output, held_out)]
+        terms = ~below & ~above, below, above, high - low, crps
+        known = len(low) and not np.isnan(low).any()
+        for by_output, values in zip(figures.values(), terms, strict=True):
+            by_output[output] = values.mean() if known else math.nan
+    return figures
+
+
+def _evidence(result: Contents) -> tuple[dict[str, float], dict[str, dict[str, float]]]:
+    """The study's and each structure's, where they are known. An unknown error is NaN."""
+    structures = result.record["study"].get("structures", [{"probability": 1.0}])
+    priors = np.log([structure["probability"] for structure in structures])
+    names, keys = result.structure_names, ("log_evidence", "log_evidence_error")
+    known = {**dict(_mean_weights(result, priors)), **result.sampling.evidence}
+    by_structure = {name: dict(zip(keys, known[name], strict=True)) for name in known}
+    if known.keys() != set(names):
+        return {}, by_structure
+    logs, errors = np.array([known[name] for name in names], dtype=float).T
+    shares = normalised(priors + logs)
+    error = math.hypot(*(shares * errors)[shares > 0]) if shares.any() else math.nan
+    return dict(zip(keys, [np.logaddexp.reduce(priors + logs), error], strict=True)), by_structure
+
+
+def _mean_weights(result: Contents, priors: Floats) -> Iterator[tuple[str, Any]]:
+    """The mean weight is the evidence if the ratio is normalised and the likelihood a density.
+
+    Its error is that of independent draws. Steered ones are none, and a few tell no variance.
+    """
+    ensemble, record = result.ensemble, result.record
+    formal = {record["scores"][name]["formal"] for name in record["study"]["likelihood"]}
+    if ensemble.kind == "sample" and record["target"]["ratio"] == "normalised" and formal == {True}:
+        for number, name in enumerate(result.structure_names):
+            logs = ensemble.log_weights[ensemble.structures == number]
+            size = effective_size(normalised(logs))
+            known = size >= _LEAST_SIZE and not record["target"]["targeted"]
+            error = math.sqrt(max(1 / size - 1 / len(logs), 0)) if known else math.nan
+            mean = np.logaddexp.reduce(logs) - math.log(len(ensemble))
+            yield name, (mean - priors[number], error)
+
+
+def _structures(result: Contents, evidence: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
+    ensemble, (draws, weights) = result.ensemble, result.ensemble.members
+    for number, structure in enumerate(result.record["study"]["structures"]):
+        own, members = ensemble.structures == number, ensemble.structures[draws] == number
+        its = result.described(own.argmax())["parameters"]
+        parameters = _parameters(result, draws[members], weights[members])
+        figures = {
+            "probability": structure["probability"],
+            "share": weights[members].sum() if ensemble.shows_uncertainty else None,
+            "draws": own.sum(),
+            "behavioural": ensemble.behavioural[own].sum(),
+            **evidence.get(structure["name"], {}),
+            "parameters": {name: parameters[name] for name in its},
+        }
+        yield structure["name"], figures
+
+
+def _parameters(result: Contents, draws: Ints, weights: Floats) -> dict[str, dict[str, float]]:
     """Each is summarised over the structures that have it."""
     diagnostics, figures = result.sampling.parameter_diagnostics, {}
     for name, values in result.ensemble.parameters.items():
-        has = ~np.isnan(values[draws])
+        has = ~np.isnan(values[draws]) & result.ensemble.shows_uncertainty
         figures[name] = {**_moments(values[draws][has], weights[has]), **diagnostics.get(name, {})}
     return figures
 
 
-def _structures(result: Result) -> dict[str, Any]:
-    ensemble, (draws, weights), figures = result.ensemble, result.ensemble.members, {}
-    for number, structure in enumerate(result.record["study"]["structures"]):
-        own, members = ensemble.structures == number, ensemble.structures[draws] == number
-        parameters = _parameters(result, draws[members], weights[members])
-        figures[structure["name"]] = {
-            "probability": structure["probability"],
-            "share": weights[members].sum(),
-            "draws": own.sum(),
-            "behavioural": ensemble.behavioural[own].sum(),
-            "parameters": {
-                name: each
-                for name, each in parameters.items()
-                if not np.isnan(ensemble.parameters[name][own.argmax()])
-            },
-        }
-    return figures
+def _moments(values: Floats, weights: Floats) -> dict[str, float]:
+    names = ["mean", "sd", *map(quantile_name, STANDARD_PROBABILITIES)]
+    if not len(values):
+        return dict.fromkeys(names, math.nan)
+    # A power of 2 changes no digit, and keeps the squares of huge or tiny values in range.
+    scale = np.ldexp(0.5, np.frexp(np.abs(values).max())[1])
+    mean = np.average(values / scale, weights=weights)
+    sd = math.sqrt(np.average((values / scale - mean) ** 2, weights=weights))
+    quantiles = weighted_quantiles(values, weights, STANDARD_PROBABILITIES)
+    return dict(zip(names, [mean * scale, sd * scale, *quantiles], strict=True))
 
 
-def _last_rows(result: Result) -> list[dict[str, Any]]:
+def _last_rows(result: Contents) -> list[dict[str, Any]]:
     """The bounds of unobserved outputs at the end of each experiment or period, where a total or
     a peak stands. Without experiments, those of the outputs that never change."""
     data, bands, last = result.data, result.bands, dict[str, int]()
-    groups = list(data.labels.values())
+    groups, observed = list(data.labels.values()), set(data.observed_outputs)
     if data.periods is not None:
         groups.append(np.strings.add("period ", data.periods.astype(str)))
     outputs = [
         output
         for output, quantiles in bands.quantiles.items()
-        if output not in data.observed_outputs and (groups or not np.ptp(quantiles, 0).any())
+        if output not in observed and (groups or not np.ptp(quantiles, 0).any())
     ]
     without_noise = attrs.evolve(bands, quantiles={**bands.quantiles, **bands.noise_free})
     times = data.times[data.warmup :]
@@ -117,25 +199,6 @@ def _last_rows(result: Result) -> list[dict[str, Any]]:
     ]
 
 
-def _moments(values: Floats, weights: Floats) -> dict[str, float]:
-    names = ["mean", "sd", *map(quantile_name, STANDARD_PROBABILITIES)]
-    if not len(values):
-        return dict.fromkeys(names, math.nan)
-    # A power of 2 changes no digit, and keeps the squares of huge or tiny values in range.
-    scale = np.ldexp(0.5, np.frexp(np.abs(values).max())[1])
-    mean = np.average(values / scale, weights=weights)
-    sd = math.sqrt(np.average((values / scale - mean) ** 2, weights=weights))
-    quantiles = weighted_quantiles(values, weights, STANDARD_PROBABILITIES)
-    return dict(zip(names, [mean * scale, sd * scale, *quantiles], strict=True))
-
-
-def _best(result: Result) -> dict[str, Any] | None:
-    """The likeliest behavioural draw, or else the likeliest at all; the first score breaks ties."""
-    ensemble = result.ensemble
-    draws = np.flatnonzero(ensemble.behavioural if ensemble.behavioural.any() else ~ensemble.failed)
-    if not len(draws):
-        return None
-    draws = draws[ensemble.log_likelihood[draws] == ensemble.log_likelihood[draws].max()]
-    name = result.leading_score
-    merits = merit(ensemble.scores[name][draws], result.direction(name))
-    return result.described(draws[merits.argmax()])
+def _best(result: Contents) -> dict[str, Any]:
+    draw = result.ensemble.best(result.leading_score, result.direction(result.leading_score))
+    return result.described(draw) | {"log_likelihood": result.ensemble.log_likelihood[draw]}

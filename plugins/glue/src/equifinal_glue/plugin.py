@@ -69,5 +69,14 @@ def equifinal_analyses() -> dict[str, str]:
 
 
 @equifinal.hookimpl
+def equifinal_cautions() -> dict[str, str]:
+    return {
+        "lopsided_bands": "equifinal_glue.analyses.cautions:lopsided_bands",
+        "impossible_bands": "equifinal_glue.analyses.cautions:impossible_bands",
+        "default_priors": "equifinal_glue.analyses.cautions:default_priors",
+    }
+
+
+@equifinal.hookimpl
 def equifinal_examples() -> dict[str, str]:
     return {"three-ways": "equifinal_glue.three_ways:write_example"}

@@ -1,0 +1,159 @@
+"""A result as text for the terminal."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import numpy as np
+
+from .._text_table import text_table
+from .contents import STANDARD_PROBABILITIES, Contents
+
+_MOST_FAILURES, _MOST_SENTENCES, _MOST_LAST_ROWS = 5, 12, 24
+_POOR_COVERAGE = 0.5
+_CAVEATS = {
+    "sample": "These runs are no probability sample: the bounds describe them, not the priors.",
+    "ensemble": "This ensemble is an approximation: its members count equally, and its spread "
+    "need not be the posterior's.",
+    "optima": "These are optima, not a sample: they have no bounds and claim no uncertainty.",
+    "design": "This is a design, not a sample: it has no bounds and claims no uncertainty.",
+}
+
+
+def as_text(result: Contents, summary: dict[str, Any]) -> str:
+    rejected = summary["status"] == "rejected"
+    calibration = [
+        _counts(result, summary),
+        _rejection(result) if rejected else _parameters(summary),
+        _structures(summary),
+        _sampler_text(summary),
+    ]
+    paragraphs = [
+        *([_prediction(result)] if result.is_prediction else calibration),
+        [] if rejected else _fit(result, summary),
+        _abridged(summary["cautions"], "summary.json"),
+        _last_rows(summary.get("last_rows", [])),
+        *([finding.text] for finding in result.findings.values()),
+        [f"Not converged. {problem}" for problem in summary["problems"]],
+        result.sampling.notes,
+    ]
+    return "\n\n".join(filter(None, map("\n".join, paragraphs)))
+
+
+def _abridged(sentences: Iterable[str], file: str) -> list[str]:
+    """A map has thousands of outputs, and a sentence for each."""
+    every = list(sentences)
+    rest = len(every) - _MOST_SENTENCES
+    return every[:_MOST_SENTENCES] + [f"For {rest:,} more, see {file}."] * (rest > 0)
+
+
+def _counts(result: Contents, summary: dict[str, Any]) -> Iterator[str]:
+    draws, kept, size = summary["draws"], summary["behavioural"], summary["effective_size"]
+    if result.ensemble.chains:
+        found = f"{draws:,} draws from {summary['runs']:,} runs"
+    else:
+        unit = "runs" if draws == summary["runs"] else f"draws (from {summary['runs']:,} runs)"
+        # Of a sampler that seeks out good runs, the share would pass for that of the prior.
+        share = f" ({100 * kept / draws:.3g}%)" * (not result.record["target"]["targeted"])
+        found = f"{kept:,} of {draws:,} {unit} are behavioural{share}"
+    has_size = size and summary["probability_sample"]
+    yield f"{found}, with an effective size of {size:,.0f}." if has_size else f"{found}."
+    if summary["zero_weight"]:
+        yield f"{summary['zero_weight']:,} of those have a likelihood of zero, and so no weight."
+    if summary["failed"]:
+        yield f"{summary['failed']:,} of the runs failed:"
+        shown = dict(list(summary["failures"].items())[:_MOST_FAILURES])
+        yield from (f"  {count:,}: {reason}" for reason, count in shown.items())
+        if rest := summary["failed"] - sum(shown.values()):
+            yield f"  {rest:,}: other reasons, which summary.json lists"
+
+
+def _rejection(result: Contents) -> Iterator[str]:
+    yield "Every run was rejected or has no weight, so there are no bounds."
+    for name in () if result.ensemble.failed.all() else result.ensemble.scores:
+        yield f"  The best {name} of any run is {result.best_score(name):.4g}."
+
+
+def _parameters(summary: dict[str, Any]) -> Iterator[str]:
+    best = summary["best"]["parameters"]
+    rows = {x: {**figures, "best run": best.get(x)} for x, figures in summary["parameters"].items()}
+    heads = {key: key for figures in summary["parameters"].values() for key in figures}
+    yield from _table("parameter", rows, heads | {"best run": "best run"})
+
+
+def _structures(summary: dict[str, Any]) -> Iterator[str]:
+    heads = {"draws": "draws", "behavioural": "behavioural", "probability": "prior"}
+    heads |= {"share": "share of the weight", "log_evidence": "log evidence"}
+    yield from _table("structure", summary.get("structures", {}), heads)
+    if (evidence := summary.get("log_evidence")) is not None:
+        error = summary["log_evidence_error"]
+        known = "" if error is None else f", with a standard error of {error:.2g}"
+        yield f"The log evidence is {evidence:.2f}{known}."
+
+
+def _last_rows(every: list[dict[str, Any]]) -> Iterator[str]:
+    shown = every[:_MOST_LAST_ROWS]
+    rows = {" in ".join(filter(None, [x["output"], x["experiment"]])): x for x in shown}
+    yield from _table("at the last row", rows, {key: key for key in ("q05", "q50", "q95")})
+    if len(every) > len(shown):
+        yield f"summary.json has all {len(every):,}."
+
+
+def _table(title: str, rows: dict[str, Any], heads: dict[str, str]) -> Iterator[str]:
+    """Of each row's figures, those that `heads` names. A column with none is left out."""
+    if keys := [key for key in heads if any(x.get(key) is not None for x in rows.values())]:
+        cells = [[name, *map(figures.get, keys)] for name, figures in rows.items()]
+        yield text_table([title, *(heads[key] for key in keys)], cells)
+
+
+def _sampler_text(summary: dict[str, Any]) -> Iterator[str]:
+    said = summary["diagnostics"]
+    for name, each in said.items() if len(summary.get("structures", ())) > 1 else [("", said)]:
+        if "text" in each:
+            yield f"{name}: " * bool(name) + str(each["text"])
+
+
+def _fit(result: Contents, summary: dict[str, Any]) -> Iterator[str]:
+    if not result.is_prediction:
+        scores, draw = result.ensemble.scores, summary["best"]["draw"]
+        yield f"The best run has {', '.join(f'{x} = {scores[x][draw]:.4g}' for x in scores)}."
+    for held_out, skill in (False, summary), (True, summary.get("validation")):
+        yield from _abridged(_coverage(result, skill, held_out) if skill else (), "summary.json")
+    if not summary["probability_sample"]:
+        yield _CAVEATS[summary["kind"]]
+
+
+def _coverage(result: Contents, skill: dict[str, Any], held_out: bool) -> Iterator[str]:
+    for output in (x for x, share in skill["coverage"].items() if share is not None):
+        share, below, above = (skill[key][output] for key in ("coverage", "below", "above"))
+        sizes = skill["width"][output], skill["crps"][output]
+        width, crps = ("not finite" if size is None else f"{size:.3g}" for size in sizes)
+        noise = ", noise included," if output in result.bands.noise_free else ""
+        count = f"{result.judged_cells(output, held_out).sum():,}" + " held-out" * held_out
+        poor = "\nThat is far from 90%, so the model or its likelihood is wrong."
+        yield (
+            f"The 5-95% bounds{noise} hold {share:.1%} of the {count} observations of {output} "
+            f"(mean width {width}, CRPS {crps}). {below:.1%} lie below them, and {above:.1%} above."
+            f"{poor if noise and share < _POOR_COVERAGE else ''}"
+        )
+
+
+def _prediction(result: Contents) -> Iterator[str]:
+    data, outputs = result.data, list(result.data.cells)
+    rows, runs = len(data) - data.warmup, len(result.ensemble.members[0])
+    named = ", ".join(outputs) if len(outputs) <= _MOST_SENTENCES else f"{len(outputs):,} outputs"
+    if not result.ensemble.shows_uncertainty:
+        yield f"The best run's {named} on {rows:,} rows."
+        return
+    yield f"Bounds of {named} on {rows:,} rows, from the {runs:,} runs that have weight."
+    mean = "Averaged over the rows, the median of {} and its 5-95% bounds are {}."
+    means = (mean.format(x, mean_bounds(result, x)) for x in outputs if not data.labels)
+    yield from _abridged(means, "bounds.csv")
+
+
+@np.errstate(all="ignore")
+def mean_bounds(result: Contents, output: str) -> str:
+    """The median and the 5-95% bounds, each averaged over the rows that have them."""
+    bounds = np.array([result.bands.at(output, p) for p in STANDARD_PROBABILITIES])
+    known = bounds[:, ~np.isnan(bounds).any(axis=0)]
+    low, middle, high = (known / known.shape[1]).sum(axis=1)
+    return f"{middle:.4g} [{low:.4g}, {high:.4g}]" if known.size else "unknown"
