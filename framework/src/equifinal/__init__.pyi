@@ -86,8 +86,6 @@ from ._results.quantiles import weighted_quantiles as weighted_quantiles
 from ._results.result import Result as Result
 from ._settings import parse_setting as parse_setting
 from ._settings import typed_value as typed_value
-from ._statistics.informal import log_inverse_error as log_inverse_error
-from ._statistics.informal import log_skill as log_skill
 from ._statistics.mixtures import Mixture as Mixture
 from ._statistics.weights import pareto_tail as pareto_tail
 from ._statistics.weights import shares_and_log_total as shares_and_log_total

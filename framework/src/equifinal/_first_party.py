@@ -17,6 +17,7 @@ FIRST_PARTY: dict[str, dict[str, str]] = {
         "criterion": "threshold best-fraction best-count limits pareto",
         "model": "input-error inadequacy",
         "example": "three-ways",
+        "name": "log_skill log_inverse_error",
     },
     "hydro": {
         "model": "hymod gr4j",
@@ -47,6 +48,7 @@ NEEDS = {
     "fit": "tables",
     "hydro": "equations glue kernels",
     "layers": "kernels",
+    "mcmc": "glue",
     "ode": "equations tables",
     "ols": "kernels",
     "revise": "tables",

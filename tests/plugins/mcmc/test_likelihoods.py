@@ -95,6 +95,42 @@ def test_no_prediction_or_setting_gives_nan(measure):
     assert (measure.bind(cells([1] * 6))(simulated, *own) < np.inf).all()
 
 
+WITH_RESIDUALS = {name: each for name, each in LAWS.items() if "relative" not in each[1]}
+
+
+@pytest.mark.parametrize("limits", [{}, {"censored_below": 2, "censored_above": 7}], ids=len)
+@pytest.mark.parametrize(("kind", "options", "law"), WITH_RESIDUALS.values(), ids=WITH_RESIDUALS)
+def test_residuals_are_signed_roots_of_the_deviance(kind, options, law, limits):
+    measure, frozen = kind(**options, **limits), law(SIMULATED, OWN[:, None])
+    saturated = log_density(law(VALUES, OWN[:, None]), VALUES)
+    signs, deviance = np.sign(SIMULATED - VALUES), 2 * (saturated - log_density(frozen, VALUES))
+    if limits:
+        signs[:, [0, 2]], deviance[:, [0, 2]] = 1, -2 * frozen.logcdf(2)[:, [0, 2]]
+        signs[:, [3, 5]], deviance[:, [3, 5]] = -1, -2 * frozen.logsf(7 - 1e-11)[:, [3, 5]]
+    residuals = measure.residuals(cells())(SIMULATED, *[OWN] * len(measure.parameters))
+    np.testing.assert_allclose(residuals, signs * np.sqrt(deviance), atol=1e-6)
+
+
+@pytest.mark.parametrize("measure", [Poisson(), NegativeBinomial(3)])
+def test_residuals_of_counts_at_and_below_zero(measure):
+    residuals = measure.residuals(cells([0, 0, 2, 2]))(np.array([[0.0, -1, 0, 2]]))
+    assert residuals.tolist() == [[0, -np.inf, -np.inf, 0]]
+
+
+def test_ar1_residuals_are_the_errors_whitened_by_their_cholesky_factor():
+    times = np.array([0, 1, 2, 4, 5, 9.0])
+    covariance = np.outer(ERRORS, ERRORS) * 0.7 ** np.abs(np.subtract.outer(times, times))
+    expected = np.linalg.solve(np.linalg.cholesky(covariance), (SIMULATED - VALUES).T).T
+    measure = AutoRegressive(rho=0.7, sigma_column="e", step=1)
+    np.testing.assert_allclose(measure.residuals(cells(times=times))(SIMULATED), expected)
+
+
+@pytest.mark.parametrize("kind", [Gaussian, StudentT, Laplace, AutoRegressive])
+def test_a_scale_that_follows_the_simulation_has_no_residuals(kind):
+    with pytest.raises(InputError, match="`relative` scale have no residuals"):
+        kind(sigma=1, relative=0.1).residuals(cells())
+
+
 def test_a_negative_mean_count_is_impossible_but_a_solvers_zero_is_zero():
     scores = Poisson().bind(cells([0]))(np.array([[-0.1], [-1e-12], [0.0]]))
     assert scores.tolist() == [-np.inf, 0, 0]

@@ -14,6 +14,9 @@ from .goodness_of_fit import NashSutcliffe as NashSutcliffe
 from .goodness_of_fit import PercentBias as PercentBias
 from .goodness_of_fit import RootMeanSquareError as RootMeanSquareError
 from .grid import Grid as Grid
+from .informal import finite_scorer as finite_scorer
+from .informal import log_inverse_error as log_inverse_error
+from .informal import log_skill as log_skill
 from .limits import LimitsOfAcceptability as LimitsOfAcceptability
 from .limits import WithinLimits as WithinLimits
 from .pareto import Pareto as Pareto
@@ -26,3 +29,6 @@ from .samplers import LatinHypercube as LatinHypercube
 from .samplers import MonteCarlo as MonteCarlo
 from .samplers import Sobol as Sobol
 from .screened import Screened as Screened
+from .sums import run_major as run_major
+from .sums import run_totals as run_totals
+from .sums import squared_errors as squared_errors

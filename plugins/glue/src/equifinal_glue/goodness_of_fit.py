@@ -1,12 +1,14 @@
 """Informal measures of fit: efficiencies, which are 1 for a perfect run, and errors."""
 
+from functools import partial
+
 import attrs
 import numpy as np
 
-from equifinal import Direction, Floats, InputError, Observations, Scorer, option
+from equifinal import Floats, InputError, Observations, Scorer, option
 
-from .informal import LARGEST_SCORE, Error, Skill, check_mean, scorer, spread_of, values_of
-from .sums import by_blocks, minus, products, squares, total
+from .informal import LARGEST_SCORE, Error, Skill, check_mean, finite_scorer, spread_of, values_of
+from .sums import by_blocks, minus, run_totals, squared_errors, squares, total
 
 
 @attrs.frozen
@@ -16,11 +18,7 @@ class NashSutcliffe(Skill):
     def bind(self, observed: Observations) -> Scorer:
         values = values_of(observed)
         spread = spread_of(values, "NSE")
-
-        def nse(simulated: Floats, scratch: Floats) -> Floats:
-            return 1 - squares(minus(simulated, values, scratch)) / spread
-
-        return scorer(nse, worst=-LARGEST_SCORE)
+        return finite_scorer(lambda simulated: 1 - squared_errors(simulated, values) / spread)
 
 
 @attrs.frozen
@@ -53,7 +51,7 @@ class LogNashSutcliffe(Skill):
             np.log(np.add(simulated, epsilon, out=scratch), out=scratch)
             return 1 - squares(minus(scratch, logs, scratch)) / spread
 
-        return scorer(log_nse, worst=-LARGEST_SCORE)
+        return finite_scorer(partial(by_blocks, log_nse))
 
 
 @attrs.frozen
@@ -75,7 +73,7 @@ class KlingGupta(Skill):
         def moments(simulated: Floats, scratch: Floats) -> Floats:
             mean = total(simulated) / len(values)
             centred = np.subtract(simulated, mean, out=scratch)
-            return np.array([mean, squares(centred), products(centred, anomalies)])
+            return np.array([mean, squares(centred), np.einsum("tr,t->r", centred, anomalies)])
 
         # Summed as a run's are, so that a perfect run scores exactly 1.
         perfect = by_blocks(moments, values[None])
@@ -87,7 +85,7 @@ class KlingGupta(Skill):
             variability = self._variability(alpha, beta)
             return 1 - np.sqrt((r - 1) ** 2 + (variability - 1) ** 2 + (beta - 1) ** 2)
 
-        return scorer(kge, worst=-LARGEST_SCORE)
+        return finite_scorer(partial(by_blocks, kge))
 
 
 @attrs.frozen
@@ -104,11 +102,9 @@ class RootMeanSquareError(Error):
 
     def bind(self, observed: Observations) -> Scorer:
         values = values_of(observed)
-
-        def rmse(simulated: Floats, scratch: Floats) -> Floats:
-            return np.sqrt(squares(minus(simulated, values, scratch)) / len(values))
-
-        return scorer(rmse, worst=LARGEST_SCORE)
+        return finite_scorer(
+            lambda x: np.sqrt(squared_errors(x, values) / len(values)), LARGEST_SCORE
+        )
 
 
 @attrs.frozen
@@ -121,27 +117,21 @@ class MeanAbsoluteError(Error):
         def mae(simulated: Floats, scratch: Floats) -> Floats:
             return total(np.abs(minus(simulated, values, scratch), out=scratch)) / len(values)
 
-        return scorer(mae, worst=LARGEST_SCORE)
+        return finite_scorer(partial(by_blocks, mae), LARGEST_SCORE)
 
 
 @attrs.frozen
 class PercentBias(Error):
     """Shortfall as a percentage of the observed total: positive if too low (Gupta et al., 1999)."""
 
-    @property
-    def direction(self) -> Direction:
-        return 0.0
+    direction = 0.0
 
     def bind(self, observed: Observations) -> Scorer:
         values = values_of(observed)
         check_mean(observed, "percent bias")
         # Summed as a run's is, so that a perfect run scores exactly 0.
-        volume = by_blocks(lambda block, _: total(block), values[None])
-
-        def bias(simulated: Floats, scratch: Floats) -> Floats:
-            return 100 * (volume - total(simulated)) / np.abs(volume)
-
-        return scorer(bias, worst=LARGEST_SCORE)
+        volume = run_totals(values[None])
+        return finite_scorer(lambda x: 100 * (volume - run_totals(x)) / abs(volume), LARGEST_SCORE)
 
 
 @attrs.frozen
@@ -153,8 +143,4 @@ class InverseVariance(Skill):
 
     def bind(self, observed: Observations) -> Scorer:
         values = values_of(observed)
-
-        def inverse_variance(simulated: Floats, scratch: Floats) -> Floats:
-            return len(values) / squares(minus(simulated, values, scratch))
-
-        return scorer(inverse_variance, worst=0.0)
+        return finite_scorer(lambda simulated: len(values) / squared_errors(simulated, values), 0.0)

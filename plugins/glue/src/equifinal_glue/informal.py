@@ -2,25 +2,26 @@
 
 import math
 from collections.abc import Callable
+from typing import ClassVar
 
 import attrs
 import numpy as np
 
-from equifinal import (
-    Direction,
-    Floats,
-    InputError,
-    Measure,
-    Observations,
-    Scorer,
-    log_inverse_error,
-    log_skill,
-    option,
-)
-
-from .sums import by_blocks
+from equifinal import Direction, Floats, InputError, Measure, Observations, Scorer, option
 
 LARGEST_SCORE = 1e300
+
+
+@np.errstate(divide="ignore")
+def log_skill(scores: Floats) -> Floats:
+    """The log-likelihood of a score that is better when higher, and worthless at or below 0."""
+    return np.log(np.minimum(np.fmax(scores, 0), LARGEST_SCORE))
+
+
+def log_inverse_error(scores: Floats) -> Floats:
+    """The log-likelihood of a score that is best at 0. A floor keeps a perfect run's finite."""
+    size = np.maximum(np.abs(scores), 1e-150)
+    return np.where(size < LARGEST_SCORE, -np.log(size), -np.inf)
 
 
 @attrs.frozen
@@ -34,9 +35,7 @@ class Informal(Measure):
 class Skill(Informal):
     """A score that is better when higher, and weighs max(score, 0)^shape."""
 
-    @property
-    def direction(self) -> Direction:
-        return "higher"
+    direction: ClassVar[Direction] = "higher"
 
     def log_likelihood(self, scores: Floats) -> Floats:
         return self.shape * log_skill(scores)
@@ -46,23 +45,18 @@ class Skill(Informal):
 class Error(Informal):
     """A score that is best at zero, and weighs |score|^-shape, with a floor for perfect runs."""
 
-    @property
-    def direction(self) -> Direction:
-        return "lower"
+    direction: ClassVar[Direction] = "lower"
 
     def log_likelihood(self, scores: Floats) -> Floats:
         return self.shape * log_inverse_error(scores)
 
 
-def scorer(formula: Callable[[Floats, Floats], Floats], *, worst: float) -> Scorer:
-    """Score with `formula(simulated, scratch)`, whose arrays are `(observations, runs)`.
-
-    Scores stay finite. Where the arithmetic overflows or is undefined, a run scores `worst`.
-    """
+def finite_scorer(formula: Callable[[Floats], Floats], worst: float = -LARGEST_SCORE) -> Scorer:
+    """Scores that stay finite. Where `formula` is undefined, a run scores `worst`."""
 
     @np.errstate(all="ignore")
     def score(simulated: Floats) -> Floats:
-        scores = by_blocks(formula, simulated)
+        scores = formula(simulated)
         return np.where(np.isnan(scores), worst, scores).clip(-LARGEST_SCORE, LARGEST_SCORE)
 
     return score

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import partial
 from typing import Literal
 
 import attrs
@@ -18,15 +19,14 @@ from equifinal import (
     option,
 )
 
-from .informal import LARGEST_SCORE, Skill, refuse_logarithms, scorer, values_of
-from .sums import minus, total
+from .informal import Skill, finite_scorer, refuse_logarithms, values_of
+from .sums import by_blocks, minus, run_major, total
 
 # In floating point, 1.1 - 1 is a shade over 0.1, and an error that equals its limit is within it.
 _ROUNDING = 1 + 1e-9
 _LEAST_ROOM = 1e-150
 
 _LARGEST_SHARE = 4.0
-_CACHED_ROWS = 512
 
 
 @attrs.frozen(eq=False)
@@ -170,7 +170,7 @@ class LimitsOfAcceptability(Skill):
                 return 1 - widening
             return np.where(widening <= 1, self._mean_weight(sizes), 1 - widening)
 
-        return scorer(score, worst=-LARGEST_SCORE)
+        return finite_scorer(partial(by_blocks, score))
 
     def _mean_weight(self, sizes: Floats) -> Floats:
         if self.weights == "flat":
@@ -184,9 +184,7 @@ def _ranked(sizes: Floats, rank: int) -> Floats:
     """Each run's deviation of this rank, from 1 for the smallest."""
     if rank == len(sizes):
         return sizes.max(axis=0)
-    # Turned whole, a long record would miss the cache at every cell.
-    stretches = np.array_split(sizes.T, len(sizes) // _CACHED_ROWS + 1, axis=1)
-    by_run = np.concatenate(stretches, axis=1, out=np.empty(sizes.shape[::-1]))
+    by_run = run_major(sizes.T)
     by_run.partition(rank - 1, axis=1)
     return by_run[:, rank - 1]
 

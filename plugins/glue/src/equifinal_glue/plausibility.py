@@ -3,15 +3,16 @@
 import math
 from abc import abstractmethod
 from collections.abc import Callable
-from typing import Literal
+from functools import partial
+from typing import ClassVar, Literal
 
 import attrs
 import numpy as np
 
 from equifinal import Direction, Floats, InputError, Ints, Measure, Observations, Scorer, option
 
-from .informal import LARGEST_SCORE, scorer
-from .sums import total
+from .informal import finite_scorer
+from .sums import by_blocks, total
 
 _Judged = Callable[[Floats, Floats], Floats]
 _STRETCH = 256
@@ -21,13 +22,8 @@ _STRETCH = 256
 class _Check(Measure):
     """The score is the room that a run has to spare, and is below 0 if it fails the check."""
 
-    @property
-    def direction(self) -> Direction:
-        return "higher"
-
-    @property
-    def needs_observations(self) -> bool:
-        return False
+    direction: ClassVar[Direction] = "higher"
+    needs_observations = False
 
     def criterion(self, score: str) -> dict[str, str]:
         return {"use": "glue/limits", "measures": score}
@@ -62,7 +58,7 @@ class _Between(_Check):
             values = judged(simulated, scratch)
             return np.minimum(values.min(axis=0) - self.min, self.max - values.max(axis=0))
 
-        return scorer(room, worst=-LARGEST_SCORE)
+        return finite_scorer(partial(by_blocks, room))
 
 
 @attrs.frozen
@@ -119,18 +115,18 @@ class Monotone(_Check):
     def bind(self, observed: Observations) -> Scorer:
         before, after = _steps(observed)
         steps = np.split(np.arange(len(after)), np.flatnonzero(before[1:] != after[:-1]) + 1)
-        courses = [(_as_slice(before[x]), _as_slice(after[x])) for x in steps]
+        series = [(_as_slice(before[x]), _as_slice(after[x])) for x in steps]
         sign = 1 if self.trend == "rising" else -1
 
         def room(simulated: Floats, scratch: Floats) -> Floats:
             rising = np.multiply(simulated, sign, out=scratch)
-            leads = [_least_lead(rising[earlier], rising[later]) for earlier, later in courses]
-            return self.tolerance + np.min(leads, axis=0)
+            rises = [_least_rise(rising[earlier], rising[later]) for earlier, later in series]
+            return self.tolerance + np.min(rises, axis=0)
 
-        return scorer(room, worst=-LARGEST_SCORE)
+        return finite_scorer(partial(by_blocks, room))
 
 
-def _least_lead(earlier: Floats, later: Floats) -> Floats:
+def _least_rise(earlier: Floats, later: Floats) -> Floats:
     """Each run's least excess of a later value over the highest of those before it.
 
     NumPy accumulates one run at a time, so rows are taken in stretches that stay in the cache.

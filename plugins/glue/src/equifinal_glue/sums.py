@@ -1,7 +1,7 @@
 """Sums over the observations, one a run, that are quick and do not depend on the batch.
 
 A block is `(observations, runs)`, with the runs adjacent in memory. NumPy then adds up each run in
-the order of its observations, so the rounding is the same in any company, and it frees the GIL.
+the order of its observations, so the rounding is the same in any batch, and it frees the GIL.
 """
 
 import threading
@@ -15,8 +15,26 @@ _LANES = 8
 _BLOCK_CELLS = 2**19
 # Copying a few runs out of a long record costs more than the cache gains, but bounds the scratch.
 _MOST_CELLS_IN_PLACE = 2**24
+_CACHED_CELLS = 512
 
 _this_thread = threading.local()
+
+
+def run_totals(simulated: Floats) -> Floats:
+    """The sum of each row of `(runs, observations)`."""
+    return by_blocks(lambda block, _: total(block), simulated)
+
+
+def squared_errors(simulated: Floats, observed: Floats) -> Floats:
+    """The sum of squared errors of each row of `(runs, observations)`."""
+    return by_blocks(lambda block, scratch: squares(minus(block, observed, scratch)), simulated)
+
+
+def run_major(simulated: Floats) -> Floats:
+    """A copy of `(runs, observations)` with each run's values adjacent, as sorting wants them."""
+    # Transposed whole, a long record would miss the cache at every cell.
+    stretches = np.array_split(simulated, simulated.shape[1] // _CACHED_CELLS + 1, axis=1)
+    return np.concatenate(stretches, axis=1, out=np.empty(simulated.shape))
 
 
 def by_blocks(statistic: Callable[[Floats, Floats], Floats], simulated: Floats) -> Floats:
@@ -60,10 +78,6 @@ def total(block: Floats) -> Floats:
 
 def squares(block: Floats) -> Floats:
     return np.einsum("tr,tr->r", block, block)
-
-
-def products(block: Floats, series: Floats) -> Floats:
-    return np.einsum("tr,t->r", block, series)
 
 
 def minus(block: Floats, series: Floats, out: Floats) -> Floats:

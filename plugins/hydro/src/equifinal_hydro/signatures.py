@@ -7,22 +7,10 @@ from collections.abc import Callable, Sequence
 import attrs
 import numpy as np
 
-from equifinal import (
-    Direction,
-    Example,
-    Floats,
-    InputError,
-    Measure,
-    Observations,
-    Scorer,
-    log_inverse_error,
-    log_skill,
-    option,
-)
+from equifinal import Direction, Example, Floats, InputError, Measure, Observations, Scorer, option
+from equifinal_glue import finite_scorer, log_inverse_error, log_skill, run_major, run_totals
 
-_WORST = 1e300
 _SHORTEST_STRETCH = 10
-_CACHED_ROWS = 512
 
 
 @attrs.frozen
@@ -66,35 +54,24 @@ class _Signature(Measure):
         if observed.logarithms:
             raise InputError("a signature of logarithms would depend on the unit of the flow.")
         signature = np.errstate(all="ignore")(self.signature(observed))
-        target = math.nan if self.range else float(signature(observed.values[None])[0])
-        if not self.range and not 0 < abs(target) < math.inf:
+        if self.range:
+            low, high = self.range
+
+            def room(flow: Floats) -> Floats:
+                values = signature(flow)
+                return np.minimum(values - low, high - values) / ((high - low) / 2)
+
+            return finite_scorer(room)
+        target = float(signature(observed.values[None])[0])
+        if not 0 < abs(target) < math.inf:
             raise InputError(
                 f"this signature of the observations is {target:g}, so an error cannot be a share "
                 'of it. Give the "range" that it must lie in.'
             )
-
-        @np.errstate(all="ignore")
-        def score(simulated: Floats) -> Floats:
-            values = signature(simulated)
-            if self.range:
-                low, high = self.range
-                scores = np.minimum(values - low, high - values) / ((high - low) / 2)
-            else:
-                scores = 100 * (target - values) / abs(target)
-            return np.where(np.isnan(scores), -_WORST, scores).clip(-_WORST, _WORST)
-
-        return score
+        return finite_scorer(lambda flow: 100 * (target - signature(flow)) / abs(target))
 
     def log_likelihood(self, scores: Floats) -> Floats:
         return self.shape * (log_skill if self.range else log_inverse_error)(scores)
-
-
-def _by_run(flow: Floats) -> Floats:
-    """A copy with each run's cells adjacent, so that its sums round alike in any batch."""
-    copy = np.empty(flow.shape)
-    for first in range(0, flow.shape[1], _CACHED_ROWS):  # Whole, each run would miss the cache.
-        copy[:, first : first + _CACHED_ROWS] = flow[:, first : first + _CACHED_ROWS]
-    return copy
 
 
 @attrs.frozen
@@ -112,7 +89,7 @@ class RunoffRatio(_Signature):
         rain = cells.columns[self.rain][known].sum()
         if not rain > 0:
             raise InputError(f'a runoff ratio needs some "{self.rain}" on the scored rows.')
-        return lambda flow: _by_run(flow if known.all() else flow[:, known]).sum(axis=1) / rain
+        return lambda flow: run_totals(flow if known.all() else flow[:, known]) / rain
 
 
 @attrs.frozen
@@ -170,7 +147,7 @@ class FlowDurationSlope(_Signature):
         below, above = np.floor(places).astype(int), np.ceil(places).astype(int)
 
         def slope(flow: Floats) -> Floats:
-            curve = _by_run(flow)
+            curve = run_major(flow)
             curve.sort(axis=1)
             high, low = (curve[:, below] + (places - below) * (curve[:, above] - curve[:, below])).T
             return (np.log(high) - np.log(low)) / (often - seldom)
@@ -188,8 +165,8 @@ class PeakFlow(_Signature):
         count = max(round(self.share * len(cells.rows)), 1)
 
         def peaks(flow: Floats) -> Floats:
-            curve = _by_run(flow)
+            curve = run_major(flow)
             curve.partition(-count, axis=1)
-            return _by_run(curve[:, -count:]).mean(axis=1)
+            return run_totals(curve[:, -count:]) / count
 
         return peaks

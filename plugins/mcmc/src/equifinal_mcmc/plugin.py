@@ -2,6 +2,8 @@
 
 import equifinal
 
+EQUIFINAL_REQUIRES = ("glue",)
+
 
 @equifinal.hookimpl
 def equifinal_samplers() -> dict[str, str]:

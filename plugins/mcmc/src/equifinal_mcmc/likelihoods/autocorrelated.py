@@ -1,4 +1,4 @@
-"""The likelihood of errors that persist from one observation to the next."""
+"""The likelihood of first-order autoregressive errors."""
 
 from collections.abc import Callable
 
@@ -7,16 +7,23 @@ import numpy as np
 
 from equifinal import Floats, InputError, Ints, Observations, option
 
-from .base import Likelihood, Quantity, or_impossible, refuse
-from .shapes import Bell, Scaled
-from .spread import RELATIVE, SIGMA, SIGMA_COLUMN, check_column, spread, spread_quantities
+from .base import (
+    LOG_ROOT_TWO_PI,
+    RELATIVE,
+    SIGMA,
+    SIGMA_COLUMN,
+    Quantity,
+    Scaled,
+    or_impossible,
+    refuse,
+)
 
 
 @attrs.frozen
-class AutoRegressive(Likelihood):
+class AutoRegressive(Scaled):
     """Normal errors whose correlation is rho^(steps apart) (Sorooshian and Dracup, 1980).
 
-    The spread is that of the errors themselves, not of their innovations, and it is divided out
+    The scale is that of the errors themselves, not of their innovations, and it is divided out
     before they are correlated (Evin et al., 2013). A series ends where the time falls back.
     """
 
@@ -34,40 +41,54 @@ class AutoRegressive(Likelihood):
     @property
     def quantities(self) -> dict[str, Quantity]:
         rho = Quantity(self.rho, "correlation of errors one step apart", -1.0, 1.0)
-        return spread_quantities(self.sigma, self.relative, self.sigma_column) | {"rho": rho}
+        return super().quantities | {"rho": rho}
 
     @property
     def columns(self) -> list[str]:
         return list(filter(None, [self.sigma_column, self.series]))
 
-    def pointwise(self, observed: Observations) -> Callable[..., Floats]:
-        """Each cell's term is conditional on the observation before it."""
-        check_column(observed, self.sigma_column, self.sigma is None and self.relative is None)
+    def _innovations(self, observed: Observations) -> Callable[..., tuple[Floats, Floats]]:
+        """Each error less its prediction from the one before, standardised, and the sd of that."""
+        self.check_column(observed)
         links = _Links(observed, self.series, self.step)
         links.check(observed)
 
         @np.errstate(all="ignore")
+        def innovations(simulated: Floats, *own: Floats) -> tuple[Floats, Floats]:
+            settings = self.settings(own, observed)
+            sd, (lagged, fresh) = self.scale(simulated, settings), links.shares(settings["rho"])
+            z = (simulated - observed.values) / sd
+            return (z - lagged * z[:, links.previous]) / fresh, sd * fresh
+
+        return innovations
+
+    def pointwise(self, observed: Observations) -> Callable[..., Floats]:
+        """Each cell's term is conditional on the observation before it."""
+        innovations = self._innovations(observed)
+
+        @np.errstate(all="ignore")
         def terms(simulated: Floats, *own: Floats) -> Floats:
-            settings = self.settings(own)
-            sd = spread(simulated, settings, observed.columns, self.sigma_column)
-            z = (observed.values - simulated) / sd
-            carried, fresh = links.shares(settings["rho"])
-            given_the_last = Scaled(Bell(), carried * z[:, links.previous], fresh)
-            return or_impossible(given_the_last.log_density(z) - np.log(sd))
+            z, sd = innovations(simulated, *own)
+            return or_impossible(-0.5 * z * z - np.log(sd) - LOG_ROOT_TWO_PI)
 
         return terms
+
+    def residuals(self, observed: Observations) -> Callable[..., Floats]:
+        super().residuals(observed)
+        innovations = self._innovations(observed)
+        return lambda simulated, *own: innovations(simulated, *own)[0]
 
     def noise(self, cells: Observations) -> Callable[..., Floats]:
         links = _Links(cells, self.series, self.step)
 
         @np.errstate(all="ignore")
         def draw(simulated: Floats, rng: np.random.Generator, *own: Floats) -> Floats:
-            settings = self.settings(own)
-            carried, fresh = links.shares(settings["rho"])
+            settings = self.settings(own, cells)
+            lagged, fresh = links.shares(settings["rho"])
             z = fresh * rng.standard_normal(simulated.shape[::-1]).T
             for cell in links.order:
-                z[:, cell] += carried[:, cell] * z[:, links.previous[cell]]
-            return simulated + z * spread(simulated, settings, cells.columns, self.sigma_column)
+                z[:, cell] += lagged[:, cell] * z[:, links.previous[cell]]
+            return simulated + z * self.scale(simulated, settings)
 
         return draw
 
@@ -109,5 +130,5 @@ class _Links:
         """Each cell's correlation with the one before, and the sd of what is new in it."""
         # The cosine is (-1)^steps for whole steps, and joins those values smoothly.
         sign = np.where(rho < 0, np.cos(np.pi * np.nan_to_num(self._steps, posinf=0)), 1)
-        carried = np.where(self._steps < np.inf, sign * np.abs(rho) ** self._steps, 0)
-        return carried.T[self._kind].T, np.sqrt(1 - carried**2).T[self._kind].T
+        lagged = np.where(self._steps < np.inf, sign * np.abs(rho) ** self._steps, 0)
+        return lagged.T[self._kind].T, np.sqrt(1 - lagged**2).T[self._kind].T

@@ -7,7 +7,7 @@ import scipy
 from equifinal import Bools, Floats, Observations, option
 
 from .base import Quantity, Settings, refuse
-from .independent import Distribution, Independent
+from .independent import Independent
 
 # A solver leaves an emptied compartment a hair either side of zero, and both sides mean zero.
 _ROUNDING = 1e-6
@@ -31,10 +31,20 @@ class Counts(Independent):
 class Poisson(Counts):
     """Independent counts whose variance equals their mean (Poisson, 1837)."""
 
-    def distribution(
-        self, simulated: Floats, settings: Settings, columns: dict[str, Floats]
-    ) -> Distribution:
-        return _PoissonLaw(_mean_count(simulated))
+    def log_density(self, y: Floats, simulated: Floats, settings: Settings) -> Floats:
+        mean = _mean_count(simulated)
+        return _times_log(y, mean) - mean - scipy.special.gammaln(y + 1)
+
+    def log_tail(self, y: Floats, simulated: Floats, settings: Settings, side: int) -> Floats:
+        if side < 0:
+            return np.log(scipy.special.gammaincc(np.floor(y) + 1, _mean_count(simulated)))
+        return np.log(scipy.special.gammainc(np.ceil(y), _mean_count(simulated)))
+
+    def deviance(self, y: Floats, simulated: Floats, settings: Settings) -> Floats:
+        return 2 * scipy.special.kl_div(y, _mean_count(simulated))
+
+    def draw(self, simulated: Floats, settings: Settings, rng: np.random.Generator) -> Floats:
+        return _poisson(_mean_count(simulated), rng)
 
 
 @attrs.frozen
@@ -49,10 +59,26 @@ class NegativeBinomial(Counts):
     def quantities(self) -> dict[str, Quantity]:
         return {"dispersion": Quantity(self.dispersion, "k in variance = mean + mean^2 / k")}
 
-    def distribution(
-        self, simulated: Floats, settings: Settings, columns: dict[str, Floats]
-    ) -> Distribution:
-        return _GammaPoissonLaw(_mean_count(simulated), settings["dispersion"])
+    def log_density(self, y: Floats, simulated: Floats, settings: Settings) -> Floats:
+        mean, k = _mean_count(simulated), settings["dispersion"]
+        # As a beta function, the binomial coefficient keeps its digits when k is huge.
+        counts, places = np.unique(y, return_inverse=True)
+        ways = (-scipy.special.betaln(k, counts + 1) - np.log(k + counts))[..., places]
+        return _times_log(y, mean / (mean + k)) - k * np.log1p(mean / k) + ways
+
+    def log_tail(self, y: Floats, simulated: Floats, settings: Settings, side: int) -> Floats:
+        mean, k = _mean_count(simulated), settings["dispersion"]
+        if side < 0:
+            return np.log(scipy.special.betaincc(np.floor(y) + 1, k, mean / (mean + k)))
+        return np.log(scipy.special.betainc(np.ceil(y), k, mean / (mean + k)))
+
+    def deviance(self, y: Floats, simulated: Floats, settings: Settings) -> Floats:
+        mean, k = _mean_count(simulated), settings["dispersion"]
+        return 2 * (scipy.special.rel_entr(y, mean) + (y + k) * np.log1p((mean - y) / (y + k)))
+
+    def draw(self, simulated: Floats, settings: Settings, rng: np.random.Generator) -> Floats:
+        k = settings["dispersion"]
+        return _poisson(_mean_count(simulated) * (rng.standard_gamma(k, simulated.shape) / k), rng)
 
 
 def _mean_count(simulated: Floats) -> Floats:
@@ -65,45 +91,6 @@ def _times_log(counts: Floats, x: Floats) -> Floats:
     return counts * np.log(x + (counts == 0))
 
 
-@attrs.frozen(eq=False)
-class _PoissonLaw:
-    mean: Floats
-
-    def log_density(self, values: Floats) -> Floats:
-        return _times_log(values, self.mean) - self.mean - scipy.special.gammaln(values + 1)
-
-    def log_at_most(self, values: Floats) -> Floats:
-        return np.log(scipy.special.gammaincc(np.floor(values) + 1, self.mean))
-
-    def log_at_least(self, values: Floats) -> Floats:
-        return np.log(scipy.special.gammainc(np.ceil(values), self.mean))
-
-    def draw(self, rng: np.random.Generator) -> Floats:
-        drawn = rng.poisson(np.minimum(np.nan_to_num(self.mean), _LARGEST_MEAN))
-        return np.where(self.mean > _LARGEST_MEAN, self.mean, drawn)
-
-
-@attrs.frozen(eq=False)
-class _GammaPoissonLaw:
-    mean: Floats
-    k: Floats
-
-    @property
-    def _chance(self) -> Floats:
-        return self.mean / (self.mean + self.k)
-
-    def log_density(self, values: Floats) -> Floats:
-        # As a beta function, the binomial coefficient keeps its digits when k is huge.
-        counts, places = np.unique(values, return_inverse=True)
-        ways = (-scipy.special.betaln(self.k, counts + 1) - np.log(self.k + counts))[..., places]
-        return _times_log(values, self._chance) - self.k * np.log1p(self.mean / self.k) + ways
-
-    def log_at_most(self, values: Floats) -> Floats:
-        return np.log(scipy.special.betaincc(np.floor(values) + 1, self.k, self._chance))
-
-    def log_at_least(self, values: Floats) -> Floats:
-        return np.log(scipy.special.betainc(np.ceil(values), self.k, self._chance))
-
-    def draw(self, rng: np.random.Generator) -> Floats:
-        factor = rng.standard_gamma(self.k, self.mean.shape) / self.k
-        return _PoissonLaw(self.mean * factor).draw(rng)
+def _poisson(mean: Floats, rng: np.random.Generator) -> Floats:
+    drawn = rng.poisson(np.minimum(np.nan_to_num(mean), _LARGEST_MEAN))
+    return np.where(mean > _LARGEST_MEAN, mean, drawn)

@@ -2,7 +2,6 @@
 
 from abc import abstractmethod
 from collections.abc import Callable
-from typing import Protocol
 
 import attrs
 import numpy as np
@@ -12,20 +11,10 @@ from equifinal import Bools, Floats, Observations, option
 from .base import Likelihood, Settings, or_impossible, refuse
 
 
-class Distribution(Protocol):
-    """The law of an observation in each run and cell. Values have one entry a cell."""
-
-    def log_density(self, values: Floats) -> Floats: ...
-
-    def log_at_most(self, values: Floats) -> Floats: ...
-
-    def log_at_least(self, values: Floats) -> Floats: ...
-
-    def draw(self, rng: np.random.Generator) -> Floats: ...
-
-
 @attrs.frozen(kw_only=True)
 class Independent(Likelihood):
+    """A subclass gives the distribution of observations `y` around `(runs, cells)` simulations."""
+
     censored_below: float | str | None = option(
         None, "A limit, or a column of limits: a value at or under it means only 'no more'."
     )
@@ -38,50 +27,69 @@ class Independent(Likelihood):
         return [x for x in (self.censored_below, self.censored_above) if isinstance(x, str)]
 
     @abstractmethod
-    def distribution(
-        self, simulated: Floats, settings: Settings, columns: dict[str, Floats]
-    ) -> Distribution:
-        """The law around `simulated`. `columns` has an entry for each of its cells."""
-
-    @abstractmethod
     def check(self, observed: Observations, exact: Bools) -> None:
         """Refuse observations that no run could explain. Censored ones stand at their limits."""
 
+    @abstractmethod
+    def log_density(self, y: Floats, simulated: Floats, settings: Settings) -> Floats: ...
+
+    @abstractmethod
+    def log_tail(self, y: Floats, simulated: Floats, settings: Settings, side: int) -> Floats:
+        """The log-probability of at most `y` if `side` is -1, and of at least `y` if it is 1."""
+
+    @abstractmethod
+    def deviance(self, y: Floats, simulated: Floats, settings: Settings) -> Floats:
+        """Twice the fall in log-density from a simulation that equals `y`."""
+
+    @abstractmethod
+    def draw(self, simulated: Floats, settings: Settings, rng: np.random.Generator) -> Floats: ...
+
     def pointwise(self, observed: Observations) -> Callable[..., Floats]:
+        terms = self._by_cell(observed, self.log_density, self.log_tail)
+        return lambda simulated, *own: or_impossible(terms(simulated, *own))
+
+    def residuals(self, observed: Observations) -> Callable[..., Floats]:
+        """Deviance residuals (McCullagh and Nelder, 1989). A tail's best probability is 1."""
+
+        def measured(y: Floats, simulated: Floats, settings: Settings) -> Floats:
+            deviance = np.where(np.isnan(x := self.deviance(y, simulated, settings)), np.inf, x)
+            return np.copysign(np.sqrt(np.maximum(deviance, 0)), simulated - y)
+
+        def censored(y: Floats, simulated: Floats, settings: Settings, side: int) -> Floats:
+            return -side * np.sqrt(-2 * or_impossible(self.log_tail(y, simulated, settings, side)))
+
+        return self._by_cell(observed, measured, censored)
+
+    def _by_cell(
+        self, observed: Observations, measured: Callable[..., Floats], tail: Callable[..., Floats]
+    ) -> Callable[..., Floats]:
+        """Check the observations, and apply `tail` to the censored and `measured` to the rest."""
         floor, ceiling = self.recordable(observed)
         refuse(observed, floor >= ceiling, "`censored_below` must be under `censored_above`.")
-        values = np.clip(observed.values, floor, ceiling)
-        low, high = values == floor, values == ceiling
-        if (low | high).all() and len(np.unique(observed.values[observed.values != values])) > 2:
+        y = np.clip(observed.values, floor, ceiling)
+        low, high = y == floor, y == ceiling
+        if (low | high).all() and len(np.unique(observed.values[observed.values != y])) > 2:
             problem = "every observation is censored. Give the limit in the observations' unit."
-            refuse(observed, observed.values != values, problem)
-        self.check(attrs.evolve(observed, values=values), ~(low | high))
-        any_low, any_high = low.any(), high.any()
+            refuse(observed, observed.values != y, problem)
+        self.check(attrs.evolve(observed, values=y), ~(low | high))
+        tails = [(cells, side) for cells, side in ((low, -1), (high, 1)) if cells.any()]
 
         @np.errstate(all="ignore")
-        def terms(simulated: Floats, *own: Floats) -> Floats:
-            settings = self.settings(own)
+        def by_cell(simulated: Floats, *own: Floats) -> Floats:
+            each = measured(y, simulated, self.settings(own, observed))
+            for cells, side in tails:
+                settings = self.settings(own, observed, cells)
+                each[:, cells] = tail(y[cells], simulated[:, cells], settings, side)
+            return each
 
-            def law(cells: Bools | slice) -> Distribution:
-                columns = {name: observed.columns[name][cells] for name in self.columns}
-                return self.distribution(simulated[:, cells], settings, columns)
-
-            each = law(slice(None)).log_density(values)
-            if any_low:
-                each[:, low] = law(low).log_at_most(values[low])
-            if any_high:
-                each[:, high] = law(high).log_at_least(values[high])
-            return or_impossible(each)
-
-        return terms
+        return by_cell
 
     def noise(self, cells: Observations) -> Callable[..., Floats]:
         floor, ceiling = self.recordable(cells)
 
         @np.errstate(all="ignore")
         def draw(simulated: Floats, rng: np.random.Generator, *own: Floats) -> Floats:
-            law = self.distribution(simulated, self.settings(own), dict(cells.columns))
-            return np.clip(law.draw(rng), floor, ceiling)
+            return np.clip(self.draw(simulated, self.settings(own, cells), rng), floor, ceiling)
 
         return draw
 
