@@ -51,7 +51,6 @@ from ._errors import survived as survived
 from ._expressions import ARITHMETIC as ARITHMETIC
 from ._expressions import Expression as Expression
 from ._expressions import Interpreter as Interpreter
-from ._garbage import uncollected as uncollected
 from ._hooks import hookimpl as hookimpl
 from ._hooks import hookspec as hookspec
 from ._jobs.claiming import save_result as save_result
@@ -60,12 +59,6 @@ from ._jobs.revising import revise as revise
 from ._jobs.study import Study as Study
 from ._jobs.study_file import load_study as load_study
 from ._jobs.trust import untrusted_code as untrusted_code
-from ._labels import are_dates as are_dates
-from ._labels import level_name as level_name
-from ._labels import shortened as shortened
-from ._learners.limits import is_limit as is_limit
-from ._learners.seeding import seeded as seeded
-from ._learners.storage import Storable as Storable
 from ._option_types import shown as shown
 from ._options import Option as Option
 from ._options import option as option
@@ -85,7 +78,6 @@ from ._results.folder import open_result as open_result
 from ._results.quantiles import weighted_quantiles as weighted_quantiles
 from ._results.result import Result as Result
 from ._settings import parse_setting as parse_setting
-from ._settings import typed_value as typed_value
 from ._statistics.mixtures import Mixture as Mixture
 from ._statistics.weights import pareto_tail as pareto_tail
 from ._statistics.weights import shares_and_log_total as shares_and_log_total

@@ -9,7 +9,7 @@ FIRST_PARTY: dict[str, dict[str, str]] = {
     "distributions": {},
     "equations": {"model": "equations"},
     "external": {"model": "external", "example": "external"},
-    "fit": {"command": "fit"},
+    "fit": {"command": "fit", "name": "Storable seeded level_name are_dates typed_value"},
     "glue": {
         "sampler": "monte-carlo latin-hypercube sobol design grid adaptive screened",
         "measure": "nse log-nse kge kge-2012 rmse mae bias inverse-variance "
@@ -32,25 +32,25 @@ FIRST_PARTY: dict[str, dict[str, str]] = {
     },
     "ode": {"model": "ode", "example": "spring sir"},
     "ols": {"learner": "ols", "example": "intervals"},
-    "report": {"hook": "equifinal_sections"},
+    "report": {"hook": "equifinal_sections", "name": "shortened uncollected"},
     "revise": {"hook": "equifinal_comparisons equifinal_comparison_rows"},
     "surrogates": {"model": "emulator", "analysis": "learners"},
     "tables": {
         "hook": "equifinal_functions equifinal_readers equifinal_table_checks",
-        "name": "read_table Table TableLayout",
+        "name": "is_limit read_table Table TableLayout",
     },
 }
 #: What each depends on. pip must be given these too, since they are on no package index.
 NEEDS = {
-    "c45": "kernels",
+    "c45": "fit kernels report",
     "equations": "kernels",
     "external": "tables",
     "fit": "tables",
     "hydro": "equations glue kernels",
-    "layers": "kernels",
+    "layers": "fit kernels report",
     "mcmc": "glue",
     "ode": "equations tables",
-    "ols": "kernels",
+    "ols": "fit kernels report",
     "revise": "tables",
     "surrogates": "fit",
 }

@@ -96,6 +96,12 @@ class Option:
         limits = (f"{words} {bound:,}".removesuffix(".0") for words, bound in telling)
         return ", ".join([describe_type(self.annotation), *limits])
 
+    def checked(self, value: Any, folder: Path = Path()) -> Any:
+        """The value as the annotated type, with paths taken from `folder`; or an `InputError`."""
+        value = conform(self.name, value, self.annotation, folder)
+        _check_limits(self.name, value, self.limits)
+        return value
+
 
 def options_of(component: type) -> dict[str, Option]:
     """The fields of an attrs class, or the constructor's arguments of any other."""
@@ -131,9 +137,7 @@ def sound_settings(
         with errors.check():
             if key not in options:
                 raise InputError(f'there is no option "{key}". {did_you_mean(key, options)}')
-            conformed = conform(key, value, options[key].annotation, folder)
-            _check_limits(key, conformed, options[key].limits)
-            values[key] = conformed
+            values[key] = options[key].checked(value, folder)
     for each in options.values():
         with errors.check():
             if each.required and each.name not in settings:

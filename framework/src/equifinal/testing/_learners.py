@@ -8,11 +8,12 @@ from typing import Any
 
 import numpy as np
 
+import equifinal
+
 from .._arrays import Floats
 from .._components import use
 from .._contracts.example import Example
 from .._errors import did_you_mean
-from .._learners.storage import Storable
 from . import strategies
 from ._arrays import TOLERANCE, expect_same, shaped
 from ._rule import Breach, given, may_refuse, only_if, rules, spelled_error
@@ -26,11 +27,10 @@ class LearnerTrial:
     def __init__(self, example: Example) -> None:
         self.learner = use("learner", example.component, Path()).component
         self.waived: Any = getattr(self.learner, "waived_checks", {})
+        self._seeded = equifinal.seeded  # Without the `fit` plugin, this says what to install.
 
     def fresh(self) -> Any:
-        from .._learners.seeding import seeded
-
-        return seeded(self.learner, 0)
+        return self._seeded(self.learner, 0)
 
     def on_tables(self, holds: Callable[[Any, Floats, Any], None], count: int = _FITS) -> None:
         """Try `holds(fitted learner, X, y)`."""
@@ -158,7 +158,7 @@ def describes(trial: LearnerTrial) -> None:
 
 def saves(trial: LearnerTrial) -> None:
     """If it is `Storable`, it predicts the same after it has been saved and loaded."""
-    only_if(isinstance(trial.learner, Storable), "it is not Storable")
+    only_if(isinstance(trial.learner, equifinal.Storable), "it is not Storable")
 
     def holds(fitted: Any, X: Floats, y: Any) -> None:
         loaded = type(fitted).from_json(fitted.to_json())

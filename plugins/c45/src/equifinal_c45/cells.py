@@ -5,7 +5,8 @@ from typing import Any, TypeAlias
 import numpy as np
 from sklearn.utils.validation import check_array, validate_data
 
-from equifinal import Floats, InputError, Ints, level_name
+from equifinal import Floats, InputError, Ints
+from equifinal_fit import level_name
 
 Cells: TypeAlias = Any  # one column: a NumPy array or a pandas Series
 

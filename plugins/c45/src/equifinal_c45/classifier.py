@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
-from equifinal import Floats, InputError, Storable
+from equifinal import Floats, InputError
+from equifinal_fit import Storable
 
 from .cells import cells_by_column, column_names, inputs_of, restore_inputs
 from .columns import Column, encode, learn_columns, level_counts

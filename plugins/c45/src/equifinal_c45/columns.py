@@ -7,7 +7,8 @@ from typing import Any, Self
 import attrs
 import numpy as np
 
-from equifinal import Floats, InputError, Ints, are_dates, did_you_mean, located
+from equifinal import Floats, InputError, Ints, did_you_mean, located
+from equifinal_fit import are_dates
 
 from .cells import Cells, as_levels, as_numbers, holds_numbers, is_categorical
 from .grading import edges_for, grades_of, gradings_by_column

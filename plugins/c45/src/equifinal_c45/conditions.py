@@ -8,7 +8,7 @@ from typing import NamedTuple, TypeAlias
 import attrs
 import numpy as np
 
-from equifinal import level_name
+from equifinal_fit import level_name
 
 from .columns import Column
 from .target import Target

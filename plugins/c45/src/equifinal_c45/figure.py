@@ -12,7 +12,8 @@ from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
 from matplotlib.textpath import text_to_path
 
-from equifinal import Floats, shortened
+from equifinal import Floats
+from equifinal_report import shortened
 
 from .conditions import Wording
 from .outline import Line, outline, verdict

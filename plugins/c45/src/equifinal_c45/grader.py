@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from equifinal import Storable
+from equifinal_fit import Storable
 
 from .cells import as_numbers, cells_by_column, inputs_of, restore_inputs
 from .columns import in_column, numeric_columns

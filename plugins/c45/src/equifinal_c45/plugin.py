@@ -2,6 +2,8 @@
 
 import equifinal
 
+EQUIFINAL_REQUIRES = ("fit", "report")
+
 
 @equifinal.hookimpl
 def equifinal_learners() -> dict[str, str]:

@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils.validation import column_or_1d
 
-from equifinal import Bools, Floats, InputError, Ints, level_name, located
+from equifinal import Bools, Floats, InputError, Ints, located
+from equifinal_fit import level_name
 
 from .cells import as_numbers, cell_by_cell, holds_numbers, is_categorical
 from .grading import edges_for, grades_of

@@ -1,5 +1,10 @@
+from .abilities import seeded as seeded
+from .command.arguments import typed_value as typed_value
 from .fitting import fit as fit
 from .fitting import load_learner as load_learner
+from .labels import are_dates as are_dates
+from .labels import level_name as level_name
 from .predictor import Predictor as Predictor
 from .result import Fit as Fit
 from .skill import Skill as Skill
+from .storage import Storable as Storable

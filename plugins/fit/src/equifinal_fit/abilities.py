@@ -10,7 +10,7 @@ from sklearn.base import clone
 from sklearn.utils import get_tags
 
 import equifinal
-from equifinal import InputError, blamed, seeded
+from equifinal import InputError, blamed
 
 DEFAULT_FOLDS = 10
 
@@ -27,6 +27,17 @@ def fresh_learner(learner: Any, options: dict[str, Any], seed: int, timed: bool)
         if timed and "time_series" in learner.get_params():
             learner.set_params(time_series=True)
         return seeded(learner, seed)
+
+
+def seeded(learner: Any, seed: int) -> Any:
+    """An unfitted copy, with `seed` for each `random_state` or `seed` in it that is not set."""
+    copy = clone(learner)
+    unset = [
+        key
+        for key, value in copy.get_params().items()
+        if key.rpartition("__")[2] in ("random_state", "seed") and value is None
+    ]
+    return copy.set_params(**dict.fromkeys(unset, seed))
 
 
 def name_of(learner: Any) -> str:

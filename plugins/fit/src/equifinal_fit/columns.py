@@ -10,19 +10,12 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import is_list_like
 
-from equifinal import (
-    Bools,
-    Floats,
-    InputError,
-    Storable,
-    Table,
-    TableLayout,
-    are_dates,
-    is_limit,
-    read_table,
-)
+from equifinal import Bools, Floats, InputError, Table, TableLayout, read_table
+from equifinal_tables import is_limit
 
 from .abilities import name_of, takes_categories
+from .labels import are_dates
+from .storage import Storable
 
 Kind: TypeAlias = Literal["number", "date", "category"]
 

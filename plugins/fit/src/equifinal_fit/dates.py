@@ -6,9 +6,10 @@ from contextlib import suppress
 import numpy as np
 import pandas as pd
 
-from equifinal import InputError, Table, are_dates, quoted
+from equifinal import InputError, Table, quoted
 
 from .columns import read_column, refuse
+from .labels import are_dates
 
 _SAMPLED_ROWS = 20
 _REMEDY = "Name the times with --time or, if the rows are no time series, add --shuffle."

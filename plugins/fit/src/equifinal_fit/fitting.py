@@ -9,16 +9,7 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import is_list_like
 
-from equifinal import (
-    InputError,
-    Storable,
-    Table,
-    TableLayout,
-    component,
-    located,
-    quoted,
-    shown,
-)
+from equifinal import InputError, Table, TableLayout, component, located, quoted, shown
 
 from .abilities import (
     calling,
@@ -48,6 +39,7 @@ from .ranges import ranges_of
 from .result import Fit
 from .roles import Roles
 from .skill import accuracy, judge
+from .storage import Storable
 from .validation import Validation, cross_validate
 
 MOST_FOLD_WARNINGS = 5

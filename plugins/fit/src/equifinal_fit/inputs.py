@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from equifinal import InputError, Table, level_name, quoted
+from equifinal import InputError, Table, quoted
 
 from .abilities import named_inputs
 from .columns import Kind, exact_names, kind_of, read_column
+from .labels import level_name
 from .roles import Roles
 
 FEWEST_IDENTIFIERS = 5

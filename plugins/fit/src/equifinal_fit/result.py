@@ -9,13 +9,14 @@ from typing import Any
 import attrs
 import pandas as pd
 
-from equifinal import PluginError, Storable, TableLayout, quoted
+from equifinal import PluginError, TableLayout, quoted
 
 from . import files, folder, summary
 from .abilities import calling, name_of, offer
 from .examples import Examples
 from .predictor import Predictor
 from .skill import Skill, one_or_all
+from .storage import Storable
 from .validation import Validation
 
 _NOT_VALIDATED = (

@@ -11,7 +11,8 @@ from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
 from sklearn.utils.validation import check_is_fitted, check_random_state
 from threadpoolctl import threadpool_limits
 
-from equifinal import Floats, InputError, Storable, located
+from equifinal import Floats, InputError, located
+from equifinal_fit import Storable
 
 from .algebra.symbolic import latex, node_count, symbolic
 from .columns import (

@@ -9,7 +9,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from scipy import special
 
-from equifinal import Floats, Ints, shortened
+from equifinal import Floats, Ints
+from equifinal_report import shortened
 
 from .design import Design, Sample
 from .line import Estimate, Line, Points

@@ -14,7 +14,8 @@ import pandas as pd
 from scipy import sparse
 from sklearn.utils import check_array, column_or_1d
 
-from equifinal import Floats, InputError, are_dates, did_you_mean, level_name
+from equifinal import Floats, InputError, did_you_mean
+from equifinal_fit import are_dates, level_name
 
 from .times import as_days
 

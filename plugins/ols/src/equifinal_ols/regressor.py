@@ -10,7 +10,8 @@ from scipy import special
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.exceptions import NotFittedError
 
-from equifinal import Bools, Floats, Storable
+from equifinal import Bools, Floats
+from equifinal_fit import Storable
 
 from . import prediction, uncertainty
 from .design import Design, Sample

@@ -10,7 +10,8 @@ from formulaic.formula import SimpleFormula
 from formulaic.parser.types import Factor, Term
 from formulaic.transforms import C
 
-from equifinal import Bools, Floats, InputError, level_name, shown
+from equifinal import Bools, Floats, InputError, shown
+from equifinal_fit import level_name
 
 from .expressions import Categories
 from .formulas import evaluator, explained

@@ -16,6 +16,8 @@ from .figures.rejection import easing as easing
 from .figures.rejection import nearest_runs as nearest_runs
 from .figures.rejection import search as search
 from .figures.sampling import sample_size as sample_size
+from .garbage import uncollected as uncollected
+from .names import shortened as shortened
 from .page import Report as Report
 from .page import report as report
 from .page import write_report as write_report

@@ -12,11 +12,12 @@ import attrs
 import jinja2
 
 import equifinal
-from equifinal import Result, uncollected
+from equifinal import Result
 
 from .blocks import MOST_ROWS, Block, Blocks, Caution, Plot
 from .drawing.style import styled
 from .drawing.svg import markup
+from .garbage import uncollected
 from .parts import (
     checks,
     contributed,

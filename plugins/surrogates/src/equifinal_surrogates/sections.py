@@ -3,7 +3,7 @@
 import functools
 from typing import Any
 
-import equifinal
+import equifinal_fit
 from equifinal import Finding, Result, Section
 
 PREFIX = "learner "
@@ -49,7 +49,7 @@ def _figure(lesson: Finding) -> Any:
     import pandas as pd
 
     arrays = {name: values for name, (_, values) in lesson.arrays.items()}
-    learner: Any = equifinal.Storable.from_json(arrays["json"][0])
+    learner: Any = equifinal_fit.Storable.from_json(arrays["json"][0])
     runs = slice(None, None, 1 + len(arrays["target"]) // (_MOST_PLOTTED + 1))
     X = pd.DataFrame(arrays["values"][runs], columns=arrays["parameter"])
     y = pd.Series(arrays["target"][runs], name=lesson.summary["target"])

@@ -5,7 +5,7 @@ from typing import Any
 import attrs
 import numpy as np
 
-import equifinal
+import equifinal_fit
 from equifinal import Floats
 
 from .series_learner import SeriesLearner, explained, held_out_errors, standardised
@@ -31,7 +31,7 @@ class StandIn:
     def fit(cls, learner: Any, values: Floats, series: Floats) -> "StandIn":
         from scipy.spatial import KDTree
 
-        learner, scaled = equifinal.seeded(learner, 0), standardised(values, values)
+        learner, scaled = equifinal_fit.seeded(learner, 0), standardised(values, values)
         fitted = SeriesLearner.fit(learner, scaled, series)
         errors, tree = held_out_errors(learner, scaled, series), KDTree(scaled)
         reach = _REACH * np.max(tree.query(scaled, [2])[0])

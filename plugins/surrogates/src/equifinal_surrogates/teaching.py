@@ -74,13 +74,13 @@ def _of_numbers(
         "values": (("run", "parameter"), inputs),
         "target": (("run",), target),
     }
-    if isinstance(fitted.learner, equifinal.Storable):
+    if isinstance(fitted.learner, equifinal_fit.Storable):
         arrays["json"] = (("learner",), np.array([fitted.learner.to_json()], dtype=object))
     return Finding(summary, "\n".join([_skill(summary), summary["description"]]).strip(), arrays)
 
 
 def _of_series(lesson: Lesson, names: tuple[str, ...], values: Floats, series: Floats) -> Finding:
-    learner = equifinal.seeded(lesson.learner, 0)
+    learner = equifinal_fit.seeded(lesson.learner, 0)
     errors = held_out_errors(learner, standardised(values, values), series)
     scores = {"rmse": np.sqrt(np.mean(errors**2)), "r2": explained(series, errors)}
     summary = {"runs": len(values), "cross_validated": scores}

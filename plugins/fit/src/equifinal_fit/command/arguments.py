@@ -1,6 +1,7 @@
 """The options of a learner and of the table reader, as typed on the command line."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 import attrs
@@ -12,9 +13,9 @@ from equifinal import (
     did_you_mean,
     options_of,
     parse_setting,
-    typed_value,
 )
 
+_WORDS = {"True": True, "False": False, "None": None}
 _TABLE = "table_"
 _COMMAND = "target columns exclude weights time shuffle set cv seed level predict out overwrite"
 
@@ -46,6 +47,26 @@ def read_arguments(
         chosen = options if key in of_learner else layout
         chosen[known[key].name] = typed_value(known[key], text)
     return Arguments(options, TableLayout(**layout), loose)
+
+
+def typed_value(option: Option, text: str) -> Any:
+    """The first reading that suits the option: as in a study file, as a list, or as typed."""
+    first = _read(text)
+    listed = [part.strip() for part in text.split(",")]
+    readings = [first, text.replace("\\t", "\t"), [_read(part) for part in listed], listed]
+    if first == text.strip():  # Nothing but text, whose blanks or commas may matter.
+        readings = readings[1:]
+    for reading in readings:
+        with suppress(InputError):
+            is_list = isinstance(option.checked(reading), list | tuple)
+            if not (is_list and reading == text and len(listed) > 1):
+                return reading
+    return first
+
+
+def _read(text: str) -> Any:
+    text = text.strip()
+    return _WORDS[text] if text in _WORDS else parse_setting(f"value={text}")[1]
 
 
 def _pairs(

@@ -6,12 +6,13 @@ from typing import Any
 
 import attrs
 
-from equifinal import InputError, Storable, definition
+from equifinal import InputError, definition
 
 from .. import files, folder, summary
 from ..abilities import name_of, noting
 from ..fitting import fit, load_learner
 from ..predictions import beside
+from ..storage import Storable
 from .arguments import Arguments, read_arguments
 
 

@@ -4,7 +4,7 @@ from functools import cache
 
 import numpy as np
 
-from equifinal import uncollected
+from equifinal_report import uncollected
 
 from ..algebra.trees import constant
 from .budget import Budget

@@ -8,7 +8,8 @@ from matplotlib import colormaps, rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure, SubFigure
 
-from equifinal import Floats, shortened
+from equifinal import Floats
+from equifinal_report import shortened
 
 from ..algebra.symbolic import symbolic, text
 from ..algebra.trees import Node, inputs_of

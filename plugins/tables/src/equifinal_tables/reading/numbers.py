@@ -193,3 +193,8 @@ def _number(row: int, cell: str, mark: str) -> float:
         + " If it is a unit, set header_rows to take its line in."
         * (row == 0),
     )
+
+
+def is_limit(cell: str) -> bool:
+    """Whether a cell gives a bound in place of a measurement, as `<0.05`, `BLQ` and `>200` do."""
+    return bool(NON_DETECT.fullmatch(cell) or ABOVE_LIMIT.match(cell))

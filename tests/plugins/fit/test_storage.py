@@ -8,7 +8,8 @@ import pytest
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 
-from equifinal import InputError, Storable
+from equifinal import InputError
+from equifinal_fit import Storable
 
 
 class Keeper(Storable, BaseEstimator):

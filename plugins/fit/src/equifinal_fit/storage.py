@@ -10,15 +10,15 @@ from types import MappingProxyType
 from typing import Any, ClassVar, Self
 
 import numpy as np
+from sklearn.utils.validation import check_is_fitted
 
-from .._drafts import drafted
-from .._errors import InputError, explain, located
+from equifinal import InputError, drafted, listed, located
 
 FORMAT = "equifinal learner"
 VERSION = 1
 MOST_BYTES = 1 << 30
 
-# What JSON cannot spell is an object with one of these keys alone.
+# What JSON cannot hold is an object with one of these keys alone.
 _NUMBER, _TUPLE, _PAIRS = "$number", "$tuple", "$pairs"
 
 
@@ -61,8 +61,6 @@ class Storable:
 
     def to_json(self) -> str:
         """The text that `save` writes."""
-        from sklearn.utils.validation import check_is_fitted
-
         check_is_fitted(self)
         options = self.get_params(deep=False)  # type: ignore[attr-defined]
         content = {"options": _encode(options), "fitted": _encode(self.to_dict())}
@@ -71,7 +69,7 @@ class Storable:
         header = {
             "format": FORMAT,
             "version": VERSION,
-            "learner": _stored_name(type(self).__module__, type(self).__qualname__),
+            "learner": _stored_name(type(self)),
             "learner_version": self.storage_version,
             "sha256": _checksum(content),
         }
@@ -79,7 +77,7 @@ class Storable:
 
     @classmethod
     def from_json(cls, text: str | bytes) -> Self:
-        """The learner that `to_json` spelled."""
+        """The learner that `to_json` wrote."""
         document = _parsed(text)
         learner_class = _learner_class(cls, str(document.get("learner")))
         _require_version(document.get("learner_version"), learner_class.storage_version)
@@ -88,7 +86,7 @@ class Storable:
         except (InputError, MemoryError):
             raise
         except Exception as error:  # Whatever a learner trips over here came from the file.
-            raise _damaged(explain(error)) from error
+            raise _damaged(f"{type(error).__name__}: {error}") from error
 
 
 def _restored(learner_class: Any, document: dict[str, Any]) -> Any:
@@ -109,28 +107,23 @@ def _restored(learner_class: Any, document: dict[str, Any]) -> Any:
     return learner
 
 
-def _stored_name(module: str, name: str) -> str:
+def _stored_name(kind: type) -> str:
     """Package and class, so that saved files outlive a move between the package's modules."""
-    return f"{_package(module)}:{name}"
-
-
-def _package(path: str) -> str:
-    return path.partition(":")[0].partition(".")[0]
+    return f"{kind.__module__.partition('.')[0]}:{kind.__qualname__}"
 
 
 def _learner_class(wanted: type, name: str) -> Any:
-    """The class called `name`: one that is already imported, or that a plugin has registered."""
-    if wanted is Storable:
-        from .._registry import registry
-
-        for listing in registry().listings("learner"):
-            if _package(listing.path) == _package(name):
-                listing.load()
+    """The class called `name`: one that is already imported, or that a plugin lists."""
     for known in _family(wanted):
-        if known is not Storable and _stored_name(known.__module__, known.__qualname__) == name:
+        if known is not Storable and _stored_name(known) == name:
             return known
     if wanted is not Storable:
         raise InputError(f'this file holds a "{name}", not a {wanted.__name__}.')
+    learners = listed("learner")
+    # Importing is slow, and a package is mostly named after its learner.
+    for listing in sorted(learners, key=lambda listing: listing not in name):
+        if _stored_name(learners[listing]) == name and issubclass(learners[listing], Storable):
+            return learners[listing]
     raise InputError(f'this file holds a "{name}". Install the plugin that provides it.')
 
 

@@ -1,1 +1,0 @@
-"""What the host does for any learner: seeding it, and storing it."""
