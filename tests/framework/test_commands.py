@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 import typer
 
+import equifinal
 from equifinal._cli.app import app
 from equifinal._components import CONTRACTS
 from equifinal._contracts.command import HOST_COMMANDS
@@ -48,8 +49,9 @@ def test_describe_gives_options_limits_and_default_priors(command):
 
 
 def test_the_host_knows_which_plugin_has_each_of_our_names():
+    kinds = {*CONTRACTS, "function", "example", "command", "transform", "study-section"}
     named = (
-        x for x in registry().listings() if x.kind in (*CONTRACTS, "function", "example", "command")
+        x for x in registry().listings() if x.kind in kinds - {"analysis"} and x.name != "data"
     )
     listed = {(x.plugin, x.kind, x.name) for x in named if x.plugin in FIRST_PARTY}
     known = {
@@ -58,7 +60,9 @@ def test_the_host_knows_which_plugin_has_each_of_our_names():
         for kind, names in kinds.items()
         for name in names.split()
     }
-    assert listed | {("surrogates", "analysis", "learners")} == known
+    assert listed == {each for each in known if each[1] not in ("name", "hook", "prior")}
+    assert all(getattr(equifinal, name) for _, kind, name in known if kind == "name")
+    assert all(hasattr(equifinal.hooks(), name) for _, kind, name in known if kind == "hook")
 
 
 def test_a_long_study_writes_its_progress_to_a_log(line_folder, command, monkeypatch):

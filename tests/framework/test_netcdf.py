@@ -66,11 +66,12 @@ def test_zones_and_aggregates_are_stored(line_study, line_data, tmp_path):
         result.data,
         times=clock.to_numpy(),
         utc_offsets=(clock - instants).total_seconds().to_numpy().astype(int),
-        aggregates={"y": Aggregate("flow", "mean", "day")},
+        aggregates={"y": Aggregate("flow", "mean", "day", np.arange(40) // 24)},
     )
     equifinal.save_result(attrs.evolve(result, data=data), tmp_path)
     opened = equifinal.open_result(tmp_path)
     assert opened.data.aggregates == data.aggregates
+    assert opened.data.aggregates["y"].groups.tolist() == [0] * 24 + [1] * 16
     written = pd.read_csv(tmp_path / "bounds.csv")
     assert list(written.time + written.utc_offset) == [time.isoformat() for time in zoned]
     assert list(opened.bounds.utc_offset) == list(written.utc_offset)

@@ -14,13 +14,13 @@ from ._contracts.criterion import Criterion
 from ._contracts.executor import Executor
 from ._contracts.learner import Learner
 from ._contracts.measure import FormalMeasure, Measure
-from ._contracts.model import Model, Parameter
+from ._contracts.model import Model, Parameter, StudyNames, elements
 from ._contracts.sampler import Sampler
 from ._errors import InputError, PluginError, blamed, did_you_mean, quoted
 from ._import_paths import origin_of
 from ._neighbours import Neighbours
 from ._option_types import shown
-from ._options import Option, build, options_of
+from ._options import Option, build, options_of, split_off
 from ._registry import Listing, registry
 
 T = TypeVar("T")
@@ -73,6 +73,8 @@ def use(kind: str, spec: Any, folder: Path) -> Used[Any]:
     is_model = inspect.isclass(made) or hasattr(made, "bind") or hasattr(made, "resolve")
     if kind == "model" and callable(made) and not is_model:
         return use(kind, {"use": "equifinal/python", "function": made, **settings}, folder)
+    if kind == "analysis" and inspect.isfunction(made):
+        raise InputError(f'"{chosen}" is a function, which runs unasked if a plugin lists it.')
     if isinstance(chosen, str) and ":" not in chosen:
         name = registry().shortest_name(registry().find(kind, chosen))
     else:
@@ -84,6 +86,25 @@ def use(kind: str, spec: Any, folder: Path) -> Used[Any]:
     elif settings:
         raise InputError(f"{used} is already made, so it cannot take {quoted(settings)}.")
     return Used(kind, name, made, under_contract(kind, made, str(used)), _neighbours_of(made))
+
+
+def section_of(definition: type, spec: Any, folder: Path) -> Any:
+    """A section of a study from its keys, or else from the value of its first option alone."""
+    if isinstance(spec, definition):
+        return spec
+    options = options_of(definition)
+    is_table = "file" in options and _holds_columns(spec)
+    alone = is_table or not isinstance(spec, Mapping)
+    keys = dict(zip(options, [spec], strict=False) if alone else spec)
+    if "use" in options:
+        own, others = split_off(definition, keys)
+        keys = own | {"use": {"use": own.get("use"), **others}}
+    return build(definition, _with_components(definition, keys, folder), folder)
+
+
+def _holds_columns(spec: Any) -> bool:
+    columns = spec.values() if isinstance(spec, Mapping) and "file" not in spec else ()
+    return bool(columns) and all(isinstance(x, list) or hasattr(x, "shape") for x in columns)
 
 
 def _neighbours_of(made: Any) -> Neighbours | None:
@@ -139,7 +160,7 @@ class _Listed(Mapping[str, Any]):
 
 
 def unwrapped(component: Any) -> Any:
-    return component.component if isinstance(component, _WithDefaults) else component
+    return unwrapped(component.component) if isinstance(component, _WithDefaults) else component
 
 
 def _with_components(owner: type, settings: dict[str, Any], folder: Path) -> dict[str, Any]:
@@ -174,6 +195,17 @@ def under_contract(kind: str, component: Any, called: str) -> Any:
     return component
 
 
+def resolved(used: Used[Model], names: StudyNames) -> Used[Model]:
+    """The model as it stands among these names, with an output for each element of any axes."""
+    with blamed(used):
+        model = under_contract("model", used.component.resolve(names), called := str(used))
+    if unknown := model.axes.keys() - set(model.outputs):
+        raise PluginError(f"{called} declares axes of {quoted(unknown)}, which is no output.")
+    outputs = tuple(name for output in model.outputs for name in elements(model, output))
+    model = _WithDefaults(model, Model, {"outputs": outputs}) if model.axes else model
+    return attrs.evolve(used, component=model)
+
+
 def _as_learner(learner: Any, called: str) -> Any:
     from sklearn.utils import get_tags
 
@@ -192,10 +224,13 @@ def _as_learner(learner: Any, called: str) -> Any:
 class _WithDefaults:
     component: Any
     contract: type
+    overrides: Mapping[str, Any] = attrs.field(factory=dict, hash=False)
 
     def __getattr__(self, name: str) -> Any:
-        if name.startswith("_") or name in ("component", "contract"):
+        if name.startswith("_") or name in ("component", "contract", "overrides"):
             raise AttributeError(name)
+        if name in self.overrides:
+            return self.overrides[name]
         if hasattr(self.component, name) or not hasattr(self.contract, name):
             return getattr(self.component, name)
         return inspect.getattr_static(self.contract, name).__get__(self)
@@ -222,9 +257,7 @@ _DECLARATIONS: dict[str, _Rule] = {
     "timing": _one_of("steps", "rows", "any"),
     "needs": (
         'a tuple of "simulations" or "residuals"',
-        lambda value: (
-            isinstance(value, Sequence) and set(value) <= {"simulations", "residuals"}
-        ),
+        lambda value: isinstance(value, Sequence) and set(value) <= {"simulations", "residuals"},
     ),
     "ratio": _one_of("normalised", "unnormalised", "none"),
     "direction": (

@@ -66,6 +66,10 @@ class Gathering:
                 error.place = error.place or raised.place
                 self._errors.setdefault(str(error), error)
 
+    def add(self, problem: str, place: str = "") -> None:
+        with self.check():
+            raise InputError(problem, place)
+
     def attempt(self, place: str, function: Callable[..., T], *arguments: Any) -> T | None:
         """What the function returns, or None if it finds something wrong."""
         with self.check(place):

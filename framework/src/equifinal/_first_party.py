@@ -16,6 +16,7 @@ FIRST_PARTY: dict[str, dict[str, str]] = {
         "limits range mean total rate monotone",
         "criterion": "threshold best-fraction best-count limits pareto",
         "model": "input-error inadequacy",
+        "transform": "log sqrt inverse",
         "example": "three-ways",
         "name": "log_skill log_inverse_error",
     },
@@ -34,10 +35,12 @@ FIRST_PARTY: dict[str, dict[str, str]] = {
     "ols": {"learner": "ols", "example": "intervals"},
     "report": {"hook": "equifinal_sections", "name": "shortened uncollected"},
     "revise": {"hook": "equifinal_comparisons equifinal_comparison_rows"},
-    "surrogates": {"model": "emulator", "analysis": "learners"},
+    "surrogates": {"model": "emulator", "study-section": "learners"},
     "tables": {
         "hook": "equifinal_functions equifinal_readers equifinal_table_checks",
-        "name": "is_limit read_table Table TableLayout",
+        "name": "is_limit read_table Table TableLayout Data ObservationTable TableUse"
+        " Conventions Interpretation",
+        "study-section": "observations",
     },
 }
 #: What each depends on. pip must be given these too, since they are on no package index.

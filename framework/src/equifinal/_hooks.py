@@ -54,6 +54,10 @@ class Hooks(Protocol):
     def equifinal_priors(self) -> Mapping[str, str]:
         """Families of `equifinal.Prior`, by the name that a study calls them by."""
 
+    @hookspec(lists="transform")
+    def equifinal_transforms(self) -> Mapping[str, str]:
+        """Functions from `Observations` to those transformed, and the same for `(cells, runs)`."""
+
     @hookspec(lists="executor")
     def equifinal_executors(self) -> Mapping[str, str]:
         """Classes that follow `equifinal.Executor`."""
@@ -81,3 +85,7 @@ class Hooks(Protocol):
     @hookspec(lists="example")
     def equifinal_examples(self) -> Mapping[str, str]:
         """Functions that write a demo into a folder, and return its command's arguments."""
+
+    @hookspec(firstresult=True)
+    def equifinal_positions_of_rows(self, index: Any, data: Any, output: str) -> Any:
+        """Where a pandas index that a Python model returned has each row of the `ModelData`."""

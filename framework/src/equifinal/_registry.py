@@ -127,6 +127,12 @@ class Registry:
         listings = self.listings(kind)
         return [x for x in listings if _plain(name) in (_plain(x.name), _plain(x.qualified_name))]
 
+    def absence(self, kind: str | None, name: str) -> str | None:
+        """What to install for a name of ours, or why the plugin that has it is disabled."""
+        if plugin := self.plugin(provider(kind, name) or ""):
+            return plugin.error and f'Plugin "{plugin.name}" is disabled: {plugin.error}'
+        return install_advice(kind, name)
+
     def _advice(self, kind: str | None, name: str, or_plugin: bool) -> str:
         if advice := install_advice(kind, _plain(name).rpartition("/")[2], self.names):
             return advice
@@ -144,6 +150,11 @@ class Registry:
 def registry() -> Registry:
     """The plugins of this environment, found on first use."""
     return Registry.discover(importlib.metadata.entry_points(group=PROJECT))
+
+
+def listings(kind: str, name: str | None = None) -> list[Listing]:
+    """All that plugins list of one kind, or those of them that go by `name` or `plugin/name`."""
+    return registry().listings(kind) if name is None else registry().called(kind, name)
 
 
 def hooks() -> Any:

@@ -1,6 +1,8 @@
 """A plain Python function as a model."""
 
+import functools
 import inspect
+import math
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -32,6 +34,9 @@ class PythonModel:
         False, "Pass each parameter as an array over runs, and expect `(runs, rows)` back."
     )
     outputs: tuple[str, ...] = option((), "Its outputs, in order. By default, those observed.")
+    axes: Mapping[str, Mapping[str, tuple[str | int | float, ...]]] = option(
+        {}, "For an output that is an array in each row: the labels along each of its axes."
+    )
 
     @classmethod
     def examples(cls) -> list[Example]:
@@ -45,7 +50,8 @@ class PythonModel:
         return [Example(model, parameters={"rate": "uniform(0.1, 2)"}) for model in models]
 
     def resolve(self, names: StudyNames) -> Model:
-        outputs = tuple(dict.fromkeys(self.outputs + names.observed))
+        scalars = (name for name in names.observed if name.partition("[")[0] not in self.axes)
+        outputs = tuple(dict.fromkeys([*self.outputs, *self.axes, *scalars]))
         outputs = outputs or names.offered * (len(names.offered) == 1)
         if not outputs:
             raise InputError(
@@ -55,15 +61,8 @@ class PythonModel:
         roles = dict(_roles(self.function, names))
         if self.batch and "rng" in roles.values():
             raise InputError('a function that takes "rng" runs one at a time: drop `batch`.')
-        return _Call(
-            self.function,
-            self.batch,
-            outputs,
-            roles,
-            names.whole,
-            names.time,
-            names.has_column("t"),
-        )
+        about = names.whole, names.time, names.has_column("t")
+        return _Call(self.function, self.batch, outputs, self.axes, roles, *about)
 
 
 def _roles(function: Callable[..., Any], names: StudyNames) -> list[tuple[str, str]]:
@@ -100,6 +99,7 @@ class _Call(Model):
     function: Callable[..., Any]
     batched: bool
     outputs: tuple[str, ...]
+    axes: Mapping[str, Mapping[str, tuple[Any, ...]]]
     roles: Mapping[str, str]
     whole: frozenset[str]
     time: str | None
@@ -117,6 +117,10 @@ class _Call(Model):
     def stochastic(self) -> bool:
         return bool(self._named("rng"))
 
+    @functools.cached_property
+    def _shapes(self) -> list[tuple[int, ...]]:
+        return [tuple(map(len, self.axes.get(output, {}).values())) for output in self.outputs]
+
     def _named(self, role: str) -> list[str]:
         return [name for name, its in self.roles.items() if its == role]
 
@@ -127,10 +131,10 @@ class _Call(Model):
                 'set time = "T" for the one, or start = 0 for the other.'
             )
         series = {**data.inputs, **dict.fromkeys(self._named("time"), data.times)}
-        names = self._named("parameter")
+        names, width = self._named("parameter"), sum(map(math.prod, self._shapes))
 
         def simulate(parameters: Floats, seeds: Any = None) -> Simulation:
-            values = np.full((len(parameters), data.rows, len(self.outputs)), np.nan)
+            values = np.full((len(parameters), data.rows, width), np.nan)
             failures = {}
             columns = {
                 name: column.astype(int if name in self.whole else float)
@@ -176,5 +180,7 @@ class _Call(Model):
             returned = (returned,)
         elif not isinstance(returned, tuple) or len(returned) != len(self.outputs):
             raise InputError(f"the function must return a dict with {quoted(self.outputs)}.")
-        for index, output in enumerate(self.outputs):
-            into[..., index] = on_rows(returned[index], into.shape[:-1], output, data, times)
+        first, rows = 0, into.shape[:-1]
+        for output, shape, values in zip(self.outputs, self._shapes, returned, strict=True):
+            series = on_rows(values, (*rows, *shape), len(rows) - 1, output, data, times)
+            into[..., first : (first := first + math.prod(shape))] = series.reshape(*rows, -1)

@@ -5,6 +5,8 @@ from typing import Annotated
 
 import typer
 
+import equifinal
+
 from .._errors import InputError, did_you_mean
 from .._first_party import FIRST_PARTY, how_to_install
 
@@ -44,7 +46,7 @@ def describe(
 ) -> None:
     """Show what a component does, and its options."""
     from .._registry import registry
-    from .descriptions import SECTIONS, description, public_name
+    from .descriptions import description, public_name, sections
 
     if every == (name is not None):
         raise InputError("name one component or section, or else ask for --all.")
@@ -55,9 +57,9 @@ def describe(
         return
     if kind is not None and kind not in (kinds := registry().plurals):
         raise InputError(f'there is no kind "{kind}". {did_you_mean(kind, kinds)}', "--kind")
-    if name in SECTIONS and kind is None:
-        name = SECTIONS[name]
-    if ":" in name:
+    if kind is None and (name in sections() or name == "table"):
+        print(description(sections().get(name) or equifinal.TableLayout))
+    elif ":" in name:
         print(description(registry().load(kind, name, Path())))
     else:
         listing = registry().find(kind, name)

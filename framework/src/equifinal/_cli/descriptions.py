@@ -10,16 +10,17 @@ from typing import Any
 from .._errors import InputError
 from .._option_types import shown
 from .._options import Option, options_of
+from .._registry import registry
+from .._study.data import DataSection
+from .._study.scores import Scope
+from .._study.structures import Structure
+from .._study.written import StudyKeys
 
-SECTIONS = {
-    "study": "equifinal._study.sections:Sections",
-    "data": "equifinal:Data",
-    "observations": "equifinal:ObservationTable",
-    "table": "equifinal:TableLayout",
-    "structures": "equifinal._study.sections:Structure",
-    "measures": "equifinal._study.scores:Scope",
-    "learners": "equifinal:Aim",
-}
+
+def sections() -> dict[str, type]:
+    """The class that defines the keys of each section of a study."""
+    own = {"study": StudyKeys, "data": DataSection, "structures": Structure, "measures": Scope}
+    return own | {x.name: x.load() for x in registry().listings("study-section")}
 
 
 def description(component: Any) -> str:

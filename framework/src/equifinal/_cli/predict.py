@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from .._errors import InputError, located
-from .._settings import parse_setting
+from .._study.written import parse_setting
 from .shared_options import (
     NewFolder,
     NoReport,

@@ -2,15 +2,13 @@
 
 import inspect
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 from equifinal_tables.reading.layout import TableLayout
 
-from .._import_paths import import_object
 from .._options import Option, options_of
 from .._registry import registry
-from .descriptions import SECTIONS, about, declarations, default_in_words, public_name
+from .descriptions import about, declarations, default_in_words, public_name, sections
 
 _KINDS = ("model", "sampler", "measure", "criterion", "learner", "executor", "function")
 _HEADINGS = {
@@ -39,9 +37,9 @@ def _paragraphs() -> Iterator[str]:
         if listings
     )
     yield "## The study file"
-    for name, path in SECTIONS.items():
+    for name, section in (sections() | {"table": TableLayout}).items():
         yield f"### {_HEADINGS.get(name, f'The keys of `[[{name}]]`')}"
-        yield from _entry(import_object(path, Path()))
+        yield from _entry(section)
     for kind, listings in by_kind.items():
         yield f"## {registry().plurals[kind].capitalize()}" if listings else ""
         for listing in listings:

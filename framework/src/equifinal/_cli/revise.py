@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from .._settings import parse_setting
+from .._study.written import parse_setting
 from .shared_options import (
     NewFolder,
     NoReport,
@@ -43,13 +43,14 @@ def revise(
     """Give a result new criteria, measures or data, without sampling again."""
     from .._jobs import revising
     from .._jobs.earlier import check_same_files, opened
-    from .._jobs.study_file import keys_in, load_study
+    from .._jobs.study import load_study
     from .._jobs.trust import trusting
+    from .._study.written import read_study_file
 
     earlier = opened(result)
     changes: Any = dict(map(parse_setting, settings or ()))
     if study:
-        check_same_files(earlier, keys_in(study, changes), study.parent)
+        check_same_files(earlier, read_study_file(study, changes), study.parent)
         with trusting(earlier, trust, say=lambda code: None):  # `revise` shows it.
             changes = load_study(study, changes)
     revised = revising.revise(

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from .._settings import parse_setting
+from .._study.written import parse_setting
 from .shared_options import NoReport, Overwrite, Settings, Timings, Workers, conclude, cores
 
 
@@ -26,7 +26,7 @@ def run(
     ] = False,
 ) -> None:
     """Run or resume a study, and write its result folder."""
-    from .._jobs.study_file import load_study
+    from .._jobs.study import load_study
 
     loaded = load_study(study, dict(map(parse_setting, settings or ())))
     out = out or study.with_name(f"{study.stem}-result")

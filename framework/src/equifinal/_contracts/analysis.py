@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, Protocol
+from typing import Any, ClassVar, Protocol
 
 import attrs
 from numpy.typing import NDArray
@@ -27,10 +27,8 @@ class Finding:
 class Analysis(Protocol):
     """Work on a finished ensemble, with options, which a study asks for in `[[analyses]]`."""
 
-    @property
-    def cheap(self) -> bool:
-        """Whether it also runs unasked, with its default options."""
-        return False
+    cheap: ClassVar[bool] = False
+    """Whether it also runs unasked, with its default options."""
 
     def check(self, study: Any) -> None:
         """Raise `InputError`, before any run is made, if it does not suit this `Study`."""

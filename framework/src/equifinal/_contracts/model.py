@@ -1,5 +1,6 @@
 """What a model promises: parameter sets in, simulated series out."""
 
+import itertools
 from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
@@ -9,7 +10,6 @@ import attrs
 from numpy.typing import NDArray
 
 from .._arrays import Floats, Ints
-from .conventions import Conventions
 
 
 @attrs.frozen
@@ -193,14 +193,6 @@ class Model(Protocol):
         """Files that decide its values, besides its `Path` options. A change forbids resuming."""
         return ()
 
-    @property
-    def conventions(self) -> Conventions | None:
-        """How its field reads the table of `[data]`, if by rules of its own.
-
-        The host asks before `resolve`. Structures that have conventions must have equal ones.
-        """
-        return None
-
     def ranges(self, data: ModelData) -> Mapping[str, tuple[float, float]]:
         """The least and the most that an input or an output can be, on rows like these.
 
@@ -241,3 +233,9 @@ class ScalableModel(Model, Protocol):
 
         If the simulator can pause, each stretch takes the `factors` of its own rows.
         """
+
+
+def elements(model: Model, output: str) -> list[str]:
+    """The names of an output's elements, in C order. One with no axes is its own only element."""
+    labels = itertools.product(*model.axes.get(output, {}).values())
+    return [f"{output}[{','.join(map(str, x))}]" if x else output for x in labels]

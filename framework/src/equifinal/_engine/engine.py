@@ -9,7 +9,7 @@ import numpy as np
 from .._components import Used
 from .._contracts.executor import Executor
 from .._errors import InputError
-from .._study.problem import Problem
+from .._study.structures import Problem
 from .journal import Journal
 from .progress import Progress
 from .runner import Runner

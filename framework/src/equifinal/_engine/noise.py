@@ -11,8 +11,8 @@ from .._errors import blamed, located
 from .._results.ensemble import resampled
 from .._returned import checked_array
 from .._study.dataset import Dataset
-from .._study.problem import Problem
 from .._study.scores import Score
+from .._study.structures import Problem
 from .arguments import Arguments
 from .tasks import Runs
 

@@ -9,7 +9,7 @@ import numpy as np
 from .._arrays import Floats
 from .._contracts.model import Parameter
 from .._priors.prior import Prior
-from .._study.problem import Problem
+from .._study.structures import Problem
 
 _WIDEST_BAND = 0.1
 _LEAST_SHARE = 0.17

@@ -9,7 +9,7 @@ from .._arrays import Bools, Floats
 from .._contracts.model import Simulation
 from .._errors import blamed
 from .._returned import checked_array
-from .._study.problem import Problem
+from .._study.structures import Problem
 from .arguments import Arguments, run_seeds
 from .scoring import LANES, Scoring
 from .tasks import Outcome, Runs, Task
@@ -56,10 +56,7 @@ class Runner:
 
     def _with_aggregates(self, series: Floats) -> Floats:
         dataset, outputs = self.problem.dataset, series.transpose(2, 1, 0)
-        added = [
-            dataset.intervals[name].aggregate(outputs[self.model.outputs.index(x.of)], x.statistic)
-            for name, x in dataset.aggregates.items()
-        ]
+        added = [x(outputs[self.model.outputs.index(x.of)]) for x in dataset.aggregates.values()]
         return np.array([*outputs, *added]).transpose(2, 1, 0) if added else series
 
     def unscored(self, runs: Runs) -> Outcome:

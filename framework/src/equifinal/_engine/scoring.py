@@ -7,8 +7,8 @@ import numpy as np
 from .._arrays import Bools, Floats
 from .._errors import Gathering, blamed, located, quoted
 from .._returned import checked_array
-from .._study.problem import Problem
 from .._study.scores import Score
+from .._study.structures import Problem
 from .arguments import Arguments
 
 LANES = 64

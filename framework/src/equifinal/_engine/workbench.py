@@ -16,7 +16,7 @@ from .._priors.space import ParameterSpace
 from .._results.contents import STANDARD_PROBABILITIES, Bounds
 from .._results.ensemble import Ensemble, effective_size
 from .._returned import checked_array
-from .._study.learners import Lesson
+from .._study.checked import CheckedStudy
 from .._study.scores import Score
 from .engine import Engine
 from .member_series import runs_of, windows
@@ -33,9 +33,8 @@ class Workbench:
     Their series are read from storage if runs are dear, and otherwise simulated again.
     """
 
-    def __init__(self, engine: Engine, ensemble: Ensemble, lessons: Sequence[Lesson] = ()) -> None:
-        self.lessons = lessons
-        """The study's `[[learners]]`."""
+    def __init__(self, engine: Engine, ensemble: Ensemble, study: CheckedStudy) -> None:
+        self.study = study
         self._engine, self._ensemble = engine, ensemble
         self._dataset = engine.problems[0].dataset
         self._scores = {score.name: score for score in engine.problems[0].judge.scores}

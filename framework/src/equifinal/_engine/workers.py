@@ -23,7 +23,7 @@ from .._components import Used
 from .._contracts.executor import Executor, Pool
 from .._cores import all_cores
 from .._errors import InputError, blamed, explain
-from .._study.problem import Problem
+from .._study.structures import Problem
 from .runner import Runner
 from .scoring import LANES
 from .shipping import shipped

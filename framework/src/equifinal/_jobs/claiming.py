@@ -14,13 +14,13 @@ from .._errors import InputError
 from .._results.folder import NETCDF, result_files, write_files
 from .._results.netcdf import read_record
 from .._results.result import Result
+from .._study.checksums import inputs_of
 from .._study.identity import Identity, differences, identity
-from .._study.inputs import inputs_of
 
 
 def save_result(result: Result, path: str | os.PathLike[str], overwrite: bool = False) -> Result:
     """Write a result folder. Another study's result is replaced only with `overwrite`."""
-    study_file = result.study and result.study._assembly.source
+    study_file = result.study and result.study.source
     with claimed(Path(path), result.record, overwrite, [study_file]):
         return write_files(result, Path(path))
 

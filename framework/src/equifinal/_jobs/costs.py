@@ -11,7 +11,7 @@ from .._contracts.sampler import Evaluation
 from .._engine.engine import Engine
 from .._engine.evaluator import RunLog
 from .._errors import InputError, blamed
-from .._study.assembly import Assembly
+from .._study.checked import CheckedStudy
 from .._text_table import duration
 from .memory import memory_limit
 
@@ -30,7 +30,7 @@ class Costs:
     disk: float
 
 
-def costs_of(assembly: Assembly) -> Costs:
+def costs_of(assembly: CheckedStudy) -> Costs:
     """A sampler that steers itself may stop long before its budget, so this is its most."""
     budget = assembly.sampler.component.budget
     runs = budget and budget * len(assembly.problems)
@@ -39,7 +39,7 @@ def costs_of(assembly: Assembly) -> Costs:
     return Costs(runs, _BASE_MEMORY + figures * _MEMORY_A_FIGURE, figures * _DISK_A_FIGURE)
 
 
-def check_fits(assembly: Assembly, out: Path | None) -> None:
+def check_fits(assembly: CheckedStudy, out: Path | None) -> None:
     if assembly.sampler.component.targeted:
         return
     costs, (memory, whose) = costs_of(assembly), memory_limit()
@@ -61,7 +61,7 @@ class _Enough(BaseException):
     """Stops a sampler once it has asked for its trial runs."""
 
 
-def trial(assembly: Assembly, engine: Engine) -> str:
+def trial(assembly: CheckedStudy, engine: Engine) -> str:
     """Make the first few runs that the sampler asks for, and say what all would cost."""
     costs, lines, seconds = costs_of(assembly), ["The study is sound."], []
     for number, problem in enumerate(assembly.problems):
@@ -89,7 +89,7 @@ def trial(assembly: Assembly, engine: Engine) -> str:
     return "\n".join(lines)
 
 
-def _try(assembly: Assembly, log: RunLog, engine: Engine, number: int) -> None:
+def _try(assembly: CheckedStudy, log: RunLog, engine: Engine, number: int) -> None:
     problem = assembly.problems[number]
 
     class FirstRuns(RunLog):

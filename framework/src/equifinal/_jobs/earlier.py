@@ -16,19 +16,19 @@ from .._engine.member_series import runs_of
 from .._engine.repeating import NotRepeated, check_repeats
 from .._errors import InputError
 from .._options import option_values, options_of
+from .._registry import registry
 from .._results.ensemble import Ensemble
 from .._results.folder import open_result
 from .._results.result import Result
-from .._study.assembly import Assembly
+from .._study.checked import CheckedStudy
 from .._study.checksums import source_digest
-from .._study.criteria import read_rule
 from .._study.data import TableSection
 from .._study.dataset import Dataset
 from .._study.identity import comparable, identity
-from .._study.judge import Judge, judge_of
+from .._study.judge import Judge, judge_of, read_rule
 from .._study.scores import Scope, read_score
-from .._study.sections import Sections
 from .._study.times import is_dated, spelled_time
+from .._study.written import StudyKeys
 from .recorded_keys import texts_in, without_defaults
 from .study import Study
 from .trust import check_trusted
@@ -55,22 +55,30 @@ def opened(result: ResultOrFolder) -> Result:
 def keys_of(result: Result) -> dict[str, Any]:
     """The recorded study, with the objects that it was given if it was made in this process."""
     # No study records where it ran, so a record that does was edited.
-    recorded = options_of(Sections).keys() - {"executor"}
-    keys = {key: value for key, value in result.record["study"].items() if key in recorded}
+    recorded = {*options_of(StudyKeys), *(x.name for x in registry().listings("study-section"))}
+    keys = {k: x for k, x in result.record["study"].items() if k in recorded - {"executor"}}
+    keys.setdefault("observations", [])
     keys["measures"] = [_around_validation(x, result.data) for x in keys["measures"]]
     keys.setdefault("repeat_tolerance", _FORMAT_1_TOLERANCE)
     if result.study is None:
         return keys
-    assembly: Assembly = result.study._assembly
+    assembly: CheckedStudy = result.study
     judge = assembly.judge
     return keys | {
         **_living_models(keys, assembly),
         "sampler": assembly.sampler.original,
         "data": _living_table(keys["data"], assembly.data),
-        "observations": list(map(_living_table, keys["observations"], assembly.observations)),
+        "observations": list(
+            map(_living_table, keys["observations"], assembly.sections.get("observations", ()))
+        ),
         "measures": list(map(_living, keys["measures"], (x.used for x in judge.scores))),
         "criteria": list(map(_living, keys["criteria"], (x.used for x in judge.rules))),
-        "learners": [{**attrs.asdict(x.aim), "use": x.learner} for x in assembly.lessons],
+        "analyses": list(map(_living, keys["analyses"], assembly.analyses)),
+        **{
+            name: [option_values(x) for x in its] if isinstance(its, tuple) else option_values(its)
+            for name, its in assembly.sections.items()
+            if name not in ("data", "observations")
+        },
     }
 
 
@@ -95,7 +103,7 @@ def periods_of(rows: Bools, times: NDArray[Any]) -> list[Any]:
     return periods[0] if len(periods) == 1 else periods
 
 
-def _living_models(keys: Mapping[str, Any], assembly: Assembly) -> dict[str, Any]:
+def _living_models(keys: Mapping[str, Any], assembly: CheckedStudy) -> dict[str, Any]:
     structures = [
         {
             "use": problem.model.original,
@@ -141,8 +149,10 @@ def rebuilt(result: Result, keys: dict[str, Any]) -> Study:
             "this change needs the study's tables read again, and one was given in memory. Give it "
             'anew, as "data.file" or "observations.file".'
         )
-    stored = (result.data, result.record["checksums"]["data"]) if same else None
-    return Study(**keys, source=str(result.folder or ""), _stored=stored)
+    stored = (
+        attrs.evolve(result.data, checksum=result.record["checksums"]["data"]) if same else None
+    )
+    return Study(**keys, source=str(result.folder or ""), dataset=stored)
 
 
 def _what_is_read(keys: Mapping[str, Any]) -> list[Any] | None:

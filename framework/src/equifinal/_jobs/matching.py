@@ -6,9 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from equifinal_tables.data.times import time_keys
+
 from .._arrays import Floats, Ints
 from .._study.dataset import Dataset
-from .._study.times import spelled_time, time_keys
+from .._study.times import spelled_time
 
 
 def row_keys(data: Dataset, columns: Sequence[Floats]) -> list[tuple[Any, ...]]:

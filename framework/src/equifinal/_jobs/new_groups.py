@@ -5,15 +5,15 @@ from collections.abc import Sequence
 import attrs
 import numpy as np
 
+from .._components import resolved
 from .._contracts.model import Parameter, StudyNames
 from .._errors import InputError, quoted
 from .._priors.prior import Prior
 from .._priors.space import ParameterSpace
 from .._results.ensemble import Ensemble
 from .._study.dataset import Dataset
-from .._study.problem import Problem
-from .._study.rivals import Rival
-from .._study.sections import Structure
+from .._study.parameters import whole_names
+from .._study.structures import Problem
 
 
 def with_new_groups(
@@ -50,7 +50,9 @@ def _widened(problem: Problem, known: Dataset) -> Problem:
     )
     settings: dict[str, Prior | float] = {**space.priors, **space.fixed}
     unresolved = attrs.evolve(problem.model, component=problem.model.original)
-    model = Rival(Structure(), unresolved, {}, "").resolved(settings, {}, names).model
+    model = resolved(
+        unresolved, attrs.evolve(names, parameters=tuple(settings), whole=whole_names(settings))
+    )
     new = {
         parameter.name: _shared_setting(parameter, before, space)
         for parameter in model.component.parameters

@@ -1,5 +1,6 @@
 """The one path from draws to a result folder, which running, revising and predicting share."""
 
+import inspect
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -24,7 +25,7 @@ from .._results.folder import write_files
 from .._results.result import Result
 from .._results.summary import as_json
 from .._returned import checked_array
-from .._study.assembly import Assembly
+from .._study.checked import CheckedStudy
 from .._study.dataset import Dataset
 from .claiming import claimed
 
@@ -45,8 +46,7 @@ class How:
 
 
 def carry_out(
-    study: Any,
-    assembly: Assembly,
+    study: CheckedStudy,
     record: dict[str, Any],
     draw: Callable[[Engine], tuple[Ensemble, SamplingReport]],
     how: How,
@@ -58,21 +58,21 @@ def carry_out(
     `inputs` are the files that it reads besides the study's own.
     """
     seconds: dict[str, float] = {}
-    with ExitStack() as stack, located(assembly.source):
+    with ExitStack() as stack, located(study.source):
         out = None if how.out is None else Path(how.out)
-        inputs = [assembly.source, *inputs]
+        inputs = [study.source, *inputs]
         journal = stack.enter_context(claimed(out, record, how.overwrite, inputs)) if out else None
         progress = stack.enter_context(shown_progress() if how.progress else Progress())
         with _timed(seconds, "compile"):
             engine = stack.enter_context(
-                started(assembly.problems, how.workers, assembly.executor, journal, progress)
+                started(study.problems, how.workers, study.executor, journal, progress)
             )
         with _timed(seconds, "sample"):
-            resume(engine, assembly.sections.repeat_tolerance, how.overwrite)
+            resume(engine, study.written.repeat_tolerance, how.overwrite)
             if not record["target"]["targeted"]:  # Or the sampler would take another course.
                 retry_failures(engine)
             ensemble, report = draw(engine)
-        bench = Workbench(engine, ensemble, assembly.lessons)
+        bench = Workbench(engine, ensemble, study)
         worth_keeping = (
             not bench.cheap or seconds["sample"] > _SECONDS_WORTH_KEEPING or engine.resumed > 0
         )
@@ -80,7 +80,7 @@ def carry_out(
             journal.flush()
         with _timed(seconds, "bounds"):
             draws, weights = ensemble.members
-            probabilities = sorted({*STANDARD_PROBABILITIES, *assembly.sections.quantiles})
+            probabilities = sorted({*STANDARD_PROBABILITIES, *study.written.quantiles})
             job = BoundsJob(
                 engine,
                 runs_of(ensemble, draws, engine),
@@ -91,10 +91,10 @@ def carry_out(
             bounds = job.run()
         report = attrs.evolve(
             report,
-            notes=[*report.notes, *_assumptions(assembly), *engine.workers.notes, *job.notes()],
+            notes=[*report.notes, *_assumptions(study), *engine.workers.notes, *job.notes()],
         )
         result = Result(
-            record, _with_periods(assembly), ensemble, report, bounds, seconds=seconds, study=study
+            record, _with_periods(study), ensemble, report, bounds, seconds=seconds, study=study
         )
         with _timed(seconds, "analyses"):
             result = _with_findings(result, bench, progress) if analysed else result
@@ -105,18 +105,18 @@ def carry_out(
     return attrs.evolve(result, resumed=engine.resumed)
 
 
-def _with_periods(assembly: Assembly) -> Dataset:
-    dataset, used, periods = assembly.dataset, assembly.problems[0].model, None
+def _with_periods(study: CheckedStudy) -> Dataset:
+    dataset, used, periods = study.dataset, study.problems[0].model, None
     with survived(f"the periods of {used}"):
         if (found := used.component.periods(dataset.for_model(used.component))) is not None:
             periods = checked_array(found, (len(dataset),), used, "(rows,)").astype(np.int64)
     return attrs.evolve(dataset, periods=periods)
 
 
-def _assumptions(assembly: Assembly) -> Iterator[str]:
+def _assumptions(study: CheckedStudy) -> Iterator[str]:
     for plugin in (plugin for plugin in registry().plugins if plugin.error):
         yield f'The plugin "{plugin.name}" is disabled, so its checks and analyses were not run.'
-    for problem in assembly.problems:
+    for problem in study.problems:
         with survived(f"what {problem.model} notes"):
             yield from problem.model.component.notes(
                 problem.dataset.for_model(problem.model.component)
@@ -126,12 +126,20 @@ def _assumptions(assembly: Assembly) -> Iterator[str]:
 def _with_findings(result: Result, bench: Workbench, progress: Progress) -> Result:
     findings: dict[str, Finding] = {}
     progress.stage("Analysing")
-    for analysis in registry().listings("analysis"):
-        with survived(f'the analysis "{analysis.name}"'):
-            found = analysis.load()(result, bench) or {}
-            named = (
-                {registry().shortest_name(analysis): found} if isinstance(found, Finding) else found
-            )
+    asked = {analysis.name: analysis for analysis in bench.study.analyses}
+    listed = {registry().shortest_name(x): x for x in registry().listings("analysis")}
+    for name in listed | asked:
+        with survived(f'the analysis "{name}"'):
+            if name in asked:
+                with asked[name].running():
+                    found = asked[name].component.run(result, bench)
+            elif inspect.isclass(analysis := listed[name].load()):
+                cheap = getattr(analysis, "cheap", False) is True
+                found = cheap and analysis().run(result, bench)
+            else:
+                found = analysis(result, bench)
+            short = asked[name].short_name if ":" in name else name
+            named = {short: found} if isinstance(found, Finding) else found or {}
             findings |= {name: _plain(each) for name, each in named.items()}
     return attrs.evolve(result, findings=findings)
 

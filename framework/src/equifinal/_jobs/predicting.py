@@ -1,5 +1,6 @@
 """The bounds of a finished result's ensemble on other inputs, or at other times."""
 
+import copy
 import os
 from pathlib import Path
 from typing import Any
@@ -66,7 +67,7 @@ def predict(
             earlier, keys_of(earlier) | {k: x for k, x in given.items() if x is not None}
         )
     options = build(How, {"out": out, **how}, Path())
-    assembly, record = study._assembly, record_of(study._assembly)
+    assembly, record = study, record_of(study)
     check_same_draws(earlier.record, record)
     dataset, about = assembly.dataset, origin("prediction", earlier)
     notes: list[str] = []
@@ -86,10 +87,11 @@ def predict(
     notes += [f"For the new groups, each run drew {quoted(drawn)} from the prior."] if drawn else []
     scores = np.column_stack([earlier.ensemble.scores[x.name] for x in assembly.judge.scores])
     with started(assembly.problems, options.workers, None, None, Progress()) as engine:
-        check_repeated(earlier.ensemble, scores, engine, assembly.sections.repeat_tolerance)
+        check_repeated(earlier.ensemble, scores, engine, assembly.written.repeat_tolerance)
+    assembly = copy.copy(study)
+    assembly.problems = problems
     return carry_out(
-        study,
-        attrs.evolve(assembly, problems=problems),
+        assembly,
         record | inherited(earlier) | {"origin": about},
         lambda engine: (ensemble, attrs.evolve(earlier.sampling, notes=notes)),
         options,

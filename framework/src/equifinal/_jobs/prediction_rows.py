@@ -12,31 +12,32 @@ import attrs
 import numpy as np
 from numpy.typing import ArrayLike
 
+from equifinal_tables.data.conventions import Interpretation
+from equifinal_tables.data.derived import ColumnLacking
+from equifinal_tables.data.file_tables import FileTables
+from equifinal_tables.data.intervals import Intervals
+from equifinal_tables.data.rows import takes_any_time
+from equifinal_tables.data.sections import Data
+from equifinal_tables.data.sources import Source, read_data
+from equifinal_tables.data.steps import same_step
+from equifinal_tables.data.zones import plain_on_clock_of
 from equifinal_tables.reading.dates import Times
 from equifinal_tables.reading.table import Table
 
-from .._contracts.conventions import Interpretation
 from .._contracts.model import Model
 from .._errors import InputError, located
 from .._options import build
-from .._study.assembly import Assembly
+from .._study.checked import CheckedStudy
 from .._study.checksums import digest
-from .._study.data import Data
 from .._study.dataset import Cells, Dataset
-from .._study.derived import ColumnLacking
-from .._study.file_tables import FileTables
-from .._study.sources import Source, read_data
-from .._study.steps import same_step
-from .._study.tables import takes_any_time
 from .._study.times import as_time, is_dated, spelled_time
-from .._study.zones import plain_on_clock_of
-from .changes import changed
+from .._study.written import changed
 
 MOST_TIMES = 1_000_000
 
 
 def on_table(
-    assembly: Assembly, record: Mapping[str, Any], spec: Any
+    assembly: CheckedStudy, record: Mapping[str, Any], spec: Any
 ) -> tuple[Dataset, dict[str, Any]]:
     changes = spec if isinstance(spec, Mapping) and "file" in spec else {"file": spec}
     recorded = {**record["study"]["data"], "rows": None, "validation": ()}
@@ -50,7 +51,9 @@ def on_table(
         data = _without_absent(Source(data, meaning), assembly.dataset)
         source = Source(data, meaning)
         present = [name for name in columns if source.find(data.inputs.get(name, name))]
-        dataset = FileTables(data, [source]).dataset(assembly.models, present)
+        dataset = data.checked(
+            FileTables(data, [source]).dataset(assembly.models, present), assembly.models
+        )
         new = source.formulas.items() - (recorded.get("derived") or {}).items()
         source.check_used(dict(new), [*dataset.inputs, *dataset.cells])
         columns_read = (data.inputs.get(name, name) for name in dataset.inputs)
@@ -61,6 +64,11 @@ def on_table(
     gaps = {name: np.full(len(dataset), np.nan) for name in columns}
     cells = {x: attrs.evolve(c, columns=gaps | dict(c.columns)) for x, c in dataset.cells.items()}
     aggregates, held_out = assembly.dataset.aggregates, np.ones(len(dataset), dtype=bool)
+    rows, labels = Times(dataset.times, dataset.utc_offsets), list(dataset.labels.values())
+    aggregates = {
+        name: attrs.evolve(x, groups=Intervals.of(rows, labels, x.interval).groups)
+        for name, x in aggregates.items()
+    }
     for name in aggregates:
         cells[name] = Cells(np.arange(len(dataset)), np.full(len(dataset), np.nan), gaps)
     dataset = attrs.evolve(dataset, cells=cells, held_out=held_out, aggregates=aggregates)

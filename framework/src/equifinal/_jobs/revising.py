@@ -8,6 +8,8 @@ from typing import Any
 import attrs
 import numpy as np
 
+from equifinal_tables import Data
+
 from .._arrays import Floats
 from .._engine.engine import Engine
 from .._engine.evaluator import RunLog
@@ -19,14 +21,13 @@ from .._options import build, options_of
 from .._results.ensemble import Ensemble, SamplingReport
 from .._results.folder import files_behind
 from .._results.result import Result
-from .._study.data import Data
 from .._study.identity import comparable
 from .._study.judge import Judge
 from .._study.record import record_of
 from .._study.scores import Score
 from .._study.times import Moment
+from .._study.written import changed
 from .._text_table import duration
-from .changes import changed
 from .earlier import (
     ResultOrFolder,
     check_repeated,
@@ -90,13 +91,13 @@ def revise(
             study = rebuilt(earlier, changed(keys_of(earlier), changes))
         before = recorded_judge(earlier) if earlier.record["target"]["targeted"] else None
         trusted = is_trusted(earlier)
-    assembly, ensemble = study._assembly, earlier.ensemble
+    assembly, ensemble = study, earlier.ensemble
     record = record_of(assembly) | inherited(earlier) | {"origin": origin("revision", earlier)}
     check_same_draws(earlier.record, record)
     if before:
         check_tightened(before, assembly.judge, ensemble)
     kept = _kept_scores(earlier, record, assembly.judge)
-    tolerance = assembly.sections.repeat_tolerance
+    tolerance = assembly.written.repeat_tolerance
 
     def draw(engine: Engine) -> tuple[Ensemble, SamplingReport]:
         report = attrs.evolve(earlier.sampling, notes=notes)
@@ -121,13 +122,13 @@ def revise(
         return _reweighed(ensemble, revised, report)
 
     options = build(How, {"out": out, **how}, Path())
-    return carry_out(study, assembly, record, draw, options, inputs=files_behind(earlier))
+    return carry_out(study, record, draw, options, inputs=files_behind(earlier))
 
 
 def _same_data(earlier: Result, record: Mapping[str, Any]) -> bool:
     def data(of: Mapping[str, Any]) -> Any:
         study = comparable(of)
-        tables = without_defaults([study["data"], *study["observations"]], Data)
+        tables = without_defaults([study["data"], *study.get("observations", ())], Data)
         return of["checksums"]["data"], tables
 
     return data(earlier.record) == data(record)

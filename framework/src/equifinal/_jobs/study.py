@@ -20,9 +20,10 @@ from .._errors import InputError, did_you_mean, located, quoted
 from .._import_paths import one_reading
 from .._priors.space import ParameterSpace
 from .._results.result import Result
-from .._study.assembly import Assembly, assemble
+from .._study.checked import CheckedStudy
 from .._study.dataset import Dataset
 from .._study.record import record_of
+from .._study.written import read_study_file
 from .claiming import inspected
 from .costs import check_fits, trial
 from .pipeline import How, carry_out
@@ -31,13 +32,14 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
-class Study:
+class Study(CheckedStudy):
     """A study file's keys, as arguments: `data`, `model`, `parameters`, `sampler`, `measures`,
     `criteria`, `seed` and the rest. A study that is wrong is refused here.
 
     `data` is a table, an `equifinal.Data`, or a dict of that section's keys. A component is a
     name, an object, or a dict with either as `use` and its options; a model may be a function.
-    `folder` anchors relative paths, and `source` is the study's name in messages.
+    `folder` anchors relative paths, and `source` is the study's name in messages. A `dataset`,
+    such as a result's, stands in for the tables.
     """
 
     def __init__(
@@ -45,30 +47,28 @@ class Study:
         *,
         folder: str | os.PathLike[str] = "",
         source: str = "",
-        _stored: tuple[Dataset, str] | None = None,
+        dataset: Dataset | None = None,
         **keys: Any,
     ) -> None:
         self.keys: Mapping[str, Any] = keys
-        self.folder = Path(folder)
-        self._source, self._stored, self._anchor = source, _stored, self.folder.absolute()
+        self.folder, self.source = Path(folder), source
+        self._held, self._anchor = dataset, self.folder.absolute()
         self._load(self.folder)
 
     def _load(self, folder: Path) -> None:
         with one_reading() as reading:
-            self._assembly = assemble(self.keys, folder, self._source, self._stored)
-        self._reading = reading
-        self._runners: dict[int, Runner] = {}
+            self._check(self.keys, folder, self._held)
+        self._reading, self._runners = reading, dict[int, Runner]()
 
-    def _current(self) -> Assembly:
+    def _refresh(self) -> None:
         """The study is loaded again if its code has been edited since."""
         if self._reading.edited():
             self._load(self._anchor)
-        return self._assembly
 
     @property
     def space(self) -> ParameterSpace:
         """The sampled and fixed parameters, with their priors and constraints."""
-        return self._assembly.problems[self._structure(None)].space
+        return self.problems[self._structure(None)].space
 
     def run(
         self,
@@ -84,11 +84,11 @@ class Study:
 
         If `out` holds runs of this same study, it goes on from them.
         """
-        assembly = self._current()
-        with located(assembly.source):
-            check_fits(assembly, None if out is None else Path(out))
+        self._refresh()
+        with located(self.source):
+            check_fits(self, None if out is None else Path(out))
         how = How(out, workers, overwrite, timings, progress, report)
-        return carry_out(self, assembly, record_of(assembly), self._sample, how)
+        return carry_out(self, record_of(self), self._sample, how)
 
     def dry_run(
         self,
@@ -98,15 +98,16 @@ class Study:
         overwrite: bool = False,
     ) -> str:
         """Check that `run` would start, make a few trial runs, and say what all would cost."""
-        assembly, folder = self._current(), None if out is None else Path(out)
-        with located(assembly.source):
-            check_fits(assembly, folder)
+        self._refresh()
+        folder = None if out is None else Path(out)
+        with located(self.source):
+            check_fits(self, folder)
             with (
-                inspected(folder, record_of(assembly), overwrite, [assembly.source]) as journal,
-                started(assembly.problems, workers, None, journal, Progress()) as engine,
+                inspected(folder, record_of(self), overwrite, [self.source]) as journal,
+                started(self.problems, workers, None, journal, Progress()) as engine,
             ):
-                resume(engine, assembly.sections.repeat_tolerance, overwrite)
-                return trial(assembly, attrs.evolve(engine, journal=None, earlier={}))
+                resume(engine, self.written.repeat_tolerance, overwrite)
+                return trial(self, attrs.evolve(engine, journal=None, earlier={}))
 
     def simulate(
         self, parameters: Mapping[str, float], run: int = 0, structure: str | None = None
@@ -114,8 +115,9 @@ class Study:
         """One run's outputs on every row, indexed by time. `run` seeds a stochastic model."""
         import pandas as pd
 
+        self._refresh()
         number = self._structure(structure)
-        problem = self._current().problems[number]
+        problem = self.problems[number]
         given = parameters.keys() if hasattr(parameters, "keys") else ()
         if missing := [name for name in problem.space.names if name not in given]:
             raise InputError(f"give the parameters by name, as a dict. It lacks {quoted(missing)}.")
@@ -132,7 +134,7 @@ class Study:
         return pd.DataFrame(simulation.values[0], index=times, columns=problem.outputs)
 
     def _structure(self, name: str | None) -> int:
-        names = [problem.name for problem in self._assembly.problems]
+        names = [problem.name for problem in self.problems]
         if len(names) > 1 and name not in names:
             raise InputError(f"say which structure. {did_you_mean(name or '', names)}")
         return names.index(name) if name in names else 0
@@ -140,4 +142,10 @@ class Study:
     def _sample(self, engine: Engine) -> Any:
         for runner in engine.workers.runners:
             runner.scoring  # noqa: B018 - a measure's objections come before any run
-        return sample(self._assembly.sampler, engine)
+        return sample(self.sampler, engine)
+
+
+def load_study(path: str | os.PathLike[str], changes: Mapping[str, Any] | None = None) -> Study:
+    """The study in a file. `changes` replaces values, as in `{"sampler.runs": 1000}`."""
+    file = Path(path)
+    return Study(**read_study_file(file, changes), folder=file.parent, source=str(file))

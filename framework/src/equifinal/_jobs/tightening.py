@@ -5,8 +5,7 @@ import numpy as np
 from .._arrays import Floats
 from .._errors import InputError
 from .._results.ensemble import Ensemble
-from .._study.criteria import Rule
-from .._study.judge import Judge
+from .._study.judge import Judge, Rule
 
 _PROBES = 2000
 

@@ -14,12 +14,11 @@ from .._option_types import mentions
 from .._options import Option, options_of
 from .._results.folder import is_own, open_result
 from .._results.result import Result
-from .._study.learners import Aim
 from .._study.scores import Scope
 from .recorded_keys import declared_options, texts_in
 
-_SECTIONS = ("model", "structures", "sampler", "measures", "criteria", "learners")
-_HOST_KEYS = {"measures": Scope, "learners": Aim}
+_SECTIONS = ("model", "structures", "sampler", "measures", "criteria", "analyses", "learners")
+_HOST_KEYS = {"measures": Scope}
 _IMPORT_PATH = re.compile(r"(.+\.py|[^\W\d][\w.-]*):\S+", re.DOTALL)
 
 # A model may open further results while its study is built, as an emulator does.

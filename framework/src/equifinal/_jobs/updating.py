@@ -13,13 +13,12 @@ from .._arrays import Bools
 from .._errors import InputError
 from .._options import option_values
 from .._results.result import Result
-from .._study.assembly import Assembly
-from .._study.criteria import APPLIES_TO, read_rule
+from .._study.checked import CheckedStudy
 from .._study.dataset import Dataset
-from .._study.judge import Judge
+from .._study.judge import APPLIES_TO, Judge, read_rule
 from .._study.scores import Score
 from .._study.times import Moment, spelled_time
-from .changes import changed
+from .._study.written import changed
 from .earlier import check_same_files, keys_of, periods_of, rebuilt, recorded_judge
 from .matching import paired_cells, row_name
 
@@ -72,8 +71,7 @@ def _span(score: Score, data: Dataset) -> Bools:
     """The rows that it may score, from the first time that it does to the last."""
     scored = np.isin(np.arange(len(data)), score.cells(data)[0].rows)
     for output in data.aggregates.keys() & score.outputs:
-        intervals = data.intervals[output].of_row
-        scored |= np.isin(intervals, intervals[scored])
+        scored[data.rows_behind(output, np.flatnonzero(scored))] = True
     times = data.times[scored]
     inside = (times.min() <= data.times) & (data.times <= times.max())
     return inside & score.scope.rows(data) & ~data.held_out
@@ -85,9 +83,9 @@ def _table_keys(old: Dataset, table: Any) -> dict[str, Any]:
     return keys if table is None else keys | {"file": file, "rows": None}
 
 
-def _assembled(earlier: Result, keys: dict[str, Any], table: Any) -> Assembly:
+def _assembled(earlier: Result, keys: dict[str, Any], table: Any) -> CheckedStudy:
     try:
-        return rebuilt(earlier, keys)._assembly
+        return rebuilt(earlier, keys)
     except InputError as error:
         if table is None or "[[measures]]" not in str(error):
             raise
@@ -113,7 +111,7 @@ def _check_same_observations(new: Dataset, old: Dataset, score: Score) -> None:
             )
 
 
-def _following(counted: Bools, longer: Assembly, old: Dataset) -> Bools:
+def _following(counted: Bools, longer: CheckedStudy, old: Dataset) -> Bools:
     """All that follows the scored and the held-out rows. A validation period with no end of its
     own stops where the old table did."""
     times, held_out = longer.dataset.times, longer.dataset.held_out

@@ -11,7 +11,7 @@ from .._arrays import Bools, Floats
 from .._contracts.analysis import Finding
 from .._contracts.measure import Direction, merit
 from .._study.dataset import Dataset
-from .._study.sections import Structure
+from .._study.structures import Structure
 from .ensemble import Ensemble, SamplingReport
 
 STANDARD_PROBABILITIES = (0.05, 0.5, 0.95)

@@ -13,8 +13,7 @@ from .._csv import write_csv
 from .._drafts import drafted
 from .._errors import survived
 from .._registry import registry
-from .._study.checksums import digest
-from .._study.inputs import inputs_of
+from .._study.checksums import digest, inputs_of
 from .netcdf import read_result, write_result
 from .result import Result
 

@@ -46,6 +46,7 @@ _LAYOUT = {
         "periods": "period row",
         "inputs": "inputs input row",
         "labels": "labels label row",
+        "groups": "groups aggregate row",
         "counts": "cell_counts output",
         "rows": "cell_row cell",
         "values": "observed cell",
@@ -62,7 +63,7 @@ _LAYOUT = {
 }
 # A field whose first dimension is one of these is a mapping. Users' names thus stand in a
 # coordinate, where any text is allowed, and are no names of variables.
-_NAMED = {"parameter", "score", "input", "label", "column", "output", "noisy_output"}
+_NAMED = {"parameter", "score", "input", "label", "column", "output", "noisy_output", "aggregate"}
 _RESERVED = (*_LAYOUT, "chain", "draw", "posterior", "observed_data")
 _UNITS = {"D": "days", "s": "seconds"}
 _UNITS |= {"ms": "milliseconds", "us": "microseconds", "ns": "nanoseconds"}
@@ -203,9 +204,10 @@ def _write_series(file: Any, data: Dataset, bands: Bounds) -> None:
         "values": np.concatenate([cells.values for cells in every]),
         "columns": {x: np.concatenate([c.columns[x] for c in every]) for x in every[0].columns},
     }
-    aggregates = json.dumps({name: attrs.asdict(each) for name, each in data.aggregates.items()})
+    aggregates = {name: attrs.asdict(each) for name, each in data.aggregates.items()}
+    fields["groups"] = {name: each.pop("groups") for name, each in aggregates.items()}
     group = write("data", data, times, rows=rows, **fields)
-    group.attrs.update(warmup=data.warmup, timed=int(data.timed), aggregates=aggregates)
+    group.attrs.update(warmup=data.warmup, timed=int(data.timed), aggregates=json.dumps(aggregates))
     crps, limits = np.concatenate(list(bands.crps.values())), None
     if bands.recordable:
         unlimited = {x: np.full((2, len(c)), [[-np.inf], [np.inf]]) for x, c in bands.crps.items()}
@@ -222,8 +224,8 @@ def _read_series(file: Any) -> tuple[Dataset, Bounds]:
         output: Cells(rows[part], values[part], {name: x[part] for name, x in columns.items()})
         for output, part in parts.items()
     }
-    aggregates = json.loads(about.get("aggregates", "{}"))
-    data["aggregates"] = {name: Aggregate(**each) for name, each in aggregates.items()}
+    aggregates, groups = json.loads(about.get("aggregates", "{}")), data.pop("groups")
+    data["aggregates"] = {x: Aggregate(**aggregates[x], groups=groups.get(x)) for x in aggregates}
     if data["times"] is None:
         data["times"] = _get(file["data/time"])
     bands["crps"] = {output: bands["crps"][part] for output, part in parts.items()}

@@ -1,22 +1,51 @@
-"""The `[data]` and `[[observations]]` sections: which columns of a table play which part."""
+"""A study's data as it is written, and the way from there to a `Dataset`.
 
-from collections.abc import Mapping
+The host takes arrays. A plugin reads more by listing a subclass of `DataSection` as "data".
+"""
+
+import hashlib
+import os
+import pickle
+from abc import abstractmethod
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Protocol
 
 import attrs
+import numpy as np
 
-from equifinal_tables.reading.layout import TableLayout
-
-from .._errors import InputError
+from .._contracts.measure import CENSORED
+from .._contracts.model import Model, StudyNames
+from .._contracts.section import StudySection
+from .._errors import InputError, did_you_mean
+from .._first_party import how_to_install
 from .._options import option
-from .times import Moment
-from .zones import zone_named
+from .dataset import Cells, Dataset, common_outputs, distinct
+from .ranges import check_inputs
+from .times import Moment, is_dated
+
+_MORE = f'The "tables" plugin reads more. {how_to_install("tables")}'
 
 
-@attrs.frozen
-class TableSection(TableLayout):
-    """The keys that `[data]` and `[[observations]]` share."""
+class DataReader(Protocol):
+    """What a study asks of its tables."""
+
+    @abstractmethod
+    def names(self, scored: Sequence[str]) -> StudyNames:
+        """What they offer a model. `scored` are the outputs that measures name."""
+
+    @abstractmethod
+    def dataset(self, models: Sequence[Model], columns: Sequence[str]) -> Dataset:
+        """What these models need, and the other `columns` that measures name."""
+
+    def check(self, dataset: Dataset | None) -> None:
+        """Refuse what played no part in the dataset, or else what is wrong whatever the model."""
+        return
+
+
+@attrs.frozen(slots=False)
+class TableSection(StudySection):
+    """The keys of any section that names a table."""
 
     file: Path | Any = option(help="The table. In Python, also a DataFrame or a dict of arrays.")
     time: str | tuple[str, ...] | None = option(
@@ -24,41 +53,17 @@ class TableSection(TableLayout):
         "The column of dates or numbers, or the year, month and day columns. "
         'By default one named "date", "time" or "t", or the only one of dates. [] is none.',
     )
-    start: Moment | None = option(None, "For a table with no times, its first row's date or time.")
-    step: float = option(
-        1.0, "With `start`, the time from row to row: for dates, in days.", above=0
-    )
-    interval: Literal["instant", "hour", "day", "week", "month", "quarter", "year"] | None = option(
-        None, 'What each time stands for. By default what it spells: "2021-01" is a month.'
-    )
-    derived: Mapping[str, str] | None = option(
-        None,
-        'New columns by name, as in `tmean = "(tmax + tmin) / 2"`. One may use another.',
-    )
     observed: Mapping[str, str] = option(
         {}, "Model's output = column, or its name in a long table. By default, equal names."
     )
-    names_from: str | None = option(None, "In a long table, the column that names the output.")
-    values_from: str | None = option(None, "In a long table, the column of observed values.")
 
-    def __attrs_post_init__(self) -> None:
-        if self.start is not None and self.time:
-            raise InputError('give either "time" or "start".')
-        if (self.names_from is None) != (self.values_from is None):
-            raise InputError('a long table needs both "names_from" and "values_from".')
+    def uses(self) -> Iterable[tuple[str, str]]:
+        """The kind and name of what it takes from plugins, whose versions a record keeps."""
+        return ()
 
 
-@attrs.frozen
-class ObservationTable(TableSection):
-    """Observations in a table of their own, matched to the model's rows by time."""
-
-    aggregate: Literal["mean", "sum"] | None = option(
-        None, "What an observation of an interval is of the model's rows within it."
-    )
-
-
-@attrs.frozen
-class Data(TableSection):
+@attrs.frozen(slots=False)
+class DataSection(TableSection):
     """The table whose rows the model simulates, and the part that its columns play."""
 
     inputs: Mapping[str, str] = option({}, "Model's name = column. Equal names need no entry.")
@@ -67,20 +72,118 @@ class Data(TableSection):
     validation: tuple[Moment, ...] = option(
         (), "A period [from, to], or its first time, that no measure sees and that is judged apart."
     )
-    timezone: str | None = option(
-        None, 'The study\'s clock and the zone of all plain times, as "Europe/Berlin" or "+10:00".'
-    )
     ranges: Mapping[str, tuple[float, float]] | None = option(
         None, "The [low, high] that inputs and outputs can take, in place of the model's own."
     )
 
-    @timezone.validator
-    def _is_a_zone(self, _: object, name: str | None) -> None:
-        if name is not None:
-            zone_named(name)
+    def open(
+        self, sections: Mapping[str, Any], models: Sequence[Model], held: Dataset | None
+    ) -> DataReader:
+        """A reader for these models, not yet resolved. `held` stands in for the table."""
+        return HeldData(held) if held else _ArrayData(_from_arrays(self), self)
 
-    @ranges.validator
-    def _rise(self, _: object, ranges: Mapping[str, tuple[float, float]] | None) -> None:
-        for name, (low, high) in (ranges or {}).items():
-            if not low < high:
-                raise InputError(f'the range of "{name}" is [low, high], with the lower first.')
+    def check_warmup(self, rows: int) -> None:
+        if self.warmup >= rows:
+            raise InputError(f"a warm-up of {self.warmup:,} leaves none of the {rows:,} rows.")
+
+    def checked(self, dataset: Dataset, models: Sequence[Model]) -> Dataset:
+        """With the warm-up and the validation period marked, if it suits these models."""
+        check_inputs(dataset, models, self.ranges or {})
+        self.check_warmup(len(dataset))
+        dataset = attrs.evolve(dataset, warmup=self.warmup, held_out=np.zeros(len(dataset), bool))
+        if not self.validation:
+            return dataset
+        held_out = dataset.rows_within(self.validation, dataset.cells)
+        if not any(dataset.observes(output, held_out) for output in dataset.cells):
+            raise InputError("the validation period holds no observations after the warm-up.")
+        return attrs.evolve(dataset, held_out=held_out)
+
+
+@attrs.frozen(eq=False)
+class HeldData(DataReader):
+    """Picks what a study needs from series that are in memory already, as those of a result are."""
+
+    held: Dataset
+
+    def names(self, scored: Sequence[str]) -> StudyNames:
+        held = self.held
+        observed = [x for x in (*held.cells, *scored) if x not in held.aggregates]
+        return StudyNames(
+            observed=distinct(observed),
+            columns=distinct(held.inputs, held.labels),
+            levels=lambda name: distinct(held.labels[name]),
+        )
+
+    def dataset(self, models: Sequence[Model], columns: Sequence[str]) -> Dataset:
+        held, rows = self.held, np.arange(len(self.held))
+
+        def cells(output: str) -> Cells:
+            its = held.cells.get(output) or Cells(rows, np.full(len(rows), np.nan))
+            known = {name: values[its.rows] for name, values in held.inputs.items()}
+            wanted = [*columns, *its.columns.keys() & {CENSORED}]
+            return attrs.evolve(its, columns=_picked({**known, **its.columns}, wanted))
+
+        return attrs.evolve(
+            held,
+            inputs=_picked(held.inputs, distinct(*(model.inputs for model in models))),
+            labels=_picked(held.labels, distinct(*(model.labels for model in models))),
+            cells={x: cells(x) for x in (*common_outputs(models), *held.aggregates)},
+        )
+
+
+@attrs.frozen(eq=False)
+class _ArrayData(HeldData):
+    section: DataSection
+
+    def names(self, scored: Sequence[str]) -> StudyNames:
+        observed, inputs = self.section.observed, self.section.inputs
+        hidden = {*observed, *observed.values()} - inputs.keys()
+        return attrs.evolve(
+            super().names(scored),
+            observed=distinct(observed, scored),
+            columns=tuple(name for name in self.held.labels if name not in hidden),
+            time="time" if self.held.timed else None,
+        )
+
+    def dataset(self, models: Sequence[Model], columns: Sequence[str]) -> Dataset:
+        dataset, steps = super().dataset(models, columns), np.diff(self.held.elapsed)
+        _picked(dataset.cells, list(self.section.observed), "output of the model")
+        _picked(
+            {**dataset.inputs, **dataset.labels}, list(self.section.inputs), "input of the model"
+        )
+        stepping = any(model.timing == "steps" for model in models)
+        ordered = stepping or any(model.timing == "rows" and model.inputs for model in models)
+        even = stepping or (ordered and is_dated(dataset.times) and not self.section.uneven)
+        if (ordered and (steps <= 0).any()) or (even and not np.allclose(steps, steps[:1], atol=0)):
+            raise InputError(f"the model needs times that rise{' evenly' * even}. {_MORE}")
+        return dataset
+
+
+def _from_arrays(section: DataSection) -> Dataset:
+    """Every column is offered as an input, as a label, and as observations."""
+    if isinstance(section.file, str | os.PathLike):
+        raise InputError(f"the host alone takes a DataFrame or a dict of arrays. {_MORE}")
+    table = {str(name): np.asarray(section.file[name]) for name in section.file}
+    if [len(shape) for shape in {column.shape for column in table.values()}] != [1]:
+        raise InputError("the columns must be flat, and of one length.")
+    checksum = hashlib.sha256(pickle.dumps({x: table[x].tolist() for x in table})).hexdigest()
+    usual = [x for x in table if x.lower() in ("date", "time") or x == "t" or is_dated(table[x])]
+    named = _picked(table, usual if section.time is None else np.ravel(section.time).tolist())
+    rows = np.arange(len(next(iter(table.values()))))
+    times, *others = named.values() or [rows]
+    if others or times.dtype.kind not in "fiuM" or not np.isfinite(times).all():
+        raise InputError(f"`time` must name one column of numbers or of datetime64. {_MORE}")
+    times, renamed = times if is_dated(times) else times.astype(float), {}
+    for name, column in (*section.inputs.items(), *section.observed.items()):
+        renamed[name] = _picked(table, [column])[column]
+    numbers = {x: c.astype(float) for x, c in (table | renamed).items() if c.dtype.kind in "fiub"}
+    labels = {x: column.astype(str).astype(object) for x, column in (table | renamed).items()}
+    observed = _picked(numbers, list(section.observed or numbers))
+    cells = {name: Cells(rows, values) for name, values in observed.items()}
+    return Dataset(times, numbers, labels, cells, timed=bool(named), checksum=checksum)
+
+
+def _picked(known: Mapping[str, Any], names: Sequence[str], what: str = "column") -> dict[str, Any]:
+    for name in (name for name in names if name not in known):
+        raise InputError(f'there is no suitable {what} "{name}". {did_you_mean(name, known)}')
+    return {name: known[name] for name in names}

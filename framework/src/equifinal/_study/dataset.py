@@ -1,7 +1,6 @@
 """The series that a study uses, once read and checked."""
 
 import functools
-import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
@@ -9,13 +8,10 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from equifinal_tables.reading.dates import Times
-
 from .._arrays import Bools, Floats, Ints
 from .._contracts.measure import Observations
 from .._contracts.model import Model, ModelData
 from .._errors import InputError
-from .intervals import Intervals
 from .times import Moment, is_dated, within
 
 
@@ -50,17 +46,17 @@ class Aggregate:
     of: str
     statistic: str
     interval: str
+    groups: Ints = attrs.field(eq=False)
+    """The number of each row's interval, or -1 if the rows do not fill it."""
 
-    @property
-    def name(self) -> str:
-        return f"{self.of}_{self.statistic}_by_{self.interval}"
+    def __call__(self, series: Floats) -> Floats:
+        """From `(rows, runs)`. A sparse product adds row by row, and so alike in any batch."""
+        from scipy.sparse import csr_array
 
-    @staticmethod
-    def output_in(name: str) -> str:
-        """The model's output that a name is, or is an aggregate of."""
-        return re.sub(
-            r"_(mean|sum)_by_(hour|day|week|month|quarter|year|\d*[A-Z][-A-Z]*)$", "", name
-        )
+        groups, rows = self.groups + 1, np.arange(len(self.groups))
+        totals = (csr_array((np.ones(len(rows)), (groups, rows))) @ series)[groups]
+        totals[groups == 0] = np.nan
+        return totals / np.bincount(groups)[groups, None] if self.statistic == "mean" else totals
 
 
 @attrs.frozen(eq=False)
@@ -73,10 +69,10 @@ class Dataset:
     labels: Mapping[str, NDArray[Any]]
     cells: Mapping[str, Cells]
     """By the model's name for the output."""
-    warmup: int
-    held_out: Bools
+    warmup: int = 0
+    held_out: Bools = attrs.field()
     """The rows that are kept for validation, which no measure sees."""
-    start: Any
+    start: Any = attrs.field()
     """The earliest time of the data that the study was calibrated on: in UTC, if it has a zone."""
     timed: bool = True
     """False if the times merely number the rows."""
@@ -90,7 +86,17 @@ class Dataset:
     """Those of the `cells` that are no output of the model, but means or sums of one."""
     interval: str | None = None
     """What each date names, if no instant. Not stored."""
+    checksum: str = ""
+    """Of the tables that it was read from."""
     place: Callable[[str, int], str] = _numbered_row
+
+    @held_out.default
+    def _none(self) -> Bools:
+        return np.zeros(len(self.times), dtype=bool)
+
+    @start.default
+    def _earliest(self) -> Any:
+        return self.times.min()
 
     def __len__(self) -> int:
         return len(self.times)
@@ -101,7 +107,8 @@ class Dataset:
     @functools.cached_property
     def instants(self) -> NDArray[Any]:
         """The times, in UTC if they have a zone."""
-        return Times(self.times, self.utc_offsets).instants
+        offsets = self.utc_offsets
+        return self.times if offsets is None else self.times - offsets.astype("m8[s]")
 
     @functools.cached_property
     def observed_outputs(self) -> list[str]:
@@ -113,11 +120,19 @@ class Dataset:
         instants = self.instants
         return (instants - self.start) / np.timedelta64(1, "D") if is_dated(instants) else instants
 
-    @functools.cached_property
-    def intervals(self) -> dict[str, Intervals]:
-        """Those of each of the `aggregates`."""
-        rows, labels = Times(self.times, self.utc_offsets), list(self.labels.values())
-        return {x: Intervals.of(rows, labels, its.interval) for x, its in self.aggregates.items()}
+    def holds(self, columns: Iterable[str]) -> bool:
+        """Whether a measure could read these columns from it."""
+        return set(columns) <= {*self.inputs, *next(iter(self.cells.values())).columns}
+
+    def observes(self, output: str, rows: Bools) -> bool:
+        """Whether these rows hold an observation of it after the warm-up."""
+        cells = self.cells[output]
+        return not np.isnan(cells.values[rows[cells.rows] & (cells.rows >= self.warmup)]).all()
+
+    def rows_behind(self, output: str, rows: Ints) -> Ints:
+        """Those whose simulations go into these rows of an output, which may be an aggregate."""
+        groups = self.aggregates[output].groups if output in self.aggregates else None
+        return rows if groups is None else np.flatnonzero(np.isin(groups, groups[rows]))
 
     def rows_within(self, period: Sequence[Moment], outputs: Iterable[str] = ()) -> Bools:
         """It may split no interval in which one of these `outputs` was observed."""
@@ -129,9 +144,9 @@ class Dataset:
         inside = within(self.times, period)
         for name in (name for name in outputs if name in self.aggregates):
             cells = self.cells[name]
-            share = self.intervals[name].aggregate(inside[:, None].astype(float), "mean")
-            split = (share[cells.rows, 0] % 1 > 0) & ~np.isnan(cells.values)
-            for cell in np.flatnonzero(split)[:1]:
+            groups = self.aggregates[name].groups
+            split = np.isin(groups[cells.rows], np.intersect1d(groups[inside], groups[~inside]))
+            for cell in np.flatnonzero(split & ~np.isnan(cells.values))[:1]:
                 raise InputError(
                     f"a period begins or ends within the {self.aggregates[name].interval} of this "
                     "observation. Move it to where one begins or ends.",
@@ -185,6 +200,15 @@ class Dataset:
             columns={x: gathered(lambda cells: cells.columns[x]) for x in every[0].columns},  # noqa: B023
             place=lambda cell: every[which[cell]].place(int(origins[cell])),
         )
+
+
+def common_outputs(models: Sequence[Model]) -> list[str]:
+    shared = set.intersection(*(set(model.outputs) for model in models))
+    return [name for name in models[0].outputs if name in shared]
+
+
+def distinct(*lists: Iterable[str]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(name for names in lists for name in names))
 
 
 def read_only(values: NDArray[Any]) -> NDArray[Any]:

@@ -47,15 +47,13 @@ def comparable(record: Mapping[str, Any]) -> dict[str, Any]:
 
     def without_limits(keys: dict[str, Any]) -> dict[str, Any]:
         if not isinstance(name := keys.get("use"), str):
-            return keys
+            return keys | dict.fromkeys(keys.keys() & {"file"})
         # A name gains its plugin's when another plugin, which the study may not use, claims it too.
         name = name if ":" in name else name.rpartition("/")[2]
         return {key: x for key, x in keys.items() if key not in limits} | {"use": name}
 
     study = json.loads(text, object_hook=without_limits)
     study.pop("repeat_tolerance", None)
-    for table in (study["data"], *study["observations"]):
-        table["file"] = None
     return study
 
 

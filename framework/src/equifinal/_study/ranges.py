@@ -7,10 +7,10 @@ from functools import partial
 import numpy as np
 
 from .._arrays import Floats
-from .._contracts.model import Model
+from .._contracts.model import Model, elements
 from .._errors import Gathering, InputError, blamed, did_you_mean
 from .._option_types import shown
-from .dataset import Dataset
+from .dataset import Dataset, distinct
 
 Range = tuple[float, float]
 
@@ -26,22 +26,33 @@ def ranges_of(
                 least, most = ranges.get(name, (low, high))
                 ranges[name] = float(max(low, least)), float(min(high, most))
     ranges |= given
+    for output in ranges.keys() & models[0].axes:
+        ranges = dict.fromkeys(elements(models[0], output), ranges[output]) | ranges
     for name, aggregate in dataset.aggregates.items():
         if aggregate.of in ranges and name not in given:
             low, high = ranges[aggregate.of]
             if aggregate.statistic == "sum":
                 low, high = (-math.inf if low < 0 else low), (math.inf if high > 0 else high)
             ranges[name] = low, high
-    return {name: x for name, x in ranges.items() if name in (*dataset.inputs, *dataset.cells)}
+    return {
+        name: x for name, x in ranges.items() if name in dataset.inputs or name in dataset.cells
+    }
 
 
-def check_ranges(dataset: Dataset, models: Sequence[Model], given: Mapping[str, Range]) -> None:
-    errors, known = Gathering(), [*dataset.inputs, *dataset.cells]
-    for name in given:
-        with errors.check():
-            if name not in known:
-                advice = did_you_mean(name, known)
-                raise InputError(f'"ranges" names "{name}", which is no input or output. {advice}')
+def check_inputs(dataset: Dataset, models: Sequence[Model], given: Mapping[str, Range]) -> None:
+    """Refuse a gap in an input that must have none, and any value outside its range."""
+    errors, known = Gathering(), [*dataset.inputs, *dataset.cells, *models[0].axes]
+    for name in distinct(x for m in models for x in m.inputs if x not in m.sparse_inputs):
+        if len(gaps := np.flatnonzero(np.isnan(dataset.inputs[name]))):
+            more = f" {len(gaps):,} rows lack it." if len(gaps) > 1 else ""
+            problem = f"{name} is missing, and the model needs it on every row.{more}"
+            errors.add(problem, dataset.place(name, int(gaps[0])))
+    for name, (low, high) in given.items():
+        if name not in known:
+            advice = did_you_mean(name, known)
+            errors.add(f'"ranges" names "{name}", which is no input or output. {advice}')
+        if not low < high:
+            raise InputError(f'the range of "{name}" is [low, high], with the lower first.')
     for name, limits in ranges_of(dataset, models, given).items():
         if name in dataset.inputs:
             place = partial(dataset.place, name)

@@ -4,7 +4,6 @@ import datetime
 import importlib.metadata
 import math
 import platform
-import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -17,38 +16,37 @@ from .._hooks import PROJECT
 from .._import_paths import import_path
 from .._options import options_of
 from .._registry import registry
-from .assembly import Assembly
+from .checked import CheckedStudy
 from .checksums import digest, file_digest, object_digest, source_digest
 from .data import TableSection
-from .problem import Problem
 from .ranges import ranges_of
 from .scores import Score
+from .structures import Problem
 
 
-def record_of(assembly: Assembly) -> dict[str, Any]:
+def record_of(study: CheckedStudy) -> dict[str, Any]:
     """The resolved study, which `Study(**record["study"])` takes, and what it was computed from."""
-    sections, judge, sampler = assembly.sections, assembly.judge, assembly.sampler
+    written, judge, sampler = study.written, study.judge, study.sampler
     models, rest = _Recorder(), _Recorder()
-    structures = [models.structure(problem, assembly) for problem in assembly.problems]
-    study = {
-        "seed": sections.seed,
-        "repeat_tolerance": sections.repeat_tolerance,
+    structures = [models.structure(problem, study) for problem in study.problems]
+    keys = {
+        "seed": written.seed,
+        "repeat_tolerance": written.repeat_tolerance,
         "likelihood": [judge.scores[column].name for column in judge.likelihood],
-        "quantiles": list(sections.quantiles),
-        "data": rest.table(assembly.data),
-        "observations": [rest.table(each) for each in assembly.observations],
-        **({"structures": structures} if sections.structures else _only(structures[0])),
+        "quantiles": list(written.quantiles),
+        **{name: rest.section(name, section) for name, section in study.sections.items()},
+        **({"structures": structures} if written.structures else _only(structures[0])),
         "sampler": rest.component(sampler),
         "measures": [{**rest.component(x.used), **rest.options(x.scope)} for x in judge.scores],
         "criteria": [rest.component(rule.used) | rule.keys for rule in judge.rules],
-        "learners": [{**rest.component(x.used), **rest.options(x.aim)} for x in assembly.lessons],
+        "analyses": list(map(rest.component, study.analyses)),
     }
-    declared = [x for model in assembly.models for x in model.parameters]
-    ranges = ranges_of(assembly.dataset, assembly.models, assembly.data.ranges or {})
+    declared = [x for model in study.models for x in model.parameters]
+    ranges = ranges_of(study.dataset, study.models, study.data.ranges or {})
     return {
-        "study": study,
+        "study": keys,
         "checksums": {
-            "data": assembly.checksum,
+            "data": study.dataset.checksum,
             "models": models.checksums,
             "other": rest.checksums,
             "sources": {x: found for x in models.checksums if (found := source_digest(x, Path()))},
@@ -56,13 +54,11 @@ def record_of(assembly: Assembly) -> dict[str, Any]:
         },
         "plugins": sorted({PROJECT, *models.plugins, *rest.plugins} & set(registry().names)),
         "limits": models.limits,
-        "scores": {score.name: _about(score, assembly) for score in judge.scores},
+        "scores": {score.name: _about(score, study) for score in judge.scores},
         "units": {parameter.name: parameter.unit for parameter in declared if parameter.unit},
         "ranges": {x: [end if math.isfinite(end) else None for end in ranges[x]] for x in ranges},
         "default_priors": {
-            x.name: list(x.defaulted)
-            for x in assembly.problems
-            if x.defaulted and len(structures) > 1
+            x.name: list(x.defaulted) for x in study.problems if x.defaulted and len(structures) > 1
         },
         "target": {
             "ratio": sampler.component.ratio,
@@ -82,11 +78,11 @@ def _only(structure: dict[str, Any]) -> dict[str, Any]:
     return {"model": structure, "parameters": own["parameters"], "constraints": own["constraints"]}
 
 
-def _about(score: Score, assembly: Assembly) -> dict[str, Any]:
-    dataset = assembly.dataset
+def _about(score: Score, study: CheckedStudy) -> dict[str, Any]:
+    dataset = study.dataset
     rows = score.cells(dataset)[0].rows
-    for intervals in (dataset.intervals[x] for x in score.outputs if x in dataset.aggregates):
-        rows = np.flatnonzero(np.isin(intervals.of_row, intervals.of_row[rows]))
+    for output in dataset.aggregates.keys() & score.outputs:
+        rows = dataset.rows_behind(output, rows)
     direction = score.measure.direction
     between = np.arange(rows.min(), rows.max())[~dataset.held_out[rows.min() : rows.max()]]
     observed = [x.rows[~np.isnan(x.values)] for x in map(dataset.cells.__getitem__, score.outputs)]
@@ -113,8 +109,8 @@ class _Recorder:
     """The checksums of the folders among a model's files."""
     plugins: set[str] = attrs.field(factory=set)
 
-    def structure(self, problem: Problem, assembly: Assembly) -> dict[str, Any]:
-        given = assembly.sampler.component.default_priors()
+    def structure(self, problem: Problem, study: CheckedStudy) -> dict[str, Any]:
+        given = study.sampler.component.default_priors()
         for file in problem.model.component.files:
             self._note(str(file), checksum := file_digest(Path(file)))
             if Path(file).is_dir():
@@ -131,10 +127,16 @@ class _Recorder:
             "constraints": list(problem.space.constraints),
         }
 
-    def table(self, section: TableSection) -> dict[str, Any]:
+    def section(self, name: str, section: Any) -> Any:
+        if isinstance(section, tuple):
+            return [self.section(name, each) for each in section]
+        self._note_plugin("study-section", name)
+        if not isinstance(section, TableSection):
+            keys = self.options(section)
+            return keys | keys["use"] if isinstance(keys.get("use"), dict) else keys
+        for kind, used in section.uses():
+            self._note_plugin(kind, used)
         file = str(section.file.resolve()) if isinstance(section.file, Path) else None
-        for name in re.findall(r"(`[^`]+`|\w+)\s*\(", " ".join((section.derived or {}).values())):
-            self._note_plugin("function", name.strip("`"))
         return self.options(attrs.evolve(section, file=None)) | {"file": file}
 
     def component(self, used: Used[Any]) -> dict[str, Any]:

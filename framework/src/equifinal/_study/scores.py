@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import attrs
 import numpy as np
@@ -10,18 +10,12 @@ import numpy as np
 from .._arrays import Bools, Floats
 from .._components import Used, use
 from .._contracts.measure import Measure, Observations
-from .._errors import InputError, did_you_mean, located, quoted
+from .._contracts.model import Model, elements
+from .._errors import InputError, blamed, did_you_mean, located, quoted
 from .._options import build, option, options_of, split_off
-from .dataset import Dataset, read_only
+from .._registry import registry
+from .dataset import Dataset, distinct
 from .times import Moment, spelled_time
-
-# The offset keeps zero flows finite (Pushpalatha, Perrin, Le Moine and Andréassian, 2012).
-_OFFSET_SHARE = 0.01
-_TRANSFORMS: dict[str, Callable[[Floats, Any], Floats]] = {
-    "log": lambda values, offset: np.log(values + offset),
-    "sqrt": lambda values, offset: np.sqrt(values),
-    "inverse": lambda values, offset: 1 / np.maximum(values + offset, 0),
-}
 
 
 @attrs.frozen
@@ -33,10 +27,7 @@ class Scope:
     period: tuple[Moment, ...] | tuple[tuple[Moment, ...], ...] = option(
         (), "Score only [from, to], or from one time on, or a list of such periods."
     )
-    transform: Literal["log", "sqrt", "inverse"] | None = option(
-        None,
-        'Transform both series first. "log" and "inverse" add 1% of the mean observation to each.',
-    )
+    transform: str | None = option(None, 'Transform both series first, as by "log" or "sqrt".')
 
     def rows(self, dataset: Dataset) -> Bools:
         """Those in its period, or else all."""
@@ -85,18 +76,8 @@ class Score:
             cells = dataset.observations(self.outputs, self._rows(dataset), gaps)
         if self.scope.transform is None:
             return cells, lambda simulated: simulated
-        transform, known = _TRANSFORMS[self.scope.transform], ~np.isnan(cells.values)
-        totals = np.bincount(cells.outputs, np.where(known, cells.values, 0))
-        offsets = _OFFSET_SHARE * totals / np.bincount(cells.outputs, known).clip(min=1)
-        offsets = offsets[cells.outputs]
-        with np.errstate(all="ignore"):
-            values = transform(cells.values, offsets)
-        for cell in np.flatnonzero(known & ~np.isfinite(values))[:1]:
-            problem = f'the transform "{self.scope.transform}" cannot take {cells.values[cell]:g}.'
-            raise InputError(problem, cells.place(cell))
-        logarithms = self.scope.transform == "log"
-        transformed = attrs.evolve(cells, values=read_only(values), logarithms=logarithms)
-        return transformed, lambda simulated: transform(simulated, offsets[:, None])
+        with located(self.place), blamed(f'the transform "{self.scope.transform}"'):
+            return registry().find("transform", self.scope.transform).load()(cells)
 
 
 def read_score(spec: Any, folder: Path, place: str) -> Score:
@@ -115,34 +96,31 @@ def read_score(spec: Any, folder: Path, place: str) -> Score:
     return score
 
 
-def with_outputs(score: Score, dataset: Dataset) -> Score:
+def with_outputs(score: Score, dataset: Dataset, model: Model) -> Score:
     """Settle which of the model's outputs it scores."""
-    outputs = list(dataset.cells)
-    possible = dataset.observed_outputs if score.measure.needs_observations else outputs
-    for output in score.outputs:
-        if output not in outputs:
-            raise InputError(f'the model has no output "{output}". {did_you_mean(output, outputs)}')
-    named = tuple(x for output in score.outputs for x in _as_observed(output, possible, dataset))
-    unobserved = [name for name in named or possible or outputs if name not in possible]
-    if unobserved:
-        raise InputError(
-            f'there are no observations of "{unobserved[0]}". Name a column that has some, as in '
-            f'`observed = {{ {unobserved[0]} = "COLUMN" }}`.'
-        )
-    chosen = named or tuple(possible)
-    if len(chosen) > 1 and not score.measure.spans_outputs:
-        raise InputError(
-            f"{score.used} scores one output: set `output` to one of {quoted(chosen)}."
-        )
-    score = attrs.evolve(score, scope=attrs.evolve(score.scope, output=chosen))
+    observing = score.measure.needs_observations
+    possible = dict.fromkeys(dataset.observed_outputs if observing else dataset.cells)
+    whole = {element: output for output in model.axes for element in elements(model, output)}
+    chosen: list[str] = []
+    for output in score.outputs or possible or dataset.cells:
+        if output not in dataset.cells and output not in model.axes:
+            advice = did_you_mean(output, [*model.axes, *dataset.cells])
+            raise InputError(f'the model has no output "{output}". {advice}')
+        # An output that was observed only over intervals stands for its means or sums.
+        aggregated = [name for name, its in dataset.aggregates.items() if its.of == output]
+        if not (found := [x for x in elements(model, output) if x in possible] or aggregated):
+            raise InputError(
+                f'there are no observations of "{output}". Name a column that has some, as in '
+                f'`observed = {{ {whole.get(output, output)} = "COLUMN" }}`.'
+            )
+        chosen += found
+    outputs = distinct(whole.get(x, x) for x in chosen) if observing else chosen
+    if len(outputs) > 1 and not score.measure.spans_outputs:
+        problem = f"{score.used} scores one output: set `output` to one of {quoted(outputs)}."
+        raise InputError(problem)
+    score = attrs.evolve(score, scope=attrs.evolve(score.scope, output=distinct(chosen)))
     score.cells(dataset)  # Its period and its transform must suit them.
     return score
-
-
-def _as_observed(output: str, possible: Sequence[str], dataset: Dataset) -> list[str]:
-    """An output that was observed only over intervals stands for its means or sums."""
-    aggregated = [name for name, its in dataset.aggregates.items() if its.of == output]
-    return aggregated if aggregated and output not in possible else [output]
 
 
 def with_names(scores: Sequence[Score], taken: Sequence[str]) -> list[Score]:
@@ -154,8 +132,10 @@ def with_names(scores: Sequence[Score], taken: Sequence[str]) -> list[Score]:
     unnamed = [plain(score) for score in scores if not score.name]
     named: list[Score] = []
     for score in scores:
-        several = unnamed.count(plain(score)) > 1
-        name = score.name or "_".join([plain(score), *score.outputs * several])
+        outputs = score.outputs * (unnamed.count(plain(score)) > 1)
+        if len(outputs) > 1:
+            outputs = distinct(output.partition("[")[0] for output in outputs)
+        name = score.name or "_".join([plain(score), *outputs])
         if name in (*taken, *(other.name for other in named)):
             problem = f'the runs\' table already has a column "{name}". Give this score a `name`.'
             raise InputError(problem, score.place)

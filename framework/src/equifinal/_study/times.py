@@ -8,19 +8,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from equifinal_tables.reading.dates import Times
-
 from .._arrays import Bools
 from .._errors import InputError
 from .._option_types import shown
 
 Moment = float | str | datetime.date
 """A number, or a date such as 1956-10-01. "1956" and "1956-10" stand for all of that time."""
-
-AS_DATES = (
-    'Numbers such as 2021 or 202101 need date_format = "%Y" or "%Y%m", and two columns '
-    'time = ["year", "month"].'
-)
 
 
 def is_dated(times: NDArray[Any]) -> bool:
@@ -49,20 +42,6 @@ def as_time(moment: Moment, like: NDArray[Any]) -> Any:
     raise InputError(f"{shown(str(moment))} is no time of this data, whose times are {wanted}.")
 
 
-def evenly_spaced(start: Moment, step: float, count: int) -> Times:
-    if isinstance(start, int | float):
-        return Times(start + step * np.arange(count))
-    seconds = np.rint(86400 * step * np.arange(count)).astype("timedelta64[s]")
-    first = as_time(start, np.empty(0, "datetime64[s]"))
-    if first.dtype in ("M8[Y]", "M8[M]"):
-        raise InputError(
-            f"`step` counts days, so `start` must name one, as in {first.astype('M8[D]')}. Rows "
-            "that are months or years need a column of times."
-        )
-    days = np.can_cast(first.dtype, "M8[D]") and step % 1 == 0
-    return Times(first + seconds, None, "day" if days else None)
-
-
 def within(times: NDArray[Any], period: Sequence[Moment]) -> Bools:
     """Which times lie in `[from, to]`, ends included. With no `to`, the period runs to the end."""
     if len(period) not in (1, 2):
@@ -77,11 +56,3 @@ def within(times: NDArray[Any], period: Sequence[Moment]) -> Bools:
             f"The data runs from {spelled_time(times.min())} to {spelled_time(times.max())}."
         )
     return inside
-
-
-def time_keys(times: NDArray[Any]) -> list[Any]:
-    """Equal for times that are the same. Numbers count to 12 digits, so that a time of
-    0.30000000000000004 is the one written as 0.3."""
-    if is_dated(times):
-        return times.astype("M8[us]").view(np.int64).tolist()
-    return [f"{time + 0:.12g}" for time in times.tolist()]

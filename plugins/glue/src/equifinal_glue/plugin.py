@@ -80,3 +80,8 @@ def equifinal_cautions() -> dict[str, str]:
 @equifinal.hookimpl
 def equifinal_examples() -> dict[str, str]:
     return {"three-ways": "equifinal_glue.three_ways:write_example"}
+
+
+@equifinal.hookimpl
+def equifinal_transforms() -> dict[str, str]:
+    return {name: f"equifinal_glue.transforms:{name}" for name in ("log", "sqrt", "inverse")}

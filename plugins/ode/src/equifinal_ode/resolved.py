@@ -7,8 +7,9 @@ from typing import Literal
 import attrs
 import numpy as np
 
-from equifinal import Conventions, InputError, Ints, Model, ModelData, Parameter
+from equifinal import InputError, Ints, Model, ModelData, Parameter
 from equifinal_equations import check_time_input
+from equifinal_tables import Conventions
 
 from .definition import Definition
 from .dose_records import check_all_read, check_timing_held

@@ -30,6 +30,7 @@ from equifinal import (
 )
 
 from .sections import lessons_in
+from .specification import Surrogate
 from .stand_in import StandIn
 
 _GOOD_ENOUGH = 0.95
@@ -62,7 +63,7 @@ class Emulator:
                 "an emulator needs a result of one model, with [[learners]] whose `target` is "
                 "an output. `equifinal revise` can add those."
             )
-        recorded = {each["name"]: each for each in result.record["study"]["learners"]}
+        recorded = {each["name"]: each for each in result.record["study"].get("learners", ())}
         stand_ins = {
             lesson.summary["target"]: StandIn.fit(
                 self.learner or _recorded_learner(recorded[name], result),
@@ -92,7 +93,8 @@ def _recorded_learner(recorded: Mapping[str, Any], result: Result) -> Any:
             str(result.folder or ""),
         )
     return component(
-        "learner", {k: v for k, v in recorded.items() if k not in attrs.fields_dict(equifinal.Aim)}
+        "learner",
+        {k: v for k, v in recorded.items() if k == "use" or k not in attrs.fields_dict(Surrogate)},
     )
 
 

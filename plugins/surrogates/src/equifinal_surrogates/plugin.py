@@ -18,3 +18,8 @@ def equifinal_analyses() -> dict[str, str]:
 @equifinal.hookimpl(optionalhook=True)
 def equifinal_sections() -> dict[str, str]:
     return {"learners": "equifinal_surrogates.sections:learners"}
+
+
+@equifinal.hookimpl
+def equifinal_study_sections() -> dict[str, str]:
+    return {"learners": "equifinal_surrogates.specification:Surrogate"}

@@ -6,10 +6,11 @@ import numpy as np
 
 import equifinal
 import equifinal_fit
-from equifinal import EquifinalError, Finding, Floats, Lesson, Result, Workbench
+from equifinal import EquifinalError, Finding, Floats, Result, Workbench
 
 from .sections import PREFIX
 from .series_learner import FOLDS, explained, held_out_errors, standardised
+from .specification import Surrogate
 from .training_sets import BEHAVIOURAL, training_set
 
 _SHOWN_LINES = 30
@@ -18,17 +19,21 @@ _SHOWN_LINES = 30
 def teach(result: Result, bench: Workbench) -> dict[str, Finding]:
     """Each of the study's `[[learners]]`, fitted to the runs of each structure."""
     findings = {}
-    for lesson in bench.lessons:
+    for lesson in bench.study.sections.get("learners", ()):
         for number, structure in enumerate(bench.spaces):
-            title = lesson.aim.name + (f" for {structure}" if len(bench.spaces) > 1 else "")
-            about = {"learner": lesson.use, "target": lesson.aim.target, "structure": structure}
+            title = lesson.name + (f" for {structure}" if len(bench.spaces) > 1 else "")
+            about = {
+                "learner": lesson.learner_name,
+                "target": lesson.target,
+                "structure": structure,
+            }
             found = _learned(lesson, result, bench, number)
             text = f"{title}:\n{_shortened(found.text)}"
             findings[PREFIX + title] = Finding({**about, **found.summary}, text, found.arrays)
     return findings
 
 
-def _learned(lesson: Lesson, result: Result, bench: Workbench, structure: int) -> Finding:
+def _learned(lesson: Surrogate, result: Result, bench: Workbench, structure: int) -> Finding:
     """A learner that cannot be fitted says why, and costs nothing else."""
     names = list(bench.spaces.values())[structure].names
     try:
@@ -47,21 +52,21 @@ def _shortened(text: str) -> str:
 
 
 def _of_numbers(
-    lesson: Lesson, names: tuple[str, ...], values: Floats, target: Any, seed: int
+    lesson: Surrogate, names: tuple[str, ...], values: Floats, target: Any, seed: int
 ) -> Finding:
     import pandas as pd
     from sklearn.base import is_classifier
 
-    inputs = standardised(values, values) if lesson.aim.standardise else values
-    called = lesson.aim.target + "_" * (lesson.aim.target in names)
+    inputs = standardised(values, values) if lesson.standardise else values
+    called = lesson.target + "_" * (lesson.target in names)
     if target.dtype == bool:
         labels = np.where(target, BEHAVIOURAL, "rejected").astype(object)
-        target = labels if is_classifier(lesson.learner) else target.astype(float)
+        target = labels if is_classifier(lesson.use) else target.astype(float)
     table = pd.DataFrame({**dict(zip(names, inputs.T, strict=True)), called: target})
     no_codes = equifinal.TableLayout(missing=())
-    folds = min(FOLDS, getattr(lesson.learner, "default_folds", FOLDS))
+    folds = min(FOLDS, getattr(lesson.use, "default_folds", FOLDS))
     fitted = equifinal_fit.fit(
-        lesson.learner, table, called, shuffle=True, cv=folds, seed=seed, layout=no_codes
+        lesson.use, table, called, shuffle=True, cv=folds, seed=seed, layout=no_codes
     )
     summary: dict[str, Any] = {
         "runs": len(table),
@@ -79,8 +84,10 @@ def _of_numbers(
     return Finding(summary, "\n".join([_skill(summary), summary["description"]]).strip(), arrays)
 
 
-def _of_series(lesson: Lesson, names: tuple[str, ...], values: Floats, series: Floats) -> Finding:
-    learner = equifinal_fit.seeded(lesson.learner, 0)
+def _of_series(
+    lesson: Surrogate, names: tuple[str, ...], values: Floats, series: Floats
+) -> Finding:
+    learner = equifinal_fit.seeded(lesson.use, 0)
     errors = held_out_errors(learner, standardised(values, values), series)
     scores = {"rmse": np.sqrt(np.mean(errors**2)), "r2": explained(series, errors)}
     summary = {"runs": len(values), "cross_validated": scores}

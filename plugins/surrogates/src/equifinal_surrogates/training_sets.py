@@ -4,7 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from equifinal import Floats, InputError, Ints, Lesson, Result, Workbench
+from equifinal import Floats, InputError, Ints, Result, Workbench
+
+from .specification import Surrogate
 
 BEHAVIOURAL = "behavioural"
 LEAST_RUNS = 10
@@ -15,7 +17,7 @@ _HOPELESS_SCORE = 1e300
 
 
 def training_set(
-    lesson: Lesson, result: Result, bench: Workbench, structure: int
+    lesson: Surrogate, result: Result, bench: Workbench, structure: int
 ) -> tuple[Floats, Any]:
     """`(runs, parameters)`, with one target a run: a number, a verdict or a series."""
     names = list(bench.spaces.values())[structure].names
@@ -29,9 +31,9 @@ def training_set(
     return result.ensemble.values(draws[usable], names), target[usable]
 
 
-def _chosen_draws(lesson: Lesson, result: Result, bench: Workbench, structure: int) -> Ints:
+def _chosen_draws(lesson: Surrogate, result: Result, bench: Workbench, structure: int) -> Ints:
     """Each run once, since a repeat in another fold would flatter the cross-validation."""
-    ensemble, aim = result.ensemble, lesson.aim
+    ensemble, aim = result.ensemble, lesson
     wanted = ensemble.structures == structure
     if aim.among == BEHAVIOURAL:
         wanted &= ensemble.behavioural
@@ -41,13 +43,13 @@ def _chosen_draws(lesson: Lesson, result: Result, bench: Workbench, structure: i
     if not len(draws):
         raise InputError("there are no such runs.")
     most = aim.most_runs
-    if lesson.rows is not None and aim.at is None:
+    if lesson.rows(result.data) is not None and aim.at is None:
         most = min(most, max(_MOST_SERIES_CELLS // len(result.data), _FEWEST_SERIES))
     return bench.rng().permutation(draws)[:most]
 
 
-def _target(lesson: Lesson, result: Result, bench: Workbench, draws: Ints) -> Any:
-    aim, rows, ensemble = lesson.aim, lesson.rows, result.ensemble
+def _target(lesson: Surrogate, result: Result, bench: Workbench, draws: Ints) -> Any:
+    aim, rows, ensemble = lesson, lesson.rows(result.data), result.ensemble
     if rows is None:
         return {BEHAVIOURAL: ensemble.behavioural, **ensemble.scores}[aim.target][draws]
     output = list(result.data.cells).index(aim.target)

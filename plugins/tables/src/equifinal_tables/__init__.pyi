@@ -1,3 +1,8 @@
+from .data.conventions import Conventions as Conventions
+from .data.conventions import Interpretation as Interpretation
+from .data.keys import ObservationTable as ObservationTable
+from .data.sections import Data as Data
+from .data.table_checks import TableUse as TableUse
 from .reading.dates import Times as Times
 from .reading.layout import TableLayout as TableLayout
 from .reading.numbers import is_limit as is_limit

@@ -1,7 +1,7 @@
 """What this plugin offers, and the hooks by which others extend it."""
 
 from collections.abc import Mapping
-from typing import Protocol
+from typing import Any, Protocol
 
 import equifinal
 
@@ -21,3 +21,18 @@ class Hooks(Protocol):
 
         One raises `equifinal.InputError` if the study would misread the table.
         """
+
+
+@equifinal.hookimpl
+def equifinal_study_sections() -> dict[str, str]:
+    return {
+        "data": "equifinal_tables.data.sections:Data",
+        "observations": "equifinal_tables.data.keys:ObservationTable",
+    }
+
+
+@equifinal.hookimpl
+def equifinal_positions_of_rows(index: Any, data: Any, output: str) -> Any:
+    from .data.returned_times import positions_of_rows
+
+    return positions_of_rows(index, data, output)

@@ -69,6 +69,10 @@ class Wrapped(Model):
         return self.model.outputs
 
     @property
+    def axes(self) -> Mapping[str, Mapping[str, Sequence[object]]]:
+        return self.model.axes
+
+    @property
     def inputs(self) -> Sequence[str]:
         return self.model.inputs
 

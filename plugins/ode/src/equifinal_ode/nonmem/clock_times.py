@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from equifinal import Floats, InputError, Table
+from equifinal import Floats, InputError
+from equifinal_tables import Table
 
 DATES = {"DATE": "mdy", "DAT1": "dmy", "DAT2": "ymd", "DAT3": "ydm"}
 """The order of the fields in each."""

@@ -11,7 +11,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from equifinal import Floats, Gathering, InputError, Ints, Model, ModelData, TableUse
+from equifinal import Floats, Gathering, InputError, Ints, Model, ModelData
+from equifinal_tables import TableUse
 
 from ..resolved import ResolvedODE
 from . import items
@@ -93,7 +94,7 @@ def _void_observations(nonmem: Reading) -> Iterator[Difference]:
 def _measured_limits(nonmem: Reading) -> Iterator[Difference]:
     use = nonmem.use
     read = {column for name in (*use.beside, *use.observed) for column in use.made_from(name)}
-    followed = nonmem.has("AMT") and any(model.conventions for model, _ in use.models)
+    followed = nonmem.has("AMT") and use.follows_conventions
     if not followed and use.table.find("CENS") not in read:
         problem = (
             "CENS says that this value is censored, but it would be taken as measured. Derive "

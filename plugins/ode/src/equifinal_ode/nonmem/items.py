@@ -11,7 +11,8 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from equifinal import Bools, Floats, InputError, Interpretation, Ints, Table, did_you_mean
+from equifinal import Bools, Floats, InputError, Ints, did_you_mean
+from equifinal_tables import Interpretation, Table
 
 from .clock_times import elapsed_hours
 

@@ -7,7 +7,8 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from equifinal import Bools, Floats, Ints, Model, ModelData, TableUse
+from equifinal import Bools, Floats, Ints, Model, ModelData
+from equifinal_tables import TableUse
 
 from ..resolved import ResolvedODE
 from . import items

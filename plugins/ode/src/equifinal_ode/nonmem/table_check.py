@@ -1,13 +1,13 @@
 """The check that every study's tables meet. Most are no dosing tables, and load nothing more."""
 
-from equifinal import TableUse
+from equifinal_tables import TableUse
 
 _TELLING = ("AMT", "AMOUNT", "DOSE", "DV", "EVID", "MDV")
 
 
 def check_records(use: TableUse) -> None:
     """Refuses a study that would read a dosing table otherwise than NONMEM does."""
-    if any(map(use.table.find, _TELLING)) or any(model.conventions for model, _ in use.models):
+    if any(map(use.table.find, _TELLING)) or use.follows_conventions:
         from .comparison import compare_readings
 
         compare_readings(use)

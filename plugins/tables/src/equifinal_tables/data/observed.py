@@ -1,5 +1,6 @@
 """Reading observations from wide or long tables, and joining them into cells."""
 
+from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -7,10 +8,8 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from .._arrays import Floats, Ints
-from .._contracts.measure import CENSORED
-from .._errors import Gathering, InputError, did_you_mean
-from .dataset import Cells
+from equifinal import CENSORED, Cells, Floats, Gathering, InputError, Ints, did_you_mean
+
 from .sources import Source
 
 
@@ -42,8 +41,10 @@ def declared_outputs(source: Source) -> dict[str, str]:
     return {name: name for name in _row_names(source, section.names_from)}
 
 
-def readings_of(source: Source, by_name: Sequence[str]) -> dict[str, Reading]:
-    """`by_name` are the outputs to look for if the section names none."""
+def readings_of(
+    source: Source, by_name: Sequence[str], axes: Mapping[str, Mapping[str, Sequence[Any]]]
+) -> dict[str, Reading]:
+    """`by_name` are the outputs to look for if the section names none. `axes` are the model's."""
     section, errors, found = source.section, Gathering(), {}
     names = _row_names(source, section.names_from) if section.names_from else None
     long = source.measured(section.values_from) if section.values_from else None
@@ -61,8 +62,28 @@ def readings_of(source: Source, by_name: Sequence[str]) -> dict[str, Reading]:
     for output, values in source.meaning.observations(found).items():
         lines, column = np.flatnonzero(~np.isnan(values)), section.values_from or wanted[output]
         _check_filled(source, column, lines)
-        readings[output] = Reading(source, column, lines, values[lines])
+        for element, its in _by_element(source, output, lines, axes.get(output, {})).items():
+            readings[element] = Reading(source, column, its, values[its])
     return readings
+
+
+def _by_element(
+    source: Source, output: str, lines: Ints, axes: Mapping[str, Sequence[Any]]
+) -> dict[str, Ints]:
+    """A column for each axis says which element of the output a line observes."""
+    if not axes:
+        return {output: lines}
+    columns, found = [source.table.text(axis, gaps=True) for axis in axes], defaultdict(list)
+    for (axis, labels), column in zip(axes.items(), columns, strict=True):
+        known = list(map(str, labels))
+        for line in lines[~np.isin(column[lines], known)][:1].tolist():
+            problem = (
+                f'"{output}" has no {axis} "{column[line]}". {did_you_mean(column[line], known)}'
+            )
+            raise InputError(problem, source.table.place(line, axis))
+    for line in lines.tolist():
+        found[f"{output}[{','.join(column[line] for column in columns)}]"].append(line)
+    return {element: np.array(its) for element, its in found.items()}
 
 
 def _check_filled(source: Source, column: str, lines: Ints) -> None:

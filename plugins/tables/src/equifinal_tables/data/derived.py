@@ -9,16 +9,23 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .._arrays import Floats
-from .._errors import InputError, blamed, did_you_mean, quoted
-from .._expressions import Expression, Interpreter
-from .._first_party import install_advice
-from .._registry import registry
-from .._returned import checked_array
-from .data import ObservationTable
+from equifinal import (
+    Expression,
+    Floats,
+    InputError,
+    Interpreter,
+    blamed,
+    checked_array,
+    did_you_mean,
+    install_advice,
+    is_dated,
+    listings,
+    quoted,
+)
+
 from .intervals import interval_limits
+from .keys import ObservationTable
 from .steps import days_a_row
-from .times import is_dated
 
 if TYPE_CHECKING:
     from .sources import Source
@@ -153,11 +160,11 @@ class _OnColumns(Interpreter):
 
 
 def _listed(name: str) -> Callable[..., Any]:
-    if len(found := registry().called("function", name)) > 1:
+    if len(found := listings("function", name)) > 1:
         choices = " or ".join(f"`{listing.qualified_name}`(...)" for listing in found)
         raise InputError(f'several plugins have a function "{name}". Write {choices}.')
     if found:
         return found[0].load()
-    known = [*(listing.name for listing in registry().listings("function")), *Interpreter.functions]
-    advice = install_advice("function", name, registry().names) or did_you_mean(name, known)
+    known = [*(listing.name for listing in listings("function")), *Interpreter.functions]
+    advice = install_advice("function", name) or did_you_mean(name, known)
     raise InputError(f'there is no function "{name}". {advice}')

@@ -5,12 +5,19 @@ from collections.abc import Callable, Mapping, Sequence
 import attrs
 import numpy as np
 
-from equifinal_tables.reading.table import Table
+from equifinal import (
+    Floats,
+    Gathering,
+    InputError,
+    Ints,
+    Model,
+    ModelData,
+    PluginError,
+    blamed,
+    listings,
+)
 
-from .._arrays import Floats, Ints
-from .._contracts.model import Model, ModelData
-from .._errors import Gathering, InputError, PluginError, blamed
-from .._registry import registry
+from ..reading.table import Table
 from .observed import Reading
 from .sources import Source
 
@@ -41,6 +48,11 @@ class TableUse:
     models: Sequence[tuple[Model, ModelData]]
     """For the table of `[data]`: each model, with what it will be bound to."""
 
+    @property
+    def follows_conventions(self) -> bool:
+        """Whether a model has read the table by the `conventions` of its field."""
+        return any(getattr(model, "conventions", None) for model, _ in self.models)
+
 
 def check_table(
     source: Source,
@@ -69,7 +81,7 @@ def check_table(
         models,
     )
     errors = Gathering()
-    for listing in registry().listings("table-check"):
+    for listing in listings("table-check"):
         called = f'the table check "{listing.qualified_name}"'
         with errors.check(), blamed(called):
             _apply(listing.load(), use, called)

@@ -7,86 +7,101 @@ from typing import cast
 import attrs
 import numpy as np
 
-from equifinal_tables.reading.dates import Times
+from equifinal import (
+    CENSORED,
+    Aggregate,
+    Cells,
+    DataReader,
+    DataSection,
+    Dataset,
+    Floats,
+    Gathering,
+    InputError,
+    Ints,
+    Model,
+    StudyNames,
+    common_outputs,
+    did_you_mean,
+    distinct,
+    is_dated,
+    quoted,
+)
 
-from .._arrays import Floats, Ints
-from .._contracts.measure import CENSORED
-from .._contracts.model import Model, StudyNames
-from .._errors import Gathering, InputError, did_you_mean, quoted
-from .data import Data
-from .dataset import Aggregate, Cells, Dataset
+from ..reading.dates import Times
 from .intervals import Intervals
 from .observed import Reading, cells_of, declared_outputs, readings_of
-from .ranges import check_ranges
-from .rows import Rows
+from .rows import Rows, takes_any_time
 from .sources import Source
 from .steps import check_even, check_order
 from .table_checks import check_table
-from .tables import check_warmup, common_outputs, distinct, divided, takes_any_time
-from .times import is_dated
+
+_AGGREGATED = re.compile(r"_(mean|sum)_by_(hour|day|week|month|quarter|year|\d*[A-Z][-A-Z]*)$")
 
 
 @attrs.frozen(eq=False)
-class FileTables:
-    data: Data
+class FileTables(DataReader):
+    data: DataSection
     sources: Sequence[Source]
     """That of `data`, then the tables of observations."""
-
-    @property
-    def checksum(self) -> str:
-        return " ".join(source.table.checksum for source in self.sources)
 
     def names(self, scored: Sequence[str]) -> StudyNames:
         """An observed column is an input only if `inputs` says so."""
         main = self.sources[0]
-        held = [self.data.values_from] if self.data.values_from else self.data.observed.values()
+        held = (
+            [main.section.values_from] if main.section.values_from else self.data.observed.values()
+        )
         taken = {main.find(column) for column in held}
         columns = [column for column in main.columns if column not in taken]
         time = main.time_column()
         unmapped = [source for source in self.sources[1:] if not declared_outputs(source)]
         return StudyNames(
-            observed=distinct([self._observed_names(), [*map(Aggregate.output_in, scored)]]),
-            columns=distinct([[*self.data.inputs, *columns, *_without_units(main, columns)]]),
-            offered=distinct(_without_units(x, x.value_columns) for x in unmapped),
+            observed=distinct(
+                self._observed_names(), (_AGGREGATED.sub("", name) for name in scored)
+            ),
+            columns=distinct(self.data.inputs, columns, _without_units(main, columns)),
+            offered=distinct(*(_without_units(x, x.value_columns) for x in unmapped)),
             find=main.find,
             time=time if isinstance(time, str | None) else time[0],
-            levels=lambda name: distinct([main.table.text(self._input_column(name)).tolist()]),
+            levels=lambda name: distinct(main.table.text(self._input_column(name)).tolist()),
         )
 
-    def check_columns(self) -> None:
-        errors, main = Gathering(), self.sources[0]
+    def check(self, dataset: Dataset | None) -> None:
+        errors = Gathering()
+        if dataset is None:
+            self._check_columns(errors)
+        else:
+            readers = [*dataset.inputs, *dataset.cells]
+            for source in self.sources:
+                errors.attempt("", source.check_used, source.formulas, readers)
+        errors.settle()
+
+    def _check_columns(self, errors: Gathering) -> None:
+        main = self.sources[0]
         if len(self.sources) == 1:  # Other tables may add rows.
-            errors.attempt("", check_warmup, self.data.warmup, len(main.table))
+            errors.attempt("", self.data.check_warmup, len(main.table))
         for column in self.data.inputs.values():
             if not main.find(column):
                 errors.attempt("", main.numbers, column)
         for source in self.sources:
-            errors.attempt("", readings_of, source, ())
+            errors.attempt("", readings_of, source, (), {})
             errors.attempt("", getattr, source, "times")
             for name in source.formulas:
                 errors.attempt("", source.numbers, name)
-        errors.settle()
-
-    def check_used(self, dataset: Dataset) -> None:
-        errors = Gathering()
-        for source in self.sources:
-            errors.attempt(
-                "", source.check_used, source.formulas, [*dataset.inputs, *dataset.cells]
-            )
-        errors.settle()
 
     def dataset(self, models: Sequence[Model], columns: Sequence[str]) -> Dataset:
         main, outputs, errors = self.sources[0], common_outputs(models), Gathering()
-        inputs, labels = distinct(m.inputs for m in models), distinct(m.labels for m in models)
+        inputs, labels = (
+            distinct(*(m.inputs for m in models)),
+            distinct(*(m.labels for m in models)),
+        )
         for name in self.data.inputs:
             errors.attempt("", _check_known, "input", name, (*inputs, *labels))
         for name in self._observed_names():
-            errors.attempt("", _check_known, "output", name, outputs)
+            errors.attempt("", _check_known, "output", name, [*outputs, *models[0].axes])
         numbers, texts, readings, by_row, times = {}, {}, [], {}, None
         for name in inputs:
             with errors.check():
                 numbers[name] = main.numbers(self._input_column(name))
-                self._check_no_gap(name, numbers[name], models)
         for name in labels:
             with errors.check():
                 texts[name] = main.table.text(self._input_column(name))
@@ -95,7 +110,7 @@ class FileTables:
         by_name = [x for x in outputs if x not in (*forcing, *labels, *self._observed_names())]
         for source in self.sources:
             with errors.check():
-                readings.append(self._readings(source, by_name, outputs))
+                readings.append(self._readings(source, by_name, outputs, models[0]))
         for name in columns:
             with errors.check():
                 by_row[name] = self._measure_column(name, inputs)
@@ -111,8 +126,7 @@ class FileTables:
         joined = self._joined(rows, outputs, readings, numbers, by_row)
         dataset = attrs.evolve(joined, timed=times is not None)
         self._check_tables(dataset, models, readings, columns)
-        check_ranges(dataset, models, self.data.ranges or {})
-        return divided(dataset, self.data)
+        return dataset
 
     def _check_tables(
         self,
@@ -152,9 +166,8 @@ class FileTables:
 
         def cells(output: str) -> Cells:
             columns = lengthened(by_row)
-            if its := aggregates.get(output):
-                over = Intervals.of(clock, list(rows.labels.values()), its.interval).aggregate
-                columns = {x: over(c[:, None], its.statistic)[:, 0] for x, c in columns.items()}
+            if over := aggregates.get(output):
+                columns = {name: over(column[:, None])[:, 0] for name, column in columns.items()}
             return cells_of(placed.get(output, ()), count, columns, lambda row: place(None, row))
 
         return Dataset(
@@ -162,23 +175,22 @@ class FileTables:
             inputs=lengthened(inputs),
             labels=rows.labels,
             cells={output: cells(output) for output in (*outputs, *aggregates)},
-            warmup=0,
-            held_out=np.zeros(count, dtype=bool),
             start=clock.instants.min(),
             matched=len(self.sources) > 1,
             utc_offsets=clock.utc_offsets,
             aggregates=aggregates,
             interval=rows.times.interval,
+            checksum=" ".join(source.table.checksum for source in self.sources),
             place=place,
         )
 
     def _observed_names(self) -> tuple[str, ...]:
-        return distinct(list(declared_outputs(source)) for source in self.sources)
+        return distinct(*map(declared_outputs, self.sources))
 
     def _readings(
-        self, source: Source, by_name: Sequence[str], outputs: Sequence[str]
+        self, source: Source, by_name: Sequence[str], outputs: Sequence[str], model: Model
     ) -> dict[str, Reading]:
-        readings = readings_of(source, by_name)
+        readings = readings_of(source, by_name, model.axes)
         if not readings and source is not self.sources[0]:
             problem = f'name its observations, as in `observed = {{ {outputs[0]} = "COLUMN" }}`.'
             raise InputError(problem, source.table.name)
@@ -202,15 +214,6 @@ class FileTables:
         if not main.find(name) and any(source.find(name) for source in self.sources):
             return np.full(len(main.table), np.nan)
         return main.measured(self._input_column(name) if name in inputs else name)
-
-    def _check_no_gap(self, name: str, values: Floats, models: Sequence[Model]) -> None:
-        gaps = np.flatnonzero(np.isnan(values))
-        if len(gaps) and any(name in m.inputs and name not in m.sparse_inputs for m in models):
-            more = f" {len(gaps):,} rows lack it." if len(gaps) > 1 else ""
-            problem = f"{name} is missing, and the model needs it on every row.{more}"
-            raise InputError(
-                problem, self.sources[0].table.place(gaps[0], self._input_column(name))
-            )
 
 
 def _without_units(source: Source, columns: Sequence[str]) -> list[str]:
@@ -241,8 +244,9 @@ def _placed(
             row_of, statistic = rows.in_intervals(source, lines, interval)
         for output, reading in its.items():
             if statistic and interval:
-                aggregate = Aggregate(output, statistic, interval)
-                aggregates[output := aggregate.name] = aggregate
+                groups = Intervals.of(rows.clock, list(rows.labels.values()), interval).groups
+                aggregate = Aggregate(output, statistic, interval, groups)
+                aggregates[output := f"{output}_{statistic}_by_{interval}"] = aggregate
             placed.setdefault(output, []).append((reading, row_of[reading.lines]))
     return placed, aggregates
 
@@ -264,6 +268,6 @@ def _check_timing(models: Sequence[Model], main: Source, observed: bool) -> None
         check_even(times, place, "and the model takes one equal step a row")
     elif any(model.timing == "rows" and model.inputs for model in models):
         check_order(times, place)
-        if is_dated(times.values) and not cast(Data, main.section).uneven:
+        if is_dated(times.values) and not cast(DataSection, main.section).uneven:
             why = "and a model may count on one equal step a row (if not, set uneven = true)"
             check_even(times, place, why)

@@ -10,11 +10,9 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from equifinal_tables.reading.dates import Times
+from equifinal import InputError, Ints, is_dated, spelled_time
 
-from .._arrays import Ints
-from .._errors import InputError
-from .times import is_dated, spelled_time
+from ..reading.dates import Times
 
 
 def zone_named(name: str) -> datetime.tzinfo:

@@ -8,17 +8,20 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from equifinal_tables.reading.dates import Times
+from equifinal import InputError, Ints, Model, is_dated, spelled_time
 
-from .._arrays import Ints
-from .._errors import InputError
-from .data import ObservationTable
+from ..reading.dates import Times
 from .intervals import Intervals, interval_limits, limits_of
+from .keys import ObservationTable
 from .sources import Source
-from .times import AS_DATES, is_dated, spelled_time, time_keys
+from .times import AS_DATES, time_keys
 from .zones import on_clock_of
 
 _Key = tuple[Any, ...]
+
+
+def takes_any_time(model: Model) -> bool:
+    return model.timing == "any" and set(model.inputs) <= set(model.sparse_inputs)
 
 
 class Rows:

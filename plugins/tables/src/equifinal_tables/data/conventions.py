@@ -1,22 +1,21 @@
 """What a field's conventions say of a table, for a model that follows them."""
 
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import attrs
 from numpy.typing import NDArray
 
-from .._arrays import Bools, Floats, Ints
+from equifinal import Bools, Floats, Ints
 
-if TYPE_CHECKING:
-    from equifinal_tables.reading.table import Table
+from ..reading.table import Table
 
 
 @attrs.frozen(eq=False)
 class Interpretation:
     """The table of `[data]` as a model's conventions read it. Arrays have one entry a row."""
 
-    table: "Table"
+    table: Table
     """Without the rows that are comments, and with each column as it is meant."""
     time: str | None = None
     """The column of times, unless the study names another."""
@@ -31,5 +30,6 @@ class Interpretation:
     """By column: the empty cells that were given a value. To a measure they stay gaps."""
 
 
-Conventions = Callable[["Table"], Interpretation]
-"""It may have the attribute `remarks`, which `read_table` is then given."""
+Conventions = Callable[[Table], Interpretation]
+"""A model's optional member `conventions`, which is read before `resolve`. It may have the
+attribute `remarks`, which `read_table` is then given."""

@@ -1,29 +1,24 @@
 """Observations that only bound the true value, which no measure may take as measured."""
 
 from collections.abc import Collection
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 
-from .._contracts.measure import FormalMeasure, Observations
-from .._errors import InputError, blamed
-from .dataset import Dataset
-from .scores import Score
+from equifinal import Dataset, FormalMeasure, InputError, Observations, blamed
 
 
-def check_censored(score: Score, dataset: Dataset, limits: Collection[float]) -> None:
+def check_censored(score: Any, dataset: Dataset, limits: Collection[float]) -> None:
     """`limits` are the tables' detection limits, which a derived column may have converted."""
     if not score.measure.needs_observations:
         return
     _check_cells(score, score.cells(dataset)[0], limits)
     for output in score.outputs:
-        cells = dataset.cells[output]
-        judged = dataset.held_out[cells.rows] & (cells.rows >= dataset.warmup)
-        if not np.isnan(cells.values[judged]).all():
+        if dataset.observes(output, dataset.held_out):
             _check_cells(score, dataset.observations([output], dataset.held_out), limits)
 
 
-def _check_cells(score: Score, cells: Observations, limits: Collection[float]) -> None:
+def _check_cells(score: Any, cells: Observations, limits: Collection[float]) -> None:
     sides, values = cells.censored, cells.values
     if not sides.any():
         return

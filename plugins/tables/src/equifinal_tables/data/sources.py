@@ -3,23 +3,32 @@
 import functools
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from typing import cast
 
 import attrs
 import numpy as np
 
-from equifinal_tables.reading.dates import Times, typed_times
-from equifinal_tables.reading.reading import read_table
-from equifinal_tables.reading.table import Table
+from equifinal import (
+    DataSection,
+    Floats,
+    Gathering,
+    InputError,
+    Ints,
+    Model,
+    blamed,
+    did_you_mean,
+    is_dated,
+    located,
+    quoted,
+)
 
-from .._arrays import Floats, Ints
-from .._contracts.conventions import Conventions, Interpretation
-from .._contracts.model import Model
-from .._errors import Gathering, InputError, blamed, did_you_mean, located, quoted
-from .data import Data, ObservationTable, TableSection
+from ..reading.dates import Times, typed_times
+from ..reading.reading import read_table
+from ..reading.table import Table
+from .conventions import Conventions, Interpretation
 from .derived import derive
 from .intervals import limits_of
-from .times import AS_DATES, evenly_spaced, is_dated
+from .keys import ObservationTable, TableKeys
+from .times import AS_DATES, evenly_spaced
 from .zones import in_zone
 
 
@@ -30,7 +39,7 @@ class Source:
     """
 
     def __init__(
-        self, section: TableSection, table: Table | Interpretation, main: "Source | None" = None
+        self, section: TableKeys, table: Table | Interpretation, main: "Source | None" = None
     ) -> None:
         self.meaning = table if isinstance(table, Interpretation) else Interpretation(table)
         self.section, self.table, self.main = section, self.meaning.table, main or self
@@ -143,7 +152,7 @@ class Source:
             raise InputError(f"`interval` needs times that are dates. {AS_DATES}", self.table.name)
         if times is None:
             return None
-        times = in_zone(times, cast(Data, self.main.section).timezone, self.table.place)
+        times = in_zone(times, getattr(self.main.section, "timezone", None), self.table.place)
         if interval in (None, "instant"):
             return attrs.evolve(times, interval=None) if interval else times
         if self.section.start is not None and not np.diff(limits_of(times, interval)[0]).all():
@@ -174,7 +183,7 @@ class Source:
         errors = Gathering()
         for name in (name for name in names if name not in self._derived):
             with errors.check():
-                if isinstance(self.section, Data) and name in self.section.inputs:
+                if isinstance(self.section, DataSection) and name in self.section.inputs:
                     advice = f'`inputs` takes {name} from "{self.section.inputs[name]}".'
                 else:
                     advice = did_you_mean(
@@ -184,7 +193,7 @@ class Source:
         errors.settle()
 
 
-def read_data(data: Data, models: Iterable[Model]) -> tuple[Table, Interpretation]:
+def read_data(data: TableKeys, models: Iterable[Model]) -> tuple[Table, Interpretation]:
     """The table of `[data]` as it is written, and by the conventions of models that have any."""
     found: list[Conventions] = []
     for model in models:
@@ -199,7 +208,7 @@ def read_data(data: Data, models: Iterable[Model]) -> tuple[Table, Interpretatio
 
 
 def read_sources(
-    data: Data, others: Sequence[ObservationTable], models: Iterable[Model]
+    data: TableKeys, others: Sequence[ObservationTable], models: Iterable[Model]
 ) -> list[Source]:
     errors, sources = Gathering(), list[Source]()
     with errors.check():

@@ -6,11 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from equifinal_tables.reading.dates import Times
+from equifinal import Bools, Floats, InputError, is_dated, spelled_time
 
-from .._arrays import Bools, Floats
-from .._errors import InputError
-from .times import is_dated, spelled_time
+from ..reading.dates import Times
 
 _DAY = np.timedelta64(1, "D")
 _SHORTEST_MONTH = 28 * _DAY

@@ -6,9 +6,9 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from equifinal_tables.reading.dates import FREQUENCIES, Times
+from equifinal import Bools, Ints
 
-from .._arrays import Bools, Floats, Ints
+from ..reading.dates import FREQUENCIES, Times
 from .steps import row_spans
 
 
@@ -51,18 +51,10 @@ class Intervals:
         return self.order[self.edges[:-1]]
 
     @property
-    def of_row(self) -> Ints:
-        return np.repeat(np.arange(len(self.whole)), self.sizes)[np.argsort(self.order)]
-
-    def aggregate(self, series: Floats, statistic: str) -> Floats:
-        """From `(rows, runs)`, the "mean" or "sum" over each row's interval: NaN if not whole."""
-        totals = np.zeros((len(self.whole), series.shape[1]))
-        # One row after another, so that a run's sum rounds alike in any batch.
-        for step in range(self.sizes.max()):
-            longer = np.flatnonzero(self.sizes > step)
-            totals[longer] += series[self.order[self.edges[longer] + step]]
-        totals[~self.whole] = np.nan
-        return (totals / self.sizes[:, None] if statistic == "mean" else totals)[self.of_row]
+    def groups(self) -> Ints:
+        """As in `equifinal.Aggregate`."""
+        numbers = np.where(self.whole, np.arange(len(self.whole)), -1)
+        return np.repeat(numbers, self.sizes)[np.argsort(self.order)]
 
 
 def limits_of(times: Times, interval: str) -> tuple[NDArray[Any], NDArray[Any]]:

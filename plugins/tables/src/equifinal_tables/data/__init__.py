@@ -1,0 +1,1 @@
+"""From the tables that a study names to the dataset that its models need."""

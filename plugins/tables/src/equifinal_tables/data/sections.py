@@ -1,0 +1,59 @@
+"""The `[data]` section for tables of every kind."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, Self
+
+import attrs
+import numpy as np
+
+from equifinal import (
+    CENSORED,
+    DataReader,
+    DataSection,
+    Dataset,
+    Gathering,
+    HeldData,
+    Model,
+    Study,
+    option,
+)
+
+from .censoring import check_censored
+from .file_tables import FileTables
+from .keys import TableKeys
+from .sources import read_sources
+from .zones import zone_named
+
+
+@attrs.frozen(slots=False)
+class Data(TableKeys, DataSection):
+    """The table whose rows the model simulates, and the part that its columns play."""
+
+    timezone: str | None = option(
+        None, 'The study\'s clock and the zone of all plain times, as "Europe/Berlin" or "+10:00".'
+    )
+
+    @timezone.validator
+    def _is_a_zone(self, _: object, name: str | None) -> None:
+        if name is not None:
+            zone_named(name)
+
+    def open(
+        self, sections: Mapping[str, Any], models: Sequence[Model], held: Dataset | None
+    ) -> DataReader:
+        if held is None:
+            return FileTables(self, read_sources(self, sections.get("observations") or (), models))
+        cells = dict(held.cells)
+        for output, its in cells.items() if self.detection_limit is not None else ():
+            # A result that marks no non-detects shows only those that stand at the limit.
+            marks = {CENSORED: np.where(its.values == self.detection_limit, -1.0, 0.0)}
+            cells[output] = attrs.evolve(its, columns={**marks, **its.columns})
+        return HeldData(attrs.evolve(held, cells=cells, timed=held.timed or self.start is not None))
+
+    def resolve(self, study: Study) -> Self:
+        tables, errors = (self, *study.sections.get("observations", ())), Gathering()
+        limits = [table.detection_limit for table in tables if table.detection_limit is not None]
+        for score in study.judge.scores:
+            errors.attempt(score.place, check_censored, score, study.dataset, limits)
+        errors.settle()
+        return self
