@@ -16,7 +16,7 @@ _LARGEST = 1e300
 
 def joined(earlier: Evaluation, later: Evaluation) -> Evaluation:
     pairs = zip(attrs.astuple(earlier), attrs.astuple(later), strict=True)
-    return Evaluation(*map(np.concatenate, pairs))
+    return Evaluation(*(np.concatenate(pair) for pair in pairs if pair[0] is not None))
 
 
 def log_target(runs: Evaluation) -> Floats:
