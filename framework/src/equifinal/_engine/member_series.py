@@ -9,6 +9,8 @@ from .._arrays import Floats, Ints
 from .._contracts.model import SteppingSimulator
 from .._errors import blamed
 from .._results.ensemble import Ensemble
+from .._study.scores import Score
+from .arguments import Arguments
 from .engine import Engine
 from .scoring import LANES
 from .tasks import Runs
@@ -29,6 +31,12 @@ def runs_of(ensemble: Ensemble, draws: Ints, engine: Engine) -> list[Runs]:
         for number, (problem, part) in enumerate(zip(engine.problems, parts, strict=True))
         if len(part)
     ]
+
+
+def measure_parameters(score: Score, engine: Engine, members: Sequence[Runs]) -> Floats:
+    """A measure's own, such as a noise level, as `(members, parameters)`."""
+    own = [Arguments(score.measure.parameters, problem.space) for problem in engine.problems]
+    return np.concatenate([own[runs.structure](runs.values) for runs in members])
 
 
 def windows(engine: Engine, members: Sequence[Runs]) -> Iterator[tuple[int, Floats]]:

@@ -1,29 +1,58 @@
-"""Computing prediction bounds, window by window, on all cores."""
+"""Computing prediction bounds, window by window, on all cores.
 
-import queue
-from collections.abc import Iterator, Sequence
+A point is one output in one row after the warm-up. Points are numbered row by row.
+"""
 
+import threading
+from collections.abc import Iterator, Mapping, Sequence
+from typing import cast
+
+import attrs
 import numpy as np
 
-from .._arrays import Floats
+from .._arrays import Bools, Floats, Ints
+from .._contracts.measure import FormalMeasure, Observations
+from .._errors import blamed, located
 from .._results.contents import STANDARD_PROBABILITIES, Bounds
+from .._results.ensemble import Ensemble, resampled
 from .._results.quantiles import Distributions
+from .._returned import checked_array
+from .._study.dataset import Dataset
+from .._study.scores import Score
 from .engine import Engine
-from .member_series import windows
-from .noise import LEAST_A_ROW, Noise, recordable
+from .member_series import measure_parameters, runs_of, windows
 from .tasks import Runs
 
 # Smaller chunks would suit the cache, but threads then queue for the GIL between NumPy's calls.
-_CHUNK_CELLS = 3 * 2**17
+_CHUNK_VALUES = 3 * 2**17
+# Noise is drawn about this many times in all, within these limits for one point.
+_NOISE_DRAWS, _LEAST_NOISE, _MOST_NOISE = 4_000_000, 4_000, 50_000
 _ROUNDING = 1e-9
 _TAIL = STANDARD_PROBABILITIES[0]
 
 
-class BoundsJob:
-    """The bounds of `members`, whose `weights` are worth `effective_size` independent draws.
+def prediction_bounds(
+    engine: Engine, ensemble: Ensemble, size: float, quantiles: Sequence[float]
+) -> tuple[Bounds, list[str]]:
+    """A result's, with notes on them. Optima and designs have only a median: their best run."""
+    (draws, weights), judge = ensemble.members, engine.problems[0].judge
+    probabilities = np.array(sorted({*STANDARD_PROBABILITIES, *quantiles}))
+    if ensemble.shows_uncertainty or not len(draws):
+        job = BoundsJob(engine, runs_of(ensemble, draws, engine), weights, size, probabilities)
+        return job.run(), list(job.notes())
+    score = judge.scores[next(iter(judge.likelihood), 0)]
+    best = runs_of(ensemble, np.array([ensemble.best(score.name, score.measure.direction)]), engine)
+    bounds = BoundsJob(engine, best, np.ones(1), 1, probabilities, least_noise=0).run()
+    for output, table in bounds.quantiles.items():
+        table[:, probabilities != 0.5] = bounds.errors[output][:] = bounds.crps[output][:] = np.nan
+    return bounds, []
 
-    A formal measure's noise is drawn at least `least_noise` times for each row. The bounds
-    allow for any value that a member lacks, unless they are only those `of_survivors`.
+
+class BoundsJob:
+    """The bounds of `members`, whose `weights` are worth `size` independent draws.
+
+    A formal measure's noise is drawn at least `least_noise` times for each point, or with 0 never.
+    The bounds allow for any value that a member lacks, unless they are only those `of_survivors`.
     """
 
     def __init__(
@@ -31,65 +60,53 @@ class BoundsJob:
         engine: Engine,
         members: Sequence[Runs],
         weights: Floats,
-        effective_size: float,
-        probabilities: Sequence[float],
-        least_noise: int = LEAST_A_ROW,
+        size: float,
+        probabilities: Floats,
+        least_noise: int = _LEAST_NOISE,
         of_survivors: bool = False,
     ) -> None:
-        self._least_noise, self._of_survivors = least_noise, of_survivors
         self._engine, self._members, self._weights = engine, members, weights
-        self._dataset, judge = engine.problems[0].dataset, engine.problems[0].judge
-        self._outputs = list(self._dataset.cells)
-        self._probabilities = shares = np.array(probabilities, dtype=float)
-        # A quantile's standard error is half the distance between those one error of p away.
-        error = np.sqrt(shares * (1 - shares) / max(effective_size, 1))
-        self._shifts = np.outer([0, -1, 1], error)
+        self._shares, self._of_survivors = probabilities, of_survivors
+        data, judge = engine.problems[0].dataset, engine.problems[0].judge
+        self._outputs, self._rows = list(data.cells), len(data) - data.warmup
         formal = [x for c in judge.likelihood if (x := judge.scores[c]).measure.formal]
         # Of several for one output, each on its own period, the last speaks for the future.
-        self._formal = {output: score for score in formal for output in score.outputs}
-        rows = len(self._dataset) - self._dataset.warmup
-        self._plain = np.full((rows, len(self._outputs), self._shifts.size), np.nan)
-        self._noisy = np.full((rows, len(self._outputs), len(shares)), np.nan)
-        self._crps = {
-            x: np.full(len(cells.rows), np.nan) for x, cells in self._dataset.cells.items()
-        }
-        limits = {x: recordable(score, self._dataset, x) for x, score in self._formal.items()}
+        self._formal = {output: x for x in formal if least_noise for output in x.outputs}
+        used = {score.name for score in self._formal.values() if len(weights)}
+        self._noises = [
+            _Noise(x, engine, members, weights, least_noise) for x in formal if x.name in used
+        ]
+        limits = {x: _recordable(score, data, x) for x, score in self._formal.items()}
         self._recordable = {x: each for x, each in limits.items() if np.isfinite(each).any()}
-        self._idle_work: queue.LifoQueue[Floats] = queue.LifoQueue()
-        self._lost = np.zeros((rows, len(self._outputs)))
+        self._is_noisy = np.array([output in self._formal for output in self._outputs])
+        # A quantile's standard error is half the distance between those one error of p away.
+        error = np.sqrt(probabilities * (1 - probabilities) / max(size, 1))
+        self._shifts = np.outer([0, -1, 1], error)
+        self._lost = np.zeros(self._rows * len(self._outputs))
+        self._plain = np.full((len(self._lost), self._shifts.size), np.nan)
+        self._noisy = np.full((len(self._lost), len(probabilities)), np.nan)
+        self._crps, self._thread = _Crps(data, limits), threading.local()
 
     def run(self) -> Bounds:
-        engine = self._engine
-        engine.progress.stage("Bounds", len(self._plain))
-        if len(self._weights):
-            scores = {score.name: score for score in self._formal.values()}.values()
-            self._noises = [
-                Noise(x, engine.problems, self._members, self._weights, self._least_noise)
-                for x in scores
-            ]
-            widest = max([len(self._weights), *(noise.draws for noise in self._noises)])
-            height = min(max(_CHUNK_CELLS // widest, 1), len(self._plain))
-            self._work_size = Distributions.WORK * height * widest
-            for first, window in windows(engine, self._members):
-                chunks = _chunks(first, window, height)
-                engine.workers.on_threads(lambda chunk: self._summarise(*chunk), chunks)
-                engine.progress.advance(len(window))
-        plain, low, high = np.split(self._plain, 3, axis=2)
+        engine, outputs = self._engine, self._outputs
+        engine.progress.stage("Bounds", self._rows)
+        widest = max([1, len(self._weights), *(len(noise.picks) for noise in self._noises)])
+        most = min(max(_CHUNK_VALUES // widest, 1), len(self._lost))
+        self._work_size = Distributions.WORK * most * widest
+        for row, window in windows(engine, self._members) if len(self._weights) else ():
+            chunks = _chunks(row * len(outputs), window.reshape(-1, len(self._weights)), most)
+            engine.workers.on_threads(lambda chunk: self._summarise(*chunk), chunks)
+            engine.progress.advance(len(window))
+        plain, low, high = np.split(self._plain, 3, axis=1)
         with np.errstate(all="ignore"):
-            errors = (high - low) / 2
-        places = {output: index for index, output in enumerate(self._outputs)}
-        return Bounds(
-            self._probabilities,
-            {x: (self._noisy if x in self._formal else plain)[:, i] for x, i in places.items()},
-            {x: plain[:, i] for x, i in places.items() if x in self._formal},
-            {x: errors[:, i] for x, i in places.items()},
-            self._crps,
-            self._recordable,
-        )
+            quantiles, errors = self._by_output(plain), self._by_output((high - low) / 2)
+        noisy = {x: y for x, y in self._by_output(self._noisy).items() if x in self._formal}
+        noise_free, crps = {x: quantiles[x] for x in noisy}, self._crps.by_output
+        return Bounds(self._shares, quantiles | noisy, noise_free, errors, crps, self._recordable)
 
     def notes(self) -> Iterator[str]:
         """On the rows in which some members had a value, and others none."""
-        for output, lost in zip(self._outputs, self._lost.T, strict=True):
+        for output, lost in self._by_output(self._lost[:, None]).items():
             partly = lost[(lost > 0) & (lost < 1)]
             if len(widened := partly[partly < _TAIL]):
                 yield (
@@ -104,53 +121,114 @@ class BoundsJob:
                     "could lie anywhere. Mend the model, or rule those runs out by a constraint."
                 )
 
-    def _summarise(self, first: int, series: Floats) -> None:
-        here = slice(first, first + len(series))
-        try:
-            work = self._idle_work.get_nowait()
-        except queue.Empty:
-            work = np.empty(self._work_size)
-        for index, output in enumerate(self._outputs):
-            rows = Distributions(np.ascontiguousarray(series[:, index]), self._weights, work)
-            self._plain[here, index] = self._quantiles(here, index, rows, self._shifts)
-            if output not in self._formal:
-                self._judge(output, here, rows)
-        for noise in self._noises:
-            for index, drawn in zip(
-                noise.outputs, noise.add(first, series).swapaxes(0, 1), strict=True
-            ):
-                rows = Distributions(np.ascontiguousarray(drawn), np.ones(noise.draws), work)
-                self._noisy[here, index] = self._quantiles(here, index, rows, self._shifts[:1])
-                self._judge(self._outputs[index], here, rows)
-        self._idle_work.put(work)
+    def _by_output(self, table: Floats) -> dict[str, Floats]:
+        step = len(self._outputs)
+        return {output: table[place::step] for place, output in enumerate(self._outputs)}
 
-    def _quantiles(self, here: slice, output: int, rows: Distributions, shifts: Floats) -> Floats:
+    def _summarise(self, first: int, values: Floats) -> None:
+        """`values` are the `(points, members)` from the point `first` on."""
+        if not hasattr(self._thread, "work"):
+            self._thread.work = np.empty(self._work_size)
+        points = np.arange(first, first + len(values))
+        spread = Distributions(values, self._weights, self._thread.work)
+        self._plain[points] = self._quantiles(points, spread, self._shifts)
+        self._crps.score(spread, points, ~self._is_noisy[points % len(self._outputs)])
+        for noise in self._noises:
+            points, drawn = noise.add(first, values)
+            if len(points):
+                spread = Distributions(drawn, np.ones(drawn.shape[1]), self._thread.work)
+                self._noisy[points] = self._quantiles(points, spread, self._shifts[:1])
+                self._crps.score(spread, points, True)
+
+    def _quantiles(self, points: Ints, spread: Distributions, shifts: Floats) -> Floats:
         """At the probabilities plus each row of `shifts`. A missing value counts as the lowest for
         a lower bound, and as the highest for an upper one (Manski's worst-case bounds)."""
-        shares, lost = self._probabilities, 1 - rows.present[:, None, None]
+        shares, lost = self._shares, 1 - spread.present[:, None, None]
         if self._of_survivors or (lost < _ROUNDING).all():
-            return rows.quantiles((shares + shifts).clip(0, 1).ravel())
+            return spread.quantiles((shares + shifts).clip(0, 1).ravel())
         # Rounding must not decide whether five weights of 0.01 reach the tail.
         lost = lost.round(9)
-        self._lost[here, output] = np.maximum(self._lost[here, output], lost.ravel())
+        self._lost[points] = np.maximum(self._lost[points], lost.ravel())
         lost_below = lost * (1 - np.sign(shares - 0.5)) / 2
         levels = (shares - lost_below) / np.maximum(1 - lost, _ROUNDING) + shifts
-        found = rows.quantiles(levels.clip(0, 1).reshape(len(lost), -1)).reshape(levels.shape)
+        found = spread.quantiles(levels.clip(0, 1).reshape(len(lost), -1)).reshape(levels.shape)
         tails = np.minimum(shares, 1 - shares).clip(_ROUNDING, _TAIL)
         return np.where(lost < tails, found, np.nan).reshape(len(lost), -1)
 
-    def _judge(self, output: str, here: slice, rows: Distributions) -> None:
-        cells, first = self._dataset.cells[output], here.start + self._dataset.warmup
-        start, stop = cells.rows.searchsorted([first, here.stop + self._dataset.warmup])
-        observed = cells.values[start:stop]
-        if output in self._recordable:
-            observed = np.clip(observed, *self._recordable[output][:, start:stop])
-        if not np.isnan(observed).all():
-            self._crps[output][start:stop] = rows.crps(cells.rows[start:stop] - first, observed)
+
+def _chunks(first: int, values: Floats, most: int) -> list[tuple[int, Floats]]:
+    """Equal parts with their first points: an even number, so that two cores finish together."""
+    pairs = -(-len(values) // (2 * most))
+    size = -(-len(values) // (2 * pairs))
+    return [(first + start, values[start : start + size]) for start in range(0, len(values), size)]
 
 
-def _chunks(first: int, window: Floats, most_rows: int) -> list[tuple[int, Floats]]:
-    """Equal parts with their first rows: an even number, so that two cores finish together."""
-    pairs = -(-len(window) // (2 * most_rows))
-    height = -(-len(window) // (2 * pairs))
-    return [(first + row, window[row : row + height]) for row in range(0, len(window), height)]
+class _Crps:
+    """The continuous ranked probability score of each cell, output after output."""
+
+    def __init__(self, data: Dataset, limits: Mapping[str, Floats]) -> None:
+        points, observed = [], []
+        for place, (output, cells) in enumerate(data.cells.items()):
+            # An observed output's gaps are scored too, which is quicker than picking them out.
+            rows = cells.rows - data.warmup
+            wanted = (rows >= 0) & ~np.isnan(cells.values).all()
+            points.append(np.where(wanted, rows * len(data.cells) + place, -1))
+            observed.append(np.clip(cells.values, *limits.get(output, (-np.inf, np.inf))))
+        self._points, self._observed = np.concatenate(points), np.concatenate(observed)
+        self._scores = np.full(len(self._points), np.nan)
+        parts = np.split(self._scores, np.cumsum([len(each) for each in points[:-1]], dtype=int))
+        self.by_output = dict(zip(data.cells, parts, strict=True))
+
+    def score(self, spread: Distributions, points: Ints, wanted: Bools | bool) -> None:
+        """The cells at the `wanted` ones of these points, which are the rows of `spread`."""
+        rows = np.full(len(self._points) + 1, -1)
+        rows[points] = np.where(wanted, np.arange(len(points)), -1)
+        cells = np.flatnonzero(rows[self._points] >= 0)
+        if not np.isnan(observed := self._observed[cells]).all():
+            self._scores[cells] = spread.crps(rows[self._points[cells]], observed)
+
+
+class _Noise:
+    """A formal measure's. Members are picked by their weight, so that the draws weigh the same."""
+
+    def __init__(
+        self, score: Score, engine: Engine, members: Sequence[Runs], weights: Floats, least: int
+    ) -> None:
+        data, self._score, self._seed = engine.problems[0].dataset, score, engine.problems[0].seed
+        self._cells = cells = data.observations(score.outputs, np.ones(len(data), bool), gaps=True)
+        places = {output: place for place, output in enumerate(data.cells)}
+        self._outputs = np.array([places[output] for output in score.outputs])
+        self._points = (cells.rows - data.warmup) * len(places) + self._outputs[cells.outputs]
+        draws = min(max(_NOISE_DRAWS // len(self._points), least), _MOST_NOISE)
+        self.picks = resampled(weights, draws)
+        self._own = measure_parameters(score, engine, members)[self.picks].T
+
+    def add(self, first: int, values: Floats) -> tuple[Ints, Floats]:
+        """Its points among these `(points, members)`, and their `(points, draws)` with noise."""
+        which = np.flatnonzero((first <= self._points) & (self._points < first + len(values)))
+        points, used = self._points[which], self._score.used
+        simulated = values[points - first].take(self.picks, axis=1).T
+        if not len(which):
+            return points, simulated.T
+        rng = np.random.default_rng([self._seed[0], 1 << 20, self._outputs[0], first])
+        with located(self._score.place), blamed(used), np.errstate(all="ignore"):
+            noise = cast(FormalMeasure, used.component).noise(_some(self._cells, which))
+            drawn = noise(simulated, rng, *self._own)
+        drawn = checked_array(drawn, simulated.shape, used, "noise of (runs, cells)")
+        return points, np.ascontiguousarray(drawn.T)
+
+
+def _some(cells: Observations, which: Ints) -> Observations:
+    arrays = {x: getattr(cells, x)[which] for x in ("values", "rows", "times", "outputs")}
+    columns = {name: values[which] for name, values in cells.columns.items()}
+    return attrs.evolve(cells, **arrays, columns=columns, place=lambda x: cells.place(which[x]))
+
+
+def _recordable(score: Score, data: Dataset, output: str) -> Floats:
+    """A formal measure's limits for every cell of an output, as `(2, cells)`."""
+    its = data.cells[output]
+    times, first = data.elapsed[its.rows], np.zeros_like(its.rows)
+    cells = Observations(its.values, its.rows, times, first, (output,), its.columns, its.place)
+    with located(score.place), blamed(score.used):
+        limits = np.array(cast(FormalMeasure, score.measure).recordable(cells))
+    return checked_array(limits, (2, len(its.rows)), score.used, "two limits a cell")

@@ -2,35 +2,35 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager
-from typing import Any, cast
+from typing import Any
 
 import attrs
 import numpy as np
 
 from .._arrays import Floats, Ints
 from .._contracts.criterion import Criterion
-from .._contracts.measure import FormalMeasure, Measure, Observations
+from .._contracts.measure import Measure, Observations
 from .._contracts.model import Model
+from .._contracts.sampler import Evaluator
 from .._errors import blamed, located
 from .._priors.space import ParameterSpace
 from .._results.contents import STANDARD_PROBABILITIES, Bounds
-from .._results.ensemble import Ensemble, effective_size
+from .._results.ensemble import Ensemble
 from .._returned import checked_array
 from .._study.checked import CheckedStudy
-from .._study.scores import Score
 from .engine import Engine
-from .member_series import runs_of, windows
-from .noise import own_parameters
+from .member_series import measure_parameters, runs_of, windows
 from .prediction_bounds import BoundsJob
-from .prior_edges import pressed_edges
 from .series_store import SeriesStore
 from .tasks import Runs
+
+_LEAST_NOISE = 1024
 
 
 class Workbench:
     """`draws` are positions in `result.ensemble`, in any order and with repeats.
 
-    Their series are read from storage if runs are dear, and otherwise simulated again.
+    Their series are read from storage if runs are expensive, and otherwise simulated again.
     """
 
     def __init__(self, engine: Engine, ensemble: Ensemble, study: CheckedStudy) -> None:
@@ -71,112 +71,68 @@ class Workbench:
         """The cells that this score's measure is bound to."""
         return self._scores[score].cells(self._dataset)[0]
 
+    def evaluator(self, structure: int = 0, needs: Sequence[str] = ()) -> Evaluator:
+        """Makes further runs, as for a sampler with these `needs`. They do not join the result."""
+        return self._engine.evaluator(structure, needs)
+
     def windows(self, draws: Ints) -> Iterator[tuple[int, Floats]]:
         """Their series in bounded memory: a window's first row, counted from the end of the
         warm-up, and its `(rows, outputs, draws)`. Outputs are in the order of `result.data.cells`.
         """
-        distinct, places = self._ensemble.distinct(draws)
-        for first, window in windows(self._engine, runs_of(self._ensemble, distinct, self._engine)):
+        members, places = self._members(draws)
+        for first, window in windows(self._engine, members):
             yield first, window.take(places, axis=2)
 
+    @np.errstate(all="ignore")
     def simulated(self, score: str, draws: Ints) -> Floats:
         """`(draws, cells)`, as this score's measure sees it. Ask for a few thousand at a time."""
-        return self._seen_by(
-            self._scores[score], np.concatenate([x for _, x in self.windows(draws)])
-        )
+        series = np.concatenate([window for _, window in self.windows(draws)])
+        cells, transform = self._scores[score].cells(self._dataset)
+        outputs = np.array([list(self._dataset.cells).index(x) for x in cells.output_names])
+        return transform(series[cells.rows - self._dataset.warmup, outputs[cells.outputs]]).T
 
     def pointwise(self, score: str, draws: Ints) -> Floats:
         """A formal measure's log-likelihood of each observation: `(draws, cells)`."""
-        chosen, (distinct, places) = self._scores[score], self._ensemble.distinct(draws)
-        runs = runs_of(self._ensemble, distinct, self._engine)
-        own = np.concatenate([own_parameters(chosen, self._engine.problems, x) for x in runs])
-        simulated = self.simulated(score, draws)
-        with blamed(chosen.used), np.errstate(all="ignore"):
-            terms = cast(FormalMeasure, chosen.measure).pointwise(self.observations(score))
-            returned = terms(simulated, *own[places].T)
-        return checked_array(returned, simulated.shape, chosen.used, "terms of (runs, cells)")
+        return self._of_formal_measure("pointwise", score, draws)
 
-    def replicates(self, scores: Sequence[str], draws: Ints) -> dict[str, Floats]:
-        """What each of these formal measures would have had observed: `(draws, cells)`."""
-        distinct, places = self._ensemble.distinct(draws)
-        members = runs_of(self._ensemble, distinct, self._engine)
-        return self._replicates(self._engine, scores, members, places)
-
-    def prior_replicates(self, scores: Sequence[str], runs: int) -> dict[str, Floats]:
-        """Likewise for so many new runs, whose structures and parameters come from the priors."""
-        rng = self.rng()
-        counts = rng.multinomial(runs, [problem.probability for problem in self._engine.problems])
-        with self._from_priors(counts.tolist(), rng) as (engine, members):
-            return self._replicates(engine, scores, members, rng.permutation(runs))
-
-    def pressed_edges(
-        self, draws: Ints, weights: Floats, size: float | None = None
-    ) -> list[dict[str, Any]]:
-        """The priors' ends at which these draws pile up. Chains give their effective `size`."""
-        edges: list[dict[str, Any]] = []
-        for number, problem in enumerate(self._engine.problems):
-            if (own := self._ensemble.structures[draws] == number).any():
-                values = {x: self._ensemble.parameters[x][draws[own]] for x in problem.space.names}
-                shares = weights[own] / weights[own].sum()
-                worth = min(size or np.inf, effective_size(shares))
-                edges += pressed_edges(problem, values, shares, worth, self.rng())
-        return edges
+    def replicates(self, score: str, draws: Ints, rng: np.random.Generator) -> Floats:
+        """What a formal measure would have had observed: `(draws, cells)`."""
+        return self._of_formal_measure("noise", score, draws, rng)
 
     def bounds(
         self, draws: Ints, probabilities: Sequence[float] = STANDARD_PROBABILITIES
     ) -> Bounds:
         """The bounds of these draws with equal weights. Probabilities 0 and 1 give the envelope."""
-        distinct, places = self._ensemble.distinct(draws)
-        members = runs_of(self._ensemble, distinct, self._engine)
-        weights = np.bincount(places).astype(float)
-        job = BoundsJob(
-            self._engine, members, weights, len(distinct), probabilities, of_survivors=True
-        )
+        members, places = self._members(draws)
+        weights, shares = np.bincount(places).astype(float), np.array(probabilities, dtype=float)
+        job = BoundsJob(self._engine, members, weights, len(weights), shares, _LEAST_NOISE, True)
         return job.run()
 
-    def prior_bounds(self, runs: int) -> Bounds:
-        """The bounds of so many new runs of each structure, drawn from its priors."""
-        problems = self._engine.problems
-        weights = np.repeat([problem.probability for problem in problems], runs)
-        with self._from_priors([runs] * len(problems), self.rng()) as (engine, members):
-            # These bounds are only as exact as so many runs make them, however much noise is drawn.
-            return BoundsJob(
-                engine, members, weights, runs, STANDARD_PROBABILITIES, runs, of_survivors=True
-            ).run()
-
     @contextmanager
-    def _from_priors(
-        self, counts: Sequence[int], rng: np.random.Generator
-    ) -> Iterator[tuple[Engine, list[Runs]]]:
-        """So many new runs of each structure, and an engine that stores them apart."""
-        problems = self._engine.problems
-        members = [
-            Runs(number, np.arange(count), problems[number].space.draw(count, rng))
-            for number, count in enumerate(counts)
-            if count
-        ]
+    def from_priors(self, runs: int) -> Iterator["Workbench"]:
+        """Another, whose draws are so many new runs: structures and parameters from the priors."""
+        problems, rng, parameters = self._engine.problems, self.rng(), dict[str, Floats]()
+        structures = rng.choice(len(problems), runs, p=[x.probability for x in problems])
+        for number in np.unique(structures):
+            space, own = problems[number].space, structures == number
+            for name, column in zip(space.names, space.draw(own.sum(), rng).T, strict=True):
+                parameters.setdefault(name, np.full(runs, np.nan))[own] = column
+        zeros = np.zeros(runs)
+        ensemble = Ensemble(np.arange(runs), structures, parameters, {}, zeros, zeros, zeros)
         with ExitStack() as stack:
             stores = [stack.enter_context(closing(SeriesStore())) for _ in problems]
-            yield attrs.evolve(self._engine, stores=stores), members
+            yield Workbench(attrs.evolve(self._engine, stores=stores), ensemble, self.study)
 
-    def _seen_by(self, score: Score, series: Floats) -> Floats:
-        """From `(rows, outputs, runs)` to `(runs, cells)`."""
-        cells, transform = score.cells(self._dataset)
-        outputs = np.array([list(self._dataset.cells).index(x) for x in cells.output_names])
-        with np.errstate(all="ignore"):
-            return transform(series[cells.rows - self._dataset.warmup, outputs[cells.outputs]]).T
+    def _members(self, draws: Ints) -> tuple[list[Runs], Ints]:
+        """The distinct runs, and each draw's place among them."""
+        distinct, places = self._ensemble.distinct(draws)
+        return runs_of(self._ensemble, distinct, self._engine), places
 
-    def _replicates(
-        self, engine: Engine, scores: Sequence[str], members: Sequence[Runs], places: Ints
-    ) -> dict[str, Floats]:
-        series = np.concatenate([x.take(places, axis=2) for _, x in windows(engine, members)])
-        rng, replicates = np.random.default_rng([engine.problems[0].seed[0], 1 << 22]), {}
-        for name in scores:
-            score = self._scores[name]
-            own = np.concatenate([own_parameters(score, engine.problems, x) for x in members])
-            simulated = self._seen_by(score, series)
-            with located(score.place), blamed(score.used), np.errstate(all="ignore"):
-                noise = cast(FormalMeasure, score.measure).noise(self.observations(name))
-                drawn = noise(simulated, rng, *own[places].T)
-            replicates[name] = checked_array(drawn, simulated.shape, score.used, "(runs, cells)")
-        return replicates
+    def _of_formal_measure(self, method: str, name: str, draws: Ints, *more: Any) -> Floats:
+        score, (members, places) = self._scores[name], self._members(draws)
+        own = measure_parameters(score, self._engine, members)[places]
+        simulated = self.simulated(name, draws)
+        with located(score.place), blamed(score.used), np.errstate(all="ignore"):
+            function = getattr(score.measure, method)(self.observations(name))
+            returned = function(simulated, *more, *own.T)
+        return checked_array(returned, simulated.shape, score.used, f"{method} of (runs, cells)")

@@ -12,14 +12,12 @@ import numpy as np
 
 from .._contracts.analysis import Finding
 from .._engine.engine import Engine, started
-from .._engine.member_series import runs_of
-from .._engine.prediction_bounds import BoundsJob
+from .._engine.prediction_bounds import prediction_bounds
 from .._engine.progress import Progress, shown_progress
 from .._engine.resuming import resume, retry_failures
 from .._engine.workbench import Workbench
 from .._errors import located, survived
 from .._registry import registry
-from .._results.contents import STANDARD_PROBABILITIES
 from .._results.ensemble import Ensemble, SamplingReport
 from .._results.folder import write_files
 from .._results.result import Result
@@ -79,19 +77,11 @@ def carry_out(
         if journal and worth_keeping:
             journal.flush()
         with _timed(seconds, "bounds"):
-            draws, weights = ensemble.members
-            probabilities = sorted({*STANDARD_PROBABILITIES, *study.written.quantiles})
-            job = BoundsJob(
-                engine,
-                runs_of(ensemble, draws, engine),
-                weights,
-                report.size_of(ensemble),
-                probabilities,
-            )
-            bounds = job.run()
+            size, quantiles = report.size_of(ensemble), study.written.quantiles
+            bounds, notes = prediction_bounds(engine, ensemble, size, quantiles)
         report = attrs.evolve(
             report,
-            notes=[*report.notes, *_assumptions(study), *engine.workers.notes, *job.notes()],
+            notes=[*report.notes, *_assumptions(study), *engine.workers.notes, *notes],
         )
         result = Result(
             record, _with_periods(study), ensemble, report, bounds, seconds=seconds, study=study

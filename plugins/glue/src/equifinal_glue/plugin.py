@@ -58,6 +58,7 @@ def equifinal_models() -> dict[str, str]:
 @equifinal.hookimpl
 def equifinal_analyses() -> dict[str, str]:
     return {
+        "prior_edges": "equifinal_glue.analyses.prior_edges:prior_edges",
         "sensitivity": "equifinal_glue.analyses.sensitivity:sensitivity",
         "interactions": "equifinal_glue.analyses.interactions:interactions",
         "equifinal_sets": "equifinal_glue.analyses.equifinal_sets:equifinal_sets",

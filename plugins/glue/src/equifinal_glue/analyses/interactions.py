@@ -9,7 +9,6 @@ import numpy as np
 
 from equifinal import Finding, Floats, Result, Workbench
 
-from .recorded import is_probability_sample
 from .samples import MOST_MEMBERS, Sample, behavioural
 
 _DEGREE = 3
@@ -69,7 +68,7 @@ def _basis(values: Floats, weights: Floats) -> Floats:
 def _strongest(
     sample: Sample, correlation: Floats, dependence: Floats, pairs: int
 ) -> Iterator[dict[str, Any]]:
-    names, tested = sample.space.names, is_probability_sample(sample.result)
+    names, tested = sample.space.names, sample.result.is_probability_sample
     noise = math.sqrt(_chi_squared(_DEGREE**2, 1 - 0.01 / pairs) / sample.size)
     rows, columns = np.triu_indices(len(names), 1)
     for pair in np.argsort(-dependence[rows, columns], kind="stable")[:_SHOWN_PAIRS]:

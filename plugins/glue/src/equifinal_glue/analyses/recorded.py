@@ -25,10 +25,6 @@ def from_chains(result: Result) -> bool:
     return result.sampling.effective_size is not None
 
 
-def is_probability_sample(result: Result) -> bool:
-    return result.record["target"]["ratio"] != "none"
-
-
 def is_targeted(result: Result) -> bool:
     return bool(result.record["target"]["targeted"])
 

@@ -8,8 +8,9 @@ from equifinal import Finding, Floats, Ints, Result, Workbench, merit, spelled_t
 
 from .advice import QUESTIONS, advice_on, as_text
 from .margins import Margins, closeness, margins_of, nearest_draws
+from .prior_edges import pressed_edges
 from .progress import best_so_far, runs_made, steps_of
-from .recorded import is_probability_sample, is_targeted
+from .recorded import is_targeted
 from .samples import largest
 
 _KEEPS = (1, 20, 100)
@@ -50,8 +51,8 @@ def _search(result: Result, workbench: Workbench, sound: Ints, close: Floats) ->
         # The 30th best of these runs is about the 3rd best of a tenth as many.
         best, third, thirtieth = close[top[[0, 2, _LEADERS - 1]]].tolist()
         promising = best + 2 * (third - thirtieth) >= 0
-        if is_probability_sample(result):
-            edges = workbench.pressed_edges(sound[top], np.ones(len(top)))
+        if result.is_probability_sample:
+            edges = pressed_edges(result, workbench, sound[top], np.ones(len(top)))
     return {
         "runs": result.sampling.runs,
         "failed": sum(result.sampling.failures.values()),

@@ -7,8 +7,9 @@ import numpy as np
 
 from equifinal import Finding, Floats, Result, Workbench, merit, weighted_quantiles
 
+from .prior_edges import pressed_edges
 from .progress import best_so_far, runs_made, steps_of
-from .recorded import from_chains, is_probability_sample, is_targeted, on_rows, rows_after_warmup
+from .recorded import from_chains, is_targeted, on_rows, rows_after_warmup
 from .samples import MOST_MEMBERS
 
 _ENDS = (0.05, 0.95)
@@ -21,14 +22,14 @@ _SHARE_REPEATED, _LEAST_REPEATED = 1 / 6, 256
 def sample_size(result: Result, workbench: Workbench) -> Finding | None:
     """The best score and the bounds against the number of runs, the Monte Carlo error of the
     bounds, and the parameters that press on an end of their prior."""
-    if from_chains(result) or not len(result.ensemble.members[0]):
+    ensemble = result.ensemble
+    if ensemble.kind != "sample" or from_chains(result) or not ensemble.has_weight.any():
         return None
     summary, arrays = _best_scores(result)
     if not is_targeted(result):
         arrays |= _earlier_sizes(result) | _earlier_bounds(result, workbench)
-    edges = (
-        workbench.pressed_edges(*result.ensemble.members) if is_probability_sample(result) else []
-    )
+    sampled = result.is_probability_sample
+    edges = pressed_edges(result, workbench, *ensemble.members) if sampled else []
     return Finding(summary | _precision(result) | {"edges": edges}, arrays=arrays)
 
 
@@ -67,7 +68,7 @@ def _mean(table: Floats) -> Floats:
 
 @np.errstate(all="ignore")
 def _precision(result: Result) -> dict[str, Any]:
-    size, sampled = result.sampling.size_of(result.ensemble), is_probability_sample(result)
+    size, sampled = result.sampling.size_of(result.ensemble), result.is_probability_sample
     ends, errors = _final_bounds(result)
     widths = _mean(ends[..., 1] - ends[..., 0])
     errors = _mean(errors.mean(axis=2)) if sampled else np.full(len(widths), np.nan)

@@ -17,7 +17,7 @@ from equifinal import (
     resampled,
 )
 
-from .recorded import from_chains, is_probability_sample, is_targeted
+from .recorded import from_chains, is_targeted
 
 MOST_MEMBERS = 20_000
 LEAST_EFFECTIVE_SIZE = 5
@@ -83,7 +83,7 @@ class Sample:
 
     def marginal(self, name: str) -> Marginal:
         prior, ensemble = self.space.priors[name], self.result.ensemble
-        design = not is_probability_sample(self.result) and not is_targeted(self.result)
+        design = not self.result.is_probability_sample and not is_targeted(self.result)
         if not design and name not in self.space.constrained:
             return Marginal(prior)
         own = ensemble.structures == self.number
@@ -110,7 +110,7 @@ def by_structure(
 
 def behavioural(result: Result, workbench: Workbench, most: int = MOST_MEMBERS) -> list[Sample]:
     """The weighted runs of each structure that has enough to say what the data did to its prior."""
-    if from_chains(result) or (is_targeted(result) and not is_probability_sample(result)):
+    if from_chains(result) or (is_targeted(result) and not result.is_probability_sample):
         return []
     samples = by_structure(result, workbench, *result.ensemble.members, most)
     return [each for each in samples if each.size >= LEAST_EFFECTIVE_SIZE * (1 - 1e-9)]

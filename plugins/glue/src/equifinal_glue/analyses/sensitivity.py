@@ -7,7 +7,6 @@ import numpy as np
 
 from equifinal import Finding, Floats, Result, Workbench
 
-from .recorded import is_probability_sample
 from .samples import Sample, behavioural
 
 _POINTS = 101
@@ -27,7 +26,7 @@ def sensitivity(result: Result, workbench: Workbench) -> Finding | None:
     names = ("values", "prior", "behavioural")
     return Finding(
         {
-            "reference": "prior" if is_probability_sample(result) else "design",
+            "reference": "prior" if result.is_probability_sample else "design",
             "parameters": entries,
         },
         arrays={
@@ -45,7 +44,7 @@ def _compared(sample: Sample, name: str) -> tuple[dict[str, Any], Floats]:
         np.max(reached[1:] - marginal.up_to(values)), np.max(marginal.below(values) - reached[:-1])
     )
     noise = _ONE_PERCENT * math.sqrt(1 / sample.size + marginal.variance)
-    tested = is_probability_sample(sample.result)
+    tested = sample.result.is_probability_sample
     entry = {
         "structure": sample.structure,
         "parameter": name,

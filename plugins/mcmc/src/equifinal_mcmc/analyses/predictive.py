@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from equifinal import Finding, Floats, Result, Workbench
+from equifinal import Finding, Floats, Ints, Result, Workbench
 
 MOST_VALUES = 1_000_000
 """In one group: draws times observations."""
@@ -17,7 +17,7 @@ _RUNS = 1024
 
 def formal_scores(result: Result, bench: Workbench) -> list[str]:
     """Those that weigh the draws. None, if the draws are no sample of a distribution."""
-    if result.record["target"]["ratio"] == "none":
+    if not result.is_probability_sample:
         return []
     return [name for name in result.record["study"]["likelihood"] if bench.measures[name].formal]
 
@@ -41,7 +41,7 @@ def posterior_predictive(result: Result, bench: Workbench) -> Finding | None:
     length = len(result.ensemble) // chains
     kept = np.arange(0, length, -(-length // most))
     draws = np.add.outer(np.arange(chains) * length, kept).ravel()
-    arrays = by_output(result, bench, bench.replicates(scores, draws), chains)
+    arrays = by_output(result, bench, _replicates(bench, scores, draws), chains)
     return Finding(arrays={"draw": (("draw",), kept), **arrays})
 
 
@@ -80,6 +80,12 @@ def by_output(
     }
 
 
+def _replicates(bench: Workbench, scores: list[str], draws: Ints) -> dict[str, Floats]:
+    """A child of the generator, whose own numbers may have drawn the parameters."""
+    (rng,) = bench.rng().spawn(1)
+    return {name: bench.replicates(name, draws, rng) for name in scores}
+
+
 def _has_chains(result: Result) -> bool:
     return bool(result.ensemble.chains and result.ensemble.has_weight.all())
 
@@ -89,7 +95,10 @@ def prior_predictive(result: Result, bench: Workbench) -> dict[str, Finding]:
     scores = formal_scores(result, bench)
     if not (scores and bench.cheap):
         return {}
-    bounds, coverage = bench.prior_bounds(_RUNS), {}
+    draws, coverage = np.arange(_RUNS), {}
+    with bench.from_priors(_RUNS) as prior:
+        bounds, kept = prior.bounds(draws), draws[: affordable_draws(bench, scores)]
+        replicates = _replicates(prior, scores, kept) if len(kept) else {}
     for output in (x for name in scores for x in bench.observations(name).output_names):
         cells, judged = result.data.cells[output], result.judged_cells(output)
         low, *_, high = bounds.quantiles[output][cells.rows[judged] - result.data.warmup].T
@@ -101,9 +110,8 @@ def prior_predictive(result: Result, bench: Workbench) -> dict[str, Finding]:
         "probability": (("probability",), bounds.probabilities),
         "quantiles": (("output", "row", "probability"), quantiles),
     }
-    runs = min(affordable_draws(bench, scores), _RUNS)
-    draws = by_output(result, bench, bench.prior_replicates(scores, runs), 1) if runs else {}
+    drawn = by_output(result, bench, replicates, 1)
     return {
-        "prior_predictive": Finding({"runs": _RUNS, "coverage": coverage}, arrays=draws),
+        "prior_predictive": Finding({"runs": _RUNS, "coverage": coverage}, arrays=drawn),
         "prior_bounds": Finding(arrays=arrays),
     }

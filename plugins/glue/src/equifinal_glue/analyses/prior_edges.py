@@ -6,10 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from .._arrays import Floats
-from .._contracts.model import Parameter
-from .._priors.prior import Prior
-from .._study.structures import Problem
+from equifinal import (
+    Finding,
+    Floats,
+    Ints,
+    Parameter,
+    ParameterSpace,
+    Prior,
+    Result,
+    Workbench,
+    effective_size,
+)
 
 _WIDEST_BAND = 0.1
 _LEAST_SHARE = 0.17
@@ -18,9 +25,41 @@ _LEAST_SIZE = 5 * (1 - 1e-9)
 _PRIOR_DRAWS = 4000
 
 
+def prior_edges(result: Result, workbench: Workbench) -> Finding | None:
+    """The parameters that press on an end of their prior, whichever sampler drew them."""
+    if not result.is_probability_sample or not result.ensemble.has_weight.any():
+        return None
+    size = result.sampling.effective_size or math.inf
+    edges = pressed_edges(result, workbench, *result.ensemble.members, size)
+    owner = " of {structure}" * (len(result.structure_names) > 1)
+    listed = ", ".join(("{parameter}" + owner + " at {edge:g}").format(**edge) for edge in edges)
+    text = (
+        f"The {'draws' if result.ensemble.chains else 'behavioural runs'} press on an end of the "
+        f"prior: {listed}.\nWiden the prior if values beyond that are possible."
+    )
+    return Finding({"edges": edges}, text * bool(edges))
+
+
 def pressed_edges(
-    problem: Problem,
-    parameters: Mapping[str, Floats],
+    result: Result, workbench: Workbench, draws: Ints, weights: Floats, size: float = math.inf
+) -> list[dict[str, Any]]:
+    """The priors' ends at which these draws pile up. Chains give their effective `size`."""
+    edges: list[dict[str, Any]] = []
+    for number, (structure, space) in enumerate(workbench.spaces.items()):
+        own = result.ensemble.structures[draws] == number
+        if (worth := min(size, effective_size(weights[own]))) >= _LEAST_SIZE:
+            parts: list[Any] = [workbench.models[number], *workbench.measures.values()]
+            declared = {each.name: each for part in parts for each in part.parameters}
+            values, shares = result.ensemble.values(draws[own], space.names), weights[own]
+            found = _pressed(space, declared, values, shares / shares.sum(), worth, workbench.rng())
+            edges += [{"structure": structure, **edge} for edge in found]
+    return edges
+
+
+def _pressed(
+    space: ParameterSpace,
+    declared: Mapping[str, Parameter],
+    table: Floats,
     weights: Floats,
     size: float,
     rng: np.random.Generator,
@@ -29,12 +68,9 @@ def pressed_edges(
 
     The `weights` sum to 1, and are worth `size` independent draws.
     """
-    space = problem.space
-    parts: list[Any] = [problem.model.component, *(x.measure for x in problem.judge.scores)]
-    declared = {each.name: each for part in parts for each in part.parameters}
     constrained = space.draw(_PRIOR_DRAWS, rng) if space.constrained else None
-    for column, name in enumerate(space.names if size >= _LEAST_SIZE else ()):
-        prior, values = space.priors[name], parameters[name]
+    for column, name in enumerate(space.names):
+        prior, values = space.priors[name], table[:, column]
         fresh = None if constrained is None else constrained[:, column]
         for side, edge, share, expected in _near_ends(prior, values, weights, fresh):
             # The second is three standard errors above what the prior would put there.
@@ -43,7 +79,6 @@ def pressed_edges(
             pressed = share >= _LEAST_SHARE and share > chance
             if pressed and _has_room(prior, side, limit, _sd(values, weights)):
                 yield {
-                    "structure": problem.name,
                     "parameter": name,
                     "side": side,
                     "edge": edge,
