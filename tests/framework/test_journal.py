@@ -14,18 +14,17 @@ import pytest
 
 import equifinal
 from equifinal._engine.journal import FILE, Journal
-from equifinal._engine.tasks import Outcome, Runs
+from equifinal._engine.runner import Runs
 
 
 def batch(structure):
-    runs = Runs(structure, np.arange(2), np.array([[1.5], [2.5]]))
+    values, scores = np.array([[1.5], [2.5]]), np.array([[0.5], [np.nan]])
     series = [(np.array([0]), np.ones((2, 1, 1)))]
-    return Outcome(runs, np.array([[0.5], [np.nan]]), {1: "too steep"}, {}, series)
+    return Runs(structure, np.arange(2), values, scores, failures={1: "NaN"}, series=series)
 
 
 def test_no_changed_byte_gives_a_wrong_run_or_a_traceback(tmp_path):
-    with closing(Journal(tmp_path)) as journal:
-        journal.begin({"seed": 1})
+    with closing(Journal(tmp_path, {"seed": 1})) as journal:
         journal.add(batch(0))
         journal.add(batch(1))
     sound, rng, lost = (tmp_path / FILE).read_bytes(), np.random.default_rng(0), 0
@@ -37,12 +36,12 @@ def test_no_changed_byte_gives_a_wrong_run_or_a_traceback(tmp_path):
         with (
             warnings.catch_warnings(action="ignore"),
             suppress(equifinal.InputError),
-            closing(Journal(tmp_path)) as journal,
+            closing(Journal(tmp_path, {})) as journal,
         ):
-            read = list(journal.outcomes())
+            read = list(journal.batches())
             assert journal.holder == {"seed": 1} or not read
         assert set(map(repr, read)) <= {repr(batch(0)), repr(batch(1))}
-        assert len({x.runs.structure for x in read}) == len(read)
+        assert len({x.structure for x in read}) == len(read)
         lost += len(read) < 2
     assert lost > 60
 
@@ -79,7 +78,7 @@ def no_locks(request, monkeypatch):
 def test_without_locks_a_study_resumes_and_has_its_folder_to_itself(line_folder, no_locks):
     study, owner = equifinal.load_study("study.toml"), Path("out/journal.owner")
     study.run("out", workers=1)
-    with closing(Journal(Path("out"))):
+    with closing(Journal(Path("out"), {})):
         pid, started, _ = json.loads(owner.read_text())
         with pytest.raises(equifinal.InputError, match="another process is running"):
             study.run("out")
@@ -88,7 +87,7 @@ def test_without_locks_a_study_resumes_and_has_its_folder_to_itself(line_folder,
     assert (study.run("out", workers=1).resumed, owner.exists()) == (300, False)
     with (
         pytest.raises(equifinal.InputError, match="taken over"),
-        closing(Journal(Path("out"))) as journal,
+        closing(Journal(Path("out"), {})) as journal,
     ):
         owner.write_text(elsewhere)
         journal.forget()

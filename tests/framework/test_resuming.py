@@ -10,8 +10,8 @@ import psutil
 import pytest
 
 import equifinal
-from equifinal._jobs import memory
-from equifinal._registry import Plugin, Registry, registry
+from equifinal._engine import costs
+from equifinal._registry import Plugin, registry
 from equifinal._results import folder
 from equifinal._study import record
 
@@ -91,7 +91,7 @@ def test_raising_runs_makes_only_the_new_ones(line_folder, calls, sampler):
         run(100, "out")
 
 
-def test_a_dear_run_is_not_made_again_for_a_looser_threshold(calls):
+def test_an_expensive_run_is_not_made_again_for_a_looser_threshold(calls):
     equifinal.load_study("study.toml").run("out", workers=1)
     assert equifinal.revise("out", {"criteria.min": 0}, workers=1).summary["behavioural"] > 200
     assert calls() == 301  # One is repeated, to show that the model is the same.
@@ -146,8 +146,8 @@ def test_the_memory_check_heeds_the_jobs_limit(
     for name, text in {"membership": membership, **files}.items():
         Path(name).parent.mkdir(parents=True, exist_ok=True)
         Path(name).write_text(text.replace("@", "500000000\n"))
-    monkeypatch.setattr(memory, "_MEMBERSHIPS", Path("membership"))
-    monkeypatch.setattr(memory, "_HIERARCHIES", line_folder)
+    monkeypatch.setattr(costs, "_MEMBERSHIPS", Path("membership"))
+    monkeypatch.setattr(costs, "_HIERARCHIES", line_folder)
     monkeypatch.setattr(resource, "getrlimit", lambda _: (6e8, resource.RLIM_INFINITY))
     status, printed = command("run", "study.toml", "--set", "sampler.runs=5000000")
     assert status == 2
@@ -303,7 +303,7 @@ def test_only_a_plugin_in_use_stops_a_study_from_resuming(
         if x.name != "ols"
     ]
     changed += [Plugin("broken", "1", error="it raised"), Plugin("new", "1")]
-    monkeypatch.setattr(record, "registry", lambda: Registry(tuple(changed)))
+    monkeypatch.setattr(record, "registry", lambda: attrs.evolve(registry(), plugins=tuple(changed)))
     monkeypatch.setattr(record.platform, "python_version", lambda: "4.0")
     printed = command("run", "study.toml", "--workers", 1)[1]
     assert ('differs in the plugin "glue"' if used else "300 runs were already") in printed

@@ -4,7 +4,7 @@ import pytest
 from scipy import stats
 
 import equifinal
-from equifinal._engine import evaluator, member_series, series_store
+from equifinal._engine import engine, member_series, series_store
 
 
 def series_of(result, x):
@@ -89,7 +89,7 @@ def test_bounds_are_the_same_when_series_spill_to_disk_or_are_run_again(line_stu
     monkeypatch.setattr(series_store, "_BLOCK", 3000)
     monkeypatch.setattr(member_series, "_WINDOW_CELLS", 1)
     assert line_study().run().bounds.equals(expected)
-    monkeypatch.setattr(evaluator.RunLog, "_keep", lambda log: "none")
+    monkeypatch.setattr(engine.RunLog, "_keep", lambda log: "none")
     assert line_study().run().bounds.equals(expected)
 
 

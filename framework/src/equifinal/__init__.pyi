@@ -34,9 +34,9 @@ from ._contracts.sampler import Evaluation as Evaluation
 from ._contracts.sampler import Evaluator as Evaluator
 from ._contracts.sampler import Sampler as Sampler
 from ._contracts.section import StudySection as StudySection
-from ._cores import all_cores as all_cores
 from ._csv import write_csv as write_csv
 from ._drafts import drafted as drafted
+from ._engine.resuming import save_result as save_result
 from ._engine.workbench import Workbench as Workbench
 from ._errors import EquifinalError as EquifinalError
 from ._errors import Gathering as Gathering
@@ -53,7 +53,6 @@ from ._expressions import Interpreter as Interpreter
 from ._first_party import install_advice as install_advice
 from ._hooks import hookimpl as hookimpl
 from ._hooks import hookspec as hookspec
-from ._jobs.claiming import save_result as save_result
 from ._jobs.predicting import predict as predict
 from ._jobs.revising import revise as revise
 from ._jobs.study import Study as Study
@@ -66,6 +65,10 @@ from ._options import options_of as options_of
 from ._priors.prior import Prior as Prior
 from ._priors.space import ParameterSpace as ParameterSpace
 from ._priors.spelling import prior as prior
+from ._processes import LocalProcesses as LocalProcesses
+from ._processes import all_cores as all_cores
+from ._processes import become_worker as become_worker
+from ._processes import kill_tree as kill_tree
 from ._registry import hooks as hooks
 from ._registry import listings as listings
 from ._results.comparison import Comparison as Comparison
@@ -98,8 +101,6 @@ from ._study.times import spelled_time as spelled_time
 from ._study.times import within as within
 from ._study.written import parse_setting as parse_setting
 from ._text_table import text_table as text_table
-from ._worker_processes import become_worker as become_worker
-from ._worker_processes import kill_tree as kill_tree
 
 # The names that come from plugins, which `_first_party.py` lists.
 def __getattr__(name: str): ...  # type: ignore[no-untyped-def]

@@ -18,12 +18,12 @@ def line(x, slope):
     return slope * x
 
 
-def study(model, executor=None, runs=60):
+def study(model, executor=None, runs=60, sampler=None):
     return equifinal.Study(
         data={"file": {"x": X, "y": 2 * X + np.sin(9 * X) / 5}, "observed": {"y": "y"}},
         model=model,
         parameters={"slope": "uniform(0, 4)"},
-        sampler={"use": "latin-hypercube", "runs": runs},
+        sampler=sampler or {"use": "latin-hypercube", "runs": runs},
         measures="rmse",
         executor=executor,
     )
@@ -39,6 +39,18 @@ def test_a_cluster_gives_the_result_of_one_core(model, on_cluster):
     there, here = study(model, on_cluster, 500).run(), study(model, runs=500).run(workers=1)
     assert there.runs.equals(here.runs)
     assert there.bounds.equals(here.bounds)
+
+
+def test_a_sampler_gets_its_simulations_from_a_cluster(on_cluster):
+    class Asking(equifinal.Sampler):
+        needs = ("simulations",)
+
+        def sample(self, space, rng, evaluate):
+            runs = evaluate(slopes := space.draw(5, rng))
+            np.testing.assert_array_equal(runs.simulations, slopes * X)
+            return equifinal.Draws(runs.ids)
+
+    assert study(line, on_cluster, sampler=Asking()).run().summary["runs"] == 5
 
 
 def test_runs_are_made_on_the_workers_of_a_client_that_stays_open(cluster):

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from .._cores import all_cores
+from .._processes import all_cores
 
 if TYPE_CHECKING:
     from .._results.result import Result

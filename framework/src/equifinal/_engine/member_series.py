@@ -12,7 +12,7 @@ from .._results.ensemble import Ensemble
 from .._study.scores import Score
 from .arguments import Arguments
 from .engine import Engine
-from .scoring import LANES
+from .runner import LANES
 from .tasks import Runs
 
 _WINDOW_CELLS = 2**21

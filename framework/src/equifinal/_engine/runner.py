@@ -1,92 +1,200 @@
 """Simulating and scoring a batch of runs, on one core."""
 
 import functools
+from collections.abc import Sequence
 from time import perf_counter
+from typing import Any, Literal
 
+import attrs
 import numpy as np
 
-from .._arrays import Bools, Floats
+from .._arrays import Bools, Floats, Ints
 from .._contracts.model import Simulation
-from .._errors import blamed
+from .._errors import Gathering, blamed, located, quoted
 from .._returned import checked_array
+from .._study.scores import Score
 from .._study.structures import Problem
 from .arguments import Arguments, run_seeds
-from .scoring import LANES, Scoring
-from .tasks import Outcome, Runs, Task
 
+LANES = 64
+"""Measures see runs in multiples of this, because NumPy's sums round differently for other
+shapes, and a run's score must not depend on how many others there are."""
 # A block stays in the last-level cache. Smaller ones make threads queue for the GIL more often.
 _CACHED_CELLS = 2**20
 _WIDEST_BLOCK = 16 * LANES
+
+Keep = Literal["none", "weighted", "all"]
+"""Whose series to hand back: "weighted" runs are those that may carry weight."""
+
+
+@attrs.define(eq=False)
+class Runs:
+    """Some runs of one structure and, once they are made, what became of them."""
+
+    structure: int
+    ids: Ints
+    values: Floats
+    scores: Floats = attrs.Factory(lambda self: np.empty((len(self), 0)), takes_self=True)
+    aborted: Bools = attrs.Factory(lambda self: np.zeros(len(self), bool), takes_self=True)
+    """Whether the model itself gave up, for a cause that may lie outside the study."""
+    failures: dict[int, str] = attrs.Factory(dict)
+    """Why a run was aborted or has no scores, by its id."""
+    series: list[tuple[Ints, Floats]] = attrs.Factory(list)
+    """Ids, with their `(rows after the warm-up, outputs, runs)`. A selection has none."""
+    seconds: float = 0.0
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def __getitem__(self, which: slice | Ints | Bools) -> "Runs":
+        ids, known = self.ids[which], self.failures
+        failures = {run: known[run] for run in ids.tolist() if run in known} if known else {}
+        made = self.scores[which], self.aborted[which], failures
+        return Runs(self.structure, ids, self.values[which], *made)
+
+    @property
+    def arrays(self) -> tuple[Ints, Floats, Floats, Bools]:
+        return self.ids, self.values, self.scores, self.aborted
+
+
+def joined(parts: Sequence[Runs]) -> Runs:
+    """Batches of one structure as one, in the order of the ids, without their series."""
+    ids, values, scores, aborted = map(np.concatenate, zip(*(x.arrays for x in parts), strict=True))
+    failures = {run: why for part in parts for run, why in part.failures.items()}
+    every = Runs(parts[0].structure, ids, values, scores, aborted, failures)
+    return every[np.unique(ids, return_index=True)[1]]
+
+
+class BoundScore:
+    """A measure, bound to its cells. Those with the same `key` see the same simulations."""
+
+    def __init__(self, score: Score, problem: Problem) -> None:
+        self.score, scope, self._dataset = score, score.scope, problem.dataset
+        self.key = (scope.output, scope.transform, scope.period, score.measure.needs_observations)
+        self.own = Arguments(score.measure.parameters, problem.space)
+        self.observed, self._transform = cells, _ = score.cells(problem.dataset)
+        with located(score.place), blamed(score.used):
+            self._scorer = score.measure.bind(cells)
+        outputs = np.array([problem.outputs.index(x) for x in score.outputs])
+        self._cells: tuple[Any, Any] = outputs[cells.outputs], cells.rows
+        if len(outputs) == 1 and (np.diff(cells.rows) == 1).all():  # A view costs no copy.
+            self._cells = outputs[0], slice(cells.rows[0], cells.rows[-1] + 1)
+
+    def cells_of(self, series: Floats) -> Floats:
+        """From the model's `(outputs, rows, runs)` to the measure's `(cells, runs)`."""
+        return self._transform(series[self._cells])
+
+    @np.errstate(all="ignore")
+    def cells_of_kept(self, series: Floats) -> Floats:
+        """From `Runs.series` to `(runs, cells)`."""
+        cells, dataset = self.observed, self._dataset
+        outputs = np.array([list(dataset.cells).index(x) for x in cells.output_names])
+        return self._transform(series[cells.rows - dataset.warmup, outputs[cells.outputs]]).T
+
+    def __call__(self, simulated: Floats, values: Floats) -> Floats:
+        simulated.flags.writeable = False
+        with blamed(self.score.used):
+            scores = self._scorer(simulated, *self.own(values).T)
+        return checked_array(scores, (len(values),), self.score.used, "(runs,)")
 
 
 class Runner:
     """A problem's model and measures, bound to its data."""
 
     def __init__(self, problem: Problem) -> None:
-        self.problem = problem
-        self.model = problem.model.component
+        self.problem, self.model = problem, problem.model.component
         self.arguments = Arguments(self.model.parameters, problem.space)
         with blamed(problem.model):
             self.simulator = self.model.bind(problem.dataset.for_model(self.model))
         self.outputs = [problem.outputs.index(name) for name in problem.dataset.cells]
         """Where its series have the outputs that get bounds."""
-        self._shape = (len(problem.dataset), len(self.model.outputs))
         self.cells = len(problem.dataset) * len(problem.outputs)
+        self.vectorised = self.model.batched and not self.model.compiled
+        """Whether the model is interpreted array code, which wants thousands of runs a call."""
         self._block = min(max(_CACHED_CELLS // self.cells // LANES, 1) * LANES, _WIDEST_BLOCK)
 
     @functools.cached_property
-    def scoring(self) -> Scoring:
+    def scorers(self) -> list[BoundScore]:
         """Bound on first use, since a prediction may have no observations to bind to."""
-        return Scoring(self.problem)
+        errors, scorers = Gathering(), []
+        for score in self.problem.judge.scores:
+            with errors.check():
+                scorers.append(BoundScore(score, self.problem))
+        errors.settle()
+        return scorers
 
-    @property
-    def vectorised(self) -> bool:
-        """Whether the model is interpreted array code, which wants thousands of runs a call."""
-        return self.model.batched and not self.model.compiled
+    scoring = property(lambda self: self.scorers)  # FORMER
 
     def simulate(self, runs: Runs) -> Simulation:
-        used = self.problem.model
+        used, dataset = self.problem.model, self.problem.dataset
         seeds = [run_seeds(self.problem.seed, runs.ids)] if self.model.stochastic else []
         with blamed(used), np.errstate(all="ignore"):
             returned = self.simulator(self.arguments(runs.values), *seeds)
         simulation = returned if isinstance(returned, Simulation) else Simulation(returned)
-        shape = (len(runs), *self._shape)
-        series = checked_array(simulation.values, shape, used, "(runs, rows, outputs)")
-        return Simulation(self._with_aggregates(series), simulation.failures)
-
-    def _with_aggregates(self, series: Floats) -> Floats:
-        dataset, outputs = self.problem.dataset, series.transpose(2, 1, 0)
+        shape = (len(runs), len(dataset), len(self.model.outputs))
+        outputs = checked_array(simulation.values, shape, used, "(runs, rows, outputs)").T
         added = [x(outputs[self.model.outputs.index(x.of)]) for x in dataset.aggregates.values()]
-        return np.array([*outputs, *added]).transpose(2, 1, 0) if added else series
+        return Simulation(
+            np.array([*outputs, *added]).T if added else outputs.T, simulation.failures
+        )
 
-    def unscored(self, runs: Runs) -> Outcome:
-        return Outcome(runs, np.full((len(runs), len(self.problem.judge.scores)), np.nan))
+    def unscored(self, runs: Runs) -> Runs:
+        scores = np.full((len(runs), len(self.problem.judge.scores)), np.nan)
+        return Runs(runs.structure, runs.ids, runs.values, scores)
 
-    def run(self, task: Task) -> Outcome:
-        started, outcome = perf_counter(), self.unscored(task.runs)
-        batch = len(task.runs) if self.vectorised else self._block
-        for first in range(0, len(task.runs), batch):
-            part = slice(first, first + batch)
-            self._add(Task(task.runs[part], task.keep, task.scored), outcome.scores[part], outcome)
-        outcome.seconds = perf_counter() - started
-        return outcome
+    def run(self, runs: Runs, keep: Keep, scored: bool) -> Runs:
+        started, made = perf_counter(), self.unscored(runs)
+        batch = len(runs) if self.vectorised else self._block
+        for first in range(0, len(runs), batch):
+            part = made[first : first + batch]  # Its arrays are views, which fill those of `made`.
+            self._make(part, keep, scored)
+            made.failures |= part.failures
+            made.series += part.series
+        made.seconds = perf_counter() - started
+        return made
 
-    def _add(self, task: Task, scores: Floats, outcome: Outcome) -> None:
-        """One batch. Its series are freed on return, so that the next gets the same memory."""
-        runs = task.runs
-        simulation, sound = self.simulate(runs), np.ones(len(runs), dtype=bool)
+    def _make(self, runs: Runs, keep: Keep, scored: bool) -> None:
+        """One call of the model. Its series are freed on return, so the next gets their memory."""
+        simulation = self.simulate(runs)
         for run, why in simulation.failures.items():
-            outcome.refusals[int(runs.ids[run])], sound[run] = why, False
-        series = simulation.values.transpose(2, 1, 0)
-        for start in range(0, len(runs) * task.scored, self._block):
-            part = slice(start, start + self._block)
-            faults = self.scoring(series[..., part], runs.values[part], sound[part], scores[part])
-            outcome.faults |= {int(runs.ids[start + run]): why for run, why in faults.items()}
-        if task.keep != "none":
-            kept = sound if task.keep == "all" else self._weighty(runs, scores)
-            stored = series[:, self.problem.dataset.warmup :, kept][self.outputs]
-            outcome.series.append((runs.ids[kept], stored.swapaxes(0, 1)))
+            runs.failures[int(runs.ids[run])], runs.aborted[run] = why, True
+        series, sound = simulation.values.T, ~runs.aborted
+        for first in range(0, len(runs) * scored, self._block):
+            part = slice(first, first + self._block)
+            faults = self._score(
+                series[..., part], runs.values[part], sound[part], runs.scores[part]
+            )
+            runs.failures |= {int(runs.ids[first + run]): why for run, why in faults.items()}
+        if keep == "weighted":
+            judged = self.problem.judge.evaluate(runs.ids, runs.scores)
+            sound = judged.accepted & (judged.log_likelihood > -np.inf)
+        if keep != "none":
+            kept = series[:, self.problem.dataset.warmup :, sound][self.outputs]
+            runs.series.append((runs.ids[sound], kept.swapaxes(0, 1)))
 
-    def _weighty(self, runs: Runs, scores: Floats) -> Bools:
-        evaluation = self.problem.judge.evaluate(runs.ids, scores)
-        return evaluation.accepted & (evaluation.log_likelihood > -np.inf)
+    @np.errstate(all="ignore")
+    def _score(self, series: Floats, values: Floats, sound: Bools, into: Floats) -> dict[int, str]:
+        """Score the `sound` runs of `(outputs, rows, runs)`, and say why any of them fails."""
+        faults: dict[int, str] = {}
+        distinct = {scorer.key: scorer for scorer in self.scorers}
+        cells = {key: x.cells_of(series) for key, x in distinct.items()}
+        for (outputs, transform, *_), simulated in cells.items():
+            if not np.isfinite(np.einsum("ij->j", simulated)).all():  # One pass finds most sound.
+                bad = np.flatnonzero(sound & ~np.isfinite(simulated).all(axis=0))
+                what = f"the {transform} of " * bool(transform) + quoted(outputs)
+                faults |= dict.fromkeys(bad.tolist(), f"{what} is NaN or infinite in a scored row")
+                sound[bad] = False
+        if not len(runs := np.flatnonzero(sound)):
+            return faults
+        if len(runs) < len(sound) or len(runs) % LANES:
+            padded = np.concatenate([runs, np.full(-len(runs) % LANES, runs[0])])
+            cells = {key: simulated.take(padded, axis=1) for key, simulated in cells.items()}
+            values = values[padded]
+        cells = {key: np.ascontiguousarray(simulated).T for key, simulated in cells.items()}
+        for column, scorer in enumerate(self.scorers):
+            into[runs, column] = scorer(cells[scorer.key], values)[: len(runs)]
+        if (unscored := np.isnan(into)).any():
+            for run in np.flatnonzero(sound & unscored.any(axis=1)).tolist():
+                name = self.scorers[unscored[run].argmax()].score.name
+                faults[run], into[run] = f'the score "{name}" is NaN', np.nan
+        return faults

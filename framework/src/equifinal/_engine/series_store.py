@@ -1,31 +1,26 @@
 """Simulated series, kept in memory and then on disk, and read back a few rows at a time."""
 
+import math
 import tempfile
+from collections.abc import Iterator
 
 import numpy as np
 
 from .._arrays import Floats, Ints
 from .._errors import InputError
 
-_IN_MEMORY = 64 * 2**20
-_BLOCK = 8 * 2**20
+_IN_MEMORY, _BLOCK = 64 * 2**20, 8 * 2**20
 
 
 class SeriesStore:
     """Holds blocks of `(rows, outputs, runs)`, so that a window of rows is one read a block."""
 
     def __init__(self) -> None:
-        self.size = 0
+        self.size = self._written = 0
         self._file = tempfile.SpooledTemporaryFile(_IN_MEMORY)  # noqa: SIM115
-        self._blocks: list[tuple[Ints, int]] = []
+        self.close = self._file.close
+        self._blocks: list[tuple[Ints, int, tuple[int, ...]]] = []
         self._waiting: list[tuple[Ints, Floats]] = []
-        self._written = 0
-
-    def close(self) -> None:
-        self._file.close()
-
-    def clear(self) -> None:
-        self.size, self._written, self._blocks, self._waiting = 0, 0, [], []
 
     def add(self, ids: Ints, series: Floats) -> None:
         if len(ids):
@@ -36,28 +31,30 @@ class SeriesStore:
 
     def ids(self) -> Ints:
         self._flush()
-        return np.concatenate([np.empty(0, np.int64), *(ids for ids, _ in self._blocks)])
+        return np.concatenate([np.empty(0, np.int64), *(ids for ids, _, _ in self._blocks)])
+
+    def blocks(self, members: Ints, rows: slice = slice(None)) -> Iterator[tuple[Ints, Floats]]:
+        """Those of these runs that it holds, with these rows of their series."""
+        self._flush()
+        for ids, offset, (height, *shape) in self._blocks if len(members) else ():
+            if (wanted := members.take(members.searchsorted(ids), mode="clip") == ids).any():
+                (first, stop, _), row_bytes = rows.indices(height), 8 * math.prod(shape)
+                self._file.seek(offset + first * row_bytes)
+                window = np.frombuffer(self._file.read((stop - first) * row_bytes))
+                yield ids[wanted], window.reshape(-1, *shape)[..., wanted]
 
     def read(self, members: Ints, first_row: int, into: Floats) -> None:
         """Fill `(rows, outputs, members)` from `first_row` on. `members` are sorted run ids."""
-        self._flush()
-        rows, outputs, _ = into.shape
-        for ids, offset in self._blocks:
-            places = np.searchsorted(members, ids).clip(max=len(members) - 1)
-            wanted = members[places] == ids
-            if wanted.any():
-                row_bytes = outputs * len(ids) * 8
-                self._file.seek(offset + first_row * row_bytes)
-                window = np.frombuffer(self._file.read(rows * row_bytes)).reshape(rows, outputs, -1)
-                into[..., places[wanted]] = window[..., wanted]
+        for ids, window in self.blocks(members, slice(first_row, first_row + len(into))):
+            into[..., members.searchsorted(ids)] = window
 
     def _flush(self) -> None:
         if self._waiting:
-            ids, series = zip(*self._waiting, strict=True)
-            self._blocks.append((np.concatenate(ids), self._written))
+            ids, series = (np.concatenate(x, axis=-1) for x in zip(*self._waiting, strict=True))
+            self._blocks.append((ids, self._written, series.shape))
             self._file.seek(self._written)
             try:
-                self._file.write(np.concatenate(series, axis=2).tobytes())
+                self._file.write(series.tobytes())
             except OSError as error:
                 problem = f"series cannot be stored: {error.strerror}. Make room, or set TMPDIR."
                 raise InputError(problem, tempfile.gettempdir()) from error

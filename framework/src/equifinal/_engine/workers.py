@@ -1,144 +1,131 @@
-"""Sharing runs out among the cores, when that pays.
-
-Compiled models run on threads and all others on processes. No result depends on the sharing:
-batch sizes follow the clock only where they cannot change a digit.
-"""
+"""Sharing runs out among the cores, when that pays: compiled models on threads, others on
+processes. Batch sizes follow the clock only where they cannot change a digit."""
 
 import functools
 import os
+import pickle
 import queue
 import statistics
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Future, ThreadPoolExecutor
-from contextlib import ExitStack, nullcontext
-from typing import Any, TypeVar
+from contextlib import ExitStack, closing, nullcontext, suppress
+from pathlib import Path
+from typing import Any
 
-import attrs
-import cloudpickle
 import threadpoolctl
 
 from .._components import Used
 from .._contracts.executor import Executor, Pool
-from .._cores import all_cores
 from .._errors import InputError, blamed, explain
+from .._processes import LocalProcesses, all_cores
+from .._study.checksums import file_digest, files_in
 from .._study.structures import Problem
-from .runner import Runner
-from .scoring import LANES
-from .shipping import shipped
-from .tasks import Keep, Outcome, Runs, Task
-from .watching import Watch
-
-T = TypeVar("T")
+from .pickling import pickled
+from .runner import LANES, Keep, Runner, Runs
 
 # In seconds: how long a task should last, and how much work repays threads or processes.
-_TASK = 0.02
-_WORTH_THREADS = 0.004
-_WORTH_PROCESSES = 0.5
-
-_VECTORISED_CELLS = 2**23
-_VECTORISED_RUNS = range(4 * LANES, 128 * LANES)
+_TASK, _WORTH_THREADS, _WORTH_PROCESSES = 0.02, 0.004, 0.5
+_VECTORISED_RUNS, _VECTORISED_CELLS = range(4 * LANES, 128 * LANES), 2**23
 _MOST_CELLS_SENT_BACK = 2**22
-MOST_WORKERS = 1024
+_MOST_WORKERS = 1024
 CRASHED = "the model crashed its worker process"
 
-
-@attrs.define
-class _Clock:
-    runs: int = 0
-    seconds: float = 0.0
-    latest: deque[float] = attrs.field(factory=lambda: deque(maxlen=5))
-    """Seconds a run in the last few tasks. Their median forgets a slow start, or a compilation."""
+_Task = tuple[Runs, Keep, bool]
 
 
-class Workers:
-    """Takes runs to `count` cores, or to an executor, until `closing` ends.
+class Workers(ExitStack):
+    """Takes runs to `count` cores, or to an executor, until it is closed.
 
     With no `count` it has all cores, and starts processes only once the work repays them.
     """
 
     def __init__(
-        self,
-        runners: Sequence[Runner],
-        count: int | None,
-        executor: Used[Executor] | None,
-        closing: ExitStack,
+        self, problems: Sequence[Problem], count: int | None, executor: Used[Executor] | None
     ) -> None:
-        self.runners = runners
-        self.count = count or all_cores()
-        self.notes: list[str] = []
-        self._executor, self._closing, self._eager = executor, closing, count is not None
-        self._watch = Watch(file for runner in runners for file in runner.model.files)
-        self._clocks = [_Clock() for _ in runners]
+        if count is not None and count not in range(1, _MOST_WORKERS + 1):
+            raise InputError(f'"workers" must be from 1 to {_MOST_WORKERS:,}, not {count}.')
+        super().__init__()
+        self.runners = [Runner(problem) for problem in problems]
+        self.count, self.notes = count or all_cores(), list[str]()
+        self._executor, self._eager = executor, count is not None
+        files = [Path(file) for runner in self.runners for file in runner.model.files]
+        self._files = {path: (_stamp(path), file_digest(path)) for path in files}
+        self._runs, self._seconds = [0] * len(problems), [0.0] * len(problems)
+        # Seconds a run in the last few tasks. Their median forgets a slow start, or a compilation.
+        self._latest = [deque[float](maxlen=5) for _ in problems]
         self._threads = ThreadPoolExecutor(self.count)
-        closing.callback(self._threads.shutdown, cancel_futures=True)
+        self.callback(self._threads.shutdown, cancel_futures=True)
         # A threaded BLAS would crowd the workers, and round differently for each count of them.
-        closing.enter_context(threadpoolctl.threadpool_limits(1))
+        self.enter_context(threadpoolctl.threadpool_limits(1))
 
     def seconds_a_run(self, structure: int) -> float:
-        clock = self._clocks[structure]
-        return clock.seconds / max(clock.runs, 1)
+        return self._seconds[structure] / max(self._runs[structure], 1)
 
-    def on_threads(self, function: Callable[[T], Any], items: Iterable[T]) -> list[Any]:
+    def on_threads(self, function: Callable[[Any], Any], items: Iterable[Any]) -> list[Any]:
         """For array work that releases the GIL."""
         return list((self._threads.map if self.count > 1 else map)(function, items))
 
-    def run(self, runs: Runs, keep: Callable[[], Keep], scored: bool = True) -> Iterator[Outcome]:
-        """The outcomes of these runs as they finish, with a bounded number of tasks in flight."""
+    def run(self, runs: Runs, keep: Callable[[], Keep], scored: bool = True) -> Iterator[Runs]:
+        """These runs as they are made, with a bounded number of tasks under way."""
         runner, sent = self.runners[runs.structure], 0
-        flying: dict[Future[Outcome], Task] = {}
-        landed: queue.SimpleQueue[Future[Outcome]] = queue.SimpleQueue()
-        suspects: list[Task] = []
+        pending: dict[Future[Runs], _Task] = {}
+        done: queue.SimpleQueue[Future[Runs]] = queue.SimpleQueue()
+        suspects: list[_Task] = []
 
-        def send(task: Task, pool: Pool | None) -> None:
-            future = pool.submit(_run, task) if pool else self._threads.submit(runner.run, task)
-            flying[future] = task
-            future.add_done_callback(landed.put)
+        def send(task: _Task, pool: Pool | None) -> None:
+            future = pool.submit(_run, task) if pool else self._threads.submit(runner.run, *task)
+            pending[future] = task
+            future.add_done_callback(done.put)
 
-        while sent < len(runs) or flying or suspects:
-            pool, width = self._place_for(
-                runs.structure, len(runs) - sent, bool(flying or suspects)
-            )
-            if pool and suspects and not flying:
+        while (left := len(runs) - sent) or pending or suspects:
+            pool, width = self._place_for(runs.structure, left, bool(pending or suspects))
+            if pool and suspects and not pending:
                 yield self._alone(suspects.pop(), pool)
-            elif sent < len(runs) and len(flying) < 2 * width and landed.empty() and not suspects:
-                size = self._task_size(runs, len(runs) - sent, width, keeping := keep())
-                task = Task(runs[sent : sent + size], keeping, scored)
-                sent += len(task.runs)
+            elif left and len(pending) < 2 * width and done.empty() and not suspects:
+                part = runs[sent : sent + self._task_size(runs, left, width, keeping := keep())]
+                sent += len(part)
                 if pool or width > 1:
-                    send(task, pool)
+                    send((part, keeping, scored), pool)
                 else:
-                    yield self._timed(runner.run(task))
+                    yield self._checked(runner.run(part, keeping, scored))
             else:
-                task = flying.pop(future := landed.get())
+                part, keeping, _ = task = pending.pop(future := done.get())
                 if not isinstance(future.exception(), BrokenExecutor):
                     yield self._received(future)
-                elif middle := len(task.runs) // 2:  # Halve it until the deadly run is by itself.
-                    send(attrs.evolve(task, runs=task.runs[:middle]), pool)
-                    send(attrs.evolve(task, runs=task.runs[middle:]), pool)
+                elif middle := len(part) // 2:  # Bisect, until the run that crashes is by itself.
+                    send((part[:middle], keeping, scored), pool)
+                    send((part[middle:], keeping, scored), pool)
                 else:
                     suspects.append(task)
 
-    def _alone(self, task: Task, pool: Pool) -> Outcome:
+    def _alone(self, task: _Task, pool: Pool) -> Runs:
         """Its worker may have been killed from outside, or by another run. Now it runs alone."""
-        future = pool.submit(_run, task)
-        if not isinstance(future.exception(), BrokenExecutor):
+        if not isinstance((future := pool.submit(_run, task)).exception(), BrokenExecutor):
             return self._received(future)
-        crashed = {int(task.runs.ids[0]): CRASHED}
-        return attrs.evolve(self.runners[task.runs.structure].unscored(task.runs), refusals=crashed)
+        run = self.runners[task[0].structure].unscored(task[0])
+        run.aborted[0], run.failures[int(run.ids[0])] = True, CRASHED
+        return run
 
-    def _received(self, future: Future[Outcome]) -> Outcome:
+    def _received(self, future: Future[Runs]) -> Runs:
         with blamed("a worker"):
-            return self._timed(future.result())
+            return self._checked(future.result())
 
-    def _timed(self, outcome: Outcome) -> Outcome:
-        self._watch.check()
-        clock = self._clocks[outcome.runs.structure]
-        clock.runs += len(outcome.runs)
-        clock.seconds += outcome.seconds
-        clock.latest.append(outcome.seconds / len(outcome.runs))
-        return outcome
+    def _checked(self, made: Runs) -> Runs:
+        """Time these runs, and refuse them if the model's files have changed, as by a new build."""
+        for path, (stamp, digest) in self._files.items():
+            if (now := _stamp(path)) != stamp and (now is None or file_digest(path) != digest):
+                raise InputError(
+                    "this changed while the study ran, so the study has stopped. Put it back as it "
+                    "was, and the same command will go on from the runs before the change.",
+                    str(path),
+                )
+            self._files[path] = now, digest
+        self._runs[made.structure] += len(made)
+        self._seconds[made.structure] += made.seconds
+        self._latest[made.structure].append(made.seconds / len(made))
+        return made
 
     def _task_size(self, runs: Runs, left: int, width: int, keep: Keep) -> int:
         runner, seconds = self.runners[runs.structure], self.seconds_a_run(runs.structure)
@@ -153,21 +140,18 @@ class Workers:
 
     def _place_for(self, structure: int, runs: int, begun: bool) -> tuple[Pool | None, int]:
         """The pool for these runs, or None for this process, and how many tasks it works on."""
-        work = runs * statistics.median(self._clocks[structure].latest or [0])
-        compiled = self.runners[structure].model.compiled
-        if not self._executor and (compiled or self.count == 1):
+        work = runs * statistics.median(self._latest[structure] or [0])
+        if not self._executor and (self.runners[structure].model.compiled or self.count == 1):
             return None, self.count if begun or work > _WORTH_THREADS else 1
-        spent = self._clocks[structure].seconds  # Too little of it tells nothing of the rest.
+        spent = self._seconds[structure]  # Too little of it tells nothing of the rest.
         worthwhile = begun or (spent > _TASK and spent + work > _WORTH_PROCESSES)
         pool = self._pool if self._executor or self._eager or worthwhile else None
         return pool, max(pool.size, 1) if pool else 1
 
     @functools.cached_property
     def _pool(self) -> Pool | None:
-        from .processes import LocalProcesses
-
         try:
-            shared = os.urandom(16) + shipped([x.problem for x in self.runners])
+            shared = os.urandom(16) + pickled([runner.problem for runner in self.runners])
         except Exception as error:
             problem = f"the study cannot be sent to other processes. {explain(error)}"
             if self._executor:
@@ -175,23 +159,29 @@ class Workers:
             self.notes.append(f"One core was used: {problem}")
             return None
         if not self._executor:
-            return self._closing.enter_context(LocalProcesses(self.count, shared))
+            return self.enter_context(closing(LocalProcesses(self.count, shared)))
         with blamed(self._executor):
-            return self._closing.enter_context(self._executor.component.open(shared))
+            return self.enter_context(self._executor.component.open(shared))
 
 
-_bound_here: dict[tuple[bytes, int], Runner] = {}
+def _stamp(path: Path) -> list[tuple[int, int]] | None:
+    with suppress(OSError):  # It is being replaced just now.
+        return [(each.st_size, each.st_mtime_ns) for each in map(Path.stat, files_in(path))]
+    return None
+
+
 _one_at_a_time = threading.Lock()
 
 
-def _run(shared: bytes, task: Task) -> Outcome:
-    """Runs in a worker, which binds each structure once, and keeps only the latest study's."""
-    key = study, structure = shared[:16], task.runs.structure
-    runner = _bound_here.get(key)
-    if runner is None:
-        problems: list[Problem] = cloudpickle.loads(shared[16:])
-        for other in [known for known in list(_bound_here) if known[0] != study]:
-            _bound_here.pop(other, None)
-        runner = _bound_here[key] = Runner(problems[structure])
-    with nullcontext() if runner.model.compiled else _one_at_a_time:
-        return runner.run(task)
+@functools.lru_cache(maxsize=1)
+def _runners_of(study: bytes) -> dict[int, Runner]:
+    """A worker binds each structure once, and keeps only the latest study's."""
+    return {}
+
+
+def _run(shared: bytes, task: _Task) -> Runs:
+    runners, structure = _runners_of(shared[:16]), task[0].structure
+    if structure not in runners:
+        runners[structure] = Runner(pickle.loads(shared[16:])[structure])
+    with nullcontext() if runners[structure].model.compiled else _one_at_a_time:
+        return runners[structure].run(*task)

@@ -170,7 +170,7 @@ def _borrow_series(earlier: Result, engine: Engine) -> None:
     """Those of dear runs stand in the result's journal."""
     for outcome in stored_outcomes(earlier.folder, earlier.record) if earlier.folder else ():
         for ids, series in outcome.series:
-            engine.stores[outcome.runs.structure].add(ids, series)
+            engine.stores[outcome.structure].add(ids, series)
 
 
 def _check_same_scores(

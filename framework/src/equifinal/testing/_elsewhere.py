@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 import loky
 import numpy as np
 
-from .._engine.shipping import shipped
+from .._engine.pickling import pickled
 from ._rule import Breach, spelled_error
 
 T = TypeVar("T")
@@ -23,7 +23,7 @@ _ROUNDS = 10
 
 def in_worker(function: Callable[..., T], *arguments: Any) -> T:
     try:
-        sent = shipped((function, arguments))
+        sent = pickled((function, arguments))
     except Exception as error:
         remedy = "fields that can be pickled: open files and locks belong in bind()"
         raise Breach("It cannot be sent to a worker.", spelled_error(error), remedy) from error

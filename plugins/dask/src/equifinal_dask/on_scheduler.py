@@ -21,10 +21,10 @@ class Lease(distributed.SchedulerPlugin):
                 asyncio.ensure_future(scheduler.unregister_worker_plugin(None, self.name))  # noqa: RUF006 - its sockets hold it
 
 
-def task_of(name: str) -> Callable[[bytes], bytes | None]:
+def task_of(name: str) -> Callable[[bytes], bytes]:
     """A closure, because Dask would pickle a module's function by its name."""
 
-    def equifinal_runs(request: bytes) -> bytes | None:
+    def equifinal_runs(request: bytes) -> bytes:
         study: Any = distributed.get_worker().plugins[name]
         return study.call(request)
 

@@ -1,9 +1,9 @@
 """A Dask client behind the host's `Pool` contract."""
 
 import contextlib
+import multiprocessing
 import pickle
 import sys
-import threading
 import uuid
 from collections.abc import Callable
 from concurrent.futures import BrokenExecutor, Future
@@ -13,10 +13,9 @@ from typing import Any, TypeVar
 import cloudpickle
 import distributed
 
-from equifinal import InputError
+from equifinal import InputError, LocalProcesses
 
 from . import on_scheduler
-from .child import Child
 
 T = TypeVar("T")
 
@@ -26,45 +25,40 @@ _NOT_INSTALLED = "the cluster's workers need Equifinal and its Dask plugin insta
 cloudpickle.register_pickle_by_value(on_scheduler)
 
 
-class _Shared(distributed.WorkerPlugin):
-    """The scheduler hands a plugin to every worker, even to one that joins later."""
+class _Study(distributed.WorkerPlugin):
+    """The scheduler hands a plugin to every worker, even to one that joins later.
 
-    def __init__(self, content: bytes) -> None:
-        self.content = content
+    Tasks run in child processes, so that a crash does not end the worker. Dask would try such a
+    task on one worker after another, and gives up on workers that die often.
+    """
+
+    def __init__(self, shared: bytes) -> None:
+        self._shared, self._ended = shared, False
 
     def setup(self, worker: Any) -> None:
-        self._children: list[Child] = []
-        self._idle: list[Child] = []
-        self._lock, self._ended = threading.Lock(), False
+        multiprocessing.current_process().daemon = False  # A daemon may have no children.
+        self._processes = LocalProcesses(worker.state.nthreads, self._shared)
 
     def teardown(self, worker: Any) -> None:
-        with self._lock:
-            self._ended = True
-        for child in self._children[:]:
-            child.close()
+        self._ended = True
+        self._processes.close()
 
-    def call(self, request: bytes) -> bytes | None:
-        """Each of the worker's threads that is busy has a child to itself."""
-        with self._lock:
-            if self._ended:
-                return None
-            if self._idle:
-                child = self._idle.pop()
-            else:
-                self._children.append(child := Child(self.content))
-        reply = child.call(request)
-        (self._idle.append if reply else self._children.remove)(child)
-        return reply
+    def call(self, request: bytes) -> bytes:
+        """From `(function, task)` to `(returned, raised)`, pickled to pass the scheduler."""
+        try:
+            return pickle.dumps((self._processes.submit(*pickle.loads(request)).result(), None))
+        except Exception as error:
+            return cloudpickle.dumps((None, BrokenExecutor() if self._ended else error))
 
 
 class ClusterPool:
     def __init__(self, client: Any, shared: bytes) -> None:
         self._client, self._name = client, f"equifinal-{uuid.uuid4().hex}"
-        self._flying: set[Any] = set()
+        self._pending: set[Any] = set()
         self._size, self._counted = 0, -float("inf")
         client.register_plugin(on_scheduler.Lease(self._name, client.id), name=self._name)
         try:
-            client.register_plugin(_Shared(shared), name=self._name)
+            client.register_plugin(_Study(shared), name=self._name)
         except ImportError as error:
             self.close()
             raise InputError(f"{_NOT_INSTALLED} One of them says: {error}.") from error
@@ -82,9 +76,10 @@ class ClusterPool:
         ours: Future[T] = Future()
 
         def settle(theirs: Any) -> None:
-            self._flying.discard(theirs)
+            self._pending.discard(theirs)
             try:
-                ours.set_result(_returned(theirs.result()))
+                returned, raised = pickle.loads(theirs.result())
+                ours.set_exception(raised) if raised else ours.set_result(returned)
             except distributed.KilledWorker as error:
                 ours.set_exception(BrokenExecutor(str(error)))
             except BaseException as error:
@@ -94,23 +89,14 @@ class ClusterPool:
 
         request = cloudpickle.dumps((function, task))
         theirs = self._client.submit(on_scheduler.task_of(self._name), request, pure=False)
-        self._flying.add(theirs)
+        self._pending.add(theirs)
         theirs.add_done_callback(settle)
         return ours
 
     def close(self) -> None:
         if self._client.status == "running":
             with contextlib.suppress(OSError, KeyError):  # A worker may be restarting just now.
-                self._client.cancel(list(self._flying))
+                self._client.cancel(list(self._pending))
                 self._client.unregister_worker_plugin(self._name)
             with contextlib.suppress(OSError):
                 self._client.unregister_scheduler_plugin(self._name)
-
-
-def _returned(reply: bytes | None) -> Any:
-    if reply is None:
-        raise BrokenExecutor("the task's process ended")
-    returned, raised = pickle.loads(reply)
-    if raised:
-        raise raised
-    return returned

@@ -1,0 +1,103 @@
+"""Worker processes, for this machine's cores or for those of a cluster's node."""
+
+import os
+import queue
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import BrokenExecutor, Future, ThreadPoolExecutor
+from contextlib import suppress
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+
+# A threaded BLAS would crowd the workers, and round differently for each count of its threads.
+_ONE_THREAD = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL", "BLIS")}
+_ONE_THREAD["VECLIB_MAXIMUM_THREADS"] = "1"
+_shared_here = b""
+
+
+def all_cores() -> int:
+    """Those that this process may use, which in a container or a batch job is not all there are."""
+    import loky
+
+    return loky.cpu_count()
+
+
+class LocalProcesses:
+    """A `Pool` of up to `size` processes, which end when this one does, or with `close`.
+
+    Each is an executor of its own, so that one crash costs one task.
+    """
+
+    def __init__(self, size: int, shared: bytes) -> None:
+        self.size, self._shared = size, shared
+        self._threads = ThreadPoolExecutor(size)
+        self._idle: queue.SimpleQueue[Any] = queue.SimpleQueue()
+        self._busy: set[Any] = set()
+        self._lock, self._closed = threading.Lock(), False
+
+    def submit(self, function: Callable[[bytes, Any], T], task: Any, /) -> Future[T]:
+        return self._threads.submit(self._run, function, task)
+
+    def close(self) -> None:
+        with self._lock:
+            self._closed = True
+        for process in list(self._busy):
+            process.shutdown(kill_workers=True)
+        self._threads.shutdown(cancel_futures=True)
+        while not self._idle.empty():
+            self._idle.get().shutdown()
+
+    def _run(self, function: Callable[[bytes, Any], T], task: Any) -> T:
+        from loky import ProcessPoolExecutor
+
+        with self._lock:
+            if self._closed:
+                raise BrokenExecutor
+            if self._idle.empty():
+                start = {"initializer": _begin, "initargs": (self._shared, os.getpid())}
+                self._idle.put(ProcessPoolExecutor(1, env=_ONE_THREAD, **start))
+            self._busy.add(process := self._idle.get())
+            future = process.submit(_call, function, task)
+        if isinstance(future.exception(), BrokenExecutor):
+            process.shutdown()
+        else:
+            self._idle.put(process)
+        self._busy.discard(process)
+        return future.result()
+
+
+def _begin(shared: bytes, parent: int) -> None:
+    global _shared_here
+    _shared_here = shared
+    become_worker(parent)
+
+
+def _call(function: Callable[[bytes, Any], T], task: Any) -> T:
+    return function(_shared_here, task)
+
+
+def become_worker(parent: int) -> None:
+    """Before NumPy is imported, give this process one BLAS thread, and an end with `parent`."""
+
+    def end_with_parent() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.2)
+        kill_tree(os.getpid())
+
+    os.environ.update(_ONE_THREAD)
+    threading.Thread(target=end_with_parent, daemon=True).start()
+
+
+def kill_tree(pid: int) -> None:
+    """End a process, and those that it started."""
+    import psutil
+
+    with suppress(psutil.NoSuchProcess):
+        root = psutil.Process(pid)
+        descendants = root.children(recursive=True)
+        # The root goes first, so that it starts no more, unless it is this very process.
+        for process in [*descendants, root] if pid == os.getpid() else [root, *descendants]:
+            with suppress(psutil.NoSuchProcess):
+                process.kill()
