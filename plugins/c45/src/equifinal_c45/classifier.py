@@ -1,38 +1,37 @@
 """C4.5 as a scikit-learn classifier."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import attrs
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
 from equifinal import Floats, InputError
-from equifinal_fit import Storable
+from equifinal_fit import Storable, input_names, set_inputs
 
-from .cells import cells_by_column, column_names, inputs_of, restore_inputs
-from .columns import Column, encode, learn_columns, level_counts
+from .cells import cells_by_column, row_weights, saved_inputs
+from .columns import Column, Unseen, count_unseen, encode, learn_columns, level_counts, warn_of
 from .conditions import Wording
-from .generalising import Evidence, generalised
+from .grading import grade_errors
 from .induction.cases import Cases
-from .induction.pessimism import caution_at
+from .induction.pruning import confidence_at
 from .induction.stages import induce
-from .misgrading import grade_errors
 from .options import Criterion, Gradings, Options, TargetGrading
-from .prediction import probabilities
-from .rules import Region, Rule, tree_regions, worded
+from .rules import LabelledRows, Region, Rule, as_rule, generalised, tree_regions
 from .target import Target, learn_target, require_rows
 from .text import description, explanation, tree_text
-from .tree import Tree, likeliest, restored_tree
-from .unseen import Unseen, count_unseen, warn_of
-from .weights import row_weights
+from .tree import Tree, most_probable, probabilities, restored_tree
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class C45Classifier(Storable, ClassifierMixin, BaseEstimator):
     """A C4.5 decision tree (Quinlan, 1993 and 1996).
 
@@ -78,30 +77,16 @@ class C45Classifier(Storable, ClassifierMixin, BaseEstimator):
 
     releases_gil: ClassVar[bool] = True
 
-    def __init__(
-        self,
-        *,
-        confidence: float = 0.25,
-        min_cases: float = 2,
-        criterion: Criterion = "gain-ratio",
-        prune: bool = True,
-        subtree_raising: bool = True,
-        max_depth: int | None = None,
-        min_gap: float = 0.0,
-        nominal: Sequence[str | int] | None = None,
-        grades: Gradings | None = None,
-        target_grades: TargetGrading | None = None,
-    ) -> None:
-        self.confidence = confidence
-        self.min_cases = min_cases
-        self.criterion = criterion
-        self.prune = prune
-        self.subtree_raising = subtree_raising
-        self.max_depth = max_depth
-        self.min_gap = min_gap
-        self.nominal = nominal
-        self.grades = grades
-        self.target_grades = target_grades
+    confidence: float = 0.25
+    min_cases: float = 2
+    criterion: Criterion = "gain-ratio"
+    prune: bool = True
+    subtree_raising: bool = True
+    max_depth: int | None = None
+    min_gap: float = 0.0
+    nominal: Sequence[str | int] | None = None
+    grades: Gradings | None = None
+    target_grades: TargetGrading | None = None
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """A weight of 3 counts as three rows. Rows with no class or no weight are left out."""
@@ -118,11 +103,11 @@ class C45Classifier(Storable, ClassifierMixin, BaseEstimator):
 
     def predict_proba(self, X: Any) -> Floats:
         """`(rows, classes)`, in the order of `classes_`."""
-        return self._probabilities(X)[:, self.target_.sorted_order()]
+        return probabilities(self._encode(X), self.tree_)[:, self.target_.sorted_order()]
 
     def predict(self, X: Any) -> NDArray[Any]:
-        """The likeliest class, or grade, of each row."""
-        labels = likeliest(self._probabilities(X))
+        """The most probable class, or grade, of each row."""
+        labels = most_probable(probabilities(self._encode(X), self.tree_))
         return self.target_.classes[labels]
 
     def unseen_levels(self, X: Any) -> Unseen:
@@ -131,9 +116,9 @@ class C45Classifier(Storable, ClassifierMixin, BaseEstimator):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The share of rows that get the right class. `y` is as for `fit`, so not yet graded."""
-        evidence = self._evidence(X, y, sample_weight)
-        right = likeliest(probabilities(self.tree_, evidence.values)) == evidence.labels
-        return float(np.average(right, weights=evidence.weights))
+        data = self._labelled(X, y, sample_weight)
+        right = most_probable(probabilities(data.values, self.tree_)) == data.labels
+        return float(np.average(right, weights=data.weights))
 
     def assess(self, y_true: Any, y_predicted: Any) -> str | None:
         """The errors in grades, over and under; None if the classes have no order."""
@@ -154,10 +139,10 @@ class C45Classifier(Storable, ClassifierMixin, BaseEstimator):
         """
         wording, regions = self._wording(), self._regions()
         if X is not None or y is not None:
-            options, evidence = self._options(), self._evidence(X, y, sample_weight)
-            caution = caution_at(options.confidence)
-            regions = generalised(regions, evidence, caution, options.min_cases)
-        return [worded(region, wording) for region in regions]
+            options, data = self._options(), self._labelled(X, y, sample_weight)
+            confidence = confidence_at(options.confidence)
+            regions = generalised(regions, data, confidence, options.min_cases)
+        return [as_rule(region, wording) for region in regions]
 
     def describe(self) -> str:
         """The tree, its rules and any grades. A large tree is cut down to its main parts."""
@@ -172,7 +157,7 @@ class C45Classifier(Storable, ClassifierMixin, BaseEstimator):
         wording, values = self._wording(), self._read(self._as_table(row))[0]
         if values.shape[1] != 1:
             raise InputError(f"explain takes one row, not {values.shape[1]:,}.")
-        return explanation(wording, values[:, 0], probabilities(self.tree_, values)[0])
+        return explanation(wording, values[:, 0], probabilities(values, self.tree_)[0])
 
     def plot(self, X: Any = None, y: Any = None) -> "Figure":
         """The tree, folded if it is large. Given rows, also their true and predicted classes."""
@@ -180,11 +165,11 @@ class C45Classifier(Storable, ClassifierMixin, BaseEstimator):
 
         wording, confusion = self._wording(), None
         if X is not None and y is not None:
-            evidence = self._evidence(X, y, None)
-            predicted = likeliest(probabilities(self.tree_, evidence.values))
-            seen = evidence.labels >= 0
+            data = self._labelled(X, y, None)
+            predicted = most_probable(probabilities(data.values, self.tree_))
+            seen = data.labels >= 0
             confusion = np.zeros((len(self.classes_), len(self.classes_)))
-            np.add.at(confusion, (evidence.labels[seen], predicted[seen]), 1)
+            np.add.at(confusion, (data.labels[seen], predicted[seen]), 1)
         return tree_figure(wording, confusion)
 
     @property
@@ -209,16 +194,16 @@ class C45Classifier(Storable, ClassifierMixin, BaseEstimator):
     def to_dict(self) -> dict[str, Any]:
         check_is_fitted(self)
         return {
-            "inputs": inputs_of(self),
+            "inputs": saved_inputs(self),
             "columns": [column.to_dict() for column in self.columns_],
             "target": self.target_.to_dict(),
             "tree": self.tree_.to_dict(),
         }
 
     def restore(self, fitted: dict[str, Any]) -> None:
-        restore_inputs(self, fitted["inputs"])
+        set_inputs(self, fitted["inputs"])
         columns = tuple(Column.from_dict(saved) for saved in fitted["columns"])
-        if self.n_features_in_ != len(columns) or column_names(self) != [c.name for c in columns]:
+        if self.n_features_in_ != len(columns) or input_names(self) != [c.name for c in columns]:
             raise ValueError("its columns do not match its inputs")
         target = Target.from_dict(fitted["target"])
         tree = restored_tree(fitted["tree"], level_counts(columns), len(target.classes))
@@ -250,11 +235,7 @@ class C45Classifier(Storable, ClassifierMixin, BaseEstimator):
         warn_of(unseen)
         return values
 
-    def _probabilities(self, X: Any) -> Floats:
-        values = self._encode(X)
-        return probabilities(self.tree_, values)
-
-    def _evidence(self, X: Any, y: Any, sample_weight: Any) -> Evidence:
+    def _labelled(self, X: Any, y: Any, sample_weight: Any) -> LabelledRows:
         values = self._encode(X)
         classes, known = self.target_.observed(y)
         require_rows(known, values.shape[1])
@@ -262,7 +243,7 @@ class C45Classifier(Storable, ClassifierMixin, BaseEstimator):
         if not weights.any():
             raise InputError("no row has both a class and a weight above zero.", "the target")
         labels = self.target_.labels_of(classes)
-        return Evidence(values.compress(known, axis=1), labels, weights, self.tree_.tolerance)
+        return LabelledRows(values.compress(known, axis=1), labels, weights, self.tree_.tolerance)
 
     def _wording(self) -> Wording:
         check_is_fitted(self)
@@ -272,17 +253,13 @@ class C45Classifier(Storable, ClassifierMixin, BaseEstimator):
         return tree_regions(self.tree_, level_counts(self.columns_).tolist())
 
     def _as_table(self, row: Any) -> Any:
-        import pandas as pd
-
         if np.ndim(row) == 2:
             return row
-        names, named = column_names(self), hasattr(self, "feature_names_in_")
+        names, named = input_names(self), hasattr(self, "feature_names_in_")
         if isinstance(row, Mapping) or (named and isinstance(row, pd.Series)):
             if absent := [name for name in names if name not in row]:
                 raise InputError(f'the row has no "{absent[0]}". Give None if it is unknown.')
             row = [row[name] for name in names]
         if len(row) != len(names):
-            raise InputError(
-                f"the row has {len(row)} values, but the tree has {len(names)} inputs."
-            )
+            raise InputError(f"the row has {len(row)} values, but there are {len(names)} inputs.")
         return pd.DataFrame([list(row)], columns=names if named else None)

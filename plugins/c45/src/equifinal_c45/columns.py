@@ -1,18 +1,25 @@
-"""What a tree knows of each input column, and the column's cells as the numbers that it tests."""
+"""A tree's input columns: their cells as the numbers that it tests, and any unseen levels."""
 
+import warnings
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from typing import Any, Self
+from typing import Any, Self, TypeAlias
 
 import attrs
 import numpy as np
+import pandas as pd
 
-from equifinal import Floats, InputError, Ints, did_you_mean, located
-from equifinal_fit import are_dates
+from equifinal import Floats, InputError, Ints, located
+from equifinal_fit import are_dates, as_numbers, input_position
 
-from .cells import Cells, as_levels, as_numbers, holds_numbers, is_categorical
+from .cells import Cells, as_levels, holds_numbers, is_categorical
 from .grading import edges_for, grades_of, gradings_by_column
 from .options import Options
+
+Unseen: TypeAlias = dict[str, dict[str, int]]
+"""By column, how many rows have each level, commonest first."""
+
+MOST_NAMED = 5
 
 
 @attrs.frozen
@@ -27,14 +34,14 @@ class Column:
         """Numbers, grades or the codes of levels. NaN is a missing value, or an unseen level."""
         if self.levels is not None:
             return self.codes(*as_levels(cells))
-        values = as_numbers(cells)
+        values = as_numbers(cells, finite=True)
         return values if self.edges is None else grades_of(values, self.edges)
 
     def codes(self, found: Sequence[str], places: Ints) -> Floats:
         """The codes of cells that are given as `places` among the levels `found`."""
         exact = {level: code for code, level in enumerate(self.levels or ())}
-        spellings = Counter(map(_folded, exact))
-        loose = {_folded(x): code for x, code in exact.items() if spellings[_folded(x)] == 1}
+        counts = Counter(map(_folded, exact))
+        loose = {_folded(x): code for x, code in exact.items() if counts[_folded(x)] == 1}
         codes = (exact.get(level, loose.get(_folded(level), np.nan)) for level in found)
         return np.array([*codes, np.nan])[places]
 
@@ -70,14 +77,15 @@ def learn_columns(
 ) -> tuple[tuple[Column, ...], Floats]:
     """The columns that the `used` rows show, and those rows' encoded values."""
     names = list(table)
-    declared = {_name_of(key, names) for key in options.nominal or ()}
+    with located("nominal"):
+        declared = {names[input_position(key, names)] for key in options.nominal or ()}
     numeric = [name for name in numeric_columns(table) if name not in declared]
     gradings = gradings_by_column(options.grades, names, numeric)
     columns, values, is_numeric = [], np.empty((len(names), len(weights))), set(numeric)
     for encoded, (name, cells) in zip(values, table.items(), strict=True):
         with in_column(name):
             if name in is_numeric:
-                column, encoded[:] = Column(name), as_numbers(cells)[used]
+                column, encoded[:] = Column(name), as_numbers(cells, finite=True)[used]
             else:
                 column, encoded[:] = _nominal(name, cells, used, name in declared)
             if name in gradings:
@@ -107,7 +115,7 @@ def _nominal(name: str, cells: Cells, used: Any, declared: bool) -> tuple[Column
         levels = [found[place] for place in np.flatnonzero(np.bincount(places + 1)[1:])]
         if not declared:
             _refuse_dates(levels)
-            _refuse_spoilt_numbers(levels)
+            _refuse_misread_numbers(levels)
     column = Column(name, tuple(dict.fromkeys(levels)))
     return column, column.codes(found, places)
 
@@ -120,12 +128,10 @@ def _refuse_dates(levels: Sequence[str]) -> None:
         )
 
 
-def _refuse_spoilt_numbers(levels: Sequence[str]) -> None:
+def _refuse_misread_numbers(levels: Sequence[str]) -> None:
     """One "?" among measurements makes a reader give text, and a branch a value would be absurd."""
     if len(levels) <= 20:
         return
-    import pandas as pd
-
     words = np.flatnonzero(pd.to_numeric(pd.Series(levels), errors="coerce").isna())
     if 1 <= len(words) <= 3:
         raise InputError(
@@ -134,11 +140,38 @@ def _refuse_spoilt_numbers(levels: Sequence[str]) -> None:
         )
 
 
-def _name_of(key: str | int, names: Sequence[str]) -> str:
-    if isinstance(key, int):
-        if not 0 <= key < len(names):
-            raise InputError(f"positions run from 0 to {len(names) - 1}, not {key}.", "nominal")
-        return names[key]
-    if key not in names:
-        raise InputError(f'there is no column "{key}". {did_you_mean(key, names)}', "nominal")
-    return key
+class UnseenLevelWarning(UserWarning):
+    """A new row has a level that training did not see, and that so counts as missing."""
+
+
+def count_unseen(columns: Sequence[Column], table: Mapping[str, Cells], values: Floats) -> Unseen:
+    """`values` is the encoded table, in which such a level is NaN."""
+    unseen = {}
+    for column, encoded in zip(columns, values, strict=True):
+        if column.levels is not None and (gaps := np.isnan(encoded)).any():
+            found, places = as_levels(table[column.name])
+            counts = Counter(found[place] for place in places[gaps & (places >= 0)].tolist())
+            if counts:
+                unseen[column.name] = dict(counts.most_common())
+    return unseen
+
+
+def warn_of(unseen: Unseen) -> None:
+    if unseen:
+        parts = [f'in "{name}", {_listed(counts)}' for name, counts in unseen.items()]
+        more = [f"and in {len(parts) - MOST_NAMED:,} more columns"] * (len(parts) > MOST_NAMED)
+        listed = "; ".join(parts[:MOST_NAMED] + more)
+        message = f"Levels that training did not see count as missing: {listed}."
+        warnings.warn(message, UnseenLevelWarning, stacklevel=1)
+
+
+def _listed(counts: dict[str, int]) -> str:
+    levels = list(counts)
+    named = [f'"{level[:40]}" ({_rows(counts[level])})' for level in levels[:MOST_NAMED]]
+    if others := levels[MOST_NAMED:]:
+        named.append(f"and {len(others):,} more ({_rows(sum(map(counts.__getitem__, others)))})")
+    return ", ".join(named)
+
+
+def _rows(count: int) -> str:
+    return f"{count:,} row{'s' * (count != 1)}"

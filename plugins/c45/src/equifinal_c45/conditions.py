@@ -127,7 +127,7 @@ def short_number(threshold: float, next_value: float) -> str:
 
 
 def one_line(text: str) -> str:
-    """A name with its line breaks and control characters spelled out."""
+    """A name with its line breaks and control characters escaped."""
     return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text) or '""'
 
 

@@ -16,7 +16,7 @@ from equifinal import Floats
 from equifinal_report import shortened
 
 from .conditions import Wording
-from .outline import Line, outline, verdict
+from .text import Line, outline, verdict
 
 _MOST_ENDS, _MOST_DEPTH, _MOST_CLASSES = 48, 9, 20
 _POINTS = 9

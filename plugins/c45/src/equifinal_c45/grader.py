@@ -3,17 +3,17 @@
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from equifinal_fit import Storable
+from equifinal_fit import Storable, as_numbers, set_inputs
 
-from .cells import as_numbers, cells_by_column, inputs_of, restore_inputs
+from .cells import cells_by_column, row_weights, saved_inputs
 from .columns import in_column, numeric_columns
 from .grading import edges_for, grades_of, gradings_by_column
 from .options import GraderOptions, Gradings
 from .target import learn_target
-from .weights import row_weights
 
 
 class Grader(Storable, OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
@@ -50,7 +50,7 @@ class Grader(Storable, OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         edges = {}
         for name, grading in gradings.items():
             with in_column(name):
-                values = as_numbers(table[name])[used]
+                values = as_numbers(table[name], finite=True)[used]
                 edges[name] = edges_for(grading, values, weights[used], labels)
         self.edges_ = edges
         return self
@@ -60,24 +60,20 @@ class Grader(Storable, OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         table = cells_by_column(self, X, reset=False)
         for name, edges in self.edges_.items():
             with in_column(name):
-                table[name] = grades_of(as_numbers(table[name]), edges)
-        if hasattr(X, "iloc"):
-            import pandas as pd
-
+                table[name] = grades_of(as_numbers(table[name], finite=True), edges)
+        if isinstance(X, pd.DataFrame):
             columns = {name: getattr(cells, "array", cells) for name, cells in table.items()}
             return pd.DataFrame(columns, index=X.index).set_axis(X.columns, axis=1)
         return np.column_stack(list(table.values()))
 
     def to_dict(self) -> dict[str, Any]:
         check_is_fitted(self)
-        return {
-            "edges": {name: list(edges) for name, edges in self.edges_.items()},
-            "inputs": inputs_of(self),
-        }
+        edges = {name: list(edges) for name, edges in self.edges_.items()}
+        return {"edges": edges, "inputs": saved_inputs(self)}
 
     def restore(self, fitted: dict[str, Any]) -> None:
         self.edges_ = {name: tuple(map(float, edges)) for name, edges in fitted["edges"].items()}
-        restore_inputs(self, fitted["inputs"])
+        set_inputs(self, fitted["inputs"])
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "edges_")

@@ -1,4 +1,4 @@
-"""Where the grades of a continuous quantity begin and end.
+"""Where the grades of a continuous quantity begin and end, and how far predicted grades are out.
 
 With edges e1 < e2 < ..., grade 1 is x <= e1, grade 2 is e1 < x <= e2, and so on.
 """
@@ -8,10 +8,12 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import attrs
 import numpy as np
 from scipy.special import xlogy
 
-from equifinal import Floats, InputError, did_you_mean
+from equifinal import Floats, InputError, located
+from equifinal_fit import as_numbers, input_position
 
 from .options import Grading, Gradings
 
@@ -29,10 +31,9 @@ def gradings_by_column(
     if not isinstance(grades, Mapping):
         return {} if grades is None else dict.fromkeys(numeric, grades)
     for name in grades:
-        if name not in names:
-            raise InputError(f'there is no column "{name}". {did_you_mean(name, names)}', "grades")
-        if name not in numeric:
-            raise InputError(f'"{name}" is nominal, and only numbers can be graded.', "grades")
+        with located("grades"):
+            if names[input_position(name, names)] not in numeric:
+                raise InputError(f'"{name}" is nominal, and only numbers can be graded.')
     return grades
 
 
@@ -106,3 +107,54 @@ def _bits(counts: Floats) -> Floats:
     """Weight times entropy, for each row of class weights."""
     weights = counts.sum(axis=1)
     return (xlogy(weights, weights) - xlogy(counts, counts).sum(axis=1)) / math.log(2)
+
+
+@attrs.frozen
+class GradeErrors:
+    """`counts` has the number of rows for each error: the predicted grade less the true one."""
+
+    counts: Mapping[int, int]
+
+    @property
+    def rows(self) -> int:
+        return sum(self.counts.values())
+
+    @property
+    def right(self) -> int:
+        return self.counts.get(0, 0)
+
+    @property
+    def over(self) -> int:
+        return sum(count for error, count in self.counts.items() if error > 0)
+
+    @property
+    def under(self) -> int:
+        return self.rows - self.right - self.over
+
+    @property
+    def mean_absolute(self) -> float:
+        return sum(abs(error) * count for error, count in self.counts.items()) / self.rows
+
+    def __str__(self) -> str:
+        return (
+            f"{self.right:,} of {self.rows:,} in the right grade, "
+            f"{self.over:,} over{self._sizes(1)}, {self.under:,} under{self._sizes(-1)}; "
+            f"mean error {self.mean_absolute:.2f} grades"
+        )
+
+    def _sizes(self, sign: int) -> str:
+        sizes = sorted(sign * error for error in self.counts if sign * error > 0)
+        listed = ", ".join(f"{self.counts[sign * size]:,} by {size}" for size in sizes)
+        return f" ({listed})" if listed else ""
+
+
+def grade_errors(true: Any, predicted: Any) -> GradeErrors:
+    """Compare two lists of grades, which are whole numbers. Rows that lack either are left out."""
+    true, predicted = (as_numbers(np.ravel(x), finite=True) for x in (true, predicted))
+    if len(true) != len(predicted):
+        raise InputError(f"there are {len(true):,} true grades, but {len(predicted):,} predicted.")
+    known = ~np.isnan(true + predicted)
+    if not known.any() or (true[known] % 1).any() or (predicted[known] % 1).any():
+        raise InputError("grades must be whole numbers, and some row must have both.")
+    errors, counts = np.unique((predicted - true)[known], return_counts=True)
+    return GradeErrors(dict(zip(map(int, errors), counts.tolist(), strict=True)))

@@ -1,13 +1,20 @@
-"""A tree as if-then rules that say exactly what it says, in fewer words."""
+"""A tree as if-then rules: exact ones, or shorter ones that lack the conditions which rows do not
+bear out (Quinlan, 1993, chapter 5)."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import attrs
+import numpy as np
+
+from equifinal import Bools, Floats, InputError, Ints
 
 from .conditions import Allowed, Condition, Span, Wording, allowed_by, narrowed, weight_text
-from .tree import Tree, likeliest
+from .induction.pruning import Confidence, pessimistic_errors
+from .tree import Tree, most_probable
+
+MOST_WORK = 5_000_000_000  # rules x rows
 
 
 @attrs.frozen
@@ -38,7 +45,7 @@ class Region(NamedTuple):
     right: float
 
 
-def worded(region: Region, wording: Wording) -> Rule:
+def as_rule(region: Region, wording: Wording) -> Rule:
     conditions = tuple(wording.condition(*item) for item in region.box.items())
     premise = "if " + " and ".join(map(str, conditions)) + " then" if conditions else "always"
     text = f"{premise} {wording.outcome} = {wording.classes[region.label]}"
@@ -59,7 +66,7 @@ def tree_regions(tree: Tree, levels: Sequence[int]) -> list[Region]:
 
 
 def _leaves(tree: Tree) -> Iterator[Region]:
-    labels = likeliest(tree.proportions()).tolist()
+    labels = most_probable(tree.proportions()).tolist()
     waiting: list[tuple[int, dict[int, Allowed]]] = [(0, {})]
     while waiting:
         node, box = waiting.pop()
@@ -120,3 +127,87 @@ def _union(run: list[Region], column: int, levels: int) -> Region:
         del box[column]
     support, right = sum(each.support for each in run), sum(each.right for each in run)
     return Region(box, run[0].label, support, right)
+
+
+@attrs.frozen(eq=False)
+class LabelledRows:
+    """Encoded rows. A row meets no condition on a value that it lacks."""
+
+    values: Floats
+    labels: Ints
+    weights: Floats
+    tolerance: float
+
+    def meets(self, column: int, allowed: Allowed) -> Bools:
+        values = self.values[column]
+        if not isinstance(allowed, Span):
+            return np.isin(values, list(allowed))
+        above, at_most = allowed.above + self.tolerance, allowed.at_most + self.tolerance
+        return (values > above) & (values <= at_most)
+
+    def weigh(self, rows: Ints, label: int) -> tuple[float, float]:
+        """The rows' weight, and the part of it that has the class."""
+        weights = self.weights[rows]
+        return float(weights.sum()), float(weights[self.labels[rows] == label].sum())
+
+
+def generalised(
+    regions: Sequence[Region], data: LabelledRows, confidence: Confidence, min_cases: float
+) -> list[Region]:
+    """Widened regions, the surest first. They may overlap, and then the earliest decides.
+
+    One is kept if, of the rows that earlier ones leave, it gets `min_cases` and the most right.
+    """
+    if len(regions) * len(data.labels) > MOST_WORK:
+        raise InputError(
+            f"{len(regions):,} rules can be tried on at most {MOST_WORK // len(regions):,} rows. "
+            'Pass a sample of the rows, or grow a smaller tree with "min_cases" or "max_depth".'
+        )
+    widened = [_widened(region, data, confidence) for region in regions]
+    widened.sort(key=lambda region: _error_rate(region.support, region.right, confidence))
+    kept, undecided = [], np.ones(len(data.labels), bool)
+    for region in widened:
+        covered = undecided.copy()
+        for column, allowed in region.box.items():
+            covered &= data.meets(column, allowed)
+        weights = np.bincount(data.labels[covered] + 1, data.weights[covered], region.label + 2)
+        if weights[region.label + 1] >= max(min_cases, weights.max()):
+            kept.append(region)
+            undecided &= ~covered
+    return kept
+
+
+def _widened(region: Region, data: LabelledRows, confidence: Confidence) -> Region:
+    """Drop, one by one, the condition whose loss leaves the lowest pessimistic error rate."""
+    conditions = list(_one_sided(region.box))
+    fails = [~data.meets(*condition) for condition in conditions]
+    failures = np.zeros(len(data.labels), np.int32)
+    for failed in fails:
+        failures += failed
+    while True:
+        support, right = data.weigh(np.flatnonzero(failures == 0), region.label)
+        near = np.flatnonzero(failures == 1)
+        gains = (data.weigh(near[failed[near]], region.label) for failed in fails)
+        rates = [_error_rate(support + more, right + hits, confidence) for more, hits in gains]
+        if len(rates) < 2 or min(rates) > _error_rate(support, right, confidence):
+            break
+        weakest = rates.index(min(rates))
+        failures -= fails.pop(weakest)
+        del conditions[weakest]
+    box: dict[int, Allowed] = {}
+    for condition in conditions:
+        box = narrowed(box, *condition)
+    return Region(box, region.label, support, right)
+
+
+def _one_sided(box: dict[int, Allowed]) -> Iterator[tuple[int, Allowed]]:
+    for column, allowed in box.items():
+        if isinstance(allowed, Span):
+            sides = Span(above=allowed.above), Span(at_most=allowed.at_most)
+            yield from ((column, side) for side in sides if side != Span())
+        else:
+            yield column, allowed
+
+
+def _error_rate(support: float, right: float, confidence: Confidence) -> float:
+    return pessimistic_errors(support, support - right, confidence) / support if support else 1.0

@@ -4,13 +4,14 @@ from typing import Any, Self
 
 import attrs
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 from sklearn.utils.validation import column_or_1d
 
 from equifinal import Bools, Floats, InputError, Ints, located
-from equifinal_fit import level_name
+from equifinal_fit import as_numbers, level_name
 
-from .cells import as_numbers, cell_by_cell, holds_numbers, is_categorical
+from .cells import as_array, holds_numbers, is_categorical
 from .grading import edges_for, grades_of
 from .options import TargetGrading
 
@@ -38,7 +39,7 @@ class Target:
         if self.edges is None:
             return cells, known
         with located("the target"):
-            return grades_of(as_numbers(cells), self.edges).astype(int), known
+            return grades_of(as_numbers(cells, finite=True), self.edges).astype(int), known
 
     def labels_of(self, classes: NDArray[Any]) -> Ints:
         """-1 for a class that was not seen in training."""
@@ -47,7 +48,7 @@ class Target:
 
     def grade_numbers(self, classes: Any) -> Floats:
         if self.scale is None:
-            return as_numbers(np.asarray(classes))
+            return as_numbers(np.asarray(classes), finite=True)
         numbers = {grade: number for number, grade in enumerate(self.scale, 1)}
         try:
             return np.array([numbers[grade] for grade in classes], np.float64)
@@ -56,32 +57,28 @@ class Target:
 
     def to_dict(self) -> dict[str, Any]:
         lists = {"classes": self.classes.tolist(), "edges": self.edges, "scale": self.scale}
-        spelled = {
-            key: list(map(_spelled, items)) for key, items in lists.items() if items is not None
-        }
-        return {"name": self.name, "declared": self.declared, "graded": self.graded} | spelled
+        plain = {key: list(map(_to_json, x)) for key, x in lists.items() if x is not None}
+        return {"name": self.name, "declared": self.declared, "graded": self.graded} | plain
 
     @classmethod
     def from_dict(cls, saved: dict[str, Any]) -> Self:
         classes, edges, scale = (
-            tuple(map(_unspelled, saved[key])) if key in saved else None
+            tuple(map(_from_json, saved[key])) if key in saved else None
             for key in ("classes", "edges", "scale")
         )
         typed = _typed(np.array(classes, object))
         return cls(saved["name"], typed, saved["declared"], edges, scale, saved["graded"])
 
 
-def _spelled(value: Any) -> Any:
+def _to_json(value: Any) -> Any:
     """JSON has no intervals, which are the classes that `pandas.cut` gives."""
-    if not hasattr(value, "closed"):
+    if not isinstance(value, pd.Interval):
         return value
     return {"left": value.left, "right": value.right, "closed": value.closed}
 
 
-def _unspelled(value: Any) -> Any:
-    from pandas import Interval
-
-    return Interval(**value) if isinstance(value, dict) else value
+def _from_json(value: Any) -> Any:
+    return pd.Interval(**value) if isinstance(value, dict) else value
 
 
 def learn_target(
@@ -97,7 +94,7 @@ def learn_target(
             raise InputError("no row has both a class and a weight above zero.")
         edges = None
         if grading is not None and not isinstance(grading, str):
-            values = as_numbers(cells)
+            values = as_numbers(cells, finite=True)
             edges = edges_for(grading, values[weights > 0], weights[weights > 0])
             cells = grades_of(values, edges).astype(int)
         elif not is_categorical(y):
@@ -136,21 +133,14 @@ def _known_cells(y: Any) -> tuple[NDArray[Any], Bools]:
         raise InputError("a tree requires y to be passed, but the target y is None.")
     if hasattr(getattr(y, "dtype", None), "na_value"):
         y = y.astype(object)  # pandas would make floats of whole numbers that have gaps
-    cells = column_or_1d(np.asarray(cell_by_cell(y)), warn=True)
-    if cells.dtype == object:
-        from pandas import notna
-
-        known = notna(cells)
-        return _typed(cells[known]), known
-    known = cells == cells
-    return cells[known], known
+    cells = column_or_1d(np.asarray(as_array(y)), warn=True)
+    known = pd.notna(cells)
+    return _typed(cells[known]) if cells.dtype == object else cells[known], known
 
 
 def _typed(objects: NDArray[Any]) -> NDArray[Any]:
     """Numbers and truth values in their own types, as scikit-learn's metrics need them."""
-    from pandas import Series
-
-    typed = Series(objects, dtype=object).infer_objects()
+    typed = pd.Series(objects, dtype=object).infer_objects()
     return typed.to_numpy() if typed.dtype.kind in "biuf" else objects
 
 
@@ -158,7 +148,7 @@ def _require_classes(cells: NDArray[Any], grading: TargetGrading | None) -> None
     if not holds_numbers(cells):
         if grading is not None:
             raise InputError("grades must be whole numbers, or a categorical that lists them.")
-    elif (fractional := as_numbers(cells) % 1 != 0).any():
+    elif (fractional := as_numbers(cells, finite=True) % 1 != 0).any():
         raise InputError(
             f"a tree predicts classes, and {cells[fractional][0]} is a continuous value. Set "
             '"target_grades" to a number of grades, or to the edges between them.'
@@ -166,21 +156,15 @@ def _require_classes(cells: NDArray[Any], grading: TargetGrading | None) -> None
 
 
 def _distinct(cells: NDArray[Any]) -> tuple[NDArray[Any], Ints]:
-    """The classes in sorted order, and each cell's place among them."""
-    if cells.dtype == object:
-        from pandas import factorize
-
-        places, found = factorize(cells)
-        if len({isinstance(each, str) for each in found}) > 1:
-            number = next(level_name(each) for each in found if not isinstance(each, str))
-            raise InputError(f"classes mix text with values such as {number}. Make them all text.")
-        classes, labels = np.unique(found, return_inverse=True)
-        labels = labels[places]
-    else:
-        classes, labels = np.unique(cells, return_inverse=True)
+    """The classes in sorted order, and each cell's code among them."""
+    codes, found = pd.factorize(cells)
+    if len({isinstance(each, str) for each in found}) > 1:
+        number = next(level_name(each) for each in found if not isinstance(each, str))
+        raise InputError(f"classes mix text with values such as {number}. Make them all text.")
+    classes, labels = np.unique(found, return_inverse=True)
     if len(classes) > MOST_CLASSES:
         raise InputError(
             f"there are {len(classes):,} classes, and the limit is {MOST_CLASSES:,}. If this is a "
             'quantity, set "target_grades".'
         )
-    return classes, labels
+    return classes, labels[codes]

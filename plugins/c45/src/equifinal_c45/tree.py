@@ -1,4 +1,4 @@
-"""A decision tree as flat arrays, so that no depth needs recursion."""
+"""A decision tree as flat arrays, so that no depth needs recursion, and its predictions."""
 
 import math
 from typing import Any, NamedTuple
@@ -7,10 +7,10 @@ import numpy as np
 from scipy.special import entr
 
 from equifinal import Floats, Ints
-from equifinal_kernels import part
+from equifinal_kernels import kernel, part
 
 MISSING = -1
-SLACK = 1e-6  # weights and gains closer than this are equal, so that rounding settles no tie
+EPSILON = 1e-6  # weights and gains closer than this are equal, so that rounding settles no tie
 
 
 class Tree(NamedTuple):
@@ -105,24 +105,18 @@ def breadth_first(tree: Tree) -> Tree:
     for node in order:
         order.extend(tree.children(node))
     kept = np.array(order)
-    return Tree(
-        tree.branches[kept],
-        _first_children(tree.branches[kept]),
-        tree.column[kept],
-        tree.threshold[kept],
-        tree.next_value[kept],
-        tree.counts[kept],
-        tree.tolerance,
-    )
+    branches = tree.branches[kept]
+    tests = tree.column[kept], tree.threshold[kept], tree.next_value[kept]
+    return Tree(branches, _first_children(branches), *tests, tree.counts[kept], tree.tolerance)
 
 
 def _first_children(branches: Ints) -> Ints:
     return 1 + np.cumsum(branches) - branches
 
 
-def likeliest(proportions: Floats) -> Ints:
+def most_probable(proportions: Floats) -> Ints:
     """The class of the largest share in each row; of equals, the earliest."""
-    return np.argmax(proportions >= proportions.max(axis=-1, keepdims=True) - SLACK, axis=-1)
+    return np.argmax(proportions >= proportions.max(axis=-1, keepdims=True) - EPSILON, axis=-1)
 
 
 @part(forceinline=True)
@@ -133,3 +127,46 @@ def branch_of(value: float, threshold: float, tolerance: float) -> int:
     if math.isnan(threshold):
         return int(value)
     return int(value > threshold + tolerance)
+
+
+def probabilities(values: Floats, tree: Tree) -> Floats:
+    """`(rows, classes)`, for encoded `values` of shape `(columns, rows)`."""
+    mixed = np.zeros((values.shape[1], tree.counts.shape[1]))
+    weights = tree.counts.sum(axis=1)
+    nodes, shares = np.empty(len(weights), np.int64), np.empty(len(weights))
+    _sum_leaves(tree, weights, tree.proportions(), values, nodes, shares, mixed)
+    return mixed
+
+
+@kernel()
+def _sum_leaves(
+    tree: Tree,
+    weights: Floats,
+    proportions: Floats,
+    values: Floats,
+    nodes: Ints,
+    shares: Floats,
+    mixed: Floats,
+) -> None:
+    """Where its value is missing, a row takes every branch, in the training rows' proportions.
+
+    `nodes` and `shares` are the stack of the parts of a row that are still on their way.
+    """
+    for row in range(len(mixed)):
+        nodes[0], shares[0], waiting = 0, 1.0, 1
+        while waiting:
+            waiting -= 1
+            node, share = nodes[waiting], shares[waiting]
+            while tree.branches[node]:
+                value = values[tree.column[node], row]
+                branch = branch_of(value, tree.threshold[node], tree.tolerance)
+                if branch == MISSING:
+                    break
+                node = tree.first_child[node] + branch
+            if tree.branches[node] == 0:
+                for label in range(mixed.shape[1]):
+                    mixed[row, label] += share * proportions[node, label]
+            for branch in range(tree.branches[node]):
+                child = tree.first_child[node] + branch
+                nodes[waiting], shares[waiting] = child, share * weights[child] / weights[node]
+                waiting += 1

@@ -10,8 +10,8 @@ import pandas as pd
 from equifinal import InputError, Table, quoted
 
 from .abilities import named_inputs
+from .arrays import level_name
 from .columns import Kind, exact_names, kind_of, read_column
-from .labels import level_name
 from .roles import Roles
 
 FEWEST_IDENTIFIERS = 5

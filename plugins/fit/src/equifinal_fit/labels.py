@@ -2,9 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from typing import Any
-
-import numpy as np
 
 _MONTH = r"(jan|feb|ma[ry]|apr|ju[nl]|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DATE = rf"""(?xi) ([a-z]{{3,9}},?\ )? (  # after any day of the week
@@ -21,9 +18,3 @@ def are_dates(levels: Sequence[str]) -> bool:
     """Whether text looks like dates, even in a spelling that needs `date_format` to be read."""
     sample = levels[:: 1 + len(levels) // 200]
     return 2 * sum(bool(re.fullmatch(_DATE, level)) for level in sample) > len(sample)
-
-
-def level_name(value: Any) -> str:
-    """Levels match by name, so 3 is the same level whether a reader made it 3, 3.0 or "3"."""
-    whole = isinstance(value, float | np.floating) and float(value).is_integer()
-    return str(int(value) if whole else value)

@@ -46,7 +46,7 @@ def kernel(*types: Any, **options: Any) -> Callable[[Callable[P, T]], Callable[P
 
         @functools.wraps(function)
         def call(*arguments: Any) -> T:
-            kinds = types or _kind(arguments)
+            kinds = None if types else _kind(arguments)
             if kinds not in by_kinds:
                 with _ONE_AT_A_TIME:
                     by_kinds[kinds] = compiled(types or tuple(map(numba.typeof, arguments)))

@@ -52,7 +52,7 @@ def sorted_lists(cases: Cases) -> Ints:
 
 
 @part(forceinline=True)
-def tally(cases: Cases, entries: Ints, counts: Floats) -> None:
+def count_classes(cases: Cases, entries: Ints, counts: Floats) -> None:
     """Add the rows' weights to `counts`, by class."""
     for entry in entries:
         row = row_of(entry)

@@ -6,6 +6,8 @@ would reach the same leaf with the same weight. So only the others are sent, on 
 rows' counts, and a deep tree takes no longer to prune than to grow.
 """
 
+import math
+from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
@@ -13,17 +15,47 @@ import numpy as np
 from equifinal import Bools, Floats, Ints
 from equifinal_kernels import kernel, merged, part
 
-from ..tree import SLACK, Tree
-from .cases import ZERO, Cases, misclassified, tally, total
-from .forks import Fork, Sorter, enter, fork_at, leave
-from .pessimism import Caution, pessimistic_errors
+from ..tree import EPSILON, Tree
+from .cases import ZERO, Cases, count_classes, misclassified, total
+from .partitions import Buffers, Partition, enter, leave, partition
 
-MARGIN = 0.1 + SLACK  # the smaller tree wins unless it is expected to make this many more errors
+MARGIN = 0.1 + EPSILON  # the smaller tree wins unless it is expected to make this many more errors
 
 
-class Ledger(NamedTuple):
-    """What is known of the subtrees that have been pruned so far."""
+class Confidence(NamedTuple):
+    level: float
+    z: float  # the normal deviate that is exceeded with that probability
 
+
+def confidence_at(confidence: float) -> Confidence:
+    return Confidence(confidence, -NormalDist().inv_cdf(confidence))
+
+
+@part()
+def pessimistic_errors(weight: float, errors: float, confidence: Confidence) -> float:
+    """The upper confidence limit of the errors among `weight` rows, where `errors` were seen."""
+    if weight <= 0:
+        return 0.0
+    if errors >= 1:
+        return _wilson_limit(weight, errors, confidence.z)
+    with_none = weight * (1 - confidence.level ** (1 / weight))
+    return with_none + errors * (_wilson_limit(weight, 1.0, confidence.z) - with_none)
+
+
+@part()
+def _wilson_limit(weight: float, errors: float, z: float) -> float:
+    seen = errors + 0.5  # the continuity correction
+    if seen >= weight:
+        return max(weight, errors)
+    spread = z * math.sqrt(seen * (1 - seen / weight) + z * z / 4)
+    return weight * (seen + z * z / 2 + spread) / (weight + z * z)
+
+
+class Pruning(NamedTuple):
+    """The settings, and what is known of the subtrees that have been pruned so far."""
+
+    confidence: Confidence
+    raising: bool
     errors: Floats  # by node: the pessimistic errors of its leaves
     settled_counts: Floats  # (nodes, classes)
     settled_weight: Floats  # by node
@@ -31,11 +63,9 @@ class Ledger(NamedTuple):
     leaf: Floats  # room for one leaf's counts
 
 
-def ledger_for(nodes: int, classes: int, rows: int) -> Ledger:
-    errors, weight = np.zeros((2, nodes))
-    return Ledger(
-        errors, np.zeros((nodes, classes)), weight, np.zeros(rows, bool), np.zeros(classes)
-    )
+def start_pruning(level: float, raising: bool, nodes: int, classes: int, rows: int) -> Pruning:
+    by_node = np.zeros(nodes), np.zeros((nodes, classes)), np.zeros(nodes)
+    return Pruning(confidence_at(level), raising, *by_node, np.zeros(rows, bool), np.zeros(classes))
 
 
 @kernel()
@@ -51,53 +81,43 @@ def collapse(tree: Tree, errors: Floats) -> None:
 
 
 @kernel()
-def prune(
-    tree: Tree,
-    cases: Cases,
-    rows: Ints,
-    caution: Caution,
-    raising: bool,
-    ledger: Ledger,
-    sorter: Sorter,
-) -> None:
+def prune(tree: Tree, cases: Cases, rows: Ints, state: Pruning, buffers: Buffers) -> None:
     """Prune in place, children first, a tree whose root is a test."""
-    no_residents = ledger.leaf[:0]
-    steps = [(fork_at(tree, ZERO, rows, cases, sorter, no_residents), 0)]
+    none_settled = state.leaf[:0]
+    steps = [(partition(tree, ZERO, rows, cases, buffers, none_settled), 0)]
     while len(steps):
-        fork, branch = steps.pop()
+        parts, branch = steps.pop()
         if branch == 0:
-            for row in fork.gaps:
-                ledger.shared[row] = True
+            for row in parts.missing:
+                state.shared[row] = True
         else:
-            leave(fork, branch - 1, tree, cases)
+            leave(parts, branch - 1, tree, cases)
 
-        if branch < len(fork.shares):
-            steps.append((fork, branch + 1))
-            node, rows = tree.first_child[fork.node] + branch, enter(fork, branch, cases)
+        if branch < len(parts.shares):
+            steps.append((parts, branch + 1))
+            node, rows = tree.first_child[parts.node] + branch, enter(parts, branch, cases)
             if tree.branches[node] == 0:
-                _count_leaf(tree, node, rows, cases, caution, ledger)
+                _count_leaf(tree, node, rows, cases, state)
                 continue
         else:
-            node, rows, as_raised = fork.node, fork.rows, np.inf
-            _count_test(tree, node, ledger)
+            node, rows, as_raised = parts.node, parts.rows, np.inf
+            _count_test(tree, node, state)
             heaviest = _heaviest_branch(tree, node)
             child = tree.first_child[node] + heaviest
-            if raising and tree.branches[child]:
-                sent = _rows_to_send(fork, heaviest, ledger.shared)
-                as_raised = _errors_with(tree, child, sent, cases, caution, ledger, sorter)
-            if not _review(tree, node, child, as_raised, caution, ledger):
+            if state.raising and tree.branches[child]:
+                sent = _rows_to_send(parts, heaviest, state.shared)
+                as_raised = _errors_with(tree, child, sent, cases, state, buffers)
+            if not _prune_node(tree, node, child, as_raised, state):
                 continue
-        steps.append((fork_at(tree, node, rows, cases, sorter, no_residents), 0))
+        steps.append((partition(tree, node, rows, cases, buffers, none_settled), 0))
 
 
 @merged()
-def _review(
-    tree: Tree, node: int, child: int, as_raised: float, caution: Caution, ledger: Ledger
-) -> bool:
+def _prune_node(tree: Tree, node: int, child: int, as_raised: float, state: Pruning) -> bool:
     """Keep a test, make it a leaf, or raise its heaviest `child`. True: raised, so prune again."""
-    as_it_is, as_leaf = ledger.errors[node], _leaf_errors(tree.counts[node], caution)
+    as_it_is, as_leaf = state.errors[node], _leaf_errors(tree.counts[node], state.confidence)
     if as_leaf <= min(as_it_is, as_raised) + MARGIN:
-        tree.branches[node], ledger.errors[node] = 0, as_leaf
+        tree.branches[node], state.errors[node] = 0, as_leaf
     elif as_raised <= as_it_is + MARGIN:
         tree.branches[node], tree.first_child[node] = tree.branches[child], tree.first_child[child]
         tree.column[node] = tree.column[child]
@@ -108,81 +128,75 @@ def _review(
 
 @merged()
 def _errors_with(
-    tree: Tree,
-    root: int,
-    rows: Ints,
-    cases: Cases,
-    caution: Caution,
-    ledger: Ledger,
-    sorter: Sorter,
+    tree: Tree, root: int, rows: Ints, cases: Cases, state: Pruning, buffers: Buffers
 ) -> float:
     """A subtree's pessimistic errors, were `rows` to join its settled rows."""
     errors = 0.0
-    steps = [(fork_at(tree, root, rows, cases, sorter, _residents(tree, root, ledger)), 0)]
+    steps = [(partition(tree, root, rows, cases, buffers, _settled_weights(tree, root, state)), 0)]
     while len(steps):
-        fork, branch = steps.pop()
+        parts, branch = steps.pop()
         if branch:
-            leave(fork, branch - 1, tree, cases)
-        if branch == len(fork.shares):
+            leave(parts, branch - 1, tree, cases)
+        if branch == len(parts.shares):
             continue
-        steps.append((fork, branch + 1))
-        node, rows = tree.first_child[fork.node] + branch, enter(fork, branch, cases)
+        steps.append((parts, branch + 1))
+        node, rows = tree.first_child[parts.node] + branch, enter(parts, branch, cases)
         if len(rows) == 0:
-            errors += ledger.errors[node]
+            errors += state.errors[node]
         elif tree.branches[node]:
-            residents = _residents(tree, node, ledger)
-            steps.append((fork_at(tree, node, rows, cases, sorter, residents), 0))
+            settled = _settled_weights(tree, node, state)
+            steps.append((partition(tree, node, rows, cases, buffers, settled), 0))
         else:
-            for label in range(len(ledger.leaf)):
-                ledger.leaf[label] = ledger.settled_counts[node, label]
-            tally(cases, rows, ledger.leaf)
-            errors += _leaf_errors(ledger.leaf, caution)
+            for label in range(len(state.leaf)):
+                state.leaf[label] = state.settled_counts[node, label]
+            count_classes(cases, rows, state.leaf)
+            errors += _leaf_errors(state.leaf, state.confidence)
     return errors
 
 
 @part()
-def _rows_to_send(fork: Fork, heaviest: int, shared: Bools) -> Ints:
-    """All but the settled rows of the heaviest branch. By now the gaps lie last."""
-    start, stop = fork.bounds[heaviest] - len(fork.gaps), fork.bounds[heaviest + 1] - len(fork.gaps)
-    rows, size = np.empty(len(fork.rows), np.int64), 0
+def _rows_to_send(parts: Partition, heaviest: int, shared: Bools) -> Ints:
+    """All but the settled rows of the heaviest branch. By now the missing rows lie last."""
+    start, stop = parts.bounds[heaviest], parts.bounds[heaviest + 1]
+    start, stop = start - len(parts.missing), stop - len(parts.missing)
+    rows, size = np.empty(len(parts.rows), np.int64), 0
     for index in range(len(rows)):
-        rows[size] = fork.rows[index]
-        size += shared[fork.rows[index]] | (index < start) | (index >= stop)
+        rows[size] = parts.rows[index]
+        size += shared[parts.rows[index]] | (index < start) | (index >= stop)
     return rows[:size]
 
 
 @merged()
-def _residents(tree: Tree, node: int, ledger: Ledger) -> Floats:
+def _settled_weights(tree: Tree, node: int, state: Pruning) -> Floats:
     first = tree.first_child[node]
-    return ledger.settled_weight[first : first + tree.branches[node]]
+    return state.settled_weight[first : first + tree.branches[node]]
 
 
 @merged()
-def _count_leaf(
-    tree: Tree, node: int, rows: Ints, cases: Cases, caution: Caution, ledger: Ledger
-) -> None:
-    counts, settled = tree.counts[node], ledger.settled_counts[node]
+def _count_leaf(tree: Tree, node: int, rows: Ints, cases: Cases, state: Pruning) -> None:
+    counts, settled = tree.counts[node], state.settled_counts[node]
     for label in range(len(counts)):
         counts[label] = settled[label] = 0.0
     for row in rows:
         counts[cases.labels[row]] += cases.weights[row]
-        settled[cases.labels[row]] += 0.0 if ledger.shared[row] else cases.weights[row]
-    ledger.settled_weight[node], ledger.errors[node] = total(settled), _leaf_errors(counts, caution)
+        settled[cases.labels[row]] += 0.0 if state.shared[row] else cases.weights[row]
+    state.settled_weight[node] = total(settled)
+    state.errors[node] = _leaf_errors(counts, state.confidence)
 
 
 @merged()
-def _count_test(tree: Tree, node: int, ledger: Ledger) -> None:
+def _count_test(tree: Tree, node: int, state: Pruning) -> None:
     """A test's figures are the sums of its children's."""
-    counts, settled = tree.counts[node], ledger.settled_counts[node]
-    ledger.errors[node] = 0.0
+    counts, settled = tree.counts[node], state.settled_counts[node]
+    state.errors[node] = 0.0
     for label in range(len(counts)):
         counts[label] = settled[label] = 0.0
     for child in range(tree.first_child[node], tree.first_child[node] + tree.branches[node]):
-        ledger.errors[node] += ledger.errors[child]
+        state.errors[node] += state.errors[child]
         for label in range(len(counts)):
             counts[label] += tree.counts[child, label]
-            settled[label] += ledger.settled_counts[child, label]
-    ledger.settled_weight[node] = total(settled)
+            settled[label] += state.settled_counts[child, label]
+    state.settled_weight[node] = total(settled)
 
 
 @part()
@@ -191,11 +205,11 @@ def _heaviest_branch(tree: Tree, node: int) -> int:
     heaviest, most = 0, 0.0
     for branch in range(tree.branches[node]):
         weight = total(tree.counts[tree.first_child[node] + branch])
-        if weight >= most - SLACK:
+        if weight >= most - EPSILON:
             heaviest, most = branch, weight
     return heaviest
 
 
 @part()
-def _leaf_errors(counts: Floats, caution: Caution) -> float:
-    return pessimistic_errors(total(counts), misclassified(counts), caution)
+def _leaf_errors(counts: Floats, confidence: Confidence) -> float:
+    return pessimistic_errors(total(counts), misclassified(counts), confidence)

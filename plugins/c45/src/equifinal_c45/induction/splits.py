@@ -10,7 +10,7 @@ from typing import NamedTuple
 from equifinal import Floats, Ints
 from equifinal_kernels import merged, part
 
-from ..tree import SLACK
+from ..tree import EPSILON
 from .cases import MISSING_RANK, Cases, rank_of, row_of, total
 
 NO_TEST = -1
@@ -18,10 +18,10 @@ LN_2 = math.log(2)
 GAIN, RATIO, BELOW, ABOVE = range(4)
 # What a scan for cuts keeps for each class: its known weight, the part to the left of the cut,
 # 1 / its share, and its n log n terms with the weight on the left when they were worked out.
-KNOWN, LEFT, RARITY, TERMS, TERMS_AT = range(5)
+KNOWN, LEFT, INVERSE, TERMS, TERMS_AT = range(5)
 
 
-class Policy(NamedTuple):
+class SplitRules(NamedTuple):
     """What makes a test admissible, and which is best."""
 
     min_cases: float
@@ -45,7 +45,7 @@ def best_test(
     start: int,
     stop: int,
     counts: Floats,
-    policy: Policy,
+    rules: SplitRules,
     work: Workspace,
 ) -> int:
     """The column to test, or `NO_TEST`. A numeric column's cut is left in `work.scores`."""
@@ -53,35 +53,35 @@ def best_test(
     for column in range(len(cases.levels)):
         work.scores[column, GAIN] = math.nan
         if cases.levels[column]:
-            _score_levels(cases, column, lists[0, start:stop], counts, policy, work)
+            _score_levels(cases, column, lists[0, start:stop], counts, rules, work)
         else:
             numeric += 1
-            _score_cuts(cases, column, lists[numeric, start:stop], counts, policy, work)
-    return _choose(work.scores, cases.levels, policy)
+            _score_cuts(cases, column, lists[numeric, start:stop], counts, rules, work)
+    return _choose(work.scores, cases.levels, rules)
 
 
 @part(forceinline=True)
-def _choose(scores: Floats, levels: Ints, policy: Policy) -> int:
+def _choose(scores: Floats, levels: Ints, rules: SplitRules) -> int:
     """The highest ratio among the tests of at least average gain, or else the highest gain."""
     gains, tests = 0.0, 0
     for column in range(len(levels)):
-        if levels[column] < policy.many_levels and not math.isnan(scores[column, GAIN]):
+        if levels[column] < rules.many_levels and not math.isnan(scores[column, GAIN]):
             gains += scores[column, GAIN]
             tests += 1
-    if policy.by_ratio and not tests:
+    if rules.by_ratio and not tests:
         return NO_TEST
-    least_gain = gains / tests - 1e-3 if policy.by_ratio else 0.0
+    least_gain = gains / tests - 1e-3 if rules.by_ratio else 0.0
     chosen, best = NO_TEST, 0.0
     for column in range(len(levels)):
-        merit = scores[column, RATIO if policy.by_ratio else GAIN]
-        if scores[column, GAIN] >= least_gain and merit > best + SLACK:
+        merit = scores[column, RATIO if rules.by_ratio else GAIN]
+        if scores[column, GAIN] >= least_gain and merit > best + EPSILON:
             chosen, best = column, merit
     return chosen
 
 
 @part(forceinline=True)
 def _score_levels(
-    cases: Cases, column: int, rows: Ints, counts: Floats, policy: Policy, work: Workspace
+    cases: Cases, column: int, rows: Ints, counts: Floats, rules: SplitRules, work: Workspace
 ) -> None:
     """A branch for each level."""
     values, levels, table = cases.values[column], cases.levels[column], work.table
@@ -107,7 +107,7 @@ def _score_levels(
             information += _n_log_n(table[level, label])
             table[level, label] = 0.0
         branch_terms += _n_log_n(weight)
-        heavy_branches += weight > 0 and weight >= policy.min_cases - SLACK
+        heavy_branches += weight > 0 and weight >= rules.min_cases - EPSILON
     if heavy_branches >= 2:
         _record(work.scores[column], information - branch_terms, branch_terms, known, total(counts))
 
@@ -120,7 +120,7 @@ def _level(value: float, levels: int) -> int:
 
 @part(forceinline=True)
 def _score_cuts(
-    cases: Cases, column: int, entries: Ints, counts: Floats, policy: Policy, work: Workspace
+    cases: Cases, column: int, entries: Ints, counts: Floats, rules: SplitRules, work: Workspace
 ) -> None:
     """The cut of highest gain, less the bits that it takes to say which cut it is.
 
@@ -129,10 +129,10 @@ def _score_cuts(
     in constant time. A cut is skipped if that can beat neither the best so far nor the penalty.
     """
     values, weight = cases.values[column], total(counts)
-    in_class, on_left, rarity = work.scan[KNOWN], work.scan[LEFT], work.scan[RARITY]
+    in_class, on_left, inverse = work.scan[KNOWN], work.scan[LEFT], work.scan[INVERSE]
     size = _count_known(cases, entries, counts, in_class)
     known = total(in_class)
-    least = _least_side(known, policy) - SLACK
+    least = _least_side(known, rules) - EPSILON
     if known < 2 * least:
         return
     before = _start_scan(work.scan, known)
@@ -142,7 +142,7 @@ def _score_cuts(
     for index in range(size - 1):
         entry, following = entries[index], entries[index + 1]
         label, moved = cases.labels[row_of(entry)], cases.weights[row_of(entry)]
-        squares += moved * (2 * on_left[label] + moved) * rarity[label]
+        squares += moved * (2 * on_left[label] + moved) * inverse[label]
         on_left[label] += moved
         left += moved
         right = known - left
@@ -150,17 +150,17 @@ def _score_cuts(
             break
         if left < least or rank_of(entry) == rank_of(following):
             continue
-        if policy.min_gap and values[row_of(entry)] + policy.min_gap >= values[row_of(following)]:
+        if rules.min_gap and values[row_of(entry)] + rules.min_gap >= values[row_of(following)]:
             continue
         cuts += 1
         if (squares - left * left) * known < to_beat * left * right:
             continue
         information = before - _n_log_n(left) - _n_log_n(right) + _class_terms(work.scan)
-        if information > best + SLACK * weight:
+        if information > best + EPSILON * weight:
             best, best_index, best_left = information, index, left
         to_beat = max(best * LN_2, math.log(cuts))
 
-    if cuts and best - math.log2(cuts) > SLACK * weight:
+    if cuts and best - math.log2(cuts) > EPSILON * weight:
         branch_terms = _n_log_n(best_left) + _n_log_n(known - best_left)
         _record(work.scores[column], best - math.log2(cuts), branch_terms, known, weight)
         work.scores[column, BELOW] = values[row_of(entries[best_index])]
@@ -181,10 +181,10 @@ def _count_known(cases: Cases, entries: Ints, counts: Floats, in_class: Floats) 
 
 
 @part(forceinline=True)
-def _least_side(known: float, policy: Policy) -> float:
+def _least_side(known: float, rules: SplitRules) -> float:
     """The weight that a cut must leave on each side."""
-    tenth = 0.1 * known / policy.declared_classes
-    return policy.min_cases if tenth <= policy.min_cases + SLACK else min(tenth, 25.0)
+    tenth = 0.1 * known / rules.declared_classes
+    return rules.min_cases if tenth <= rules.min_cases + EPSILON else min(tenth, 25.0)
 
 
 @part(forceinline=True)
@@ -194,7 +194,7 @@ def _start_scan(scan: Floats, known: float) -> float:
     for label in range(scan.shape[1]):
         count = scan[KNOWN, label]
         scan[LEFT, label] = scan[TERMS_AT, label] = 0.0
-        scan[RARITY, label] = known / count if count > 0 else 0.0
+        scan[INVERSE, label] = known / count if count > 0 else 0.0
         scan[TERMS, label] = _n_log_n(count)
         information -= scan[TERMS, label]
     return information
@@ -220,7 +220,7 @@ def _record(
     """In the split information, the missing values count as one more branch."""
     split_information = _n_log_n(weight) - branch_terms - _n_log_n(weight - known)
     score[GAIN] = information / weight
-    score[RATIO] = information / split_information if split_information > SLACK else 0.0
+    score[RATIO] = information / split_information if split_information > EPSILON else 0.0
 
 
 @part(forceinline=True)

@@ -9,29 +9,28 @@ from equifinal import InputError
 from ..options import Options
 from ..tree import Tree, breadth_first, empty_tree
 from .cases import Cases, sorted_lists
-from .forks import sorter_for
-from .growing import OUT_OF_ROOM, grow
-from .pessimism import caution_at
-from .pruning import collapse, ledger_for, prune
-from .splits import Policy, Workspace
+from .growing import TREE_FULL, grow
+from .partitions import buffers_for
+from .pruning import collapse, prune, start_pruning
+from .splits import SplitRules, Workspace
 
 MOST_CELLS = 200_000_000  # nodes x (classes + 5), of 8 bytes each
 
 
 def induce(cases: Cases, classes: int, declared_classes: int, options: Options) -> Tree:
-    tree, size = _grown(cases, classes, _policy(cases, declared_classes, options))
+    tree, size = _grown(cases, classes, _split_rules(cases, declared_classes, options))
     collapse(tree, np.empty(size))
     _place_thresholds(tree, size, cases)
     if options.prune and tree.branches[0]:
-        rows, caution = np.arange(len(cases.labels)), caution_at(options.confidence)
-        ledger = ledger_for(size, classes, len(rows))
-        prune(tree, cases, rows, caution, options.subtree_raising, ledger, sorter_for(cases))
+        rows = np.arange(len(cases.labels))
+        state = start_pruning(options.confidence, options.subtree_raising, size, classes, len(rows))
+        prune(tree, cases, rows, state, buffers_for(cases))
     return breadth_first(tree)
 
 
-def _policy(cases: Cases, declared_classes: int, options: Options) -> Policy:
+def _split_rules(cases: Cases, declared_classes: int, options: Options) -> SplitRules:
     many_levels = 0.3 * float(cases.weights.sum())
-    return Policy(
+    return SplitRules(
         min_cases=options.min_cases,
         min_gap=options.min_gap,
         max_depth=min(options.max_depth or 2**62, 2**62),
@@ -41,7 +40,7 @@ def _policy(cases: Cases, declared_classes: int, options: Options) -> Policy:
     )
 
 
-def _grown(cases: Cases, classes: int, policy: Policy) -> tuple[Tree, int]:
+def _grown(cases: Cases, classes: int, rules: SplitRules) -> tuple[Tree, int]:
     """Room is reserved generously, since memory that is never touched costs nothing."""
     levels, most_nodes = max(2, int(cases.levels.max())), MOST_CELLS // (classes + 5)
     nodes = min(len(cases.labels) * min(levels, 32) + levels, most_nodes)
@@ -50,10 +49,10 @@ def _grown(cases: Cases, classes: int, policy: Policy) -> tuple[Tree, int]:
     scores, table = np.zeros((len(cases.levels), 4)), np.zeros((levels + 1, classes))
     work = Workspace(scores, table, np.zeros((5, classes)))
     while True:
-        tree = empty_tree(nodes, classes, policy.min_gap / 10)
+        tree = empty_tree(nodes, classes, rules.min_gap / 10)
         working = cases._replace(weights=cases.weights.copy())
-        size = grow(tree, working, sorted_lists(cases), policy, work, sorter_for(cases))
-        if size != OUT_OF_ROOM:
+        size = grow(tree, working, sorted_lists(cases), rules, work, buffers_for(cases))
+        if size != TREE_FULL:
             return tree, size
         if nodes == most_nodes:
             raise _too_large(most_nodes)
