@@ -62,9 +62,9 @@ from ._option_types import shown as shown
 from ._options import Option as Option
 from ._options import option as option
 from ._options import options_of as options_of
+from ._priors.parsing import prior as prior
 from ._priors.prior import Prior as Prior
 from ._priors.space import ParameterSpace as ParameterSpace
-from ._priors.spelling import prior as prior
 from ._processes import LocalProcesses as LocalProcesses
 from ._processes import all_cores as all_cores
 from ._processes import become_worker as become_worker

@@ -6,7 +6,10 @@ from collections.abc import Collection
 FIRST_PARTY: dict[str, dict[str, str]] = {
     "c45": {"learner": "c45", "example": "sediment"},
     "dask": {"executor": "dask"},
-    "distributions": {},
+    "distributions": {
+        "prior": "beta cauchy exponential gamma halfcauchy laplace mixture scipy student-t "
+        "tabulated triangular truncated-normal"
+    },
     "equations": {"model": "equations"},
     "external": {"model": "external", "example": "external"},
     "fit": {"command": "fit", "name": "Storable seeded level_name are_dates typed_value"},

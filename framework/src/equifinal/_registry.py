@@ -92,6 +92,8 @@ class Registry:
         With `or_plugin`, the advice on an unknown name allows that a plugin was meant.
         """
         found = self.called(kind, name)
+        # A prior's name often repeats a measure's, which is then the one meant.
+        found = [x for x in found if x.kind != "prior"] or found
         if len({x.kind for x in found}) > 1:
             raise InputError(f'"{name}" names {_kinds_of(found)}. Say which with --kind.')
         if len(found) > 1:

@@ -55,7 +55,7 @@ def test_spellings_that_people_use_are_understood(text, plain):
         ("uniform(1, 1)", "To fix a parameter"),
         ("uniform(0, inf)", "must be finite"),
         ("uniform(-1e308, 1e308)", "wider than"),
-        ("uniform(0, cmax)", "use a constraint"),
+        ("uniform(0, cmax)", 'no parameter "cmax"'),
         ("uniform(0, log(-1))", "not a number"),
         ("uniform(0, sqr(2))", 'Did you mean "sqrt"?'),
         ("uniform(0, log(8, 2))", "takes 1 argument"),

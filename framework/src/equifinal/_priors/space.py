@@ -1,8 +1,12 @@
 """The parameters that a sampler varies, with their priors and the constraints between them."""
 
 import ast
+import functools
+import graphlib
+import itertools
 import math
-from collections.abc import Callable, Iterable, Mapping, Sequence
+import re
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,8 +16,8 @@ from .._arrays import Bools, Floats
 from .._errors import InputError, located, quoted
 from .._expressions import Expression
 from .._option_types import shown
+from .parsing import Conditional, prior
 from .prior import Prior
-from .spelling import prior
 
 LEAST_ALLOWED_SHARE = 1e-4
 
@@ -22,10 +26,10 @@ _BATCH = 2**15
 
 
 class ParameterSpace:
-    """Independent priors, cut down by constraints.
+    """Priors, which may name other parameters, cut down by constraints.
 
-    Arrays of values are `(runs, len(names))`, with the columns in the order of `names`. Fixed
-    parameters have no column, but constraints may name them.
+    Arrays of values are `(runs, len(names))`. Fixed parameters have no column. The parameters
+    `x[0]`, `x[1]`... are the elements of a vector `x`.
     """
 
     def __init__(
@@ -36,47 +40,58 @@ class ParameterSpace:
     ) -> None:
         if both := [name for name in priors if name in fixed]:
             raise InputError(f"{quoted(both)} cannot have both a prior and a fixed value.")
-        self.priors: Mapping[str, Prior] = {name: _prior_of(name, p) for name, p in priors.items()}
+        self.names = tuple(priors)
         self.fixed: Mapping[str, float] = {name: float(value) for name, value in fixed.items()}
-        self.names = tuple(self.priors)
         self.constraints = (constraints,) if isinstance(constraints, str) else tuple(constraints)
-        self._rules = [constraint(text, [*self.names, *self.fixed]) for text in self.constraints]
-        self._lows = np.array([each.low for each in self.priors.values()])
-        self._highs = np.array([each.high for each in self.priors.values()])
-        self._check_fixed_values()
+        self.sizes = vector_sizes({*priors, *fixed})
+        self._known = dict.fromkeys([*priors, *fixed, *self.sizes])
+        self._rules = [self._rule(text) for text in self.constraints]
+        factors: dict[str, _Factor] = {}
+        # Elements that share a prior are computed together.
+        for (name, spec), alike in itertools.groupby(priors, lambda x: (vector_of(x), priors[x])):
+            with located(f'parameter "{name}"'):
+                factor = _Factor(names := list(alike), prior(spec, self._known), self)
+            factors |= dict.fromkeys(names, factor)
+        self.priors: Mapping[str, Prior] = {name: each.prior for name, each in factors.items()}
+        self._factors = _parents_first(factors)
+        self._lows = np.fmax([each.low for each in self.priors.values()], -np.inf)
+        self._highs = np.fmin([each.high for each in self.priors.values()], np.inf)
+        tied = [x.parents.values() for x in self._factors] + [x.values() for _, x in self._rules]
+        named = {name for each in itertools.chain(*tied) for name in each.names}
+        self.constrained = tuple(x for x in self.names if x in named or self.priors[x].parents)
+        """The sampled parameters that a constraint or a prior ties. The others stay independent."""
 
-    @property
-    def constrained(self) -> tuple[str, ...]:
-        """The sampled parameters that a constraint names. The others stay independent."""
-        return tuple(name for name in self.names if any(name in r.names for r in self._rules))
+    def factors(self, values: Floats) -> Iterator[tuple[int | slice, Prior]]:
+        """Each column or slice of them, parents first, with its prior given the `values` as they
+        then stand. So a caller may fill in `values` as it goes."""
+        return ((x.columns, x.given(values)[0]) for x in self._factors)
 
     def from_unit(self, u: ArrayLike) -> Floats:
         """Map points of the unit cube through the priors' quantiles, whatever the constraints."""
-        return self._by_column(Prior.quantile, u)
+        values = np.empty((u := self._checked(u)).shape)
+        for columns, each in self.factors(values):
+            values[..., columns] = each.quantile(u[..., columns])
+        return values
 
     def to_unit(self, values: ArrayLike) -> Floats:
-        """Each value's cumulative probability, which `from_unit` maps back to it.
+        """The inverse of `from_unit`. A discrete value gets the middle of its stretch."""
+        u = np.empty((values := self._checked(values)).shape)
+        for columns, each in self.factors(values):
+            x = values[..., columns]
+            u[..., columns] = each.cdf(x) - (each.discrete and np.exp(each.log_density(x)) / 2)
+        return u
 
-        A discrete value owns a stretch of the unit line, and gets the middle of that.
-        """
-        return self._by_column(_unit_position, values)
-
-    @np.errstate(all="ignore")
     def allowed(self, values: ArrayLike) -> Bools:
-        """Whether each set meets every constraint. The priors' supports play no part."""
-        values = self._checked(values)
-        allowed = np.ones(values.shape[:-1], dtype=bool)
-        named = self._named(values) if self._rules else {}
-        for rule in self._rules:
-            allowed &= rule.evaluate(named) == 1
-        return allowed
+        """Whether each set breaks nothing. The priors' supports play no part."""
+        faults = self.broken(values).values()
+        return ~functools.reduce(np.logical_or, faults, np.zeros(np.shape(values)[:-1], bool))
 
-    @np.errstate(all="ignore")
     def broken(self, values: ArrayLike) -> dict[str, Bools]:
-        """For each constraint, whether each set breaks it."""
+        """Whether each set breaks each constraint, or makes the arguments of a prior invalid."""
         values = self._checked(values)
-        named, every = self._named(values), np.ones(values.shape[:-1], dtype=bool)
-        return {rule.text: every & (rule.evaluate(named) != 1) for rule in self._rules}
+        faults = [(x.condition, x.given(values)[1]) for x in self._factors if x.parents]
+        faults += [(x.text, x.evaluate(_picked(named, values)) != 1) for x, named in self._rules]
+        return {text: np.logical_or.reduce(broken, axis=-1) for text, broken in faults}
 
     @np.errstate(all="ignore")
     def log_prior(self, values: ArrayLike) -> Floats:
@@ -84,14 +99,15 @@ class ParameterSpace:
 
         Under constraints it lacks a constant: minus the log of the share that they allow.
         """
-        values = self._checked(values)
-        total = np.zeros(values.shape[:-1])
-        for column, each in enumerate(self.priors.values()):
-            total += each._log_density(values[..., column])
+        terms = np.empty((values := self._checked(values)).shape, order="F")
+        for each in self._factors:
+            # Supports that never move are quicker to test all at once.
+            term = each.given(values)[0].log_density if each.parents else each.prior.raw_log_density
+            terms[..., each.columns] = term(values[..., each.columns])
         inside = ((values >= self._lows) & (values <= self._highs)).all(axis=-1)
         if self._rules:
             inside &= self.allowed(values)
-        return np.where(inside & np.isfinite(total), total, -np.inf)
+        return np.where(inside & np.isfinite(total := terms.sum(axis=-1)), total, -np.inf)
 
     def draw(self, n: int, rng: np.random.Generator) -> Floats:
         """`n` independent sets that meet the constraints. A larger `n` begins with the same."""
@@ -108,7 +124,7 @@ class ParameterSpace:
         while found < n:
             count = min(math.ceil((n - found) * (tried + 1) / (found + 1)), _BATCH)
             batch = self.from_unit(source(count))
-            kept = batch[self.allowed(batch)][: n - found] if self._rules else batch
+            kept = batch[self.allowed(batch)][: n - found] if self.constrained else batch
             values[found : found + len(kept)] = kept
             found, tried = found + len(kept), tried + count
             if found < min(n, LEAST_ALLOWED_SHARE * tried) and tried >= _TRIES_BEFORE_REFUSING:
@@ -118,7 +134,7 @@ class ParameterSpace:
     def _too_tight(self, batch: Floats, found: int, tried: int) -> InputError:
         shares = {text: 1 - broken.mean() for text, broken in self.broken(batch).items()}
         alone = [text for text, share in shares.items() if share < 2 * LEAST_ALLOWED_SHARE]
-        culprits = alone or self.constraints
+        culprits = alone or list(shares)
         return InputError(
             f"{f'only {found:,}' if found else 'none'} of {tried:,} sets drawn from the priors "
             f"met {quoted(culprits)}{' together' * (len(culprits) > 1 and not alone)}, and at "
@@ -126,30 +142,23 @@ class ParameterSpace:
             "priors to where they hold, or compute one parameter from the others in the model."
         )
 
-    @np.errstate(all="ignore")
-    def _check_fixed_values(self) -> None:
-        for rule in self._rules:
-            if self.fixed.keys() >= set(rule.names) and rule.evaluate(self.fixed) != 1:
-                values = ", ".join(f"{name} = {self.fixed[name]:g}" for name in rule.names)
-                cause = f"with the fixed {values}" if values else "for any parameter set"
-                raise InputError(f'the constraint "{rule.text}" does not hold {cause}.')
-
-    def _named(self, values: Floats) -> dict[str, Any]:
-        return {name: values[..., i] for i, name in enumerate(self.names)} | dict(self.fixed)
-
-    def _by_column(self, function: Callable[[Prior, Floats], Floats], array: ArrayLike) -> Floats:
-        array = self._checked(array)
-        mapped = np.empty(array.shape)
-        for column, each in enumerate(self.priors.values()):
-            mapped[..., column] = function(each, array[..., column])
-        return mapped
+    def _rule(self, text: str) -> tuple[Expression, dict[str, "Columns"]]:
+        rule = constraint(text, self._known)
+        if len({self.sizes[name] for name in rule.names if name in self.sizes}) > 1:
+            raise InputError(f'the vectors in the constraint "{text}" differ in size.')
+        named = {name: Columns(elements(name, self.sizes.get(name)), self) for name in rule.names}
+        used = [name for each in named.values() for name in each.names]
+        holds = np.all(rule.evaluate(_picked(named, np.zeros(len(self.names)))) == 1)
+        if not holds and all(name in self.fixed for name in used):
+            values = ", ".join(f"{name} = {self.fixed[name]:g}" for name in used)
+            cause = f"with the fixed {values}" if values else "for any parameter set"
+            raise InputError(f'the constraint "{text}" does not hold {cause}.')
+        return rule, named
 
     def _checked(self, values: ArrayLike) -> Floats:
-        values = np.asarray(values, dtype=float)
-        if values.shape[-1:] != (len(self.names),):
-            raise ValueError(
-                f"expected one column for each of {quoted(self.names)}, not shape {values.shape}"
-            )
+        if (values := np.asarray(values, dtype=float)).shape[-1:] != (len(self.names),):
+            wanted = f"one column for each of {quoted(self.names)}"
+            raise ValueError(f"expected {wanted}, not shape {values.shape}")
         return values
 
     def __repr__(self) -> str:
@@ -157,13 +166,83 @@ class ParameterSpace:
         return f"ParameterSpace({priors}, fixed={self.fixed}, constraints={self.constraints})"
 
 
+class Columns:
+    """Picks the values of some parameters, sampled or fixed, as `(runs, len(names))`."""
+
+    def __init__(self, names: Sequence[str], space: ParameterSpace) -> None:
+        self.names = names
+        self._fixed = np.array([space.fixed.get(name, np.nan) for name in names])
+        self._to = np.flatnonzero(np.isnan(self._fixed))
+        self._from = np.array([space.names.index(names[to]) for to in self._to], dtype=int)
+
+    def __call__(self, values: Floats) -> Floats:
+        if len(self._to) == len(self.names):
+            return values.take(self._from, axis=-1)
+        picked = np.full((*values.shape[:-1], len(self.names)), self._fixed)
+        picked[..., self._to] = values[..., self._from]
+        return picked
+
+
+class _Factor:
+    """Consecutive columns with one prior. A parent that is a vector goes element by element."""
+
+    def __init__(self, names: Sequence[str], prior: Prior, space: ParameterSpace) -> None:
+        first, vector = space.names.index(names[0]), vector_of(names[0])
+        self.name, self.prior = names[0] if len(names) == 1 else vector, prior
+        single = len(names) == 1 and not prior.parents  # NumPy is quicker on one dimension.
+        self.columns = first if single else slice(first, first + len(names))
+        self.condition = f"{self.name} ~ {prior} is defined" if prior.parents else ""
+        self.parents: dict[str, Columns] = {}
+        for parent in prior.parents:
+            if (size := space.sizes.get(parent)) not in (None, space.sizes.get(vector)):
+                raise InputError(f'"{parent}" has size {size}. Match that, or name {parent}[0].')
+            own = [name.replace(vector, parent, 1) for name in names] if size else [parent]
+            self.parents[parent] = Columns(own, space)
+        if isinstance(prior, Conditional):
+            prior.checked(space.fixed)
+
+    def given(self, values: Floats) -> tuple[Prior, Any]:
+        if isinstance(self.prior, Conditional):
+            return self.prior.given(_picked(self.parents, values))
+        return self.prior, False
+
+
+def _picked(named: Mapping[str, Columns], values: Floats) -> dict[str, Floats]:
+    return {name: columns(values) for name, columns in named.items()}
+
+
+def _parents_first(factors: Mapping[str, _Factor]) -> list[_Factor]:
+    graph = {
+        each: [factors[x] for parent in each.parents.values() for x in parent.names if x in factors]
+        for each in dict.fromkeys(factors.values())
+    }
+    try:
+        return list(graphlib.TopologicalSorter(graph).static_order())
+    except graphlib.CycleError as error:
+        circle = " names ".join(f'"{each.name}"' for each in reversed(error.args[1]))
+        raise InputError(f"the priors form a circle: {circle}. Give one plain numbers.") from None
+
+
+def elements(name: str, size: int | None) -> list[str]:
+    return [name] if size is None else [f"{name}[{index}]" for index in range(size)]
+
+
+def vector_of(name: str) -> str:
+    return re.sub(r"\[\d+\]$", "", name)
+
+
+def vector_sizes(names: Collection[str]) -> dict[str, int]:
+    """The vectors whose elements, from `x[0]` on, are among these names while `x` is not."""
+    vectors = sorted(x[:-3] for x in names if x.endswith("[0]") and x[:-3] not in names)
+    return {x: next(n for n in itertools.count() if f"{x}[{n}]" not in names) for x in vectors}
+
+
 def constraint(text: str, parameters: Iterable[str] | None) -> Expression:
     """A condition that parameter sets must meet, such as `ks < kq`. It holds where it is 1."""
     if not isinstance(text, str):
         raise InputError(f'a constraint is text such as "a < b", not {shown(text)}.')
     try:
-        rule = Expression(text, parameters)
-        _require_condition(rule.tree)
+        _require_condition((rule := Expression(text, parameters)).tree)
     except InputError as error:
         raise InputError(f"in the constraint {shown(text)}, {error.problem}") from None
     return rule
@@ -178,13 +257,3 @@ def _require_condition(node: ast.expr) -> None:
     elif not isinstance(node, ast.Compare):
         number = shown(ast.unparse(node))
         raise InputError(f'{number} is not true or false. Compare it, as in "a + b <= 1".')
-
-
-def _prior_of(name: str, spec: Any) -> Prior:
-    with located(f'parameter "{name}"'):
-        return prior(spec)
-
-
-def _unit_position(each: Prior, x: Floats) -> Floats:
-    share = each.cdf(x)
-    return share - np.exp(each.log_density(x)) / 2 if each.discrete else share

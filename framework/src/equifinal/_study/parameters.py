@@ -7,9 +7,9 @@ from typing import Any, TypeAlias
 
 from .._contracts.model import Parameter
 from .._errors import Gathering, InputError, did_you_mean, nearest
+from .._priors.parsing import prior
 from .._priors.prior import Prior
 from .._priors.space import ParameterSpace
-from .._priors.spelling import prior
 
 Settings: TypeAlias = Mapping[str, Prior | float | None]
 """Each parameter's prior, or the number that fixes it; None if that could not be read."""

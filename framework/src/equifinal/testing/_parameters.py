@@ -9,9 +9,9 @@ from numpy.typing import ArrayLike
 
 from .._arrays import Floats
 from .._contracts.model import Parameter
+from .._priors.parsing import prior
 from .._priors.prior import Prior
 from .._priors.space import ParameterSpace
-from .._priors.spelling import prior
 from . import strategies
 from ._rule import Breach, given
 

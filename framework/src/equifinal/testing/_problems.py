@@ -77,7 +77,7 @@ def bowl(space: ParameterSpace) -> Problem:
 
 _SKEWED = Problem(
     "skewed posterior",
-    ParameterSpace({"a": "normal(0, 1)", "b": "exponential(rate=1)"}),
+    ParameterSpace({"a": "normal(0, 1)", "b": "halfnormal(1.25)"}),
     lambda x: -((x[:, 0] - x[:, 1] / 2 - 0.5) ** 2) + 1.5 * np.log(x[:, 1]) - x[:, 1],
 )
 _CUT = Problem(

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._arrays import Bools, Floats, Ints
+from equifinal import Bools, Floats, Ints
 
 _MAGNITUDE = np.int64(2**63 - 1)
 

@@ -1,85 +1,89 @@
 """Any one-dimensional scipy.stats distribution as a prior."""
 
 import io
+import math
 import pickle
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import scipy
 
-from .._arrays import Floats
-from .._errors import InputError, did_you_mean
-from .discrete import Choice
-from .prior import Prior, spell
+from equifinal import Floats, InputError, Prior, did_you_mean, prior
+
+from .families import refuse_stretching
+
+
+def from_scipy(distribution: Any, values: Sequence[Any] = (), keys: Sequence[str] = ()) -> Prior:
+    """Any distribution of scipy.stats: the object, or `scipy.NAME(...)` with SciPy's arguments."""
+    if not isinstance(distribution, str):
+        return _from_object(distribution)
+    placed = values[: len(values) - len(keys)]
+    named = dict(zip(keys, values[len(placed) :], strict=True))
+    if len(named) < len(keys):
+        raise InputError(f"an argument of scipy.{distribution} is given twice.")
+    # Among SciPy's distributions, only this one has arguments named low and high.
+    own = ("low", "high")[len(placed) :] if distribution.casefold() == "randint" else ()
+    low, high = (
+        default if key in own else named.pop(key, default)
+        for key, default in (("low", -math.inf), ("high", math.inf))
+    )
+    if list in (type(low), type(high)):
+        raise InputError("low and high are numbers, not lists.")
+    base = _from_name(distribution, placed, named)
+    refuse_stretching(base, low, high)
+    return base.truncated(low, high)
 
 
 class ScipyPrior(Prior):
     """Wraps a frozen distribution, or one of the newer random variables."""
 
     # Further out, many of SciPy's quantiles are infinite, or their search fails.
-    _nearly_none = 1e-12
-    _nearly_all = 1 - 1e-12
+    reach = (1e-12, 1 - 1e-12)
 
-    def __init__(self, variable: Any, spelling: str) -> None:
-        self._variable, self._spelling = variable, spelling
+    def __init__(self, variable: Any, text: str) -> None:
+        self._variable, self._text = variable, text
         ends = np.array(variable.support(), dtype=float)
         if ends.shape != (2,):
             raise InputError("a prior is for one parameter, so its arguments are single numbers.")
         if np.isnan(ends).any():
-            raise InputError(f"the arguments of {spelling} are outside what SciPy allows.")
-        self._low, self._high = ends.tolist()
-        typical = self._quantile(np.array([0.3, 0.5, 0.8]))
+            raise InputError(f"the arguments of {text} are outside what SciPy allows.")
+        self.low, self.high = ends.tolist()
+        typical = self.raw_quantile(np.array([0.3, 0.5, 0.8]))
         if not np.isfinite(typical).all():
-            raise InputError(f"SciPy cannot compute the quantiles of {spelling}.")
+            raise InputError(f"SciPy cannot compute the quantiles of {text}.")
         # A discrete distribution has no density if it is frozen, and an infinite one if newer.
-        self._discrete = not hasattr(variable, "pdf") or bool(np.isinf(variable.pdf(typical)).all())
-        self._whole = self._discrete and bool(np.all(typical % 1 == 0))
-
-    @property
-    def low(self) -> float:
-        return self._low
-
-    @property
-    def high(self) -> float:
-        return self._high
-
-    @property
-    def discrete(self) -> bool:
-        return self._discrete
-
-    @property
-    def whole(self) -> bool:
-        return self._whole
+        self.discrete = not hasattr(variable, "pdf") or bool(np.isinf(variable.pdf(typical)).all())
+        self.whole = self.discrete and bool(np.all(typical % 1 == 0))
 
     def _method(self, frozen: str, newer: str) -> Any:
         return getattr(self._variable, frozen if hasattr(self._variable, "ppf") else newer)
 
-    def _quantile(self, p: Floats) -> Floats:
+    def raw_quantile(self, p: Floats) -> Floats:
         return self._method("ppf", "icdf")(p)
 
-    def _upper_quantile(self, q: Floats) -> Floats:
+    def raw_upper_quantile(self, q: Floats) -> Floats:
         return self._method("isf", "iccdf")(q)
 
-    def _cdf(self, x: Floats) -> Floats:
+    def raw_cdf(self, x: Floats) -> Floats:
         return self._variable.cdf(self._step_below(x))
 
-    def _survival(self, x: Floats) -> Floats:
+    def raw_survival(self, x: Floats) -> Floats:
         return self._method("sf", "ccdf")(self._step_below(x))
 
     def _step_below(self, x: Floats) -> Floats:
         """Some discrete distributions interpolate between their values if asked there."""
         return np.floor(x) if self.whole else x
 
-    def _log_density(self, x: Floats) -> Floats:
-        return self._variable.logpmf(x) if self._discrete else self._variable.logpdf(x)
+    def raw_log_density(self, x: Floats) -> Floats:
+        return self._variable.logpmf(x) if self.discrete else self._variable.logpdf(x)
 
     def __str__(self) -> str:
-        return self._spelling
+        return self._text
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _unpickled, (_pickled(self._variable), self._spelling)
+        return _unpickled, (_pickled(self._variable), self._text)
 
 
 def _pickled(variable: Any) -> bytes:
@@ -96,18 +100,19 @@ def _pickled(variable: Any) -> bytes:
     return file.getvalue()
 
 
-def _unpickled(variable: bytes, spelling: str) -> ScipyPrior:
-    return ScipyPrior(pickle.loads(variable), spelling)
+def _unpickled(variable: bytes, text: str) -> ScipyPrior:
+    return ScipyPrior(pickle.loads(variable), text)
 
 
-def is_scipy_distribution(thing: object) -> bool:
-    """Told by its methods, since asking scipy.stats would import it."""
+def _is_distribution(thing: object) -> bool:
     return hasattr(thing, "support") and (hasattr(thing, "ppf") or hasattr(thing, "icdf"))
 
 
 @np.errstate(all="ignore")
-def from_object(variable: Any) -> Prior:
-    """A prior from an object. One that no text can rebuild is spelled `scipy.custom(...)`."""
+def _from_object(variable: Any) -> Prior:
+    """A prior from an object. One that no text can rebuild is written `scipy.custom(...)`."""
+    if not _is_distribution(variable):
+        raise InputError(f"{variable!r} is not a distribution of scipy.stats.")
     if isinstance(variable, type):
         raise InputError(f"{variable.__name__} needs its arguments: call it first.")
     if isinstance(variable, scipy.stats.rv_continuous | scipy.stats.rv_discrete):
@@ -115,33 +120,35 @@ def from_object(variable: Any) -> Prior:
             raise InputError(f"scipy.stats.{variable.name} needs its arguments: {variable.shapes}.")
         variable = variable()
     if not hasattr(variable, "dist"):
-        return ScipyPrior(variable, _spell_variable(variable))
+        return ScipyPrior(variable, _variable_text(variable))
     family: Any = variable.dist
     if hasattr(family, "xk"):
-        return Choice(family.xk + (variable.support()[0] - family.xk[0]), family.pk)
+        values = family.xk + (variable.support()[0] - family.xk[0])
+        return prior(Prior.format("choice", values, weights=family.pk))
     name = family.name
     if type(getattr(scipy.stats, name, None)) is type(family):
-        return ScipyPrior(variable, spell(f"scipy.{name}", *variable.args, **variable.kwds))
-    return ScipyPrior(variable, _spell_custom(variable))
+        return ScipyPrior(variable, Prior.format(f"scipy.{name}", *variable.args, **variable.kwds))
+    return ScipyPrior(variable, _custom_text(variable))
 
 
-def _spell_variable(variable: Any) -> str:
+def _variable_text(variable: Any) -> str:
     kind = scipy.stats.Normal if isinstance(variable, scipy.stats.Normal) else type(variable)
     names = re.findall(r"(\w+)=", repr(variable))
     if getattr(scipy.stats, kind.__name__, None) is kind and kind is not scipy.stats.Mixture:
-        return spell(f"scipy.{kind.__name__}", **{n: getattr(variable, n).tolist() for n in names})
-    return _spell_custom(variable)
+        arguments = {name: getattr(variable, name).tolist() for name in names}
+        return Prior.format(f"scipy.{kind.__name__}", **arguments)
+    return _custom_text(variable)
 
 
-def _spell_custom(variable: Any) -> str:
+def _custom_text(variable: Any) -> str:
     """Its deciles tell it from another prior in a record, but cannot rebuild it."""
     quantile = variable.ppf if hasattr(variable, "ppf") else variable.icdf
     if np.ndim(variable.support()[0]):
         return "scipy.custom()"
-    return spell("scipy.custom", deciles=quantile(np.arange(1, 10) / 10))
+    return Prior.format("scipy.custom", deciles=quantile(np.arange(1, 10) / 10))
 
 
-def from_name(name: str, arguments: Sequence[Any], named: Mapping[str, Any]) -> Prior:
+def _from_name(name: str, arguments: Sequence[Any], named: dict[str, Any]) -> Prior:
     """A prior from the name of a distribution in scipy.stats. Nothing else there can be called."""
     if name == "custom":
         raise InputError(
@@ -155,7 +162,7 @@ def from_name(name: str, arguments: Sequence[Any], named: Mapping[str, Any]) -> 
             f'scipy.stats has no distribution "{name}". {did_you_mean(name, families)}'
         )
     try:
-        return from_object(families[found](*arguments, **named))
+        return _from_object(families[found](*arguments, **named))
     except InputError:
         raise
     except (TypeError, ValueError, ArithmeticError) as error:
@@ -163,7 +170,7 @@ def from_name(name: str, arguments: Sequence[Any], named: Mapping[str, Any]) -> 
 
 
 def _is_family(thing: object) -> bool:
-    return is_scipy_distribution(thing) and thing not in (
+    return _is_distribution(thing) and thing not in (
         scipy.stats.rv_continuous,
         scipy.stats.rv_discrete,
         scipy.stats.rv_histogram,
