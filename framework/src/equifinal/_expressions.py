@@ -2,13 +2,13 @@
 
 import ast
 import math
-import operator
 import re
 import unicodedata
 import warnings
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial, reduce
 from itertools import pairwise
+from operator import eq, ge, gt, le, lt, ne
 from typing import Any, NoReturn
 
 import numpy as np
@@ -16,8 +16,7 @@ import numpy as np
 from ._errors import InputError, did_you_mean
 from ._option_types import shown
 
-MAX_CHARACTERS = 200_000
-MAX_NESTING = 200
+MAX_CHARACTERS, MAX_NESTING = 200_000, 200
 
 
 def _where(condition: Any, chosen: Any, otherwise: Any) -> Any:
@@ -34,18 +33,12 @@ def _special(name: str, x: Any) -> Any:
     return getattr(scipy.special, name)(x)
 
 
-_AS_IN_NUMPY = "abs sign floor ceil sqrt cbrt square pow exp expm1 log log1p log2 log10"
-_ANGLES = "sin cos tan asin acos atan atan2 sinh cosh tanh"
-FUNCTIONS: dict[str, Callable[..., Any]] = {
-    **{name: getattr(np, name) for name in f"{_AS_IN_NUMPY} {_ANGLES}".split()},
-    "min": np.minimum,
-    "max": np.maximum,
-    "clip": np.clip,
-    "round": np.rint,
-    "where": _where,
-    **{name: partial(_special, name) for name in ("erf", "erfc", "gamma")},
-    "lgamma": partial(_special, "gammaln"),
-}
+_AS_IN_NUMPY = "abs sign clip floor ceil sqrt cbrt square pow exp expm1 log log1p log2 log10"
+_AS_IN_NUMPY += " sin cos tan asin acos atan atan2 sinh cosh tanh"
+FUNCTIONS: dict[str, Callable[..., Any]] = {x: getattr(np, x) for x in _AS_IN_NUMPY.split()}
+FUNCTIONS |= {"min": np.minimum, "max": np.maximum, "round": np.rint, "where": _where}
+FUNCTIONS |= {name: partial(_special, name) for name in ("erf", "erfc", "gamma")}
+FUNCTIONS |= {"lgamma": partial(_special, "gammaln")}
 _ALIASES = {"ln": "log", "power": "pow", "minimum": "min", "maximum": "max"}
 _ALIASES |= {f"arc{name}": f"a{name}" for name in ("sin", "cos", "tan", "tan2")}
 _ARGUMENTS = {"pow": 2, "atan2": 2, "min": 2, "max": 2, "clip": 3, "where": 3}
@@ -63,8 +56,7 @@ ARITHMETIC: dict[type, np.ufunc] = {
     ast.UAdd: np.positive,
     ast.USub: np.negative,
 }
-_RELATIONS = {ast.Lt: operator.lt, ast.LtE: operator.le, ast.Eq: operator.eq}
-_RELATIONS |= {ast.Gt: operator.gt, ast.GtE: operator.ge, ast.NotEq: operator.ne}
+_RELATIONS = {ast.Lt: lt, ast.LtE: le, ast.Gt: gt, ast.GtE: ge, ast.Eq: eq, ast.NotEq: ne}
 _ON_ARRAYS: dict[Any, Callable[..., Any]] = {
     **FUNCTIONS,
     **ARITHMETIC,
@@ -117,19 +109,17 @@ def _to_python(names: dict[str, str], token: re.Match[str]) -> str:
 
 class Expression:
     """A parsed expression. Its `tree` is of Python's `ast` nodes, and `names` are those it reads.
-
-    Given `parameters`, each name must be one of them or a constant; `names` omits constants.
-    """
+    Given `parameters`, each name must be one of them or a constant, and `names` omits constants."""
 
     def __init__(self, text: str | ast.expr, parameters: Iterable[str] | None = None) -> None:
         try:
             self.tree: ast.expr = self.parse(text).body if isinstance(text, str) else text
         except SyntaxError as error:
-            raise InputError(f"cannot read {shown(text)}: {error.msg.rstrip('.')}.") from None
+            reason = re.sub("invalid syntax.*", "look for a missing operator or value", error.msg)
+            raise InputError(f"cannot read {shown(text)}: {reason.rstrip('.')}.") from None
         self.text = text if isinstance(text, str) else ast.unparse(text)
-        nodes = list(ast.walk(self.tree))
-        called = {node.func for node in nodes if isinstance(node, ast.Call)}
-        read = [node for node in nodes if isinstance(node, ast.Name) and node not in called]
+        called = {node.func for node in ast.walk(self.tree) if isinstance(node, ast.Call)}
+        read = [x for x in ast.walk(self.tree) if isinstance(x, ast.Name) and x not in called]
         self.names = tuple(dict.fromkeys(x.id for x in sorted(read, key=lambda x: x.col_offset)))
         if parameters is not None:
             known = {unicodedata.normalize("NFKC", name): name for name in parameters}
@@ -185,9 +175,6 @@ class Expression:
 class Interpreter:
     """Computes the value of a tree with NumPy. Override `apply` to compile or rewrite it."""
 
-    functions: Iterable[str] = FUNCTIONS
-    """Those to offer for a misspelt name."""
-
     def __init__(self, values: Mapping[str, Any]) -> None:
         self.values = values
 
@@ -227,12 +214,12 @@ class Interpreter:
         advice = "Use numbers, + - * / ** and functions like log."
         raise InputError(f"{shown(ast.unparse(node))} is not allowed here. {advice}")
 
-    @classmethod
-    def checked_function(cls, name: str, call: ast.Call) -> str:
-        """The main name of the function, if the call suits it."""
+    @staticmethod
+    def checked_function(name: str, call: ast.Call, also: Iterable[str] = ()) -> str:
+        """The function's main name, if the call suits it. The caller has `also` some of its own."""
         if (function := Expression.function(name)) is None:
-            advice = f'{did_you_mean(name, cls.functions)} For a product, write "{name} * (...)".'
-            raise InputError(f'there is no function "{name}". {advice}')
+            hint = f'{did_you_mean(name, [*also, *FUNCTIONS])} To multiply, write "{name} * (...)".'
+            raise InputError(f'there is no function "{name}". {hint}')
         if call.keywords:
             raise InputError(f'"{name}" takes no named arguments.')
         given, least, more = len(call.args), _ARGUMENTS.get(function, 1), function in ("min", "max")

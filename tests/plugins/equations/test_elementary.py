@@ -5,8 +5,7 @@ import pytest
 from scipy import special
 
 from equifinal_equations import machine
-from equifinal_equations.functions import FUNCTIONS
-from equifinal_equations.kernel_cache import load_kernel
+from equifinal_equations.machine import load_kernel
 
 LIMITS = np.finfo(float)
 MAGNITUDES = [0, 5e-324, 1e-310, LIMITS.tiny, 1e-200, 1e-17, 1e-8, 0.25, 0.5, 1 - 2**-53, 1]
@@ -16,7 +15,8 @@ SPECIAL = np.array([*MAGNITUDES, *np.negative(MAGNITUDES, dtype=float), np.nan])
 PAIRS = np.array(list(itertools.product(SPECIAL, repeat=2))).T
 
 OTHER_NAMES = {"ln": np.log, "round": np.rint, "erf": special.erf, "erfc": special.erfc}
-OF_ONE = [n for n, f in FUNCTIONS.items() if f.arguments == 1 and n not in ("gamma", "lgamma")]
+OF_ONE = "abs sign floor ceil round sqrt cbrt square exp expm1 log ln log1p log2 log10"
+OF_ONE += " sin cos tan asin acos atan sinh cosh tanh erf erfc"
 
 
 def ordinary():
@@ -39,16 +39,16 @@ def _silent_numpy():
         yield
 
 
-@pytest.mark.parametrize("name", OF_ONE)
+@pytest.mark.parametrize("name", OF_ONE.split())
 def test_a_function_agrees_with_numpy_for_parameters_and_for_inputs(simulate, name):
     x = np.concatenate([SPECIAL, ordinary()])
     expected = (OTHER_NAMES.get(name) or getattr(np, name))(x)
     if name == "erfc":  # SciPy gives up on subnormal results, and is less exact near them.
         x, expected = x[~(x > 5)], expected[~(x > 5)]
     tolerance = 1e-14 if name.startswith("erf") else 7e-16
-    abreast = simulate(f"y = {name}(one * x)", {"one": 1}, {"x": x})[0]
-    assert_same(abreast, expected, tolerance)
-    np.testing.assert_array_equal(simulate(f"y = {name}(x)", {}, {"x": x})[0], abreast)
+    vectorised = simulate(f"y = {name}(one * x)", {"one": 1}, {"x": x})[0]
+    assert_same(vectorised, expected, tolerance)
+    np.testing.assert_array_equal(simulate(f"y = {name}(x)", {}, {"x": x})[0], vectorised)
 
 
 def test_the_gamma_functions_agree_with_scipy(simulate):

@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from equifinal_equations import cache_folder, machine
-from equifinal_equations.kernel_cache import load_kernel
+from equifinal_equations.machine import load_kernel
 from equifinal_kernels import cache
 
 SCRIPT = """

@@ -31,6 +31,7 @@ NAN = np.nan
         ("\ufeffy\xa0= 2 \xd7 a \u2212 (a \u2265 3)", 5),
         ("y = round(cos(pi) * a)", -3),
         ("pi = a\ny = pi", 3),
+        ("`depth # (m)` = a\ny = `depth # (m)` + log(e)", 4),
     ],
 )
 def test_statements_mean_what_they_say(simulate, text, expected):
@@ -73,6 +74,7 @@ def test_nan_gets_through_conditions_but_not_from_a_branch_not_taken(
 WORDS = {"if", "elif", "else", "and", "or", "not", "True", "False"}
 NAMES = [*sorted(set(keyword.kwlist) - WORDS), "gamma", "exp", "beta", "E", "S", "I", "n1", "age"]
 NAMES += ["dt", "length", "__import__", "λ", "S₁", "降水", "वर्षा", "ฝน", "pi"]
+NAMES += ["e", "inf", "effect[0]", "soil.depth"]
 
 
 def test_any_name_can_be_a_parameter_a_state_or_an_input(simulate):
@@ -93,12 +95,14 @@ def test_names_that_look_alike_are_one_name(bind):
     [
         ("import os", 'no "import"'),
         ("for i in range(3): y = 1", 'no "for"'),
-        ("y = open('file')", "the sign ' has no meaning"),
+        ("y = open('file')", 'no function "open"'),
         ("y = eval(a)", 'no function "eval"'),
-        ("y = np.exp(a)", "cannot hold a point"),
-        ("y = a.real", "cannot hold a point"),
-        ("y = a[0]", r"the sign \["),
-        ("y = a & 1", "the sign &"),
+        ("y = os.getpid()", 'no function "os.getpid"'),
+        ("y = a.real", '"a.real" is not a parameter'),
+        ("y = (a).real", "not part of the language"),
+        ("y = 'a'", "not part of the language"),
+        ("y = a[0]", r'"a\[0\]" is not a parameter'),
+        ("y = a @ 1", "'@'.* has no meaning"),
         ("y = a << 1", "not part of the language"),
         ("y = (z := 1)", "not part of the language"),
         ("y = ...", "not part of the language"),
@@ -137,14 +141,14 @@ def test_what_is_not_in_the_language_is_refused_with_its_line(simulate, line, me
     ("text", "message"),
     [
         ("# nothing", "nothing to compute"),
-        ("y = 1\n" * 20_000, "limit is 100,000"),
+        ("y = 1\n" * 40_000, "limit of 200,000"),
         ("y = " + "(" * 300 + "1" + ")" * 300, "nested"),
         ("y = " + "-" * 50_000 + "1", "nested"),
         ("y = 1" + "+1" * 40_000, "nested"),
         ("y = 1" + "**1" * 30_000, "nested"),
         ("y = 1" + "+1" * 250, "nested"),
         ("if a: y = 1\n" + "elif a: y = 1\n" * 5_000, "nested"),
-        ("y = " + "9" * 5_000, "digits"),
+        ("y = " + "9" * 5_000, "too large"),
         ("y = t\n" + "y = y ** a\n" * 9_000, "limit is 20,000"),
     ],
     ids=range(10),

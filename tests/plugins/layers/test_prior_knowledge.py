@@ -30,6 +30,13 @@ def test_a_given_form_may_have_several_factors_without_its_input(grid, form, par
     assert {name: str(part) for name, part in layer.parameters.items()} == parameters
 
 
+@pytest.mark.parametrize("form", ["a * max(t, 2)", "a * abs(t - 2)"])
+def test_a_given_form_may_have_a_kink_at_a_level(grid, form):
+    X = grid(t=LEVELS, z=LEVELS)
+    y = X.z * (np.maximum(X.t, 2) if "max" in form else abs(X.t - 2))
+    np.testing.assert_allclose(LayeredRegressor(forms={"t": form}).fit(X, y).predict(X), y, atol=1e-9)
+
+
 def test_a_given_form_is_kept_though_another_fits_better(grid):
     X = grid(t=LEVELS, z=LEVELS)
     model = LayeredRegressor(forms={"t": "a + b*x"}, max_evaluations=40_000).fit(X, X.z * X.t**2)
@@ -86,16 +93,18 @@ def test_only_the_given_operators_and_sizes_are_used(grid):
     [
         ({"forms": {"tt": "a*x"}}, 'no input is named "tt". Did you mean "t"'),
         ({"forms": {"t": "a*z*t"}}, '"z" is another input'),
-        ({"forms": {"t": "a*ex(t)"}}, "may use exp, log, sin, cos, tanh"),
+        ({"forms": {"t": "a*ex(t)"}}, 'Did you mean "exp"'),
+        ({"forms": {"t": "a*floor(t)"}}, 'cannot fit "floor". A form may use exp, log, sin'),
+        ({"forms": {"t": "a if t > 2 else b"}}, "cannot fit a condition"),
         ({"forms": "a*exp(-b*t)"}, """--forms '{"t"="a"""),
         ({"forms": {"t": "+".join(f"a{k}*t^{k}" for k in range(10))}}, "only 9 levels"),
-        ({"forms": {"t": "a*(t"}}, "is no formula"),
-        ({"forms": {"t": "a t"}}, "is no formula"),
+        ({"forms": {"t": "a*(t"}}, "never closed"),
+        ({"forms": {"t": "a t"}}, "missing operator"),
         ({"forms": {"t": "a + b"}}, "does not use its input"),
         ({"forms": {"t": "2*t"}}, "1 to 12 parameters"),
         ({"forms": {"t": "a*t/0"}}, "no finite value"),
-        ({"forms": {"t": "a*t.real"}}, 'cannot hold "."'),
-        ({"forms": {"t": "print('a')"}}, "cannot hold"),
+        ({"forms": {"t": "a*(t).real"}}, "not allowed"),
+        ({"forms": {"t": "print('a')"}}, 'no function "print"'),
         ({"forms": {"t": "a*t+" * 100}}, "at most 300 characters"),
         ({"forms": {"t": "tan(" * 50 + "a*t" + ")" * 50}}, "over 500 nodes"),
         ({"forms": {"t": "a*log(t - 2)"}}, "could not be fitted"),

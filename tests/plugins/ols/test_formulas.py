@@ -61,6 +61,30 @@ def test_a_column_named_1_is_not_lost_in_the_intercept(formula):
         OLSRegressor(formula=formula).fit(table)
 
 
+def test_terms_keep_their_usual_names_and_a_caret_is_a_power():
+    formula = "y ~ I(a**2) + I((a+b)^2) + C((a>2)&(b>0)) + {a*b}"
+    learner = OLSRegressor(formula=formula).fit(TABLE)
+    names = ["I(a ** 2)", "I((a+b)^2)", "C((a > 2) & (b > 0))[T.True]", "a * b"]
+    assert list(learner.term_names_) == names
+    expected = smf.ols(formula.replace("^", "**").replace("{a*b}", "a:b"), TABLE).fit()
+    np.testing.assert_allclose(learner.predict(TABLE), expected.fittedvalues)
+
+
+def test_each_quoted_column_has_its_own_centre():
+    table = TABLE.rename(columns={"a": "a 1", "b": "b 1"})
+    learner = OLSRegressor(formula="y ~ center(`a 1`) + center(`b 1`)").fit(table)
+    assert learner.intercept_ == pytest.approx(TABLE.y.mean())
+
+
+def test_a_centre_that_version_1_saved_under_a_numbered_name_is_used(tmp_path):
+    table, path = TABLE.rename(columns={"a": "a 1"}), tmp_path / "line.json"
+    learner = OLSRegressor(formula="y ~ center(`a 1`)").fit(table)
+    learner.save(path)
+    assert '"center(a 1)"' in path.read_text()
+    path.write_text(path.read_text().replace('"center(a 1)"', '"center(_quoted_0_)"'))
+    np.testing.assert_allclose(OLSRegressor.load(path).predict(table[:3]), learner.predict(table)[:3])
+
+
 def test_only_the_columns_that_are_used_matter():
     learner = OLSRegressor(formula="y ~ poly(a, 2)").fit(TABLE.assign(b=np.nan))
     assert learner.n_dropped_ == 0
@@ -93,7 +117,6 @@ def test_a_formula_runs_no_code(template, call, tmp_path, monkeypatch):
         ("y ~ log(sight)", 'Did you mean "site"'),
         ("y ~ lg(a)", 'Did you mean "log"'),
         ("y ~ a + a**2", r"write I\(a\*\*2\)"),
-        ("y ~ I(a^2)", r"with \*\*"),
         ("y ~ log(b)", "undefined where b = -"),
         ("log(b) ~ a", "undefined where the target is -"),
         ("y ~ log(site)", "needs numbers"),

@@ -34,20 +34,20 @@ class Convolution:
         return apply("convolve", self.inflow, detail=self.position, varies=Varies.RUN | Varies.ROW)
 
     @property
-    def spoilt(self) -> Value:
+    def nan_flag(self) -> Value:
         """A hidden state: 0, and NaN once any inflow has not been finite.
 
         Without it, how long a NaN lingered would depend on the longest shape among the runs.
         """
-        return variable("spoilt", self.position)
+        return variable("nan_flag", self.position)
 
     @property
-    def next_spoilt(self) -> Value:
-        return self.spoilt + (self.inflow - self.inflow)
+    def next_nan_flag(self) -> Value:
+        return self.nan_flag + (self.inflow - self.inflow)
 
     @property
     def outflow(self) -> Value:
-        return self.released + self.next_spoilt
+        return self.released + self.next_nan_flag
 
     @property
     def weight(self) -> Value:

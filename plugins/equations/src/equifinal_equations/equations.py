@@ -17,11 +17,9 @@ from equifinal import (
     option,
 )
 
-from .names import choose_outputs, free_names, resolve_names
-from .spelling import normal_form
+from .names import choose_outputs, free_parameters, resolve_names
 from .step_model import StepModel
-from .syntax import parse
-from .tracing import CONSTANTS
+from .syntax import normal_form, parse
 
 
 @attrs.frozen
@@ -58,9 +56,7 @@ class Equations(Model):
 
     @property
     def parameters(self) -> tuple[Parameter, ...]:
-        """Outside a study there are no columns, so every free name is a parameter."""
-        free = free_names(parse(self.equations), self.states)
-        return tuple(Parameter(name) for name in free if name not in CONSTANTS)
+        return free_parameters(parse(self.equations), self.states)
 
     @property
     def timing(self) -> Literal["steps", "any"]:

@@ -1,59 +1,85 @@
-"""The functions that equations may call."""
+"""The operators and functions of the expression language, on graphs of `Value`s."""
 
+import ast
+import operator
 from collections.abc import Callable
-from functools import partial, reduce
+from functools import partial
+from math import nan
+from typing import Any
 
 import attrs
 
 from . import elementary
-from .graph import Value
+from .graph import Operand, Value, as_value, either_nan, equal, where
 
 
-@attrs.frozen
-class Function:
-    compute: Callable[..., Value]
-    arguments: int = 1
-    or_more: bool = False
+@attrs.frozen(eq=False)
+class Condition:
+    """Two masks: where it `holds`, and where that is `unknown` because it rests on NaN."""
+
+    holds: Value
+    unknown: Value
+
+    def choose(self, chosen: Operand, otherwise: Operand) -> Value:
+        return where(self.unknown, nan, where(self.holds, chosen, otherwise))
+
+    def __invert__(self) -> "Condition":
+        return Condition(~self.holds, self.unknown)
+
+    def __and__(self, other: "Condition") -> "Condition":
+        # The right side counts only where it is reached, as in `x > 0 and log(x) < 1`.
+        return Condition(self.holds & other.holds, self.unknown | (self.holds & other.unknown))
+
+    def __or__(self, other: "Condition") -> "Condition":
+        return Condition(self.holds | other.holds, self.unknown | (~self.holds & other.unknown))
 
 
-def _of_many(of_two: Callable[[Value, Value], Value]) -> Function:
-    return Function(lambda *values: reduce(of_two, values), 2, or_more=True)
+def as_condition(x: Condition | Value | float) -> Condition:
+    return x if isinstance(x, Condition) else Condition(~equal(x, 0), either_nan(x, x))
 
 
-def _from_library(name: str, arguments: int = 1) -> Function:
-    return Function(partial(elementary.library, name), arguments)
+def as_number(x: Condition | Value | float) -> Value:
+    return x.choose(1, 0) if isinstance(x, Condition) else as_value(x)
 
 
-FUNCTIONS = {
-    "abs": Function(abs),
-    "min": _of_many(elementary.minimum),
-    "max": _of_many(elementary.maximum),
-    "clip": Function(elementary.clip, 3),
-    "sign": Function(elementary.sign),
-    "floor": Function(elementary.floor),
-    "ceil": Function(elementary.ceil),
-    "round": Function(elementary.rint),
-    "sqrt": Function(elementary.sqrt),
-    "pow": Function(elementary.power, 2),
-    "exp": Function(elementary.exp),
-    "expm1": Function(elementary.expm1),
-    "log": Function(elementary.log),
-    "ln": Function(elementary.log),
-    "log1p": Function(elementary.log1p),
-    "log2": Function(elementary.log2),
-    "log10": _from_library("log10"),
-    "sin": Function(elementary.sin),
-    "cos": Function(elementary.cos),
-    "tan": _from_library("tan"),
-    "asin": _from_library("asin"),
-    "acos": _from_library("acos"),
-    "atan": _from_library("atan"),
-    "atan2": _from_library("atan2", 2),
-    "sinh": _from_library("sinh"),
-    "cosh": _from_library("cosh"),
-    "tanh": Function(elementary.tanh),
-    "erf": _from_library("erf"),
-    "erfc": _from_library("erfc"),
-    "gamma": _from_library("tgamma"),
-    "lgamma": _from_library("lgamma"),
+def _compare(relation: Callable[[Value, Value], Value], left: Value, right: Value) -> Condition:
+    return Condition(relation(left, right), either_nan(left, right))
+
+
+LOGIC: dict[type, Callable[..., Condition]] = {
+    ast.And: operator.and_,
+    ast.Or: operator.or_,
+    ast.Not: operator.invert,
+    ast.Invert: operator.invert,
+}
+OPERATORS: dict[type, Callable[..., Any]] = {
+    ast.Add: operator.add,
+    ast.Sub: operator.sub,
+    ast.Mult: operator.mul,
+    ast.Div: operator.truediv,
+    ast.USub: operator.neg,
+    ast.UAdd: as_value,
+    ast.Lt: partial(_compare, operator.lt),
+    ast.LtE: partial(_compare, operator.le),
+    ast.Gt: partial(_compare, operator.gt),
+    ast.GtE: partial(_compare, operator.ge),
+    ast.Eq: partial(_compare, equal),
+    ast.NotEq: partial(_compare, lambda left, right: ~equal(left, right)),
+}
+AS_FUNCTIONS = {ast.Pow: "pow", ast.FloorDiv: "//", ast.Mod: "%"}
+"""The operators that, like functions, expand into many operations."""
+
+_VECTORISED = "clip sign floor ceil sqrt exp expm1 log log1p log2 sin cos tanh"
+_IN_C_LIBRARY = "cbrt log10 tan asin acos atan atan2 sinh cosh erf erfc lgamma"
+FUNCTIONS: dict[str, Callable[..., Value]] = {
+    **{name: getattr(elementary, name) for name in _VECTORISED.split()},
+    **{name: partial(elementary.library, name) for name in _IN_C_LIBRARY.split()},
+    "gamma": partial(elementary.library, "tgamma"),
+    "abs": abs,
+    "min": elementary.minimum,
+    "max": elementary.maximum,
+    "round": elementary.rint,
+    "pow": elementary.power,
+    "//": elementary.floor_divide,
+    "%": elementary.remainder,
 }

@@ -12,6 +12,8 @@ import llvmlite.binding as llvm
 import numpy as np
 
 from equifinal import Floats
+from equifinal_kernels import cache_folder as cache_folder
+from equifinal_kernels import read_cached, write_cached
 
 _CACHE_LINE = 64
 _THIS_FILE = Path(__file__).read_text("utf-8")  # It holds the compiler's settings.
@@ -85,3 +87,12 @@ class MachineCode:
         function = signature(self._engine.get_function_address(name))
         function.code = self
         return function
+
+
+@functools.lru_cache(maxsize=64)
+def load_kernel(source: str) -> MachineCode:
+    """The machine code of LLVM `source`, which is compiled only if no process has done so yet."""
+    key = f"{fingerprint()}\n{source}"
+    if (compiled := read_cached(key)) is None:
+        write_cached(key, compiled := compile_object(source))
+    return MachineCode(compiled)

@@ -6,31 +6,28 @@ from collections.abc import Mapping, Sequence
 import attrs
 import numpy as np
 
-from equifinal import Floats, InputError, ModelData, StudyNames, did_you_mean
+from equifinal import Expression, Floats, InputError, ModelData, Parameter, StudyNames, did_you_mean
 
-from .errors import fault
-from .spelling import normal_form
-from .states import initial_programs
-from .syntax import Program
-from .tracing import CONSTANTS
+from .states import States, initial_programs
+from .syntax import Program, fault, normal_form
 
 TIME = "t"
 
 # `e^x` must not read a column "E" of evaporation.
-_EXACT_ONLY = {"e", *CONSTANTS}
+_EXACT_ONLY = {"e", "pi", "π"}
 _CALLED_T = re.compile(r"t\s*($|[(\[])")
 
 
 @attrs.frozen
 class FreeNames:
-    """The names that a study supplies, as it spells them, in the order of their first use."""
+    """The names that a study supplies, as it writes them, in the order of their first use."""
 
     parameters: tuple[str, ...]
     inputs: tuple[str, ...]
 
 
-def free_names(
-    program: Program, states: Mapping[str, float | str], expressions: Sequence[Program] = ()
+def _free_names(
+    program: Program, states: States, expressions: Sequence[Program] = ()
 ) -> dict[str, str]:
     """The names that are read and never assigned, each with the place of its first use."""
     own = {TIME, *program.assigned, *map(normal_form, states)}
@@ -42,9 +39,17 @@ def free_names(
     return places
 
 
+def free_parameters(
+    program: Program, states: States, expressions: Sequence[Program] = ()
+) -> tuple[Parameter, ...]:
+    """Outside a study there are no columns, so every free name but a constant is a parameter."""
+    names = _free_names(program, states, expressions)
+    return tuple(Parameter(name) for name in names if Expression.constant(name) is None)
+
+
 def resolve_names(
     program: Program,
-    states: Mapping[str, float | str],
+    states: States,
     names: StudyNames,
     expressions: Sequence[Program] = (),
 ) -> FreeNames:
@@ -55,16 +60,16 @@ def resolve_names(
     parameters = {normal_form(name): name for name in names.parameters}
     columns = {normal_form(name): name for name in names.columns}
     _check_own_names(program, states, parameters)
-    found, inputs = [], {}
-    for name, place in free_names(program, states, expressions).items():
+    known, found, inputs = [*parameters, *program.assigned, *columns], [], {}
+    for name, place in _free_names(program, states, expressions).items():
         if name in parameters and name in columns:
             raise fault(f'"{name}" is both a parameter and a column. Rename one.', place)
         if name in parameters:
             found.append(parameters[name])
         elif name in columns or (name not in _EXACT_ONLY and names.has_column(name)):
             inputs[columns.get(name, name)] = place
-        elif name not in CONSTANTS:
-            raise fault(_unknown(name, [*parameters, *program.assigned, *columns]), place)
+        elif Expression.constant(name, known if name == "e" else ()) is None:
+            raise fault(_unknown(name, known), place)
     _check_letter_case(inputs, names)
     if TIME in program.read and TIME in columns and not _CALLED_T.match(names.time or TIME):
         inputs[TIME] = ""  # It may be a temperature; `check_time_input` looks at its values.
@@ -110,9 +115,7 @@ def choose_outputs(
     return (*exact, *loose)
 
 
-def _check_own_names(
-    program: Program, states: Mapping[str, float | str], parameters: Mapping[str, str]
-) -> None:
+def _check_own_names(program: Program, states: States, parameters: Mapping[str, str]) -> None:
     stores = {normal_form(name) for name in states}
     if TIME in parameters and TIME in program.read:
         raise InputError(f'"{TIME}" is the time of the row. Give the parameter another name.')
@@ -130,7 +133,7 @@ def _check_own_names(
     varying = {TIME, *stores, *program.assigned}
     for start in initial_programs(states).values():
         for name in start.read:
-            if name in varying or not (name in parameters or name in CONSTANTS):
+            if name in varying or (name not in parameters and Expression.constant(name) is None):
                 problem = f'only parameters can stand here, and "{name}" is not one.'
                 raise fault(f"{problem} {did_you_mean(name, parameters)}", start.title)
 
@@ -143,7 +146,7 @@ def _check_letter_case(inputs: Mapping[str, str], names: StudyNames) -> None:
         if twins and name not in names.columns and (twins != [TIME] or TIME in names.columns):
             raise fault(
                 f'"{name}" is not a parameter, and differs from "{twins[0]}" only in letter case. '
-                "Give it a prior under [parameters], or spell it as its column is spelled.",
+                "Give it a prior under [parameters], or write it as its column is written.",
                 place,
             )
 

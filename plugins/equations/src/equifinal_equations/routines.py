@@ -19,7 +19,6 @@ from . import machine
 from .assembly import Assembly, module_source
 from .emission import Emitter, Registers, Width
 from .graph import Operand, Value, Varies, all_substituted, as_value, in_order, variable, where
-from .kernel_cache import load_kernel
 
 Index: TypeAlias = int | str
 """A whole number that all runs share: a constant, or the register that holds it."""
@@ -139,7 +138,9 @@ class Routine:
             *[ctypes.c_int64] * len(self._counts),
             *[ctypes.c_void_p] * len(self._pointers),
         )
-        function = load_kernel(module_source(self._functions)).function("routine", signature)
+        function = machine.load_kernel(module_source(self._functions)).function(
+            "routine", signature
+        )
         return CompiledRoutine(function, (self._slots, self.width.runs))
 
     def _load(self, array: "Array", indices: Sequence[Index]) -> Value:

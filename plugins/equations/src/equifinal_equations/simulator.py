@@ -11,7 +11,6 @@ from .assembly import module_source
 from .convolution import AGE_OF_INFLOW, LONGEST_CONVOLUTION
 from .emission import Width
 from .graph import in_order
-from .kernel_cache import load_kernel
 from .step_kernel import SIGNATURE, Step, write_kernel
 
 _COMFORTABLE_INSTRUCTIONS = 3_000
@@ -63,7 +62,7 @@ class _Kernels:
 
     def __init__(self, steps: dict[str, Step], width: Width) -> None:
         source = module_source(write_kernel(name, step, width) for name, step in steps.items())
-        code = load_kernel(source)
+        code = machine.load_kernel(source)
         self.functions = {name: code.function(name, SIGNATURE) for name in steps}
         self.outputs = {name: len(step.outputs) for name, step in steps.items()}
 

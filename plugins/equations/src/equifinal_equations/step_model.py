@@ -7,13 +7,12 @@ import attrs
 
 from equifinal import ModelData, Parameter, ScalableModel
 
-from .errors import fault
 from .graph import Varies, constant, variable, variables
 from .names import TIME, series_for
 from .simulator import StepSimulator
 from .states import initial_values
 from .step_kernel import State, Step
-from .syntax import parse
+from .syntax import fault, parse
 from .tracing import trace
 
 
@@ -63,7 +62,7 @@ class StepModel(ScalableModel):
         traced = trace(program, parameters | columns | stores)
         states = {stores[name]: State(initial[name], traced[name]) for name in stores}
         states |= {
-            each.spoilt: State(constant(0), each.next_spoilt) for each in traced.convolutions
+            each.nan_flag: State(constant(0), each.next_nan_flag) for each in traced.convolutions
         }
         return Step(
             tuple(parameters.values()),

@@ -3,19 +3,12 @@
 import ast
 import functools
 import re
-import sys
+import unicodedata
 from collections.abc import Iterator, Mapping
 
 import attrs
 
-from equifinal import did_you_mean
-
-from .errors import fault
-from .functions import FUNCTIONS
-from .spelling import respell
-
-MOST_CHARACTERS = 100_000
-DEEPEST_NESTING = 200
+from equifinal import ARITHMETIC, Expression, InputError, Interpreter
 
 CONVOLVE = "convolve"
 AGE = "age"
@@ -23,21 +16,37 @@ RESULT = "result of the expression"
 SHAPES = ("weights", "cumulative")
 
 _ALLOWED = (
-    *(ast.Assign, ast.AugAssign, ast.If, ast.Name, ast.Constant, ast.Call, ast.keyword),
-    *(ast.BinOp, ast.UnaryOp, ast.BoolOp, ast.Compare, ast.IfExp, ast.Load, ast.Store),
-    *(ast.Add, ast.Sub, ast.Mult, ast.Div, ast.FloorDiv, ast.Mod, ast.Pow, ast.UAdd, ast.USub),
-    *(ast.Not, ast.And, ast.Or, ast.Lt, ast.LtE, ast.Gt, ast.GtE, ast.Eq, ast.NotEq),
+    *(ast.Assign, ast.AugAssign, ast.If, ast.Name, ast.keyword, ast.expr_context, *ARITHMETIC),
+    *(
+        ast.BinOp,
+        ast.UnaryOp,
+        ast.unaryop,
+        ast.BoolOp,
+        ast.boolop,
+        ast.Compare,
+        ast.cmpop,
+        ast.IfExp,
+    ),
 )
 _ADVICE = {
     ast.Expr: 'this value is given no name. Write "name = value".',
+    ast.Call: 'an operator is missing before "(". Write a product with "*".',
     ast.Tuple: "a comma only separates a function's arguments. Write decimals with a point, "
     "and assign one name at a time.",
-    ast.Attribute: 'a name cannot hold a point. Write functions bare, as in "exp(x)".',
 }
-_TOO_DEEP = (
-    f"this is nested more than {DEEPEST_NESTING} deep, counting each operator of a chain. "
-    "Give some of its parts names of their own."
-)
+_LOOP_OR_DEFINITION = re.compile(r"\s*(for|while|def|import|from|return|class) +(?!if\b)\w")
+_DERIVATIVE = re.compile(r"(?<![^;:\s\ufeff])(d[^\s/;:=`]+) */ *dt(?= *[-+]?=(?!=))")
+_FIRST_INDENT = re.compile(r"^[^\S\n]*(?=[^\s#])", re.MULTILINE)
+
+
+def fault(problem: str, place: str) -> InputError:
+    """An error at a `place` within the model. The host adds the study file and its section."""
+    return InputError(f"{place}: {problem}")
+
+
+def normal_form(name: str) -> str:
+    """One form for names that look alike, such as the micro sign and the Greek mu."""
+    return unicodedata.normalize("NFKC", name)
 
 
 @attrs.frozen(eq=False)
@@ -47,12 +56,12 @@ class Program:
     statements: tuple[ast.stmt, ...]
     lines: tuple[str, ...]
     title: str
-    lone: bool = False
+    single: bool = False
     """Whether it is a single expression, which assigns `RESULT`."""
 
-    def place(self, line: int) -> str:
+    def place(self, line: int | None) -> str:
         """Where a line stands, for an error."""
-        if self.lone:
+        if self.single or not line or line > len(self.lines):
             return self.title
         text = " ".join(self.lines[line - 1].partition("#")[0].split())
         text = "".join(filter(str.isprintable, text[:60])) + "..." * (len(text) > 60)
@@ -82,38 +91,34 @@ class Program:
         return lines
 
 
-def parse(text: str, title: str = "equations") -> Program:
-    """Check `text` against the language. `title` names it in errors."""
-    return _parse(text, title, lone=False)
-
-
-def parse_expression(text: str, title: str) -> Program:
-    """The same for a single expression, as a program that assigns it to `RESULT`."""
-    return _parse(text.strip(), title, lone=True)
-
-
 @functools.lru_cache(maxsize=256)
-def _parse(text: str, title: str, lone: bool) -> Program:
-    if len(text) > MOST_CHARACTERS:
-        size = f"{len(text):,} characters, and the limit is {MOST_CHARACTERS:,}"
-        raise fault(f"the text has {size}.", title)
-    program = Program((), tuple(re.split(r"\r\n?|\n", text)), title, lone)
-    source, names = respell(list(program.lines), program.place)
+def parse(text: str, title: str = "equations", single: bool = False) -> Program:
+    """Check `text` against the language. `title` names it in errors."""
+    program = Program(
+        (), tuple(line.rstrip() for line in re.split(r"\r\n?|\n", text)), title, single
+    )
+    for number, line in enumerate(program.lines, start=1):
+        if word := _LOOP_OR_DEFINITION.match(line):
+            problem = f'equations have no "{word[1]}": only assignments and "if".'
+            raise fault(problem, program.place(number))
+    margin = next(iter(_FIRST_INDENT.findall("\n".join(program.lines))), "")
+    code = "\n".join(_DERIVATIVE.sub(r"`\1/dt`", x.removeprefix(margin)) for x in program.lines)
     try:
-        statements = ast.parse(source).body
+        statements = Expression.parse(code, "exec").body
     except SyntaxError as error:
-        line = min(error.lineno or 1, len(program.lines))
-        raise fault(_reworded(error), program.place(line)) from None
-    except (RecursionError, MemoryError):
-        raise fault(_TOO_DEEP, title) from None
-    if lone:
+        raise fault(_reworded(error), program.place(error.lineno)) from None
+    if single:
         statements = [_as_assignment(statements, title)]
     if not statements:
         raise fault('there is nothing to compute. Write lines like "y = a * x".', title)
     for statement in statements:
-        _restore_names(statement, names)
-        _check(statement, program)
+        _check(statement, statement.lineno, program)
     return attrs.evolve(program, statements=tuple(statements))
+
+
+def parse_expression(text: str, title: str) -> Program:
+    """The same for a single expression, as a program that assigns it to `RESULT`."""
+    return parse(text.strip(), title, single=True)
 
 
 def _as_assignment(statements: list[ast.stmt], title: str) -> ast.stmt:
@@ -125,8 +130,6 @@ def _as_assignment(statements: list[ast.stmt], title: str) -> ast.stmt:
 
 
 def _reworded(error: SyntaxError) -> str:
-    if "too many" in error.msg:
-        return "this is nested too deeply. Give some of its parts names of their own."
     if "cannot assign" in error.msg or "illegal expression" in error.msg:
         return 'only a name can stand on the left of "=".'
     problem = error.msg.partition(" on line")[0].partition(";")[0].rstrip(".")
@@ -136,67 +139,39 @@ def _reworded(error: SyntaxError) -> str:
     return problem if problem.endswith("?") else f"{problem}."
 
 
-def _restore_names(statement: ast.stmt, names: dict[str, str]) -> None:
-    for node in ast.walk(statement):
-        if isinstance(node, ast.Name):
-            node.id = names.get(node.id, node.id)
-        elif isinstance(node, ast.keyword) and node.arg:
-            node.arg = names[node.arg]
+def _check(node: ast.AST, line: int, program: Program) -> None:
+    """Refuse what equations cannot hold, and put names in their normal form."""
+    line = getattr(node, "lineno", line)
+    try:
+        match node:
+            case ast.Name():
+                node.id = normal_form(node.id)
+            case ast.Call(ast.Name(name)) if name == CONVOLVE:
+                _check_convolve(node)
+            case ast.Call(ast.Name(name)):
+                Interpreter.checked_function(name, node, also=[CONVOLVE])
+            case ast.Constant(int() | float()):
+                pass
+            case _ if not isinstance(node, _ALLOWED):
+                raise InputError(_ADVICE.get(type(node), "this is not part of the language."))
+    except InputError as error:
+        raise fault(error.problem, program.place(line)) from None
+    for child in ast.iter_child_nodes(node):
+        _check(child, line, program)
 
 
-def _check(statement: ast.stmt, program: Program) -> None:
-    waiting: list[tuple[ast.AST, int, int]] = [(statement, statement.lineno, 0)]
-    while waiting:
-        node, line, depth = waiting.pop()
-        line = getattr(node, "lineno", line)
-        if problem := _TOO_DEEP if depth > DEEPEST_NESTING else _problem(node):
-            raise fault(problem, program.place(line))
-        children = list(ast.iter_child_nodes(node))
-        waiting.extend((child, line, depth + 1) for child in reversed(children))
-
-
-def _problem(node: ast.AST) -> str | None:
-    match node:
-        case ast.Constant(value=int() | float() as number):
-            return "this number is too large." if number > sys.float_info.max else None
-        case ast.Call(func=ast.Name(id=name)):
-            return _convolve_problem(node) if name == CONVOLVE else _call_problem(name, node)
-        case ast.Call(func=ast.Attribute()):
-            return _ADVICE[ast.Attribute]
-        case ast.Call():
-            return 'an operator is missing before "(". Write a product with "*".'
-    if isinstance(node, _ALLOWED) and not isinstance(node, ast.Constant):
-        return None
-    return _ADVICE.get(type(node), "this is not part of the language of equations.")
-
-
-def _call_problem(name: str, call: ast.Call) -> str | None:
-    if name not in FUNCTIONS:
-        advice = did_you_mean(name, [*FUNCTIONS, CONVOLVE])
-        return f'there is no function "{name}". {advice} For a product, write "{name} * (...)".'
-    function, given = FUNCTIONS[name], len(call.args)
-    if call.keywords:
-        return f'"{name}" takes no named arguments.'
-    if given < function.arguments or (given > function.arguments and not function.or_more):
-        wanted = f"{function.arguments}{' or more' * function.or_more}"
-        return f'"{name}" takes {wanted} argument{"s" * (wanted != "1")}, not {given}.'
-    return None
-
-
-def _convolve_problem(call: ast.Call) -> str | None:
+def _check_convolve(call: ast.Call) -> None:
     named = {keyword.arg: keyword.value for keyword in call.keywords}
-    switch = named.get("normalise", ast.Constant(False))
-    if (
+    if not (
         len(call.args) == 1
         and len(named) == len(call.keywords)
         and any(named.keys() - {"normalise"} == {"length", shape} for shape in SHAPES)
-        and isinstance(switch, ast.Constant)
+        and isinstance(named.get("normalise", ast.Constant(False)), ast.Constant)
     ):
-        return None
-    return (
-        'write "convolve(inflow, length=..., weights=...)", or "cumulative=" in place of '
-        '"weights=". Either may be followed by "normalise=True".'
-    )
+        raise InputError(
+            'write "convolve(inflow, length=..., weights=...)", or "cumulative=" in place of '
+            '"weights=". Either may be followed by "normalise=True".'
+        )
 
 
 def _variables(root: ast.AST) -> Iterator[ast.Name]:

@@ -1,49 +1,21 @@
 """Following a program's statements once, to find each name's value as a graph."""
 
 import ast
-import math
-import operator
 from collections import ChainMap
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from functools import reduce
-from itertools import pairwise
+from typing import Any
 
 import attrs
 
-from equifinal import InputError, did_you_mean
+from equifinal import Expression, InputError, Interpreter, did_you_mean
 
-from . import elementary
-from .conditions import Condition
 from .convolution import AGE_OF_INFLOW, Convolution
-from .errors import fault
-from .functions import FUNCTIONS
-from .graph import Value, Varies, constant, either_nan, equal, in_order
-from .spelling import normal_form
-from .syntax import AGE, CONVOLVE, Program
+from .functions import AS_FUNCTIONS, FUNCTIONS, LOGIC, OPERATORS, as_condition, as_number
+from .graph import Value, Varies, in_order
+from .syntax import AGE, CONVOLVE, Program, fault, normal_form
 
 MOST_OPERATIONS = 20_000
-CONSTANTS = {"pi": math.pi, "π": math.pi}
-
-_ARITHMETIC: dict[type, Callable[[Value, Value], Value]] = {
-    ast.Add: operator.add,
-    ast.Sub: operator.sub,
-    ast.Mult: operator.mul,
-    ast.Div: operator.truediv,
-}
-_CALLED: dict[type, tuple[str, Callable[..., Value]]] = {
-    ast.Pow: ("pow", elementary.power),
-    ast.FloorDiv: ("//", elementary.floor_divide),
-    ast.Mod: ("%", elementary.remainder),
-}
-_COMPARISONS: dict[type, Callable[[Value, Value], Value]] = {
-    ast.Lt: operator.lt,
-    ast.LtE: operator.le,
-    ast.Gt: operator.gt,
-    ast.GtE: operator.ge,
-    ast.Eq: equal,
-    ast.NotEq: lambda left, right: ~equal(left, right),
-}
 
 
 @attrs.frozen(eq=False)
@@ -67,7 +39,7 @@ class Trace:
     def __getitem__(self, name: str) -> Value:
         name = normal_form(name)
         if name not in self.values:
-            advice = did_you_mean(name, [x for x in self.values if x not in CONSTANTS])
+            advice = did_you_mean(name, self.values)
             raise fault(f'nothing assigns "{name}". {advice}', self.program.title)
         if (value := self.values[name]) is None:
             raise fault(_on_some_branches(name), self.program.place(self.program.assigned[name]))
@@ -76,9 +48,11 @@ class Trace:
 
 def trace(program: Program, given: Mapping[str, Value]) -> Trace:
     """Follow `program`, starting from the `given` values of its parameters, inputs and states."""
-    constants = {k: constant(v) for k, v in CONSTANTS.items() if k not in program.assigned}
-    tracer = _Tracer(program, constants | {normal_form(k): v for k, v in given.items()})
-    tracer.follow(program.statements)
+    tracer = _Tracer(program, {normal_form(name): value for name, value in given.items()})
+    try:
+        tracer.follow(program.statements)
+    except InputError as error:
+        raise fault(error.problem, program.place(tracer.line)) from None
     return Trace(program, tracer.scope, tracer.calls, tuple(tracer.convolutions))
 
 
@@ -88,9 +62,9 @@ def _on_some_branches(name: str) -> str:
     )
 
 
-class _Tracer:
+class _Tracer(Interpreter):
     def __init__(self, program: Program, given: Mapping[str, Value]) -> None:
-        self.program = program
+        self.program, self.line = program, 1
         self.scope: ChainMap[str, Value | None] = ChainMap(dict(given))
         self.calls: dict[Value, Call] = {}
         self.convolutions: list[Convolution] = []
@@ -102,14 +76,14 @@ class _Tracer:
                 case ast.Assign(targets, value):
                     names = [target.id for target in targets if isinstance(target, ast.Name)]
                     self.scope.update(dict.fromkeys(names, self.number(value)))
-                case ast.AugAssign(ast.Name() as target, op, value):
-                    result = self.operate(op, self.look_up(target), self.number(value))
-                    self.scope[target.id] = self.counted(statement, result)
+                case ast.AugAssign(ast.Name(name) as target, sign, value):
+                    result = self.apply(type(sign), self.value(target), self.value(value))
+                    self.scope[name] = self.counted(result)
                 case ast.If():
                     self.follow_branches(statement)
 
     def follow_branches(self, statement: ast.If) -> None:
-        condition = self.condition(statement.test)
+        condition = as_condition(self.value(statement.test))
         with self.branch() as chosen:
             self.follow(statement.body)
         with self.branch() as otherwise:
@@ -120,7 +94,7 @@ class _Tracer:
             if first is None or second is None:
                 self.scope[name] = None
             else:
-                self.scope[name] = self.counted(statement, condition.choose(first, second))
+                self.scope[name] = self.counted(condition.choose(first, second))
 
     @contextmanager
     def branch(self) -> Iterator[dict[str, Value | None]]:
@@ -130,103 +104,78 @@ class _Tracer:
         yield assigned
         self.scope = self.scope.parents
 
-    def counted(self, node: ast.expr | ast.stmt, value: Value) -> Value:
+    def counted(self, value: Value) -> Value:
         self.operations.update(in_order([value], self.operations))
         if len(self.operations) > MOST_OPERATIONS:
-            raise self.error(
-                node,
+            raise InputError(
                 f"the equations are too long: the limit is {MOST_OPERATIONS:,} operations, of "
                 "which a power takes about 70. Write the model as a Python function.",
             )
         return value
 
     def number(self, node: ast.expr) -> Value:
-        return self.counted(node, self.evaluate(node))
+        return self.counted(as_number(self.value(node)))
 
-    def evaluate(self, node: ast.expr) -> Value:
+    def value(self, node: ast.expr) -> Any:
+        self.line = node.lineno
         match node:
-            case ast.Constant(int() | float() as number):
-                return constant(number)
-            case ast.Name():
-                return self.look_up(node)
-            case ast.BinOp(left, op, right):
-                return self.operate(op, self.number(left), self.number(right))
-            case ast.UnaryOp(ast.USub(), operand):
-                return -self.number(operand)
-            case ast.UnaryOp(ast.UAdd(), operand):
-                return self.number(operand)
-            case ast.IfExp(test, body, orelse):
-                condition = self.condition(test)
+            case ast.Call(ast.Name(name)) if name == CONVOLVE:
+                return self.convolve(node)
+            case ast.IfExp(test, chosen, otherwise):
+                condition = self.value(test)
                 with self.branch():
-                    return condition.choose(self.number(body), self.number(orelse))
-            case ast.Call(ast.Name(name), arguments):
-                if name == CONVOLVE:
-                    return self.convolve(node)
-                return self.call(name, FUNCTIONS[name].compute, *map(self.number, arguments))
-        return self.condition(node).choose(1, 0)
+                    return self.apply("where", condition, self.value(chosen), self.value(otherwise))
+        return super().value(node)
 
-    def operate(self, op: ast.operator, left: Value, right: Value) -> Value:
-        if type(op) in _CALLED:
-            return self.call(*_CALLED[type(op)], left, right)
-        return _ARITHMETIC[type(op)](left, right)
-
-    def call(self, name: str, compute: Callable[..., Value], *arguments: Value) -> Value:
-        result = compute(*arguments)
-        if result.operands and result not in arguments:
-            self.calls.setdefault(result, Call(name, compute, arguments))
+    def apply(self, operation: Any, *operands: Any) -> Any:
+        if operation in LOGIC:
+            return LOGIC[operation](*map(as_condition, operands))
+        if operation == "where":
+            return as_condition(operands[0]).choose(*map(as_number, operands[1:]))
+        if operation == "square":
+            return self.apply("pow", *operands, 2)
+        numbers = tuple(self.counted(as_number(each)) for each in operands)
+        if operation in OPERATORS:
+            return OPERATORS[operation](*numbers)
+        name = AS_FUNCTIONS.get(operation, operation)
+        result = FUNCTIONS[name](*numbers)
+        if result.operands and result not in numbers:
+            self.calls.setdefault(result, Call(name, FUNCTIONS[name], numbers))
         return result
 
-    def condition(self, node: ast.expr) -> Condition:
-        match node:
-            case ast.Compare(left, ops, others):
-                sides = list(pairwise(map(self.number, [left, *others])))
-                links = [
-                    Condition(_COMPARISONS[type(op)](*pair), either_nan(*pair))
-                    for op, pair in zip(ops, sides, strict=True)
-                ]
-                return reduce(operator.and_, links)
-            case ast.BoolOp(op, operands):
-                join = operator.and_ if isinstance(op, ast.And) else operator.or_
-                return reduce(join, map(self.condition, operands))
-            case ast.UnaryOp(ast.Not(), operand):
-                return ~self.condition(operand)
-        return Condition.nonzero(self.number(node))
-
-    def look_up(self, node: ast.Name) -> Value:
-        name = node.id
+    def name(self, name: str) -> Value | float:
         if (value := self.scope.get(name)) is not None:
             return value
         if name in self.scope:
-            raise self.error(node, _on_some_branches(name))
+            raise InputError(_on_some_branches(name))
         if name in self.program.assigned:
             advice = 'To carry it over from the row before, list it in "states".'
             if self.program.derivatives:
                 advice = "Lines run in order, so move its assignment up."
-            raise self.error(
-                node,
+            raise InputError(
                 f'"{name}" is used before it is assigned. {advice} '
-                "To alter an input, give the result a new name.",
+                "To alter an input, give the result a new name."
             )
-        raise self.error(node, f'"{name}" is unknown. {did_you_mean(name, self.scope)}')
+        if (number := Expression.constant(name)) is None:
+            raise InputError(f'"{name}" is unknown. {did_you_mean(name, self.scope)}')
+        return number
 
     def convolve(self, call: ast.Call) -> Value:
         if len(self.scope.maps) > 1:
-            raise self.error(
-                call,
+            raise InputError(
                 '"convolve" runs on every row, so it cannot stand in a branch or in a shape. '
                 "Assign its result to a name first.",
             )
         named = {keyword.arg: keyword.value for keyword in call.keywords}
         inflow, length = self.number(call.args[0]), self.number(named["length"])
         if (other := self.scope.get(AGE)) is not None and Varies.ROW not in other.varies:
-            raise self.error(call, f'"convolve" has its own "{AGE}". Rename the other one.')
+            raise InputError(f'"convolve" has its own "{AGE}". Rename the other one.')
         with self.branch() as local:
             local[AGE] = AGE_OF_INFLOW
             shape = self.number(named.get("weights") or named["cumulative"])
         sources = [each for each in in_order([length, shape]) if each.operation == "variable"]
         if any(Varies.ROW in each.varies and each is not AGE_OF_INFLOW for each in sources):
-            raise self.error(
-                call,
+            raise InputError(
                 f'the length and shape of "convolve" can depend only on parameters and "{AGE}", '
                 "not on inputs, states or the time.",
             )
@@ -236,11 +185,8 @@ class _Tracer:
             length,
             shape,
             cumulative="cumulative" in named,
-            normalise="normalise" in named and bool(self.number(named["normalise"]).number),
+            normalise="normalise" in named and bool(self.value(named["normalise"])),
             place=self.program.place(call.lineno),
         )
         self.convolutions.append(convolution)
         return convolution.outflow
-
-    def error(self, node: ast.expr | ast.stmt, problem: str) -> InputError:
-        return fault(problem, self.program.place(node.lineno))

@@ -306,7 +306,8 @@ class SystemBuilder:
         return traced
 
     def _value(self, expression: Program, scope: Trace) -> Value:
-        return self._trace(expression, {name: scope[name] for name in expression.read})[RESULT]
+        given = {name: scope[name] for name in expression.read if name in scope.values}
+        return self._trace(expression, given)[RESULT]
 
     def stateless(self, expression: Program, scope: Trace) -> Value:
         value = self._value(expression, scope)

@@ -21,12 +21,11 @@ from equifinal import (
     option,
 )
 from equifinal_equations import (
-    CONSTANTS,
     TIME,
     Program,
     choose_outputs,
     fault,
-    free_names,
+    free_parameters,
     normal_form,
     parse,
     resolve_names,
@@ -150,10 +149,8 @@ class ODE(Model):
 
     @property
     def parameters(self) -> tuple[Parameter, ...]:
-        """Outside a study there are no columns, so every free name is a parameter."""
         model = self._definition(StudyNames())
-        free = free_names(model.program, self._stores, [*model.expressions()])
-        return tuple(Parameter(name) for name in free if name not in CONSTANTS)
+        return free_parameters(model.program, self._stores, [*model.expressions()])
 
     @property
     def timing(self) -> Literal["any"]:

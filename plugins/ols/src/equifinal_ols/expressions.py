@@ -1,35 +1,26 @@
 """The value of a formula's factor, such as `log(x + 1)` or `C(site, Treatment("A"))`.
 
-formulaic would pass a factor to `eval`. Formulas also arrive in saved files, so factors are
-interpreted here instead, and can do nothing but what these tables list.
+formulaic would pass a factor to `eval`. Formulas also arrive in saved files, so a factor is read
+as an expression instead, with text, lists and the functions of these tables added.
 """
 
 import ast
 import functools
-import operator
+import itertools
 import re
 from collections.abc import Callable
 from typing import Any
 
 import attrs
 import numpy as np
+import pandas as pd
 from formulaic import transforms
 from formulaic.transforms import contrasts
 
-from equifinal import ARITHMETIC, InputError, did_you_mean
+from equifinal import Expression, InputError, Interpreter
 
 MOST_BASIS_COLUMNS = 200
 
-_ELEMENTWISE = (
-    "abs sqrt cbrt square power exp expm1 log log2 log10 log1p sin cos tan arcsin arccos arctan "
-    "arctan2 sinh cosh tanh floor ceil sign minimum maximum"
-)
-_FUNCTIONS: dict[str, Callable[..., Any]] = {
-    **{name: getattr(np, name) for name in _ELEMENTWISE.split()},
-    "clip": lambda values, low, high: np.clip(values, low, high),
-    "where": lambda condition, yes, no: np.where(condition, yes, no),
-    "I": lambda values: values,
-}
 # These learn from the rows that are fitted, and keep it in `_state`.
 _LEARNING: dict[str, Callable[..., Any]] = {
     "center": transforms.center,
@@ -45,18 +36,6 @@ _CONTRASTS: dict[str, Any] = {
     "helmert": contrasts.HelmertContrasts,
     "diff": contrasts.DiffContrasts,
 }
-_OPERATORS: dict[type, Callable[..., Any]] = {
-    **ARITHMETIC,
-    ast.BitAnd: np.logical_and,
-    ast.BitOr: np.logical_or,
-    ast.Invert: np.logical_not,
-    ast.Lt: operator.lt,
-    ast.LtE: operator.le,
-    ast.Gt: operator.gt,
-    ast.GtE: operator.ge,
-    ast.Eq: operator.eq,
-    ast.NotEq: operator.ne,
-}
 
 
 @attrs.frozen
@@ -67,106 +46,82 @@ class Categories:
     contrast: Any = None
 
 
-class Expression:
-    """A parsed factor. `column(name)` fetches values; `states` holds what transforms learned."""
-
-    def __init__(self, text: str) -> None:
-        self._quoted: dict[str, str] = {}
-        self._tree = ast.parse(re.sub(r"`([^`]*)`", self._stand_in, text).strip(), mode="eval").body
-
-    def _stand_in(self, quoted: re.Match[str]) -> str:
-        identifier = f"_quoted_{len(self._quoted)}_"
-        self._quoted[identifier] = quoted[1]
-        return f" {identifier} "
-
-    def columns(self, known: list[str]) -> list[str]:
-        """The columns that it names, which must be among those `known`."""
-        nodes = list(ast.walk(self._tree))
-        called = {node.func for node in nodes if isinstance(node, ast.Call)}
-        owners = {node.value for node in nodes if isinstance(node, ast.Attribute)}
-        names = [self._name(node) for node in nodes if node not in called and node not in owners]
-        for name in filter(None, names):
-            if name not in known and _constant(name) is None:
-                raise UnknownColumn(name)
-        return [name for name in names if name in known]
-
-    def as_call(self) -> tuple[str, str] | None:
-        """The function and the column, if it reads like `log(y)`."""
-        match self._tree:
-            case ast.Call(function, [argument], []) if column := self._name(argument):
-                return self._function(function), column
-        return None
-
-    def evaluate(self, columns: dict[str, Any], states: dict[str, Any]) -> Any:
-        def value(node: ast.expr) -> Any:
-            match node:
-                case ast.Constant(int() | float() | str() | None as constant):
-                    return constant
-                case ast.List(items) | ast.Tuple(items):
-                    return [ast.literal_eval(item) for item in items]
-                case ast.UnaryOp(sign, operand) if type(sign) in _OPERATORS:
-                    return _OPERATORS[type(sign)](_number(value(operand)))
-                case ast.BinOp(_, ast.BitXor(), _):
-                    raise InputError("write a power with **, not ^.")
-                case ast.BinOp(left, sign, right) if type(sign) in _OPERATORS:
-                    return _OPERATORS[type(sign)](_number(value(left)), _number(value(right)))
-                case ast.Compare(left, [sign], [right]) if type(sign) in _OPERATORS:
-                    return _OPERATORS[type(sign)](value(left), value(right))
-                case ast.Call(function, arguments, keywords):
-                    options = {str(keyword.arg): value(keyword.value) for keyword in keywords}
-                    return call(node, self._function(function), arguments, options)
-            return self._named(node, columns)
-
-        def call(node: ast.expr, name: str, nodes: list[ast.expr], options: dict[str, Any]) -> Any:
-            _require_function(name)
-            arguments = [value(each) for each in nodes]
-            if name == "C":
-                return Categories(*arguments, **options)
-            if contrast := _contrast(name):
-                return contrast(*arguments, *options.values())
-            if name in _LEARNING:
-                _require_small(name, arguments[1:], options)
-                state = states.setdefault(ast.unparse(node), {})
-                if isinstance(state.get("constraints"), list):  # As JSON gives an array back.
-                    state["constraints"] = np.array(state["constraints"])
-                return _LEARNING[name](
-                    _number(arguments[0]), *arguments[1:], **options, _state=state
-                )
-            function = _FUNCTIONS[name]
-            if options or len(arguments) != getattr(function, "nin", len(arguments)):
-                raise InputError(f"{name}() is given the wrong arguments.")
-            return function(*(arguments if name == "I" else map(_number, arguments)))
-
-        with np.errstate(all="ignore"):  # The caller names the rows that are not finite.
-            return value(self._tree)
-
-    def _name(self, node: ast.AST) -> str | None:
-        """`x`, a name in backquotes, or `Sepal.Length`."""
-        match node:
-            case ast.Name(identifier):
-                return self._quoted.get(identifier, identifier)
-            case ast.Attribute(owner, attribute) if start := self._name(owner):
-                return f"{start}.{attribute}"
-        return None
-
-    def _function(self, node: ast.expr) -> str:
-        return (self._name(node) or ast.unparse(node)).removeprefix("np.")
-
-    def _named(self, node: ast.expr, columns: dict[str, Any]) -> Any:
-        name = self._name(node)
-        if name is None:
-            raise InputError(f'"{ast.unparse(node)}" is not allowed in a formula.')
-        return columns[name] if name in columns else _constant(name)
+_OWN = {"C": Categories, "I": lambda values: values, **_LEARNING}
 
 
 class UnknownColumn(Exception):
     """A name that is neither a column nor a constant."""
 
 
-def _constant(name: str) -> Any:
-    if contrast := _contrast(name):
-        return contrast()
-    return np.pi if name in ("pi", "np.pi") else None
+def columns_named(text: str, known: list[str]) -> list[str]:
+    """The columns that a factor names, which must be among those `known`."""
+    names = Expression(text).names
+    for name in names:
+        if not (name in (*known, "None") or _contrast(name) or Expression.constant(name, known)):
+            raise UnknownColumn(name)
+    return [name for name in names if name in known]
+
+
+class _Truths(np.ndarray):
+    """The value of a condition, whose levels are named True and False."""
+
+
+class FactorValue(Interpreter):
+    """`states` holds what the transforms have learned."""
+
+    def __init__(self, text: str, columns: dict[str, Any], states: dict[str, Any]) -> None:
+        self.values, self._states, self._tree = columns, states, Expression(text).tree
+        # Saved learners of version 1 key a state by its call, with the quoted names numbered.
+        count = itertools.count()
+        numbered = Expression(re.sub("`.*?`", lambda _: f" _quoted_{next(count)}_ ", text)).tree
+        self._numbered = dict(zip(ast.walk(self._tree), ast.walk(numbered), strict=True))
+
+    @np.errstate(all="ignore")  # The caller names the rows that are not finite.
+    def compute(self) -> Any:
+        return self.value(self._tree)
+
+    def name(self, name: str) -> Any:
+        if name in self.values or name == "None":
+            return self.values.get(name)
+        return contrast() if (contrast := _contrast(name)) else super().name(name)
+
+    def apply(self, operation: Any, *operands: Any) -> Any:
+        sign = None if isinstance(operation, str) else operation()
+        if isinstance(sign, ast.cmpop):
+            return super().apply(operation, *operands).view(_Truths)
+        result = super().apply(operation, *map(_number, operands))
+        return (
+            result.view(_Truths) if isinstance(sign, ast.boolop | ast.Not | ast.Invert) else result
+        )
+
+    def value(self, node: ast.expr) -> Any:
+        match node:
+            case ast.Constant() | ast.List() | ast.Tuple():
+                literal = ast.literal_eval(node)
+                return list(literal) if isinstance(literal, tuple) else literal
+            case ast.Call(ast.Name(name)) if name in _OWN or _contrast(name):
+                options = {str(each.arg): self.value(each.value) for each in node.keywords}
+                return self._call(node, name, list(map(self.value, node.args)), options)
+            case ast.Call(ast.Name(name)):
+                self.checked_function(name, node, also=_OWN)
+        return super().value(node)
+
+    def _call(self, node: ast.Call, name: str, given: list[Any], options: dict[str, Any]) -> Any:
+        if contrast := _contrast(name):
+            return contrast(*given, *options.values())
+        if not given or any(key.startswith("_") for key in options):
+            raise InputError(f"{name}() is given the wrong arguments.")
+        first, *others = given
+        if name == "C" and isinstance(first, _Truths):
+            first = pd.Series(first).map({0: False, 1: True})
+        if name not in _LEARNING:
+            return _OWN[name](first, *others, **options)
+        _require_small(name, others, options)
+        saved = self._states.get(ast.unparse(self._numbered[node]), {})
+        state = self._states.setdefault(ast.unparse(node), saved)
+        if isinstance(state.get("constraints"), list):  # As JSON gives an array back.
+            state["constraints"] = np.array(state["constraints"])
+        return _LEARNING[name](_number(first), *others, **options, _state=state)
 
 
 def _contrast(name: str) -> Any:
@@ -180,15 +135,7 @@ def _number(value: Any) -> Any:
     return np.array(value, dtype=float)
 
 
-def _require_function(name: str) -> None:
-    known = [*_FUNCTIONS, *_LEARNING, "C"]
-    if name not in known and not _contrast(name):
-        raise InputError(f'"{name}" is not allowed in a formula. {did_you_mean(name, known)}')
-
-
 def _require_small(name: str, arguments: list[Any], options: dict[str, Any]) -> None:
-    if any(key.startswith("_") for key in options):
-        raise InputError(f"{name}() is given the wrong arguments.")
     sizes = [*arguments, *(options.get(key) for key in ("df", "degree", "knots"))]
     for size in sizes:
         count = len(size) if isinstance(size, list) else size

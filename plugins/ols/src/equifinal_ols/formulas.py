@@ -1,8 +1,9 @@
 """Reading a formula into its response and its terms, without running any of it."""
 
+import ast
 import itertools
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import attrs
@@ -11,9 +12,9 @@ from formulaic.parser import DefaultFormulaParser
 from formulaic.parser.algos.tokenize import tokenize
 from formulaic.parser.types import ASTNode, Factor, Term, Token
 
-from equifinal import InputError, did_you_mean, shown
+from equifinal import Expression, InputError, did_you_mean, shown
 
-from .expressions import Expression, UnknownColumn
+from .expressions import FactorValue, UnknownColumn, columns_named
 from .responses import TRANSFORMS, Response
 
 MOST_CHARACTERS = 10_000
@@ -33,19 +34,9 @@ def explained(subject: str, columns: list[str]) -> Iterator[None]:
     except MemoryError:
         raise
     except Exception as error:
-        reason = error.msg if isinstance(error, SyntaxError) else str(error)
-        first_line = reason.strip().partition("\n")[0].rstrip(".?")
+        first_line = str(error).strip().partition("\n")[0].rstrip(".?")
         mark = "?" if str(error).endswith("?") else "."
         raise InputError(f"{subject} cannot be used: {first_line}{mark}") from error
-
-
-@contextmanager
-def _parser_overflow() -> Iterator[None]:
-    """Python's parser reports nesting beyond its stack as a lack of memory."""
-    try:
-        yield
-    except MemoryError:
-        raise RecursionError from None
 
 
 @attrs.frozen
@@ -61,7 +52,7 @@ class Parsed:
 def parse(formula: str, columns: list[str]) -> Parsed:
     if len(formula) > MOST_CHARACTERS:
         raise InputError(f"a formula can be at most {MOST_CHARACTERS:,} characters long.")
-    with explained("the formula", columns), _parser_overflow():
+    with explained("the formula", columns):
         left, right = _sides(formula)
         response = _response(left, columns) if left.strip() else Response()
         terms = _terms(right, [name for name in columns if name != response.name])
@@ -83,11 +74,10 @@ def every_column(columns: list[str]) -> list[Term]:
     return [Term([Factor(name, eval_method="lookup")]) for name in columns]
 
 
-def evaluator(factor: Factor) -> Callable[[dict[str, Any], dict[str, Any]], Any]:
-    """A function from the columns and the learned states to the factor's values."""
+def factor_value(factor: Factor, columns: dict[str, Any], states: dict[str, Any]) -> Any:
     if factor.eval_method is Factor.EvalMethod.PYTHON:
-        return Expression(factor.expr).evaluate
-    return lambda columns, states: columns[factor.expr]
+        return FactorValue(factor.metadata["text"], columns, states).compute()
+    return columns[factor.expr]
 
 
 def _sides(formula: str) -> tuple[str, str]:
@@ -111,22 +101,40 @@ def _response(text: str, columns: list[str]) -> Response:
     text = text.strip()
     if text in columns or "(" not in text or text[0] == text[-1] == "`":
         return Response(text.strip("`"))
-    call = Expression(text).as_call()
-    if call is None or call[0] not in TRANSFORMS:
-        names = ", ".join(f"{name}()" for name in TRANSFORMS)
-        raise InputError(f'left of "~" must stand a column, alone or in one of {names}.')
-    return Response(name=call[1], transform=call[0])
+    match Expression(text).tree:
+        case ast.Call(ast.Name(name), [ast.Name(column)], []):
+            if (function := Expression.function(name)) in TRANSFORMS:
+                return Response(name=column, transform=function)
+    names = ", ".join(f"{name}()" for name in TRANSFORMS)
+    raise InputError(f'left of "~" must stand a column, alone or in one of {names}.')
+
+
+def _hide_expressions(text: str) -> tuple[str, dict[str, Factor]]:
+    """formulaic would read an expression as Python, so it is shown a quoted name for each."""
+    factors = {}
+    for token in reversed([each for each in tokenize(text) if each.kind is Token.Kind.PYTHON]):
+        name, start = Expression(token.token).text, token.source_start
+        end = text.index(name, start) + len(name) + (text[start] == "{")
+        if "^" not in name:  # In its tidy form, `(a + b)^2` would lose its brackets.
+            with suppress(SyntaxError):
+                name = [*DefaultFormulaParser().get_tokens(text[start:end])][-1].token
+        quoted = name.replace("`", "\N{MODIFIER LETTER GRAVE ACCENT}")
+        factors[quoted] = Factor(name, eval_method="python", metadata={"text": token.token})
+        text = f"{text[:start]}`{quoted}`{text[end:]}"
+    return text, factors
 
 
 def _terms(text: str, columns: list[str]) -> list[Term]:
     tokens = [(token.token, token.kind is Token.Kind.NAME) for token in tokenize(text)]
     if "1" in columns and any(word == "." or (word == "1" and name) for word, name in tokens):
         raise InputError('a column named "1" would be taken for the intercept. Rename it.')
+    text, factors = _hide_expressions(text)
     parser = DefaultFormulaParser(feature_flags=DefaultFormulaParser.FeatureFlags.NONE)
     context = {"__formulaic_variables_available__": columns}
     if _expanded_size(parser.get_ast(text, context=context), len(columns)) > MOST_EXPANDED:
         raise InputError(f"it expands to more than {MOST_EXPANDED:,} terms.")
-    return list(Formula(text, _parser=parser, _context=context))
+    terms = Formula(text, _parser=parser, _context=context)
+    return [Term(factors.get(each.expr, each) for each in term.factors) for term in terms]
 
 
 def _expanded_size(node: ASTNode | Token | None, columns: int) -> int:
@@ -149,7 +157,7 @@ def _expanded_size(node: ASTNode | Token | None, columns: int) -> int:
 def _columns_of(term: Term, columns: list[str]) -> Iterator[str]:
     for factor in term.factors:
         if factor.eval_method is Factor.EvalMethod.PYTHON:
-            yield from Expression(factor.expr).columns(columns)
+            yield from columns_named(factor.metadata["text"], columns)
         elif factor.eval_method is Factor.EvalMethod.LOOKUP:
             if factor.expr not in columns:
                 raise UnknownColumn(factor.expr)

@@ -14,7 +14,7 @@ from equifinal import Bools, Floats, InputError, shown
 from equifinal_fit import level_name
 
 from .expressions import Categories
-from .formulas import evaluator, explained
+from .formulas import explained, factor_value
 from .limits import require_size
 
 
@@ -34,7 +34,7 @@ class Terms:
         values, widths, unseen = {}, {}, np.zeros(rows, dtype=bool)
         for key, factor in self._factors.items():
             with explained(f"the term {shown(factor.expr)}", list(columns)):
-                found = evaluator(factor)(columns, self.learned["states"])
+                found = factor_value(factor, columns, self.learned["states"])
                 if isinstance(found, pd.Categorical):
                     found = Categories(found)
                 if isinstance(found, Categories):

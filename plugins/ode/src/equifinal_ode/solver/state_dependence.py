@@ -105,7 +105,7 @@ class _Locking:
             return view.operands(x) if opened else ()
 
         for x in in_order([value], operands_of=factors):
-            if x in stateful and view.operation(x) in ("sub", "log", "ln", "log2", "log10"):
+            if x in stateful and view.operation(x) in ("sub", "log", "log2", "log10"):
                 yield x
 
     def _watch_sign(self, value: Value, in_pulse: bool = False) -> None:

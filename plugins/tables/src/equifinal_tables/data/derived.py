@@ -124,7 +124,7 @@ class _OnColumns(Interpreter):
         return dates.values
 
     def _call_plugin(self, name: str, call: ast.Call) -> Floats:
-        function = _listed(name)
+        function = _listed(name, call)
         columns = list(map(self.column, call.args))
         options = {str(keyword.arg): self.column(keyword.value) for keyword in call.keywords}
         signature, supplied = inspect.signature(function), {}
@@ -159,12 +159,12 @@ class _OnColumns(Interpreter):
         return days[order[(np.searchsorted(rows.values[order], dates.values, "right") - 1).clip(0)]]
 
 
-def _listed(name: str) -> Callable[..., Any]:
+def _listed(name: str, call: ast.Call) -> Callable[..., Any]:
     if len(found := listings("function", name)) > 1:
         choices = " or ".join(f"`{listing.qualified_name}`(...)" for listing in found)
         raise InputError(f'several plugins have a function "{name}". Write {choices}.')
-    if found:
-        return found[0].load()
-    known = [*(listing.name for listing in listings("function")), *Interpreter.functions]
-    advice = install_advice("function", name) or did_you_mean(name, known)
-    raise InputError(f'there is no function "{name}". {advice}')
+    if not found and (advice := install_advice("function", name)):
+        raise InputError(f'there is no function "{name}". {advice}')
+    if not found:  # This refuses it, and offers the nearest name.
+        Interpreter.checked_function(name, call, [each.name for each in listings("function")])
+    return found[0].load()
