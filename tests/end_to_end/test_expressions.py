@@ -87,7 +87,9 @@ def in_priors(texts):
     def at(text, value):
         return re.sub(r"`x`|\bx\b", str(value), text)
 
-    return [[equifinal.prior(f"normal({at(t, each)}, 1)").quantile(0.5) for each in x] for t in texts]
+    return [
+        [equifinal.prior(f"normal({at(t, each)}, 1)").quantile(0.5) for each in x] for t in texts
+    ]
 
 
 def in_derived_columns(texts):

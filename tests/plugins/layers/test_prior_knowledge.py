@@ -34,7 +34,9 @@ def test_a_given_form_may_have_several_factors_without_its_input(grid, form, par
 def test_a_given_form_may_have_a_kink_at_a_level(grid, form):
     X = grid(t=LEVELS, z=LEVELS)
     y = X.z * (np.maximum(X.t, 2) if "max" in form else abs(X.t - 2))
-    np.testing.assert_allclose(LayeredRegressor(forms={"t": form}).fit(X, y).predict(X), y, atol=1e-9)
+    np.testing.assert_allclose(
+        LayeredRegressor(forms={"t": form}).fit(X, y).predict(X), y, atol=1e-9
+    )
 
 
 def test_a_given_form_is_kept_though_another_fits_better(grid):

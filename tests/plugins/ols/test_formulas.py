@@ -82,7 +82,9 @@ def test_a_centre_that_version_1_saved_under_a_numbered_name_is_used(tmp_path):
     learner.save(path)
     assert '"center(a 1)"' in path.read_text()
     path.write_text(path.read_text().replace('"center(a 1)"', '"center(_quoted_0_)"'))
-    np.testing.assert_allclose(OLSRegressor.load(path).predict(table[:3]), learner.predict(table)[:3])
+    np.testing.assert_allclose(
+        OLSRegressor.load(path).predict(table[:3]), learner.predict(table)[:3]
+    )
 
 
 def test_only_the_columns_that_are_used_matter():
