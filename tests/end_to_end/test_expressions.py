@@ -69,7 +69,8 @@ def in_a_model(texts, model, *lines, **options):
     lines += tuple(f"{name} = {text}" for name, text in zip(outputs, texts, strict=True))
     model = model(equations="\n".join(lines), outputs=outputs, **options)
     simulate = model.resolve(StudyNames(parameters=("x",))).bind(ModelData(np.arange(2.0)))
-    return simulate(x[:, None])[:, -1].T
+    simulated = simulate(x[:, None])
+    return getattr(simulated, "values", simulated)[:, -1].T
 
 
 def in_equations(texts):
@@ -102,7 +103,7 @@ def in_derived_columns(texts):
         measures=[{"use": "rmse", "output": "y0"}],
         likelihood=[],
     )
-    return study.run().bounds.observed.to_numpy().reshape(len(texts), -1)
+    return study.run().bounds.observed.to_numpy().reshape(len(x), -1).T
 
 
 def in_ols_terms(texts):

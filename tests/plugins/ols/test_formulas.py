@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -76,15 +78,10 @@ def test_each_quoted_column_has_its_own_centre():
     assert learner.intercept_ == pytest.approx(TABLE.y.mean())
 
 
-def test_a_centre_that_version_1_saved_under_a_numbered_name_is_used(tmp_path):
-    table, path = TABLE.rename(columns={"a": "a 1"}), tmp_path / "line.json"
-    learner = OLSRegressor(formula="y ~ center(`a 1`)").fit(table)
-    learner.save(path)
-    assert '"center(a 1)"' in path.read_text()
-    path.write_text(path.read_text().replace('"center(a 1)"', '"center(_quoted_0_)"'))
-    np.testing.assert_allclose(
-        OLSRegressor.load(path).predict(table[:3]), learner.predict(table)[:3]
-    )
+def test_a_centre_that_version_1_saved_under_a_numbered_name_is_used():
+    saved = OLSRegressor.load(Path(__file__).with_name("quoted_centre.json"))
+    line = np.polyfit([1, 2, 4, 5, 8], [1, 3, 2, 5, 7], 1)  # What it was fitted to.
+    assert saved.predict({"a 1": 7}) == pytest.approx(np.polyval(line, 7))
 
 
 def test_only_the_columns_that_are_used_matter():
