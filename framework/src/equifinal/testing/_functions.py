@@ -4,7 +4,7 @@ import inspect
 from typing import Any
 
 from .._contracts.command import HOST_COMMANDS, as_command
-from .._expressions import FUNCTIONS
+from .._expressions import Expression
 from ._rule import Breach
 
 _ARGUMENTS = {
@@ -16,13 +16,16 @@ _ARGUMENTS = {
     "comparison-rows": ["compared"],
     "example": ["folder"],
 }
-_TAKEN = {"command": HOST_COMMANDS.split(), "function": list(FUNCTIONS)}
 
 
 def check_callable(kind: str, name: str, function: Any) -> None:
     if not callable(function):
         raise Breach("It cannot be called.", repr(function), "a function")
-    if name.casefold() in _TAKEN.get(kind, ()):
+    taken = {
+        "command": name.casefold() in HOST_COMMANDS.split(),
+        "function": Expression.function(name),
+    }
+    if taken.get(kind):
         raise Breach(f"The host's own {kind} of that name hides it.", name, "another name")
     if kind == "command":
         as_command(name, function, "making a command of it")
