@@ -303,7 +303,9 @@ def test_only_a_plugin_in_use_stops_a_study_from_resuming(
         if x.name != "ols"
     ]
     changed += [Plugin("broken", "1", error="it raised"), Plugin("new", "1")]
-    monkeypatch.setattr(record, "registry", lambda: attrs.evolve(registry(), plugins=tuple(changed)))
+    monkeypatch.setattr(
+        record, "registry", lambda: attrs.evolve(registry(), plugins=tuple(changed))
+    )
     monkeypatch.setattr(record.platform, "python_version", lambda: "4.0")
     printed = command("run", "study.toml", "--workers", 1)[1]
     assert ('differs in the plugin "glue"' if used else "300 runs were already") in printed

@@ -52,6 +52,17 @@ class Used(Generic[T]):
     def running(self) -> AbstractContextManager[None]:
         return self.neighbours.importable() if self.neighbours else nullcontext()
 
+    def resolved(self: "Used[Model]", names: StudyNames) -> "Used[Model]":
+        """A model as it stands among these names, with an output for each element of any axes."""
+        with blamed(self):
+            unresolved = under_contract("model", self.original, called := str(self))
+            model = under_contract("model", unresolved.resolve(names), called)
+        if unknown := model.axes.keys() - set(model.outputs):
+            raise PluginError(f"{called} declares axes of {quoted(unknown)}, which is no output.")
+        outputs = tuple(name for output in model.outputs for name in elements(model, output))
+        model = _WithDefaults(model, Model, {"outputs": outputs}) if model.axes else model
+        return attrs.evolve(self, component=model)
+
     def __str__(self) -> str:
         return f'the {self.kind} "{self.short_name}"'
 
@@ -193,17 +204,6 @@ def under_contract(kind: str, component: Any, called: str) -> Any:
             if hasattr(contract, member) and not is_right(value := getattr(component, member)):
                 raise PluginError(f"{called} declares {member} = {value!r}; it must be {wanted}.")
     return component
-
-
-def resolved(used: Used[Model], names: StudyNames) -> Used[Model]:
-    """The model as it stands among these names, with an output for each element of any axes."""
-    with blamed(used):
-        model = under_contract("model", used.component.resolve(names), called := str(used))
-    if unknown := model.axes.keys() - set(model.outputs):
-        raise PluginError(f"{called} declares axes of {quoted(unknown)}, which is no output.")
-    outputs = tuple(name for output in model.outputs for name in elements(model, output))
-    model = _WithDefaults(model, Model, {"outputs": outputs}) if model.axes else model
-    return attrs.evolve(used, component=model)
 
 
 def _as_learner(learner: Any, called: str) -> Any:

@@ -37,7 +37,11 @@ FIRST_PARTY: dict[str, dict[str, str]] = {
     "ode": {"model": "ode", "example": "spring sir"},
     "ols": {"learner": "ols", "example": "intervals"},
     "report": {"hook": "equifinal_sections", "name": "shortened uncollected"},
-    "revise": {"hook": "equifinal_comparisons equifinal_comparison_rows"},
+    "revise": {
+        "command": "revise predict compare",
+        "hook": "equifinal_comparisons equifinal_comparison_rows",
+        "name": "revise predict compare Comparison untrusted_code",
+    },
     "surrogates": {"model": "emulator", "study-section": "learners"},
     "tables": {
         "hook": "equifinal_functions equifinal_readers equifinal_table_checks",
@@ -58,7 +62,7 @@ NEEDS = {
     "ode": "equations tables",
     "ols": "fit kernels report",
     "revise": "tables",
-    "surrogates": "fit",
+    "surrogates": "revise fit",
 }
 
 

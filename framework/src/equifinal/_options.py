@@ -13,7 +13,7 @@ from typing import Any
 import attrs
 
 from ._errors import Gathering, InputError, did_you_mean
-from ._option_types import conform, describe_type, shown
+from ._option_types import conform, describe_type, mentions, shown
 
 _LIMITS = {
     "above": operator.gt,
@@ -88,6 +88,10 @@ class Option:
     @property
     def required(self) -> bool:
         return self.default is attrs.NOTHING
+
+    def allows(self, *kinds: Any) -> bool:
+        """Whether it can hold any of these types, alone or within a list or a table."""
+        return mentions(self.annotation, *kinds)
 
     @property
     def accepts(self) -> str:

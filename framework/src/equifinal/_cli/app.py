@@ -15,11 +15,8 @@ from .._errors import EquifinalError
 from .catalogue import describe, plugins
 from .check import check
 from .commands import Commands
-from .compare import compare
 from .demo import demo
 from .new_plugin import new_plugin
-from .predict import predict
-from .revise import revise
 from .run import run
 
 app = typer.Typer(
@@ -32,9 +29,6 @@ app = typer.Typer(
 )
 app.command()(demo)
 app.command()(run)
-app.command()(revise)
-app.command()(predict)
-app.command()(compare)
 app.command()(plugins)
 app.command()(describe)
 app.command()(new_plugin)

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from .._study.written import parse_setting
-from .shared_options import NoReport, Overwrite, Settings, Timings, Workers, conclude, cores
+from ..cli import NoReport, Overwrite, Settings, Timings, Workers, conclude, cores
 
 
 def run(

@@ -8,7 +8,7 @@ import typer
 
 from .._errors import EquifinalError, PluginError, blamed, explain
 
-HOST_COMMANDS = "demo run revise predict compare plugins describe new-plugin check"
+HOST_COMMANDS = "demo run plugins describe new-plugin check"
 
 
 def as_command(name: str, function: Callable[..., None], called: str) -> Any:

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import copy
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import attrs
 import numpy as np
@@ -18,14 +19,20 @@ from .._engine.sampling import sample
 from .._engine.tasks import Runs
 from .._errors import InputError, did_you_mean, located, quoted
 from .._import_paths import one_reading
+from .._options import build
 from .._priors.space import ParameterSpace
+from .._results.ensemble import Ensemble, SamplingReport
+from .._results.folder import files_behind, is_own
 from .._results.result import Result
 from .._study.checked import CheckedStudy
 from .._study.dataset import Dataset
+from .._study.identity import identity
 from .._study.record import record_of
+from .._study.structures import Problem
 from .._study.written import read_study_file
 from .claiming import inspected
 from .costs import check_fits, trial
+from .given_draws import rejudged, repeated_scores
 from .pipeline import How, carry_out
 
 if TYPE_CHECKING:
@@ -53,7 +60,66 @@ class Study(CheckedStudy):
         self.keys: Mapping[str, Any] = keys
         self.folder, self.source = Path(folder), source
         self._held, self._anchor = dataset, self.folder.absolute()
+        self._calibration: Study | None = None
         self._load(self.folder)
+
+    @classmethod
+    def of(cls, result: Result, trust: bool = False, **changes: Any) -> Self:
+        """A result's study, on that result's copy of the data. `changes` replace its arguments.
+
+        This runs any code that the result names, so another user's result needs `trust`.
+        """
+        if trust is not True and not is_own(result):
+            raise InputError("this result was not made by this user. If you trust it, say so.")
+        # No study records where it ran, so a record that does was edited.
+        keys = {**result.record["study"], "executor": None, "folder": ""}
+        dataset = attrs.evolve(result.data, checksum=result.record["checksums"]["data"])
+        return cls(**keys | {"source": str(result.folder or ""), "dataset": dataset} | changes)
+
+    def with_data(self, dataset: Dataset, adapt: Callable[[Problem], Problem] = copy.copy) -> Self:
+        """The study on other rows, to predict with. `adapt` may change each structure to suit."""
+        other = copy.copy(self)
+        other.problems = [adapt(attrs.evolve(x, dataset=dataset)) for x in self.problems]
+        other._calibration, other._runners = self._calibration or self, {}
+        return other
+
+    def run_on(
+        self,
+        result: Result,
+        out: str | os.PathLike[str] | None = None,
+        *,
+        kept: Mapping[str, str] = {},
+        origin: Mapping[str, Any] = {},
+        amend: Callable[[Ensemble, SamplingReport], Any] = lambda *both: both,
+        **how: Any,
+    ) -> Result:
+        """Like `run`, on the draws of a result of the same models, priors and sampler.
+
+        `kept` gives, for each score that need not be computed again, its name in the result. A
+        study `with_data` keeps the weights. `amend` may check or change the new ensemble and its
+        report, and `origin` joins the record.
+        """
+        options, calibration = build(How, {"out": out, **how}, Path()), self._calibration
+        of, tolerance = identity(result.record), self.written.repeat_tolerance
+        kind = "prediction" if calibration else "revision"
+        record = (calibration or self).record | {
+            "origin": {"kind": kind, "of": [of.fingerprint, of.runs], **origin},
+            "default_priors": result.record.get("default_priors", {}),
+        }
+        if calibration:
+            with started(calibration.problems, options.workers, None, None, Progress()) as engine:
+                repeated_scores(result.ensemble, engine, tolerance)
+
+        def draw(engine: Engine) -> Any:
+            given = result.ensemble, result.sampling
+            return amend(*given if calibration else rejudged(result, kept, engine, tolerance))
+
+        return carry_out(self, record, draw, options, not calibration, files_behind(result))
+
+    @property
+    def record(self) -> dict[str, Any]:
+        """Every choice as JSON values, and what it was computed from, as a result keeps them."""
+        return record_of(self)
 
     def _load(self, folder: Path) -> None:
         with one_reading() as reading:
@@ -88,7 +154,7 @@ class Study(CheckedStudy):
         with located(self.source):
             check_fits(self, None if out is None else Path(out))
         how = How(out, workers, overwrite, timings, progress, report)
-        return carry_out(self, record_of(self), self._sample, how)
+        return carry_out(self, self.record, self._sample, how)
 
     def dry_run(
         self,
@@ -103,7 +169,7 @@ class Study(CheckedStudy):
         with located(self.source):
             check_fits(self, folder)
             with (
-                inspected(folder, record_of(self), overwrite, [self.source]) as journal,
+                inspected(folder, self.record, overwrite, [self.source]) as journal,
                 started(self.problems, workers, None, journal, Progress()) as engine,
             ):
                 resume(engine, self.written.repeat_tolerance, overwrite)

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import attrs
 
-from .._components import Used, resolved, section_of, use
+from .._components import Used, section_of, use
 from .._contracts.analysis import Analysis
 from .._contracts.executor import Executor
 from .._contracts.model import Model, Parameter, StudyNames
@@ -221,7 +221,7 @@ class _Checker:
         settings |= {x: stand_ins[x] for x in stand_ins if x not in (*settings, *offered.columns)}
         whole = parameters.whole_names(settings)
         names = attrs.evolve(offered, parameters=tuple(settings), whole=whole)
-        return structure._replace(model=resolved(structure.model, names))
+        return structure._replace(model=structure.model.resolved(names))
 
     def _dataset(self, reader: DataReader, models: Sequence[Model]) -> Dataset | None:
         place, dataset = self.at("[data]"), None

@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from numbers import Real
 from typing import Any
 
 import attrs
@@ -136,7 +137,7 @@ class Dataset:
 
     def rows_within(self, period: Sequence[Moment], outputs: Iterable[str] = ()) -> Bools:
         """It may split no interval in which one of these `outputs` was observed."""
-        if not self.timed and any(not isinstance(x, float) or 1800 <= x <= 2200 for x in period):
+        if not self.timed and any(not isinstance(x, Real) or 1800 <= x <= 2200 for x in period):
             raise InputError(
                 "the table has no times, so a period counts rows from 0. Give [data] a `time` "
                 "column or a first date, as in `start = 1948-10-01`; for rows, `start = 0`."

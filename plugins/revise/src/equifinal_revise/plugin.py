@@ -20,3 +20,8 @@ class Hooks(Protocol):
         Each gets what is compared, by name: an `equifinal.Result`, or the path of a folder that
         holds none. It returns `{name: {row: figure}}`, for those that it has figures of.
         """
+
+
+@equifinal.hookimpl
+def equifinal_commands() -> dict[str, str]:
+    return {name: f"equifinal_revise.commands:{name}" for name in ("revise", "predict", "compare")}

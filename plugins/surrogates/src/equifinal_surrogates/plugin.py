@@ -2,7 +2,7 @@
 
 import equifinal
 
-EQUIFINAL_REQUIRES = ("fit",)
+EQUIFINAL_REQUIRES = ("fit", "revise")
 
 
 @equifinal.hookimpl

@@ -1,8 +1,17 @@
 from .data.conventions import Conventions as Conventions
 from .data.conventions import Interpretation as Interpretation
+from .data.derived import ColumnLacking as ColumnLacking
+from .data.file_tables import FileTables as FileTables
+from .data.intervals import Intervals as Intervals
 from .data.keys import ObservationTable as ObservationTable
+from .data.rows import takes_any_time as takes_any_time
 from .data.sections import Data as Data
+from .data.sources import Source as Source
+from .data.sources import read_data as read_data
+from .data.steps import same_step as same_step
 from .data.table_checks import TableUse as TableUse
+from .data.times import time_keys as time_keys
+from .data.zones import plain_on_clock_of as plain_on_clock_of
 from .reading.dates import Times as Times
 from .reading.layout import TableLayout as TableLayout
 from .reading.numbers import is_limit as is_limit

@@ -5,9 +5,13 @@ import json
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from .._components import CONTRACTS
-from .._options import Option, options_of
-from .._registry import registry
+import equifinal
+from equifinal import Option, listings, options_of
+
+CONTRACTS = {
+    kind: getattr(equifinal, kind.capitalize())
+    for kind in ("sampler", "model", "measure", "criterion", "learner", "executor", "analysis")
+}
 
 
 def texts_in(value: Any) -> Iterator[str]:
@@ -21,8 +25,8 @@ def texts_in(value: Any) -> Iterator[str]:
 def declared_options(section: Mapping[str, Any]) -> list[Option]:
     """Those of the class that its `use` is, or of every installed component of that name."""
     use = section.get("use")
-    listed = registry().called(None, use) if isinstance(use, str) else []
-    found = [use, *(listing.load() for listing in listed if listing.kind in CONTRACTS)]
+    listed = [x for kind in CONTRACTS for x in listings(kind, use)] if isinstance(use, str) else []
+    found = [use, *(listing.load() for listing in listed)]
     return [x for each in filter(inspect.isclass, found) for x in options_of(each).values()]
 
 

@@ -10,15 +10,21 @@ from typing import TYPE_CHECKING, Any
 import attrs
 import numpy as np
 
-from .._csv import write_csv
-from .._drafts import drafted
-from .._errors import InputError, PluginError, survived
-from .._registry import registry
-from .._study.times import spelled_time
-from .._text_table import duration, text_table
-from .folder import NETCDF, files_behind, open_result
-from .result import Result
-from .text import mean_bounds
+from equifinal import (
+    InputError,
+    PluginError,
+    Result,
+    drafted,
+    duration,
+    files_behind,
+    listings,
+    mean_bounds,
+    open_result,
+    spelled_time,
+    survived,
+    text_table,
+    write_csv,
+)
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -91,7 +97,7 @@ class Comparison:
 
     def save(self, folder: str | os.PathLike[str], overwrite: bool = False) -> list[str]:
         """Write the table, the bounds and any figure, and return the files' names."""
-        folder, drawn = Path(folder), registry().listings("comparison")
+        folder, drawn = Path(folder), listings("comparison")
         names = ["comparison.csv", "comparison-bounds.csv", *(listing.name for listing in drawn)]
         for name in names:
             if (folder / name).exists() and not overwrite:
@@ -130,14 +136,14 @@ def _opened(given: Result | str | os.PathLike[str]) -> Result | Path:
     if isinstance(given, Result):
         return given
     path = Path(given)
-    return path if path.is_dir() and not (path / NETCDF).exists() else open_result(path)
+    return path if path.is_dir() and not (path / "result.nc").exists() else open_result(path)
 
 
 def _added(compared: Mapping[str, Result | Path]) -> dict[str, dict[str, Any]]:
     """A row that is taken already is marked with its plugin's name."""
     added: dict[str, dict[str, Any]] = {name: {} for name in compared}
     ours = {name: _figures(x) if isinstance(x, Result) else {} for name, x in compared.items()}
-    for listing in registry().listings("comparison-rows"):
+    for listing in listings("comparison-rows"):
         with survived(f'"{listing.qualified_name}"', but=InputError):
             for name, rows in _checked_rows(listing.load()(compared), compared).items():
                 for row, figure in rows.items():

@@ -2,23 +2,19 @@
 
 import json
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
 
-from .._components import CONTRACTS
-from .._errors import InputError
-from .._option_types import mentions
-from .._options import Option, options_of
-from .._results.folder import is_own, open_result
-from .._results.result import Result
-from .._study.scores import Scope
-from .recorded_keys import declared_options, texts_in
+from equifinal import InputError, Option, Result, is_own, listings, open_result, options_of
 
-_SECTIONS = ("model", "structures", "sampler", "measures", "criteria", "analyses", "learners")
-_HOST_KEYS = {"measures": Scope}
+from .recorded_keys import CONTRACTS, declared_options, texts_in
+
+# These hold plain values, tables, or expressions, which can call only what is installed.
+_NO_CODE = ("data", "observations", "parameters", "constraints", "likelihood")
+_LABELS = ("name", "output", "period", "target", "at")
 _IMPORT_PATH = re.compile(r"(.+\.py|[^\W\d][\w.-]*):\S+", re.DOTALL)
 
 # A model may open further results while its study is built, as an emulator does.
@@ -71,29 +67,37 @@ def untrusted_code(result: Result, keys: Mapping[str, Any]) -> str:
 
 
 def _code_in_study(keys: Mapping[str, Any], follow: bool) -> Iterator[tuple[str, Any]]:
-    """Each dotted key that names code, with its value. Priors, constraints and derived columns
-    are expressions, which can call only what is installed."""
-    for name in _SECTIONS:
-        value, plain = keys.get(name), options_of(_HOST_KEYS[name]) if name in _HOST_KEYS else {}
+    """Each dotted key that names code, with its value."""
+    for name, value in ((name, value) for name, value in keys.items() if name not in _NO_CODE):
         several = isinstance(value, list | tuple)
-        for number, section in enumerate(keys[name] if several else [value], 1):
-            if isinstance(section, Mapping):
-                section = {key: x for key, x in section.items() if key not in plain}
-            yield from _code_in_component(name + f".{number}" * several, section, follow)
+        own = [
+            x
+            for listing in listings("study-section", name)
+            for x in options_of(listing.load()).values()
+        ]
+        for number, section in enumerate(value if several else [value], 1):
+            if isinstance(section, Mapping) and name in ("measures", "learners"):
+                section = {key: x for key, x in section.items() if key not in _LABELS}
+            place = name + f".{number}" * several
+            yield from _code_in_component(
+                place, section, follow, [x for x in own if x.name != "use"]
+            )
 
 
-def _code_in_component(place: str, section: Any, follow: bool) -> Iterator[tuple[str, Any]]:
+def _code_in_component(
+    place: str, section: Any, follow: bool, own: Sequence[Option] = ()
+) -> Iterator[tuple[str, Any]]:
     section = section if isinstance(section, Mapping) else {"use": section}
     if any(":" in text for text in texts_in(section.get("use"))):
         yield place, section  # Its options cannot be known without importing it.
         return
-    options = declared_options(section)
+    options = [*own, *declared_options(section)]
     for key, value in section.items():
         at, declared = f"{place}.{key}", [x for x in options if x.name == key]
-        if any(mentions(x.annotation, *CONTRACTS.values()) for x in declared):
+        if any(x.allows(*CONTRACTS.values()) for x in declared):
             for inner in value if isinstance(value, list | tuple) else [value]:
                 yield from _code_in_component(at, inner, follow)
-        elif follow and any(mentions(x.annotation, Result) for x in declared):
+        elif follow and any(x.allows(Result) for x in declared):
             yield at, [value, *_code_in_result(value)]
         elif any(map(_runs_code, declared)):
             yield at, value
@@ -119,5 +123,5 @@ def _code_in_result(path: Any) -> Iterator[dict[str, Any]]:
 
 
 def _runs_code(option: Option) -> bool:
-    by_type = mentions(option.annotation, Callable, Path)
+    by_type = option.allows(Callable, Path)
     return by_type if option.runs_code is None else option.runs_code

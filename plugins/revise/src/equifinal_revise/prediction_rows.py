@@ -3,6 +3,7 @@
 Each function also returns what the record is to say of them.
 """
 
+import hashlib
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -12,58 +13,63 @@ import attrs
 import numpy as np
 from numpy.typing import ArrayLike
 
-from equifinal_tables.data.conventions import Interpretation
-from equifinal_tables.data.derived import ColumnLacking
-from equifinal_tables.data.file_tables import FileTables
-from equifinal_tables.data.intervals import Intervals
-from equifinal_tables.data.rows import takes_any_time
-from equifinal_tables.data.sections import Data
-from equifinal_tables.data.sources import Source, read_data
-from equifinal_tables.data.steps import same_step
-from equifinal_tables.data.zones import plain_on_clock_of
-from equifinal_tables.reading.dates import Times
-from equifinal_tables.reading.table import Table
-
-from .._contracts.model import Model
-from .._errors import InputError, located
-from .._options import build
-from .._study.checked import CheckedStudy
-from .._study.checksums import digest
-from .._study.dataset import Cells, Dataset
-from .._study.times import as_time, is_dated, spelled_time
-from .._study.written import changed
+from equifinal import (
+    Cells,
+    Dataset,
+    InputError,
+    Model,
+    Study,
+    as_time,
+    changed,
+    is_dated,
+    located,
+    section_of,
+    spelled_time,
+)
+from equifinal_tables import (
+    ColumnLacking,
+    Data,
+    FileTables,
+    Interpretation,
+    Intervals,
+    Source,
+    Table,
+    Times,
+    plain_on_clock_of,
+    read_data,
+    same_step,
+    takes_any_time,
+)
 
 MOST_TIMES = 1_000_000
 
 
-def on_table(
-    assembly: CheckedStudy, record: Mapping[str, Any], spec: Any
-) -> tuple[Dataset, dict[str, Any]]:
+def on_table(study: Study, record: Mapping[str, Any], spec: Any) -> tuple[Dataset, dict[str, Any]]:
     changes = spec if isinstance(spec, Mapping) and "file" in spec else {"file": spec}
     recorded = {**record["study"]["data"], "rows": None, "validation": ()}
-    columns = next(iter(assembly.dataset.cells.values())).columns
+    columns = next(iter(study.dataset.cells.values())).columns
     with located("the prediction's data"):
-        data = build(Data, changed(recorded, changes), Path())
-        meaning = _without_placeholders(data, assembly.models)
+        data = section_of(Data, changed(recorded, changes), Path())
+        meaning = _without_placeholders(data, study.models)
         table = meaning.table
         altered = _altered(recorded.get("derived") or {}, data)
         data = _built_on(recorded.get("derived") or {}, data, table)
-        data = _without_absent(Source(data, meaning), assembly.dataset)
+        data = _without_absent(Source(data, meaning), study.dataset)
         source = Source(data, meaning)
         present = [name for name in columns if source.find(data.inputs.get(name, name))]
         dataset = data.checked(
-            FileTables(data, [source]).dataset(assembly.models, present), assembly.models
+            FileTables(data, [source]).dataset(study.models, present), study.models
         )
         new = source.formulas.items() - (recorded.get("derived") or {}).items()
         source.check_used(dict(new), [*dataset.inputs, *dataset.cells])
         columns_read = (data.inputs.get(name, name) for name in dataset.inputs)
         forcing = {x for name in filter(source.find, columns_read) for x in source.made_from(name)}
         scenario = any(source.made_from(name) <= forcing for name in filter(source.find, altered))
-        dataset = _on_clock_of(assembly.dataset, dataset, source.times)
-        _check_step(assembly.dataset, dataset, assembly.models, data.uneven)
+        dataset = _on_clock_of(study.dataset, dataset, source.times)
+        _check_step(study.dataset, dataset, study.models, data.uneven)
     gaps = {name: np.full(len(dataset), np.nan) for name in columns}
     cells = {x: attrs.evolve(c, columns=gaps | dict(c.columns)) for x, c in dataset.cells.items()}
-    aggregates, held_out = assembly.dataset.aggregates, np.ones(len(dataset), dtype=bool)
+    aggregates, held_out = study.dataset.aggregates, np.ones(len(dataset), dtype=bool)
     rows, labels = Times(dataset.times, dataset.utc_offsets), list(dataset.labels.values())
     aggregates = {
         name: attrs.evolve(x, groups=Intervals.of(rows, labels, x.interval).groups)
@@ -74,6 +80,7 @@ def on_table(
     dataset = attrs.evolve(dataset, cells=cells, held_out=held_out, aggregates=aggregates)
     return dataset, {
         "data": table.name,
+        "file": str(data.file.resolve()) if isinstance(data.file, Path) else None,
         "checksum": table.checksum,
         "changes": {key: str(value) for key, value in changes.items() if key != "file"},
         "scenario": scenario,
@@ -217,7 +224,7 @@ def at_times(
         start=old.start,
         place=lambda name, row: old.place(name, row) if row < kept else f"time {row - kept + 1}",
     )
-    return dataset, {"times": len(grid), "grid": digest(grid.tobytes())}
+    return dataset, {"times": len(grid), "grid": hashlib.sha256(grid.tobytes()).hexdigest()}
 
 
 def _with_grid(cells: Cells, kept: int, rows: int) -> Cells:
@@ -228,3 +235,20 @@ def _with_grid(cells: Cells, kept: int, rows: int) -> Cells:
         np.concatenate([cells.values[own], gaps]),
         {name: np.concatenate([column[own], gaps]) for name, column in cells.columns.items()},
     )
+
+
+def time_grid(text: str, step: float | None, like: Any) -> Any:
+    """From `FROM..TO`, or from a list with commas."""
+    if ".." not in text:
+        return np.array([as_time(time.strip(), like) for time in text.split(",")])
+    first, last = (as_time(end.strip(), like) for end in text.split("..", 1))
+    second = np.timedelta64(1, "s")
+    span = (last - first) / (86400 * second) if is_dated(like) else last - first
+    step = span / 200 if step is None else step
+    if not (span > 0 and step > 0 and span / step < MOST_TIMES):
+        raise InputError(f"a grid rises from FROM to TO, in at most {MOST_TIMES:,} steps.")
+    offsets = np.arange(int(span / step + 1e-9) + 1) * step
+    if is_dated(like):
+        return first + np.rint(offsets * 86400).astype(int) * second
+    # So that a time is 0.3, and not 0.30000000000000004.
+    return np.array([float(f"{time:.14g}") for time in first + offsets])

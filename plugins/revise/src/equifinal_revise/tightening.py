@@ -2,10 +2,7 @@
 
 import numpy as np
 
-from .._arrays import Floats
-from .._errors import InputError
-from .._results.ensemble import Ensemble
-from .._study.judge import Judge, Rule
+from equifinal import Ensemble, Floats, InputError, Judge, Rule
 
 _PROBES = 2000
 

@@ -9,17 +9,20 @@ from typing import Any
 import attrs
 import numpy as np
 
-from .._arrays import Bools
-from .._errors import InputError
-from .._options import option_values
-from .._results.result import Result
-from .._study.checked import CheckedStudy
-from .._study.dataset import Dataset
-from .._study.judge import APPLIES_TO, Judge, read_rule
-from .._study.scores import Score
-from .._study.times import Moment, spelled_time
-from .._study.written import changed
-from .earlier import check_same_files, keys_of, periods_of, rebuilt, recorded_judge
+from equifinal import (
+    Bools,
+    Dataset,
+    InputError,
+    Judge,
+    Moment,
+    Result,
+    Score,
+    Study,
+    changed,
+    spelled_time,
+)
+
+from .earlier import judged_as_before, keys_of, periods_of, rebuilt
 from .matching import paired_cells, row_name
 
 _KEEP_OLD_ROWS = "A table to update with must begin with the rows that the result was made from."
@@ -27,7 +30,8 @@ _LONGER_OBSERVATIONS = (
     "Observations in a table of their own need their longer file too, as in "
     "`--set observations.file=FILE`."
 )
-_JUDGING = ("measures", "criteria", "likelihood", "learners")
+_READING = ("data", "observations", "model", "structures", "repeat_tolerance")
+APPLIES_TO = "applies-to"
 
 
 def updated(
@@ -42,13 +46,14 @@ def updated(
     a twin on the new period, and so do their criteria.
     """
     old, keys = attrs.evolve(earlier.data, timed=True), keys_of(earlier)
-    later = {key: x for key, x in changes.items() if key.partition(".")[0] in _JUDGING}
+    later = {key: x for key, x in changes.items() if key.partition(".")[0] not in _READING}
     keys["data"] = keys["data"] | _table_keys(earlier.data, table)
     keys = changed(keys, {key: x for key, x in changes.items() if key not in later})
-    check_same_files(earlier, keys, Path())  # A measure may stand in the model's file.
     keys["measures"] = [
         {**section, "period": periods_of(_span(score, old), old.times)}
-        for section, score in zip(keys["measures"], recorded_judge(earlier).scores, strict=True)
+        for section, score in zip(
+            keys["measures"], judged_as_before(earlier, keys).judge.scores, strict=True
+        )
     ]
     longer = _assembled(earlier, keys, table)
     data, judge = longer.dataset, longer.judge
@@ -59,7 +64,7 @@ def updated(
     counted = np.any([x.scope.rows(data) for x in scores or judge.scores], axis=0)
     new = _following(counted, longer, old) if period is None else _chosen(period, counted, data)
     for output in {output for score in scores for output in score.outputs}:
-        if not _observes(data, output, new):
+        if not data.observes(output, new):
             advice = _LONGER_OBSERVATIONS * bool(keys["observations"])
             raise InputError(f'the new period has no observations of "{output}". {advice}'.strip())
     keys |= _with_twins(keys, judge, scores, new, data)
@@ -83,7 +88,7 @@ def _table_keys(old: Dataset, table: Any) -> dict[str, Any]:
     return keys if table is None else keys | {"file": file, "rows": None}
 
 
-def _assembled(earlier: Result, keys: dict[str, Any], table: Any) -> CheckedStudy:
+def _assembled(earlier: Result, keys: dict[str, Any], table: Any) -> Study:
     try:
         return rebuilt(earlier, keys)
     except InputError as error:
@@ -111,7 +116,7 @@ def _check_same_observations(new: Dataset, old: Dataset, score: Score) -> None:
             )
 
 
-def _following(counted: Bools, longer: CheckedStudy, old: Dataset) -> Bools:
+def _following(counted: Bools, longer: Study, old: Dataset) -> Bools:
     """All that follows the scored and the held-out rows. A validation period with no end of its
     own stops where the old table did."""
     times, held_out = longer.dataset.times, longer.dataset.held_out
@@ -135,11 +140,6 @@ def _chosen(period: Any, counted: Bools, data: Dataset) -> Bools:
             "period outside that."
         )
     return new
-
-
-def _observes(data: Dataset, output: str, rows: Bools) -> bool:
-    cells = data.cells[output]
-    return not np.isnan(cells.values[rows[cells.rows] & (cells.rows >= data.warmup)]).all()
 
 
 def _with_twins(
@@ -169,8 +169,9 @@ def _with_twins(
         criteria.append({**section, APPLIES_TO: names})
         if not twins.keys().isdisjoint(names):
             twin = {**section, APPLIES_TO: [twins.get(name, name) for name in names]}
-            made = read_rule(twin, Path(), rule.place)
-            added[made.scores, made.used.name, repr(option_values(made.used.original))] = twin
+            # An option that names the scores is set anew from `applies-to`.
+            rest = {key: x for key, x in twin.items() if x not in (*names, names, tuple(names))}
+            added[repr(rest | {APPLIES_TO: twin[APPLIES_TO]})] = twin
     return {
         "measures": [*keys["measures"], *measures.values()],
         "criteria": [*criteria, *added.values()],
@@ -184,7 +185,7 @@ def _with_validation(
     if not (data.held_out & new).any():
         return dict(section), []
     left = data.held_out & ~new
-    if not any(_observes(data, output, left) for output in data.cells):
+    if not any(data.observes(output, left) for output in data.cells):
         return {**section, "validation": []}, ["The update leaves no validation period."]
     period = periods_of(left, data.times)
     if isinstance(period[0], list):

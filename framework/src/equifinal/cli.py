@@ -1,4 +1,4 @@
-"""What the commands that make a result have in common: their options, and how they end."""
+"""What commands that make a result have in common: their options, and how they end."""
 
 from __future__ import annotations
 
@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from .._processes import all_cores
+from ._processes import all_cores
 
 if TYPE_CHECKING:
-    from .._results.result import Result
+    from ._results.result import Result
 
 Workers = Annotated[int | None, typer.Option(metavar="N", help="Cores to use. By default, all.")]
 Settings = Annotated[
@@ -24,11 +24,6 @@ Timings = Annotated[
     bool, typer.Option("--timings", help="Add the seconds of each stage to summary.json.")
 ]
 NoReport = Annotated[bool, typer.Option("--no-report", help="Leave out report.html.")]
-Trust = Annotated[
-    bool, typer.Option("--trust", help="Run the code of a result that another user made.")
-]
-ResultFolder = Annotated[Path, typer.Argument(help="The folder of a finished result.")]
-NewFolder = Annotated[Path, typer.Option(metavar="DIR", help="The folder for the new result.")]
 
 
 def cores(workers: int | None) -> int:
@@ -37,7 +32,7 @@ def cores(workers: int | None) -> int:
 
 
 def conclude(result: Result, out: Path, timings: bool) -> None:
-    from .._results.folder import result_files
+    from ._results.folder import result_files
 
     if result.resumed:
         print(f"{result.resumed:,} runs were already in {out}, and were not made again.\n")

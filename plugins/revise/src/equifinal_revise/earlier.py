@@ -5,32 +5,25 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from .._arrays import Bools, Floats
-from .._components import Used
-from .._engine.engine import Engine
-from .._engine.member_series import runs_of
-from .._engine.repeating import NotRepeated, check_repeats
-from .._errors import InputError
-from .._options import option_values, options_of
-from .._registry import registry
-from .._results.ensemble import Ensemble
-from .._results.folder import open_result
-from .._results.result import Result
-from .._study.checked import CheckedStudy
-from .._study.checksums import source_digest
-from .._study.data import TableSection
-from .._study.dataset import Dataset
-from .._study.identity import comparable, identity
-from .._study.judge import Judge, judge_of, read_rule
-from .._study.scores import Scope, read_score
-from .._study.times import is_dated, spelled_time
-from .._study.written import StudyKeys
+from equifinal import (
+    Bools,
+    Dataset,
+    InputError,
+    Result,
+    Study,
+    TableSection,
+    comparable,
+    is_dated,
+    open_result,
+    option_values,
+    source_digest,
+    spelled_time,
+)
+
 from .recorded_keys import texts_in, without_defaults
-from .study import Study
 from .trust import check_trusted
 
 ResultOrFolder = Result | str | os.PathLike[str]
@@ -54,31 +47,30 @@ def opened(result: ResultOrFolder) -> Result:
 
 def keys_of(result: Result) -> dict[str, Any]:
     """The recorded study, with the objects that it was given if it was made in this process."""
-    # No study records where it ran, so a record that does was edited.
-    recorded = {*options_of(StudyKeys), *(x.name for x in registry().listings("study-section"))}
-    keys = {k: x for k, x in result.record["study"].items() if k in recorded - {"executor"}}
-    keys.setdefault("observations", [])
+    keys = {"observations": [], **result.record["study"]}
+    for key in "executor", "folder", "source", "dataset":  # Only an edited record has these.
+        keys.pop(key, None)
     keys["measures"] = [_around_validation(x, result.data) for x in keys["measures"]]
     keys.setdefault("repeat_tolerance", _FORMAT_1_TOLERANCE)
-    if result.study is None:
-        return keys
-    assembly: CheckedStudy = result.study
-    judge = assembly.judge
-    return keys | {
-        **_living_models(keys, assembly),
-        "sampler": assembly.sampler.original,
-        "data": _living_table(keys["data"], assembly.data),
-        "observations": list(
-            map(_living_table, keys["observations"], assembly.sections.get("observations", ()))
-        ),
+    return keys if result.study is None else living_keys(result.study, keys)
+
+
+def living_keys(study: Study, keys: Mapping[str, Any]) -> dict[str, Any]:
+    """The study's recorded `keys`, with the objects that it was given."""
+    judge, sections = study.judge, {}
+    for name, its in study.sections.items():
+        several = isinstance(its, tuple)
+        pairs = zip(keys[name], its, strict=True) if several else [(keys[name], its)]
+        living = [_living_section(*pair) for pair in pairs]
+        sections[name] = living if several else living[0]
+    return {
+        **keys,
+        **sections,
+        **_living_models(keys, study),
+        "sampler": study.sampler.original,
         "measures": list(map(_living, keys["measures"], (x.used for x in judge.scores))),
         "criteria": list(map(_living, keys["criteria"], (x.used for x in judge.rules))),
-        "analyses": list(map(_living, keys["analyses"], assembly.analyses)),
-        **{
-            name: [option_values(x) for x in its] if isinstance(its, tuple) else option_values(its)
-            for name, its in assembly.sections.items()
-            if name not in ("data", "observations")
-        },
+        "analyses": list(map(_living, keys["analyses"], study.analyses)),
     }
 
 
@@ -86,7 +78,8 @@ def _around_validation(measure: Any, data: Dataset) -> Any:
     """In a result of format 1, a period may enclose held-out rows, which it did not score."""
     if not isinstance(measure, Mapping) or not measure.get("period"):
         return measure
-    rows = Scope(period=measure["period"]).rows(data)
+    periods = measure["period"] if isinstance(measure["period"][0], list) else [measure["period"]]
+    rows = np.any([data.rows_within(period) for period in periods], axis=0)
     if not (rows & data.held_out).any():
         return measure
     return {**measure, "period": periods_of(rows & ~data.held_out, data.times)}
@@ -103,7 +96,7 @@ def periods_of(rows: Bools, times: NDArray[Any]) -> list[Any]:
     return periods[0] if len(periods) == 1 else periods
 
 
-def _living_models(keys: Mapping[str, Any], assembly: CheckedStudy) -> dict[str, Any]:
+def _living_models(keys: Mapping[str, Any], study: Study) -> dict[str, Any]:
     structures = [
         {
             "use": problem.model.original,
@@ -112,47 +105,43 @@ def _living_models(keys: Mapping[str, Any], assembly: CheckedStudy) -> dict[str,
             "parameters": recorded["parameters"] | dict(problem.space.priors),
             "constraints": recorded["constraints"],
         }
-        for problem, recorded in zip(assembly.problems, keys.get("structures", [keys]), strict=True)
+        for problem, recorded in zip(study.problems, keys.get("structures", [keys]), strict=True)
     ]
     if "structures" in keys:
         return {"structures": structures}
     return {"model": structures[0]["use"], "parameters": structures[0]["parameters"]}
 
 
-def _living_table(recorded: Mapping[str, Any], section: TableSection) -> dict[str, Any]:
-    return {**recorded, "file": section.file}
+def _living_section(recorded: Mapping[str, Any], section: Any) -> dict[str, Any]:
+    is_table = isinstance(section, TableSection)
+    return {**recorded, "file": section.file} if is_table else option_values(section)
 
 
-def _living(recorded: Mapping[str, Any], used: Used[Any]) -> dict[str, Any]:
-    """A script's class has no name to be found by, and a record cannot spell every option."""
+def _living(recorded: Mapping[str, Any], used: Any) -> dict[str, Any]:
+    """A script's class has no name to be found by, and a record cannot hold every option."""
     living = {"use": type(used.original)} if ":" in used.name else {}
     return {**recorded, **option_values(used.original), **living}
 
 
-def recorded_judge(result: Result) -> Judge:
-    """The result's own measures and criteria, without its model."""
-    keys = keys_of(result)
-    check_trusted(result, {key: keys[key] for key in ("measures", "criteria")})
-    scores = [read_score(x, Path(), "") for x in keys["measures"]]
-    rules = [read_rule(x, Path(), "") for x in keys["criteria"]]
-    return judge_of(scores, keys["likelihood"], rules, None, Path())
+def judged_as_before(result: Result, keys: Mapping[str, Any]) -> Study:
+    """The result's own study, but for the models in `keys`, which may have been given anew."""
+    models = {key: keys[key] for key in ("model", "structures", "parameters") if key in keys}
+    return rebuilt(result, keys_of(result) | models)
 
 
 def rebuilt(result: Result, keys: dict[str, Any]) -> Study:
     """The study with these keys, on the result's own copy of the data unless they name other."""
     check_trusted(result, keys)
     check_same_files(result, keys, Path())
-    same = _what_is_read(keys) == _what_is_read(keys_of(result))
+    if _what_is_read(keys) == _what_is_read(keys_of(result)):
+        return Study.of(result, trust=True, **keys)
     tables = [x for x in (keys["data"], *keys["observations"]) if isinstance(x, Mapping)]
-    if not same and any(x.get("file", "") is None for x in tables):
+    if any(x.get("file", "") is None for x in tables):
         raise InputError(
             "this change needs the study's tables read again, and one was given in memory. Give it "
             'anew, as "data.file" or "observations.file".'
         )
-    stored = (
-        attrs.evolve(result.data, checksum=result.record["checksums"]["data"]) if same else None
-    )
-    return Study(**keys, source=str(result.folder or ""), dataset=stored)
+    return Study(**keys, source=str(result.folder or ""))
 
 
 def _what_is_read(keys: Mapping[str, Any]) -> list[Any] | None:
@@ -192,24 +181,3 @@ def check_same_draws(earlier: Mapping[str, Any], record: Mapping[str, Any]) -> N
     old_code, new_code = (list(x["checksums"]["models"].values()) for x in (earlier, record))
     if old_code != new_code:
         raise InputError(_CHANGED_CODE)
-
-
-def check_repeated(ensemble: Ensemble, scores: Floats, engine: Engine, tolerance: float) -> None:
-    """Make one run of each structure again. `scores` has the columns of the engine's measures."""
-    distinct, _ = ensemble.distinct(np.arange(len(ensemble)))
-    for runs in runs_of(ensemble, distinct, engine):
-        own = distinct[ensemble.structures[distinct] == runs.structure]
-        try:
-            check_repeats(engine, runs, scores[own], tolerance)
-        except NotRepeated as error:
-            raise InputError(f"{error.problem} Otherwise, run the study again.") from None
-
-
-def inherited(result: Result) -> dict[str, Any]:
-    """What a rebuilt study cannot know, since its record spells every prior out."""
-    return {"default_priors": result.record.get("default_priors", {})}
-
-
-def origin(kind: str, result: Result) -> dict[str, Any]:
-    of = identity(result.record)
-    return {"kind": kind, "of": [of.fingerprint, of.runs]}

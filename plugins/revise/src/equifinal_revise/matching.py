@@ -6,11 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from equifinal_tables.data.times import time_keys
-
-from .._arrays import Floats, Ints
-from .._study.dataset import Dataset
-from .._study.times import spelled_time
+from equifinal import Dataset, Floats, Ints, spelled_time
+from equifinal_tables import time_keys
 
 
 def row_keys(data: Dataset, columns: Sequence[Floats]) -> list[tuple[Any, ...]]:

@@ -5,36 +5,40 @@ from collections.abc import Sequence
 import attrs
 import numpy as np
 
-from .._components import resolved
-from .._contracts.model import Parameter, StudyNames
-from .._errors import InputError, quoted
-from .._priors.prior import Prior
-from .._priors.space import ParameterSpace
-from .._results.ensemble import Ensemble
-from .._study.dataset import Dataset
-from .._study.parameters import whole_names
-from .._study.structures import Problem
+from equifinal import (
+    Dataset,
+    Ensemble,
+    InputError,
+    Parameter,
+    ParameterSpace,
+    Prior,
+    Problem,
+    StudyNames,
+    quoted,
+)
 
 
 def with_new_groups(
-    problems: Sequence[Problem], known: Dataset, ensemble: Ensemble
-) -> tuple[list[Problem], Ensemble, list[str]]:
-    """Give each model the parameters that the new labels of its dataset need, and each run a draw
-    of them from their prior. The names of those parameters come last."""
-    widened, columns = [], dict(ensemble.parameters)
-    for number, problem in enumerate(problems):
-        widened.append(_widened(problem, known))
+    ensemble: Ensemble, before: Sequence[Problem], after: Sequence[Problem]
+) -> Ensemble:
+    """Give each run a draw, from their prior, of the parameters that its structure has gained."""
+    columns = dict(ensemble.parameters)
+    for number, (old, new) in enumerate(zip(before, after, strict=True)):
         own = np.flatnonzero(ensemble.structures == number)
         distinct, places = ensemble.distinct(own)
-        rng = np.random.default_rng([*problem.seed, 1 << 22])
-        for name in widened[-1].space.names[len(problem.space.names) :]:
+        rng = np.random.default_rng([*old.seed, 1 << 22])
+        for name in new.space.names[len(old.space.names) :]:
             column = columns.setdefault(name, np.full(len(ensemble), np.nan))
-            column[own] = widened[-1].space.priors[name].quantile(rng.random(len(distinct)))[places]
-    drawn = [name for name in columns if name not in ensemble.parameters]
-    return widened, attrs.evolve(ensemble, parameters=columns), drawn
+            column[own] = new.space.priors[name].quantile(rng.random(len(distinct)))[places]
+    return (
+        ensemble
+        if len(columns) == len(ensemble.parameters)
+        else attrs.evolve(ensemble, parameters=columns)
+    )
 
 
-def _widened(problem: Problem, known: Dataset) -> Problem:
+def widened(problem: Problem, known: Dataset) -> Problem:
+    """With the parameters that the new labels of its dataset need, after the others."""
     dataset, space = problem.dataset, problem.space
     levels = {
         name: tuple(dict.fromkeys([*known.labels[name], *labels]))
@@ -49,9 +53,8 @@ def _widened(problem: Problem, known: Dataset) -> Problem:
         levels=levels.__getitem__,
     )
     settings: dict[str, Prior | float] = {**space.priors, **space.fixed}
-    unresolved = attrs.evolve(problem.model, component=problem.model.original)
-    model = resolved(
-        unresolved, attrs.evolve(names, parameters=tuple(settings), whole=whole_names(settings))
+    model = problem.model.resolved(
+        attrs.evolve(names, parameters=tuple(settings), whole=problem.whole)
     )
     new = {
         parameter.name: _shared_setting(parameter, before, space)

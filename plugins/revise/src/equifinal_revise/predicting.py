@@ -1,36 +1,17 @@
 """The bounds of a finished result's ensemble on other inputs, or at other times."""
 
-import copy
 import os
-from pathlib import Path
 from typing import Any
 
 import attrs
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._engine.engine import started
-from .._engine.progress import Progress
-from .._errors import InputError, quoted
-from .._options import build
-from .._results.folder import files_behind
-from .._results.result import Result
-from .._study.dataset import Dataset
-from .._study.judge import Judge
-from .._study.record import record_of
-from .earlier import (
-    ResultOrFolder,
-    check_repeated,
-    check_same_draws,
-    inherited,
-    keys_of,
-    opened,
-    origin,
-    rebuilt,
-)
+from equifinal import Dataset, InputError, Judge, Result, quoted
+
+from .earlier import ResultOrFolder, check_same_draws, keys_of, opened, rebuilt
 from .known_rows import with_known_rows
-from .new_groups import with_new_groups
-from .pipeline import How, carry_out
+from .new_groups import widened, with_new_groups
 from .prediction_rows import at_times, on_table
 from .trust import trusting
 
@@ -66,38 +47,28 @@ def predict(
         study = rebuilt(
             earlier, keys_of(earlier) | {k: x for k, x in given.items() if x is not None}
         )
-    options = build(How, {"out": out, **how}, Path())
-    assembly, record = study, record_of(study)
+    record = study.record
     check_same_draws(earlier.record, record)
-    dataset, about = assembly.dataset, origin("prediction", earlier)
-    notes: list[str] = []
+    dataset, about, notes = study.dataset, dict[str, Any](), list[str]()
     if data is not None:
-        dataset, table = on_table(assembly, record, data)
-        about |= table | {"replicate": replicate}
-        if isinstance(file := data.get("file") if isinstance(data, dict) else data, str | Path):
-            record["predicted_for"] = str(Path(file).expanduser().resolve())
-        dataset, notes = with_known_rows(dataset, earlier, table["scenario"], replicate)
-        notes += [f"The table was read with {x} = {y}." for x, y in table["changes"].items()]
+        dataset, about = on_table(study, record, data)
+        about["replicate"] = replicate
+        dataset, notes = with_known_rows(dataset, earlier, about["scenario"], replicate)
+        notes += [f"The table was read with {x} = {y}." for x, y in about["changes"].items()]
     if times is not None:
-        dataset, grid = at_times(dataset, assembly.models, times, assembly.data.timezone)
+        dataset, grid = at_times(
+            dataset, study.models, times, getattr(study.data, "timezone", None)
+        )
         about |= grid
-    judge = _without_unknown_noise(assembly.judge, dataset)
-    problems = [attrs.evolve(x, dataset=dataset, judge=judge) for x in assembly.problems]
-    problems, ensemble, drawn = with_new_groups(problems, assembly.dataset, earlier.ensemble)
-    notes += [f"For the new groups, each run drew {quoted(drawn)} from the prior."] if drawn else []
-    scores = np.column_stack([earlier.ensemble.scores[x.name] for x in assembly.judge.scores])
-    with started(assembly.problems, options.workers, None, None, Progress()) as engine:
-        check_repeated(earlier.ensemble, scores, engine, assembly.written.repeat_tolerance)
-    assembly = copy.copy(study)
-    assembly.problems = problems
-    return carry_out(
-        assembly,
-        record | inherited(earlier) | {"origin": about},
-        lambda engine: (ensemble, attrs.evolve(earlier.sampling, notes=notes)),
-        options,
-        analysed=False,
-        inputs=files_behind(earlier),
+    judge = _without_unknown_noise(study.judge, dataset)
+    other = study.with_data(dataset, lambda x: widened(attrs.evolve(x, judge=judge), study.dataset))
+    ensemble = with_new_groups(earlier.ensemble, study.problems, other.problems)
+    if drawn := [name for name in ensemble.parameters if name not in earlier.ensemble.parameters]:
+        notes.append(f"For the new groups, each run drew {quoted(drawn)} from the prior.")
+    draws = attrs.evolve(
+        earlier, ensemble=ensemble, sampling=attrs.evolve(earlier.sampling, notes=notes)
     )
+    return other.run_on(draws, out, origin=about, **how)
 
 
 def _without_unknown_noise(judge: Judge, dataset: Dataset) -> Judge:

@@ -8,42 +8,38 @@ from typing import Any
 import attrs
 import numpy as np
 
+from equifinal import (
+    Ensemble,
+    InputError,
+    Judge,
+    Moment,
+    Result,
+    SamplingReport,
+    Score,
+    Study,
+    all_cores,
+    changed,
+    comparable,
+    duration,
+    load_study,
+    options_of,
+    read_study_file,
+)
 from equifinal_tables import Data
 
-from .._arrays import Floats
-from .._engine.engine import Engine
-from .._engine.evaluator import RunLog
-from .._engine.journal import stored_outcomes
-from .._engine.member_series import runs_of
-from .._engine.sampling import failures_in, judged
-from .._errors import InputError
-from .._options import build, options_of
-from .._results.ensemble import Ensemble, SamplingReport
-from .._results.folder import files_behind
-from .._results.result import Result
-from .._study.identity import comparable
-from .._study.judge import Judge
-from .._study.record import record_of
-from .._study.scores import Score
-from .._study.times import Moment
-from .._study.written import changed
-from .._text_table import duration
 from .earlier import (
     ResultOrFolder,
-    check_repeated,
     check_same_draws,
-    inherited,
+    check_same_files,
+    judged_as_before,
     keys_of,
+    living_keys,
     opened,
-    origin,
     rebuilt,
-    recorded_judge,
 )
-from .pipeline import How, carry_out
 from .recorded_keys import texts_in, without_defaults
-from .study import Study
 from .tightening import check_tightened
-from .trust import is_trusted, trusting
+from .trust import trusting
 from .updating import updated
 
 # A solver that runs on to later times takes other steps, and so moves the last digits of a score.
@@ -89,40 +85,35 @@ def revise(
             study = rebuilt(earlier, keys)
         else:
             study = rebuilt(earlier, changed(keys_of(earlier), changes))
-        before = recorded_judge(earlier) if earlier.record["target"]["targeted"] else None
-        trusted = is_trusted(earlier)
-    assembly, ensemble = study, earlier.ensemble
-    record = record_of(assembly) | inherited(earlier) | {"origin": origin("revision", earlier)}
-    check_same_draws(earlier.record, record)
-    if before:
-        check_tightened(before, assembly.judge, ensemble)
-    kept = _kept_scores(earlier, record, assembly.judge)
-    tolerance = assembly.written.repeat_tolerance
+        record, ensemble, before = study.record, earlier.ensemble, None
+        check_same_draws(earlier.record, record)
+        if earlier.record["target"]["targeted"]:
+            before = judged_as_before(earlier, living_keys(study, record["study"])).judge
+            check_tightened(before, study.judge, ensemble)
+    kept, tolerance = _kept_scores(earlier, record, study.judge), study.written.repeat_tolerance
+    # A run fails as a whole, so one that failed on a score that is dropped may now succeed.
+    revives = ensemble.failed.any() and len(set(kept.values())) < len(ensemble.scores)
+    if revives or len(kept) < len(study.judge.scores):
+        runs = len(ensemble.distinct(np.arange(len(ensemble)))[0])
+        seconds = runs * earlier.sampling.seconds_a_run / (how.get("workers") or all_cores())
+        say(f"New scores need the model again: {runs:,} runs, about {duration(seconds)}.")
 
-    def draw(engine: Engine) -> tuple[Ensemble, SamplingReport]:
-        report = attrs.evolve(earlier.sampling, notes=notes)
-        # A run fails as a whole, so one that failed on a score that is dropped may now succeed.
-        revives = ensemble.failed.any() and len(set(kept.values())) < len(ensemble.scores)
-        if revives or len(kept) < len(assembly.judge.scores):
-            scores, failures = _scores_anew(earlier, engine, say)
-            report = attrs.evolve(report, **failures)
-        else:
-            scores = np.column_stack([ensemble.scores[old] for old in kept.values()])
-            if trusted:
-                _borrow_series(earlier, engine)
-            check_repeated(ensemble, scores, engine, tolerance)
-        fields = attrs.asdict(ensemble, recurse=False)
-        same = ("run_ids", "structures", "parameters", "log_ratio", "chains", "kind")
-        revised = judged(assembly.judge, scores, **{name: fields[name] for name in same})
+    def amend(revised: Ensemble, report: SamplingReport) -> tuple[Ensemble, SamplingReport]:
         _check_same_scores(ensemble, revised, kept, tolerance, _OTHER_MODEL)
         if updating or before:
             names = {name: name for name in ensemble.scores if name in revised.scores}
             why = _OTHER_INPUTS if updating else _STEERED
             _check_same_scores(ensemble, revised, names, max(tolerance, _SOLVER_ERROR), why)
-        return _reweighed(ensemble, revised, report)
+        return revised, attrs.evolve(report, notes=notes)
 
-    options = build(How, {"out": out, **how}, Path())
-    return carry_out(study, record, draw, options, inputs=files_behind(earlier))
+    return study.run_on(earlier, out, kept={} if revives else kept, amend=amend, **how)
+
+
+def changed_study(earlier: Result, file: Path, changes: Mapping[str, Any], trust: bool) -> Study:
+    """The study in a file, unless its model's code is no longer that of the result."""
+    check_same_files(opened(earlier), read_study_file(file, changes), file.parent)
+    with trusting(earlier, trust, say=lambda code: None):  # `revise` shows it.
+        return load_study(file, changes)
 
 
 def _same_data(earlier: Result, record: Mapping[str, Any]) -> bool:
@@ -152,27 +143,6 @@ def _kept_scores(earlier: Result, record: Mapping[str, Any], judge: Judge) -> di
     }
 
 
-def _scores_anew(
-    earlier: Result, engine: Engine, say: Callable[[str], None]
-) -> tuple[Floats, dict[str, Any]]:
-    ensemble = earlier.ensemble
-    distinct, places = ensemble.distinct(np.arange(len(ensemble)))
-    seconds = len(distinct) * earlier.sampling.seconds_a_run / engine.workers.count
-    say(f"New scores need the model again: {len(distinct):,} runs, about {duration(seconds)}.")
-    engine.progress.stage("Scoring", len(distinct))
-    every = runs_of(ensemble, distinct, engine)
-    logs = [RunLog(engine, runs.structure) for runs in every]
-    scores = [log.score_again(runs) for log, runs in zip(logs, every, strict=True)]
-    return np.concatenate(scores)[places], failures_in(logs)
-
-
-def _borrow_series(earlier: Result, engine: Engine) -> None:
-    """Those of dear runs stand in the result's journal."""
-    for outcome in stored_outcomes(earlier.folder, earlier.record) if earlier.folder else ():
-        for ids, series in outcome.series:
-            engine.stores[outcome.structure].add(ids, series)
-
-
 def _check_same_scores(
     before: Ensemble, after: Ensemble, names: Mapping[str, str], tolerance: float, why: str
 ) -> None:
@@ -184,20 +154,3 @@ def _check_same_scores(
         typical = np.nan_to_num(np.median(np.abs(stored)), posinf=0)
         if not np.allclose(after.scores[name][both], stored, tolerance, tolerance * typical):
             raise InputError(f'the score "{name}" has changed. {why}')
-
-
-def _reweighed(
-    before: Ensemble, after: Ensemble, report: SamplingReport
-) -> tuple[Ensemble, SamplingReport]:
-    """What the sampler said of the old weights no longer holds. Chains whose draws no longer weigh
-    the same are an importance sample, and a smaller one."""
-    if not np.allclose(before.log_weights, after.log_weights, rtol=0, atol=1e-9):
-        report = attrs.evolve(report, evidence={})
-    if np.allclose(before.weights, after.weights, rtol=1e-9, atol=0):
-        return after, report
-    report = attrs.evolve(report, diagnostics={}, parameter_diagnostics={})
-    if not before.chains:
-        return after, report
-    share = after.kish_size / before.kish_size if before.kish_size else 0.0
-    size = report.size_of(before) * min(share, 1.0)
-    return attrs.evolve(after, chains=0), attrs.evolve(report, effective_size=size)

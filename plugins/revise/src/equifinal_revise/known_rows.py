@@ -11,10 +11,8 @@ from decimal import Decimal
 import attrs
 import numpy as np
 
-from .._arrays import Ints
-from .._errors import InputError
-from .._results.result import Result
-from .._study.dataset import Dataset
+from equifinal import Dataset, InputError, Ints, Result
+
 from .matching import paired, paired_cells, row_keys, row_name
 
 _SCENARIO = (

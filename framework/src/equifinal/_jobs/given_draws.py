@@ -1,0 +1,75 @@
+"""A study run on the draws of an earlier result, in place of sampling."""
+
+from collections.abc import Mapping
+
+import attrs
+import numpy as np
+
+from .._arrays import Floats
+from .._engine.engine import Engine
+from .._engine.evaluator import RunLog
+from .._engine.journal import stored_outcomes
+from .._engine.member_series import runs_of
+from .._engine.repeating import NotRepeated, check_repeats
+from .._engine.sampling import failures_in, judged
+from .._errors import InputError
+from .._results.ensemble import Ensemble, SamplingReport
+from .._results.folder import is_own
+from .._results.result import Result
+
+
+def rejudged(
+    earlier: Result, kept: Mapping[str, str], engine: Engine, tolerance: float
+) -> tuple[Ensemble, SamplingReport]:
+    """Its draws under the engine's criteria. They are all run again unless each score is `kept`."""
+    before, report, judge = earlier.ensemble, earlier.sampling, engine.problems[0].judge
+    if all(score.name in kept for score in judge.scores):
+        borrow = earlier.folder and is_own(earlier)
+        for outcome in stored_outcomes(earlier.folder, earlier.record) if borrow else ():
+            for ids, series in outcome.series:
+                engine.stores[outcome.structure].add(ids, series)
+        scores = repeated_scores(
+            attrs.evolve(before, scores={x: before.scores[kept[x]] for x in kept}),
+            engine,
+            tolerance,
+        )
+    else:
+        distinct, places = before.distinct(np.arange(len(before)))
+        engine.progress.stage("Scoring", len(distinct))
+        every = runs_of(before, distinct, engine)
+        logs = [RunLog(engine, runs.structure) for runs in every]
+        scores = np.concatenate(list(map(RunLog.score_again, logs, every)))[places]
+        report = attrs.evolve(report, **failures_in(logs))
+    same = ("run_ids", "structures", "parameters", "log_ratio", "chains", "kind")
+    after = judged(judge, scores, **{name: getattr(before, name) for name in same})
+    return _reweighted(before, after, report)
+
+
+def repeated_scores(ensemble: Ensemble, engine: Engine, tolerance: float) -> Floats:
+    """Its scores by the engine's measures, once a run of each structure has come out the same."""
+    scores = np.column_stack([ensemble.scores[x.name] for x in engine.problems[0].judge.scores])
+    distinct, _ = ensemble.distinct(np.arange(len(ensemble)))
+    for runs in runs_of(ensemble, distinct, engine):
+        own = distinct[ensemble.structures[distinct] == runs.structure]
+        try:
+            check_repeats(engine, runs, scores[own], tolerance)
+        except NotRepeated as error:
+            raise InputError(f"{error.problem} Otherwise, run the study again.") from None
+    return scores
+
+
+def _reweighted(
+    before: Ensemble, after: Ensemble, report: SamplingReport
+) -> tuple[Ensemble, SamplingReport]:
+    """What the sampler said of the old weights no longer holds. Chains whose draws no longer weigh
+    the same are an importance sample, and a smaller one."""
+    if not np.allclose(before.log_weights, after.log_weights, rtol=0, atol=1e-9):
+        report = attrs.evolve(report, evidence={})
+    if np.allclose(before.weights, after.weights, rtol=1e-9, atol=0):
+        return after, report
+    report = attrs.evolve(report, diagnostics={}, parameter_diagnostics={})
+    if not before.chains:
+        return after, report
+    share = after.kish_size / before.kish_size if before.kish_size else 0.0
+    size = report.size_of(before) * min(share, 1.0)
+    return attrs.evolve(after, chains=0), attrs.evolve(report, effective_size=size)
