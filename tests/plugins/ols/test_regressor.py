@@ -118,7 +118,10 @@ def test_restoring_checks_shapes():
         (lambda: OLSRegressor(lags=3).fit(X, Y), "only to"),
         (lambda: OLSRegressor("no").fit(X, Y), "true or false"),
         (lambda: OLSRegressor().fit(X, Y[1:]), "40 rows, but y has 39"),
-        (lambda: OLSRegressor().fit(X, Y, -np.ones(40)), "row 1 has -1"),
+        (
+            lambda: OLSRegressor().fit(X, Y, -np.ones(40)),
+            "row 1: a weight must be from 0 .* not -1",
+        ),
         (lambda: OLSRegressor().fit(X.assign(b=np.inf), Y), '"b" is infinite in row 1'),
         (lambda: OLSRegressor().fit(X.assign(b=np.nan), Y), '"b" has no values'),
         (lambda: OLSRegressor().fit(X[:0], Y[:0]), "no rows"),

@@ -6,8 +6,8 @@ from scipy.signal import lfilter
 
 from equifinal import InputError
 from equifinal_ols import OLSRegressor
-from equifinal_ols.serial_kernels import innovation_products
-from equifinal_ols.times import Gaps
+from equifinal_ols.autocorrelation import innovation_products
+from equifinal_ols.times import TimeSteps
 
 
 def ar1(rng, count, rho):
@@ -102,12 +102,12 @@ def test_repeated_times_and_short_series_are_refused():
 
 @pytest.mark.parametrize("rows", [13, 200])
 def test_the_filter_agrees_with_the_inverse_of_the_correlations(rows):
-    rng, persistences, share = np.random.default_rng(0), np.array([-0.8, 0.3, 0.999999]), 0.9
+    rng, rhos, share = np.random.default_rng(0), np.array([-0.8, 0.3, 0.999999]), 0.9
     times, columns = rng.choice([1.0, 1, 1, 1, 4], rows).cumsum(), rng.normal(size=(rows, 3))
-    gaps = Gaps.between(times)
-    lower, logs = innovation_products(columns, gaps.carries(persistences), gaps.which, share)
-    for lane, persistence in enumerate(persistences):
-        lasting = persistence ** np.abs(np.subtract.outer(times, times))
+    spacing = TimeSteps.between(times)
+    lower, logs = innovation_products(columns, spacing.decays(rhos), spacing.which, share)
+    for lane, rho in enumerate(rhos):
+        lasting = rho ** np.abs(np.subtract.outer(times, times))
         correlations = share * lasting + (1 - share) * np.eye(rows)
         expected = columns.T @ np.linalg.solve(correlations, columns)
         np.testing.assert_allclose(lower[..., lane], np.tril(expected), rtol=1e-8)

@@ -2,7 +2,7 @@
 
 import numbers
 from collections.abc import Iterator
-from typing import Any, get_args
+from typing import Any
 
 import attrs
 import numpy as np
@@ -10,17 +10,17 @@ import pandas as pd
 from scipy import special
 
 from equifinal import Floats, InputError
+from equifinal_fit import as_weights, check_level
 
-from .design import Sample, as_weights
+from .autocorrelation import decayed_sums
+from .design import Sample
 from .fitting import fit_line
 from .inputs import as_table
 from .least_squares import evaluate
-from .line import Estimate, Kind, Line, Points
+from .line import KINDS, Estimate, Line, Points, pointwise
 from .regressor import OLSRegressor
-from .times import Gaps
-from .uncertainty import check_level, pointwise
+from .times import TimeSteps
 
-KINDS = get_args(Kind)
 BATCH_CELLS = 1 << 16
 
 
@@ -94,12 +94,10 @@ def _correlated(noise: Floats, rho: float, sample: Sample) -> Floats:
     """A stationary AR(1) series in each column."""
     if rho == 0:
         return noise
-    from .serial_kernels import fading_past
-
     times = np.arange(len(noise), dtype=float) if sample.times is None else sample.times
-    carry = Gaps.between(times).carry(rho)
-    innovations = noise * np.sqrt(1 - carry**2)[:, None]
-    return innovations + fading_past(innovations, carry, np.zeros(noise.shape[1]))
+    decay = TimeSteps.between(times).decay(rho)
+    innovations = noise * np.sqrt(1 - decay**2)[:, None]
+    return innovations + decayed_sums(innovations, decay, np.zeros(noise.shape[1]))
 
 
 def _at_once(line: Line, sample: Sample, errors: Floats, points: Points) -> Iterator[Estimate]:
@@ -118,7 +116,7 @@ def _in_turn(
     line: Line, sample: Sample, errors: Floats, points: Points, lags: int | None
 ) -> Iterator[Estimate]:
     samples = (attrs.evolve(sample, target=target) for target in errors.T)
-    refits = (fit_line(each, bool(line.kept[0]), line.errors, lags) for each in samples)
+    refits = (fit_line(each, line.intercept, line.errors, lags) for each in samples)
     found = [[refit.at(points, kind) for kind in KINDS] for refit in refits]
     for estimates in zip(*found, strict=True):
         parts = [np.broadcast_arrays(e.centre, e.standard_error, e.dof) for e in estimates]

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from equifinal import Bools, Floats, InputError
+from equifinal_fit import as_weights
 
-from .inputs import Inputs, as_table, as_vector, column_names
-from .limits import require_size
+from .inputs import Inputs, as_table, as_vector, column_names, require_size
 from .passes import column_ranges
 from .responses import Response
 from .times import times_of
@@ -72,13 +72,14 @@ class Design:
         values = self.inputs.read(table)
         target = self.response.forward(as_vector(self._target(table, y), "y", len(values)))
         if weights is not None:
-            weights = as_weights(weights, len(values))
+            weights = as_weights(weights, len(values), missing=True)
         ranges = column_ranges(values)
         positions: Any = slice(None)
         if not (np.isfinite(ranges).all() and np.isfinite(target).all() and weights is None):
             positions = self._usable(values, target, weights)
-        times = _times(table, len(values)) if timed else None
-        if times is not None:
+        times = times_of(table) if timed else None
+        if timed:
+            times = np.arange(len(values), dtype=float) if times is None else times
             if not (np.diff(times) >= 0).all():
                 positions = np.arange(len(values))[positions]
                 positions = positions[np.argsort(times[positions], kind="stable")]
@@ -112,9 +113,11 @@ class Design:
         matrix[~np.isfinite(matrix).all(axis=1)] = np.nan
         return matrix
 
-    def out_of_range(self, values: Floats) -> Bools:
+    def out_of_range(self, values: Floats, matrix: Floats) -> Bools:
+        """Which points lie outside an input's range, or where a term is undefined."""
         assert self.ranges is not None
-        return ((values < self.ranges[0]) | (values > self.ranges[1])).any(axis=1)
+        undefined = np.isnan(matrix).any(axis=1) & ~np.isnan(values).any(axis=1)
+        return undefined | ((values < self.ranges[0]) | (values > self.ranges[1])).any(axis=1)
 
     def refuse_infinities(self, values: Floats) -> None:
         for row, column in np.argwhere(np.isinf(values))[:1]:
@@ -134,9 +137,8 @@ class Design:
         inputs = Inputs(**saved["inputs"])
         ranges = np.array(saved["ranges"], dtype=float).reshape(2, len(inputs.names))
         intercept, terms = _terms(formula, inputs, intercept, saved["learned"])
-        design = cls(
-            inputs, Response(**saved["response"]), intercept, terms, saved["terms"], ranges
-        )
+        response = Response(**saved["response"])
+        design = cls(inputs, response, intercept, terms, saved["terms"], ranges)
         if design._expand(ranges)[0] != design.names:
             raise InputError("the saved terms are not those of the formula. Fit it again.")
         return design
@@ -153,9 +155,7 @@ class Design:
         for column in np.flatnonzero(~np.isfinite(ranges).all(axis=0))[:1]:
             rows = np.flatnonzero(~np.isfinite(matrix[:, column]))
             first = self.inputs.decode(values[rows[:1]])
-            where = ", ".join(
-                f"{name} = {first[name][0]}" for name in first if name in names[column]
-            )
+            where = ", ".join(f"{x} = {first[x][0]}" for x in first if x in names[column])
             raise InputError(
                 f'the term "{names[column]}" is undefined where {where}. '
                 f"Remove such rows ({len(rows):,} in all), or change the formula."
@@ -187,19 +187,6 @@ class Design:
         return slice(None) if usable.all() else np.flatnonzero(usable)
 
 
-def as_weights(weights: Any, rows: int) -> Floats:
-    """A single number serves every row."""
-    weights = np.full(rows, weights) if np.isscalar(weights) else weights
-    weights = as_vector(weights, "sample_weight", rows)
-    wrong = np.flatnonzero((weights < 0) | np.isinf(weights))
-    if len(wrong):
-        raise InputError(
-            f"a weight must be finite and not negative, but row {wrong[0] + 1:,} "
-            f"has {weights[wrong[0]]:g}."
-        )
-    return weights
-
-
 def _terms(
     formula: str | None, inputs: Inputs, intercept: bool, learned: dict[str, Any] | None = None
 ) -> "tuple[bool, Terms | None]":
@@ -214,11 +201,6 @@ def _terms(
     parsed = parse(formula, inputs.names)
     intercept = intercept and parsed.intercept
     return intercept, Terms(parsed.terms, intercept, learned)
-
-
-def _times(table: Floats | pd.DataFrame, rows: int) -> Floats:
-    times = times_of(table)
-    return np.arange(rows, dtype=float) if times is None else times
 
 
 def _refuse_shuffled(table: Any, **columns: Any) -> None:

@@ -9,7 +9,7 @@ from scipy import special
 
 from equifinal import Floats
 
-from .kernels import residual_sums
+from .passes import residual_sums
 
 SIGNIFICANT = 0.01
 

@@ -10,11 +10,11 @@ from matplotlib.figure import Figure
 from scipy import special
 
 from equifinal import Floats, Ints
+from equifinal_fit import check_level
 from equifinal_report import shortened
 
 from .design import Design, Sample
-from .line import Estimate, Line, Points
-from .uncertainty import check_level, pointwise, whole_line
+from .line import Estimate, Line, Points, pointwise, whole_line
 
 MOST_POINTS = 3_000
 MOST_TERMS = 20

@@ -7,16 +7,15 @@ import numpy as np
 
 from equifinal import Floats, InputError
 
-from . import sandwich
+from . import autocorrelation, sandwich
 from .design import Sample
 from .diagnostics import Diagnostics
 from .least_squares import Solution, evaluate, solve
-from .line import LastRow, Line
-from .options import SERIAL
-from .passes import line_and_spread, weighted_sums
-from .times import Gaps
-from .uncertainty import Scenario
+from .line import LastRow, Line, Scenario
+from .passes import line_and_variance, weighted_sums
+from .times import TimeSteps
 
+SERIAL = ("newey-west", "arma", "ar1")
 FEWEST_SERIAL_DOF = 3
 
 
@@ -42,7 +41,8 @@ def fit_line(sample: Sample, intercept: bool, errors: str, lags: int | None) -> 
         )
     dof = rows - rank
     sigma = solution.residual_length / math.sqrt(dof) if dof else math.nan
-    residuals, most_leverage = _residuals_and_most_leverage(sample, solution)
+    fitted, leverage = line_and_variance(sample.matrix, solution.coefficients, solution.root)
+    residuals = np.subtract(sample.target, fitted, out=fitted)
     residuals *= root_weights
     residuals *= 0 if solution.rounding or not sigma > 0 else 1 / sigma
 
@@ -74,15 +74,10 @@ def fit_line(sample: Sample, intercept: bool, errors: str, lags: int | None) -> 
         rows=rows,
         dropped=sample.dropped,
         typical_weight=1.0 if sample.weights is None else 1 / np.mean(1 / sample.weights),
-        most_leverage=most_leverage,
+        most_leverage=leverage.max(),
         diagnostics=_diagnose(sample, solution, residuals),
         rounding=solution.rounding,
     )
-
-
-def _residuals_and_most_leverage(sample: Sample, solution: Solution) -> tuple[Floats, float]:
-    fitted, leverage = line_and_spread(sample.matrix, solution.coefficients, solution.root)
-    return np.subtract(sample.target, fitted, out=fitted), leverage.max()
 
 
 def _fit_errors(
@@ -102,16 +97,14 @@ def _fit_errors(
     if sample.times is None or errors not in SERIAL:
         meat = sandwich.heteroscedastic(basis, residuals, errors)
         return _ErrorFit([Scenario(root @ sandwich.matrix_root(meat))])
-    gaps = Gaps.between(sample.times)
+    spacing = TimeSteps.between(sample.times)
     if errors == "newey-west":
         lags = sandwich.automatic_lags(residuals) if lags is None else lags
-        meat = sandwich.newey_west(basis, residuals, gaps.steps(), lags)
+        meat = sandwich.newey_west(basis, residuals, spacing.steps(), lags)
         return _ErrorFit([Scenario(root @ sandwich.matrix_root(meat))], lags)
-    from . import serial
-
     if errors == "arma":
-        return _ErrorFit(serial.allow_for_autocorrelation(basis, residuals, gaps, root))
-    shift, scenarios = serial.fit_ar1(basis, residuals, gaps, root)
+        return _ErrorFit(autocorrelation.allow_for_autocorrelation(basis, residuals, spacing, root))
+    shift, scenarios = autocorrelation.fit_ar1(basis, residuals, spacing, root)
     return _ErrorFit(scenarios, shift=shift)
 
 
@@ -120,13 +113,13 @@ def _end_of_series(
 ) -> tuple[LastRow, Floats]:
     """The last row, and the innovations that the AR(1) process leaves."""
     assert sample.times is not None
-    gaps, root_weight = Gaps.between(sample.times), sample.root_weights()[-1]
+    spacing, root_weight = TimeSteps.between(sample.times), sample.root_weights()[-1]
     residual = sigma * residuals[-1] / root_weight
-    persistence = sum(scenario.probability * scenario.persistence for scenario in scenarios)
-    carry = gaps.carry(persistence)
-    innovations = (residuals - carry * np.roll(residuals, 1)) / np.sqrt(1 - carry**2)
+    rho = sum(scenario.probability * scenario.rho for scenario in scenarios)
+    decay = spacing.decay(rho)
+    innovations = (residuals - decay * np.roll(residuals, 1)) / np.sqrt(1 - decay**2)
     terms = sample.matrix[-1].copy()
-    return LastRow(terms, residual, root_weight**2, sample.times[-1], gaps.step), innovations
+    return LastRow(terms, residual, root_weight**2, sample.times[-1], spacing.step), innovations
 
 
 def _diagnose(sample: Sample, solution: Solution, residuals: Floats) -> Diagnostics:

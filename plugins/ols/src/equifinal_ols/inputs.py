@@ -14,12 +14,14 @@ import pandas as pd
 from scipy import sparse
 from sklearn.utils import check_array, column_or_1d
 
-from equifinal import Floats, InputError, did_you_mean
-from equifinal_fit import are_dates, level_name
+from equifinal import Floats, InputError, did_you_mean, located
+from equifinal_fit import are_dates, as_numbers, check_frame, level_name, unmasked
 
 from .times import as_days
 
 _FLAT = (numbers.Real, str, datetime.date, np.generic, list, tuple, range, pd.Series, np.ndarray)
+MOST_TERMS = 2_000
+MOST_CELLS = 2_000_000_000
 
 
 def as_table(X: Any) -> Floats | pd.DataFrame:
@@ -30,20 +32,15 @@ def as_table(X: Any) -> Floats | pd.DataFrame:
         X = X.to_frame()
     if not isinstance(X, pd.DataFrame):
         return _as_floats(X, dimensions=2)
-    if not len(X):
-        raise InputError("X has no rows.")
-    if X.columns.has_duplicates:
-        raise InputError(f'two columns are named "{X.columns[X.columns.duplicated()][0]}".')
+    check_frame(X)
     return X
 
 
 def as_vector(values: Any, name: str, rows: int) -> Floats:
-    """The target or the weights."""
     if isinstance(values, pd.Series):
-        values = _numbers(values, str(values.name or name))
-    elif np.ndim(values := np.asarray(_unmasked(values))) != 1:
-        if name != "y":
-            raise InputError(f"{name} must hold one number a row.")
+        with located(f'"{values.name or name}"'):
+            values = as_numbers(values)
+    elif np.ndim(values := np.asarray(unmasked(values))) != 1:
         values = column_or_1d(values, warn=True)
     if len(values) != rows:
         raise InputError(f"X has {rows:,} rows, but {name} has {len(values):,}.")
@@ -54,14 +51,8 @@ def _as_floats(values: Any, dimensions: int) -> Floats:
     ready = type(values) is np.ndarray and values.dtype == float and values.ndim == dimensions
     if ready and values.size:  # scikit-learn's checks take longer than a small fit.
         return values
-    return check_array(
-        _unmasked(values), dtype=float, ensure_all_finite=False, ensure_2d=dimensions == 2
-    )
-
-
-def _unmasked(values: Any) -> Any:
-    """NumPy's conversions would bring back the values under a mask."""
-    return np.ma.filled(values.astype(float), np.nan) if np.ma.isMaskedArray(values) else values
+    values = unmasked(values)
+    return check_array(values, dtype=float, ensure_all_finite=False, ensure_2d=dimensions == 2)
 
 
 def column_names(table: Floats | pd.DataFrame) -> list[str]:
@@ -130,7 +121,7 @@ class Inputs:
             return self.as_rows(X.to_series())
         if isinstance(X, _FLAT):
             mixed = (self.levels or self.dated) and not isinstance(X, np.ndarray | np.generic)
-            X = np.asarray(_unmasked(X), dtype=object if mixed else None)
+            X = np.asarray(unmasked(X), dtype=object if mixed else None)
             if X.ndim < 2:
                 X = X.reshape((-1, 1) if len(self.names) == 1 else (1, -1))
             return pd.DataFrame(X) if self.levels or self.dated else X
@@ -157,7 +148,8 @@ class Inputs:
         if name in self.dated:
             return _days(series, name)
         if name not in self.levels:
-            return _numbers(series, name)
+            with located(f'column "{name}"'):
+                return as_numbers(series)
         codes, found = pd.factorize(series)
         known = {level: float(code) for code, level in enumerate(self.levels[name])}
         for level in map(level_name, found):
@@ -197,16 +189,6 @@ def _levels(series: pd.Series, name: str) -> list[str]:
     return levels
 
 
-def _numbers(series: pd.Series, name: str) -> Floats:
-    if series.dtype.kind not in "biuf":
-        converted = pd.to_numeric(series.astype(object), errors="coerce")
-        wrong = series[(converted.isna() & series.notna()).to_numpy() | (series.dtype.kind == "c")]
-        if len(wrong):
-            raise InputError(f'"{name}" must hold numbers, not "{wrong.iloc[0]}".')
-        series = converted
-    return series.to_numpy(dtype=float, na_value=np.nan)
-
-
 def _days(series: pd.Series, name: str) -> Floats:
     days = as_days(series)
     if days is None:
@@ -216,3 +198,13 @@ def _days(series: pd.Series, name: str) -> Floats:
             raise InputError(f'"{name}" must hold dates, as 2030-01-31, not "{wrong.iloc[0]}".')
         days = np.asarray(as_days(dates))
     return days
+
+
+def require_size(rows: int, terms: int) -> None:
+    if terms > MOST_TERMS:
+        raise InputError(
+            f"this makes {terms:,} terms, and at most {MOST_TERMS:,} can be fitted. "
+            "Use fewer columns, or leave out one that has very many levels."
+        )
+    if rows * terms > MOST_CELLS:
+        raise InputError(f"{rows:,} rows of {terms:,} terms exceed {MOST_CELLS:,} values.")

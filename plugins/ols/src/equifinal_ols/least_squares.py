@@ -8,12 +8,17 @@ import math
 
 import attrs
 import numpy as np
+from numba import boolean, float64
 
 from equifinal import Bools, Floats
+from equifinal_kernels import kernel, part
 
 from . import passes
-from .cholesky import COLLINEAR, regress_in_turn
+from .double_double import Pair, divide, less_product, pair_at, square_root
 
+# A term is collinear when changes of this relative size would make it exactly so. That lies above
+# the rounding of 15-digit text, and 1,000 times below NIST's hardest problem.
+COLLINEAR = 1e-13
 # The most relative error that rounding to 15 digits and a few operations leave in a value.
 ROUNDING = 1e-14
 # If x is this near to collinear, x**2 may be within COLLINEAR of it, and yet be no line in x.
@@ -51,14 +56,12 @@ def solve(
 ) -> Solution:
     """`ranges` holds the least and the greatest value of each column of the matrix."""
     # Powers of two bring every column near 1 without rounding, so that no square overflows.
-    largest = np.concatenate(
-        ([1.0], np.abs(ranges).max(axis=0), [max(target.max(), -target.min())])
-    )
+    largest = np.array([1.0, *np.abs(ranges).max(axis=0), max(target.max(), -target.min())])
     scale = np.ldexp(1.0, -np.frexp(largest * root_weights.max())[1].clip(-1000, 1000))
     scale[0] *= intercept
     factor = passes.cross_products(matrix, target, root_weights, scale)
-    lengths = np.sqrt(factor[:, :, 0].diagonal())
-    slopes, unexplained, cancelled, kept = regress_in_turn(factor)
+    slopes, norms, kept = _regress_in_turn(factor)
+    _, unexplained, cancelled = norms
 
     term_scale, target_scale, kept = scale[:-1], scale[-1], kept[:-1]
     exact = unexplained[-1] <= ROUNDING * cancelled[-1]
@@ -74,19 +77,12 @@ def solve(
         residual_length=unexplained[-1] / target_scale,
         explained_length=explained / target_scale,
         rounding=exact * ROUNDING * cancelled[-1] / target_scale,
-        unresolved=_unresolved(slopes, unexplained, cancelled, lengths, kept, ranges),
+        unresolved=_unresolved(slopes, norms, kept, ranges),
         target_varies=not exact or explained > COLLINEAR * abs(level),
     )
 
 
-def _unresolved(
-    slopes: Floats,
-    unexplained: Floats,
-    cancelled: Floats,
-    lengths: Floats,
-    kept: Bools,
-    ranges: Floats,
-) -> Bools:
+def _unresolved(slopes: Floats, norms: Floats, kept: Bools, ranges: Floats) -> Bools:
     """A rank is well determined only where a wide gap parts the kept terms from the collinear.
 
     So a collinear term must rest on well-conditioned terms, and on more than the constant if it
@@ -94,6 +90,7 @@ def _unresolved(
     """
     if kept[1:].all():
         return np.zeros_like(kept)
+    lengths, unexplained, cancelled = norms
     rests_on = (np.abs(slopes) * unexplained > ROUNDING * cancelled[:, None])[:-1]
     ill_conditioned = unexplained < ILL_CONDITIONED * lengths
     varies = np.append(False, ranges[0] < ranges[1])
@@ -106,3 +103,65 @@ def evaluate(matrix: Floats, forms: Floats) -> Floats:
     values = matrix @ forms[1:]
     values += forms[0]
     return values
+
+
+def _regress_in_turn(factor: Floats) -> tuple[Floats, Floats, Bools]:
+    """Regress each column on those before it. The cross products become their Cholesky `factor`.
+
+    Returns a row of slopes a column; three norms a column; and which columns are not collinear.
+    The norms are its length, that of its residual, and the summed lengths of all that cancels in
+    the residual, to which its rounding error is proportional.
+    """
+    size = len(factor)
+    found = np.zeros((size, size)), np.zeros((3, size)), np.zeros(size, bool)
+    _factorise(factor, *found, np.empty((size, 2)))
+    return found
+
+
+@part()
+def _subtract_multiple(pairs: Floats, multiple: Pair, others: Floats) -> None:
+    """`pairs -= multiple * others`. No step waits for another, so this vectorises."""
+    for k in range(len(pairs)):
+        pairs[k, 0], pairs[k, 1] = less_product(
+            (pairs[k, 0], pairs[k, 1]), multiple, (others[k, 0], others[k, 1])
+        )
+
+
+@part()
+def _next_cholesky_row(factor: Floats, kept: Bools, i: int) -> Pair:
+    """Turn row `i` of the cross products into that of their factor; return the pivot.
+
+    The factor is mirrored above the diagonal, so that its columns too lie in order in memory.
+    """
+    for j in range(i):
+        entry = divide(pair_at(factor, i, j), pair_at(factor, j, j)) if kept[j] else (0.0, 0.0)
+        factor[i, j, 0], factor[i, j, 1] = factor[j, i, 0], factor[j, i, 1] = entry
+        _subtract_multiple(factor[i][j + 1 : i + 1], entry, factor[j][j + 1 : i + 1])
+    return pair_at(factor, i, i)
+
+
+@part()
+def _back_substitute(factor: Floats, kept: Bools, i: int, left: Floats, slopes: Floats) -> None:
+    """The coefficients of column `i` on the kept columns before it."""
+    for j in range(i):
+        left[j, 0], left[j, 1] = pair_at(factor, i, j)
+    for j in range(i - 1, -1, -1):
+        if kept[j]:
+            slope = divide((left[j, 0], left[j, 1]), pair_at(factor, j, j))
+            slopes[j] = slope[0]
+            _subtract_multiple(left[:j], slope, factor[j][:j])
+
+
+@kernel(float64[:, :, ::1], float64[:, ::1], float64[:, ::1], boolean[::1], float64[:, ::1])
+def _factorise(factor: Floats, slopes: Floats, norms: Floats, kept: Bools, spare: Floats) -> None:
+    lengths, unexplained, cancelled = norms[0], norms[1], norms[2]
+    for i in range(len(factor)):
+        cancelled[i] = lengths[i] = math.sqrt(factor[i, i, 0])
+        pivot = _next_cholesky_row(factor, kept, i)
+        _back_substitute(factor, kept, i, spare, slopes[i])
+        for j in range(i):
+            cancelled[i] += abs(slopes[i, j]) * lengths[j]
+        unexplained[i] = 0.0 if pivot[0] < 0 else math.sqrt(pivot[0])
+        kept[i] = unexplained[i] > COLLINEAR * cancelled[i]
+        if kept[i]:
+            factor[i, i, 0], factor[i, i, 1] = square_root(pivot)

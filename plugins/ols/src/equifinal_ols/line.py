@@ -1,20 +1,69 @@
 """A fitted line with its uncertainty, and what it says at new points."""
 
-from typing import Any, Literal, Self, TypeAlias
+from collections.abc import Iterable
+from typing import Any, Literal, Self, TypeAlias, get_args
 
 import attrs
 import numpy as np
+from scipy import special
 
 from equifinal import Bools, Floats, InputError
 
-from .cholesky import COLLINEAR
 from .diagnostics import Diagnostics
-from .least_squares import evaluate
-from .passes import line_and_spread
-from .times import fade, in_steps
-from .uncertainty import Scenario, pool, two_sided_p
+from .least_squares import COLLINEAR, evaluate
+from .passes import line_and_variance
+from .times import decayed, in_steps
 
 Kind: TypeAlias = Literal["prediction", "estimate"]
+KINDS = get_args(Kind)
+
+
+@attrs.frozen
+class Scenario:
+    """One account of the errors, in units of the regression's standard error.
+
+    Errors that are taken as independent have one. A time series has several, because its
+    autocorrelation is itself uncertain.
+    """
+
+    root: Floats = attrs.field(converter=np.asarray)
+    """`root @ root.T` is the covariance of the coefficients."""
+    probability: float = 1.0
+    noise: float = 1.0
+    """The variance of an error of weight 1."""
+    rho: float = attrs.field(default=0.0, alias="persistence")
+    """The AR(1) coefficient. The alias is its name in saved files."""
+
+
+def pool(
+    scenarios: list[Scenario], variances: Iterable[Floats], dof: int
+) -> tuple[Floats, Floats | int]:
+    """Standard errors and Student-t degrees of freedom, from a variance under each scenario.
+
+    If a variance is known as `s**2` with `v` degrees of freedom, its logarithm has a mean of about
+    `log(s**2) + 1 / v` and a variance of about `2 / v`. Matching these two moments turns
+    disagreement between scenarios into lost degrees of freedom (after Satterthwaite, 1946).
+    """
+    if len(scenarios) == 1:
+        (variance,) = variances
+        return np.sqrt(variance, out=variance), dof
+    mean = mean_square = np.zeros(1)
+    for scenario, variance in zip(scenarios, variances, strict=True):
+        logarithm = np.log(np.maximum(variance, np.finfo(float).tiny))
+        mean = mean + scenario.probability * logarithm
+        mean_square = mean_square + scenario.probability * logarithm**2
+    disagreement = np.maximum(mean_square - mean**2, 0)
+    return np.exp((mean - disagreement / 2) / 2), 2 / (disagreement + 2 / dof)
+
+
+def pointwise(level: float, dof: Floats | int) -> Floats:
+    """How many standard errors a two-sided interval reaches."""
+    return np.asarray(-special.stdtrit(dof, (1 - level) / 2))
+
+
+def whole_line(level: float, dof: Floats | int, terms: int) -> Floats:
+    """The same for a band that holds the true line everywhere (Working and Hoinformative, 1929)."""
+    return np.sqrt(terms * special.fdtri(terms, dof, level))
 
 
 @attrs.frozen
@@ -30,10 +79,6 @@ class LastRow:
     def steps_to(self, times: Floats) -> Floats:
         """Only later times are forecast. For the others the last row is as if long past."""
         return np.where(times > self.time, in_steps(times - self.time, self.step), np.inf)
-
-    def carried(self, persistence: float, steps: Floats) -> Floats:
-        finite = np.isfinite(steps)
-        return np.where(finite, fade(persistence, np.where(finite, steps, 0)), 0)
 
 
 @attrs.frozen
@@ -57,10 +102,10 @@ class Estimate:
     rounding: Floats | float = 0.0
     """How far rounding may have moved the centre. Unlike a random error, it may not average out."""
 
-    def bounds(self, reach: Floats | float) -> Floats:
-        """`reach` standard errors either side of the centre, as `(points, 2)`."""
+    def bounds(self, multiple: Floats | float) -> Floats:
+        """`multiple` standard errors either side of the centre, as `(points, 2)`."""
         bounds = np.empty((2, len(self.centre)))
-        half_width = np.multiply(self.standard_error, reach, out=bounds[1])
+        half_width = np.multiply(self.standard_error, multiple, out=bounds[1])
         if np.ndim(self.rounding):
             half_width += self.rounding
         np.subtract(self.centre, half_width, out=bounds[0])
@@ -73,7 +118,7 @@ class Estimate:
         with np.errstate(divide="ignore", invalid="ignore"):  # An exact fit has no error.
             t = beyond_rounding / self.standard_error
         t[(beyond_rounding == 0) & (self.standard_error == 0)] = 0
-        return t, two_sided_p(t, self.dof)
+        return t, 2 * special.stdtr(self.dof, -np.abs(t))
 
 
 @attrs.frozen
@@ -100,9 +145,15 @@ class Line:
     diagnostics: Diagnostics
     rounding: float = 0.0
 
+    def to_dict(self) -> dict[str, Any]:
+        saved = attrs.asdict(self)
+        for scenario in saved["scenarios"]:
+            scenario["persistence"] = scenario.pop("rho")
+        return saved
+
     @classmethod
     def from_dict(cls, saved: dict[str, Any], terms: int) -> Self:
-        """The reverse of `attrs.asdict`. The kernels trust shapes, so these are checked."""
+        """The kernels trust shapes, so these are checked."""
         parts: dict[str, Any] = {
             "scenarios": [Scenario(**scenario) for scenario in saved["scenarios"]],
             "last_row": saved["last_row"] and LastRow(**saved["last_row"]),
@@ -129,8 +180,20 @@ class Line:
         return self.rows - self.rank
 
     @property
-    def persistence(self) -> float:
-        return sum(scenario.probability * scenario.persistence for scenario in self.scenarios)
+    def rho(self) -> float:
+        return sum(scenario.probability * scenario.rho for scenario in self.scenarios)
+
+    @property
+    def adjusted_r2(self) -> float:
+        return 1 - (1 - self.r2) * (self.rows - self.intercept) / self.dof if self.dof else np.nan
+
+    @property
+    def f_p(self) -> float:
+        return float(special.fdtrc(self.rank - self.intercept, self.dof, self.f_statistic))
+
+    @property
+    def intercept(self) -> bool:
+        return bool(self.kept[0])
 
     def require_spare_rows(self) -> None:
         if self.dof == 0:
@@ -157,10 +220,13 @@ class Line:
         line = evaluate(points.matrix, self.coefficients)
         if self.last_row is None or points.steps is None:
             return line
-        return line + self._carried(self.persistence, points) * self.last_row.residual
+        return line + self._carried(self.rho, points) * self.last_row.residual
 
     def at(self, points: Points, kind: Kind) -> Estimate:
         """The true line, or a new observation, at each point."""
+        if kind not in KINDS:
+            raise InputError(f'"kind" must be "prediction" or "estimate", not {kind!r}.')
+        self.require_spare_rows()
         if kind == "prediction" and points.steps is not None:
             centre = self.predict(points)
             variances = (self._forecast_variance(s, points) for s in self.scenarios)
@@ -178,7 +244,7 @@ class Line:
 
     def leverage(self, matrix: Floats) -> Floats:
         """Of points of weight 1."""
-        return line_and_spread(matrix, self.coefficients, self.root)[1]
+        return line_and_variance(matrix, self.coefficients, self.root)[1]
 
     def beyond_the_data(self, matrix: Floats) -> Bools:
         """Outside the smallest ellipsoid of equal leverage that holds the data (Cook, 1979)."""
@@ -199,24 +265,24 @@ class Line:
     def _line_and_variance(
         self, scenario: Scenario, points: Points, kind: Kind
     ) -> tuple[Floats, Floats]:
-        line, variance = line_and_spread(points.matrix, self.coefficients, scenario.root)
+        line, variance = line_and_variance(points.matrix, self.coefficients, scenario.root)
         if kind == "prediction":
             variance += scenario.noise / points.weights
         return line, variance
 
-    def _carried(self, persistence: float, points: Points) -> Floats:
+    def _carried(self, rho: float, points: Points) -> Floats:
         """The share of the last residual that reaches each point."""
         assert self.last_row is not None and points.steps is not None
-        carried = self.last_row.carried(persistence, points.steps)
+        finite = np.isfinite(points.steps)
+        carried = finite * decayed(rho, np.where(finite, points.steps, 0))
         return carried * np.sqrt(self.last_row.weight / points.weights)
 
     def _forecast_variance(self, scenario: Scenario, points: Points) -> Floats:
-        """New innovations, the line's own error, and doubt about the persistence."""
+        """New innovations, the line's own error, and the uncertainty of `rho`."""
         assert self.last_row is not None
-        last, carried = self.last_row, self._carried(scenario.persistence, points)
+        last, carried = self.last_row, self._carried(scenario.rho, points)
         innovations = scenario.noise * (1 / points.weights - carried**2 / last.weight)
-        of_line = evaluate(points.matrix, scenario.root) - np.outer(
-            carried, evaluate(last.terms, scenario.root)
-        )
-        doubt = (carried - self._carried(self.persistence, points)) * last.residual / self.sigma
-        return innovations + (of_line**2).sum(axis=1) + doubt**2
+        of_line = evaluate(points.matrix, scenario.root)
+        of_line -= np.outer(carried, evaluate(last.terms, scenario.root))
+        of_rho = (carried - self._carried(self.rho, points)) * last.residual / self.sigma
+        return innovations + (of_line**2).sum(axis=1) + of_rho**2

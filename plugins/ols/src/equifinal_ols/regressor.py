@@ -1,37 +1,39 @@
 """The scikit-learn estimator."""
 
+import numbers
 import warnings
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from dataclasses import KW_ONLY, dataclass
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self, get_args
 
-import attrs
 import numpy as np
 import pandas as pd
-from scipy import special
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.exceptions import NotFittedError
 
-from equifinal import Bools, Floats
-from equifinal_fit import Storable
+from equifinal import Bools, Floats, InputError, did_you_mean
+from equifinal_fit import Storable, as_weights, check_level, set_inputs
 
-from . import prediction, uncertainty
 from .design import Design, Sample
 from .diagnostics import SIGNIFICANT, Diagnostics, influence
-from .fitting import FEWEST_SERIAL_DOF, fit_line
-from .inputs import as_table
+from .fitting import FEWEST_SERIAL_DOF, SERIAL, fit_line
+from .inputs import as_table, as_vector
 from .least_squares import evaluate
-from .line import Kind, Line
-from .options import SERIAL, Errors, check_options
-from .summary import collinear_terms, summarise
-from .times import is_dated
+from .line import Kind, Line, Points, pointwise, whole_line
+from .passes import in_parts
+from .summary import coefficient_table, collinear_terms, summarise
+from .times import is_dated, times_of
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+Errors = Literal["auto", "classical", "HC0", "HC1", "HC2", "HC3", "newey-west", "arma", "ar1"]
 
 
 class CollinearityWarning(UserWarning):
     """A term is left out, because those before it determine it."""
 
 
+@dataclass(eq=False, repr=False)
 class OLSRegressor(Storable, RegressorMixin, BaseEstimator):
     """Least squares, with intervals for the true line and for new observations.
 
@@ -71,20 +73,12 @@ class OLSRegressor(Storable, RegressorMixin, BaseEstimator):
 
     takes_dates: ClassVar[bool] = True
 
-    def __init__(
-        self,
-        fit_intercept: bool = True,
-        *,
-        formula: str | None = None,
-        errors: Errors = "auto",
-        time_series: bool = False,
-        lags: int | None = None,
-    ) -> None:
-        self.fit_intercept = fit_intercept
-        self.formula = formula
-        self.errors = errors
-        self.time_series = time_series
-        self.lags = lags
+    fit_intercept: bool = True
+    _: KW_ONLY
+    formula: str | None = None
+    errors: Errors = "auto"
+    time_series: bool = False
+    lags: int | None = None
 
     @property
     def is_time_series(self) -> bool:
@@ -105,7 +99,7 @@ class OLSRegressor(Storable, RegressorMixin, BaseEstimator):
 
     def named_inputs(self, columns: list[str]) -> list[str]:
         """Those of the columns that the formula names. "." names none."""
-        check_options(self)
+        self._check_options()
         if self.formula is None:
             return []
         from .formulas import named_columns
@@ -116,7 +110,7 @@ class OLSRegressor(Storable, RegressorMixin, BaseEstimator):
         self, table: Floats | pd.DataFrame, y: Any, sample_weight: Any
     ) -> tuple[Design, Sample, Line]:
         """The stages of a fit, for the coverage simulation. The learner is left as it was."""
-        check_options(self)
+        self._check_options()
         design = Design.of(table, y, self.formula, bool(self.fit_intercept))
         timed = self.is_time_series or (self.errors == "auto" and is_dated(table))
         sample = design.sample(table, y, sample_weight, timed)
@@ -126,7 +120,10 @@ class OLSRegressor(Storable, RegressorMixin, BaseEstimator):
 
     def predict(self, X: Any, *, sample_weight: Any = None, steps: Any = None) -> Floats:
         """The fitted line; with "ar1" errors, the forecast. NaN where an input is missing."""
-        return prediction.predict(*self._fitted(), X, sample_weight, steps)
+        if isinstance(X, np.ndarray) and X.ndim == 1 and len(self._design.inputs.names) > 1:
+            raise InputError("Reshape your data: X needs a row for each point.")
+        points = self._points(X, sample_weight, steps)
+        return self._design.response.back(self._checked(self._line.predict(points), points))
 
     def predict_interval(
         self,
@@ -145,18 +142,39 @@ class OLSRegressor(Storable, RegressorMixin, BaseEstimator):
         holds the whole true line, or all these new observations, with probability `level`.
         `steps` says how far past the last row to forecast "ar1" errors, if no index does.
         """
-        design, line = self._fitted()
-        return prediction.interval(design, line, X, kind, sample_weight, steps, level, simultaneous)
+        check_level(level)
+        points = self._points(X, sample_weight, steps)
+        bounds = np.empty((2, len(points.matrix))).T
+        if simultaneous and kind == "prediction":
+            level **= 1 / max(len(bounds), 1)  # Šidák (1967)
+
+        def fill(rows: slice) -> None:
+            found = self._line.at(points[rows], kind)
+            if simultaneous and kind == "estimate":
+                multiple = whole_line(level, found.dof, self._line.rank)
+            else:
+                multiple = pointwise(level, found.dof)
+            with np.errstate(invalid="ignore"):  # An infinite input is named below.
+                bounds[rows] = found.bounds(multiple)
+
+        list(in_parts(fill, points.matrix))  # Fresh memory for each step costs more than its sums.
+        return self._design.response.back(self._checked(bounds, points))
 
     def standard_error(
         self, X: Any, kind: Kind = "prediction", *, sample_weight: Any = None, steps: Any = None
     ) -> Floats:
         """Of a new observation or of the true line, on the scale that was fitted."""
-        return prediction.standard_error(*self._fitted(), X, kind, sample_weight, steps)
+        points = self._points(X, sample_weight, steps)
+        found = self._line.at(points, kind)
+        self._checked(found.centre, points)
+        return found.standard_error
 
     def extrapolated(self, X: Any) -> Bools:
         """Which points lie outside an input's fitted range, or combine inputs as no row did."""
-        return prediction.extrapolated(*self._fitted(), X)
+        values = self._design.read(X)
+        self._design.refuse_infinities(values)
+        matrix = self._design.matrix(values)
+        return self._design.out_of_range(values, matrix) | self._line.beyond_the_data(matrix)
 
     def prediction_details(
         self, X: Any, level: float = 0.95, *, sample_weight: Any = None
@@ -175,15 +193,8 @@ class OLSRegressor(Storable, RegressorMixin, BaseEstimator):
 
     def coefficient_table(self, level: float = 0.95) -> pd.DataFrame:
         """A row a term: `coefficient`, `se`, `t`, `dof`, `p`, `lower` and `upper`."""
-        uncertainty.check_level(level)
-        found = self._line.of_coefficients()
-        lower, upper = found.bounds(uncertainty.pointwise(level, found.dof)).T
-        t, p = found.t_and_p()
-        columns = {"coefficient": found.centre, "se": found.standard_error, "t": t}
-        columns |= {"dof": np.broadcast_to(found.dof, t.shape), "p": p}
-        columns |= {"lower": lower, "upper": upper}
-        table = pd.DataFrame(columns, index=pd.Index(["intercept", *self.term_names_], name="term"))
-        return table if self._design.intercept else table.iloc[1:]
+        check_level(level)
+        return coefficient_table(self._design, self._line, level)
 
     def influence(self, X: Any, y: Any = None, sample_weight: Any = None) -> pd.DataFrame:
         """For the rows that were fitted: `fitted`, `residual`, `standardised` (over its row's
@@ -192,9 +203,8 @@ class OLSRegressor(Storable, RegressorMixin, BaseEstimator):
         sample = self._design.sample(table, y, sample_weight, self.is_time_series)
         fitted, root_weights = evaluate(sample.matrix, line.coefficients), sample.root_weights()
         residuals = sample.target - fitted
-        standardised = (
-            residuals * root_weights / (np.nan if line.rounding else line.sigma or np.nan)
-        )
+        sigma = np.nan if line.rounding else line.sigma or np.nan
+        standardised = residuals * root_weights / sigma
         leverage = line.leverage(sample.matrix) * root_weights**2
         columns = {"fitted": fitted, "residual": residuals, "standardised": standardised}
         columns |= influence(standardised, leverage, line.rank, line.dof)
@@ -203,7 +213,7 @@ class OLSRegressor(Storable, RegressorMixin, BaseEstimator):
 
     def describe(self) -> str:
         """The coefficients, the fit, and what the residuals say of the assumptions."""
-        return summarise(self, self._design, self._line)
+        return summarise(self._design, self._line)
 
     def plot(
         self, X: Any, y: Any = None, sample_weight: Any = None, *, level: float = 0.95
@@ -240,20 +250,14 @@ class OLSRegressor(Storable, RegressorMixin, BaseEstimator):
         return self._line.covariance()[first:, first:]
 
     @property
-    def adjusted_r2_(self) -> float:
-        total_dof = self.n_rows_ - self._design.intercept
-        return 1 - (1 - self.r2_) * total_dof / self.dof_ if self.dof_ else np.nan
-
-    @property
     def f_p_(self) -> float:
-        slopes = self._line.rank - self._design.intercept
-        return float(special.fdtrc(slopes, self.dof_, self.f_statistic_))
+        return self._line.f_p
 
     def to_dict(self) -> dict[str, Any]:
-        return {"design": self._design.to_dict(), "line": attrs.asdict(self._line)}
+        return {"design": self._design.to_dict(), "line": self._line.to_dict()}
 
     def restore(self, fitted: dict[str, Any]) -> None:
-        check_options(self)
+        self._check_options()
         design = Design.from_dict(fitted["design"], self.formula, bool(self.fit_intercept))
         self._adopt(design, Line.from_dict(fitted["line"], len(design.names)))
 
@@ -261,6 +265,43 @@ class OLSRegressor(Storable, RegressorMixin, BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.categorical = True
         return tags
+
+    def _check_options(self) -> None:
+        for name in ("fit_intercept", "time_series"):
+            if not isinstance(getattr(self, name), bool | np.bool_):
+                raise InputError(f'"{name}" must be true or false, not {getattr(self, name)!r}.')
+        errors, lags = self.errors, self.lags
+        if not isinstance(self.formula, str | None):
+            raise InputError(f'"formula" must be text, not {self.formula!r}.')
+        if errors not in get_args(Errors):
+            hint = did_you_mean(str(errors), get_args(Errors))
+            raise InputError(f'no errors are named "{errors}". {hint}')
+        if lags is not None and errors != "newey-west":
+            raise InputError('"lags" applies only to errors = "newey-west".')
+        if lags is not None and not (isinstance(lags, numbers.Integral) and int(lags) >= 0):
+            raise InputError(f'"lags" must be a whole number, 0 or more, not {lags!r}.')
+
+    def _points(self, X: Any, weights: Any, steps: Any) -> Points:
+        design, line = self._design, self._line
+        matrix = design.matrix(design.read(X))
+        if weights is not None:
+            weights = np.maximum(as_weights(weights, len(matrix), missing=True), 1e-300)
+        if steps is not None:
+            if line.errors != "ar1":
+                raise InputError('"steps" applies only to errors = "ar1".')
+            steps = np.full(len(matrix), steps) if np.isscalar(steps) else steps
+            if not ((steps := as_vector(steps, "steps", len(matrix))) > 0).all():
+                raise InputError('"steps" counts from the last fitted row, and must be above 0.')
+        elif line.last_row and (times := times_of(X)) is not None:
+            steps = line.last_row.steps_to(times)
+        weights = line.typical_weight if weights is None else weights
+        return Points(matrix, weights, steps if line.last_row else None)
+
+    def _checked(self, results: Floats, points: Points) -> Floats:
+        """Searching the inputs for infinities is slow, and needless where no result shows one."""
+        if self._design.terms is None and not np.isfinite(results).all():
+            self._design.refuse_infinities(points.matrix)
+        return results
 
     @property
     def _design(self) -> Design:
@@ -276,15 +317,13 @@ class OLSRegressor(Storable, RegressorMixin, BaseEstimator):
         return self._state
 
     def _adopt(self, design: Design, line: Line) -> None:
-        self._state = design, line
-        self.n_features_in_ = len(design.inputs.names)
-        self.__dict__.pop("feature_names_in_", None)
-        if design.inputs.named:
-            self.feature_names_in_ = np.array(design.inputs.names, dtype=object)
+        self._state, names = (design, line), design.inputs.names
+        set_inputs(self, names if design.inputs.named else len(names))
+        self.adjusted_r2_ = line.adjusted_r2
         self.term_names_ = design.names
         self.intercept_, self.coef_ = float(line.coefficients[0]), line.coefficients[1:]
         self.collinear_ = [design.names[term] for term in np.flatnonzero(~line.kept[1:])]
         self.sigma_, self.r2_, self.f_statistic_ = line.sigma, line.r2, line.f_statistic
         self.dof_, self.n_rows_, self.n_dropped_ = line.dof, line.rows, line.dropped
-        self.rho_ = line.persistence if line.errors in ("arma", "ar1") else np.nan
+        self.rho_ = line.rho if line.errors in ("arma", "ar1") else np.nan
         self.diagnostics_: Diagnostics = line.diagnostics

@@ -16,9 +16,9 @@ def heteroscedastic(basis: Floats, residuals: Floats, variant: str) -> Floats:
     rows, rank = basis.shape
     free = 1 - np.einsum("ij,ij->i", basis, basis)
     # The line passes through a row of leverage 1, whose residual so says nothing of its error.
-    telling = free > 1e-10
+    informative = free > 1e-10
     exponent = {"HC2": 1, "HC3": 2}.get(variant, 0)
-    variances = np.divide(residuals**2, free**exponent, out=np.ones(rows), where=telling)
+    variances = np.divide(residuals**2, free**exponent, out=np.ones(rows), where=informative)
     if variant == "HC1":
         variances *= rows / (rows - rank)
     return basis.T @ (basis * variances[:, None])

@@ -1,7 +1,6 @@
 """A fitted line as text."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -10,21 +9,18 @@ from equifinal import Floats, text_table
 
 from .design import Design
 from .diagnostics import SIGNIFICANT
-from .line import Line
-
-if TYPE_CHECKING:
-    from .regressor import OLSRegressor
+from .line import Line, pointwise
 
 _HEADINGS = ["term", "coefficient", "std. error", "t", "p", "95% from", "to"]
 
 
-def summarise(learner: "OLSRegressor", design: Design, line: Line) -> str:
+def summarise(design: Design, line: Line) -> str:
     dropped = f", {line.dropped:,} dropped" if line.dropped else ""
     method = "Generalised least squares" if line.errors == "ar1" else "Least squares"
     paragraphs = [
         [f"{method} for {design.response}: {line.rows:,} rows{dropped}", _error_model(line)],
-        _coefficients(learner.coefficient_table(), learner.collinear_),
-        list(_fit(learner, design, line)),
+        _coefficients(design, line),
+        list(_fit(design, line)),
         list(_residuals(line)),
         list(_notes(design, line)),
     ]
@@ -32,27 +28,37 @@ def summarise(learner: "OLSRegressor", design: Design, line: Line) -> str:
 
 
 def _error_model(line: Line) -> str:
-    persistence = f"persistence {line.persistence:.3g} a step"
+    rho = f"coefficient {line.rho:.3g} a step"
     described = {
         "classical": "independent",
         "newey-west": f"Newey-West, {line.lags or 0} lags",
-        "arma": f"autocorrelated, ARMA(1, 1) with {persistence}",
-        "ar1": f"AR(1) with {persistence}",
+        "arma": f"autocorrelated, ARMA(1, 1) with AR {rho}",
+        "ar1": f"AR(1) with {rho}",
     }
     return "Errors: " + described.get(line.errors, f"independent, of any variances ({line.errors})")
 
 
-def _coefficients(table: pd.DataFrame, collinear: list[str]) -> list[str]:
-    rows = []
-    for term, (value, error, t, _, p, lower, upper) in zip(table.index, table.values, strict=True):
+def coefficient_table(design: Design, line: Line, level: float) -> pd.DataFrame:
+    found = line.of_coefficients()
+    lower, upper = found.bounds(pointwise(level, found.dof)).T
+    t, p = found.t_and_p()
+    columns = {"coefficient": found.centre, "se": found.standard_error, "t": t, "dof": found.dof}
+    terms = pd.Index(["intercept", *design.names], name="term")
+    table = pd.DataFrame(columns | {"p": p, "lower": lower, "upper": upper}, index=terms)
+    return table if design.intercept else table.iloc[1:]
+
+
+def _coefficients(design: Design, line: Line) -> list[str]:
+    table, rows = coefficient_table(design, line, 0.95), []
+    table["kept"] = line.kept[-len(table) :]
+    for term, value, error, t, _, p, lower, upper, kept in table.itertuples():
         cells = [f"{value:.6g}", f"{error:.4g}", f"{t:.3g}", _p(p), f"{lower:.6g}", f"{upper:.6g}"]
         cells = ["-" if cell == "nan" else cell for cell in cells]
-        left_out = term in collinear and value == 0
-        rows.append([term, *(["collinear", *"-----"] if left_out else cells)])
+        rows.append([term, *(cells if kept else ["collinear", *"-----"])])
     return text_table(_HEADINGS, rows).splitlines()
 
 
-def _fit(learner: "OLSRegressor", design: Design, line: Line) -> Iterator[str]:
+def _fit(design: Design, line: Line) -> Iterator[str]:
     if line.dof == 0:
         yield "The line passes through every row, so nothing is known of its errors."
         return
@@ -65,8 +71,8 @@ def _fit(learner: "OLSRegressor", design: Design, line: Line) -> Iterator[str]:
     )
     if np.isfinite(line.r2):
         about = "" if design.intercept else " (about 0, as there is no intercept)"
-        test = f"; F {line.f_statistic:.5g}, p {_p(learner.f_p_)}" if line.f_statistic >= 0 else ""
-        yield f"R²{about}: {line.r2:.4f}, adjusted {learner.adjusted_r2_:.4f}{test}"
+        test = f"; F {line.f_statistic:.5g}, p {_p(line.f_p)}" if line.f_statistic >= 0 else ""
+        yield f"R²{about}: {line.r2:.4f}, adjusted {line.adjusted_r2:.4f}{test}"
 
 
 def _residuals(line: Line) -> Iterator[str]:

@@ -15,7 +15,7 @@ from equifinal_fit import level_name
 
 from .expressions import Categories
 from .formulas import explained, factor_value
-from .limits import require_size
+from .inputs import require_size
 
 
 class Terms:

@@ -48,13 +48,13 @@ def in_steps(durations: Floats, step: float) -> Floats:
     return np.where((whole > 0) & (np.abs(steps - whole) <= NEARLY_WHOLE), whole, steps)
 
 
-def fade(persistence: Floats | float, steps: Floats) -> Floats:
-    """`persistence**steps`, where a negative one changes sign at each whole step."""
-    return np.abs(persistence) ** steps * np.copysign(1, persistence) ** np.rint(steps)
+def decayed(rho: Floats | float, steps: Floats) -> Floats:
+    """`rho**steps`, where a negative one changes sign at each whole step."""
+    return np.abs(rho) ** steps * np.copysign(1, rho) ** np.rint(steps)
 
 
 @attrs.frozen
-class Gaps:
+class TimeSteps:
     """The steps between successive rows. A step is the median time between them."""
 
     step: float
@@ -83,10 +83,10 @@ class Gaps:
         """Each row's steps since the first."""
         return np.concatenate(([0.0], self.distinct[self.which[1:]].cumsum()))
 
-    def carries(self, persistences: Floats) -> Floats:
-        """The share of the previous row's error that reaches a row: `(which, persistences)`."""
-        return np.vstack([fade(persistences, self.distinct[:, None]), np.zeros(len(persistences))])
+    def decays(self, rhos: Floats) -> Floats:
+        """The share of the previous row's error that reaches a row: `(which, rhos)`."""
+        return np.vstack([decayed(rhos, self.distinct[:, None]), np.zeros(len(rhos))])
 
-    def carry(self, persistence: float) -> Floats:
-        """The same for one persistence, row by row."""
-        return self.carries(np.array([persistence]))[self.which, 0]
+    def decay(self, rho: float) -> Floats:
+        """The same for one rho, row by row."""
+        return self.decays(np.array([rho]))[self.which, 0]
