@@ -9,7 +9,6 @@ from ._components import name_of as name_of
 from ._components import section_of as section_of
 from ._contracts.analysis import Analysis as Analysis
 from ._contracts.analysis import Finding as Finding
-from ._contracts.analysis import Section as Section
 from ._contracts.criterion import Criterion as Criterion
 from ._contracts.example import Example as Example
 from ._contracts.executor import Executor as Executor

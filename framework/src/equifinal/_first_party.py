@@ -36,7 +36,7 @@ FIRST_PARTY: dict[str, dict[str, str]] = {
     },
     "ode": {"model": "ode", "example": "spring sir"},
     "ols": {"learner": "ols", "example": "intervals"},
-    "report": {"hook": "equifinal_sections", "name": "shortened uncollected"},
+    "report": {"hook": "equifinal_sections", "name": "Section shortened uncollected"},
     "revise": {
         "command": "revise predict compare",
         "hook": "equifinal_comparisons equifinal_comparison_rows",

@@ -1,4 +1,5 @@
 import io
+import itertools
 import subprocess
 import sys
 
@@ -9,12 +10,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from matplotlib.colors import to_hex
 from matplotlib.image import imread
+from matplotlib.text import Text
 from scipy import stats
 
 import equifinal
 import equifinal_report
-from equifinal_report.drawing.lettering import fitted_apart
-from equifinal_report.drawing.style import ACCENT, BLUE, GREY, INK
+from equifinal_report.fonts import text_width, wrapped
+from equifinal_report.style import ACCENT, BLUE, GREY, INK
 
 
 def dots(axes, *colours):
@@ -23,8 +25,18 @@ def dots(axes, *colours):
     return np.concatenate([np.empty((0, 2)), *(x.get_path().vertices[::2] for x in own)])
 
 
-def texts(figure):
-    return [text.get_text() for text in figure.texts]
+def assert_legible(figure):
+    """No text leaves the figure or touches another."""
+    drawn = {}
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Text, "draw", lambda x, _: drawn.update({x: x.get_window_extent()}))
+        figure.draw_without_rendering()
+    boxes = [(x.get_text(), box) for x, box in drawn.items() if x.get_text() and x.get_visible()]
+    assert len(boxes) > 5
+    for text, box in boxes:
+        assert figure.bbox.contains(*box.min) and figure.bbox.contains(*box.max), text
+    for (text, box), (other, its) in itertools.combinations(boxes, 2):
+        assert not box.overlaps(its), (text, other)
 
 
 def test_bounds_mark_the_observations_that_they_miss(glue):
@@ -35,7 +47,8 @@ def test_bounds_mark_the_observations_that_they_miss(glue):
     assert list(dots(axes, ACCENT)[:, 1]) == list(table.observed[missed])
     assert list(dots(axes, INK)[:, 1]) == list(table.observed[~missed])
     assert set(axes.collections[0].get_paths()[0].vertices[:, 1]) == {*table.q05, *table.q95}
-    assert texts(figure) == [f"The bounds hold {1 - missed.mean():.0%} of 20 observations."]
+    note = figure.legends[0].get_title().get_text()
+    assert note == f"The bounds hold {1 - missed.mean():.0%} of 20 observations."
 
 
 def test_a_long_record_gets_a_log_scale_and_a_stretch_in_full(study):
@@ -70,37 +83,45 @@ def test_censored_observations_are_triangles_at_their_limits(study, limit):
     measure = {"use": "gaussian", "sigma": 1, "censored_below": limit, "censored_above": 18}
     figure = equifinal_report.bounds(study(table, measures=measure, criteria=None).run())
     [axes] = figure.axes
-    triangles = {each.get_marker(): each.get_xydata().tolist() for each in axes.lines[1:]}
+    triangles = {
+        x.get_marker(): x.get_xydata().tolist() for x in axes.lines[1:] if len(x.get_xdata())
+    }
     assert triangles == {"v": [[0, 6], [1, 6], [2, 6]], "^": [[9, 18]]}
     assert list(dots(axes, INK)[:, 1]) == [7, 9, 11, 13, 15, 17]
     assert "censored" in [text.get_text() for text in figure.legends[0].texts]
 
 
-@pytest.mark.parametrize(
-    ("pattern", "words"),
-    [
-        ("saturated_conductivity_of_layer_{}_in_metres_a_day", ["11", "12", "2"]),
-        ("saturatedConductivityOf{}LayerInMetresADay", ["Upper", "Lower", "Deep"]),
-    ],
-)
-def test_long_names_keep_what_tells_them_apart(study, pattern, words):
-    names = [pattern.format(word) for word in words]
+def test_long_names_and_numbers_are_shown_whole_and_legibly(study):
+    names = [f"saturated_conductivity_of_layer_{x}_in_metres_a_day" for x in (11, 12)]
+    names += [f"saturatedConductivityOf{x}LayerInMetresADay" for x in ("Upper", "Lower")]
     result = study(
-        model={"use": "equations", "equations": "y = {} * x + {} + {} + a + b".format(*names)},
-        parameters=dict.fromkeys([*names, "a", "b"], "uniform(0, 3)"),
+        model={"use": "equations", "equations": "y = {} * x + {} + {} + {}".format(*names)},
+        parameters={**dict.fromkeys(names, "uniform(0, 3)"), names[1]: "uniform(1.00001, 1.00002)"},
         criteria=None,
     ).run()
-    titles = [axes.get_title("left") for axes in equifinal_report.distributions(result).axes]
-    labels = [axes.get_xlabel() for axes in equifinal_report.pairs(result).axes]
-    for shown in titles, labels:
-        cut = {text for text in shown if text.startswith("sat")}
-        assert len(cut) == 3 and all(len(text) < 25 for text in cut)
-        assert all(any(word in text for text in cut) for word in words)
+    figure, corner = equifinal_report.distributions(result), equifinal_report.pairs(result)
+    assert_legible(figure)
+    assert_legible(corner)
+    assert [axes.get_title("left").replace("\n", "") for axes in figure.axes] == names
+    assert {axes.get_xlabel().replace("\n", "") for axes in corner.axes} == set(names[:-1])
 
 
-@given(st.lists(st.text("ab_ 1", max_size=40), unique=True), st.floats(0.4, 2))
-def test_different_names_never_read_the_same(names, inches):
-    assert len(set(fitted_apart(names, inches))) == len(names)
+@given(st.text("aW_ 1", max_size=40), st.floats(0.4, 2))
+def test_a_wrapped_name_fits_and_loses_nothing(name, inches):
+    assert text_width(wrapped(name, inches)) <= inches
+    assert wrapped(name, inches).replace("\n", "") == name
+
+
+def test_names_too_long_for_any_figure_are_cut_but_never_read_the_same():
+    one, other = (wrapped("a" * 500 + middle + "a" * 500, 2) for middle in "12")
+    assert one != other
+    assert len(one) < 100
+
+
+def test_ticks_follow_a_change_of_view(glue):
+    [axes] = equifinal_report.bounds(glue).axes
+    axes.set_xlim(4, 4.5)
+    assert {4, 4.2, 4.4} <= set(axes.get_xticks().round(9))
 
 
 def test_a_thinned_dotty_plot_keeps_its_best_edge(study):

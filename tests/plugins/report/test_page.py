@@ -16,6 +16,17 @@ def page(read, glue):
     return read(glue)
 
 
+@pytest.fixture
+def add_sections(monkeypatch):
+    listed = equifinal.listed
+
+    def add(sections):
+        ours = {"section": {**listed("section"), **sections}}
+        monkeypatch.setattr(equifinal, "listed", lambda kind: ours.get(kind) or listed(kind))
+
+    return add
+
+
 def test_the_finding_comes_first_and_the_record_last(page, glue):
     table = glue.bounds
     held = ((table.q05 <= table.observed) & (table.observed <= table.q95)).mean()
@@ -97,7 +108,7 @@ def test_no_folder_is_named(read, study, tmp_path):
         assert part not in page.html
 
 
-def test_plugins_add_sections_and_a_fault_costs_only_its_own(read, glue, monkeypatch):
+def test_plugins_add_sections_and_a_fault_costs_only_its_own(read, glue, add_sections):
     def drawing():
         figure = Figure()
         figure.subplots().set_title("their figure")
@@ -109,7 +120,7 @@ def test_plugins_add_sections_and_a_fault_costs_only_its_own(read, glue, monkeyp
         return equifinal.Section("<Theirs>", ["a < b"], [table], figures, "if x:\n  y")
 
     sections = {"broken": lambda result: {}["key"], "sound": sound, "silent": lambda result: None}
-    monkeypatch.setattr(equifinal, "listed", lambda kind: sections)
+    add_sections(sections)
     with pytest.warns(UserWarning, match="left out") as warned:
         page = read(attrs.evolve(glue, findings={"theirs": equifinal.Finding(text="Mind this.")}))
     assert len(warned) == 2
@@ -118,6 +129,26 @@ def test_plugins_add_sections_and_a_fault_costs_only_its_own(read, glue, monkeyp
     for text in ("<Theirs>", "a < b", "their figure", "Mind this.", "The record of choices"):
         assert text in page.text
     assert "<pre>if x:\n  y</pre>" in page.html
+
+
+def test_a_section_says_where_it_stands_and_what_it_stands_for(read, glue, add_sections):
+    @equifinal_report.section("Scores and criteria", order=1, finding="absent")
+    def absent(result):
+        yield "Never said."
+
+    def theirs(title, text, **keys):
+        return lambda result: equifinal.Section(title, [text], **keys)
+
+    needless = ["prediction-bounds", "estimates", "correlations"]
+    sections = {"usual": theirs("Usual", "Fourth.", findings=["ours"], replaces=needless)}
+    sections["joined"] = theirs("Early", "Third.", order=16)
+    sections["early"] = theirs("Early", "Second.", order=15)
+    add_sections(sections | {"opening": theirs("", "First.", order=3), "absent": absent})
+    page = read(attrs.evolve(glue, findings={"ours": equifinal.Finding(text="Never said.")}))
+    titles = [text for text in page.within("h2") if not text.isdigit()]
+    assert titles == ["Early", "Usual", "The record of choices"]
+    assert re.search("First.*<nav.*Second.*Third.*Fourth", page.html, re.DOTALL)
+    assert "Never said." not in page.text
 
 
 def test_a_million_runs_of_thirty_parameters_stay_small(read, glue):

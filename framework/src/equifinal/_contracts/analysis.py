@@ -1,7 +1,7 @@
-"""What analyses and report sections hand back: plain data, for the host to store or show."""
+"""What an analysis promises, and what it hands back: plain data, for the host to store."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any, ClassVar, Protocol
 
 import attrs
@@ -37,17 +37,3 @@ class Analysis(Protocol):
     @abstractmethod
     def run(self, result: Any, workbench: Any) -> Finding | Mapping[str, Finding] | None:
         """What it finds in the `Result`, with the `Workbench` for series and further runs."""
-
-
-@attrs.frozen(eq=False)
-class Section:
-    """A part of the report. All of its text is shown as text."""
-
-    title: str
-    paragraphs: Sequence[str] = ()
-    tables: Sequence[Mapping[str, Sequence[Any]]] = ()
-    """Each maps headings to columns."""
-    figures: Sequence[tuple[str, Callable[[], Any]]] = ()
-    """Each is a caption, and a function that returns a matplotlib figure."""
-    listing: str = ""
-    """Text whose spacing matters."""

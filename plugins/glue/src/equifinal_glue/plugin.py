@@ -86,3 +86,37 @@ def equifinal_examples() -> dict[str, str]:
 @equifinal.hookimpl
 def equifinal_transforms() -> dict[str, str]:
     return {name: f"equifinal_glue.transforms:{name}" for name in ("log", "sqrt", "inverse")}
+
+
+@equifinal.hookimpl(optionalhook=True)
+def equifinal_sections() -> dict[str, str]:
+    return {
+        "constraint": "equifinal_glue.report.parameters:constraint",
+        "edge-caution": "equifinal_glue.report.parameters:edge_caution",
+        "pressed-edges": "equifinal_glue.report.parameters:pressed_edges",
+        "regional-sensitivity": "equifinal_glue.report.parameters:regional_sensitivity",
+        "dependence": "equifinal_glue.report.equifinality:dependence",
+        "distant-sets": "equifinal_glue.report.equifinality:distant_sets",
+        "deviations": "equifinal_glue.report.errors:deviations",
+        "corrections": "equifinal_glue.report.errors:corrections",
+        "enough-runs": "equifinal_glue.report.search:enough_runs",
+        "ways-forward": "equifinal_glue.report.search:ways_forward",
+    }
+
+
+@equifinal.hookimpl(optionalhook=True)
+def equifinal_figures() -> dict[str, str]:
+    modules = {
+        "parameters": ["sensitivity"],
+        "equifinality": ["interactions", "equifinal_sets"],
+        "errors": ["limits", "correction"],
+        "search": ["sample_size", "search", "easing", "nearest_runs"],
+    }
+    return {x: f"equifinal_glue.report.{module}:{x}" for module in modules for x in modules[module]}
+
+
+@equifinal.hookimpl(optionalhook=True)
+def equifinal_criterion_phrase(criterion: dict[str, object], score: str) -> str | None:
+    from .report.criteria import phrase
+
+    return phrase(criterion, score)

@@ -36,3 +36,16 @@ def equifinal_analyses() -> dict[str, str]:
 @equifinal.hookimpl(optionalhook=True)
 def equifinal_comparison_rows() -> dict[str, str]:
     return {"elpd": "equifinal_mcmc.analyses.leave_one_out:elpd_rows"}
+
+
+@equifinal.hookimpl(optionalhook=True)
+def equifinal_sections() -> dict[str, str]:
+    return {
+        "prior-check": "equifinal_mcmc.report:prior_check",
+        "leave-one-out": "equifinal_mcmc.report:leave_one_out",
+    }
+
+
+@equifinal.hookimpl(optionalhook=True)
+def equifinal_figures() -> dict[str, str]:
+    return {name: f"equifinal_mcmc.report:{name}" for name in ("prior_predictive", "pareto_k")}

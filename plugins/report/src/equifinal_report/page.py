@@ -4,7 +4,7 @@ import functools
 import itertools
 import os
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from html import escape
 from pathlib import Path
 
@@ -14,28 +14,13 @@ import jinja2
 import equifinal
 from equifinal import Result
 
-from .blocks import MOST_ROWS, Block, Blocks, Caution, Plot
-from .drawing.style import styled
-from .drawing.svg import markup
+from . import wording
+from .blocks import Block, Caution, Heading, Listing, Plot, Section
+from .charts import markup
 from .garbage import uncollected
-from .parts import (
-    checks,
-    contributed,
-    errors,
-    finding,
-    fit,
-    parameters,
-    rejection,
-    sampling,
-    scores,
-    trade_offs,
-)
-from .parts.record import record
 from .privacy import without_folders
-from .terms import is_bayesian
-
-_TEMPLATES = Path(__file__).with_name("templates")
-Titled = Callable[[Result], tuple[str, Blocks]]
+from .sections.finding import headline, subject
+from .style import styled
 
 
 @attrs.frozen
@@ -65,17 +50,16 @@ class Drawn:
 
 
 def report(result: Result) -> Report:
-    """The whole report of a result."""
+    """The whole report of a result. A fault costs only its own figure or section."""
+    parts: list[tuple[str, list[Block | Drawn]]] = [("", [])]
+    numbers = itertools.count(1)
     with styled(), uncollected():
-        parts = list(_Writer(result).parts())
-    page = _template().render(
-        headline=finding.headline(result),
-        subject=finding.subject(result),
-        opening=[block for block in finding.finding(result) if block],
-        parts=parts,
-        most_rows=MOST_ROWS,
-    )
-    return Report(page)
+        for title, block in _blocks(result):
+            if title != parts[-1][0]:
+                parts.append((title, []))
+            parts[-1][1].append(_drawn(block, numbers, result) if type(block) is Plot else block)
+    headings = {"headline": headline(result), "subject": subject(result)}
+    return Report(_template().render(headings, opening=parts[0][1], parts=parts[1:]))
 
 
 def write_report(result: Result, path: str | os.PathLike[str]) -> None:
@@ -83,73 +67,56 @@ def write_report(result: Result, path: str | os.PathLike[str]) -> None:
     report(result).save(path)
 
 
-def _outline(result: Result) -> dict[str, Callable[[Result], Blocks]]:
-    enough = "Convergence" if result.ensemble.chains else "Was the sample large enough?"
-    return {
-        "Four ways forward": rejection.ways_forward,
-        "Prediction bounds": fit.prediction_bounds,
-        "Structures": fit.structures,
-        "Parameters": parameters.parameters,
-        "Correlations" if is_bayesian(result) else "Equifinality": trade_offs.trade_offs,
-        "Scores and criteria": scores.scores_and_criteria,
-        "Limits of acceptability": errors.limits,
-        "Corrections": errors.corrections,
-        enough: sampling.sample,
-        "Checks of the model": checks.checks,
-        "Other analyses": contributed.other_analyses,
-    }
-
-
-class _Writer:
-    """Turns parts into what the template shows. A fault costs only its own figure or section."""
-
-    def __init__(self, result: Result) -> None:
-        self._result, self._figures = result, 0
-
-    def parts(self) -> Iterator[tuple[str, list[Block | Drawn]]]:
-        result = self._result
-        ours = [(title, _titled(title, part)) for title, part in _outline(result).items()]
-        theirs: list[tuple[str, Titled]] = [
-            (name, functools.partial(contributed.section_of, name))
-            for name in equifinal.listed("section")
-        ]
-        closing = [("The record", _titled("The record of choices", record))]
-        for name, part in itertools.chain(ours, theirs, closing):
-            try:
-                title, blocks = part(result)
-                blocks_given = [block for block in blocks if block]
-            except Exception as error:
-                title, blocks_given = name, [self._left_out(f'The section "{name}"', error)]
-            if blocks_given:
-                yield title, [self._drawn(x) if isinstance(x, Plot) else x for x in blocks_given]
-
-    def _drawn(self, plot: Plot) -> Drawn | Caution:
+def _blocks(result: Result) -> Iterator[tuple[str, Block]]:
+    """In the page's order, each with its section's title."""
+    sections, listed = {}, equifinal.listed("section")
+    for name in listed:
         try:
-            figure = plot.draw()
-            drawing = markup(figure, salt=str(self._figures))
+            if (section := listed[name](result)) is not None:
+                sections[name] = attrs.evolve(section, order=float(section.order))
         except Exception as error:
-            return self._left_out("A figure", error)
-        self._figures += 1
-        return Drawn(self._figures, plot.caption, drawing, figure.get_figwidth())
+            sections[name] = Section(name, blocks=[_fault(f'The section "{name}"', error, result)])
+    replaced = {name for section in sections.values() for name in section.replaces}
+    presented = {name for section in sections.values() for name in section.findings}
+    others = Section("Other analyses", blocks=_other_findings(result, presented), order=85)
+    for name, section in sorted([*sections.items(), ("", others)], key=lambda x: x[1].order):
+        try:
+            blocks = [] if name in replaced else list(filter(None, section))
+        except Exception as error:
+            blocks = [_fault(f'The section "{name}"', error, result)]
+        yield from ((str(section.title), block) for block in blocks)
 
-    def _left_out(self, what: str, error: Exception) -> Caution:
-        text = f"{what} is left out of the report: it raised {type(error).__name__}: {error}"
-        warnings.warn(text, stacklevel=2)
-        return Caution(without_folders(text, self._result))
+
+def _other_findings(result: Result, presented: set[str]) -> Iterator[Block]:
+    for name, found in result.findings.items():
+        if found.text and name not in presented:
+            yield Heading(name)
+            yield Listing(without_folders(found.text, result))
 
 
-def _titled(title: str, part: Callable[[Result], Blocks]) -> Titled:
-    return lambda result: (title, part(result))
+def _drawn(plot: Plot, numbers: Iterator[int], result: Result) -> Drawn | Caution:
+    try:
+        figure = plot.draw()
+        number = next(numbers)
+        return Drawn(number, plot.caption, markup(figure, f"f{number}-"), figure.get_figwidth())
+    except Exception as error:
+        return _fault("A figure", error, result)
+
+
+def _fault(what: str, error: Exception, result: Result) -> Caution:
+    text = f"{what} is left out of the report: it raised {type(error).__name__}: {error}"
+    warnings.warn(text, stacklevel=2)
+    return Caution(without_folders(text, result))
 
 
 @functools.cache
 def _template() -> jinja2.Template:
     environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(_TEMPLATES),
+        loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
         autoescape=True,
         trim_blocks=True,
         lstrip_blocks=True,
         undefined=jinja2.StrictUndefined,
     )
-    environment.filters["kind"] = lambda block: type(block).__name__
+    environment.filters |= {"kind": lambda block: type(block).__name__, "cell": wording.cell}
     return environment.get_template("report.html")

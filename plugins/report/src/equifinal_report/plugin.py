@@ -1,7 +1,7 @@
-"""What this plugin offers, by import path."""
+"""What this plugin offers, by import path, and the hooks by which others add to the report."""
 
 from collections.abc import Mapping
-from typing import Protocol
+from typing import Any, Protocol
 
 import equifinal
 
@@ -11,6 +11,30 @@ class Hooks(Protocol):
     def equifinal_sections(self) -> Mapping[str, str]:
         """Functions `(result) -> equifinal.Section | None`, which add to the report."""
 
+    @equifinal.hookspec(lists="figure")
+    def equifinal_figures(self) -> Mapping[str, str]:
+        """Functions from a result to a matplotlib figure, to stand as `equifinal_report.NAME`."""
+
+    @equifinal.hookspec(firstresult=True)
+    def equifinal_criterion_phrase(self, criterion: Mapping[str, Any], score: str) -> str | None:
+        """A recorded criterion in a few words, such as "nse ≥ 0.7". `score` is the first score."""
+
+
+@equifinal.hookimpl
+def equifinal_sections() -> dict[str, str]:
+    return {
+        "finding": "equifinal_report.sections.finding:finding",
+        "cautions": "equifinal_report.sections.finding:cautions",
+        "prediction-bounds": "equifinal_report.sections.skill:prediction_bounds",
+        "structure-shares": "equifinal_report.sections.shares:shares",
+        "estimates": "equifinal_report.sections.parameters:estimates",
+        "correlations": "equifinal_report.sections.pairs:correlations",
+        "score-ranges": "equifinal_report.sections.scores:ranges",
+        "criterion-counts": "equifinal_report.sections.scores:counts",
+        "convergence": "equifinal_report.sections.chains:convergence",
+        "record": "equifinal_report.sections.record:record",
+    }
+
 
 @equifinal.hookimpl
 def equifinal_reports() -> dict[str, str]:
@@ -19,4 +43,4 @@ def equifinal_reports() -> dict[str, str]:
 
 @equifinal.hookimpl(optionalhook=True)
 def equifinal_comparisons() -> dict[str, str]:
-    return {"comparison.png": "equifinal_report.figures.comparison:write_comparison"}
+    return {"comparison.png": "equifinal_report.comparing:write_comparison"}

@@ -10,13 +10,14 @@ import attrs
 import numpy as np
 
 import equifinal
-from equifinal import Floats, Ints, Result
+from equifinal import Floats, InputError, Ints, Result
 
 from .spans import Span, suits_log
-from .terms import check_name, qualified, structures
-from .wording import round_number, to_precision
+from .terms import chosen, qualified, structures
+from .wording import counted, round_number, to_precision
 
 _MOST_LEVELS = 40
+_MOST_PANELS = 40
 
 
 @attrs.frozen(eq=False)
@@ -36,10 +37,6 @@ class Sampled:
         return qualified(self.result, self.name, self.result.structure_names[self.structure])
 
     @property
-    def unit(self) -> str:
-        return self.result.record["units"].get(self.name, "")
-
-    @property
     def values(self) -> Floats:
         """One a draw of the whole result."""
         return self.result.ensemble.parameters[self.name]
@@ -51,39 +48,33 @@ class Sampled:
         return weights / weights.sum() if len(weights) else weights
 
     @property
-    def figures(self) -> Mapping[str, Any]:
+    def summary(self) -> Mapping[str, Any]:
         summary = self.result.summary
         if "structures" in summary:
             summary = summary["structures"][self.result.structure_names[self.structure]]
         return summary["parameters"].get(self.name, {})
 
-    def spelled(self, value: float | None) -> str:
+    def formatted(self, value: float | None) -> str:
         """One of its values, with as many digits as its spread makes meaningful."""
         if value is not None and self.levels is not None and value in self.levels:
             return round_number(value)
         # A heavy tail swells the standard deviation.
-        spreads = (
-            [self.figures["sd"], self.figures["q95"] - self.figures["q05"]]
-            if len(self.kept)
-            else []
-        )
+        summary = self.summary
+        spreads = [summary["sd"], summary["q95"] - summary["q05"]] if len(self.kept) else []
         return to_precision(value, min(filter(None, spreads), default=None))
 
-    def spelled_in(self, run: Mapping[str, Any]) -> str:
+    def formatted_in(self, run: Mapping[str, Any]) -> str:
         """Its value in a run as a summary gives it, which may be of another structure."""
         own = run["structure"] == self.result.structure_names[self.structure]
-        return self.spelled(run["parameters"][self.name] if own else None)
-
-    @property
-    def prior_text(self) -> str:
-        return str(structures(self.result)[self.structure]["parameters"].get(self.name, ""))
+        return self.formatted(run["parameters"][self.name] if own else None)
 
     @functools.cached_property
     def prior(self) -> equifinal.Prior | None:
         """None for a design's parameter, and for a user's own distribution."""
+        priors = structures(self.result)[self.structure]["parameters"]
         try:
-            return equifinal.prior(self.prior_text)
-        except equifinal.InputError:
+            return equifinal.prior(str(priors.get(self.name, "")))
+        except InputError:
             return None
 
     @functools.cached_property
@@ -138,36 +129,27 @@ class Sampled:
 
 def sampled(result: Result, names: Sequence[str] | None = None) -> list[Sampled]:
     """Every sampled parameter of every structure, or those with these names."""
-    ensemble, every = result.ensemble, []
-    for name in names or ():
-        check_name(name, list(ensemble.parameters), "sampled parameter")
+    ensemble, known, every = result.ensemble, list(result.ensemble.parameters), []
+    names = [names] if isinstance(names, str) else names
+    names = known if names is None else [chosen(x, known, "sampled parameter") for x in names]
     for structure in range(len(result.structure_names)):
-        draws = np.flatnonzero(ensemble.structures == structure)
-        kept = draws[ensemble.weights[draws] > 0]
-        every += [
-            Sampled(result, name, structure, draws, kept)
-            for name in (ensemble.parameters if names is None else names)
-            if len(draws) and not np.isnan(ensemble.parameters[name][draws[0]])
-        ]
+        if len(draws := np.flatnonzero(ensemble.structures == structure)):
+            kept = draws[ensemble.weights[draws] > 0]
+            own = (name for name in names if not np.isnan(ensemble.parameters[name][draws[0]]))
+            every += [Sampled(result, name, structure, draws, kept) for name in own]
     return every
 
 
-def correlations(parameters: Sequence[Sampled]) -> Floats:
-    """Weighted rank correlations of one structure's parameters, which no tail can sway."""
-    first = parameters[0]
-    heaviest = np.argsort(-first.weights, kind="stable")
-    if len(heaviest) > 20_000:
-        heaviest = heaviest[:: len(heaviest) // 20_000]
-    draws, weights = first.kept[heaviest], first.weights[heaviest]
-    ranks = np.array([_ranks(each.values[draws], weights) for each in parameters])
-    ranks -= np.average(ranks, axis=1, weights=weights)[:, None]
-    covariances = (ranks * weights) @ ranks.T
-    spreads = np.sqrt(np.diag(covariances))
-    scale = np.outer(spreads, spreads)
-    return np.divide(covariances, scale, out=np.zeros_like(scale), where=scale > 1e-20)
+def chosen_parameters(result: Result, names: Sequence[str] | None) -> list[Sampled]:
+    if not (every := sampled(result, names)):
+        raise InputError("no parameter was sampled, so there is none to draw.")
+    return every
 
 
-def _ranks(values: Floats, weights: Floats) -> Floats:
-    _, places = np.unique(values, return_inverse=True)
-    masses = np.bincount(places, weights)
-    return (np.cumsum(masses) - masses / 2)[places]
+def drawn_parameters(result: Result) -> tuple[list[str], str]:
+    """The names that get a panel in the report, and a sentence on the rest."""
+    every = [each.name for each in sampled(result)]
+    names = list(dict.fromkeys(every[:_MOST_PANELS]))
+    left = sum(name not in names for name in every)
+    rest = f" {counted(left, 'more parameter is', 'more parameters are')} not drawn."
+    return names, rest if left else ""

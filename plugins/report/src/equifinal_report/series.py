@@ -11,6 +11,13 @@ from numpy.typing import NDArray
 
 from equifinal import Bools, Dataset, Floats, Ints, Result
 
+from .terms import chosen
+from .wording import counted, moment, percent
+
+MOST_EXPERIMENTS = 24
+_MOST_PANELS = 48
+_MOST_OUTPUTS = 12
+
 
 @attrs.frozen(eq=False)
 class Series:
@@ -20,8 +27,7 @@ class Series:
     rows: Ints
     times: NDArray[Any]
     bands: Floats
-    """The 5%, 50% and 95% quantiles, as `(3, rows)`."""
-    noise_free: Floats | None
+    """The 5%, 50% and 95% quantiles, as `(3, rows)`, and then any without the noise."""
     held_out: Bools
     places: Ints
     """For each observation, where its row stands in `rows`."""
@@ -34,90 +40,69 @@ class Series:
     """For a prediction on a grid, the times, values and sides of the study's own observations."""
 
     @property
-    def above(self) -> Bools:
-        return self.observed > self.bands[2, self.places]
-
-    @property
-    def below(self) -> Bools:
-        return self.observed < self.bands[0, self.places]
+    def misses(self) -> Ints:
+        """For each observation, 1 if it is above the bounds, -1 if below, and otherwise 0."""
+        low, _, high = self.bands[:3, self.places]
+        return (self.observed > high).astype(int) - (self.observed < low)
 
     @property
     def inside(self) -> Bools:
-        low, _, high = self.bands[:, self.places]
+        low, _, high = self.bands[:3, self.places]
         return (low <= self.observed) & (self.observed <= high)
 
     @property
-    def kinds(self) -> set[int]:
-        """The `sides` that occur, those of `fitted_to` among them."""
-        return {*np.unique(self.sides), *np.unique(self.fitted_to[2] if self.fitted_to else [])}
+    def period(self) -> str:
+        return " to ".join(map(moment, self.times[[0, -1]]))
 
-    def coverage(self, held_out: bool) -> tuple[int, int]:
-        """How many of the scored or held-out observations the bounds hold, and of how many."""
-        which = self.judged & (self.held_out[self.places] == held_out)
-        return int(self.inside[which].sum()), int(which.sum())
-
-    def stretch(self, start: int, stop: int) -> Series:
-        part, own = slice(start, stop), (start <= self.places) & (self.places < stop)
-        return Series(
-            self.experiment,
-            self.rows[part],
-            self.times[part],
-            self.bands[:, part],
-            None if self.noise_free is None else self.noise_free[:, part],
-            self.held_out[part],
-            self.places[own] - start,
-            self.observed[own],
-            self.sides[own],
-            self.judged[own],
-        )
-
-    def typical_stretch(self, length: int) -> tuple[int, int]:
+    def typical_stretch(self, length: int) -> Series:
         """Nearest to the whole record in its coverage, and to the median stretch in its range."""
         starts = np.unique(np.linspace(0, len(self.rows) - length, 60).astype(int))
+        first, last = np.searchsorted(self.places, [starts, starts + length])
         ranges = np.array([np.ptp(self.bands[1, start : start + length]) for start in starts])
         ranks = np.argsort(np.argsort(ranges, kind="stable"), kind="stable")
-        oddness = 0.1 * np.abs(ranks / len(starts) - 0.5)
+        cost = 0.1 * np.abs(ranks / len(starts) - 0.5)
         if len(self.places):
-            first, last = np.searchsorted(self.places, [starts, starts + length])
             held = np.r_[0, np.cumsum(self.inside)]
             shares = (held[last] - held[first]) / np.maximum(last - first, 1)
             sparseness = 1 - (last - first) / max((last - first).max(), 1)
-            oddness += np.abs(shares - self.inside.mean()) + 0.3 * sparseness
-        start = int(starts[oddness.argmin()])
-        return start, start + length
+            cost += np.abs(shares - self.inside.mean()) + 0.3 * sparseness
+        best = cost.argmin()
+        part, own = slice(starts[best], starts[best] + length), slice(first[best], last[best])
+        by_row = self.rows[part], self.times[part], self.bands[:, part], self.held_out[part]
+        observations = self.observed[own], self.sides[own], self.judged[own]
+        return Series(self.experiment, *by_row, self.places[own] - starts[best], *observations)
 
 
 def series_of(result: Result, output: str, bands: Floats | None = None) -> list[Series]:
     """One for each experiment. `bands` replaces the result's own, as `(rows, 3)`."""
     data, cells = result.data, result.data.cells[output]
-    columns = [list(result.bands.probabilities).index(p) for p in (0.05, 0.5, 0.95)]
-    noise_free = result.bands.noise_free.get(output) if bands is None else None
-    bands = result.bands.quantiles[output][:, columns] if bands is None else bands
+    if bands is None:
+        columns = [list(result.bands.probabilities).index(p) for p in (0.05, 0.5, 0.95)]
+        tables = (result.bands.quantiles, result.bands.noise_free)
+        bands = np.hstack([table[output][:, columns] for table in tables if output in table])
     judged = result.judged_cells(output) | result.judged_cells(output, held_out=True)
-    times, every = time_axis(result)[1], []
-    values, sides = censored(result, output)
+    (values, sides), times, every = censored(result, output), time_axis(result)[1], []
     for experiment, rows in experiments(result).items():
         rows = rows[np.argsort(times[rows], kind="stable")]
-        place_of = np.full(len(data), -1)
-        place_of[rows] = np.arange(len(rows))
-        own = np.flatnonzero((place_of[cells.rows] >= 0) & ~np.isnan(cells.values))
-        own = own[np.argsort(place_of[cells.rows[own]], kind="stable")]
-        every.append(
-            Series(
-                experiment,
-                rows,
-                times[rows],
-                bands[rows - data.warmup].T,
-                None if noise_free is None else noise_free[rows - data.warmup][:, columns].T,
-                data.held_out[rows],
-                place_of[cells.rows[own]],
-                values[own],
-                sides[own],
-                judged[own],
-                _fitted_to(result, output, rows[0]),
-            )
-        )
+        places = np.full(len(data), -1)
+        places[rows] = np.arange(len(rows))
+        places = places[cells.rows]
+        own = np.flatnonzero((places >= 0) & ~np.isnan(cells.values))
+        own = own[np.argsort(places[own], kind="stable")]
+        by_row = rows, times[rows], bands[rows - data.warmup].T, data.held_out[rows]
+        observations = places[own], values[own], sides[own], judged[own]
+        fitted_to = _fitted_to(result, output, rows[0])
+        every.append(Series(experiment, *by_row, *observations, fitted_to))
     return every
+
+
+def coverage_note(every: list[Series], subject: str = "The bounds hold") -> str:
+    shares = []
+    for held_out, noun in ((False, "observation"), (True, "held-out observation")):
+        tested = [x.inside[x.judged & (x.held_out[x.places] == held_out)] for x in every]
+        if len(inside := np.concatenate(tested)):
+            shares.append(f"{percent(inside.mean())} of {counted(len(inside), noun)}")
+    return f"{subject} {', and '.join(shares)}." if shares else "No observations test these bounds."
 
 
 def censored(result: Result, output: str) -> tuple[Floats, Ints]:
@@ -129,12 +114,12 @@ def censored(result: Result, output: str) -> tuple[Floats, Ints]:
 
 def _fitted_to(result: Result, output: str, row: int) -> tuple[NDArray[Any], Floats, Ints] | None:
     """Those of the experiment that this row is in."""
+    if "times" not in result.record.get("origin", {}):
+        return None
     data, cells = result.data, result.data.cells[output]
     own = ~np.isnan(cells.values)
     for labels in data.labels.values():
         own &= labels[cells.rows] == labels[row]
-    if "times" not in result.record.get("origin", {}) or not own.any():
-        return None
     values, sides = censored(result, output)
     return data.times[cells.rows[own]], values[own], sides[own]
 
@@ -156,29 +141,36 @@ def time_axis(result: Result) -> tuple[str, NDArray[Any]]:
 def experiments(result: Result) -> Mapping[str, Ints]:
     """The rows after the warm-up that share their labels, and their period if its time restarts."""
     data = result.data
-    groups = _by_labels(data.labels, range(data.warmup, len(data)))
-    if data.periods is not None and any(_overlap(data, rows) for rows in groups.values()):
-        return _by_labels({**data.labels, "period": data.periods}, range(data.warmup, len(data)))
+    groups = _by_labels(data, data.labels)
+    if (periods := data.periods) is not None:
+        in_time = (rows[np.lexsort([periods[rows], data.times[rows]])] for rows in groups.values())
+        if any((np.diff(periods[rows]) < 0).any() for rows in in_time):
+            return _by_labels(data, {**data.labels, "period": periods})
     return groups
 
 
-def _by_labels(labels: Mapping[str, NDArray[Any]], rows: range) -> dict[str, Ints]:
+def _by_labels(data: Dataset, labels: Mapping[str, NDArray[Any]]) -> dict[str, Ints]:
     if not labels:
-        return {"": np.arange(rows.start, rows.stop)}
+        return {"": np.arange(data.warmup, len(data))}
     groups: dict[str, list[int]] = {}
-    for row in rows:
+    for row in range(data.warmup, len(data)):
         name = ", ".join(f"{key} {column[row]}" for key, column in labels.items())
         groups.setdefault(name, []).append(row)
-    return {name: np.array(its) for name, its in groups.items()}
+    return {name: np.array(rows) for name, rows in groups.items()}
 
 
-def _overlap(data: Dataset, rows: Ints) -> bool:
-    """Whether a later period has an earlier time."""
-    assert data.periods is not None
-    periods = data.periods[rows]
-    return bool((np.diff(periods[np.lexsort([periods, data.times[rows]])]) < 0).any())
-
-
-def main_outputs(result: Result) -> list[str]:
+def outputs(result: Result) -> list[str]:
     """Those with observations first."""
     return list(dict.fromkeys([*result.data.observed_outputs, *result.data.cells]))
+
+
+def drawn_outputs(result: Result) -> list[str]:
+    """As many as a page has room for."""
+    panels = min(len(experiments(result)), MOST_EXPERIMENTS)
+    return outputs(result)[: min(_MOST_OUTPUTS, _MOST_PANELS // panels)]
+
+
+def chosen_output(result: Result, output: str | None) -> tuple[str, int]:
+    """Its name, and its place among the model's outputs."""
+    output = chosen(output, outputs(result), "output")
+    return output, list(result.data.cells).index(output)

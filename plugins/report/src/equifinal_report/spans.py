@@ -47,3 +47,20 @@ class Span:
 def suits_log(low: float, middle: float, high: float) -> bool:
     """Whether values with these ends and this median would crowd one end of a linear axis."""
     return low > 0 and high > 30 * low and middle - low < 0.12 * (high - low)
+
+
+def value_span(bands: Floats, observed: Floats, log: bool | None) -> Span:
+    """Every observation is in view. Bounds that run away in a few rows are not."""
+    limits = bands[np.isfinite(bands)]
+    values = np.r_[limits, observed[np.isfinite(observed)]]
+    if not len(values):
+        return Span(0, 1)
+    low, middle, high = np.quantile(values, [0.01, 0.5, 0.99])
+    if log is None:
+        log = values.min() > 0 and suits_log(low, middle, values.max())
+    if log:
+        near = (limits > low / 10) & (limits < high * 1000)
+    else:
+        near = np.abs(limits - middle) <= 50 * (high - low)
+    span = Span.around(np.r_[limits[near], observed], bool(log))
+    return Span(0, span.high) if span.low < 0 <= values.min() and not span.log else span

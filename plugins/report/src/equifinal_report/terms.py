@@ -5,37 +5,30 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from equifinal import Finding, InputError, Result, did_you_mean
+from equifinal import InputError, Result, did_you_mean
 
 
 def is_bayesian(result: Result) -> bool:
-    """Whether the weights come from formal likelihoods alone."""
+    """Whether the draws are a sample whose weights come from formal likelihoods alone."""
     names = result.record["study"]["likelihood"]
     formal = bool(names) and all(result.record["scores"][name]["formal"] for name in names)
-    return formal and result.summary["probability_sample"]
+    return formal and result.ensemble.kind == "sample" and result.summary["probability_sample"]
 
 
 def weighted_name(result: Result) -> str:
+    if result.ensemble.kind != "sample":
+        return result.ensemble.kind
     return "posterior" if is_bayesian(result) else "behavioural"
 
 
-def finding(result: Result, name: str) -> Finding:
-    if name not in result.findings:
+def found(result: Result, name: str) -> tuple[Mapping[str, Any], dict[str, NDArray[Any]]]:
+    """The summary and the arrays of one analysis."""
+    if not (finding := result.findings.get(name)):
         raise InputError(
             f'this result has no "{name}" analysis: it does not apply to the study, or its plugin '
             "was not installed when the study ran."
         )
-    return result.findings[name]
-
-
-def arrays_of(result: Result, name: str) -> dict[str, NDArray[Any]]:
-    return {key: values for key, (_, values) in finding(result, name).arrays.items()}
-
-
-def pressed_edges(result: Result) -> Finding:
-    """A result of format 1 has them only in `sample_size`, under the same key."""
-    findings = result.findings
-    return findings.get("prior_edges") or findings.get("sample_size") or Finding({"edges": []})
+    return finding.summary, {key: values for key, (_, values) in finding.arrays.items()}
 
 
 def qualified(result: Result, name: str, structure: str) -> str:
@@ -49,7 +42,8 @@ def structures(result: Result) -> Sequence[Mapping[str, Any]]:
     return study.get("structures", [study])
 
 
-def check_name(name: str, known: Sequence[str], kind: str) -> None:
-    if name not in known:
-        hint = did_you_mean(name, known)
-        raise InputError(f'this result has no {kind} named "{name}". {hint}')
+def chosen(name: str | None, known: Sequence[str], kind: str) -> str:
+    """By default, the first."""
+    if name is not None and name not in known:
+        raise InputError(f'this result has no {kind} named "{name}". {did_you_mean(name, known)}')
+    return known[0] if name is None else name

@@ -1,6 +1,7 @@
 """Numbers, names and lists, as a sentence or a table shows them."""
 
 import math
+import numbers
 import unicodedata
 from collections.abc import Sequence
 from typing import Any
@@ -48,8 +49,17 @@ def to_precision(value: float | None, spread: float | None) -> str:
     return number(rounded, min(digits, 15)) if digits >= 2 else number(value, 2)
 
 
-def give_or_take(value: str, error: float | None) -> str:
-    return "\N{NO-BREAK SPACE}".join([value, "\N{PLUS-MINUS SIGN}", number(error, 2)])
+def cell(value: Any) -> str:
+    """Any value, as a table shows it."""
+    if isinstance(value, bool) or not isinstance(value, numbers.Real):
+        return DASH if value is None else str(value)
+    return f"{value:,}" if isinstance(value, numbers.Integral) else number(float(value), 4)
+
+
+def estimate(value: float | None, error: float | None) -> str:
+    """A value with its error, if that is known."""
+    rest = f"\N{NO-BREAK SPACE}\N{PLUS-MINUS SIGN}\N{NO-BREAK SPACE}{number(error, 2)}"
+    return to_precision(value, error) + rest * (error is not None)
 
 
 def percent(share: float | None, decimals: int = 1) -> str:
@@ -74,6 +84,11 @@ def isolated(name: object) -> str:
     if any(unicodedata.bidirectional(letter) in ("R", "AL") for letter in text):
         return f"\N{FIRST STRONG ISOLATE}{text}\N{POP DIRECTIONAL ISOLATE}"
     return text
+
+
+def shortened(text: str, most: int = 50) -> str:
+    """At `most` so many characters. Names mostly differ at their ends, so the middle goes."""
+    return text if len(text) <= most else f"{text[: (most - 1) // 2]}…{text[-(most // 2) :]}"
 
 
 def listing(items: Sequence[object], most: int = 6) -> str:

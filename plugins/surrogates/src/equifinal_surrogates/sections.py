@@ -4,7 +4,8 @@ import functools
 from typing import Any
 
 import equifinal_fit
-from equifinal import Finding, Result, Section
+from equifinal import Finding, Result
+from equifinal_report import Section
 
 PREFIX = "learner "
 _LONGEST_LISTING = 30_000
@@ -40,6 +41,7 @@ def learners(result: Result) -> Section | None:
         "\n\n".join(
             f"{name}\n{text[:_LONGEST_LISTING]}" for name, text in described.items() if text
         ),
+        findings=[PREFIX + name for name in lessons],
     )
 
 

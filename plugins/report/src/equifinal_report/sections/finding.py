@@ -5,12 +5,12 @@ from typing import Any
 
 from equifinal import Result
 
-from ..blocks import Blocks, Caution
+from ..blocks import Blocks, Caution, section
 from ..privacy import file_name, without_folders
 from ..sampled import sampled
-from ..series import main_outputs, time_axis
-from ..terms import is_bayesian, pressed_edges, qualified
-from ..wording import BAND, counted, give_or_take, isolated, listing, moment, number, percent
+from ..series import outputs, time_axis
+from ..terms import is_bayesian
+from ..wording import BAND, counted, estimate, isolated, listing, moment, number, percent
 from .record import criterion_in_words, model_names
 
 _NOMINAL = 0.9
@@ -29,8 +29,8 @@ def headline(result: Result) -> str:
     held_out = "held-out " * bool(_coverages(result, held_out=True))
     test = f"hold {percent(held / count, 0)} of the {held_out}observations" if count else ""
     if result.is_prediction:
-        outputs = listing(main_outputs(result), 3)
-        return f"A prediction of {outputs}" + f", whose bounds {test}" * bool(test)
+        names = listing(outputs(result), 3)
+        return f"A prediction of {names}" + f", whose bounds {test}" * bool(test)
     if result.ensemble.chains and any("r_hat" in x for x in summary["parameters"].values()):
         return "The chains converged" + f", and the bounds {test}" * bool(test)
     if is_bayesian(result):
@@ -50,14 +50,21 @@ def subject(result: Result) -> str:
     return " \N{MIDDLE DOT} ".join(filter(None, facts))
 
 
+@section("", order=0)
 def finding(result: Result) -> Blocks:
+    """What the study found, in a few sentences."""
     if result.status == "rejected":
         yield " ".join(_rejection(result))
     else:
         yield " ".join([*_sample(result), *_structures(result)])
         yield " ".join(_bounds(result))
-        yield " ".join(_parameters(result))
-    yield from (Caution(without_folders(text, result)) for text in _cautions(result))
+        yield _estimates(result)
+
+
+@section("", order=5)
+def cautions(result: Result) -> Blocks:
+    """What a reader must know before trusting the result."""
+    return (Caution(without_folders(text, result)) for text in _cautions(result))
 
 
 def _rejection(result: Result) -> Iterator[str]:
@@ -168,35 +175,14 @@ def _bounds(result: Result) -> Iterator[str]:
     yield f"Of the {kind}, {below} lie below the bounds and {above} above."
 
 
-def _parameters(result: Result) -> Iterator[str]:
-    if result.is_prediction:
-        return
-    every = sampled(result)
-    if is_bayesian(result) and 0 < len(every) <= 2 * _FEW:
-        estimates = [
-            f"{isolated(x.title)} = {give_or_take(x.spelled(mean), sd)}"
-            for x in every
-            if len(x.kept)
-            for mean, sd in [(x.figures["mean"], x.figures["sd"])]
-        ]
-        yield f"As posterior means and standard deviations, {listing(estimates)}."
-    elif "sensitivity" in result.findings:
-        yield from _constraint(result)
-
-
-def _constraint(result: Result) -> Iterator[str]:
-    found = result.findings["sensitivity"].summary["parameters"]
-    ranked = sorted(found, key=lambda x: -(x["distance"] or 0))
-    names = [qualified(result, x["parameter"], x["structure"]) for x in ranked]
-    firm = [
-        n for n, x in zip(names, ranked, strict=True) if x["sensitive"] and x["distance"] >= 0.1
+def _estimates(result: Result) -> str:
+    every = [x for x in sampled(result) if len(x.kept)]
+    if result.is_prediction or not is_bayesian(result) or not 0 < len(every) <= 2 * _FEW:
+        return ""
+    estimates = [
+        f"{isolated(x.title)} = {estimate(x.summary['mean'], x.summary['sd'])}" for x in every
     ]
-    loose = [n for n, x in zip(names, ranked, strict=True) if (x["distance"] or 0) < 0.1]
-    if firm:
-        yield f"The data say most about {listing(firm[:_FEW])}."
-    if loose:
-        verb = "stays" if len(loose) == 1 else "stay"
-        yield f"The distribution{'s' * (len(loose) > 1)} of {listing(loose)} {verb} near the prior."
+    return f"As posterior means and standard deviations, {listing(estimates)}."
 
 
 def _cautions(result: Result) -> Iterator[str]:
@@ -212,6 +198,4 @@ def _cautions(result: Result) -> Iterator[str]:
     if not summary["probability_sample"] and summary["status"] != "rejected":
         yield "These runs are no probability sample: the bounds describe them, not the priors."
     yield from summary["cautions"]
-    if text := pressed_edges(result).text:
-        yield text
     yield from result.sampling.notes

@@ -4,9 +4,9 @@ import json
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from equifinal import Result
+from equifinal import Result, hooks
 
-from ..blocks import Blocks, Choices, Heading, Listing, Table
+from ..blocks import Blocks, Choices, Heading, Listing, Table, section
 from ..privacy import file_name, without_folders
 from ..terms import structures
 from ..wording import counted, isolated, listing, moment, percent, round_number
@@ -17,7 +17,9 @@ _CHECKSUM_DIGITS = 16
 Lines = list[str | Listing]
 
 
+@section("The record of choices", order=100)
 def record(result: Result) -> Blocks:
+    """Models, priors, data, method and versions."""
     study = result.record["study"]
     yield (
         "The result holds only under these choices. Other priors, measures or criteria would give "
@@ -46,21 +48,9 @@ def model_names(result: Result) -> list[str]:
 
 
 def criterion_in_words(result: Result, criterion: Mapping[str, Any]) -> str:
-    name = isolated(criterion.get("measure") or next(iter(result.ensemble.scores)))
-    if criterion["use"] == "threshold":
-        signs = {"min": "\N{GREATER-THAN OR EQUAL TO}", "max": "\N{LESS-THAN OR EQUAL TO}"}
-        ends = {x: round_number(float(criterion[x])) for x in signs if x in criterion}
-        if len(ends) == 2:
-            return f"{ends['min']} {signs['max']} {name} {signs['max']} {ends['max']}"
-        return "".join(f"{name} {signs[end]} {value}" for end, value in ends.items())
-    if criterion["use"] == "best-fraction":
-        return f"best {round_number(100 * criterion['fraction'])}% by {name}"
-    if criterion["use"] == "best-count":
-        return f"best {criterion['count']:,} by {name}"
-    if criterion["use"] == "limits":
-        others = [each for each in criterion["measures"] if each != "limits"]
-        return "within the limits" + f" of {listing(criterion['measures'])}" * bool(others)
-    return ", ".join(map(str, _component(result, criterion)))
+    score = next(iter(result.ensemble.scores))
+    phrase = hooks().equifinal_criterion_phrase(criterion=criterion, score=score)
+    return phrase or ", ".join(map(str, _component(result, criterion)))
 
 
 def _structure(result: Result, structure: Mapping[str, Any], model: Mapping[str, Any]) -> Blocks:
@@ -76,10 +66,7 @@ def _structure(result: Result, structure: Mapping[str, Any], model: Mapping[str,
         [name, prior if isinstance(prior, str) else f"fixed at {prior}", units.get(name, "")]
         for name, prior in structure["parameters"].items()
     ]
-    if rows:
-        columns = 3 if any(unit for *_, unit in rows) else 2
-        heads = ["Parameter", "Prior", "Unit"][:columns]
-        yield Table(heads, [row[:columns] for row in rows], words=range(columns))
+    yield Table(["Parameter", "Prior", "Unit"], rows, words=range(3))
 
 
 def _data(result: Result) -> Iterator[tuple[str, Lines]]:
@@ -150,31 +137,26 @@ def _described(result: Result, name: str, options: Mapping[str, Any]) -> Lines:
     given = {key: value for key, value in options.items() if value not in (None, "", [], {})}
     long = {key: x for key, x in given.items() if isinstance(x, str) and "\n" in x.strip()}
     settings = [
-        f"{key} = {_spelled(result, key, x)}" for key, x in given.items() if key not in long
+        f"{key} = {_as_toml(result, key, x)}" for key, x in given.items() if key not in long
     ]
     texts = [x if key in _MATHEMATICS else without_folders(x, result) for key, x in long.items()]
     line = isolated(name) + f": {', '.join(settings)}" * bool(settings)
-    return [_within_reason(line), *(Listing(text.strip("\n")) for text in texts)]
+    if len(line) > _LONGEST_VALUE:
+        line = line[:_LONGEST_VALUE] + "\N{HORIZONTAL ELLIPSIS} (the rest is in result.nc)"
+    return [line, *(Listing(text.strip("\n")) for text in texts)]
 
 
-def _spelled(result: Result, key: str, value: Any) -> str:
-    """As in a study file."""
+def _as_toml(result: Result, key: str, value: Any) -> str:
     if isinstance(value, str):
         return (
             '"' + isolated(value if key in _MATHEMATICS else without_folders(value, result)) + '"'
         )
     if isinstance(value, Mapping):
         inner = (
-            f"{isolated(k)} = {_spelled(result, key if key in _MATHEMATICS else k, x)}"
+            f"{isolated(k)} = {_as_toml(result, key if key in _MATHEMATICS else k, x)}"
             for k, x in value.items()
         )
         return "{ " + ", ".join(inner) + " }"
     if isinstance(value, Sequence):
-        return "[" + ", ".join(_spelled(result, key, item) for item in value) + "]"
+        return "[" + ", ".join(_as_toml(result, key, item) for item in value) + "]"
     return json.dumps(value) if isinstance(value, bool) else str(value)
-
-
-def _within_reason(line: str) -> str:
-    if len(line) <= _LONGEST_VALUE:
-        return line
-    return line[:_LONGEST_VALUE] + "\N{HORIZONTAL ELLIPSIS} (the rest is in result.nc)"

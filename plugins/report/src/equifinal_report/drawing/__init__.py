@@ -1,1 +1,0 @@
-"""What every figure shares: its look, its axes, and its way into a page."""

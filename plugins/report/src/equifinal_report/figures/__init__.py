@@ -1,1 +1,0 @@
-"""The figures, each a function from a result to a matplotlib figure."""

@@ -1,1 +1,0 @@
-"""The parts of the report, each a function from a result to blocks."""

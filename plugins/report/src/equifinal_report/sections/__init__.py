@@ -1,0 +1,1 @@
+"""The sections that every kind of study shares, each with its figures."""

@@ -1,0 +1,59 @@
+"""The section on the bounds, and how they fare against the observations."""
+
+from functools import partial
+
+from equifinal import Result
+
+from ..blocks import Blocks, Plot, Table, section
+from ..series import MOST_EXPERIMENTS, censored, drawn_outputs, experiments, outputs
+from ..wording import BAND, isolated, listing, number, percent
+from .bounds import bounds
+
+
+@section("Prediction bounds", order=20)
+def prediction_bounds(result: Result) -> Blocks:
+    """Each output against its observations."""
+    if result.status == "rejected":
+        return
+    drawn = drawn_outputs(result)
+    yield from (Plot(_caption(result, x), partial(bounds, result, x)) for x in drawn)
+    if others := outputs(result)[len(drawn) :]:
+        yield f"The bounds of {listing(others)} are not drawn. They are in bounds.csv."
+    periods = {"scored": result.summary, "held out": result.summary.get("validation")}
+    yield Table(
+        ["Output", "Period", "Observations", "Within", "Below", "Above", "Mean width", "CRPS"],
+        [
+            [output, period, result.judged_cells(output, period == "held out").sum()]
+            + [percent(skill[key][output]) for key in ("coverage", "below", "above")]
+            + [number(skill[key][output]) for key in ("width", "crps")]
+            for output in result.data.observed_outputs
+            for period, skill in periods.items()
+            if skill and skill["coverage"].get(output) is not None
+        ],
+        "About 5% should lie below the bounds, and 5% above. Width and CRPS are in the output's "
+        "units. CRPS is the mean error of the whole predicted distribution: lower is better.",
+        words=(0, 1),
+    )
+    last_rows = map(dict.values, result.summary.get("last_rows", []))
+    yield Table(
+        ["Output", "Experiment", "5%", "Median", "95%"],
+        [[output, experiment, *map(number, values)] for output, experiment, *values in last_rows],
+        "The outputs that were not observed, at the last row. summary.json lists them all.",
+        words=(0, 1),
+    )
+
+
+def _caption(result: Result, output: str) -> str:
+    name, count = isolated(output), len(experiments(result))
+    if output in result.bands.noise_free:
+        text = (
+            f"Predictive bounds of {name}. The pale band is where 90% of new observations should "
+            "fall, and the darker one is where the model's own value lies."
+        )
+    else:
+        text = f"The {BAND} bounds of {name}: weighted quantiles of the kept runs, row by row."
+    if censored(result, output)[1].any():
+        text += " A triangle is a censored observation, at its limit, and points to the true value."
+    if count > MOST_EXPERIMENTS:
+        text += f" These are the first {MOST_EXPERIMENTS} of {count:,} experiments."
+    return text
