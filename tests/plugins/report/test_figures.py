@@ -156,7 +156,7 @@ def test_a_distribution_is_weighted_and_on_the_scale_of_its_prior(study):
 def test_pairs_state_the_rank_correlation(chains):
     [axes], runs = equifinal_report.pairs(chains).axes, chains.runs
     expected = stats.spearmanr(runs.slope, runs.intercept).statistic
-    assert axes.texts[0].get_text() == f"\N{MINUS SIGN}{-expected:.2f}"
+    assert axes.get_title("right") == f"\N{MINUS SIGN}{-expected:.2f}"
 
 
 def test_a_trace_shows_each_chains_own_draws(chains):

@@ -21,7 +21,7 @@ _LONGEST = 140
 @functools.lru_cache(4096)
 def text_width(text: str, points: float = 8.5) -> float:
     """Of its longest line, in inches."""
-    font = font_manager.FontProperties(FONT, size=points)
+    font = font_manager.FontProperties(family=FONT, size=points)
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", MISSING_GLYPHS)
         measure = text_to_path.get_text_width_height_descent

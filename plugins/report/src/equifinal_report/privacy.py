@@ -27,11 +27,6 @@ def file_name(path: str) -> str:
 
 def _files(record: Mapping[str, Any]) -> Iterator[str]:
     study, checksums = record["study"], record["checksums"]
-    tables = [table["file"] for table in (study["data"], *study["observations"])]
-    names = [
-        *tables,
-        *checksums["models"],
-        *checksums["other"],
-        record.get("origin", {}).get("data"),
-    ]
+    names = [table.get("file") for table in (study["data"], *study.get("observations", ()))]
+    names += [*checksums["models"], *checksums["other"], record.get("origin", {}).get("data")]
     return (name for name in names if name and _WHOLE_PATH.fullmatch(name))

@@ -1,5 +1,6 @@
 """What the study found, in a headline and a few sentences."""
 
+import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -11,7 +12,7 @@ from ..sampled import sampled
 from ..series import outputs, time_axis
 from ..terms import is_bayesian
 from ..wording import BAND, counted, estimate, isolated, listing, moment, number, percent
-from .record import criterion_in_words, model_names
+from .record import criterion_in_words
 
 _NOMINAL = 0.9
 _FEW = 3
@@ -46,7 +47,10 @@ def subject(result: Result) -> str:
     origin, times = result.record.get("origin", {}), time_axis(result)[1][result.data.warmup :]
     file = origin.get("data") if result.is_prediction else result.record["study"]["data"]["file"]
     period = f"{moment(times.min())} to {moment(times.max())}" * (times.dtype.kind == "M")
-    facts = [listing(model_names(result), 4), isolated(file_name(file or "")), period]
+    names = result.structure_names
+    if model := result.record["study"].get("model"):
+        names = [re.split("[:.]", model["function" if model["use"] == "python" else "use"])[-1]]
+    facts = [listing(names, 4), isolated(file_name(file or "")), period]
     return " \N{MIDDLE DOT} ".join(filter(None, facts))
 
 

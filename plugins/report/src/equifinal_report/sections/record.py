@@ -1,6 +1,5 @@
 """Every subjective choice, since the bounds hold only under those choices."""
 
-import json
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
@@ -12,68 +11,51 @@ from ..terms import structures
 from ..wording import counted, isolated, listing, moment, percent, round_number
 
 _MATHEMATICS = ("equations", "states", "expression")
-_LONGEST_VALUE = 4000
+_SHOWN_APART = ("data", "observations", "model", "structures", "parameters", "constraints")
+_LONGEST_LINE = 4000
 _CHECKSUM_DIGITS = 16
-Lines = list[str | Listing]
+Entries = Iterator[tuple[str, Sequence[str | Listing]]]
 
 
 @section("The record of choices", order=100)
 def record(result: Result) -> Blocks:
     """Models, priors, data, method and versions."""
-    study = result.record["study"]
     yield (
         "The result holds only under these choices. Other priors, measures or criteria would give "
         "other bounds, and a reader is entitled to disagree with any of them."
     )
-    every = zip(model_names(result), structures(result), result.models, strict=True)
-    for name, structure, model in every:
-        yield Heading(
-            f"Structure {isolated(name)}" if "structures" in study else "Model and priors"
-        )
-        yield from _structure(result, structure, model)
-    yield Heading("Data")
-    yield Choices(list(_data(result)))
-    yield Heading("Sampling and judging")
-    yield Choices(list(_method(result)))
-    yield Heading("Provenance")
-    yield Choices(list(_provenance(result)))
-
-
-def model_names(result: Result) -> list[str]:
-    model = result.record["study"].get("model", {})
-    if not model:
-        return result.structure_names
-    name = model["function"] if model["use"] == "python" else model["use"]
-    return [name.rpartition(":")[2].rpartition(".")[2]]
+    every, several = structures(result), "structures" in result.record["study"]
+    for name, structure, model in zip(result.structure_names, every, result.models, strict=True):
+        yield Heading(f"Structure {isolated(name)}" if several else "Model and priors")
+        entries = [("Model", described(result, model)), ("Constraints", structure["constraints"])]
+        if several:
+            share = structure["probability"] / sum(each["probability"] for each in every)
+            entries.append(("Prior probability", [percent(share)]))
+        yield Choices(entries)
+        units = result.record["units"]
+        rows = [
+            [name, prior if isinstance(prior, str) else f"fixed at {prior}", units.get(name, "")]
+            for name, prior in structure["parameters"].items()
+        ]
+        yield Table(["Parameter", "Prior", "Unit"], rows, words=range(3))
+    parts = {"Data": _data, "Sampling and judging": _method, "Provenance": _provenance}
+    for title, part in parts.items():
+        yield from (Heading(title), Choices(list(part(result))))
 
 
 def criterion_in_words(result: Result, criterion: Mapping[str, Any]) -> str:
     score = next(iter(result.ensemble.scores))
     phrase = hooks().equifinal_criterion_phrase(criterion=criterion, score=score)
-    return phrase or ", ".join(map(str, _component(result, criterion)))
+    return phrase or ", ".join(map(str, described(result, criterion)))
 
 
-def _structure(result: Result, structure: Mapping[str, Any], model: Mapping[str, Any]) -> Blocks:
-    entries: list[tuple[str, Lines]] = [("Model", _component(result, model))]
-    if "probability" in structure:
-        total = sum(each["probability"] for each in structures(result))
-        entries.append(("Prior probability", [percent(structure["probability"] / total)]))
-    if structure["constraints"]:
-        entries.append(("Constraints", list(structure["constraints"])))
-    yield Choices(entries)
-    units = result.record["units"]
-    rows = [
-        [name, prior if isinstance(prior, str) else f"fixed at {prior}", units.get(name, "")]
-        for name, prior in structure["parameters"].items()
-    ]
-    yield Table(["Parameter", "Prior", "Unit"], rows, words=range(3))
-
-
-def _data(result: Result) -> Iterator[tuple[str, Lines]]:
+def _data(result: Result) -> Entries:
     study, data, origin = result.record["study"], result.data, result.record.get("origin", {})
-    yield "Calibration table" if result.is_prediction else "Table", _table(result, study["data"])
-    for table in study["observations"]:
-        yield "Observations", _table(result, table)
+    main = "Calibration table" if result.is_prediction else "Table"
+    for index, table in enumerate([study["data"], *study.get("observations", ())]):
+        options = {key: value for key, value in table.items() if key != "file" and value != 0}
+        name = file_name(table["file"]) if table["file"] else "given in Python"
+        yield "Observations" if index else main, described(result, {**options, "use": name})
     if result.is_prediction:
         source = counted(origin["times"], "given time") if "times" in origin else origin["data"]
         yield "Predicted for", [without_folders(source, result)]
@@ -81,82 +63,63 @@ def _data(result: Result) -> Iterator[tuple[str, Lines]]:
     period = f"{counted(len(times), 'row')}, {moment(times.min())} to {moment(times.max())}"
     warmed = data.warmup and "times" not in origin
     yield "Period", [period + f", after {data.warmup:,} of warm-up" * bool(warmed)]
-    if data.held_out.any() and not result.is_prediction:
-        held = data.times[data.held_out]
+    if len(held := data.times[data.held_out]) and not result.is_prediction:
         yield "Held out", [f"{moment(held.min())} to {moment(held.max())}"]
 
 
-def _table(result: Result, table: Mapping[str, Any]) -> Lines:
-    name = file_name(table["file"]) if table["file"] else "given in Python"
-    options = {key: x for key, x in table.items() if key != "file" and x != 0}
-    return _described(result, name, options)
-
-
-def _method(result: Result) -> Iterator[tuple[str, Lines]]:
+def _method(result: Result) -> Entries:
+    """With any section of the study that a plugin owns."""
     study = result.record["study"]
-    yield "Sampler", _component(result, study["sampler"])
-    yield "Seed", [str(study["seed"])]
-    measures = [
-        _component(result, {k: x for k, x in each.items() if (k, x) != ("name", each["use"])})
-        for each in study["measures"]
-    ]
-    yield "Measures", [line for lines in measures for line in lines]
-    names = study["likelihood"]
-    product = " \N{MULTIPLICATION SIGN} ".join(map(isolated, names))
+    for name in dict.fromkeys(["sampler", "measures", "criteria", *study]):
+        parts = study[name] if isinstance(study[name], list) else [study[name]]
+        if name not in _SHOWN_APART and all(isinstance(part, Mapping) for part in parts):
+            lines = [line for part in parts for line in described(result, part)]
+            yield name.capitalize(), lines or ["none"] * (name == "criteria")
+    product = " \N{MULTIPLICATION SIGN} ".join(map(isolated, study["likelihood"]))
     yield "Likelihood", [product or "none: every kept run counts alike"]
-    criteria = [line for each in study["criteria"] for line in _component(result, each)]
-    yield "Criteria", criteria or ["none"]
-    if learners := study.get("learners"):
-        yield "Learners", [line for each in learners for line in _component(result, each)]
+    yield "Seed", [str(study["seed"])]
     yield "Quantiles", [listing([round_number(x) for x in result.bands.probabilities], 99)]
 
 
-def _provenance(result: Result) -> Iterator[tuple[str, Lines]]:
-    checksums, origin = result.record["checksums"], result.record.get("origin")
+def _provenance(result: Result) -> Entries:
+    checksums, origin = result.record["checksums"], result.record.get("origin", {})
     if origin:
         yield "Origin", [f"a {origin['kind']} from study {origin['of'][0][:_CHECKSUM_DIGITS]}"]
-    sums = [("data", checksums["data"]), *checksums["models"].items(), *checksums["other"].items()]
-    sums += [("predicted for", origin["checksum"])] if origin and "checksum" in origin else []
-    yield (
-        "Checksums",
-        [f"{without_folders(x, result)}: {y[:_CHECKSUM_DIGITS]}" for x, y in sums if y],
-    )
+    sums = {"data": checksums["data"], **checksums["models"], **checksums["other"]}
+    sums["predicted for"] = origin.get("checksum")
+    lines = [f"{without_folders(x, result)}: {y[:_CHECKSUM_DIGITS]}" for x, y in sums.items() if y]
+    yield "Checksums", lines
     by_version: dict[str, list[str]] = {}
     for name, version in result.record["versions"].items():
         by_version.setdefault(version, []).append(name)
     yield "Versions", [f"{', '.join(names)} {version}" for version, names in by_version.items()]
 
 
-def _component(result: Result, component: Mapping[str, Any]) -> Lines:
-    options = {key: value for key, value in component.items() if key != "use"}
-    return _described(result, without_folders(component["use"], result), options)
+def described(result: Result, keys: Mapping[str, Any]) -> list[str | Listing]:
+    """What `use` names, with its options on one line, and then any text of several lines."""
+    name, settings, texts = keys.get("use", ""), [], []
+    needless = ("use", name), ("name", name)
+    for key, value in keys.items():
+        if isinstance(value, str) and "\n" in value.strip():
+            texts.append(Listing(_public(result, key, value).strip("\n")))
+        elif value not in (None, "", [], {}) and (key, value) not in needless:
+            settings.append(f"{key} = {_as_toml(result, key, value)}")
+    line = ": ".join(filter(None, [isolated(_public(result, "", name)), ", ".join(settings)]))
+    if len(line) > _LONGEST_LINE:
+        line = line[:_LONGEST_LINE] + "\N{HORIZONTAL ELLIPSIS} (the rest is in result.nc)"
+    return [line, *texts]
 
 
-def _described(result: Result, name: str, options: Mapping[str, Any]) -> Lines:
-    """A name with its options on one line, and then any text of several lines."""
-    given = {key: value for key, value in options.items() if value not in (None, "", [], {})}
-    long = {key: x for key, x in given.items() if isinstance(x, str) and "\n" in x.strip()}
-    settings = [
-        f"{key} = {_as_toml(result, key, x)}" for key, x in given.items() if key not in long
-    ]
-    texts = [x if key in _MATHEMATICS else without_folders(x, result) for key, x in long.items()]
-    line = isolated(name) + f": {', '.join(settings)}" * bool(settings)
-    if len(line) > _LONGEST_VALUE:
-        line = line[:_LONGEST_VALUE] + "\N{HORIZONTAL ELLIPSIS} (the rest is in result.nc)"
-    return [line, *(Listing(text.strip("\n")) for text in texts)]
+def _public(result: Result, key: str, text: str) -> str:
+    return text if key in _MATHEMATICS else without_folders(text, result)
 
 
 def _as_toml(result: Result, key: str, value: Any) -> str:
     if isinstance(value, str):
-        return (
-            '"' + isolated(value if key in _MATHEMATICS else without_folders(value, result)) + '"'
-        )
+        return f'"{isolated(_public(result, key, value))}"'
     if isinstance(value, Mapping):
-        inner = (
-            f"{isolated(k)} = {_as_toml(result, key if key in _MATHEMATICS else k, x)}"
-            for k, x in value.items()
-        )
-        return "{ " + ", ".join(inner) + " }"
+        inner = {k: _as_toml(result, key if key in _MATHEMATICS else k, value[k]) for k in value}
+        return "{ " + ", ".join(f"{isolated(k)} = {text}" for k, text in inner.items()) + " }"
     if isinstance(value, Sequence):
         return "[" + ", ".join(_as_toml(result, key, item) for item in value) + "]"
-    return json.dumps(value) if isinstance(value, bool) else str(value)
+    return str(value).lower() if isinstance(value, bool) else str(value)
