@@ -110,7 +110,7 @@ def _analyses_timed():
 
 def _sections_timed(result):
     """The report's writer makes its sections one at a time, those of plugins among them."""
-    from equifinal_report.drawing.style import styled
+    from equifinal_report import styled
     from equifinal_report.page import _Writer
 
     parts = _Writer(result).parts()
