@@ -35,12 +35,12 @@ IN_FORMS = {
     "sinh(x) + cosh(x) * tanh(x)": np.sinh(x) + np.cosh(x) * np.tanh(x),
     "abs(x - 0.5)": np.abs(x - 0.5),
     "max(x, 0.5, 1 - x)": np.maximum(np.maximum(x, 0.5), 1 - x),
+    "clip(x, 0.3, 0.8)": np.clip(x, 0.3, 0.8),
     "np.minimum(x, 0.5)": np.minimum(x, 0.5),
 }
 EVERYWHERE_ELSE = {
     "e * x": np.e * x,
     "min(x, inf)": x,
-    "clip(x, 0.3, 0.8)": np.clip(x, 0.3, 0.8),
     "floor(7 * x) + ceil(x) + round(10 * x)": np.floor(7 * x) + 1 + np.rint(10 * x),
     "-7 * x // 2 + -7 * x % 2": -7 * x // 2 + -7 * x % 2,
     "sign(x - 0.5) + cbrt(x - 0.5)": np.sign(x - 0.5) + np.cbrt(x - 0.5),

@@ -73,7 +73,8 @@ _SIGNS |= dict.fromkeys("\N{MULTIPLICATION SIGN}\N{MIDDLE DOT}\N{DOT OPERATOR}",
 _WORD = rf"(?![0-9])(?:\w|[^\x00-\x7f\s{''.join(_SIGNS)}])+"
 _DIGITS = "[0-9]+(?:_[0-9]+)*"
 _TOKEN = re.compile(
-    rf"""(?P<comment>\#.*) | (?P<text>(?P<q>["'])(?:\\.|[^\\\n\0])*?(?P=q)) | `(?P<quoted>.*?)`
+    rf"""(?P<comment>\#.*) | `(?P<quoted>.*?)`
+    | (?P<text>(?P<quote>["'])(?:\\[ -~]|[^\\\n\0\ud800-\udfff])*?(?P=quote))
     | (?P<number>(?:{_DIGITS}\.?(?:{_DIGITS})?|\.{_DIGITS})(?:[eE][-+]?[0-9]+)?)(?P<stuck>{_WORD})?
     | (?P<name>{_WORD}(?:\.{_WORD})*)(?P<index>\[[\w, ]+\])?
     | (?P<sign>[^\t\n ()\[\]+\-*/%<>=!~,:;\\.])""",

@@ -1,4 +1,4 @@
-"""Models typed as equations for Equifinal, compiled to run parameter sets abreast."""
+"""Models typed as equations for Equifinal, compiled to vectorised machine code."""
 
 import lazy_loader
 

@@ -25,8 +25,8 @@ from .names import series_for as series_for
 from .routines import Array as Array
 from .routines import Cell as Cell
 from .routines import CompiledRoutine as CompiledRoutine
-from .routines import Home as Home
 from .routines import Index as Index
+from .routines import Location as Location
 from .routines import Routine as Routine
 from .simulator import StepSimulator as StepSimulator
 from .states import initial_programs as initial_programs

@@ -11,7 +11,7 @@ class Assembly:
     def __init__(self, name: str, arguments: str) -> None:
         self.lines = [f"define void @{name}({arguments}) nounwind {{", "entry:"]
         self.block = "entry"
-        self.needs: set[str] = set()
+        self.declarations: set[str] = set()
         """Declarations and definitions of the functions that it calls."""
         self._numbers = itertools.count()
 
@@ -27,7 +27,7 @@ class Assembly:
     def call(self, function: str, kind: str, operands: Iterable[str]) -> str:
         """Call a function from elsewhere, whose arguments and result are all of one type."""
         arguments = [f"{kind} {operand}" for operand in operands]
-        self.needs.add(f"declare {kind} @{function}({', '.join([kind] * len(arguments))})")
+        self.declarations.add(f"declare {kind} @{function}({', '.join([kind] * len(arguments))})")
         return self.let(f"call {kind} @{function}({', '.join(arguments)})")
 
     def index(self, major: str | int, stride: str | int, minor: str | int = 0) -> str | int:
@@ -70,15 +70,15 @@ class Assembly:
             self.do(f"br i1 {more}, label %{body}, label %{after}")
             self._begin(after)
 
-    def landing(self) -> str:
+    def jump_target(self) -> str:
         """A point that `jump` can go back to."""
         label = self._label()
         self.do(f"br label %{label}")
         self._begin(label)
         return label
 
-    def jump(self, landing: str) -> None:
-        self.do(f"br label %{landing}")
+    def jump(self, label: str) -> None:
+        self.do(f"br label %{label}")
         self._begin(self._label())
 
     def _label(self) -> str:
@@ -94,5 +94,5 @@ def module_source(functions: Iterable[Assembly]) -> str:
     lines, needs = [], set()
     for function in functions:
         lines += [*function.lines, "ret void", "}"]
-        needs |= function.needs
+        needs |= function.declarations
     return "\n".join([*lines, *sorted(needs)])

@@ -29,7 +29,7 @@ class Convolution:
     place: str
 
     @property
-    def released(self) -> Value:
+    def weighted_sum(self) -> Value:
         """The weighted sum of this row's inflow and earlier ones, which the kernel keeps."""
         return apply("convolve", self.inflow, detail=self.position, varies=Varies.RUN | Varies.ROW)
 
@@ -47,7 +47,7 @@ class Convolution:
 
     @property
     def outflow(self) -> Value:
-        return self.released + self.next_nan_flag
+        return self.weighted_sum + self.next_nan_flag
 
     @property
     def weight(self) -> Value:
@@ -75,18 +75,18 @@ def normalised(weights: Floats) -> Floats:
         return weights / np.cumsum(weights, axis=0)[-1]
 
 
-def lay_out(weights: Sequence[Floats], counts: Ints, abreast: int) -> tuple[Ints, Floats]:
-    """Where each group of runs starts, and the taps: `(taps, weight or water pending, abreast)`.
+def lay_out(weights: Sequence[Floats], counts: Ints, group_size: int) -> tuple[Ints, Floats]:
+    """Where each group of runs starts, and the taps: `(taps, weight or water pending, group_size)`.
 
     A group has as many taps as its longest run, so that one long shape costs only its own group.
     """
-    longest = np.maximum(counts.reshape(len(weights), -1, abreast).max(axis=2), 1)
+    longest = np.maximum(counts.reshape(len(weights), -1, group_size).max(axis=2), 1)
     starts = np.concatenate([[0], np.cumsum(longest)])
-    by_group = [each.reshape(len(each), -1, abreast).swapaxes(0, 1) for each in weights]
+    by_group = [each.reshape(len(each), -1, group_size).swapaxes(0, 1) for each in weights]
     kept = [
         each[np.arange(each.shape[1]) < taps[:, None]]
         for each, taps in zip(by_group, longest, strict=True)
     ]
-    taps = aligned((starts[-1], 2, abreast))
+    taps = aligned((starts[-1], 2, group_size))
     taps[:, 0], taps[:, 1] = np.concatenate(kept), 0
     return starts, taps

@@ -95,13 +95,13 @@ def sign(x: Value) -> Value:
 def minimum(a: Value, b: Value) -> Value:
     if b.number is not None:
         a, b = b, a
-    return _keeping_nan(a, where(a < b, a, b))
+    return _propagating_nan(a, where(a < b, a, b))
 
 
 def maximum(a: Value, b: Value) -> Value:
     if b.number is not None:
         a, b = b, a
-    return _keeping_nan(a, where(a > b, a, b))
+    return _propagating_nan(a, where(a > b, a, b))
 
 
 def clip(x: Value, low: Value, high: Value) -> Value:
@@ -121,23 +121,23 @@ def floor_divide(a: Value, b: Value) -> Value:
 
 
 def exp(x: Value) -> Value:
-    twos, excess = _split_exp(_within(x, -750, 750))
+    twos, excess = _split_exp(_clamped(x, -750, 750))
     return _scaled(1 + excess, twos)
 
 
 def expm1(x: Value) -> Value:
-    return where(x > 40, exp(x), where(equal(x, 0), x, _moderate_expm1(_within(x, -40, 40))))
+    return where(x > 40, exp(x), where(equal(x, 0), x, _moderate_expm1(_clamped(x, -40, 40))))
 
 
 def tanh(x: Value) -> Value:
     grown = _moderate_expm1(2 * minimum(abs(x), constant(20)))
-    return _flipped(grown / (grown + 2), x)
+    return _xor_sign(grown / (grown + 2), x)
 
 
 def log(x: Value) -> Value:
     twos, rest = _split_log(x)
     high, low = _LN2_PIECES
-    return where(x < 0, nan, _log_ends(x, multiply_add(twos, high, multiply_add(twos, low, rest))))
+    return where(x < 0, nan, _log_edges(x, multiply_add(twos, high, multiply_add(twos, low, rest))))
 
 
 def log2(x: Value) -> Value:
@@ -166,18 +166,18 @@ def power(base: Value, exponent: Value) -> Value:
         return result
     whole = equal(floor(exponent), exponent)
     odd = floor(exponent * 0.5) * 2 < floor(exponent)
-    result = _flipped(result, _bits("and", base, where(whole & odd, -0.0, 0.0)))
+    result = _xor_sign(result, _bits("and", base, where(whole & odd, -0.0, 0.0)))
     # The limit depends on the exponent alone, which as a rule is settled before the time loop.
     imaginary_below = where(whole, -inf, 0)
     return where((base < imaginary_below) & (size < inf), nan, result)
 
 
 def sin(x: Value) -> Value:
-    return where(abs(x) > _LARGEST_ANGLE, library("sin", x), _flipped(_wave(abs(x), 0), x))
+    return where(abs(x) > _LARGEST_ANGLE, library("sin", x), _xor_sign(_shifted_sin(abs(x), 0), x))
 
 
 def cos(x: Value) -> Value:
-    return where(abs(x) > _LARGEST_ANGLE, library("cos", x), _wave(abs(x), 1))
+    return where(abs(x) > _LARGEST_ANGLE, library("cos", x), _shifted_sin(abs(x), 1))
 
 
 def _truncated_remainder(a: Value, b: Value) -> Value:
@@ -186,17 +186,17 @@ def _truncated_remainder(a: Value, b: Value) -> Value:
     quotient, high = floor(size / period), _bits("and", period, from_bits(2**64 - 2**27))
     rest = (size - quotient * high) - quotient * (period - high)
     ordinary = (quotient < 2.0**26) & (period < 1e300)
-    quick = _flipped(where(rest < 0, rest + period, rest), a)
+    quick = _xor_sign(where(rest < 0, rest + period, rest), a)
     return where(ordinary, quick, library("fmod", a, b))
 
 
-def _keeping_nan(x: Value, result: Value) -> Value:
+def _propagating_nan(x: Value, result: Value) -> Value:
     if x.number is not None and not math.isnan(x.number):
         return result
     return where(either_nan(x, x), x, result)
 
 
-def _within(x: Value, low: float, high: float) -> Value:
+def _clamped(x: Value, low: float, high: float) -> Value:
     return clip(x, constant(low), constant(high))
 
 
@@ -209,7 +209,7 @@ def _shifted(x: Value, places: int) -> Value:
     return _bits("shl" if places > 0 else "lshr", x, from_bits(abs(places)))
 
 
-def _flipped(x: Value, by: Value) -> Value:
+def _xor_sign(x: Value, by: Value) -> Value:
     """`x`, negated where the sign bit of `by` is set."""
     return _bits("xor", x, _bits("and", by, -0.0))
 
@@ -242,7 +242,7 @@ def _split_exp(x: Value) -> tuple[Value, Value]:
     return twos, _small_expm1(_reduced(x, twos, _LN2_PIECES))
 
 
-def _two_to(twos: Value) -> Value:
+def _whole_exp2(twos: Value) -> Value:
     return _shifted(twos + (_ROUNDER + _BIAS), 52)
 
 
@@ -254,14 +254,14 @@ def _scaled(x: Value, twos: Value) -> Value:
 
 
 def _exp2(x: Value) -> Value:
-    x = _within(x, -1100, 1100)
+    x = _clamped(x, -1100, 1100)
     twos = rint(x)
     return _scaled(1 + _small_expm1((x - twos) * _LN2), twos)
 
 
 def _moderate_expm1(x: Value) -> Value:
     twos, excess = _split_exp(x)
-    return multiply_add(_two_to(twos), excess, _two_to(twos) - 1)
+    return multiply_add(_whole_exp2(twos), excess, _whole_exp2(twos) - 1)
 
 
 def _split_log(x: Value) -> tuple[Value, Value]:
@@ -278,13 +278,13 @@ def _split_log(x: Value) -> tuple[Value, Value]:
     return where(subnormal, twos - 54, twos), rest
 
 
-def _log_ends(x: Value, ordinary: Value) -> Value:
+def _log_edges(x: Value, ordinary: Value) -> Value:
     return where(equal(x, 0), -inf, where(x < inf, ordinary, x))
 
 
 def _unsigned_log2(x: Value) -> Value:
     twos, rest = _split_log(x)
-    return _log_ends(x, multiply_add(rest, 1 / _LN2, twos))
+    return _log_edges(x, multiply_add(rest, 1 / _LN2, twos))
 
 
 def _expanded_power(base: Value, exponent: float) -> Value:
@@ -303,7 +303,7 @@ def _expanded_power(base: Value, exponent: float) -> Value:
     return _expanded_power(base, exponent - last) * roots[last]
 
 
-def _wave(x: Value, quarter_turns: int) -> Value:
+def _shifted_sin(x: Value, quarter_turns: int) -> Value:
     """sin(x + quarter_turns * pi / 2), for x from 0 to `_LARGEST_ANGLE`."""
     rounded = multiply_add(x, 2 / math.pi, _ROUNDER)
     angle = _reduced(x, rounded - _ROUNDER, _HALF_PI_PIECES)
@@ -312,4 +312,4 @@ def _wave(x: Value, quarter_turns: int) -> Value:
     cosine = multiply_add(square, _polynomial(square, _COS_SERIES), 1)
     quadrant = rounded + quarter_turns
     odd = _bits("or", _shifted(quadrant, 63), 1.0) < 0
-    return _flipped(where(odd, cosine, sine), _shifted(quadrant, 62))
+    return _xor_sign(where(odd, cosine, sine), _shifted(quadrant, 62))

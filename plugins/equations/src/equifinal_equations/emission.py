@@ -1,4 +1,4 @@
-"""From a graph to instructions, for one run or for many abreast.
+"""From a graph to instructions, for one run or for a group in vector lanes.
 
 Vectors are written out rather than left for a compiler to find, so every model gets them, and
 every run of a batch goes through the very same instructions.
@@ -12,10 +12,10 @@ import attrs
 
 from .assembly import Assembly
 from .graph import Value, Varies, in_order
-from .scheduling import Guard, Stretch, stretches
+from .scheduling import Guard, Region, regions
 
 Registers: TypeAlias = Sequence[str]
-"""One value of all the runs abreast, or a single number if the runs share it."""
+"""One value of all the runs of a group, or a single number if the runs share it."""
 
 _ARITHMETIC = {"add": "fadd", "sub": "fsub", "mul": "fmul", "div": "fdiv", "neg": "fneg"}
 _COMPARISONS = {"less": "olt", "at_most": "ole", "equal": "oeq", "either_nan": "uno"}
@@ -32,7 +32,7 @@ _INTRINSICS = {
 
 @attrs.frozen
 class Width:
-    """Runs abreast: so many `lanes` a vector, and so many `vectors` to hide each other's delays."""
+    """A group of runs: so many `lanes` a vector, and so many `vectors` to hide latency."""
 
     lanes: int = 1
     vectors: int = 1
@@ -57,13 +57,13 @@ class Emitter:
         values = in_order(results, self.registers)
         constants = {v: [f"0x{v.detail:016X}"] for v in values if v.operation == "constant"}
         self.registers |= constants
-        for stretch in stretches([v for v in values if v not in constants], results):
-            if stretch.guard:
-                self._write_guarded(stretch, supply)
+        for region in regions([v for v in values if v not in constants], results):
+            if region.guard:
+                self._write_guarded(region, supply)
             else:
-                self._write(stretch.values, supply)
+                self._write(region.values, supply)
 
-    def abreast(self, value: Value) -> Registers:
+    def broadcast(self, value: Value) -> Registers:
         """The vectors that hold a computed value, even one that all runs share."""
         registers = self.registers[value]
         if Varies.RUN in value.varies:
@@ -77,7 +77,7 @@ class Emitter:
         return [self.code.let(spread)] * self.width.vectors
 
     def load(self, pointer: str, slot: int = 0) -> Registers:
-        """Read from memory that holds one number for each run abreast, slot after slot."""
+        """Read from memory that holds one number for each run of the group, slot after slot."""
         return [self.code.load(pointer, at, self.vector) for at in self._vectors_of(slot)]
 
     def store(self, registers: Registers, pointer: str, slot: int = 0) -> None:
@@ -114,16 +114,16 @@ class Emitter:
             if value.operation in ("variable", "convolve"):
                 self.registers[value] = supply(value)
                 continue
-            fetch = self.abreast if Varies.RUN in value.varies else self.registers.__getitem__
+            fetch = self.broadcast if Varies.RUN in value.varies else self.registers.__getitem__
             operands = zip(*map(fetch, value.operands), strict=True)
             self.registers[value] = [self._instruction(value, each) for each in operands]
 
-    def _write_guarded(self, stretch: Stretch, supply: Callable[[Value], Registers]) -> None:
-        needed, skipped = self.any_run_meets(stretch.guard), self.code.block
+    def _write_guarded(self, region: Region, supply: Callable[[Value], Registers]) -> None:
+        needed, skipped = self.any_run_meets(region.guard), self.code.block
         with self.code.only_if(needed):
-            self._write(stretch.values, supply)
+            self._write(region.values, supply)
             taken = self.code.block
-        for value in stretch.used_later:
+        for value in region.used_later:
             merge = f"phi {self._type(value)} [zeroinitializer, %{skipped}]"
             self.registers[value] = [
                 self.code.let(f"{merge}, [{register}, %{taken}]")

@@ -1,7 +1,7 @@
-"""Compiled routines with loops and branches, written as if for one run, and run for many abreast.
+"""Compiled routines with loops and branches, written as if for one run, and vectorised over many.
 
 Each statement writes instructions and computes nothing. Within `when` and `repeat_while`, the runs
-that fail the condition go along with the others, but their cells keep their values. So no run's
+that fail the condition are masked: they compute, but their cells keep their values. So no run's
 result depends on its neighbours (the model of Pharr and Mark's ispc, 2012).
 """
 
@@ -42,7 +42,7 @@ class Routine:
         self._loads = itertools.count()
 
     def array(self, *shape: int, scratch: bool = False) -> "Array":
-        """Working memory. Runs that only go along may write to `scratch`, which is quicker."""
+        """Working memory. Masked runs may write to `scratch`, which is quicker."""
         first, self._slots = self._slots, self._slots + math.prod(shape)
         return Array(self, "%work", shape, first, scratch)
 
@@ -50,7 +50,7 @@ class Routine:
         return Cell(self.array(1, scratch=scratch), 0)
 
     def argument(self, name: str, *shape: Index) -> "Array":
-        """The caller's array of this shape, with one more axis for the runs abreast."""
+        """The caller's array of this shape, with one more axis for the runs of the group."""
         return Array(self, f"%{name}", shape)
 
     def count(self, name: str) -> Index:
@@ -79,11 +79,11 @@ class Routine:
         self._computed(value)
         return value
 
-    def evaluate(self, results: Sequence[Value], homes: Mapping[Value, "Home"]) -> list[Value]:
-        """The results of a graph, with some of its values taken from their `homes`."""
-        needs = [*results, *(x for value in in_order(results, homes) for x in value.operands)]
-        found = {x: homes[x] for x in needs if x in homes}
-        given = {x: home.value if isinstance(home, Cell) else home for x, home in found.items()}
+    def evaluate(self, results: Sequence[Value], places: Mapping[Value, "Location"]) -> list[Value]:
+        """The results of a graph, with some of its values taken from their `places`."""
+        needs = [*results, *(x for value in in_order(results, places) for x in value.operands)]
+        found = {x: places[x] for x in needs if x in places}
+        given = {x: at.value if isinstance(at, Cell) else at for x, at in found.items()}
         return all_substituted(results, given)
 
     def assign(self, cells: Iterable["Cell"], values: Iterable[Operand]) -> None:
@@ -105,14 +105,14 @@ class Routine:
     @contextmanager
     def when(self, condition: Value) -> Iterator[None]:
         """A branch, which is skipped if no run takes it."""
-        mask = self._narrowed(condition)
+        mask = self._combined_mask(condition)
         with self._emitter.code.only_if(self._any(mask)), self._scope(mask):
             yield
 
     @contextmanager
     def repeat_while(self, condition: Callable[[], Value]) -> Iterator[None]:
         code = self._emitter.code
-        head = code.landing()
+        head = code.jump_target()
         with self._scope(), self.when(condition()):
             yield
             code.jump(head)
@@ -174,9 +174,9 @@ class Routine:
 
     def _computed(self, value: Value) -> Registers:
         self._compute([value])
-        return self._emitter.abreast(value)
+        return self._emitter.broadcast(value)
 
-    def _narrowed(self, condition: Value) -> Value:
+    def _combined_mask(self, condition: Value) -> Value:
         return self.keep(condition if self._mask is None else self._mask & condition)
 
     def _any(self, mask: Value) -> str:
@@ -225,7 +225,7 @@ class Cell:
         self.array[self.at] = value
 
 
-Home: TypeAlias = Cell | Value
+Location: TypeAlias = Cell | Value
 
 
 @attrs.frozen(eq=False)

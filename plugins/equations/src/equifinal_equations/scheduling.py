@@ -1,6 +1,6 @@
-"""Finding the stretches of a graph that can be skipped when no run takes their branch.
+"""Finding the regions of a graph that can be skipped when no run takes their branch.
 
-Runs that go abreast compute both sides of a choice, and keep one. But a condition on the inputs
+Vectorised runs compute both sides of a choice, and keep one. But a condition on the inputs
 alone, such as `rain > 0`, is the same for every run, so that the other side need not be computed.
 """
 
@@ -20,13 +20,13 @@ _DEEPEST_GUARD = 8
 
 
 @attrs.frozen(eq=False)
-class Stretch:
+class Region:
     values: list[Value]
     guard: Guard
     used_later: list[Value]
 
 
-def stretches(values: Sequence[Value], results: Iterable[Value]) -> Iterator[Stretch]:
+def regions(values: Sequence[Value], results: Iterable[Value]) -> Iterator[Region]:
     """Split `values`, which are `in_order`, into neighbours that are needed in the same case."""
     results = list(results)
     guards = _guards(values, results)
@@ -38,7 +38,7 @@ def stretches(values: Sequence[Value], results: Iterable[Value]) -> Iterator[Str
         end += len(members)
         costly = len(members) >= _SHORTEST_WORTH_A_BRANCH or any(map(_is_slow, members))
         used_later = [value for value in members if last_use[value] >= end]
-        yield Stretch(members, guard if costly else (), used_later)
+        yield Region(members, guard if costly else (), used_later)
 
 
 def _guards(values: Sequence[Value], results: Iterable[Value]) -> dict[Value, Guard]:

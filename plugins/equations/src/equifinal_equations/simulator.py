@@ -13,7 +13,7 @@ from .emission import Width
 from .graph import in_order
 from .step_kernel import SIGNATURE, Step, write_kernel
 
-_COMFORTABLE_INSTRUCTIONS = 3_000
+_INSTRUCTION_BUDGET = 3_000
 _NO_SERIES = np.empty((1, 0))
 _NO_TAPS = np.empty(0, np.int64), np.empty(0)
 
@@ -41,7 +41,7 @@ class StepSimulator:
     ) -> Floats | Simulation:
         batch = _Batch(self, parameters)
         values = batch.advance(len(self.series), factors)
-        failures = _without_values(values) | batch.failures
+        failures = _all_nan(values) | batch.failures
         return Simulation(values, failures) if failures else values
 
     def start(self, parameters: Floats, /) -> Callable[[int], Floats]:
@@ -53,7 +53,7 @@ def _width_for(step: Step) -> Width:
     size = len(in_order(step.results))
     # The taps of eight vectors would not stay in the fastest cache.
     choices = (4, 2) if step.convolutions else (8, 4, 2)
-    vectors = next((each for each in choices if each * size <= _COMFORTABLE_INSTRUCTIONS), 1)
+    vectors = next((each for each in choices if each * size <= _INSTRUCTION_BUDGET), 1)
     return Width(machine.vector_lanes(), vectors)
 
 
@@ -71,17 +71,17 @@ class _Kernels:
         name: str,
         work: Floats,
         series: Floats,
-        fresh: bool = True,
+        restart: bool = True,
         taps: tuple[Ints, Floats] = _NO_TAPS,
         factors: Sequence[Floats] = (),
     ) -> Floats:
-        groups, _, abreast = work.shape
+        groups, _, group_size = work.shape
         outputs = self.outputs[name]
-        values = machine.aligned((outputs + len(factors), len(series), groups * abreast))
+        values = machine.aligned((outputs + len(factors), len(series), groups * group_size))
         for given, factor in zip(values[outputs:], factors, strict=True):
             given[:, : factor.shape[1]], given[:, factor.shape[1] :] = factor, 1
         addresses = [array.ctypes.data for array in (work, series, values, *taps)]
-        self.functions[name](groups, len(series), fresh, *addresses)
+        self.functions[name](groups, len(series), restart, *addresses)
         return values[:outputs]
 
 
@@ -98,7 +98,7 @@ class _Batch:
         self.simulator, self.runs, self.row = simulator, len(parameters), 0
         self.failures = _out_of_range(simulator, parameters)
         self.work = _in_groups(parameters, len(simulator.step.states), simulator.width.runs)
-        self.taps = self._weigh() if simulator.step.convolutions and self.runs else _NO_TAPS
+        self.taps = self._make_taps() if simulator.step.convolutions and self.runs else _NO_TAPS
 
     def advance(self, rows: int, factors: Mapping[str, Floats] = {}) -> Floats:
         left = self.simulator.series[self.row :]
@@ -113,7 +113,7 @@ class _Batch:
             values[:, :, list(self.failures)] = np.nan
         return values[:, :, : self.runs].T
 
-    def _weigh(self) -> tuple[Ints, Floats]:
+    def _make_taps(self) -> tuple[Ints, Floats]:
         step, kernels = self.simulator.step, self.simulator.kernels
         work = np.ascontiguousarray(self.work[:, : len(step.parameters)])
         counts = convolution.tap_counts(kernels.run("lengths", work, _NO_SERIES)[:, 0])
@@ -132,14 +132,14 @@ class _Batch:
             self.failures.setdefault(run, reason)
 
 
-def _in_groups(parameters: Floats, states: int, abreast: int) -> Floats:
+def _in_groups(parameters: Floats, states: int, group_size: int) -> Floats:
     """The kernel's `work`. The last run is repeated to fill the last group."""
     runs, count = parameters.shape
-    groups = -(-runs // abreast)
-    if spare := groups * abreast - runs:
+    groups = -(-runs // group_size)
+    if spare := groups * group_size - runs:
         parameters = np.concatenate([parameters, parameters[-1:].repeat(spare, axis=0)])
-    work = machine.aligned((groups, count + states, abreast))
-    work[:, :count] = parameters.reshape(groups, abreast, count).swapaxes(1, 2)
+    work = machine.aligned((groups, count + states, group_size))
+    work[:, :count] = parameters.reshape(groups, group_size, count).swapaxes(1, 2)
     return work
 
 
@@ -155,7 +155,7 @@ def _out_of_range(simulator: StepSimulator, parameters: Floats) -> dict[int, str
     return failures
 
 
-def _without_values(values: Floats) -> dict[int, str]:
+def _all_nan(values: Floats) -> dict[int, str]:
     """The runs that are NaN throughout. Whether a few NaN matter depends on what is scored."""
     suspects = np.flatnonzero(np.isnan(values[:, -1:, 0]))
     if not len(suspects):

@@ -1,14 +1,14 @@
-"""The time loop around one step, for groups of runs abreast.
+"""The time loop around one step, for vectorised groups of runs.
 
 The time loop is serial, but runs are independent, so each group goes through the rows together.
 What depends only on parameters is computed before that loop, and what depends only on the row is
 computed once for the group. The kernel's arguments are:
 
     groups, rows   how many of each to simulate
-    fresh          whether the states start from their initial values
-    work           (groups, parameters + states, abreast); the states are left for the next call
+    restart        whether the states start from their initial values
+    work           (groups, parameters + states, group_size); the states stay for the next call
     series         (rows, inputs)
-    values         (outputs, rows, groups * abreast), which it fills; the factors follow it
+    values         (outputs, rows, groups * group_size), which it fills; the factors follow it
     starts, taps   the convolutions, from `convolution.lay_out`
 """
 
@@ -24,7 +24,7 @@ from .graph import Value, Varies, in_order
 
 SIGNATURE = ctypes.CFUNCTYPE(None, *[ctypes.c_int64] * 3, *[ctypes.c_void_p] * 5)
 _ARGUMENTS = (
-    "i64 %groups, i64 %rows, i64 %fresh, ptr noalias %work, ptr noalias %series, "
+    "i64 %groups, i64 %rows, i64 %restart, ptr noalias %work, ptr noalias %series, "
     "ptr noalias %values, ptr noalias %starts, ptr noalias %taps"
 )
 
@@ -32,7 +32,7 @@ _ARGUMENTS = (
 @attrs.frozen(eq=False)
 class State:
     initial: Value
-    following: Value
+    updated: Value
 
 
 @attrs.frozen(eq=False)
@@ -49,8 +49,8 @@ class Step:
 
     @property
     def results(self) -> list[Value]:
-        following = (state.following for state in self.states.values())
-        return [*(each.released for each in self.convolutions), *self.outputs, *following]
+        updated = (state.updated for state in self.states.values())
+        return [*(each.weighted_sum for each in self.convolutions), *self.outputs, *updated]
 
     def pruned(self) -> "Step":
         """The step without the states and convolutions that no output depends on."""
@@ -58,13 +58,11 @@ class Step:
         while waiting:
             if (value := waiting.pop()) not in needed:
                 needed.add(value)
-                waiting += (
-                    [self.states[value].following] if value in self.states else value.operands
-                )
+                waiting += [self.states[value].updated] if value in self.states else value.operands
         return attrs.evolve(
             self,
             states={value: state for value, state in self.states.items() if value in needed},
-            convolutions=tuple(each for each in self.convolutions if each.released in needed),
+            convolutions=tuple(each for each in self.convolutions if each.weighted_sum in needed),
         )
 
 
@@ -81,10 +79,10 @@ def write_kernel(name: str, step: Step, width: Width) -> Assembly:
 class _GroupWriter:
     def __init__(self, step: Step, emitter: Emitter, group: str) -> None:
         self.step, self.emitter, self.code, self.group = step, emitter, emitter.code, group
-        self.abreast = emitter.width.runs
+        self.group_size = emitter.width.runs
         self.slots = {value: slot for slot, value in enumerate([*step.parameters, *step.states])}
         self.work = self.code.offset(
-            "%work", self.code.index(group, len(self.slots) * self.abreast)
+            "%work", self.code.index(group, len(self.slots) * self.group_size)
         )
 
     def prepare(self) -> None:
@@ -94,7 +92,7 @@ class _GroupWriter:
         initial = [state.initial for state in self.step.states.values()]
         shared = [value for value in used if Varies.ROW not in value.varies]
         self.emitter.compute([*shared, *initial], self.load)
-        with self.code.only_if(self.code.let("icmp ne i64 %fresh, 0")):
+        with self.code.only_if(self.code.let("icmp ne i64 %restart, 0")):
             for variable, state in self.step.states.items():
                 self.store(variable, state.initial)
 
@@ -105,7 +103,7 @@ class _GroupWriter:
             self.emitter.registers[value] = [code.load("%series", cell)]
         for position, value in enumerate(step.factors.values(), len(step.outputs)):
             self.emitter.registers[value] = self.emitter.load(self.cells(position, row))
-        convolutions = {each.released: at for at, each in enumerate(step.convolutions)}
+        convolutions = {each.weighted_sum: at for at, each in enumerate(step.convolutions)}
         self.emitter.compute(
             step.results,
             lambda value: (
@@ -113,30 +111,30 @@ class _GroupWriter:
             ),
         )
         for variable, state in step.states.items():
-            self.store(variable, state.following)
+            self.store(variable, state.updated)
         for position, output in enumerate(step.outputs):
-            self.emitter.store(self.emitter.abreast(output), self.cells(position, row))
+            self.emitter.store(self.emitter.broadcast(output), self.cells(position, row))
 
     def cells(self, position: int, row: str) -> str:
         """Where this group has one row of an output or a factor."""
         block = self.code.index(self.code.index(position, "%rows", row), "%groups", self.group)
-        return self.code.offset("%values", self.code.index(block, self.abreast))
+        return self.code.offset("%values", self.code.index(block, self.group_size))
 
     def load(self, variable: Value) -> Registers:
         return self.emitter.load(self.work, self.slots[variable])
 
     def store(self, variable: Value, value: Value) -> None:
-        self.emitter.store(self.emitter.abreast(value), self.work, self.slots[variable])
+        self.emitter.store(self.emitter.broadcast(value), self.work, self.slots[variable])
 
     def convolve(self, position: int) -> Registers:
         """Add each share of the inflow to the water pending, and move that one row nearer."""
         code, emitter = self.code, self.emitter
-        inflow = emitter.abreast(self.step.convolutions[position].inflow)
+        inflow = emitter.broadcast(self.step.convolutions[position].inflow)
         bounds = code.offset("%starts", code.index(position, "%groups", self.group), "i64")
         first, stop = code.load(bounds, 0, "i64"), code.load(bounds, 1, "i64")
 
         def due(tap: str) -> tuple[Registers, str]:
-            cells = code.offset("%taps", code.index(tap, 2 * self.abreast))
+            cells = code.offset("%taps", code.index(tap, 2 * self.group_size))
             return emitter.multiply_add(emitter.load(cells), inflow, emitter.load(cells, 1)), cells
 
         released, _ = due(first)

@@ -25,6 +25,7 @@ _DEFINITIONS |= {"log2": "log(u) / log(2)", "log10": "log(u) / log(10)", "log1p"
 _DEFINITIONS |= {"expm1": "exp(u) - 1", "tan": "sin(u) / cos(u)", "acos": "asin(1) - asin(u)"}
 _DEFINITIONS |= {"sinh": "(exp(u) - exp(-u)) / 2", "cosh": "(exp(u) + exp(-u)) / 2"}
 _DEFINITIONS |= {"abs": "sqrt(u^2)", "min": "(u + v - abs(u - v)) / 2", "max": "-min(-u, -v)"}
+_DEFINITIONS |= {"clip": "min(max(u, v), w)"}
 
 
 def parse_form(text: str, own: str, columns: Sequence[str]) -> Node:
@@ -86,7 +87,7 @@ class _TreeBuilder(Interpreter):
         if operation in FUNCTIONS:
             return call(operation, *operands)
         if operation in _DEFINITIONS:
-            inner = _TreeBuilder(dict(zip("uv", operands, strict=False)))
+            inner = _TreeBuilder(dict(zip("uvw", operands, strict=False)))
             return inner.value(Expression(_DEFINITIONS[operation]).tree)
         what = f'"{operation}"' if isinstance(operation, str) else 'a condition, "//" or "%"'
         known = ", ".join(x for x in [*FUNCTIONS, *_DEFINITIONS] if isinstance(x, str))

@@ -19,7 +19,7 @@ from functools import reduce
 import numpy as np
 
 from equifinal import Floats
-from equifinal_equations import Cell, Home, Index, Routine, Value, Width, as_value, equal, where
+from equifinal_equations import Cell, Index, Location, Routine, Value, Width, as_value, equal, where
 from equifinal_equations.elementary import clip, maximum, minimum, sign, sqrt
 
 from ..system import TIME, Schedule, System
@@ -96,7 +96,7 @@ class Solver:
         for position, parameter in enumerate(system.parameters):
             runs.homes[parameter].set(given[position, group])
         start, end = runs.setting(Setting.START), runs.setting(Setting.END)
-        homes: dict[Value, Home] = {**runs.homes, TIME: start}
+        homes: dict[Value, Location] = {**runs.homes, TIME: start}
         homes |= {x: runs.setting(at) for at, x in enumerate(system.inputs, len(Setting))}
         code.assign(
             [runs.time, runs.step, runs.steps, runs.verdict, runs.largest, runs.unlocked],
@@ -241,7 +241,7 @@ class Solver:
         runs.decays.fill(self.shown, after)
         for i in runs.states():
             self.shown[i] = where(equal(time, runs.time.value), runs.y[i], self.shown[i])
-        homes: dict[Value, Home] = {**runs.homes, TIME: time}
+        homes: dict[Value, Location] = {**runs.homes, TIME: time}
         homes.update(zip(system.inputs, inputs, strict=True))
         homes.update(zip(system.states, self.shown.cells(), strict=True))
         homes.update(zip(system.sizes, runs.peak.cells(), strict=True))

@@ -10,8 +10,8 @@ import attrs
 from equifinal_equations import (
     Array,
     Cell,
-    Home,
     Index,
+    Location,
     Operand,
     Routine,
     Value,
@@ -155,9 +155,9 @@ class Runs:
             self.at[but[0]] = but[1]
         self._call_for_rates()
 
-    def homes_at(self, time: Value, states: Array) -> dict[Value, Home]:
+    def homes_at(self, time: Value, states: Array) -> dict[Value, Location]:
         """Where the system's `flowing` values find what they need, within a step."""
-        homes: dict[Value, Home] = {**self.homes, TIME: self.within_stretch(time)}
+        homes: dict[Value, Location] = {**self.homes, TIME: self.within_stretch(time)}
         homes.update(zip(self.system.states, states.cells(), strict=True))
         return homes | {UNLOCKED: as_value(0)}
 
@@ -195,8 +195,8 @@ class Runs:
             shaken[value] = substituted(value, shaken) * (1 + _JITTER * math.cos(position))
         return all_substituted(slopes, shaken)
 
-    def _homes_in_call(self) -> dict[Value, Home]:
-        homes: dict[Value, Home] = {**self.homes, TIME: self.call[0], _JITTER: self.jitter}
+    def _homes_in_call(self) -> dict[Value, Location]:
+        homes: dict[Value, Location] = {**self.homes, TIME: self.call[0], _JITTER: self.jitter}
         homes[UNLOCKED] = self.unlocked
         homes.update(zip(self.system.states, self.at.cells(), strict=True))
         homes |= {x: cell.value > 0 if x.is_mask else cell for x, cell in self.steady.items()}

@@ -4,7 +4,7 @@ import math
 from functools import reduce
 from operator import or_
 
-from equifinal_equations import Home, Value, as_value, variable, where
+from equifinal_equations import Location, Value, as_value, variable, where
 from equifinal_equations.elementary import maximum, minimum
 
 from ..system import TIME, Signal
@@ -26,7 +26,7 @@ class Stops:
         self.switches = runs.timing.switches(_FIRST, _LAST)
         self.clear, self.width, self.tries_left, self.most_kept = self.code.array(4).cells()
 
-    def begin(self, homes: dict[Value, Home]) -> None:
+    def begin(self, homes: dict[Value, Location]) -> None:
         first = len(Setting) + len(self.runs.system.inputs)
         for position, reader in enumerate(self.readers, first):
             reader.begin(self.runs.setting(position), homes)
@@ -78,7 +78,7 @@ class Stops:
         for switch, matters in zip(self.switches, possible, strict=True):
             its_share = switch.share_before()
             share = lesser(where(matters, where(its_share <= 1, its_share, 0.5), 1), share)
-        homes: dict[Value, Home] = {_FIRST: first, _LAST: last, _TRIES_LEFT: self.tries_left}
+        homes: dict[Value, Location] = {_FIRST: first, _LAST: last, _TRIES_LEFT: self.tries_left}
         homes |= self.runs.homes
         found = self.code.evaluate([reduce(or_, possible), share], homes)
         return self.code.keep(found[0]), found[1]
@@ -102,7 +102,7 @@ class _Reader:
         self.runs, self.code, self.signal = runs, runs.code, signal
         self.row, self.due, self.delay, self.passed = self.code.array(4).cells()
 
-    def begin(self, first_row: Value, homes: dict[Value, Home]) -> None:
+    def begin(self, first_row: Value, homes: dict[Value, Location]) -> None:
         delay, own = self.code.evaluate([self.signal.delay, self.signal.first], homes)
         self.code.assign([self.row, self.due, self.delay], [first_row + own, -math.inf, delay])
 
@@ -121,6 +121,6 @@ class _Reader:
         runs = self.runs
         for state, factor in self.signal.jumps.items():
             with self.code.when(abs(self.passed.value) > 0):
-                homes: dict[Value, Home] = {**runs.homes, TIME: runs.time}
+                homes: dict[Value, Location] = {**runs.homes, TIME: runs.time}
                 homes[runs.system.states[state]] = runs.y[state]
                 runs.y[state] += self.passed.value * self.code.evaluate([factor], homes)[0]

@@ -1,11 +1,9 @@
 """Columns that a study derives from others, such as `tmean = "(tmax + tmin) / 2"`."""
 
-from __future__ import annotations
-
 import ast
 import inspect
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Sequence
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -23,18 +21,28 @@ from equifinal import (
     quoted,
 )
 
-from .intervals import interval_limits
-from .keys import ObservationTable
-from .steps import days_a_row
-
-if TYPE_CHECKING:
-    from .sources import Source
+from ..reading.dates import Times
+from ..reading.table import Table
 
 _CALENDAR: dict[str, Callable[[Any], Any]] = {
     "year": lambda dates: dates.astype("M8[Y]").astype(int) + 1970,
     "month": lambda dates: dates.astype("M8[M]").astype(int) % 12 + 1,
     "day_of_year": lambda dates: (dates.astype("M8[D]") - dates.astype("M8[Y]")).astype(int) + 1,
 }
+
+
+class Source(Protocol):
+    """What a formula reads: a table with its other derived columns."""
+
+    table: Table
+
+    @property
+    def columns(self) -> Sequence[str]: ...
+    @property
+    def times(self) -> Times | None: ...
+    def find(self, name: str) -> str | None: ...
+    def numbers(self, name: str) -> Floats: ...
+    def step(self) -> Floats: ...
 
 
 class Underivable(InputError):
@@ -45,12 +53,12 @@ class ColumnLacking(Underivable):
     """The table lacks a column that the formula reads."""
 
 
-def derive(name: str, source: Source) -> Floats:
+def derive(name: str, formula: str, source: Source) -> Floats:
     """One value a row of `source`. A gap in what a row is made from leaves a gap."""
     table, reader = source.table, _OnColumns(name, source)
     try:
         with np.errstate(all="ignore"):
-            values = reader.column(Expression(source.formulas[name]).tree).astype(float)
+            values = reader.column(Expression(formula).tree).astype(float)
     except Underivable:
         raise
     except InputError as error:
@@ -131,7 +139,7 @@ class _OnColumns(Interpreter):
         if "dates" in signature.parameters:
             supplied["dates"] = self._dates(name)
         if "step" in signature.parameters and "step" not in options:
-            supplied["step"] = self._step()
+            supplied["step"] = self._source.step()
         try:
             signature.bind(*columns, **options, **supplied)
         except TypeError as error:
@@ -140,23 +148,6 @@ class _OnColumns(Interpreter):
         with blamed(called := f'the function "{name}"'):
             values = function(*columns, **options, **supplied)
         return checked_array(values, self.gaps.shape, called, "(rows,)")
-
-    def _step(self) -> Floats:
-        """The days that a row of `[data]` lasts, at the time of each of this table's rows; for
-        observed sums, the days of their interval."""
-        source = self._source
-        dates, rows = source.times, source.main.times
-        if dates is None or rows is None or not (is_dated(dates.values) and is_dated(rows.values)):
-            return np.full(len(source.table), source.main.section.step)
-        if (days := days_a_row(rows)) is None:
-            raise InputError(
-                "the rows of [data] are uneven, so say how many days each lasts, as in `step=1`."
-            )
-        if isinstance(source.section, ObservationTable) and source.section.aggregate == "sum":
-            starts, ends = interval_limits(dates.values, dates.interval or "day")
-            return (ends - starts) / np.timedelta64(1, "D")
-        order = np.argsort(rows.values)
-        return days[order[(np.searchsorted(rows.values[order], dates.values, "right") - 1).clip(0)]]
 
 
 def _listed(name: str, call: ast.Call) -> Callable[..., Any]:

@@ -26,8 +26,9 @@ from ..reading.reading import read_table
 from ..reading.table import Table
 from .conventions import Conventions, Interpretation
 from .derived import derive
-from .intervals import limits_of
+from .intervals import interval_limits, limits_of
 from .keys import ObservationTable, TableKeys
+from .steps import days_a_row
 from .times import AS_DATES, evenly_spaced
 from .zones import in_zone
 
@@ -121,7 +122,7 @@ class Source:
         if own not in self._derived:
             self._deriving.append(own)
             try:
-                self._derived[own] = derive(own, self)
+                self._derived[own] = derive(own, self.formulas[own], self)
             finally:
                 self._deriving.pop()
         return self._derived[own]
@@ -177,6 +178,22 @@ class Source:
             whole = np.isin(years, np.arange(1000, 10_000)).all()
             return typed_times((years - 1970).astype("M8[Y]")) if whole else times
         return times
+
+    def step(self) -> Floats:
+        """The days that a row of `[data]` lasts, at the time of each of this table's rows; for
+        observed sums, the days of their interval."""
+        dates, rows = self.times, self.main.times
+        if dates is None or rows is None or not (is_dated(dates.values) and is_dated(rows.values)):
+            return np.full(len(self.table), self.main.section.step)
+        if (days := days_a_row(rows)) is None:
+            raise InputError(
+                "the rows of [data] are uneven, so say how many days each lasts, as in `step=1`."
+            )
+        if isinstance(self.section, ObservationTable) and self.section.aggregate == "sum":
+            starts, ends = interval_limits(dates.values, dates.interval or "day")
+            return (ends - starts) / np.timedelta64(1, "D")
+        order = np.argsort(rows.values)
+        return days[order[(np.searchsorted(rows.values[order], dates.values, "right") - 1).clip(0)]]
 
     def check_used(self, names: Iterable[str], readers: Sequence[str]) -> None:
         """A formula that changes nothing is likely misnamed, perhaps for one of `readers`."""
