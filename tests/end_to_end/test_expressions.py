@@ -134,7 +134,7 @@ def test_a_constraint_holds_at_numpys_value_alone():
         priors = {"x": "uniform(0, 1)", "y": "normal(0, 9)"}
         space = ParameterSpace(priors, {}, [f"abs(({text}) - y) < 1e-12"])
         assert space.allowed(np.column_stack([x, expected])).all(), text
-        assert not space.allowed(np.column_stack([x, expected]) + [0, 1e-9]).any(), text
+        assert not space.allowed(np.column_stack([x, np.add(expected, 1e-9)])).any(), text
 
 
 @pytest.mark.parametrize("text", ["not sqrt(a) > 1", "sqrt(a) != 1", "sqrt(a) < 1 or a < 0"])

@@ -8,7 +8,7 @@ import numpy as np
 from equifinal import Floats, Ints
 
 from . import elementary
-from .graph import Value, Varies, apply, constant, substituted, variable, where
+from .graph import Value, Varies, apply, substituted, variable, where
 from .machine import aligned
 
 LONGEST_CONVOLUTION = 5_000
@@ -56,11 +56,8 @@ class Convolution:
         share = self.shape
         if self.cumulative:
             end = elementary.minimum(age + 1, self.length)
-            share = self._shape_at(end) - where(age > 0, self.shape, constant(0))
+            share = substituted(self.shape, {age: end}) - where(age > 0, self.shape, 0)
         return where(age < self.length, share, 0)
-
-    def _shape_at(self, age: Value) -> Value:
-        return substituted(self.shape, {AGE_OF_INFLOW: age})
 
 
 def tap_counts(lengths: Floats) -> Ints:

@@ -5,7 +5,7 @@ every run of a batch goes through the very same instructions.
 """
 
 from collections.abc import Callable, Iterable, Sequence
-from functools import reduce
+from functools import partial, reduce
 from typing import TypeAlias
 
 import attrs
@@ -88,16 +88,21 @@ class Emitter:
         name = f"llvm.fmuladd.v{self.width.lanes}f64"
         return [self.code.call(name, self.vector, each) for each in zip(*operands, strict=True)]
 
+    def by_lane(self, write: Callable[[list[str]], str], vectors: Sequence[str]) -> str:
+        """The vector of the numbers that `write` computes from each lane of the `vectors`."""
+        let, result = self.code.let, "poison"
+        for lane in range(self.width.lanes):
+            number = write([let(f"extractelement {self.vector} {x}, i32 {lane}") for x in vectors])
+            result = let(f"insertelement {self.vector} {result}, double {number}, i32 {lane}")
+        return result
+
     def any_run_meets(self, guard: Guard) -> str:
         let = self.code.let
         tests: list[str] = []
         for mask, truth in guard:
-            kind, bits = (
-                self._type(mask),
-                f"i{self.width.lanes if Varies.RUN in mask.varies else 1}",
-            )
+            bits = f"i{self.width.lanes if Varies.RUN in mask.varies else 1}"
             for position, register in enumerate(self.registers[mask]):
-                packed = let(f"bitcast {kind} {register} to {bits}")
+                packed = let(f"bitcast {self._type(mask)} {register} to {bits}")
                 met = let(f"icmp ne {bits} {packed}, {0 if truth else -1}")
                 tests.append(let(f"or i1 {tests.pop()}, {met}") if position else met)
         return reduce(lambda left, right: let(f"and i1 {left}, {right}"), tests)
@@ -148,17 +153,8 @@ class Emitter:
             left, right = (let(f"bitcast {real} {each} to {whole}") for each in operands)
             result = let(f"{value.detail} {whole} {left}, {right}")
             return let(f"bitcast {whole} {result} to {real}")
-        if Varies.RUN in value.varies:
-            return self._call_by_lane(str(value.detail), operands)
-        return self.code.call(str(value.detail), real, operands)
-
-    def _call_by_lane(self, function: str, operands: Sequence[str]) -> str:
-        let, result = self.code.let, "poison"
-        for lane in range(self.width.lanes):
-            numbers = [let(f"extractelement {self.vector} {each}, i32 {lane}") for each in operands]
-            number = self.code.call(function, "double", numbers)
-            result = let(f"insertelement {self.vector} {result}, double {number}, i32 {lane}")
-        return result
+        call = partial(self.code.call, str(value.detail), "double")
+        return self.by_lane(call, operands) if Varies.RUN in value.varies else call(operands)
 
 
 def _element(value: Value) -> str:

@@ -28,6 +28,10 @@ class Varies(enum.Flag):
     ROW = enum.auto()
 
 
+def _operator(name: str, reflected: bool = False) -> Callable[["Value", Operand], "Value"]:
+    return lambda self, other: apply(name, other, self) if reflected else apply(name, self, other)
+
+
 class Value:
     """A float64, or a mask from a comparison. Arithmetic is IEEE's, in the order written."""
 
@@ -50,53 +54,19 @@ class Value:
     def is_mask(self) -> bool:
         return self.operation in _MASKS
 
-    def __add__(self, other: Operand) -> "Value":
-        return apply("add", self, other)
-
-    def __radd__(self, other: float) -> "Value":
-        return apply("add", other, self)
-
-    def __sub__(self, other: Operand) -> "Value":
-        return apply("sub", self, other)
-
-    def __rsub__(self, other: float) -> "Value":
-        return apply("sub", other, self)
-
-    def __mul__(self, other: Operand) -> "Value":
-        return apply("mul", self, other)
-
-    def __rmul__(self, other: float) -> "Value":
-        return apply("mul", other, self)
-
-    def __truediv__(self, other: Operand) -> "Value":
-        return apply("div", self, other)
-
-    def __rtruediv__(self, other: float) -> "Value":
-        return apply("div", other, self)
+    __add__, __radd__ = _operator("add"), _operator("add", reflected=True)
+    __sub__, __rsub__ = _operator("sub"), _operator("sub", reflected=True)
+    __mul__, __rmul__ = _operator("mul"), _operator("mul", reflected=True)
+    __truediv__, __rtruediv__ = _operator("div"), _operator("div", reflected=True)
+    __lt__, __gt__ = _operator("less"), _operator("less", reflected=True)
+    __le__, __ge__ = _operator("at_most"), _operator("at_most", reflected=True)
+    __and__, __or__ = _operator("and"), _operator("or")
 
     def __neg__(self) -> "Value":
         return apply("neg", self) if self.number is None else constant(-self.number)
 
     def __abs__(self) -> "Value":
         return self if self.operation == "abs" else apply("abs", self)
-
-    def __lt__(self, other: Operand) -> "Value":
-        return apply("less", self, other)
-
-    def __le__(self, other: Operand) -> "Value":
-        return apply("at_most", self, other)
-
-    def __gt__(self, other: Operand) -> "Value":
-        return apply("less", other, self)
-
-    def __ge__(self, other: Operand) -> "Value":
-        return apply("at_most", other, self)
-
-    def __and__(self, other: "Value") -> "Value":
-        return apply("and", self, other)
-
-    def __or__(self, other: "Value") -> "Value":
-        return apply("or", self, other)
 
     def __invert__(self) -> "Value":
         return apply("not", self)

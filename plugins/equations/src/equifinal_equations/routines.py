@@ -63,16 +63,12 @@ class Routine:
 
     def look_up(self, table: str, columns: int, row: Value, column: int) -> Value:
         """The same, where each run has a `row` of its own."""
-        code, vector = self._emitter.code, self._emitter.vector
-        gathered = []
-        for rows in self._computed(row * columns + column):
-            numbers = "poison"
-            for lane in range(self.width.lanes):
-                at = code.let(f"extractelement {vector} {rows}, i32 {lane}")
-                number = code.load(f"%{table}", code.let(f"fptosi double {at} to i64"))
-                numbers = code.let(f"insertelement {vector} {numbers}, double {number}, i32 {lane}")
-            gathered.append(numbers)
-        return self._loaded(gathered)
+        code, cells = self._emitter.code, self._computed(row * columns + column)
+
+        def load(cell: list[str]) -> str:
+            return code.load(f"%{table}", code.let(f"fptosi double {cell[0]} to i64"))
+
+        return self._loaded([self._emitter.by_lane(load, [vector]) for vector in cells])
 
     def keep(self, value: Value) -> Value:
         """Compute a value here and once, rather than in each statement that uses it."""

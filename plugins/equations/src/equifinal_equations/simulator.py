@@ -34,7 +34,9 @@ class StepSimulator:
             steps["lengths"] = Step(step.parameters, (), lengths)
             steps["weights"] = Step(step.parameters, (AGE_OF_INFLOW,), weights)
         self.width = _width_for(step)
-        self.kernels = _Kernels(steps, self.width)
+        source = module_source(write_kernel(name, each, self.width) for name, each in steps.items())
+        code = machine.load_kernel(source)
+        self.steps, self.kernels = steps, {name: code.function(name, SIGNATURE) for name in steps}
 
     def __call__(
         self, parameters: Floats, /, *, factors: Mapping[str, Floats] = {}
@@ -47,25 +49,6 @@ class StepSimulator:
     def start(self, parameters: Floats, /) -> Callable[[int], Floats]:
         return _Batch(self, parameters).advance
 
-
-def _width_for(step: Step) -> Width:
-    """More vectors keep the processor busier, but take longer to compile."""
-    size = len(in_order(step.results))
-    # The taps of eight vectors would not stay in the fastest cache.
-    choices = (4, 2) if step.convolutions else (8, 4, 2)
-    vectors = next((each for each in choices if each * size <= _INSTRUCTION_BUDGET), 1)
-    return Width(machine.vector_lanes(), vectors)
-
-
-class _Kernels:
-    """Compiled steps, by name."""
-
-    def __init__(self, steps: dict[str, Step], width: Width) -> None:
-        source = module_source(write_kernel(name, step, width) for name, step in steps.items())
-        code = machine.load_kernel(source)
-        self.functions = {name: code.function(name, SIGNATURE) for name in steps}
-        self.outputs = {name: len(step.outputs) for name, step in steps.items()}
-
     def run(
         self,
         name: str,
@@ -76,13 +59,22 @@ class _Kernels:
         factors: Sequence[Floats] = (),
     ) -> Floats:
         groups, _, group_size = work.shape
-        outputs = self.outputs[name]
+        outputs = len(self.steps[name].outputs)
         values = machine.aligned((outputs + len(factors), len(series), groups * group_size))
         for given, factor in zip(values[outputs:], factors, strict=True):
             given[:, : factor.shape[1]], given[:, factor.shape[1] :] = factor, 1
         addresses = [array.ctypes.data for array in (work, series, values, *taps)]
-        self.functions[name](groups, len(series), restart, *addresses)
+        self.kernels[name](groups, len(series), restart, *addresses)
         return values[:outputs]
+
+
+def _width_for(step: Step) -> Width:
+    """More vectors keep the processor busier, but take longer to compile."""
+    size = len(in_order(step.results))
+    # The taps of eight vectors would not stay in the fastest cache.
+    choices = (4, 2) if step.convolutions else (8, 4, 2)
+    vectors = next((each for each in choices if each * size <= _INSTRUCTION_BUDGET), 1)
+    return Width(machine.vector_lanes(), vectors)
 
 
 class _Batch:
@@ -105,7 +97,7 @@ class _Batch:
         if not 0 <= rows <= len(left):
             raise ValueError(f"{rows} rows were asked for, and {len(left)} are left.")
         scaled = [factors[name] for name in self.simulator.step.factors]
-        values = self.simulator.kernels.run(
+        values = self.simulator.run(
             "step", self.work, left[:rows], self.row == 0, self.taps, scaled
         )
         self.row += int(rows)
@@ -114,11 +106,11 @@ class _Batch:
         return values[:, :, : self.runs].T
 
     def _make_taps(self) -> tuple[Ints, Floats]:
-        step, kernels = self.simulator.step, self.simulator.kernels
+        step, run = self.simulator.step, self.simulator.run
         work = np.ascontiguousarray(self.work[:, : len(step.parameters)])
-        counts = convolution.tap_counts(kernels.run("lengths", work, _NO_SERIES)[:, 0])
+        counts = convolution.tap_counts(run("lengths", work, _NO_SERIES)[:, 0])
         ages = np.arange(max(counts.max(), 1), dtype=np.float64)[:, None]
-        weights = kernels.run("weights", work, ages)
+        weights = run("weights", work, ages)
         for each, shares, taps in zip(step.convolutions, weights, counts, strict=True):
             if each.normalise:
                 shares[:] = convolution.normalised(shares)
