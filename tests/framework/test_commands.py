@@ -6,9 +6,8 @@ import pytest
 import typer
 
 import equifinal
-from equifinal._cli.app import app
+from equifinal._cli.app import OWN_COMMANDS, app
 from equifinal._components import CONTRACTS
-from equifinal._contracts.command import HOST_COMMANDS
 from equifinal._first_party import FIRST_PARTY
 from equifinal._registry import registry
 
@@ -84,4 +83,4 @@ def test_a_dry_run_refuses_the_folders_that_a_run_would_and_changes_none(line_fo
 
 
 def test_the_kit_knows_the_hosts_commands():
-    assert set(typer.main.get_command(app).commands) == set(HOST_COMMANDS.split())
+    assert set(typer.main.get_command(app).commands) == set(OWN_COMMANDS)

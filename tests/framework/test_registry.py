@@ -8,48 +8,10 @@ import pytest
 import equifinal
 from equifinal._registry import registry
 
-MEASURE = """
-import numpy as np
-import equifinal
-
-class Flat(equifinal.Measure):
-    direction = "higher"
-
-    def bind(self, observed):
-        return lambda simulated: np.full(len(simulated), {score})
-
-    def log_likelihood(self, scores):
-        return 0 * scores
-"""
-
 
 def hook(name="equifinal_measures", returns='{"flat": "MODULE_parts:Flat"}', mark="hookimpl"):
     decorator = f"@equifinal.{mark}\n" if mark else ""
     return f"import equifinal\n{decorator}def {name}():\n    return {returns}\n"
-
-
-@pytest.fixture
-def install(tmp_path, monkeypatch):
-    site, modules = tmp_path / "site", []
-    site.mkdir()
-
-    def add(name, source=None, module=None, score=1):
-        module = module or f"trial_{name}"
-        metadata = site / f"trial{len(modules)}-2.5.dist-info"
-        metadata.mkdir()
-        (metadata / "METADATA").write_text(f"Name: trial{len(modules)}\nVersion: 2.5\n")
-        (metadata / "entry_points.txt").write_text(f"[equifinal]\n{name} = {module}\n")
-        source = textwrap.dedent(hook() if source is None else source)
-        (site / f"{module}.py").write_text(source.replace("MODULE", module))
-        (site / f"{module}_parts.py").write_text(MEASURE.format(score=score))
-        modules.extend([module, f"{module}_parts"])
-        monkeypatch.syspath_prepend(site)
-        registry.cache_clear()
-
-    yield add
-    registry.cache_clear()
-    for module in modules:
-        sys.modules.pop(module, None)
 
 
 @pytest.fixture

@@ -1,6 +1,7 @@
 from ._arrays import Bools as Bools
 from ._arrays import Floats as Floats
 from ._arrays import Ints as Ints
+from ._arrays import checked_array as checked_array
 from ._builtin.python_model import PythonModel as PythonModel
 from ._components import component as component
 from ._components import definition as definition
@@ -10,7 +11,6 @@ from ._components import section_of as section_of
 from ._contracts.analysis import Analysis as Analysis
 from ._contracts.analysis import Finding as Finding
 from ._contracts.criterion import Criterion as Criterion
-from ._contracts.example import Example as Example
 from ._contracts.executor import Executor as Executor
 from ._contracts.executor import Pool as Pool
 from ._contracts.learner import Learner as Learner
@@ -46,6 +46,7 @@ from ._errors import blamed as blamed
 from ._errors import did_you_mean as did_you_mean
 from ._errors import located as located
 from ._errors import quoted as quoted
+from ._errors import shown as shown
 from ._errors import survived as survived
 from ._expressions import ARITHMETIC as ARITHMETIC
 from ._expressions import Expression as Expression
@@ -55,7 +56,6 @@ from ._hooks import hookimpl as hookimpl
 from ._hooks import hookspec as hookspec
 from ._jobs.study import Study as Study
 from ._jobs.study import load_study as load_study
-from ._option_types import shown as shown
 from ._options import Option as Option
 from ._options import option as option
 from ._options import option_values as option_values
@@ -81,7 +81,6 @@ from ._results.folder import open_result as open_result
 from ._results.quantiles import weighted_quantiles as weighted_quantiles
 from ._results.result import Result as Result
 from ._results.text import mean_bounds as mean_bounds
-from ._returned import checked_array as checked_array
 from ._statistics.mixtures import Mixture as Mixture
 from ._statistics.weights import pareto_tail as pareto_tail
 from ._statistics.weights import shares_and_log_total as shares_and_log_total
@@ -110,6 +109,7 @@ from ._study.written import parse_setting as parse_setting
 from ._study.written import read_study_file as read_study_file
 from ._text_table import duration as duration
 from ._text_table import text_table as text_table
+from .testing._example import Example as Example
 
 # The names that come from plugins, which `_first_party.py` lists.
 def __getattr__(name: str): ...  # type: ignore[no-untyped-def]

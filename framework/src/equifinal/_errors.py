@@ -1,6 +1,7 @@
 """The errors that users see: each says where, what, and what to do next."""
 
 import difflib
+import reprlib
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, nullcontext
@@ -162,3 +163,12 @@ def did_you_mean(name: str, known: Iterable[str]) -> str:
     if meant := nearest(name, known):
         return f'Did you mean "{meant}"?'
     return f"The choices are {quoted(known)}." if known else "There are none."
+
+
+def shown(value: Any) -> str:
+    """A value as a study file spells it, cut short if it is long."""
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, str):
+        return f'"{value[:60]}{"..." * (len(value) > 60)}"'
+    return reprlib.repr(list(value) if isinstance(value, tuple) else value)

@@ -13,8 +13,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from ._errors import InputError, did_you_mean
-from ._option_types import shown
+from ._errors import InputError, did_you_mean, shown
 
 MAX_CHARACTERS, MAX_NESTING = 200_000, 200
 

@@ -3,13 +3,12 @@
 import math
 import numbers
 import os
-import reprlib
 import types
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal, Union, get_args, get_origin
 
-from ._errors import InputError
+from ._errors import InputError, shown
 from ._import_paths import import_object
 
 _WORDS = {
@@ -119,12 +118,3 @@ def _of(item: Any) -> str:
     if item in _PLURALS:
         return f" of {_PLURALS[item]}"
     return "" if item is Any else f", each {describe_type(item)}"
-
-
-def shown(value: Any) -> str:
-    """A value as a study file spells it, cut short if it is long."""
-    if isinstance(value, bool):
-        return str(value).lower()
-    if isinstance(value, str):
-        return f'"{value[:60]}{"..." * (len(value) > 60)}"'
-    return reprlib.repr(list(value) if isinstance(value, tuple) else value)

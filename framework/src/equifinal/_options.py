@@ -12,8 +12,8 @@ from typing import Any
 
 import attrs
 
-from ._errors import Gathering, InputError, did_you_mean
-from ._option_types import conform, describe_type, mentions, shown
+from ._errors import Gathering, InputError, did_you_mean, shown
+from ._option_types import conform, describe_type, mentions
 
 _LIMITS = {
     "above": operator.gt,

@@ -10,10 +10,10 @@ import attrs
 import numpy as np
 
 from .._arrays import Floats
-from .._contracts.example import Example
 from .._contracts.model import Model, ModelData, Parameter, Simulation, Simulator, StudyNames
 from .._errors import InputError, did_you_mean, explain, quoted
 from .._options import option
+from ..testing._example import Example
 from .returned_series import on_rows, times_in
 
 _TIME_ARGUMENTS = ("t", "time")

@@ -1,38 +1,100 @@
-"""The group of commands: the host's own, and those that plugins list."""
+"""The host's own commands."""
 
-from typing import Any
+import itertools
+import shlex
+import sys
+from pathlib import Path
+from typing import Annotated
 
-from typer.core import TyperGroup
+import typer
+from typer import Argument, Option
 
-from .._contracts.command import as_command
-from .._errors import InputError, survived
-from .._first_party import install_advice
+import equifinal
+
+from .._errors import InputError, blamed
+from .._first_party import FIRST_PARTY, how_to_install
+from .._registry import registry
+from ..cli import NoReport, Overwrite, Settings, Timings, Workers, conclude, cores
 
 
-class Commands(TyperGroup):
-    """A plugin's command is imported only to run it, or to show the help."""
+def run(
+    study: Annotated[Path, Argument(help="The study file.")],
+    out: Annotated[
+        Path | None, Option(metavar="DIR", help="The result folder. By default, STUDY-result.")
+    ] = None,
+    workers: Workers = None,
+    settings: Settings = None,
+    overwrite: Overwrite = False,
+    timings: Timings = False,
+    no_report: NoReport = False,
+    dry_run: Annotated[
+        bool, Option("--dry-run", help="Check it, make a few runs, and estimate its cost.")
+    ] = False,
+) -> None:
+    """Run or resume a study, and write its result folder, by default beside the study."""
+    loaded = equifinal.load_study(study, dict(map(equifinal.parse_setting, settings or ())))
+    out, workers = out or study.with_name(f"{study.stem}-result"), cores(workers)
+    if dry_run:
+        return print(loaded.dry_run(out, workers=workers, overwrite=overwrite))
+    try:
+        result = loaded.run(
+            out, workers=workers, overwrite=overwrite, timings=timings, report=not no_report
+        )
+    except KeyboardInterrupt:
+        print("\nStopped. The same command will go on from here.", file=sys.stderr)
+        raise
+    return conclude(result, out, timings)
 
-    def list_commands(self, ctx: Any) -> list[str]:
-        self._add_all(ctx)
-        return super().list_commands(ctx)
 
-    def get_command(self, ctx: Any, cmd_name: str) -> Any:
-        if cmd_name not in self.commands:
-            from .._registry import registry
+def demo(
+    context: typer.Context,
+    name: Annotated[str, Argument(help="Which; `equifinal plugins` lists them.")] = "catchment",
+    out: Annotated[
+        Path | None,
+        Option(metavar="DIR", help="A new or empty folder. By default, equifinal-demo."),
+    ] = None,
+) -> None:
+    """Write an example on generated data into a folder, and run it."""
 
-            if registry().called("command", cmd_name):
-                listing = registry().find("command", cmd_name)
-                called = f'the command "{listing.qualified_name}"'
-                self.add_command(as_command(cmd_name, listing.load(), called))
-            elif advice := install_advice("command", cmd_name, registry().names):
-                raise InputError(f'no command is named "{cmd_name}". {advice}')
-            else:
-                self._add_all(ctx)  # So that typer can suggest them too.
-        return super().get_command(ctx, cmd_name)
+    def is_free(folder: Path) -> bool:
+        return not folder.exists() or (folder.is_dir() and not any(folder.iterdir()))
 
-    def _add_all(self, ctx: Any) -> None:
-        from .._registry import registry
+    write = registry().find("example", name).load()
+    numbered = (Path("equifinal-demo" + f"-{n}" * (n > 1)) for n in itertools.count(1))
+    if not is_free(folder := out or next(filter(is_free, numbered))):
+        raise InputError("this is not a new or empty folder. Choose another.", str(folder))
+    folder.mkdir(parents=True, exist_ok=True)
+    with blamed(f'the example "{name}"'):
+        arguments = write(folder)
+    print(f"The example is in {folder}. Its data is generated.")
+    for command in arguments if isinstance(arguments[0], list) else [arguments]:
+        print(f"\n$ equifinal {shlex.join(command)}\n", flush=True)
+        if status := context.find_root().command.main(command, "equifinal", standalone_mode=False):
+            raise typer.Exit(status)
 
-        for name in map(registry().shortest_name, registry().listings("command")):
-            with survived(f'the command "{name}"'):
-                self.get_command(ctx, name)
+
+def plugins() -> None:
+    """List the installed plugins and their components."""
+    found = registry()
+    for plugin in found.plugins:
+        print(plugin.name, plugin.version + f"\n  disabled: {plugin.error}" * bool(plugin.error))
+        for kind, listings in itertools.groupby(plugin.listings, lambda listing: listing.kind):
+            heading = found.plurals[kind].replace("_", " ") + ":"
+            print(f"  {heading:<10}", ", ".join(map(found.shortest_name, listings)))
+    if absent := sorted(FIRST_PARTY.keys() - set(found.names)):
+        print(f"\nNot installed: {', '.join(absent)}. {how_to_install()}")
+
+
+def describe(
+    name: Annotated[
+        str | None, Argument(help='A component, "file.py:Class", or a section, such as "data".')
+    ] = None,
+    kind: Annotated[str | None, Option(help="sampler, model, measure, and so on.")] = None,
+    every: Annotated[bool, Option("--all", help="Everything, as Markdown.")] = False,
+) -> None:
+    """Show what a component does, and its options."""
+    from .describing import described, reference
+
+    if every == (name is not None):
+        raise InputError("name one component or section, or else ask for --all.")
+    print("\n\n".join(filter(None, reference() if name is None else described(name, kind))))

@@ -8,13 +8,12 @@ from typing import Any
 import attrs
 import numpy as np
 
-from .._arrays import Floats, Ints
+from .._arrays import Floats, Ints, checked_array
 from .._components import Used, listed
 from .._contracts.executor import Executor
 from .._contracts.measure import Direction, FormalMeasure
 from .._contracts.sampler import Evaluation
 from .._errors import InputError, blamed, located, quoted
-from .._returned import checked_array
 from .._study.structures import Problem
 from .journal import FILE, Journal
 from .progress import Progress

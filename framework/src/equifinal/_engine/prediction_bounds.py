@@ -10,13 +10,12 @@ from typing import cast
 import attrs
 import numpy as np
 
-from .._arrays import Bools, Floats, Ints
+from .._arrays import Bools, Floats, Ints, checked_array
 from .._contracts.measure import FormalMeasure, Observations
 from .._errors import blamed, located
 from .._results.contents import STANDARD_PROBABILITIES, Bounds
 from .._results.ensemble import Ensemble, resampled
 from .._results.quantiles import Distributions
-from .._returned import checked_array
 from .._study.dataset import Dataset
 from .._study.scores import Score
 from .engine import Engine

@@ -8,10 +8,9 @@ from typing import Any, Literal
 import attrs
 import numpy as np
 
-from .._arrays import Bools, Floats, Ints
+from .._arrays import Bools, Floats, Ints, checked_array
 from .._contracts.model import Simulation
 from .._errors import Gathering, blamed, located, quoted
-from .._returned import checked_array
 from .._study.scores import Score
 from .._study.structures import Problem
 from .arguments import Arguments, run_seeds

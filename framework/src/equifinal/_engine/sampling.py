@@ -8,13 +8,12 @@ from typing import Any, get_args
 import attrs
 import numpy as np
 
-from .._arrays import Floats, Ints
+from .._arrays import Floats, Ints, checked_array
 from .._components import Used
 from .._contracts.sampler import DrawKind, Draws, Sampler
 from .._errors import InputError, PluginError, blamed, quoted
 from .._results.ensemble import Ensemble, SamplingReport
 from .._results.summary import as_json
-from .._returned import checked_array
 from .._study.judge import Judge
 from .engine import Engine, RunLog
 

@@ -7,7 +7,7 @@ from typing import Any
 import attrs
 import numpy as np
 
-from .._arrays import Floats, Ints
+from .._arrays import Floats, Ints, checked_array
 from .._contracts.criterion import Criterion
 from .._contracts.measure import Measure, Observations
 from .._contracts.model import Model
@@ -16,7 +16,6 @@ from .._errors import blamed, located
 from .._priors.space import ParameterSpace
 from .._results.contents import STANDARD_PROBABILITIES, Bounds
 from .._results.ensemble import Ensemble
-from .._returned import checked_array
 from .._study.checked import CheckedStudy
 from .engine import Engine
 from .member_series import measure_parameters, runs_of, windows

@@ -10,6 +10,7 @@ from typing import Any
 import attrs
 import numpy as np
 
+from .._arrays import checked_array
 from .._contracts.analysis import Finding
 from .._engine.engine import Engine, started
 from .._engine.prediction_bounds import prediction_bounds
@@ -22,7 +23,6 @@ from .._results.ensemble import Ensemble, SamplingReport
 from .._results.folder import write_files
 from .._results.result import Result
 from .._results.summary import as_json
-from .._returned import checked_array
 from .._study.checked import CheckedStudy
 from .._study.dataset import Dataset
 from .claiming import claimed

@@ -9,10 +9,9 @@ from typing import Any, NoReturn, TypeAlias
 
 import numpy as np
 
-from .._errors import InputError, did_you_mean, quoted
+from .._errors import InputError, did_you_mean, quoted, shown
 from .._expressions import Expression
 from .._first_party import FIRST_PARTY
-from .._option_types import shown
 from .._registry import registry
 from .families import FAMILIES, Normal
 from .prior import Prior

@@ -13,9 +13,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._arrays import Bools, Floats
-from .._errors import InputError, located, quoted
+from .._errors import InputError, located, quoted, shown
 from .._expressions import Expression
-from .._option_types import shown
 from .parsing import Conditional, prior
 from .prior import Prior
 

@@ -8,7 +8,7 @@ from typing import Any
 import attrs
 import numpy as np
 
-from .._arrays import Bools, Floats, Ints
+from .._arrays import Bools, Floats, Ints, checked_array
 from .._components import Used, options_for, use
 from .._contracts.criterion import Criterion
 from .._contracts.sampler import Evaluation, Sampler
@@ -23,7 +23,6 @@ from .._errors import (
 )
 from .._option_types import conform, mentions
 from .._options import option_values, options_of
-from .._returned import checked_array
 from .dataset import Dataset
 from .scores import Score
 

@@ -8,8 +8,7 @@ import numpy as np
 
 from .._arrays import Floats
 from .._contracts.model import Model, elements
-from .._errors import Gathering, InputError, blamed, did_you_mean
-from .._option_types import shown
+from .._errors import Gathering, InputError, blamed, did_you_mean, shown
 from .dataset import Dataset, distinct
 
 Range = tuple[float, float]

@@ -9,8 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._arrays import Bools
-from .._errors import InputError
-from .._option_types import shown
+from .._errors import InputError, shown
 
 Moment = float | str | datetime.date
 """A number, or a date such as 1956-10-01. "1956" and "1956-10" stand for all of that time."""

@@ -7,8 +7,6 @@ One list of checks serves `equifinal check` and pytest:
         check()
 """
 
-from . import strategies
-from ._checks import RULES, Check, Outcome, checks, parametrize
-from ._rule import Rule
+import lazy_loader
 
-__all__ = ["RULES", "Check", "Outcome", "Rule", "checks", "parametrize", "strategies"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

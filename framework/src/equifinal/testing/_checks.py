@@ -9,8 +9,8 @@ from typing import Any, Literal
 import attrs
 import numpy as np
 
-from .._contracts.example import Example
 from . import _criteria, _densities, _learners, _measures, _models, _sampled, _samplers
+from ._example import Example
 from ._functions import check_callable
 from ._rule import Breach, Inapplicable, Notes, Rule, given, rules
 from ._subjects import Subject, installed, subjects

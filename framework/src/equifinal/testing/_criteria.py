@@ -13,12 +13,12 @@ from hypothesis import strategies as st
 from .._arrays import Floats
 from .._components import use
 from .._contracts.criterion import Criterion
-from .._contracts.example import Example
 from .._contracts.measure import Direction, merit
 from .._errors import InputError
 from . import strategies
 from ._arrays import TOLERANCE, expect_same, shaped
 from ._elsewhere import in_worker
+from ._example import Example
 from ._rule import Breach, given, may_refuse, only_if, rules
 from ._search import for_all
 

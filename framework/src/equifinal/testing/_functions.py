@@ -3,7 +3,7 @@
 import inspect
 from typing import Any
 
-from .._contracts.command import HOST_COMMANDS, as_command
+from .._cli.app import OWN_COMMANDS, as_command
 from .._expressions import Expression
 from ._rule import Breach
 
@@ -22,7 +22,7 @@ def check_callable(kind: str, name: str, function: Any) -> None:
     if not callable(function):
         raise Breach("It cannot be called.", repr(function), "a function")
     taken = {
-        "command": name.casefold() in HOST_COMMANDS.split(),
+        "command": name.casefold() in OWN_COMMANDS,
         "function": Expression.function(name),
     }
     if taken.get(kind):

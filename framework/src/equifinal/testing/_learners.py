@@ -12,10 +12,10 @@ import equifinal
 
 from .._arrays import Floats
 from .._components import use
-from .._contracts.example import Example
 from .._errors import did_you_mean
 from . import strategies
 from ._arrays import TOLERANCE, expect_same, shaped
+from ._example import Example
 from ._rule import Breach, given, may_refuse, only_if, rules, spelled_error
 from ._search import for_all
 

@@ -13,13 +13,13 @@ from hypothesis import strategies as st
 
 from .._arrays import Floats
 from .._components import unwrapped, use
-from .._contracts.example import Example
 from .._contracts.measure import Measure, Observations, merit
 from .._errors import InputError
 from .._options import Option, options_of
 from . import strategies
 from ._arrays import TOLERANCE, expect_same, read_only, shaped
 from ._elsewhere import THREADS, in_worker, on_threads
+from ._example import Example
 from ._parameters import Parameters, expect_distinct, expect_sound
 from ._rule import Breach, Refusal, given, may_refuse, only_if, rules
 from ._search import for_all, specimens

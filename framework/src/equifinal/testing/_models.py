@@ -12,12 +12,12 @@ from numpy.typing import NDArray
 
 from .._arrays import Floats
 from .._components import under_contract, use
-from .._contracts.example import Example
 from .._contracts.model import Model, ModelData, Simulation, SteppingSimulator, StudyNames
 from .._priors.prior import Prior
 from . import strategies
 from ._arrays import TOLERANCE, expect_same, read_only, shaped
 from ._elsewhere import THREADS, in_worker, on_threads
+from ._example import Example
 from ._parameters import Parameters, expect_distinct, expect_sound, setting
 from ._rule import Breach, Inapplicable, given, may_refuse, only_if, rules
 from ._search import for_all

@@ -12,8 +12,8 @@ import numpy as np
 from .. import Result
 from .._arrays import Floats
 from .._components import use
-from .._contracts.example import Example
 from .._contracts.sampler import Sampler
+from ._example import Example
 from ._problems import KNOWN, Problem, bowl, space_of
 from ._rule import Breach, Refusal, given, may_refuse
 

@@ -9,11 +9,11 @@ import numpy as np
 from hypothesis import strategies as st
 
 from .._arrays import Floats
-from .._contracts.example import Example
 from .._priors.space import ParameterSpace
 from .._results.ensemble import Ensemble
 from . import strategies
 from ._arrays import expect_same
+from ._example import Example
 from ._problems import KNOWN, below, bowl
 from ._rule import Breach, Refusal, only_if, rules
 from ._sampled import Sampled, SamplerTrial, total_size

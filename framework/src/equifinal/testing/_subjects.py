@@ -8,11 +8,11 @@ from typing import Any
 import attrs
 
 from .._components import CONTRACTS
-from .._contracts.example import Example
 from .._errors import InputError, PluginError, did_you_mean, quoted
 from .._import_paths import import_object
 from .._options import options_of
 from .._registry import Listing, registry
+from ._example import Example
 from ._rule import Breach
 
 _TELLING_MEMBERS = {

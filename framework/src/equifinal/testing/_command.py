@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 if TYPE_CHECKING:
-    from ..testing import Check, Outcome, Rule
+    from ._checks import Check, Outcome
+    from ._rule import Rule
 
 
 def check(
@@ -38,7 +39,7 @@ def check(
     with tempfile.TemporaryDirectory() as scratch:
         set_hypothesis_home_dir(scratch)
         try:
-            from ..testing import checks
+            from ._checks import checks
 
             found = checks(*targets or (), kind=kind)
             for _, its_checks in itertools.groupby(found, _heading):

@@ -15,7 +15,7 @@ def new_plugin(
     ] = None,
 ) -> None:
     """Write a package with a working component, its contract test and an example study."""
-    from .._scaffold.package import NewPlugin
+    from .package import NewPlugin
 
     plugin, folder = NewPlugin.called(name, kind), out or Path(name)
     plugin.write(folder)

@@ -1,0 +1,60 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+import equifinal
+
+AGES, T = ["young", "old"], np.arange(6.0)
+TRUTH = np.outer(np.exp(0.3 * T), [3.0, 1.0])
+LONG = pd.DataFrame({"t": T.repeat(2), "age": AGES * 6, "n": TRUTH.ravel() + np.sin(np.arange(12))})
+
+
+def epidemic(t, rate):
+    return {
+        "cases": np.exp(np.multiply.outer(rate, t))[..., None] * [3, 1],
+        "days": 0 * np.add.outer(rate, t),
+    }
+
+
+def study(table=LONG, measures="rmse", **model):
+    return equifinal.Study(
+        data={"t": T},
+        observations={"file": table, "observed": {"cases": "n"}},
+        model={"use": epidemic, "outputs": "days", "axes": {"cases": {"age": AGES}}, **model},
+        parameters={"rate": "uniform(0.2, 0.4)"},
+        sampler={"use": "sobol", "runs": 64},
+        measures=measures,
+    )
+
+
+@pytest.mark.parametrize("batch", [False, True])
+def test_one_measure_scores_every_element(batch, tmp_path):
+    shuffled = LONG.sample(frac=1, random_state=0).iloc[1:]
+    study(shuffled, batch=batch).run(tmp_path)
+    result = equifinal.open_result(tmp_path)
+    errors = epidemic(T, result.runs.rate.to_numpy())["cases"].reshape(64, -1) - LONG.n.to_numpy()
+    expected = np.sqrt(np.mean(errors[:, shuffled.index] ** 2, axis=1))
+    np.testing.assert_allclose(result.runs.rmse, expected)
+    medians = result.bounds.pivot(index="time", columns="output", values="q50")
+    np.testing.assert_allclose(medians["cases[young]"], 3 * medians["cases[old]"])
+
+
+def test_a_measure_may_name_the_output_or_one_element():
+    measures = [{"use": "mae", "output": x} for x in ("cases", "cases[old]")]
+    result = study(measures=[*measures[:1], {**measures[1], "use": "gaussian", "sigma": 1}]).run()
+    scores = result.record["scores"]
+    assert scores["mae"]["outputs"] == ["cases[young]", "cases[old]"]
+    assert scores["gaussian"]["outputs"] == ["cases[old]"]
+    assert equifinal.revise(result).runs.equals(result.runs)
+    later = equifinal.predict(result, {"t": [10.0]}).bounds
+    assert set(later.output) == {"days", "cases[young]", "cases[old]"}
+
+
+def test_a_label_that_the_axis_lacks_is_refused():
+    with pytest.raises(equifinal.InputError, match=r'row 2, column "age".*Did you mean "old"'):
+        study(LONG.replace("old", "olde"))
+
+
+def test_an_array_of_another_shape_is_refused():
+    with pytest.raises(equifinal.InputError, match=r"shape \(6, 2\).*here \(6, 3\)"):
+        study(axes={"cases": {"age": [*AGES, "other"]}}).run(workers=1)

@@ -1,0 +1,96 @@
+"""With no tables plugin, the host takes DataFrames and arrays, and gives the same results."""
+
+import importlib.metadata
+import importlib.util
+
+import attrs
+import numpy as np
+import pandas as pd
+import pytest
+
+import equifinal
+from equifinal._registry import registry
+
+
+@pytest.fixture
+def alone(monkeypatch):
+    def switch():
+        points = importlib.metadata.entry_points(group="equifinal")
+        kept = [point for point in points if point.name in ("equifinal", "glue")]
+        monkeypatch.setattr(importlib.metadata, "entry_points", lambda group: kept)
+        registry.cache_clear()
+
+    yield switch
+    registry.cache_clear()
+
+
+DAYS = pd.date_range("2020-01-01", periods=40)
+
+
+@pytest.mark.parametrize(
+    ("times", "keys"),
+    [
+        ({}, {"warmup": 3}),
+        ({"date": DAYS}, {"validation": "2020-02"}),
+        ({"hours": np.arange(40) ** 2}, {"time": "hours"}),
+    ],
+)
+def test_arrays_give_the_result_that_the_tables_plugin_does(
+    alone, line_study, line_data, times, keys, tmp_path
+):
+    table = pd.DataFrame({**times, "X": line_data["x"], "Y": line_data["y"], "note": "a"})
+    table.loc[7, "Y"] = np.nan
+    data = {"file": table, "inputs": {"x": "X"}, "observed": {"y": "Y"}, **keys}
+    expected = line_study(data=data).run()
+    alone()
+    line_study(data=data).run(tmp_path)
+    result = equifinal.open_result(tmp_path)
+    assert result.runs.equals(expected.runs)
+    pd.testing.assert_frame_equal(result.bounds, expected.bounds, check_dtype=False)
+
+
+@pytest.mark.parametrize(
+    ("columns", "keys", "message"),
+    [
+        ({}, {"file": "line.csv"}, r"pip install \./plugins/tables"),
+        ({}, {"observed": {"y": "yy"}}, 'column "yy"'),
+        ({}, {"inputs": {"z": "x"}}, 'input of the model "z"'),
+        ({"x": np.full(40, np.nan)}, {}, "x is missing"),
+        ({"x": ["1"] * 40}, {}, 'no suitable column "x"'),
+        ({"x": [1.0]}, {}, "of one length"),
+        ({"date": DAYS[::-1]}, {}, "times that rise"),
+        ({"date": DAYS.delete(5).append(DAYS[-1:].shift(1))}, {}, "rise evenly"),
+        ({"date": DAYS.astype(str)}, {}, "datetime64"),
+        ({"date": DAYS.tz_localize("Asia/Tokyo")}, {}, "datetime64"),
+    ],
+)
+def test_what_the_host_cannot_read_is_refused(alone, line_study, line_data, columns, keys, message):
+    alone()
+    with pytest.raises(equifinal.InputError, match=message):
+        line_study(data={"file": line_data | columns, "observed": {"y": "y"}, **keys})
+
+
+def test_what_comes_from_an_absent_plugin_says_what_to_install(
+    alone, line_study, monkeypatch, command
+):
+    alone()
+    with pytest.raises(equifinal.InputError, match=r"\./plugins/surrogates"):
+        line_study(learners=["ols"])
+    assert "./plugins/revise ./plugins/tables" in command("revise", "result")[1]
+    monkeypatch.setattr(importlib.util, "find_spec", lambda name: None)
+    with pytest.raises(equifinal.InputError, match=r"\./plugins/tables"):
+        _ = equifinal.read_table
+
+
+def test_a_results_study_runs_on_its_draws_and_on_other_data(line_folder, line_study):
+    first = equifinal.load_study("study.toml").run("first")
+    stricter = {"use": "threshold", "min": 0.9}
+    again = equifinal.Study.of(equifinal.open_result("first"), criteria=stricter).run_on(first)
+    assert again.runs.equals(line_study(criteria=stricter).run().runs)
+    study = equifinal.Study.of(first)
+    at_zero = attrs.evolve(first.data, inputs={"x": np.zeros(40)})
+    median = equifinal.weighted_quantiles(first.runs.intercept, first.runs.weight, [0.5])
+    assert (study.with_data(at_zero).run_on(first).bounds.q50 == median[0]).all()
+    strangers = attrs.evolve(first, study=None, record=first.record | {"checksums": {}})
+    with pytest.raises(equifinal.InputError, match="not made by this user"):
+        equifinal.Study.of(strangers)
