@@ -1,4 +1,4 @@
-from .abilities import seeded as seeded
+from .arrays import are_dates as are_dates
 from .arrays import as_numbers as as_numbers
 from .arrays import as_weights as as_weights
 from .arrays import check_frame as check_frame
@@ -8,10 +8,10 @@ from .arrays import input_position as input_position
 from .arrays import level_name as level_name
 from .arrays import set_inputs as set_inputs
 from .arrays import unmasked as unmasked
+from .capabilities import seeded as seeded
 from .command.arguments import typed_value as typed_value
 from .fitting import fit as fit
 from .fitting import load_learner as load_learner
-from .labels import are_dates as are_dates
 from .predictor import Predictor as Predictor
 from .result import Fit as Fit
 from .skill import Skill as Skill

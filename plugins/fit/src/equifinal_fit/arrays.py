@@ -1,13 +1,24 @@
 """What a learner is given in Python, as numbers or levels. Learners share these checks."""
 
 import numbers
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from equifinal import Bools, Floats, InputError, did_you_mean, located, shown
+
+_MONTH = r"(jan|feb|ma[ry]|apr|ju[nl]|aug|sep|oct|nov|dec)[a-z]*\.?"
+_DATE = rf"""(?xi) ([a-z]{{3,9}},?\ )? (  # after any day of the week
+    \d{{4}} [-/.年] \d\d? [-/.月] \d\d? 日?
+    | \d\d? (st|nd|rd|th)? [-/.\ ]+ (\d\d? | [^\W\d]{{3,9}}) [-/.,\ ]+ \d\d(\d\d)?
+    | [^\W\d]{{3,9}} \.?\ \d\d? (st|nd|rd|th)? ,?\ \d{{4}}
+    | \d\d? {_MONTH} \d\d(\d\d)? | \d{{4}} [-/\ ] {_MONTH} ([-/\ ]\d\d?)? | \d{{8}} (?=T\d)
+  ) ([T\ ,:].*)?
+  | [12]\d{{3}} ([-/M] (0?\d | 1[0-2]) | [-\ ]? Q[1-4] | -? W\d\d (-?\d)?)  # no day
+  | (\d\d? [-/] | Q[1-4] [-/\ ]) [12]\d{{3}} | {_MONTH} [-/\ ] \d\d(\d\d)?"""
 
 
 def unmasked(cells: Any) -> Any:
@@ -95,3 +106,9 @@ def level_name(value: Any) -> str:
     """Levels match by name, so 3 is the same level whether a reader made it 3, 3.0 or "3"."""
     whole = isinstance(value, float | np.floating) and float(value).is_integer()
     return str(int(value) if whole else value)
+
+
+def are_dates(cells: Iterable[str]) -> bool:
+    """Whether the first cell with a digit looks like a date, even one that needs `date_format`."""
+    first = next((cell for cell in cells if any(map(str.isdecimal, cell))), "")
+    return bool(re.fullmatch(_DATE, first))

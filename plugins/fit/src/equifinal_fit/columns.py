@@ -9,12 +9,13 @@ import attrs
 import numpy as np
 import pandas as pd
 from pandas.api.types import is_list_like
+from sklearn.utils import get_tags
 
-from equifinal import Bools, Floats, InputError, Table, TableLayout, read_table
-from equifinal_tables import is_limit
+from equifinal import Bools, Floats, InputError
+from equifinal_tables import Table, TableLayout, is_limit, read_table
 
-from .abilities import name_of, takes_categories
-from .labels import are_dates
+from .arrays import are_dates
+from .capabilities import name_of
 from .storage import Storable
 
 Kind: TypeAlias = Literal["number", "date", "category"]
@@ -33,7 +34,7 @@ def read_unordered(source: Any, layout: TableLayout) -> Table:
 
 
 def exact_name(table: Table, name: str) -> str:
-    """The table's own spelling of a column's name, or its error about that name."""
+    """The table's own form of a column's name, or its error about that name."""
     name = str(name)  # A DataFrame's columns may be numbered.
     found = table.find(name)
     if found is None:
@@ -72,8 +73,8 @@ def _values(table: Table, name: str, kind: Kind | None) -> pd.Series:
         values = pd.Series(table.times(name), name=name)
     else:
         try:
-            values = (
-                pd.Series(table.numbers(name), name=name) if kind else table.frame([name])[name]
+            values = pd.Series(
+                table.numbers(name) if kind else table.frame([name])[name], name=name
             )
         except InputError:  # The reader's remedy for a limit is meant for a study.
             limits = np.array([is_limit(cell) for cell in table.text(name, gaps=True)])
@@ -90,7 +91,7 @@ def refuse_doubtful_levels(table: Table, columns: pd.DataFrame, declared: Collec
     for name, column in columns.items():
         if name not in exempt and column.dtype.kind == "O":
             _refuse_numbers_among_text(table, column)
-            _refuse_misspelt(table, column)
+            _refuse_near_duplicates(table, column)
 
 
 def _refuse_numbers_among_text(table: Table, column: pd.Series) -> None:
@@ -105,14 +106,14 @@ def _refuse_numbers_among_text(table: Table, column: pd.Series) -> None:
         refuse(table, str(column.name), (column == words[0]).to_numpy(), problem)
 
 
-def _refuse_misspelt(table: Table, column: pd.Series) -> None:
+def _refuse_near_duplicates(table: Table, column: pd.Series) -> None:
     """A label that differs only in case or a full stop is likelier a slip than a level."""
     first: dict[str, str] = {}
     for level in column.value_counts().loc[lambda counts: counts > 0].index:
         folded = unicodedata.normalize("NFKC", level).casefold().rstrip(". ")
         if (usual := first.setdefault(folded, level)) != level:
             problem = (
-                f'"{level}" is nearly "{usual}". Spell them alike or, if they do differ, '
+                f'"{level}" is nearly "{usual}". Write them alike or, if they do differ, '
                 f'set categorical = ["{column.name}"].'
             )
             refuse(table, str(column.name), (column == level).to_numpy(), problem)
@@ -148,7 +149,8 @@ class Encoding:
     def of(cls, learner: Any, inputs: pd.DataFrame) -> Self:
         kinds: dict[str, Kind | None] = {name: kind_of(inputs[name]) for name in inputs.columns}
         texts = [name for name, kind in kinds.items() if kind == "category"]
-        if takes_categories(learner):
+        tags = get_tags(learner).input_tags
+        if tags.categorical or tags.string:
             texts = []
         elif texts and isinstance(learner, Storable):
             raise InputError(

@@ -6,17 +6,18 @@ from contextlib import suppress
 import numpy as np
 import pandas as pd
 
-from equifinal import InputError, Table, quoted
+from equifinal import InputError, quoted
+from equifinal_tables import Table
 
+from .arrays import are_dates
 from .columns import read_column, refuse
-from .labels import are_dates
 
 _SAMPLED_ROWS = 20
 _REMEDY = "Name the times with --time or, if the rows are no time series, add --shuffle."
 
 
 def date_columns(table: Table, ignored: Collection[str]) -> list[str]:
-    """The columns that hold dates, however they are spelled."""
+    """The columns that hold dates, in whatever format."""
     names = [x for x in table.column_keys if x not in ignored and table.column_keys.count(x) == 1]
     plain = _time_column(table)
     return [name for name in names if _holds_dates(table, name, plainly=name == plain)]
@@ -81,7 +82,7 @@ def _with_numbered_months(table: Table, name: str) -> Table:
 
 
 def _time_column(table: Table) -> str | tuple[str, ...] | None:
-    with suppress(InputError):  # Rivals are told apart by what they hold.
+    with suppress(InputError):  # Candidates are told apart by what they hold.
         return table.time_column
     return None
 

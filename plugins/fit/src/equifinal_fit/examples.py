@@ -5,12 +5,12 @@ from typing import Any, Self
 import attrs
 import numpy as np
 import pandas as pd
-from sklearn.base import clone
+from sklearn.base import clone, is_classifier
 from sklearn.utils.validation import has_fit_parameter
 
 from equifinal import Bools, Floats, InputError, Ints, quoted
 
-from .abilities import is_classifier, name_of, takes_gaps
+from .capabilities import allows_nan, name_of
 
 
 @attrs.frozen
@@ -35,11 +35,8 @@ class Examples:
         """A fresh copy of the learner, fitted to these."""
         if self.weights is not None and not has_fit_parameter(learner, "sample_weight"):
             raise InputError(f"{name_of(learner)} takes no weights. Leave them out.")
-        copy, weighted = (
-            clone(learner),
-            {} if self.weights is None else {"sample_weight": self.weights},
-        )
-        copy.fit(self.X, self.y, **weighted)
+        copy, weighted = clone(learner), {"sample_weight": self.weights}
+        copy.fit(self.X, self.y, **({} if self.weights is None else weighted))
         return copy
 
     def in_order(self, times: pd.Index) -> Self:
@@ -59,7 +56,7 @@ def usable(examples: Examples, learner: Any) -> tuple[Examples, dict[str, int]]:
     causes: dict[str, Any] = {"no target": examples.targets.isna().to_numpy().any(axis=1)}
     if examples.weights is not None:
         causes["no weight"] = ~(examples.weights > 0)
-    if not takes_gaps(learner):
+    if not allows_nan(learner):
         causes["a missing input"] = examples.X.isna().to_numpy().any(axis=1)
     kept, dropped = np.ones(len(examples), dtype=bool), {}
     for cause, wrong in causes.items():
@@ -69,7 +66,7 @@ def usable(examples: Examples, learner: Any) -> tuple[Examples, dict[str, int]]:
     if not kept.any():
         empty = [name for name, x in examples.X.items() if x.isna().all()]
         cause = f" There is no value at all in {quoted(empty)}." * bool(empty)
-        raise InputError(f"no row is left to use: {worded(dropped)}.{cause}")
+        raise InputError(f"no row is left to use: {dropped_text(dropped)}.{cause}")
     examples = examples.take(kept)
     return _with_whole_classes(examples) if is_classifier(learner) else examples, dropped
 
@@ -84,5 +81,5 @@ def _with_whole_classes(examples: Examples) -> Examples:
     return attrs.evolve(examples, targets=examples.targets.astype(whole))
 
 
-def worded(dropped: dict[str, int]) -> str:
+def dropped_text(dropped: dict[str, int]) -> str:
     return ", ".join(f"{count:,} with {cause}" for cause, count in dropped.items())

@@ -8,18 +8,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from pandas.api.types import is_list_like
+from sklearn.base import is_classifier
+from sklearn.utils import get_tags
 
-from equifinal import InputError, Table, TableLayout, component, located, quoted, shown
+from equifinal import InputError, component, located, quoted, shown
+from equifinal_tables import TableLayout
 
-from .abilities import (
-    calling,
-    default_folds,
-    fresh_learner,
-    is_classifier,
-    name_of,
-    noting,
-    takes_several_targets,
-)
+from .arrays import check_level
+from .capabilities import calling, default_folds, fresh_learner, name_of, warnings_as_notes
 from .columns import (
     Encoding,
     Kind,
@@ -30,17 +26,13 @@ from .columns import (
 )
 from .dates import date_columns, dated_index, dating_columns, time_index
 from .examples import Examples, usable
-from .folds import Folds, check_folds
-from .inputs import choose_inputs, declared_levels, with_levels
-from .passthrough import as_given
-from .predictions import Predicted, beside, predict_rows
-from .predictor import Predictor
-from .ranges import ranges_of
+from .inputs import Roles, choose_inputs, declared_levels, with_levels
+from .predictions import Predicted, as_given, joined, predict_rows
+from .predictor import Predictor, ranges_of
 from .result import Fit
-from .roles import Roles
 from .skill import accuracy, judge
 from .storage import Storable
-from .validation import Validation, cross_validate
+from .validation import Folds, Validation, check_folds, cross_validate
 
 MOST_FOLD_WARNINGS = 5
 
@@ -70,7 +62,9 @@ def fit(
     `cv` is a number of folds, "loo", or 0 for none; by default the learner's own, or 10.
     """
     check_folds(cv)
-    _check_settings(level, seed)
+    check_level(level)
+    if not (isinstance(seed, numbers.Integral) and 0 <= seed < 2**32):
+        raise InputError(f'"seed" must be a whole number from 0 to 2**32 - 1, not {shown(seed)}.')
     unfitted = fresh_learner(learner, dict(options or {}), seed, timed=time is not None)
     _check_count(unfitted, len(target) if is_list_like(target) else 1)
     declared = time is not None or bool(getattr(unfitted, "is_time_series", False))
@@ -83,19 +77,20 @@ def fit(
     _check_count(unfitted, len(targets))  # One entry may have named several.
     labels = [name for name in map(data.find, layout.categorical) if name]
     dates = date_columns(data, [*roles.taken, *labels])
-    timing, times = ((), None) if shuffle else _time_index(data, roles, dates, declared)
+    timing: tuple[str, ...] = (roles.time,) if roles.time else ()
+    if not (timing or shuffle):
+        timing = dating_columns(data, dates, roles.taken)
+    times = (time_index if declared else dated_index)(data, timing)
     time = timing[0] if declared and len(timing) == 1 else None
 
     notes: list[str] = []
-    with located(data.name), calling(name_of(unfitted)), noting(notes):
+    with located(data.name), calling(name_of(unfitted)), warnings_as_notes(notes):
         kinds: dict[str, Kind] = dict.fromkeys(labels, "category")
         kinds |= dict.fromkeys(filter(None, [*dates, roles.time]), "date")
         inputs = choose_inputs(unfitted, data, columns, roles, kinds, timing)
         levels = declared_levels(table)
-        inputs, y = (
-            with_levels(inputs, levels),
-            read_targets(data, targets, is_classifier(unfitted)),
-        )
+        inputs = with_levels(inputs, levels)
+        y = read_targets(data, targets, is_classifier(unfitted))
         refuse_doubtful_levels(data, pd.concat([y, inputs], axis=1), [*labels, *levels])
         encoding = Encoding.of(unfitted, inputs)
         given = read_weights(data, weights) if weights else None
@@ -113,9 +108,8 @@ def fit(
     timed = times is not None
     if timed and not declared and cv != 0:
         verb = "dates" if len(timing) == 1 else "date"
-        notes.append(
-            f"{quoted(timing)} {verb} the rows. If they are no time series, add --shuffle."
-        )
+        remedy = "If they are no time series, add --shuffle."
+        notes.append(f"{quoted(timing)} {verb} the rows. {remedy}")
     with located(data.name):
         validation = _validate(learner, examples, cv, notes, timed=timed, seed=seed, level=level)
 
@@ -130,17 +124,8 @@ def fit(
         learner.roles_ = {role: names for role, names in remembered.items() if names}
     predictor = Predictor(learner, tuple(targets), encoding, weights, time, level, layout, ranges)
     predictor.remember(table)
-    shown_columns = as_given(data, table, inputs, but=targets)
-    return Fit(
-        predictor=predictor,
-        table=data.name,
-        examples=examples,
-        fitted=_fitted_rows(shown_columns, examples, predicted, validation),
-        dropped=dropped,
-        skills=training,
-        validation=validation,
-        notes=tuple(notes),
-    )
+    fitted = _fitted_rows(as_given(data, table, inputs, targets), examples, predicted, validation)
+    return Fit(predictor, data.name, examples, fitted, dropped, training, validation, tuple(notes))
 
 
 def load_learner(
@@ -152,7 +137,7 @@ def load_learner(
     layout: TableLayout | None = None,
 ) -> Predictor:
     """Open any installed learner's JSON, to predict for tables with these columns and layout."""
-    _check_settings(level, 0)
+    check_level(level)
     learner: Any = Storable.load(path)
     with located(str(path)):
         component("learner", learner)  # What was saved may be only a transformer.
@@ -170,29 +155,14 @@ def load_learner(
     )
 
 
-def _check_settings(level: float, seed: int) -> None:
-    if not (isinstance(level, numbers.Real) and 0 < level < 1):
-        raise InputError(f'"level" must lie between 0 and 1, as 0.95 does, not {shown(level)}.')
-    if not (isinstance(seed, numbers.Integral) and 0 <= seed < 2**32):
-        raise InputError(f'"seed" must be a whole number from 0 to 2**32 - 1, not {shown(seed)}.')
-
-
 def _check_count(learner: Any, targets: int) -> None:
     if not targets:
         raise InputError("name the column to predict, as the target.")
-    if targets > 1 and not takes_several_targets(learner):
+    if targets > 1 and not get_tags(learner).target_tags.multi_output:
         raise InputError(
             f"{name_of(learner)} fits one target at a time. Fit it to each in turn, and name "
             "the input columns, so that no target is an input of another."
         )
-
-
-def _time_index(
-    table: Table, roles: Roles, dates: list[str], declared: bool
-) -> tuple[tuple[str, ...], pd.Index | None]:
-    """The columns that time the rows, and the times. None if the rows are no series."""
-    columns = (roles.time,) if roles.time else dating_columns(table, dates, roles.taken)
-    return columns, (time_index if declared else dated_index)(table, columns)
 
 
 def _validate(
@@ -206,7 +176,7 @@ def _validate(
         return None
     warned: list[str] = []
     try:
-        with calling(name_of(learner)), noting(warned):
+        with calling(name_of(learner)), warnings_as_notes(warned):
             validation = cross_validate(learner, examples, cv, **settings)
     except InputError as error:
         if cv is not None:
@@ -232,4 +202,4 @@ def _fitted_rows(
         if held is not None:
             found["cross_validated"] = held.predicted[target]["prediction"]
         results[target] = found.set_axis(examples.rows)
-    return beside(columns.iloc[examples.rows], results).sort_index()
+    return joined(columns.iloc[examples.rows], results).sort_index()

@@ -1,4 +1,4 @@
-"""The folder that a fit is written to. It lists its own files, so as to replace no others."""
+"""Writing a fit's folder, and reading its record. It lists its own files, to replace no others."""
 
 import hashlib
 import json
@@ -9,12 +9,11 @@ from typing import Any
 
 import numpy as np
 import orjson
-import pandas as pd
 
-from equifinal import InputError, drafted, write_csv
+from equifinal import InputError, Result, drafted, write_csv
 
-from .files import FIGURE, FITTED, LEARNER, PREDICTIONS, RECORD, SUMMARY
-
+RECORD, SUMMARY, LEARNER = "fit.json", "summary.txt", "learner.json"
+FIGURE, FITTED, PREDICTIONS = "figure.png", "fitted.csv", "predictions.csv"
 FILES = (SUMMARY, FITTED, LEARNER, FIGURE, PREDICTIONS)
 FORMAT = "equifinal fit"
 
@@ -58,11 +57,11 @@ def write(
     return [*writers, RECORD]
 
 
-def csv_writer(frame: pd.DataFrame) -> Callable[[Path], None]:
+def csv_writer(frame: Any) -> Callable[[Path], None]:
     return lambda path: write_csv(path, {x: _plain(frame[x]) for x in frame.columns}, verbatim=True)
 
 
-def _plain(column: pd.Series) -> Any:
+def _plain(column: Any) -> Any:
     """Left to itself, pandas makes floats of integers that have gaps."""
     if isinstance(column.dtype, np.dtype):
         return column.to_numpy()
@@ -101,3 +100,31 @@ def _record(out: Path) -> dict[str, Any]:
 def _checksum(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def coverage_of_fits(compared: Mapping[str, Result | Path]) -> dict[str, dict[str, Any]]:
+    """The coverage and width of the intervals in each folder that `equifinal fit` wrote."""
+    records = {name: x / RECORD for name, x in compared.items() if isinstance(x, Path)}
+    return {name: _coverage(record) for name, record in records.items() if record.is_file()}
+
+
+def _coverage(path: Path) -> dict[str, Any]:
+    try:
+        record = json.loads(path.read_bytes())
+        if "learner" not in record:
+            problem = "this folder holds predictions, and no fit to compare."
+            raise InputError(problem, str(path.parent))
+        rows = {"model": record["learner"], "status": "done"}
+        tail, target = 50 * (1 - record["level"]), record["target"]
+        for prefix, key in ("", "training"), ("cross-validated, ", "cross_validated"):
+            skills = {target: record[key]} if isinstance(target, str) else record[key] or {}
+            for name, skill in skills.items():
+                if skill and "coverage" in skill:
+                    rows["bounds"] = f"{tail:g}-{100 - tail:g}%"
+                    rows[f"{prefix}{name}: coverage"] = skill["coverage"]
+                    rows[f"{prefix}{name}: mean width"] = skill["width"]
+    except InputError:
+        raise
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
+        raise InputError("this is not as `equifinal fit` wrote it.", str(path)) from error
+    return rows

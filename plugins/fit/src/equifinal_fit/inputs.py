@@ -1,22 +1,48 @@
-"""Which of a table's columns are the inputs."""
+"""The roles of a table's columns: targets, weights, times and inputs."""
 
 import warnings
 from collections.abc import Collection, Mapping, Sequence
-from typing import Any
+from typing import Any, Self
 
+import attrs
 import numpy as np
 import pandas as pd
 
-from equifinal import InputError, Table, quoted
+from equifinal import InputError, quoted
+from equifinal_tables import Table
 
-from .abilities import named_inputs
 from .arrays import level_name
-from .columns import Kind, exact_names, kind_of, read_column
-from .roles import Roles
+from .columns import Kind, exact_name, exact_names, kind_of, read_column
 
 FEWEST_IDENTIFIERS = 5
 #: A first column with no name, as it is, as the reader calls it, and as `pandas.read_csv` does.
 _NO_NAME = ("", "column 1", "Unnamed: 0")
+
+
+@attrs.frozen
+class Roles:
+    """Names are as the table writes them."""
+
+    targets: list[str]
+    weights: str | None
+    time: str | None
+    excluded: list[str]
+
+    @classmethod
+    def of(
+        cls, table: Table, target: Any, weights: str | None, time: str | None, exclude: Any
+    ) -> Self:
+        weights, time = (None if x is None else exact_name(table, x) for x in (weights, time))
+        targets = exact_names(table, target)
+        for name in set(targets).intersection((weights, time)):
+            raise InputError(f'"{name}" is the target, and cannot be the weights or the time too.')
+        return cls(targets, weights, time, exact_names(table, exclude))
+
+    @property
+    def taken(self) -> dict[str, str]:
+        """The columns that can be neither inputs nor times, and their roles."""
+        weights = {self.weights: "weights"} if self.weights else {}
+        return dict.fromkeys(self.targets, "target") | weights
 
 
 def choose_inputs(
@@ -27,13 +53,14 @@ def choose_inputs(
     kinds: Mapping[str, Kind],
     times: Collection[str],
 ) -> pd.DataFrame:
-    """The columns that the user or the learner's options name, or else all that have no other job
+    """The columns that the user or the learner's options name, or else all that have no other role
     and identify no row. A column that is not among `kinds` is taken as it is found."""
-    jobs = dict.fromkeys(roles.excluded, "column to exclude") | roles.taken
-    free = [name for name in table.column_keys if name not in jobs]
-    chosen = named_inputs(learner, free) if named is None else exact_names(table, named)
-    for name in jobs.keys() & chosen:
-        raise InputError(f'"{name}" is the {jobs[name]}, and cannot be an input too.')
+    used = dict.fromkeys(roles.excluded, "column to exclude") | roles.taken
+    free = [name for name in table.column_keys if name not in used]
+    by_options = getattr(learner, "named_inputs", lambda columns: [])
+    chosen = by_options(free) if named is None else exact_names(table, named)
+    for name in used.keys() & chosen:
+        raise InputError(f'"{name}" is the {used[name]}, and cannot be an input too.')
     columns = {name: read_column(table, name, kinds.get(name)) for name in chosen or free}
     inputs = pd.DataFrame(columns, index=pd.RangeIndex(len(table)))
     return inputs if chosen else _without_identifiers(table, inputs, times)
@@ -57,9 +84,13 @@ def _without_identifiers(
     table: Table, columns: pd.DataFrame, times: Collection[str]
 ) -> pd.DataFrame:
     """Row numbers are refused, as they may be real inputs; a table's only candidate is one."""
-    idle = [name for name, x in columns.items() if _is_text_identifier(x) or x.isna().all()]
-    if len(idle) == columns.shape[1]:
-        but = f", but for {quoted(idle)} (empty, or different text on every row)" if idle else ""
+    useless = [name for name, x in columns.items() if _is_text_identifier(x) or x.isna().all()]
+    if len(useless) == columns.shape[1]:
+        but = (
+            f", but for {quoted(useless)} (empty, or different text on every row)"
+            if useless
+            else ""
+        )
         raise InputError(f"there is no column to learn from{but}.", table.name)
     for name in columns.columns if columns.shape[1] > 1 else ():
         if name not in times and _may_number_the_rows(table, columns[name]):
@@ -69,10 +100,10 @@ def _without_identifiers(
                 "with --columns.",
                 table.name,
             )
-    if idle:
-        note = f"Not used, being empty or different text on every row: {quoted(idle)}."
+    if useless:
+        note = f"Not used, being empty or different text on every row: {quoted(useless)}."
         warnings.warn(note, stacklevel=1)
-    return columns.drop(columns=idle)
+    return columns.drop(columns=useless)
 
 
 def _is_text_identifier(column: pd.Series) -> bool:

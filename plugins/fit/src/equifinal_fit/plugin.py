@@ -12,4 +12,4 @@ def equifinal_commands() -> dict[str, str]:
 
 @equifinal.hookimpl(optionalhook=True)
 def equifinal_comparison_rows() -> dict[str, str]:
-    return {"fits": "equifinal_fit.comparing:coverage_of_fits"}
+    return {"fits": "equifinal_fit.folder:coverage_of_fits"}

@@ -1,15 +1,16 @@
-"""All that a fitted learner can say of some rows."""
+"""All that a fitted learner can say of some rows, beside the table's own columns."""
 
 import warnings
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 
-from equifinal import Bools, Floats, InputError, PluginError
+from equifinal import Bools, Floats, InputError, PluginError, Table
 
-from .abilities import name_of, offer, takes_gaps
+from .capabilities import allows_nan, name_of, supported
 
 Predicted: TypeAlias = dict[str, pd.DataFrame]
 """By target: `prediction`, with `lower` and `upper` if the learner gives intervals."""
@@ -28,12 +29,12 @@ def predict_rows(
 
     A row that the learner cannot take is left empty.
     """
-    complete = np.full(len(X), True) if takes_gaps(learner) else X.notna().all(axis=1).to_numpy()
+    complete = np.full(len(X), True) if allows_nan(learner) else X.notna().all(axis=1).to_numpy()
     if not complete.all():
         X, weights = X.iloc[complete], None if weights is None else weights[complete]
     if not complete.any():
         raise InputError("every row lacks an input, so none can be predicted.")
-    predicted = np.asarray(learner.predict(X, **offer(learner.predict, sample_weight=weights)))
+    predicted = np.asarray(learner.predict(X, **supported(learner.predict, sample_weight=weights)))
     targets = targets or [f"y{n}" for n in range(predicted.shape[1] if predicted.ndim > 1 else 1)]
     shape = len(X), len(targets)
     found = [{"prediction": x} for x in _shaped(learner, "predictions", predicted, shape).T]
@@ -51,16 +52,10 @@ def _listed(learner_gave: Any, targets: int) -> list[Any]:
     return list(learner_gave) if targets > 1 else [learner_gave]
 
 
-def side_by_side(frames: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
-    """Of several targets, each one's columns start with its name."""
-    if len(frames) == 1:
-        return next(iter(frames.values()))
-    return pd.concat([frame.add_prefix(f"{name}_") for name, frame in frames.items()], axis=1)
-
-
-def beside(columns: pd.DataFrame, results: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
-    """A user's columns, then ours. One of theirs that has a name of ours is marked as theirs."""
-    ours = side_by_side(results)
+def joined(columns: pd.DataFrame, results: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
+    """A user's columns, then ours, which start with the target's name if there are several."""
+    prefixed = (x.add_prefix(f"{name}_" * (len(results) > 1)) for name, x in results.items())
+    ours = pd.concat(prefixed, axis=1)
     clashes = {name: f"{name} (input)" for name in columns.columns if name in ours}
     return pd.concat([columns.rename(columns=clashes), ours], axis=1)
 
@@ -79,7 +74,7 @@ def _interval(learner: Any, X: pd.DataFrame, weights: Floats | None, level: floa
         return None
     method = learner.predict_interval
     try:
-        ends = np.asarray(method(X, level=level, **offer(method, sample_weight=weights)))
+        ends = np.asarray(method(X, level=level, **supported(method, sample_weight=weights)))
     except InputError as error:  # It took these rows to predict, so only intervals are beyond it.
         warnings.warn(f"No intervals: {error}", stacklevel=1)
         return None
@@ -95,12 +90,14 @@ def _add_details(
 ) -> None:
     if hasattr(learner, "predict_proba"):
         classes = _listed(learner.classes_, len(found))
-        chances = _listed(learner.predict_proba(X), len(found))
-        for columns, labels, table in zip(found, classes, chances, strict=True):
+        probabilities = _listed(learner.predict_proba(X), len(found))
+        for columns, labels, table in zip(found, classes, probabilities, strict=True):
             columns |= {f"p({x})": p for x, p in zip(labels, np.transpose(table), strict=True)}
     if hasattr(learner, "prediction_details"):
         method = learner.prediction_details
-        for name, values in method(X, **offer(method, level=level, sample_weight=weights)).items():
+        for name, values in method(
+            X, **supported(method, level=level, sample_weight=weights)
+        ).items():
             table = np.broadcast_to(np.asarray(values).reshape(len(X), -1), (len(X), len(found)))
             for columns, column in zip(found, table.T, strict=True):
                 columns[name] = column
@@ -112,3 +109,24 @@ def _in_place(columns: dict[str, Any], complete: Bools) -> pd.DataFrame:
         return found
     exact = {name: object for name in found.columns if found[name].dtype.kind in "biu"}
     return found.astype(exact).set_axis(np.flatnonzero(complete)).reindex(range(len(complete)))
+
+
+def as_given(
+    table: Table, source: Any, numbers: pd.DataFrame | None = None, but: Collection[str] = ()
+) -> pd.DataFrame:
+    """A file's cells as text, or a DataFrame's own columns. The numeric columns of `numbers` take
+    the place of theirs. A name that comes again is numbered."""
+    read = {} if numbers is None else dict(numbers.select_dtypes("number").items())
+    read = {table.find(str(name)): column for name, column in read.items()}
+    own = dict(source.items()) if isinstance(source, pd.DataFrame) else {}
+    columns: dict[str, Any] = {}
+    counts: Counter[str] = Counter()
+    for position, name in enumerate(table.column_keys):
+        counts[name] += 1
+        if name in read:
+            columns[name] = read[name]
+        elif name in own and table.column_keys.count(name) == 1 and name not in but:
+            columns[name] = own[name].iloc[: len(table)].reset_index(drop=True)
+        elif name not in but:
+            columns[name + f" ({counts[name]})" * (counts[name] > 1)] = table.cells(position)
+    return pd.DataFrame(columns, index=pd.RangeIndex(len(table)))

@@ -2,24 +2,26 @@
 
 import os
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import attrs
 import numpy as np
 import pandas as pd
+from sklearn.base import is_classifier
 
-from equifinal import Floats, InputError, Table, TableLayout, located, quoted
+from equifinal import Floats, InputError, located, quoted
+from equifinal_tables import Table, TableLayout
 
-from .abilities import calling, is_classifier, name_of
-from .columns import Encoding, exact_names, read_targets, read_unordered, read_weights
+from .capabilities import calling, name_of
+from .columns import Encoding, exact_names, kind_of, read_targets, read_unordered, read_weights
 from .dates import time_index
-from .examples import Examples, usable, worded
-from .passthrough import as_given
-from .predictions import Predicted, beside, predict_rows
-from .ranges import Ranges, extrapolation_note
+from .examples import Examples, dropped_text, usable
+from .predictions import Predicted, as_given, joined, predict_rows
 from .skill import Skill, accuracy, judge, one_or_all
+
+Ranges: TypeAlias = Mapping[str, tuple[float, float]]
 
 
 @attrs.frozen
@@ -50,9 +52,9 @@ class Predictor:
     def predict(self, table: Any, layout: TableLayout | None = None) -> pd.DataFrame:
         """Each row's columns and `prediction`, with its interval or its probabilities."""
         data, inputs, found = self._predicted(table, layout)
-        return beside(as_given(data, table, inputs), found)
+        return joined(as_given(data, table, inputs), found)
 
-    def predict_apart(
+    def predict_by_target(
         self, table: Any, layout: TableLayout | None = None
     ) -> tuple[pd.DataFrame, Predicted]:
         """The table's columns as they came, and the predictions by target.
@@ -69,9 +71,9 @@ class Predictor:
         self, table: Any, target: str | Sequence[str], layout: TableLayout | None = None
     ) -> Any:
         """The `Skill` on a table that holds the target too; for several, a dictionary of them."""
-        return one_or_all(self.judge_apart(table, target, layout))
+        return one_or_all(self.judge_by_target(table, target, layout))
 
-    def judge_apart(
+    def judge_by_target(
         self, table: Any, target: str | Sequence[str], layout: TableLayout | None = None
     ) -> dict[str, Skill]:
         """The skill by target. Each is judged on all the rows that have it."""
@@ -85,7 +87,7 @@ class Predictor:
                 examples = Examples(X, observed, weights, np.arange(len(data)))
                 examples, dropped = usable(examples, self.learner)
                 if dropped:
-                    warnings.warn(f"Rows not judged: {worded(dropped)}.", stacklevel=2)
+                    warnings.warn(f"Rows not judged: {dropped_text(dropped)}.", stacklevel=2)
                 predicted = {name: found[ours].iloc[examples.rows]}
                 skills |= judge(self.learner, examples, predicted, accuracy(self.learner, examples))
         return skills
@@ -116,7 +118,7 @@ class Predictor:
         return dict(zip(columns, targets, strict=True))
 
     def _read(self, table: Any, layout: TableLayout | None) -> Table:
-        """Of the fitted table's layout, only the spelling of cells carries over to another."""
+        """Of the fitted table's layout, only the format of cells carries over to another."""
         if layout is None:
             layout = attrs.evolve(self.layout, columns=None, sheet=None, skip=0, rows=None)
             inputs = {name.casefold() for name in self.encoding.kinds}
@@ -127,18 +129,35 @@ class Predictor:
 
     def _encoded(self, data: Table, inputs: pd.DataFrame) -> pd.DataFrame:
         X = self.encoding.encode(inputs)
-        return (
-            X.set_axis(time_index(data, (self.time,)))
-            if self.time and self._has(data, self.time)
-            else X
-        )
+        time = self._present(data, self.time)
+        return X.set_axis(time_index(data, (time,))) if time else X
 
     def _weights(self, data: Table) -> Floats | None:
-        return (
-            read_weights(data, self.weights)
-            if self.weights and self._has(data, self.weights)
-            else None
-        )
+        name = self._present(data, self.weights)
+        return read_weights(data, name) if name else None
 
-    def _has(self, data: Table, name: str) -> bool:
-        return not self.optional or data.find(name) is not None
+    def _present(self, data: Table, name: str | None) -> str | None:
+        return name if name and (data.find(name) or not self.optional) else None
+
+
+def ranges_of(inputs: pd.DataFrame) -> Ranges:
+    """Of the numeric inputs."""
+    numeric = ((str(name), x) for name, x in inputs.items() if kind_of(x) == "number" and x.count())
+    return {name: (float(x.min()), float(x.max())) for name, x in numeric}
+
+
+def extrapolation_note(inputs: pd.DataFrame, ranges: Ranges, most: int = 6) -> str | None:
+    outside = {
+        f'"{name}" ({low:g} to {high:g})': (inputs[name] < low) | (inputs[name] > high)
+        for name, (low, high) in ranges.items()
+        if name in inputs and kind_of(inputs[name]) == "number"
+    }
+    named = [label for label, rows in outside.items() if rows.any()]
+    if not named:
+        return None
+    count = pd.DataFrame(outside).any(axis=1).sum()
+    listed = named[:most] + [f"{len(named) - most} more"] * (len(named) > most)
+    return (
+        f"Extrapolated: {count:,} of {len(inputs):,} rows, outside the fitted range of "
+        f"{' or '.join(listed)}."
+    )

@@ -9,10 +9,11 @@ from typing import Any
 import attrs
 import pandas as pd
 
-from equifinal import PluginError, TableLayout, quoted
+from equifinal import PluginError, quoted
+from equifinal_tables import TableLayout
 
-from . import files, folder, summary
-from .abilities import calling, name_of, offer
+from . import folder, summary
+from .capabilities import calling, name_of, supported
 from .examples import Examples
 from .predictor import Predictor
 from .skill import Skill, one_or_all
@@ -63,7 +64,7 @@ class Fit:
         if not hasattr(self.learner, "plot"):
             return None
         examples, level = self.examples, self.predictor.level
-        extra = offer(self.learner.plot, sample_weight=examples.weights, level=level)
+        extra = supported(self.learner.plot, sample_weight=examples.weights, level=level)
         with calling(name_of(self.learner)):
             figure = self.learner.plot(examples.X, examples.y, **extra)
         if figure is not None and not hasattr(figure, "savefig"):
@@ -85,15 +86,15 @@ class Fit:
         """
         text = f"{self}\n"
         writers: dict[str, Callable[[Path], object]] = {
-            files.SUMMARY: lambda path: path.write_text(text, encoding="utf-8"),
-            files.FITTED: folder.csv_writer(self.fitted),
+            folder.SUMMARY: lambda path: path.write_text(text, encoding="utf-8"),
+            folder.FITTED: folder.csv_writer(self.fitted),
         }
         if isinstance(self.learner, Storable):
-            writers[files.LEARNER] = self.learner.save
+            writers[folder.LEARNER] = self.learner.save
         if figure := self.plot():
-            writers[files.FIGURE] = folder.png_writer(figure)
+            writers[folder.FIGURE] = folder.png_writer(figure)
         if predictions is not None:
-            writers[files.PREDICTIONS] = folder.csv_writer(predictions)
+            writers[folder.PREDICTIONS] = folder.csv_writer(predictions)
         sources = self.predictor.sources
         folder.require_free(Path(out), list(writers), sources, overwrite)
         return folder.write(Path(out), writers, self._record(), keep=sources)

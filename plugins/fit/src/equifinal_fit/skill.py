@@ -5,10 +5,11 @@ from typing import Any
 import attrs
 import numpy as np
 import pandas as pd
+from sklearn.base import is_classifier
 
 from equifinal import Floats
 
-from .abilities import is_classifier, offer
+from .capabilities import supported
 from .examples import Examples
 from .predictions import Predicted
 
@@ -28,7 +29,7 @@ class Skill:
     """The learner's own words on these predictions."""
 
 
-def has_foreign_classes(learner: Any, examples: Examples) -> bool:
+def grades_its_target(learner: Any, examples: Examples) -> bool:
     """Whether the target holds anything but a classifier's classes, as one that it grades does."""
     return _has_one_set_of_classes(learner) and not examples.y.isin(learner.classes_).all()
 
@@ -37,7 +38,7 @@ def accuracy(learner: Any, examples: Examples) -> float | None:
     """A classifier's own `score`, since only it knows how a target becomes a class."""
     if not _has_one_set_of_classes(learner):
         return None
-    weighted = offer(learner.score, sample_weight=examples.weights)
+    weighted = supported(learner.score, sample_weight=examples.weights)
     return float(learner.score(examples.X, examples.y, **weighted))
 
 
@@ -70,7 +71,7 @@ def _skill(
     if not is_classifier(learner):
         scores = _errors(observed, found, examples.weights)
     else:
-        plain = not has_foreign_classes(learner, examples)
+        plain = not grades_its_target(learner, examples)
         scores = _agreement(observed, predicted, examples.weights) if plain else {}
         scores |= {} if right is None else {"accuracy": float(right)}
     assess = getattr(learner, "assess", None)

@@ -8,8 +8,8 @@ import pandas as pd
 
 from equifinal import text_table
 
-from .examples import worded
-from .predictions import Predicted, beside
+from .examples import dropped_text
+from .predictions import Predicted, joined
 from .skill import Skill
 
 SHOWN_ROWS = 10
@@ -18,7 +18,7 @@ SHOWN_CLASSES = 8
 
 
 def rows_used(used: int, dropped: dict[str, int]) -> str:
-    causes = f" ({worded(dropped)})" if dropped else ""
+    causes = f" ({dropped_text(dropped)})" if dropped else ""
     return f"Rows: {used:,} used, {sum(dropped.values()):,} dropped{causes}"
 
 
@@ -42,10 +42,10 @@ def _skills(corner: str, by_name: dict[str, Skill], level: float) -> str:
         "baseline": ("share of the commonest class", "{:.1%}"),
     }
     rows = [["rows", *(f"{skill.rows:,}" for skill in by_name.values())]]
-    for key, (title, spelling) in formats.items():
+    for key, (title, style) in formats.items():
         scores = [skill.scores.get(key) for skill in by_name.values()]
         if not pd.isna(scores).all():
-            rows.append([title, *("-" if pd.isna(s) else spelling.format(s) for s in scores)])
+            rows.append([title, *("-" if pd.isna(s) else style.format(s) for s in scores)])
     words = [f"{name.capitalize()}: {s.assessment}" for name, s in by_name.items() if s.assessment]
     return "\n\n".join([text_table([corner, *by_name], rows), *words])
 
@@ -53,7 +53,7 @@ def _skills(corner: str, by_name: dict[str, Skill], level: float) -> str:
 def predictions(columns: pd.DataFrame, predicted: Predicted, table: str, level: float) -> str:
     """The first rows, and how many need care."""
     brief = {target: _brief(found) for target, found in predicted.items()}
-    head = beside(columns.iloc[:SHOWN_ROWS, :SHOWN_INPUTS], brief)
+    head = joined(columns.iloc[:SHOWN_ROWS, :SHOWN_INPUTS], brief)
     rows = [[row + 1, *map(_cell, values)] for row, *values in head.itertuples()]
     first = next(iter(predicted.values()))
     intervals = f", with {100 * level:g}% prediction intervals" * ("lower" in first)
@@ -69,8 +69,8 @@ def predictions(columns: pd.DataFrame, predicted: Predicted, table: str, level: 
 
 def _brief(found: pd.DataFrame) -> pd.DataFrame:
     names = [name for name in ("prediction", "lower", "upper", "extrapolated") if name in found]
-    chances = [name for name in found.columns if name.startswith("p(")]
-    return found.head(SHOWN_ROWS)[names + chances * (len(chances) <= SHOWN_CLASSES)]
+    probabilities = [name for name in found.columns if name.startswith("p(")]
+    return found.head(SHOWN_ROWS)[names + probabilities * (len(probabilities) <= SHOWN_CLASSES)]
 
 
 def printable(text: str) -> str:

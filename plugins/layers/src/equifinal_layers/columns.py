@@ -8,6 +8,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import validate_data
 
 from equifinal import Floats, InputError, Ints
+from equifinal_fit import as_weights
 
 MOST_INPUTS, MOST_OUTPUTS = 50, 100
 _LARGEST = 1e100
@@ -41,17 +42,10 @@ def training_table(
 
 def row_weights(sample_weight: Any, rows: int, otherwise: float = 1.0) -> Floats:
     """A single number serves every row."""
-    _require_numbers(sample_weight)
-    weights = np.asarray(otherwise if sample_weight is None else sample_weight, dtype=np.float64)
-    if weights.shape not in ((), (rows,)):
-        raise InputError(f"sample_weight has the shape {weights.shape}, but X has {rows:,} rows.")
-    weights = np.full(rows, weights)
-    usable = (weights == 0) | ((weights >= 1 / _LARGEST) & (weights <= _LARGEST))
-    for row in np.flatnonzero(~usable)[:1]:
-        raise InputError(
-            f"a weight must be 0, or from {1 / _LARGEST:g} to {_LARGEST:g}, not {weights[row]:g}.",
-            f"row {row + 1:,}",
-        )
+    weights = as_weights(otherwise if sample_weight is None else sample_weight, rows, _LARGEST)
+    for row in np.flatnonzero((weights > 0) & (weights < 1 / _LARGEST))[:1]:
+        problem = f"a weight must be 0, or at least {1 / _LARGEST:g}, not {weights[row]:g}."
+        raise InputError(problem, f"sample_weight, row {row + 1:,}")
     return weights
 
 

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 import attrs
 
 from equifinal import InputError, did_you_mean, located, option
+from equifinal_fit import input_position
 
 from .algebra.parsing import MOST_NODES, parse_form
 from .search.rules import OPERATORS, GivenForm, Rules
@@ -34,7 +35,7 @@ class Options:
 
     def rules(self, names: Sequence[str]) -> Rules:
         with located("order"):
-            order = [_position(each, names) for each in self.order or ()]
+            order = [input_position(each, names) for each in self.order or ()]
             if len(set(order)) < len(order):
                 raise InputError("an input is listed twice. Each makes one layer.")
         if isinstance(self.forms, str):
@@ -50,7 +51,7 @@ class Options:
         forms = {}
         for key, text in (self.forms or {}).items():
             with located(f'forms, "{key}"'):
-                index = _position(key, names)
+                index = input_position(key, names)
                 forms[index] = GivenForm.of(parse_form(text, names[index], names))
         order = [*(index for index in forms if index not in order), *order]
         readable = _LONGEST if forms else min(max(25, 5 + 10 * len(names)), _LONGEST)
@@ -71,11 +72,3 @@ class Options:
         if chosen.isdisjoint(_ARITHMETIC):
             chosen.add("/")
         return frozenset(chosen.intersection(OPERATORS))
-
-
-def _position(column: str | int, names: Sequence[str]) -> int:
-    if isinstance(column, int) and 0 <= column < len(names):
-        return column
-    if column not in names:
-        raise InputError(f'no input is named "{column}". {did_you_mean(str(column), names)}')
-    return names.index(column)

@@ -1,6 +1,5 @@
 """The layer-function search as a scikit-learn regressor."""
 
-import numbers
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
@@ -12,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted, check_random_state
 from threadpoolctl import threadpool_limits
 
 from equifinal import Floats, InputError, located
-from equifinal_fit import Storable
+from equifinal_fit import Storable, check_level, input_names, set_inputs
 
 from .algebra.symbolic import latex, node_count, symbolic
 from .columns import (
@@ -155,8 +154,7 @@ class LayeredRegressor(Storable, MultiOutputMixin, RegressorMixin, BaseEstimator
         formula's shape as right. `sample_weight` is that of the new measurements; by default their
         variance is the mean of those fitted.
         """
-        if not (isinstance(level, numbers.Real) and 0 < level < 1):
-            raise InputError(f"level must lie between 0 and 1, such as 0.95, not {level!r}.")
+        check_level(level)
         x = self._inputs(X)
         weights = row_weights(sample_weight, x.shape[1], self._typical_weight)
         with np.errstate(all="ignore"):
@@ -224,9 +222,8 @@ class LayeredRegressor(Storable, MultiOutputMixin, RegressorMixin, BaseEstimator
         inputs, outputs = list(map(str, fitted["inputs"])), list(map(str, fitted["outputs"]))
         if not (0 < len(inputs) <= MOST_INPUTS and 0 < len(outputs) == len(fitted["findings"])):
             raise ValueError("its inputs or outputs do not match its formulas")
-        self.n_features_in_, self.output_names_ = len(inputs), outputs
-        if fitted["named"]:
-            self.feature_names_in_ = np.array(inputs, dtype=object)
+        set_inputs(self, inputs if fitted["named"] else len(inputs))
+        self.output_names_ = outputs
         self._single = bool(fitted["single"]) and len(outputs) == 1
         self._typical_weight = float(row_weights(fitted["typical_weight"], 1)[0])
         self.n_evaluations_ = int(fitted["evaluations"])
@@ -237,8 +234,7 @@ class LayeredRegressor(Storable, MultiOutputMixin, RegressorMixin, BaseEstimator
 
     @property
     def _names(self) -> list[str]:
-        unnamed = (f"x{index}" for index in range(self.n_features_in_))
-        return list(getattr(self, "feature_names_in_", unnamed))
+        return input_names(self)
 
     def _generator(self) -> np.random.Generator:
         try:

@@ -23,15 +23,12 @@ from equifinal import (
     Simulation,
     Simulator,
     StudyNames,
-    component,
-    open_result,
     option,
-    prior,
 )
 
-from .sections import lessons_in
+from .sections import surrogates_in
+from .series import OutputEmulator
 from .specification import Surrogate
-from .stand_in import StandIn
 
 _GOOD_ENOUGH = 0.95
 
@@ -56,32 +53,32 @@ class Emulator:
         return [Example(cls(result), data=data, outputs=("y",))]
 
     def resolve(self, names: StudyNames) -> Model:
-        result = self.result if isinstance(self.result, Result) else open_result(self.result)
-        lessons = {name: x for name, x in lessons_in(result).items() if "series" in x.arrays}
-        if not lessons or len(result.structure_names) > 1:
+        result = (
+            self.result if isinstance(self.result, Result) else equifinal.open_result(self.result)
+        )
+        fitted = {name: x for name, x in surrogates_in(result).items() if "series" in x.arrays}
+        if not fitted or len(result.structure_names) > 1:
             raise InputError(
                 "an emulator needs a result of one model, with [[learners]] whose `target` is "
                 "an output. `equifinal revise` can add those."
             )
         recorded = {each["name"]: each for each in result.record["study"].get("learners", ())}
-        stand_ins = {
-            lesson.summary["target"]: StandIn.fit(
+        emulators = {
+            finding.summary["target"]: OutputEmulator.fit(
                 self.learner or _recorded_learner(recorded[name], result),
-                lesson.arrays["values"][1],
-                lesson.arrays["series"][1],
+                finding.arrays["values"][1],
+                finding.arrays["series"][1],
             )
-            for name, lesson in lessons.items()
+            for name, finding in fitted.items()
         }
-        sampled = next(iter(lessons.values())).arrays["parameter"][1]
-        values = np.concatenate([each.values for each in stand_ins.values()])
+        sampled = next(iter(fitted.values())).arrays["parameter"][1]
+        values = np.concatenate([each.values for each in emulators.values()])
         priors = result.record["study"].get("parameters", {})
         parameters = [_within(x, priors.get(x), v) for x, v in zip(sampled, values.T, strict=True)]
-        fixed = [
-            Parameter(x, v, low=v, high=v) for x, v in priors.items() if not isinstance(v, str)
-        ]
+        fixed = [Parameter(x, v, low=v, high=v) for x, v in priors.items() if type(v) is not str]
         in_folder = isinstance(self.result, Path) and self.result.is_dir()
         files = (result.folder / "runs.csv",) if in_folder and result.folder else ()
-        return _Emulation((*parameters, *fixed), stand_ins, result.data, files)
+        return _Emulation((*parameters, *fixed), emulators, result.data, files)
 
 
 def _recorded_learner(recorded: Mapping[str, Any], result: Result) -> Any:
@@ -92,29 +89,27 @@ def _recorded_learner(recorded: Mapping[str, Any], result: Result) -> Any:
             "--trust.",
             str(result.folder or ""),
         )
-    return component(
-        "learner",
-        {k: v for k, v in recorded.items() if k == "use" or k not in attrs.fields_dict(Surrogate)},
-    )
+    own_keys = attrs.fields_dict(Surrogate).keys() - {"use"}
+    return equifinal.component("learner", {k: v for k, v in recorded.items() if k not in own_keys})
 
 
-def _within(name: str, spelling: Any, values: Floats) -> Parameter:
+def _within(name: str, text: Any, values: Floats) -> Parameter:
     """The training prior is the default, if the runs come close to both of its ends."""
     low, high = float(values.min()), float(values.max())
     with suppress(InputError):
-        trained = prior(spelling)
+        trained = equifinal.prior(text)
         slack = 10 * (high - low) / len(values)
         low = trained.low if low - trained.low < slack else low
         high = trained.high if trained.high - high < slack else high
         if (low, high) == (trained.low, trained.high):
-            return Parameter(name, spelling, low=low, high=high)
+            return Parameter(name, text, low=low, high=high)
     return Parameter(name, low=low, high=high)
 
 
 @attrs.frozen(eq=False)
 class _Emulation(Model):
     parameters: tuple[Parameter, ...]
-    stand_ins: Mapping[str, StandIn]
+    emulators: Mapping[str, OutputEmulator]
     trained_on: Dataset
     files: tuple[Path, ...]
 
@@ -122,7 +117,7 @@ class _Emulation(Model):
 
     @property
     def outputs(self) -> list[str]:
-        return list(self.stand_ins)
+        return list(self.emulators)
 
     @property
     def inputs(self) -> list[str]:
@@ -139,10 +134,10 @@ class _Emulation(Model):
         warmup = self.trained_on.warmup
 
         def simulate(parameters: Floats, seeds: Any) -> Simulation:
-            series = np.full((len(parameters), data.rows, len(self.stand_ins)), np.nan)
-            for output, stand_in in enumerate(self.stand_ins.values() if len(parameters) else ()):
-                sampled = parameters[:, : stand_in.values.shape[1]]
-                series[:, warmup:, output] = stand_in(sampled, seeds)[:, : data.rows - warmup]
+            series = np.full((len(parameters), data.rows, len(self.emulators)), np.nan)
+            for output, emulator in enumerate(self.emulators.values() if len(parameters) else ()):
+                sampled = parameters[:, : emulator.values.shape[1]]
+                series[:, warmup:, output] = emulator(sampled, seeds)[:, : data.rows - warmup]
             outside = np.flatnonzero(np.isnan(series[:, -1]).any(axis=1))
             series[outside] = np.nan
             why = "the set lies outside the region that the emulator was trained on"
@@ -155,7 +150,7 @@ class _Emulation(Model):
             f"The emulator of {output} explains {max(each.explained, 0):.1%} of held-out runs. "
             + "The rest is noise to it, so the parameters look less certain than they are."
             * (each.explained < _GOOD_ENOUGH)
-            for output, each in self.stand_ins.items()
+            for output, each in self.emulators.items()
         ]
 
     def _check_same_rows(self, data: ModelData) -> None:
@@ -164,11 +159,8 @@ class _Emulation(Model):
             raise InputError(
                 f"the emulator knows rows {known.warmup + 1:,} to {len(known):,} only."
             )
-        given = {
-            "time": data.times if data.dates is None else data.dates,
-            **data.inputs,
-            **data.labels,
-        }
+        times = data.times if data.dates is None else data.dates
+        given = {"time": times, **data.inputs, **data.labels}
         for name, trained in {"time": known.times, **known.inputs, **known.labels}.items():
             if len(rows := _differing(trained[: data.rows], given[name])):
                 raise InputError(

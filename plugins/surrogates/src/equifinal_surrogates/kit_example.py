@@ -1,4 +1,4 @@
-"""A small result for the contract kit to emulate, made with nothing but the host."""
+"""A small result for the contract kit to emulate, made with no other plugin's sampler or measure."""
 
 import functools
 from typing import Any
@@ -27,7 +27,7 @@ class _FromPriors(Sampler):
 
 
 @attrs.frozen
-class _Indifferent(Measure):
+class _Flat(Measure):
     direction = "higher"
 
     def bind(self, observed: Observations) -> Scorer:
@@ -45,7 +45,7 @@ def trained() -> tuple[Result, dict[str, Any]]:
         model=lambda t, start, rate: start * np.exp(-rate * t),
         parameters={"start": "uniform(1, 2)", "rate": "uniform(0, 1)"},
         sampler=_FromPriors(),
-        measures=_Indifferent(),
+        measures=_Flat(),
         learners={"use": "sklearn.linear_model:LinearRegression", "target": "y"},
     )
     return study.run(workers=1, progress=False), {"t": times}

@@ -12,7 +12,7 @@ def equifinal_models() -> dict[str, str]:
 
 @equifinal.hookimpl
 def equifinal_analyses() -> dict[str, str]:
-    return {"learners": "equifinal_surrogates.teaching:teach"}
+    return {"learners": "equifinal_surrogates.fitting:fit_surrogates"}
 
 
 @equifinal.hookimpl(optionalhook=True)

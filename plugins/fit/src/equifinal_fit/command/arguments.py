@@ -6,14 +6,8 @@ from typing import Any
 
 import attrs
 
-from equifinal import (
-    InputError,
-    Option,
-    TableLayout,
-    did_you_mean,
-    options_of,
-    parse_setting,
-)
+from equifinal import InputError, Option, did_you_mean, options_of, parse_setting
+from equifinal_tables import TableLayout
 
 _WORDS = {"True": True, "False": False, "None": None}
 _TABLE = "table_"

@@ -8,32 +8,34 @@ import attrs
 
 from equifinal import InputError, definition
 
-from .. import files, folder, summary
-from ..abilities import name_of, noting
+from .. import folder, summary
+from ..capabilities import name_of, warnings_as_notes
 from ..fitting import fit, load_learner
-from ..predictions import beside
+from ..predictions import joined
 from ..storage import Storable
 from .arguments import Arguments, read_arguments
 
 
 @attrs.frozen(kw_only=True)
 class FitCommand:
+    """The fields are the arguments of `fit` in `options.py`."""
+
+    context: Any
     learner: str
     table: Path
-    targets: list[str]
-    columns: list[str]
-    exclude: list[str]
+    target: list[str] | None
+    columns: list[str] | None
+    exclude: list[str] | None
     weights: str | None
     time: str | None
     shuffle: bool
-    settings: list[str]
+    settings: list[str] | None
     cv: str | None
     seed: int
     level: float
     predict: Path | None
     out: Path | None
     overwrite: bool
-    words: list[str]
 
     def run(self) -> None:
         if self.learner.startswith("-") or str(self.table).startswith("--"):
@@ -45,18 +47,18 @@ class FitCommand:
     def _fit(self) -> tuple[Path, list[str]]:
         kind = definition("learner", self.learner)
         arguments = self._arguments(kind)
-        if not self.targets:
+        if not self.target:
             raise InputError("name the column to predict, with --target COLUMN.")
-        names = [files.SUMMARY, files.FITTED]
-        names += [files.LEARNER] * issubclass(kind, Storable)
-        names += [files.FIGURE] * hasattr(kind, "plot") + [files.PREDICTIONS] * bool(self.predict)
+        names = [folder.SUMMARY, folder.FITTED]
+        names += [folder.LEARNER] * issubclass(kind, Storable)
+        names += [folder.FIGURE] * hasattr(kind, "plot") + [folder.PREDICTIONS] * bool(self.predict)
         out = self._folder("fit", names)
         result = fit(
             kind,
             self.table,
-            self.targets,
-            columns=[*self.columns, *arguments.loose] or None,
-            exclude=self.exclude,
+            self.target,
+            columns=[*(self.columns or ()), *arguments.loose] or None,
+            exclude=self.exclude or (),
             weights=self.weights,
             time=self.time,
             shuffle=self.shuffle,
@@ -71,15 +73,15 @@ class FitCommand:
             return out, result.write(out, overwrite=self.overwrite)
         notes = list(result.notes)
         try:
-            with noting(notes):
-                found = result.predictor.predict_apart(self.predict)
+            with warnings_as_notes(notes):
+                found = result.predictor.predict_by_target(self.predict)
         except InputError:  # A long fit is not lost to a slip in the second table.
             result.write(out, overwrite=self.overwrite)
             print(f"\nThe fit is in {out}, but there are no predictions.", flush=True)
             raise
         shown = summary.predictions(*found, self.predict.name, self.level)
         print(summary.printable("\n".join(["", shown, *notes[len(result.notes) :]])))
-        return out, result.write(out, beside(*found), overwrite=self.overwrite)
+        return out, result.write(out, joined(*found), overwrite=self.overwrite)
 
     def _use_saved(self) -> tuple[Path, list[str]]:
         if self.columns or self.exclude or self.cv or self.shuffle:
@@ -89,26 +91,25 @@ class FitCommand:
         predictor = load_learner(
             self.learner, weights=self.weights, time=self.time, level=self.level, layout=layout
         )
-        out = self._folder("predictions", [files.PREDICTIONS])
+        out = self._folder("predictions", [folder.PREDICTIONS])
         paragraphs = [f"{name_of(predictor.learner)} from {self.learner}", predictor.describe()]
         notes: list[str] = []
         table = self.predict or self.table
-        with noting(notes):
-            if self.targets:
-                skill = predictor.judge_apart(self.table, self.targets, layout)
+        with warnings_as_notes(notes):
+            if self.target:
+                skill = predictor.judge_by_target(self.table, self.target, layout)
                 paragraphs.append(summary.skills({self.table.name: skill}, self.level))
-            found = predictor.predict_apart(table, None if self.predict else layout)
+            found = predictor.predict_by_target(table, None if self.predict else layout)
         paragraphs += [summary.predictions(*found, table.name, self.level), *notes]
         print(summary.printable("\n\n".join(paragraphs)))
-        writers = {files.PREDICTIONS: folder.csv_writer(beside(*found))}
+        writers = {folder.PREDICTIONS: folder.csv_writer(joined(*found))}
         return out, folder.write(out, writers, None)
 
     def _arguments(self, kind: type | None) -> Arguments:
-        arguments = read_arguments(kind, self.settings, self.words)
+        arguments = read_arguments(kind, self.settings or (), self.context.args)
         if arguments.loose and not self.columns:
-            raise InputError(
-                f'"{arguments.loose[0]}" belongs to no option. Quote text with spaces.'
-            )
+            word = arguments.loose[0]
+            raise InputError(f'"{word}" belongs to no option. Quote text with spaces.')
         return arguments
 
     def _folds(self) -> Any:

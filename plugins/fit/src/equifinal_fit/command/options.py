@@ -64,28 +64,12 @@ def fit(
     The learner's options, which `equifinal describe LEARNER` lists, can also be given as
     --option VALUE. So can the table's, such as --separator, --decimal, --missing and --sheet.
     """
+    given = dict(locals())
     # Searching the libraries for garbage as they are imported is much of a small fit.
     gc.set_threshold(200_000)
     from .job import FitCommand
 
-    FitCommand(
-        learner=learner,
-        table=table,
-        targets=target or [],
-        columns=columns or [],
-        exclude=exclude or [],
-        weights=weights,
-        time=time,
-        shuffle=shuffle,
-        settings=settings or [],
-        cv=cv,
-        seed=seed,
-        level=level,
-        predict=predict,
-        out=out,
-        overwrite=overwrite,
-        words=context.args,
-    ).run()
+    FitCommand(**given).run()
 
 
 fit.context_settings = {"allow_extra_args": True, "ignore_unknown_options": True}  # type: ignore[attr-defined]

@@ -12,8 +12,6 @@ from sklearn.utils import get_tags
 import equifinal
 from equifinal import InputError, blamed
 
-DEFAULT_FOLDS = 10
-
 
 def fresh_learner(learner: Any, options: dict[str, Any], seed: int, timed: bool) -> Any:
     """An unfitted learner, from a name or an estimator, seeded and told of a time series."""
@@ -45,33 +43,15 @@ def name_of(learner: Any) -> str:
     return type(learner).__name__ if ":" in name else name
 
 
-def is_classifier(learner: Any) -> bool:
-    return get_tags(learner).estimator_type == "classifier"
-
-
 def default_folds(learner: Any) -> int:
-    return getattr(learner, "default_folds", DEFAULT_FOLDS)
+    return getattr(learner, "default_folds", 10)
 
 
-def named_inputs(learner: Any, columns: list[str]) -> list[str]:
-    """Those of the columns that the learner's options name as its inputs, as a formula does."""
-    return learner.named_inputs(columns) if hasattr(learner, "named_inputs") else []
-
-
-def takes_several_targets(learner: Any) -> bool:
-    return get_tags(learner).target_tags.multi_output
-
-
-def takes_gaps(learner: Any) -> bool:
+def allows_nan(learner: Any) -> bool:
     return get_tags(learner).input_tags.allow_nan
 
 
-def takes_categories(learner: Any) -> bool:
-    tags = get_tags(learner).input_tags
-    return tags.categorical or tags.string
-
-
-def offer(method: Callable[..., Any], **optional: Any) -> dict[str, Any]:
+def supported(method: Callable[..., Any], **optional: Any) -> dict[str, Any]:
     """Those of the `optional` arguments that are given, and that `method` names."""
     named = inspect.signature(method).parameters
     return {key: value for key, value in optional.items() if value is not None and key in named}
@@ -90,7 +70,7 @@ def calling(name: str) -> Iterator[None]:
 
 
 @contextmanager
-def noting(notes: list[str]) -> Iterator[None]:
+def warnings_as_notes(notes: list[str]) -> Iterator[None]:
     """Turn a learner's warnings into notes, once each however many folds repeat them."""
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")

@@ -1,0 +1,101 @@
+"""Learning whole series with a learner of single numbers: one for each principal component."""
+
+from typing import Any
+
+import attrs
+import numpy as np
+
+import equifinal_fit
+from equifinal import Floats
+
+MOST_COMPONENTS = 12
+FOLDS = 5
+_UNEXPLAINED = 1e-6
+_NEIGHBOURS = 20
+# A set is outside the region if its nearest training run is this many times further off than
+# any training run is from the next.
+_FARTHEST = 1.5
+
+
+@attrs.frozen(eq=False)
+class SeriesLearner:
+    mean: Floats
+    components: Floats
+    learners: list[Any]
+
+    @classmethod
+    def fit(cls, learner: Any, values: Floats, series: Floats) -> "SeriesLearner":
+        """`values` is `(runs, parameters)`, and `series` is `(runs, rows)`."""
+        from sklearn.base import clone
+        from sklearn.utils.extmath import randomized_svd
+
+        mean = series.mean(axis=0)
+        centred = series - mean
+        count = min(MOST_COMPONENTS, *series.shape)
+        _, sizes, components = randomized_svd(centred, count, random_state=0)
+        components = components[sizes**2 > _UNEXPLAINED * np.sum(sizes**2)]
+        # Many learners expect a target of about unit size.
+        components = components * (centred @ components.T).std(axis=0)[:, None]
+        scores = centred @ components.T / np.sum(components**2, axis=1)
+        return cls(mean, components, [clone(learner).fit(values, score) for score in scores.T])
+
+    def predict(self, values: Floats) -> Floats:
+        series = np.tile(self.mean, (len(values), 1))
+        for learner, component in zip(self.learners, self.components, strict=True):
+            series += np.outer(learner.predict(values), component)
+        return series
+
+
+def held_out_errors(learner: Any, values: Floats, series: Floats) -> Floats:
+    """Each run's series, less what a fit that has not seen that run predicts."""
+    folds = np.random.default_rng(0).permutation(len(values)) % FOLDS
+    errors = np.empty(series.shape)
+    for unseen in (folds == fold for fold in range(FOLDS)):
+        fitted = SeriesLearner.fit(learner, values[~unseen], series[~unseen])
+        errors[unseen] = series[unseen] - fitted.predict(values[unseen])
+    return errors
+
+
+def standardised(values: Floats, like: Floats) -> Floats:
+    spread = like.std(axis=0)
+    return (values - like.mean(axis=0)) / np.where(spread > 0, spread, 1)
+
+
+def explained(series: Floats, errors: Floats) -> float:
+    """The share of the variance between runs that is not in the errors."""
+    spread = np.mean((series - series.mean(axis=0)) ** 2)
+    return float(1 - np.mean(errors**2) / spread) if spread else 1.0
+
+
+@attrs.frozen(eq=False)
+class OutputEmulator:
+    """One output's fitted learner, which adds its own error and stays where it was trained."""
+
+    fitted: SeriesLearner
+    values: Floats
+    """The training runs' parameters."""
+    errors: Floats
+    """Their series, less what a fit that had not seen them predicts."""
+    tree: Any
+    farthest: float
+    explained: float
+
+    @classmethod
+    def fit(cls, learner: Any, values: Floats, series: Floats) -> "OutputEmulator":
+        from scipy.spatial import KDTree
+
+        learner, scaled = equifinal_fit.seeded(learner, 0), standardised(values, values)
+        fitted = SeriesLearner.fit(learner, scaled, series)
+        errors, tree = held_out_errors(learner, scaled, series), KDTree(scaled)
+        farthest = _FARTHEST * np.max(tree.query(scaled, [2])[0])
+        return cls(fitted, values, errors, tree, farthest, explained(series, errors))
+
+    def __call__(self, values: Floats, seeds: Any) -> Floats:
+        scaled, count = standardised(values, self.values), min(_NEIGHBOURS, len(self.values))
+        usable = np.isfinite(scaled).all(axis=1)
+        scaled[~usable] = 0
+        distances, neighbours = self.tree.query(scaled, count)
+        picked = neighbours[np.arange(len(values)), (seeds % np.uint64(count)).astype(int)]
+        series = self.fitted.predict(scaled) + self.errors[picked]
+        series[~usable | (distances[:, 0] > self.farthest)] = np.nan
+        return series
