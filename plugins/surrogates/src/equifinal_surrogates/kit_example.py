@@ -1,4 +1,4 @@
-"""A small result for the contract kit to emulate, made with no other plugin's sampler or measure."""
+"""A small result for the contract kit to emulate, with a sampler and a measure of its own."""
 
 import functools
 from typing import Any
