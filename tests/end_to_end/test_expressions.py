@@ -121,7 +121,7 @@ def in_forms(texts):
 
 @pytest.mark.parametrize(
     "consumer",
-    [on_arrays, in_equations, in_odes, in_derived_columns, in_ols_terms, in_forms],
+    [on_arrays, in_equations, in_odes, in_priors, in_derived_columns, in_ols_terms, in_forms],
 )
 def test_an_expression_has_numpys_value(consumer):
     cases = IN_FORMS if consumer is in_forms else CASES
