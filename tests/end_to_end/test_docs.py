@@ -2,16 +2,20 @@
 
 A fenced block with `title="FILE"` is written to that file. Other `python` blocks run in one
 namespace, and in `console` blocks each `$ equifinal` line must end with status 0, or with the one
-that a comment `# status N` gives.
+that a comment `# status N` gives. `$ pip install ./FOLDER` makes a plugin that the page
+wrote available.
 """
 
 import re
 import shlex
 import sys
+import tomllib
 import types
 from pathlib import Path
 
 import pytest
+
+from equifinal._registry import registry
 
 ROOT = Path(__file__).parents[2]
 PAGES = [
@@ -32,6 +36,18 @@ def label(page):
     return page.relative_to(ROOT).as_posix()
 
 
+def install(folder, monkeypatch, request):
+    """Makes a plugin's folder look installed."""
+    project = tomllib.loads((folder / "pyproject.toml").read_text())["project"]
+    points = "".join(f"{x} = {y}\n" for x, y in project["entry-points"]["equifinal"].items())
+    (metadata := folder / f"{project['name']}-1.dist-info").mkdir()
+    (metadata / "METADATA").write_text(f"Name: {project['name']}\nVersion: 1\n")
+    (metadata / "entry_points.txt").write_text(f"[equifinal]\n{points}")
+    monkeypatch.syspath_prepend(folder)
+    registry.cache_clear()
+    request.addfinalizer(registry.cache_clear)
+
+
 @pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=label)
 def test_the_examples_run(page, tmp_path, monkeypatch, command, request):
     if label(page) not in WITH_REPORTS:
@@ -46,6 +62,8 @@ def test_the_examples_run(page, tmp_path, monkeypatch, command, request):
         elif language == "python":
             exec(compile(text, label(page), "exec"), vars(script))
         else:
+            for folder in re.findall(r"^\$ pip install \./(\S+)$", text, re.MULTILINE):
+                install(Path(folder).resolve(), monkeypatch, request)
             for line in re.findall(r"^\$ equifinal (.*)", text.replace("\\\n", " "), re.MULTILINE):
                 status, printed = command(*shlex.split(line, comments=True))
                 assert status == int(line.partition("# status ")[2][:1] or 0), f"{line}\n{printed}"

@@ -29,7 +29,7 @@ def check_callable(kind: str, name: str, function: Any) -> None:
         raise Breach(f"The host's own {kind} of that name hides it.", name, "another name")
     if kind == "command":
         as_command(name, function, "making a command of it")
-    if kind in _ARGUMENTS:
+    if kind in _ARGUMENTS and not inspect.isclass(function):
         signature, given = inspect.signature(function), _ARGUMENTS[kind]
         try:
             signature.bind(*given)
