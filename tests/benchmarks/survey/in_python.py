@@ -109,14 +109,15 @@ def _analyses_timed():
 
 
 def _sections_timed(result):
-    """The report's writer makes its sections one at a time, those of plugins among them."""
-    from equifinal_report import styled
-    from equifinal_report.page import _Writer
+    """Each section with its figures, those of plugins among them."""
+    from equifinal_report import Plot, charts, styled
 
-    parts = _Writer(result).parts()
+    def write(section):
+        return [charts.markup(x.draw()) for x in section(result) or () if isinstance(x, Plot)]
+
     with styled(), equifinal.uncollected():
-        while (step := timed(next, parts, None, clock=processor_time))[1]:
-            yield step[1][0], step[0]
+        for name, section in equifinal.listed("section").items():
+            yield name, timed(write, section, clock=processor_time)[0]
 
 
 def _stages(workload, folder):

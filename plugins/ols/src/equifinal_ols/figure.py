@@ -4,14 +4,15 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from matplotlib import dates, rc_context
+from matplotlib import dates
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from scipy import special
 
 from equifinal import Floats, Ints
 from equifinal_fit import check_level
-from equifinal_report import shortened
+from equifinal_report import Chart, marks, shortened
+from equifinal_report.style import BLUE, GREY, INK, MUTED, ORANGE, styled
 
 from .design import Design, Sample
 from .line import Estimate, Line, Points, pointwise, whole_line
@@ -19,36 +20,29 @@ from .line import Estimate, Line, Points, pointwise, whole_line
 MOST_POINTS = 3_000
 MOST_TERMS = 20
 MARGIN = 0.2
-INK, BLUE, ORANGE, GREY = "#222222", "#1f6fb2", "#d9781e", "#888888"
 
 
+@styled()
 def draw(
     design: Design, line: Line, sample: Sample, inputs: Floats, rows: pd.DataFrame, level: float
 ) -> Figure:
     """`inputs` and `rows` (their influence table) belong to the rows of the `sample`."""
     check_level(level)
-    count = len(rows)
-    shown = np.sort(np.random.default_rng(0).choice(count, min(count, MOST_POINTS), replace=False))
-    with rc_context({"text.parse_math": False, "text.usetex": False, "font.size": 9}):
-        figure = Figure(figsize=(10, 7.5), layout="constrained")
-        curve = len(design.inputs.names) == 1 and not design.inputs.levels
-        top = ["main"] * 3 if curve or not design.names else ["main", "main", "terms"]
-        mosaic: Any = [top, ["fitted", "normal", "third"]]
-        axes = figure.subplot_mosaic(mosaic, height_ratios=[2, 1])
-        observed = design.response.back(sample.target[shown])
-        if curve:
-            _curve(axes["main"], design, line, inputs[shown, 0], observed, level)
-        else:
-            _against_fitted(axes["main"], design, line, sample, shown, level)
-        if "terms" in axes:
-            _terms(axes["terms"], design, line, level)
-        part = f" ({len(shown):,} of {count:,} rows shown)" if len(shown) < count else ""
-        axes["main"].set_title(
-            f"Least squares for {shortened(str(design.response))}{part}", loc="left"
-        )
-        _residuals(axes, rows, shown, timed=sample.times is not None)
-        for panel in axes.values():
-            panel.spines[["top", "right"]].set_visible(False)
+    shown, figure = marks.thinned(np.arange(len(rows)), MOST_POINTS), Chart(6.75, width=9)
+    curve = len(design.inputs.names) == 1 and not design.inputs.levels
+    top = ["main"] * 3 if curve or not design.names else ["main", "main", "terms"]
+    mosaic: Any = [top, ["fitted", "normal", "third"]]
+    axes = figure.subplot_mosaic(mosaic, height_ratios=[2, 1])
+    observed = design.response.back(sample.target[shown])
+    if curve:
+        _curve(axes["main"], design, line, inputs[shown, 0], observed, level)
+    else:
+        _against_fitted(axes["main"], design, line, sample, shown, level)
+    if "terms" in axes:
+        _terms(axes["terms"], design, line, level)
+    part = f" ({len(shown):,} of {len(rows):,} rows shown)" * (len(shown) < len(rows))
+    axes["main"].set_title(f"Least squares for {shortened(str(design.response))}{part}", pad=12)
+    _residuals(axes, rows, shown, timed=sample.times is not None)
     return figure
 
 
@@ -63,7 +57,7 @@ def _curve(axes: Axes, design: Design, line: Line, x: Floats, y: Floats, level: 
     shift = dates.date2num(np.datetime64("1970-01-01")) if design.inputs.dated else 0
     grid, x = grid + shift, x + shift
     _scatter(axes, x, y, label="data")
-    axes.plot(grid, back(centre), color=BLUE, label="fitted line")
+    axes.plot(grid, back(centre), color=BLUE, lw=1.5, label="fitted line")
     if line.dof:
         new, true = line.at(points, "prediction"), line.at(points, "estimate")
         scatter = Estimate(centre, np.full(len(grid), line.sigma / points.weights**0.5), line.dof)
@@ -82,20 +76,13 @@ def _curve(axes: Axes, design: Design, line: Line, x: Floats, y: Floats, level: 
         ):
             axes.plot(grid, back(bounds), color=colour, ls=style, lw=0.9)[0].set_label(label)
     for edge, end, label in ((grid[0], low, "extrapolated"), (grid[-1], high, "")):
-        axes.axvspan(edge, end + shift, color=GREY, alpha=0.12, lw=0, zorder=0, label=label)
+        axes.axvspan(edge, end + shift, color=GREY, alpha=0.2, lw=0, zorder=0, label=label)
     if design.inputs.dated:
         axes.xaxis_date()
-    _keep_near(axes, np.concatenate([y, back(centre[(grid >= x.min()) & (grid <= x.max())])]))
+    # A polynomial's bands can explode beyond the data.
+    marks.keep_near(axes, np.concatenate([y, back(centre[(grid >= x.min()) & (grid <= x.max())])]))
     axes.set(xlim=grid[[0, -1]], xlabel=shortened(design.inputs.names[0]), ylabel=_target(design))
-    axes.legend(loc="upper left", bbox_to_anchor=(1.01, 1), frameon=False)
-
-
-def _keep_near(axes: Axes, values: Floats) -> None:
-    """A polynomial's bands can explode beyond the data, and must not flatten it."""
-    low, high = np.nanmin(values), np.nanmax(values)
-    if high > low:
-        bottom, top = axes.get_ylim()
-        axes.set_ylim(max(bottom, 2 * low - high), min(top, 2 * high - low))
+    axes.legend(loc="upper left", bbox_to_anchor=(1.01, 1))
 
 
 def _against_fitted(
@@ -113,7 +100,7 @@ def _against_fitted(
         label = f"{100 * level:g}% interval of the {kind}"
         axes.vlines(fitted, lower, upper, color=colour, alpha=alpha, zorder=1, label=label)
     axes.set(xlabel=f"fitted {_target(design)}", ylabel=f"observed {_target(design)}")
-    axes.legend(loc="upper left", frameon=False)
+    axes.legend(loc="upper left")
 
 
 def _terms(axes: Axes, design: Design, line: Line, level: float) -> None:
@@ -124,9 +111,7 @@ def _terms(axes: Axes, design: Design, line: Line, level: float) -> None:
     strongest = 1 + np.argsort(-np.abs(t[1:]), kind="stable")[:MOST_TERMS]
     places = np.arange(len(strongest))
     axes.barh(places, t[strongest], color=np.where(clear[strongest], BLUE, GREY), height=0.6)
-    axes.set_yticks(
-        places, [shortened(design.names[i - 1], 24) for i in strongest], parse_math=False
-    )
+    axes.set_yticks(places, [shortened(design.names[i - 1], 24) for i in strongest])
     axes.axvline(0, color=INK, lw=0.8)
     axes.set(xlabel="t (grey: the interval includes 0)", ylim=(max(len(places), 5) - 0.5, -0.5))
 
@@ -138,7 +123,7 @@ def _residuals(axes: dict[str, Axes], rows: pd.DataFrame, shown: Ints, timed: bo
 
     ranks = np.linspace(0, len(rows) - 1, len(shown)).round().astype(int)
     _scatter(axes["normal"], special.ndtri((ranks + 0.5) / len(rows)), np.sort(residuals)[ranks])
-    axes["normal"].axline((0, 0), slope=1, color=GREY, lw=0.8)
+    axes["normal"].axline((0, 0), slope=1, color=MUTED, lw=0.8)
     axes["normal"].set(xlabel="normal quantile", ylabel=name)
 
     if timed:
@@ -150,7 +135,7 @@ def _residuals(axes: dict[str, Axes], rows: pd.DataFrame, shown: Ints, timed: bo
         _scatter(axes["third"], rows["leverage"].to_numpy()[shown], residuals[shown])
         axes["third"].set(xlabel="leverage", ylabel=name)
     for panel in ("fitted", "third"):
-        axes[panel].axhline(0, color=GREY, lw=0.8)
+        axes[panel].axhline(0, color=MUTED, lw=0.8)
 
 
 def _scatter(axes: Axes, x: Floats, y: Floats, label: str | None = None) -> None:

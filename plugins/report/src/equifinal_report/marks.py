@@ -83,6 +83,13 @@ def near_view(axes: Axes, y: Floats) -> Floats:
     return np.clip(y, bottom - 10 * (top - bottom), top + 10 * (top - bottom))
 
 
+def keep_near(axes: Axes, values: Floats) -> None:
+    """Narrow a view that matplotlib chose, so that other marks cannot flatten these values."""
+    (bottom, top), low, high = axes.get_ylim(), np.nanmin(values), np.nanmax(values)
+    if high > low:
+        axes.set_ylim(max(bottom, 2 * low - high), min(top, 2 * high - low))
+
+
 def thinned(indices: Ints, most: int) -> Ints:
     """At most so many of them, chosen alike every time, but in step with no pattern in a design."""
     if len(indices) <= most:

@@ -41,9 +41,9 @@ SETTINGS: Any = {
     "axes.titley": 1.0,
     "lines.linewidth": 1.0,
     "legend.frameon": False,
-    "legend.handlelength": 1.4,
+    "legend.handlelength": 1.3,
     "legend.handletextpad": 0.5,
-    "legend.columnspacing": 1.5,
+    "legend.columnspacing": 1.2,
     "legend.borderpad": 0,
     **{f"{axis}tick.{key}": value for axis in "xy" for key, value in _TICKS.items()},
 }

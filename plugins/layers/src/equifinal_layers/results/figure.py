@@ -4,12 +4,13 @@ import textwrap
 from collections.abc import Sequence
 
 import numpy as np
-from matplotlib import colormaps, rc_context
+from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure, SubFigure
 
 from equifinal import Floats
-from equifinal_report import shortened
+from equifinal_report import Chart, marks, shortened
+from equifinal_report.style import ACCENT, BLUE, INK, MUTED, styled
 
 from ..algebra.symbolic import symbolic, text
 from ..algebra.trees import Node, inputs_of
@@ -22,7 +23,6 @@ from .layers import Layer, layers_of
 from .peeling import next_input, peeled
 
 MOST_OUTPUTS, _MOST_CURVES, _MOST_POINTS, _MOST_PARAMETERS = 6, 8, 2000, 2
-_INK, _BLUE, _GREY, _RED = "#222222", "#1f6fb2", "#888888", "#c0392b"
 _WARNINGS = {
     "poor": "  (fits badly)",
     "approximate": "  (approximate)",
@@ -30,18 +30,18 @@ _WARNINGS = {
 }
 
 
+@styled()
 def family_figure(
     findings: Sequence[Finding], outputs: Sequence[str], names: Sequence[str], x: Floats, ys: Floats
 ) -> Figure:
     """A band of panels for each of the first `MOST_OUTPUTS` outputs."""
     count = min(len(findings), MOST_OUTPUTS)
-    with rc_context({"text.parse_math": False, "text.usetex": False, "font.size": 9}):
-        figure = Figure(figsize=(11, 6 * count), layout="constrained")
-        bands = figure.subfigures(count, 1, squeeze=False)[:, 0]
-        for band, finding, output, y in zip(bands, findings, outputs, ys, strict=False):
-            _band(band, finding, output, names, x, y)
-        if count < len(findings):
-            figure.suptitle(f"The first {count} of {len(findings)} outputs")
+    figure = Chart(5.4 * count, width=9.8)
+    bands = figure.subfigures(count, 1, squeeze=False)[:, 0]
+    for band, finding, output, y in zip(bands, findings, outputs, ys, strict=False):
+        _band(band, finding, output, names, x, y)
+    if count < len(findings):
+        figure.suptitle(f"The first {count} of {len(findings)} outputs")
     return figure
 
 
@@ -60,15 +60,13 @@ def _band(
     _family(main, finding, names, along, x, y)
     main.set(xlabel=shortened(names[along]), ylabel=shortened(output))
     if layer:
-        main.set_title(shortened(f"{output} = {text(layer.function)}", 80), loc="left", fontsize=9)
+        main.set_title(shortened(f"{output} = {text(layer.function)}", 80), pad=12)
         parts = dict(
             zip(layer.parameters, peeled(finding.formula, along).parts.values(), strict=True)
         )
         for row, name in enumerate(varying):
             _parameter(band.add_subplot(grid[row, 1]), layer, name, parts[name], names)
     _residuals(band.add_subplot(grid[-1, 1]), values_of(finding.formula, x), y, output)
-    for axes in band.axes:
-        axes.spines[["top", "right"]].set_visible(False)
 
 
 def _without_outliers(finding: Finding, x: Floats, y: Floats) -> tuple[Floats, Floats]:
@@ -84,7 +82,7 @@ def _mark_outliers(axes: Axes, places: Floats, values: Floats, dropped: bool) ->
     low, high = axes.set_ylim(axes.get_ylim())
     within = low <= values.min() <= values.max() <= high
     label = (" left out" if dropped else " outlier") + " (off scale at the edge)" * (not within)
-    axes.scatter(places, values.clip(low, high), 50, _RED, marker="x", clip_on=False, label=label)
+    axes.scatter(places, values.clip(low, high), 50, ACCENT, marker="x", clip_on=False, label=label)
 
 
 def _worth_a_panel(layer: Layer) -> list[str]:
@@ -105,7 +103,7 @@ def _family(
         curves = curves_along(data, along)
     if curves is None:
         shown = data.sample(_MOST_POINTS, np.random.default_rng(0))
-        axes.scatter(shown.x[along], shown.y, s=6, color=_GREY, alpha=0.5, lw=0, label="all rows")
+        axes.scatter(shown.x[along], shown.y, s=6, color=MUTED, alpha=0.5, lw=0, label="all rows")
     settings = data.x if curves is None else curves.settings
     sweep = _sweep(axes, x[along])
     chosen = _spread_out(finding, settings, others, along, float(np.median(x[along])))
@@ -128,7 +126,7 @@ def _family(
         _mark_outliers(axes, finding.outliers.x[along], finding.outliers.y, finding.dropped)
     partial = curves is not None and len(chosen) < len(curves)
     title = f"{len(chosen)} of {settings.shape[1]:,} curves" if partial else None
-    axes.legend(frameon=False, fontsize=8, title=title)
+    axes.legend(title=title)
 
 
 def _sweep(axes: Axes, values: Floats) -> Floats:
@@ -160,27 +158,22 @@ def _parameter(axes: Axes, layer: Layer, name: str, part: Node, names: Sequence[
     table = layer.table.iloc[:: 1 + len(layer.table) // 200]
     sweep = _sweep(axes, layer.table[across].to_numpy())
     line = values_of(part, np.tile(sweep, (len(names), 1))) if len(inputs) == 1 else sweep
-    axes.plot(sweep, line, color=_BLUE, lw=1, label="formula")
+    axes.plot(sweep, line, color=BLUE, lw=1, label="formula")
     if f"{name} fitted" in table:
         fitted, error = table[f"{name} fitted"], table[f"{name} se"]
         axes.errorbar(
-            table[across], fitted, error, fmt=".", color=_INK, lw=0.7, label="curve by curve"
+            table[across], fitted, error, fmt=".", color=INK, lw=0.7, label="curve by curve"
         )
-        low, high = np.nanmin(line), np.nanmax(line)
-        bottom, top = axes.get_ylim()
-        if high > low:  # one curve that barely determines it must not flatten the rest
-            axes.set_ylim(max(bottom, 2 * low - high), min(top, 2 * high - low))
-        axes.legend(frameon=False, fontsize=8)
-    axes.set_title(
-        shortened(f"{name} = {text(layer.parameters[name])}", 40), loc="left", fontsize=9
-    )
+        marks.keep_near(axes, line)  # One curve may barely determine it.
+        axes.legend()
+    axes.set_title(shortened(f"{name} = {text(layer.parameters[name])}", 40), pad=12)
     axes.set(
         xlabel=shortened(across) if len(inputs) == 1 else f"{name} by its formula", ylabel=name
     )
 
 
 def _residuals(axes: Axes, fitted: Floats, y: Floats, output: str) -> None:
-    rows = np.random.default_rng(0).permutation(len(y))[:_MOST_POINTS]
-    axes.scatter(fitted[rows], (y - fitted)[rows], s=6, color=_INK, alpha=0.5, lw=0)
-    axes.axhline(0, color=_GREY, lw=0.8)
+    rows = marks.thinned(np.arange(len(y)), _MOST_POINTS)
+    axes.scatter(fitted[rows], (y - fitted)[rows], s=6, color=INK, alpha=0.5, lw=0)
+    axes.axhline(0, color=MUTED, lw=0.8)
     axes.set(xlabel=f"fitted {shortened(output, 36)}", ylabel="residual")

@@ -105,10 +105,11 @@ def draw_series(
         scale = value_span(bands[:3], np.r_[observed, earlier], scale)
     set_view(axes, series.times, scale)
     axes.set_ylabel(name and name + " (log scale)" * scale.log)
-    _shade_held_out(axes, x, series)
     if len(x) == 1:
         middles, bands = np.array(axes.get_xlim()), bands.repeat(2, axis=1)
     _draw_bands(axes, middles, bands, labels, 0.5 if dense else 0.9)
+    if len(held := x[series.held_out]) not in (0, len(x)):
+        axes.axvspan(held[0], held[-1], color=PALE, linewidth=0, zorder=0, label="held out")
     marks.observations(axes, as_numbers(earlier_times), earlier, sides, 3.5)
     if dense:
         marks.dots(axes, middles, observed, INK, 1.5, "observed")
@@ -151,12 +152,6 @@ def _draw_misses(axes: Axes, series: Series) -> None:
     below, above = axes.set_yticks([-1, 1], ["all below", "all above"])
     below.label1.set_verticalalignment("bottom")
     above.label1.set_verticalalignment("top")
-
-
-def _shade_held_out(axes: Axes, x: Floats, series: Series) -> None:
-    if series.held_out.any() and not series.held_out.all():
-        start, end = x[series.held_out][[0, -1]]
-        axes.axvspan(start, end, color=PALE, linewidth=0, zorder=0, label="held out")
 
 
 def _means(groups: Ints, values: Floats, count: int = 0) -> Floats:
