@@ -23,21 +23,22 @@ def _where(condition: Any, chosen: Any, otherwise: Any) -> Any:
 
 
 def _compare(relation: Callable[..., Any], left: Any, right: Any) -> Any:
-    return np.where((left != left) | (right != right), np.nan, relation(left, right))
+    truth = np.array(relation(left, right), dtype=float)
+    truth[(left != left) | (right != right)] = np.nan
+    return truth
 
 
 def _special(name: str, x: Any) -> Any:
     import scipy.special  # Slow to load, and seldom needed.
 
-    return getattr(scipy.special, name)(x)
+    return getattr(scipy.special, "gammaln" if name == "lgamma" else name)(x)
 
 
 _AS_IN_NUMPY = "abs sign clip floor ceil sqrt cbrt square pow exp expm1 log log1p log2 log10"
 _AS_IN_NUMPY += " sin cos tan asin acos atan atan2 sinh cosh tanh"
 FUNCTIONS: dict[str, Callable[..., Any]] = {x: getattr(np, x) for x in _AS_IN_NUMPY.split()}
 FUNCTIONS |= {"min": np.minimum, "max": np.maximum, "round": np.rint, "where": _where}
-FUNCTIONS |= {name: partial(_special, name) for name in ("erf", "erfc", "gamma")}
-FUNCTIONS |= {"lgamma": partial(_special, "gammaln")}
+FUNCTIONS |= {name: partial(_special, name) for name in ("erf", "erfc", "gamma", "lgamma")}
 _ALIASES = {"ln": "log", "power": "pow", "minimum": "min", "maximum": "max"}
 _ALIASES |= {f"arc{name}": f"a{name}" for name in ("sin", "cos", "tan", "tan2")}
 _ARGUMENTS = {"pow": 2, "atan2": 2, "min": 2, "max": 2, "clip": 3, "where": 3}
