@@ -12,8 +12,7 @@ from .._results.ensemble import Ensemble
 from .._study.scores import Score
 from .arguments import Arguments
 from .engine import Engine
-from .runner import LANES
-from .tasks import Runs
+from .runner import LANES, Runs
 
 _WINDOW_CELLS = 2**21
 _LEAST_WINDOW_ROWS = 8

@@ -20,7 +20,7 @@ from .._study.dataset import Dataset
 from .._study.scores import Score
 from .engine import Engine
 from .member_series import measure_parameters, runs_of, windows
-from .tasks import Runs
+from .runner import Runs
 
 # Smaller chunks would suit the cache, but threads then queue for the GIL between NumPy's calls.
 _CHUNK_VALUES = 3 * 2**17
@@ -182,9 +182,10 @@ class _Crps:
         """The cells at the `wanted` ones of these points, which are the rows of `spread`."""
         rows = np.full(len(self._points) + 1, -1)
         rows[points] = np.where(wanted, np.arange(len(points)), -1)
-        cells = np.flatnonzero(rows[self._points] >= 0)
-        if not np.isnan(observed := self._observed[cells]).all():
-            self._scores[cells] = spread.crps(rows[self._points[cells]], observed)
+        cells = np.flatnonzero((rows := rows[self._points]) >= 0)
+        cells = cells[rows[cells].argsort()]  # All the rows, in their order, need no copy.
+        if not np.isnan(self._observed[cells]).all():
+            self._scores[cells] = spread.crps(rows[cells], self._observed[cells])
 
 
 class _Noise:

@@ -20,8 +20,8 @@ from .._study.checked import CheckedStudy
 from .engine import Engine
 from .member_series import measure_parameters, runs_of, windows
 from .prediction_bounds import BoundsJob
+from .runner import BoundScore, Runs
 from .series_store import SeriesStore
-from .tasks import Runs
 
 _LEAST_NOISE = 1024
 
@@ -35,8 +35,6 @@ class Workbench:
     def __init__(self, engine: Engine, ensemble: Ensemble, study: CheckedStudy) -> None:
         self.study = study
         self._engine, self._ensemble = engine, ensemble
-        self._dataset = engine.problems[0].dataset
-        self._scores = {score.name: score for score in engine.problems[0].judge.scores}
 
     @property
     def spaces(self) -> Mapping[str, ParameterSpace]:
@@ -46,21 +44,21 @@ class Workbench:
     @property
     def models(self) -> Sequence[Model]:
         """Each structure's, resolved for this study."""
-        return [problem.model.component for problem in self._engine.problems]
+        return self.study.models
 
     @property
     def criteria(self) -> Sequence[Criterion]:
         """In the order of the ensemble's margins."""
-        return [rule.used.component for rule in self._engine.problems[0].judge.rules]
+        return [rule.used.component for rule in self.study.judge.rules]
 
     @property
     def measures(self) -> Mapping[str, Measure]:
-        return {name: score.measure for name, score in self._scores.items()}
+        return {score.name: score.measure for score in self.study.judge.scores}
 
     @property
     def cheap(self) -> bool:
         """Whether a few thousand further runs cost next to nothing."""
-        return all(problem.model.component.compiled for problem in self._engine.problems)
+        return all(model.compiled for model in self.models)
 
     def rng(self) -> np.random.Generator:
         """A fresh generator, which the study's seed fixes."""
@@ -68,7 +66,7 @@ class Workbench:
 
     def observations(self, score: str) -> Observations:
         """The cells that this score's measure is bound to."""
-        return self._scores[score].cells(self._dataset)[0]
+        return self._scorer(score).observed
 
     def evaluator(self, structure: int = 0, needs: Sequence[str] = ()) -> Evaluator:
         """Makes further runs, as for a sampler with these `needs`. They do not join the result."""
@@ -82,13 +80,10 @@ class Workbench:
         for first, window in windows(self._engine, members):
             yield first, window.take(places, axis=2)
 
-    @np.errstate(all="ignore")
     def simulated(self, score: str, draws: Ints) -> Floats:
         """`(draws, cells)`, as this score's measure sees it. Ask for a few thousand at a time."""
         series = np.concatenate([window for _, window in self.windows(draws)])
-        cells, transform = self._scores[score].cells(self._dataset)
-        outputs = np.array([list(self._dataset.cells).index(x) for x in cells.output_names])
-        return transform(series[cells.rows - self._dataset.warmup, outputs[cells.outputs]]).T
+        return self._scorer(score).cells_of_kept(series)
 
     def pointwise(self, score: str, draws: Ints) -> Floats:
         """A formal measure's log-likelihood of each observation: `(draws, cells)`."""
@@ -122,13 +117,16 @@ class Workbench:
             stores = [stack.enter_context(closing(SeriesStore())) for _ in problems]
             yield Workbench(attrs.evolve(self._engine, stores=stores), ensemble, self.study)
 
+    def _scorer(self, score: str) -> BoundScore:
+        return {x.score.name: x for x in self._engine.workers.runners[0].scorers}[score]
+
     def _members(self, draws: Ints) -> tuple[list[Runs], Ints]:
         """The distinct runs, and each draw's place among them."""
         distinct, places = self._ensemble.distinct(draws)
         return runs_of(self._ensemble, distinct, self._engine), places
 
     def _of_formal_measure(self, method: str, name: str, draws: Ints, *more: Any) -> Floats:
-        score, (members, places) = self._scores[name], self._members(draws)
+        score, (members, places) = self._scorer(name).score, self._members(draws)
         own = measure_parameters(score, self._engine, members)[places]
         simulated = self.simulated(name, draws)
         with located(score.place), blamed(score.used), np.errstate(all="ignore"):

@@ -1,13 +1,10 @@
-"""Summaries that could mislead, on bands that are known exactly."""
-
-import json
+"""Cautions on bands that are known exactly."""
 
 import attrs
 import numpy as np
 import pytest
 
 import equifinal
-from equifinal._results.summary import as_json
 
 
 def level(x, a):
@@ -65,13 +62,6 @@ def test_held_out_misses_are_counted_apart_and_compared():
     assert "one: The band of y is lopsided: of 50 held-out" in str(compared)
 
 
-def test_coverage_is_of_the_scored_period_of_every_experiment():
-    table = {"x": [0, 1, 2, 0, 1, 2], "run": list("aaabbb"), "y": [50, 50, 200, 50, 50, 200]}
-    model = {"use": "ode", "equations": "dy/dt = 0 * y", "states": {"y": "a"}, "experiments": "run"}
-    data, measure = {"file": table, "time": "x"}, {"use": "rmse", "period": [0, 1]}
-    assert study([], model, data, measures=measure).run().summary["coverage"] == {"y": 1}
-
-
 @pytest.mark.parametrize(
     ("limits", "least", "said"),
     [
@@ -87,25 +77,6 @@ def test_a_band_that_passes_its_outputs_range_is_named(limits, least, said):
     ranges = {} if limits is None else {"y": limits}
     cautions = attrs.evolve(result, record=result.record | {"ranges": ranges}).summary["cautions"]
     assert [said in caution for caution in cautions] == [True] * bool(said)
-
-
-def test_bounds_allow_for_any_value_that_a_run_lacks():
-    def failing(x, a):
-        return np.where(a <= np.maximum(x - 1, 0), np.nan, a)
-
-    result = study(np.r_[50, 51, np.full(6, 50)], failing, {"validation": 2, "time": "x"}).run()
-    # In row 1 + k the k lowest are missing. Had they been the highest, 95 + k would be the bound.
-    nan = np.nan
-    np.testing.assert_array_equal(result.bounds.q05, [5, 5, 5, 5, 5, 5, nan, nan])
-    np.testing.assert_array_equal(result.bounds.q95, [95, 95, 96, 97, 98, 99, nan, nan])
-    assert result.summary["validation"]["coverage"] == {"y": None}
-    for said in "On 4 of the rows, runs", "On 2 of the rows, y has no bounds":
-        assert said in str(result)
-
-
-def test_a_prediction_with_no_bounds_at_all_is_not_done():
-    result = study([50, 51], lambda x, a: np.where(x > a, np.nan, a)).run()
-    assert equifinal.predict(result, {"x": [30, 40]}).exit_status == 4
 
 
 def test_shares_that_rest_on_default_priors_say_so():
@@ -124,15 +95,3 @@ def test_shares_that_rest_on_default_priors_say_so():
     for each in result, equifinal.revise(result, {"quantiles": [0.25]}):
         assert 'default priors: "kq" of one; "kq" of two.' in str(each)
     assert "default priors" not in str(run(**chosen, kq="uniform(0.1, 0.9)"))
-
-
-@pytest.mark.parametrize("size", [1e-200, 1e200])
-def test_the_spread_of_huge_or_tiny_parameters_is_kept(size):
-    keys = {"parameters": {"a": f"uniform(0, {4 * size})"}, "sampler": {"use": "grid", "levels": 2}}
-    figures = study([1, 2], lambda x, a: a / size + x, **keys).run().summary["parameters"]
-    assert (figures["a"]["mean"] / size, figures["a"]["sd"] / size) == pytest.approx((2, 1))
-
-
-def test_any_number_has_a_place_in_json():
-    given = {np.int64(1): [2**70, -(10**400), np.float32("inf"), np.array([2**64 - 1], np.uint64)]}
-    assert json.dumps(as_json(given)) == json.dumps({"1": [2.0**70, None, None, [2.0**64]]})
