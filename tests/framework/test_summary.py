@@ -117,7 +117,8 @@ def test_optima_and_designs_claim_no_uncertainty(kind, tmp_path):
     expected = stats.norm.logpdf([48, 50, 52], 49, 2).sum()
     assert summary["best"]["log_likelihood"] == pytest.approx(expected)
     for each in result, equifinal.predict(result, {"x": [7, 8, 9]}):
-        np.testing.assert_array_equal(each.bounds.iloc[:, 3:], [[np.nan, 49, np.nan]] * 3)
+        bounds = each.bounds[["q05", "q50", "q95"]]
+        np.testing.assert_array_equal(bounds, [[np.nan, 49, np.nan]] * 3)
         assert "no uncertainty" in str(each)
         assert not any(word in str(each) for word in ("5-95%", "mean", "effective size"))
     assert ("0.25" in str(result)) == (kind == "optima")
