@@ -63,7 +63,13 @@ def _reweighted(
 ) -> tuple[Ensemble, SamplingReport]:
     """What the sampler said of the old weights no longer holds. Chains whose draws no longer weigh
     the same are an importance sample, and a smaller one."""
-    if not np.allclose(before.log_weights, after.log_weights, rtol=0, atol=1e-9):
+    same_likelihood = np.allclose(before.log_likelihood, after.log_likelihood, rtol=1e-9)
+    if not same_likelihood and before.kind in ("ensemble", "optima"):
+        raise InputError(
+            f'draws of the kind "{before.kind}" have no weights to change, so they cannot follow '
+            "another likelihood. Run the changed study instead."
+        )
+    if not same_likelihood or (before.behavioural != after.behavioural).any():
         report = attrs.evolve(report, evidence={})
     if np.allclose(before.weights, after.weights, rtol=1e-9, atol=0):
         return after, report
