@@ -95,6 +95,19 @@ def test_a_finding_comes_back_whatever_its_names(line_study, tmp_path):
         np.testing.assert_array_equal(values, arrays[name][1], strict=True)
 
 
+def test_a_findings_rows_and_observations_each_have_their_own_times(
+    line_study, line_data, tmp_path
+):
+    seen = np.arange(40) % 4 > 0
+    result = line_study({**line_data, "y": np.where(seen, line_data["y"], np.nan)}).run()
+    arrays = {"every": (("row",), np.ones(40)), "seen": (("y_dim_0",), np.ones(30))}
+    found = {"mine": equifinal.Finding(arrays=arrays)}
+    equifinal.save_result(attrs.evolve(result, findings=found), tmp_path)
+    with xarray.open_dataset(tmp_path / "result.nc", group="mine") as mine:
+        np.testing.assert_array_equal(mine.every.time, np.arange(40))
+        np.testing.assert_array_equal(mine.seen.time_, np.flatnonzero(seen))
+
+
 def test_any_changed_byte_is_refused(file):
     sound = file.read_bytes()
     for place in [*range(0, len(sound), 997), *range(len(sound) - 90, len(sound), 3)]:

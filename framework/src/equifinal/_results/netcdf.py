@@ -3,7 +3,7 @@
 import hashlib
 import io
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -73,6 +73,55 @@ _REMEDY = "Restore it from a copy, or run the study again with --overwrite."
 _CHANGED = f"this result was damaged or edited after it was written. {_REMEDY}"
 
 
+class _Group:
+    """One that is being written. Its times are put first, and its variables then refer to them."""
+
+    def __init__(self, file: Any, name: str, **about: Any) -> None:
+        self.name, self.stored = name, file.create_group(name)
+        self.stored.attrs.update(about)
+        self._times: dict[str, str] = {}
+        """The name of each dimension's times."""
+        self._dimensions: dict[str, str] = {}
+        """By that name, the dimension in the file, which all that have those times share."""
+
+    def put_time(
+        self, name: str, dimension: str, times: Any, may_be_dimension: bool = True
+    ) -> None:
+        if name not in self._dimensions:
+            # CF lets times be a dimension only if they rise strictly.
+            rising, about = may_be_dimension and (times[1:] > times[:-1]).all(), {}
+            self._dimensions[name] = name if rising else dimension
+            if times.dtype.kind == "M" and _coarsest_unit(times) not in ("D", "s"):
+                # `ncdump -t` knows no unit below the second. From the first day, no digit is lost.
+                day = times.min().astype("datetime64[D]")
+                times = (times - day) / np.timedelta64(1, "s")
+                about = {"units": f"seconds since {day}", "calendar": _CALENDAR}
+            self.put(name, [self._dimensions[name]], times, **about)
+        self._times[dimension] = name
+
+    def put(self, name: str, axes: Sequence[str], values: NDArray[Any], **about: str) -> None:
+        """`_get` gives the values back exactly, in their own type."""
+        dimensions = []
+        for axis, size in zip(axes, values.shape, strict=True):
+            if (time := self._times.get(axis)) and (axis := self._dimensions[time]) != time:
+                about["coordinates"] = _escaped(time)
+            dimensions.append(_escaped(axis))
+            if dimensions[-1] not in self.stored.dimensions:
+                self.stored.dimensions[dimensions[-1]] = size
+        if values.dtype.kind in "OU":
+            values = values.astype(h5py.string_dtype())
+        elif values.dtype.kind == "M":
+            unit = _coarsest_unit(values)
+            about |= {"dtype": str(values.dtype), "units": _UNITS[unit] + _EPOCH}
+            about["calendar"] = _CALENDAR
+            values = values.astype(f"datetime64[{unit}]").view(np.int64)
+        elif values.dtype.kind == "b":
+            values, about["dtype"] = values.view(np.int8), "bool"
+        variable = self.stored.create_variable(_escaped(name), (*dimensions,), values.dtype, values)
+        # As characters, since `ncdump -t` takes no units from an attribute of the type string.
+        variable.attrs.update({key: np.bytes_(text.encode()) for key, text in about.items()})
+
+
 def write_result(path: Path, result: Result) -> None:
     """It is made in memory, because HDF5 crashes the process if the disk fills under it."""
     content, data, ensemble = io.BytesIO(), result.data, result.ensemble
@@ -82,13 +131,12 @@ def write_result(path: Path, result: Result) -> None:
         file.attrs["record"] = json.dumps(result.record)
         file.attrs["sampling"] = json.dumps(attrs.asdict(result.sampling))
         file.attrs["analyses"] = json.dumps(list(result.findings))
-        structures = ensemble.structures.astype(np.int16)
-        draws = _write_group(file, "draws", ensemble, structures=structures)
-        draws.attrs.update(chains=ensemble.chains, kind=ensemble.kind)
+        draws = _Group(file, "draws", chains=ensemble.chains, kind=ensemble.kind)
+        _write_group(draws, ensemble, structures=ensemble.structures.astype(np.int16))
         _write_series(file, data, result.bands)
         findings = {_group_name(name): finding for name, finding in result.findings.items()}
         for name, finding in (findings | _for_arviz(result)).items():
-            _write_finding(file.create_group(name), finding, data, scored)
+            _write_finding(_Group(file, name), finding, data, scored)
     with path.open("wb") as stored:
         stored.writelines([content.getbuffer(), _checksum(content.getbuffer())])
 
@@ -146,19 +194,17 @@ def _opened(path: Path) -> Iterator[Any]:
         raise InputError(problem, str(path)) from error
 
 
-def _write_group(file: Any, name: str, source: Any, row: str = "row", **given: Any) -> Any:
-    """The fields of `source`, or those `given` in their place. `row` renames that dimension."""
-    group = file.create_group(name)
-    for field, layout in _LAYOUT[name].items():
-        variable, *dimensions = (row if word == "row" else word for word in layout.split())
+def _write_group(group: _Group, source: Any, **given: Any) -> None:
+    """The fields of `source`, or those `given` in their place."""
+    for field, layout in _LAYOUT[group.name].items():
+        variable, *dimensions = layout.split()
         values = given[field] if field in given else getattr(source, field)
         if isinstance(values, Mapping):
-            if values and dimensions[0] not in group.variables:
-                _put(group, dimensions[0], dimensions[:1], np.array(list(values), dtype=object))
+            if values and dimensions[0] not in group.stored.variables:
+                group.put(dimensions[0], dimensions[:1], np.array(list(values), dtype=object))
             values = np.array(list(values.values()))
         if values is not None and np.size(values):
-            _put(group, variable, dimensions, np.asarray(values))
-    return group
+            group.put(variable, dimensions, np.asarray(values))
 
 
 def _read_group(file: Any, name: str) -> dict[str, Any]:
@@ -188,31 +234,27 @@ def _read_draws(file: Any) -> Ensemble:
 
 def _write_series(file: Any, data: Dataset, bands: Bounds) -> None:
     """The groups `data` and `bounds`, in which the cells lie output after output."""
-    every, times = list(data.cells.values()), data.instants
-    rows = np.concatenate([cells.rows for cells in every])
-
-    def write(name: str, source: Any, row_times: NDArray[Any], **given: Any) -> Any:
-        row = _time_dimension("time", row_times, "row")
-        group = _write_group(file, name, source, row, **given)
-        _put_time(group, "time", row, row_times)
-        _put_time(group, "cell_time", "cell", times[rows])
-        return group
-
+    every = list(data.cells.values())
+    aggregates = {name: attrs.asdict(each) for name, each in data.aggregates.items()}
     fields = {
         "times": data.times if is_dated(data.times) else None,
+        "groups": {name: each.pop("groups") for name, each in aggregates.items()},
         "counts": {output: len(cells.rows) for output, cells in data.cells.items()},
+        "rows": (rows := np.concatenate([cells.rows for cells in every])),
         "values": np.concatenate([cells.values for cells in every]),
         "columns": {x: np.concatenate([c.columns[x] for c in every]) for x in every[0].columns},
     }
-    aggregates = {name: attrs.asdict(each) for name, each in data.aggregates.items()}
-    fields["groups"] = {name: each.pop("groups") for name, each in aggregates.items()}
-    group = write("data", data, times, rows=rows, **fields)
-    group.attrs.update(warmup=data.warmup, timed=int(data.timed), aggregates=json.dumps(aggregates))
-    crps, limits = np.concatenate(list(bands.crps.values())), None
+    limits = None
     if bands.recordable:
         unlimited = {x: np.full((2, len(c)), [[-np.inf], [np.inf]]) for x, c in bands.crps.items()}
         limits = np.hstack([*{**unlimited, **bands.recordable}.values()])
-    write("bounds", bands, times[data.warmup :], crps=crps, recordable=limits)
+    about = {"warmup": data.warmup, "timed": int(data.timed), "aggregates": json.dumps(aggregates)}
+    series, bounds = _Group(file, "data", **about), _Group(file, "bounds")
+    for group, first in (series, 0), (bounds, data.warmup):
+        group.put_time("time", "row", data.instants[first:])
+        group.put_time("cell_time", "cell", data.instants[rows], may_be_dimension=False)
+    _write_group(series, data, **fields)
+    _write_group(bounds, bands, crps=np.concatenate([*bands.crps.values()]), recordable=limits)
 
 
 def _read_series(file: Any) -> tuple[Dataset, Bounds]:
@@ -251,38 +293,33 @@ def _for_arviz(result: Result) -> dict[str, Finding]:
     return {name: Finding(arrays=arrays) for name, arrays in groups.items()}
 
 
-def _write_finding(group: Any, finding: Finding, data: Dataset, scored: Mapping[str, Ints]) -> None:
+def _write_finding(group: _Group, finding: Finding, data: Dataset, scored: dict[str, Ints]) -> None:
     """With coordinates for the dimensions that `Finding` defines."""
     axes = {name: dimensions for name, (dimensions, _) in finding.arrays.items()}
     sizes = {x: n for its, v in finding.arrays.values() for x, n in zip(its, v.shape, strict=True)}
-    renamed, coordinates = {}, {}
-    for dimension, name, otherwise, rows in _along_rows(finding, data, scored):
+    taken = dict.fromkeys([*sizes, *axes], b"")
+    for name, dimension, rows in _along_rows(finding, data, scored):
         if sizes.get(dimension) == len(rows):
-            while name in sizes or name in axes:
+            while taken.setdefault(name, rows.tobytes()) != rows.tobytes():
                 name += "_"
-            renamed[dimension] = _time_dimension(name, data.instants[rows], otherwise)
-            coordinates[name] = renamed[dimension], data.instants[rows]
-    for name, (dimensions, values) in finding.arrays.items():
-        _put(group, _escaped(name), [_escaped(renamed.get(x, x)) for x in dimensions], values)
-    for name, (dimension, times) in coordinates.items():
-        _put_time(group, _escaped(name), _escaped(dimension), times)
+            group.put_time(name, dimension, data.instants[rows])
     for name in (x for x in ("chain", "draw") if x in sizes and x not in axes):
-        _put(group, name, [name], np.arange(sizes[name]))
+        group.put(name, [name], np.arange(sizes[name]))
+    for name, (dimensions, values) in finding.arrays.items():
+        group.put(name, dimensions, values)
     about = {"summary": finding.summary, "text": finding.text, "arrays": [*axes]}
-    group.attrs["finding"] = json.dumps(about | {"dimensions": axes})
+    group.stored.attrs["finding"] = json.dumps(about | {"dimensions": axes})
 
 
-def _along_rows(finding: Finding, data: Dataset, scored: Mapping[str, Ints]) -> Iterator[Any]:
-    """Each dimension that may stand for rows of the data: its name, that of its times, its name in
-    the file if the times cannot be a dimension, and the rows."""
+def _along_rows(finding: Finding, data: Dataset, scored: dict[str, Ints]) -> Iterator[Any]:
+    """The dimensions that may stand for rows of the data: their times' name, theirs, the rows."""
     axes, rows = finding.arrays.get("row", ((), np.empty(0)))
     if not (len(axes) == 1 and rows.dtype.kind == "i" and np.isin(rows, range(len(data))).all()):
         axes, rows = ("row",), np.arange(data.warmup, len(data))
-    yield axes[0], "time", axes[0], rows
+    yield "time", axes[0], rows
     alike = len({rows.tobytes() for rows in scored.values()}) == 1
     for output, rows in scored.items():
-        time, owner = ("time", next(iter(scored))) if alike else (f"{output}_time", output)
-        yield f"{output}_dim_0", time, f"{owner}_dim_0", rows
+        yield "time" if alike else f"{output}_time", f"{output}_dim_0", rows
 
 
 def _read_finding(group: Any) -> Finding:
@@ -304,49 +341,12 @@ def _escaped(name: str) -> str:
     return name.replace("%", "%25").replace("/", "%2F")
 
 
-def _put(group: Any, name: str, dimensions: list[str], values: NDArray[Any], **about: str) -> None:
-    """`_get` gives the values back exactly, in their own type."""
-    for dimension, size in zip(dimensions, values.shape, strict=True):
-        if dimension not in group.dimensions:
-            group.dimensions[dimension] = size
-    if values.dtype.kind in "OU":
-        values = values.astype(h5py.string_dtype())
-    elif values.dtype.kind == "M":
-        unit = _coarsest_unit(values)
-        about = {"dtype": str(values.dtype), "units": _UNITS[unit] + _EPOCH, "calendar": _CALENDAR}
-        values = values.astype(f"datetime64[{unit}]").view(np.int64)
-    elif values.dtype.kind == "b":
-        values, about = values.view(np.int8), {"dtype": "bool"}
-    variable = group.create_variable(name, tuple(dimensions), values.dtype, values)
-    # As characters, since `ncdump -t` takes no units from an attribute of the type string.
-    variable.attrs.update({key: np.bytes_(text.encode()) for key, text in about.items()})
-
-
 def _get(variable: Any) -> NDArray[Any]:
     values, about = np.asarray(variable[...]), dict(variable.attrs)
     for code, unit in _UNITS.items():
         if about.get("units") == unit + _EPOCH:
             values = values.view(f"datetime64[{code}]")
     return values.astype(about.get("dtype", values.dtype), copy=False)
-
-
-def _time_dimension(name: str, times: NDArray[Any], otherwise: str) -> str:
-    """CF lets times be a dimension only if they rise strictly."""
-    return name if (times[1:] > times[:-1]).all() else otherwise
-
-
-def _put_time(group: Any, name: str, dimension: str, times: NDArray[Any]) -> None:
-    """Make these the coordinate of the variables that lie along this dimension so far."""
-    for variable in group.variables.values() if name != dimension else ():
-        if dimension in variable.dimensions:
-            variable.attrs["coordinates"] = np.bytes_(name.encode())
-    about = {}
-    if times.dtype.kind == "M" and _coarsest_unit(times) not in ("D", "s"):
-        # `ncdump -t` knows no unit below the second. Counting from the first day keeps the digits.
-        day = times.min().astype("datetime64[D]")
-        times = (times - day) / np.timedelta64(1, "s")
-        about = {"units": f"seconds since {day}", "calendar": _CALENDAR}
-    _put(group, name, [dimension], times, **about)
 
 
 def _coarsest_unit(dates: NDArray[Any]) -> str:
