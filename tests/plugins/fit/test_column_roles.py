@@ -152,12 +152,12 @@ def test_rows_can_be_declared_independent_of_their_dates():
     assert fit(LinearRegression(), TABLE.assign(date=MONTHS[0]), "y").cross_validated.rows == 60
 
 
-@pytest.mark.parametrize("spelling", ["%d/%m/%y", "%b-%y"])
-def test_dates_that_cannot_be_read_are_no_labels(spelling):
-    table = RISING.assign(when=MONTHS.strftime(spelling))
+@pytest.mark.parametrize("pattern", ["%d/%m/%y", "%b-%y"])
+def test_dates_that_cannot_be_read_are_no_labels(pattern):
+    table = RISING.assign(when=MONTHS.strftime(pattern))
     with pytest.raises(InputError, match="date_format"):
         fit(LinearRegression(), table, "y")
-    found = fit(LinearRegression(), table, "y", layout=TableLayout(date_format=spelling), cv=2)
+    found = fit(LinearRegression(), table, "y", layout=TableLayout(date_format=pattern), cv=2)
     assert found.cross_validated.rows == 40 and found.learner.n_features_in_ == 2
 
 

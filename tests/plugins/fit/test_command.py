@@ -51,7 +51,7 @@ def test_fit_predict_and_predict_again_from_the_file(run):
     assert Path("o/learner.json").exists()
 
 
-def test_options_are_spelled_either_way(run):
+def test_options_are_given_either_way(run):
     run("fit ols t.csv --target y --errors HC3 --no-fit-intercept --set formula=x+z --cv 0")
     options = json.loads(Path("t-fit/learner.json").read_text())["options"]
     assert (options["errors"], options["fit_intercept"], options["formula"]) == (

@@ -2,8 +2,10 @@ import json
 import math
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
@@ -91,3 +93,12 @@ def test_a_failed_save_leaves_the_file_alone(path):
     with pytest.raises(InputError, match="cannot be saved"):
         Keeper().fit(print).save(path)
     assert Keeper.load(path).kept_ == [1.5]
+
+
+def test_learners_of_the_first_release_predict_what_they_did_then():
+    saved, new = Path(__file__).parent / "saved", pd.DataFrame({"x": [-1, 0.5], "site": ["a", "b"]})
+    line, tree = Storable.load(saved / "ols.json"), Storable.load(saved / "c45.json")
+    forecast = [[-4.8288446997, -0.9245111061], [-2.2764052154, 1.6289513652]]
+    np.testing.assert_allclose(line.predict_interval(new, steps=1), forecast)
+    shares = [[14 / 24, 5 / 24, 5 / 24], [0.04, 0.44, 0.52]]
+    np.testing.assert_allclose(tree.predict_proba(new), shares)

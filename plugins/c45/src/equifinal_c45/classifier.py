@@ -1,7 +1,6 @@
 """C4.5 as a scikit-learn classifier."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import attrs
@@ -21,7 +20,7 @@ from .grading import grade_errors
 from .induction.cases import Cases
 from .induction.pruning import confidence_at
 from .induction.stages import induce
-from .options import Criterion, Gradings, Options, TargetGrading
+from .options import Options
 from .rules import LabelledRows, Region, Rule, as_rule, generalised, tree_regions
 from .target import Target, learn_target, require_rows
 from .text import description, explanation, tree_text
@@ -31,8 +30,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
-class C45Classifier(Storable, ClassifierMixin, BaseEstimator):
+class C45Classifier(Options, Storable, ClassifierMixin, BaseEstimator):
     """A C4.5 decision tree (Quinlan, 1993 and 1996).
 
     Text, boolean and categorical columns are nominal, with a branch for each level. Numeric
@@ -77,21 +75,10 @@ class C45Classifier(Storable, ClassifierMixin, BaseEstimator):
 
     releases_gil: ClassVar[bool] = True
 
-    confidence: float = 0.25
-    min_cases: float = 2
-    criterion: Criterion = "gain-ratio"
-    prune: bool = True
-    subtree_raising: bool = True
-    max_depth: int | None = None
-    min_gap: float = 0.0
-    nominal: Sequence[str | int] | None = None
-    grades: Gradings | None = None
-    target_grades: TargetGrading | None = None
-
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """A weight of 3 counts as three rows. Rows with no class or no weight are left out."""
         self.__dict__.pop("tree_", None)  # a failed fit must not leave an old tree on new columns
-        options = self._options()
+        options = self._checked_options()
         table = cells_by_column(self, X, reset=True)
         weights = row_weights(sample_weight, len(next(iter(table.values()))))
         target, used, labels = learn_target(y, weights, options.target_grades)
@@ -139,7 +126,7 @@ class C45Classifier(Storable, ClassifierMixin, BaseEstimator):
         """
         wording, regions = self._wording(), self._regions()
         if X is not None or y is not None:
-            options, data = self._options(), self._labelled(X, y, sample_weight)
+            options, data = self._checked_options(), self._labelled(X, y, sample_weight)
             confidence = confidence_at(options.confidence)
             regions = generalised(regions, data, confidence, options.min_cases)
         return [as_rule(region, wording) for region in regions]
@@ -173,36 +160,19 @@ class C45Classifier(Storable, ClassifierMixin, BaseEstimator):
         return tree_figure(wording, confusion)
 
     @property
-    def tree_size_(self) -> int:
-        check_is_fitted(self)
-        return len(self.tree_.branches)
-
-    @property
-    def n_leaves_(self) -> int:
-        return self.tree_size_ - int(np.count_nonzero(self.tree_.branches))
-
-    @property
-    def depth_(self) -> int:
-        check_is_fitted(self)
-        return self.tree_.depth()
-
-    @property
     def feature_importances_(self) -> Floats:
         check_is_fitted(self)
         return self.tree_.importances(self.n_features_in_)
 
     def to_dict(self) -> dict[str, Any]:
         check_is_fitted(self)
-        return {
-            "inputs": saved_inputs(self),
-            "columns": [column.to_dict() for column in self.columns_],
-            "target": self.target_.to_dict(),
-            "tree": self.tree_.to_dict(),
-        }
+        columns = [attrs.asdict(x, filter=lambda _, v: v is not None) for x in self.columns_]
+        saved = {"inputs": saved_inputs(self), "columns": columns}
+        return saved | {"target": self.target_.to_dict(), "tree": self.tree_.to_dict()}
 
     def restore(self, fitted: dict[str, Any]) -> None:
         set_inputs(self, fitted["inputs"])
-        columns = tuple(Column.from_dict(saved) for saved in fitted["columns"])
+        columns = tuple(Column(**saved) for saved in fitted["columns"])
         if self.n_features_in_ != len(columns) or input_names(self) != [c.name for c in columns]:
             raise ValueError("its columns do not match its inputs")
         target = Target.from_dict(fitted["target"])
@@ -217,12 +187,11 @@ class C45Classifier(Storable, ClassifierMixin, BaseEstimator):
         tags.input_tags.allow_nan = tags.input_tags.string = True
         return tags
 
-    def _options(self) -> Options:
-        return Options(**{name: getattr(self, name) for name in attrs.fields_dict(Options)})
-
     def _adopt(self, tree: Tree, columns: tuple[Column, ...], target: Target) -> None:
         self.tree_, self.columns_, self.target_ = tree, columns, target
         self.classes_ = target.classes[target.sorted_order()]
+        self.tree_size_, self.depth_ = len(tree.branches), tree.depth()
+        self.n_leaves_ = int(np.sum(tree.branches == 0))
 
     def _read(self, X: Any) -> tuple[Floats, Unseen]:
         check_is_fitted(self)

@@ -3,7 +3,7 @@
 import warnings
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from typing import Any, Self, TypeAlias
+from typing import Any, TypeAlias
 
 import attrs
 import numpy as np
@@ -27,8 +27,8 @@ class Column:
     """Nominal if it has `levels`, graded if it has `edges`, and otherwise numeric."""
 
     name: str
-    levels: tuple[str, ...] | None = None
-    edges: tuple[float, ...] | None = None
+    levels: Sequence[str] | None = None
+    edges: Sequence[float] | None = None
 
     def encode(self, cells: Cells) -> Floats:
         """Numbers, grades or the codes of levels. NaN is a missing value, or an unseen level."""
@@ -44,14 +44,6 @@ class Column:
         loose = {_folded(x): code for x, code in exact.items() if counts[_folded(x)] == 1}
         codes = (exact.get(level, loose.get(_folded(level), np.nan)) for level in found)
         return np.array([*codes, np.nan])[places]
-
-    def to_dict(self) -> dict[str, Any]:
-        lists = {"levels": self.levels, "edges": self.edges}
-        return {"name": self.name} | {k: list(v) for k, v in lists.items() if v is not None}
-
-    @classmethod
-    def from_dict(cls, saved: dict[str, Any]) -> Self:
-        return cls(saved["name"], **{k: tuple(v) for k, v in saved.items() if k != "name"})
 
 
 def level_counts(columns: Sequence[Column]) -> Ints:
@@ -114,22 +106,18 @@ def _nominal(name: str, cells: Cells, used: Any, declared: bool) -> tuple[Column
     if not is_categorical(cells):
         levels = [found[place] for place in np.flatnonzero(np.bincount(places + 1)[1:])]
         if not declared:
-            _refuse_dates(levels)
-            _refuse_misread_numbers(levels)
+            _refuse_misread(levels)
     column = Column(name, tuple(dict.fromkeys(levels)))
     return column, column.codes(found, places)
 
 
-def _refuse_dates(levels: Sequence[str]) -> None:
+def _refuse_misread(levels: Sequence[str]) -> None:
+    """Dates, and measurements with a "?" among them, come from a reader as text."""
     if are_dates(levels):
         raise InputError(
             f'this holds dates such as "{levels[0]}", and no new date would have a branch. Turn '
             'them into numbers or seasons or, if they are labels, name the column in "nominal".'
         )
-
-
-def _refuse_misread_numbers(levels: Sequence[str]) -> None:
-    """One "?" among measurements makes a reader give text, and a branch a value would be absurd."""
     if len(levels) <= 20:
         return
     words = np.flatnonzero(pd.to_numeric(pd.Series(levels), errors="coerce").isna())

@@ -7,12 +7,13 @@ import pandas as pd
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
+from equifinal import options_of
 from equifinal_fit import Storable, as_numbers, set_inputs
 
 from .cells import cells_by_column, row_weights, saved_inputs
 from .columns import in_column, numeric_columns
 from .grading import edges_for, grades_of, gradings_by_column
-from .options import GraderOptions, Gradings
+from .options import Gradings
 from .target import learn_target
 
 
@@ -40,7 +41,7 @@ class Grader(Storable, OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         self.__dict__.pop("edges_", None)  # a failed fit must not leave old edges on new columns
-        grades = GraderOptions(self.grades).grades
+        grades = options_of(Grader)["grades"].checked(self.grades)
         table = cells_by_column(self, X, reset=True)
         gradings = gradings_by_column(grades, list(table), numeric_columns(table))
         weights = row_weights(sample_weight, len(next(iter(table.values()))))

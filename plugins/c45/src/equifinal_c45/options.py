@@ -1,32 +1,43 @@
-"""The classifier's options, checked. `C45Classifier` says what each one means."""
+"""The classifier's options. `C45Classifier` says what each one means."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
 import attrs
 
-from equifinal import option
+from equifinal import options_of
 
 Grading: TypeAlias = int | Literal["mdl"] | Sequence[float]
 Gradings: TypeAlias = Grading | Mapping[str, Grading]
 TargetGrading: TypeAlias = int | Literal["given"] | Sequence[float]
-Criterion: TypeAlias = Literal["gain-ratio", "gain"]
 
 
-@attrs.frozen(kw_only=True)
+_LIMITS: dict[str, dict[str, float]] = {
+    "confidence": {"above": 0, "at most": 0.5},
+    "min_cases": {"above": 0},
+    "max_depth": {"at least": 1},
+    "min_gap": {"at least": 0, "below": 1e300},
+}
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
 class Options:
-    confidence: float = option(above=0, at_most=0.5)
-    min_cases: float = option(above=0)
-    criterion: Criterion = option()
-    prune: bool = option()
-    subtree_raising: bool = option()
-    max_depth: int | None = option(at_least=1)
-    min_gap: float = option(at_least=0, below=1e300)
-    nominal: Sequence[str | int] | None = option()
-    grades: Gradings | None = option()
-    target_grades: TargetGrading | None = option()
+    """As scikit-learn requires, they are kept as given, and checked only when they are used."""
+
+    confidence: float = 0.25
+    min_cases: float = 2
+    criterion: Literal["gain-ratio", "gain"] = "gain-ratio"
+    prune: bool = True
+    subtree_raising: bool = True
+    max_depth: int | None = None
+    min_gap: float = 0.0
+    nominal: Sequence[str | int] | None = None
+    grades: Gradings | None = None
+    target_grades: TargetGrading | None = None
+
+    def _checked_options(self) -> "Options":
+        return Options(**{x.name: x.checked(getattr(self, x.name)) for x in _OPTIONS})
 
 
-@attrs.frozen
-class GraderOptions:
-    grades: Gradings = option()
+_OPTIONS = [attrs.evolve(x, limits=_LIMITS.get(x.name, {})) for x in options_of(Options).values()]

@@ -131,28 +131,18 @@ def branch_of(value: float, threshold: float, tolerance: float) -> int:
 
 def probabilities(values: Floats, tree: Tree) -> Floats:
     """`(rows, classes)`, for encoded `values` of shape `(columns, rows)`."""
-    mixed = np.zeros((values.shape[1], tree.counts.shape[1]))
+    found = np.zeros((values.shape[1], tree.counts.shape[1]))
     weights = tree.counts.sum(axis=1)
-    nodes, shares = np.empty(len(weights), np.int64), np.empty(len(weights))
-    _sum_leaves(tree, weights, tree.proportions(), values, nodes, shares, mixed)
-    return mixed
+    _sum_leaves(tree, weights, tree.proportions(), values, found)
+    return found
 
 
 @kernel()
-def _sum_leaves(
-    tree: Tree,
-    weights: Floats,
-    proportions: Floats,
-    values: Floats,
-    nodes: Ints,
-    shares: Floats,
-    mixed: Floats,
-) -> None:
-    """Where its value is missing, a row takes every branch, in the training rows' proportions.
-
-    `nodes` and `shares` are the stack of the parts of a row that are still on their way.
-    """
-    for row in range(len(mixed)):
+def _sum_leaves(tree: Tree, weights: Floats, by_class: Floats, values: Floats, out: Floats) -> None:
+    """Where its value is missing, a row takes every branch, in the training rows' proportions."""
+    # The stack of the parts of a row that are still on their way.
+    nodes, shares = np.empty(len(weights), np.int64), np.empty(len(weights), np.float64)
+    for row in range(len(out)):
         nodes[0], shares[0], waiting = 0, 1.0, 1
         while waiting:
             waiting -= 1
@@ -164,8 +154,8 @@ def _sum_leaves(
                     break
                 node = tree.first_child[node] + branch
             if tree.branches[node] == 0:
-                for label in range(mixed.shape[1]):
-                    mixed[row, label] += share * proportions[node, label]
+                for label in range(out.shape[1]):
+                    out[row, label] += share * by_class[node, label]
             for branch in range(tree.branches[node]):
                 child = tree.first_child[node] + branch
                 nodes[waiting], shares[waiting] = child, share * weights[child] / weights[node]

@@ -11,6 +11,7 @@ from formulaic import Formula
 from formulaic.parser import DefaultFormulaParser
 from formulaic.parser.algos.tokenize import tokenize
 from formulaic.parser.types import ASTNode, Factor, Term, Token
+from formulaic.utils.layered_mapping import LayeredMapping
 
 from equifinal import Expression, InputError, did_you_mean, shown
 
@@ -130,10 +131,10 @@ def _terms(text: str, columns: list[str]) -> list[Term]:
         raise InputError('a column named "1" would be taken for the intercept. Rename it.')
     text, factors = _hide_expressions(text)
     parser = DefaultFormulaParser(feature_flags=DefaultFormulaParser.FeatureFlags.NONE)
-    context = {"__formulaic_variables_available__": columns}
+    context = LayeredMapping(LayeredMapping(dict.fromkeys(columns), name="data"))  # for "."
     if _expanded_size(parser.get_ast(text, context=context), len(columns)) > MOST_EXPANDED:
         raise InputError(f"it expands to more than {MOST_EXPANDED:,} terms.")
-    terms = Formula(text, _parser=parser, _context=context)
+    terms = Formula.from_spec(text, parser=parser, context=context)
     return [Term(factors.get(each.expr, each) for each in term.factors) for term in terms]
 
 

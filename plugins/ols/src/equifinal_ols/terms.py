@@ -5,8 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from formulaic import ModelSpec
-from formulaic.formula import SimpleFormula
+from formulaic import Formula, ModelSpec
 from formulaic.parser.types import Factor, Term
 from formulaic.transforms import C
 
@@ -66,7 +65,7 @@ class Terms:
     def _spec(self) -> ModelSpec:
         constant = [Term([Factor("1", eval_method="literal")])] * self._intercept
         looked_up = [Term(Factor(key, eval_method="lookup") for key in t) for t in self._terms]
-        formula = SimpleFormula(constant + looked_up, _ordering="none")
+        formula = Formula.from_spec(constant + looked_up, ordering="none")
         return ModelSpec(formula=formula, output="numpy", na_action="ignore")
 
 
