@@ -11,8 +11,10 @@ import numpy as np
 
 from .._arrays import Floats
 from .._contracts.model import Model, ModelData, Parameter, Simulation, Simulator, StudyNames
+from .._engine.arguments import by_parameter
 from .._errors import InputError, did_you_mean, explain, quoted
 from .._options import option
+from .._priors.space import element_names
 from ..testing._example import Example
 from .returned_series import on_rows, times_in
 
@@ -61,7 +63,7 @@ class PythonModel:
         roles = dict(_roles(self.function, names))
         if self.batch and "rng" in roles.values():
             raise InputError('a function that takes "rng" runs one at a time: drop `batch`.')
-        about = names.whole, names.time, names.has_column("t")
+        about = names.sizes, names.whole, names.time, names.has_column("t")
         return _Call(self.function, self.batch, outputs, self.axes, roles, *about)
 
 
@@ -72,7 +74,8 @@ def _roles(function: Callable[..., Any], names: StudyNames) -> list[tuple[str, s
     free = attrs.evolve(names, columns=tuple(x for x in names.columns if x not in taken))
     for name, argument in arguments.items():
         if argument.kind is argument.VAR_KEYWORD:
-            roles += [(other, "parameter") for other in names.parameters]
+            parts = {x for vector, size in names.sizes.items() for x in element_names(vector, size)}
+            roles += [(other, "parameter") for other in names.parameters if other not in parts]
         elif argument.kind in (argument.POSITIONAL_ONLY, argument.VAR_POSITIONAL):
             raise InputError(f'the function must take "{name}" by name.')
         elif name in names.parameters:
@@ -101,13 +104,14 @@ class _Call(Model):
     outputs: tuple[str, ...]
     axes: Mapping[str, Mapping[str, tuple[Any, ...]]]
     roles: Mapping[str, str]
+    sizes: Mapping[str, int]
     whole: frozenset[str]
     time: str | None
     has_column_t: bool
 
     @property
     def parameters(self) -> list[Parameter]:
-        return [Parameter(name) for name in self._named("parameter")]
+        return [Parameter(name, size=self.sizes.get(name)) for name in self._named("parameter")]
 
     @property
     def inputs(self) -> list[str]:
@@ -132,13 +136,14 @@ class _Call(Model):
             )
         series = {**data.inputs, **dict.fromkeys(self._named("time"), data.times)}
         names, width = self._named("parameter"), sum(map(math.prod, self._shapes))
+        declared, single = self.parameters, [x for x in names if x not in self.sizes]
 
         def simulate(parameters: Floats, seeds: Any = None) -> Simulation:
             values = np.full((len(parameters), data.rows, width), np.nan)
             failures = {}
             columns = {
                 name: column.astype(int if name in self.whole else float)
-                for name, column in zip(names, parameters.T, strict=True)
+                for name, column in zip(names, by_parameter(declared, parameters), strict=True)
             }
             runs = len(parameters)
             pending: list[Any] = [slice(0, runs)] * (runs > 0) if self.batched else [*range(runs)]
@@ -148,7 +153,7 @@ class _Call(Model):
                 arguments: dict[str, Any] = {name: x.copy() for name, x in series.items()}
                 arguments |= {name: x[which].copy() for name, x in columns.items()}
                 if not self.batched:
-                    arguments |= {name: arguments[name].item() for name in names}
+                    arguments |= {name: arguments[name].item() for name in single}
                 if seeds is not None:
                     arguments["rng"] = np.random.default_rng(seeds[which])
                 try:

@@ -114,4 +114,5 @@ def _declarations(definition: type) -> Iterator[str]:
         for each in parameters:
             unit = f" [{each.unit}]" if each.unit else ""
             prior = "no default" if each.prior is None else each.prior
-            yield f"  {each.name}{unit}: {prior}. {each.meaning}".rstrip()
+            size = f" (size {each.size})" * bool(each.size)
+            yield f"  {each.name}{size}{unit}: {prior}. {each.meaning}".rstrip()

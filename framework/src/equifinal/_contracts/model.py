@@ -10,6 +10,7 @@ import attrs
 from numpy.typing import NDArray
 
 from .._arrays import Floats, Ints
+from .._priors.space import element_names
 
 
 @attrs.frozen
@@ -30,6 +31,10 @@ class Parameter:
     """A name in the study whose prior it takes if it has none of its own: "k" for "k_site1"."""
     size: int | None = None
     """If it is a vector: how many elements, `name[0]` onwards, each with a column of its own."""
+
+    @property
+    def columns(self) -> list[str]:
+        return element_names(self.name, self.size)
 
 
 @attrs.frozen

@@ -1,5 +1,6 @@
 """What a model or a measure is called with."""
 
+import itertools
 from collections.abc import Sequence
 from typing import Any
 
@@ -7,24 +8,18 @@ import numpy as np
 
 from .._arrays import Floats, Ints
 from .._contracts.model import Parameter
-from .._priors.space import ParameterSpace
+from .._priors.space import Columns, ParameterSpace
 
 
-class Arguments:
-    """Picks some declared parameters out of the sampled and the fixed ones."""
+def columns_of(declared: Sequence[Parameter], space: ParameterSpace) -> Columns:
+    return Columns([name for parameter in declared for name in parameter.columns], space)
 
-    def __init__(self, declared: Sequence[Parameter], space: ParameterSpace) -> None:
-        names = [parameter.name for parameter in declared]
-        self._fixed = np.array([space.fixed.get(name, np.nan) for name in names])
-        self._to = np.flatnonzero(np.isnan(self._fixed))
-        self._from = np.array([space.names.index(names[to]) for to in self._to], dtype=int)
 
-    def __call__(self, values: Floats) -> Floats:
-        picked = np.empty((len(values), len(self._fixed)))
-        if len(self._fixed):
-            picked[:] = self._fixed
-            picked[:, self._to] = values[:, self._from]
-        return picked
+def by_parameter(declared: Sequence[Parameter], columns: Floats) -> list[Floats]:
+    """Each parameter's values: `(runs,)`, or `(runs, size)` for a vector."""
+    sizes = [each.size for each in declared]
+    spans = zip(itertools.accumulate((size or 1 for size in sizes), initial=0), sizes, strict=False)
+    return [columns[:, at if size is None else slice(at, at + size)] for at, size in spans]
 
 
 def run_seeds(seed: Sequence[int], ids: Ints) -> Any:

@@ -206,9 +206,7 @@ class RunLog:
         ):
             simulated, used, into[runs.failed] = into[sound], bound.score.used, np.nan
             with blamed(used), np.errstate(all="ignore"):
-                found = (
-                    function(simulated, *bound.own(values[sound]).T) if sound.any() else simulated
-                )
+                found = function(simulated, *bound.own(values[sound])) if sound.any() else simulated
             into[sound] = checked_array(found, simulated.shape, used, "residuals (runs, cells)")
         made["residuals"] = np.hstack(simulations)
         return attrs.evolve(runs, **{name: made[name] for name in self._needs})

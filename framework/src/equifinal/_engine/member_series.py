@@ -10,7 +10,7 @@ from .._contracts.model import SteppingSimulator
 from .._errors import blamed
 from .._results.ensemble import Ensemble
 from .._study.scores import Score
-from .arguments import Arguments
+from .arguments import by_parameter, columns_of
 from .engine import Engine
 from .runner import LANES, Runs
 
@@ -32,10 +32,13 @@ def runs_of(ensemble: Ensemble, draws: Ints, engine: Engine) -> list[Runs]:
     ]
 
 
-def measure_parameters(score: Score, engine: Engine, members: Sequence[Runs]) -> Floats:
-    """A measure's own, such as a noise level, as `(members, parameters)`."""
-    own = [Arguments(score.measure.parameters, problem.space) for problem in engine.problems]
-    return np.concatenate([own[runs.structure](runs.values) for runs in members])
+def measure_parameters(
+    score: Score, engine: Engine, members: Sequence[Runs], picks: Ints
+) -> list[Floats]:
+    """A measure's own, such as a noise level, in the members that are picked."""
+    declared = score.measure.parameters
+    own = [columns_of(declared, engine.problems[x.structure].space)(x.values) for x in members]
+    return by_parameter(declared, np.concatenate(own)[picks])
 
 
 def windows(engine: Engine, members: Sequence[Runs]) -> Iterator[tuple[int, Floats]]:

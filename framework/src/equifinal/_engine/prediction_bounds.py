@@ -201,7 +201,7 @@ class _Noise:
         self._points = (cells.rows - data.warmup) * len(places) + self._outputs[cells.outputs]
         draws = min(max(_NOISE_DRAWS // len(self._points), least), _MOST_NOISE)
         self.picks = resampled(weights, draws)
-        self._own = measure_parameters(score, engine, members)[self.picks].T
+        self._own = measure_parameters(score, engine, members, self.picks)
 
     def add(self, first: int, values: Floats) -> tuple[Ints, Floats]:
         """Its points among these `(points, members)`, and their `(points, draws)` with noise."""

@@ -13,7 +13,7 @@ from .._contracts.model import Simulation
 from .._errors import Gathering, blamed, located, quoted
 from .._study.scores import Score
 from .._study.structures import Problem
-from .arguments import Arguments, run_seeds
+from .arguments import by_parameter, columns_of, run_seeds
 
 LANES = 64
 """Measures see runs in multiples of this, because NumPy's sums round differently for other
@@ -70,7 +70,8 @@ class BoundScore:
     def __init__(self, score: Score, problem: Problem) -> None:
         self.score, scope, self._dataset = score, score.scope, problem.dataset
         self.key = (scope.output, scope.transform, scope.period, score.measure.needs_observations)
-        self.own = Arguments(score.measure.parameters, problem.space)
+        self._parameters = score.measure.parameters
+        self._columns = columns_of(self._parameters, problem.space)
         self.observed, self._transform = cells, _ = score.cells(problem.dataset)
         with located(score.place), blamed(score.used):
             self._scorer = score.measure.bind(cells)
@@ -90,10 +91,14 @@ class BoundScore:
         outputs = np.array([list(dataset.cells).index(x) for x in cells.output_names])
         return self._transform(series[cells.rows - dataset.warmup, outputs[cells.outputs]]).T
 
+    def own(self, values: Floats) -> list[Floats]:
+        """The measure's parameters in these sets."""
+        return by_parameter(self._parameters, self._columns(values))
+
     def __call__(self, simulated: Floats, values: Floats) -> Floats:
         simulated.flags.writeable = False
         with blamed(self.score.used):
-            scores = self._scorer(simulated, *self.own(values).T)
+            scores = self._scorer(simulated, *self.own(values))
         return checked_array(scores, (len(values),), self.score.used, "(runs,)")
 
 
@@ -102,7 +107,7 @@ class Runner:
 
     def __init__(self, problem: Problem) -> None:
         self.problem, self.model = problem, problem.model.component
-        self.arguments = Arguments(self.model.parameters, problem.space)
+        self.arguments = columns_of(self.model.parameters, problem.space)
         with blamed(problem.model):
             self.simulator = self.model.bind(problem.dataset.for_model(self.model))
         self.outputs = [problem.outputs.index(name) for name in problem.dataset.cells]

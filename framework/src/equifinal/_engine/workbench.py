@@ -127,9 +127,9 @@ class Workbench:
 
     def _of_formal_measure(self, method: str, name: str, draws: Ints, *more: Any) -> Floats:
         score, (members, places) = self._scorer(name).score, self._members(draws)
-        own = measure_parameters(score, self._engine, members)[places]
+        own = measure_parameters(score, self._engine, members, places)
         simulated = self.simulated(name, draws)
         with located(score.place), blamed(score.used), np.errstate(all="ignore"):
             function = getattr(score.measure, method)(self.observations(name))
-            returned = function(simulated, *more, *own.T)
+            returned = function(simulated, *more, *own)
         return checked_array(returned, simulated.shape, score.used, f"{method} of (runs, cells)")

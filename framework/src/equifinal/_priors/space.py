@@ -145,7 +145,9 @@ class ParameterSpace:
         rule = constraint(text, self._known)
         if len({self.sizes[name] for name in rule.names if name in self.sizes}) > 1:
             raise InputError(f'the vectors in the constraint "{text}" differ in size.')
-        named = {name: Columns(elements(name, self.sizes.get(name)), self) for name in rule.names}
+        named = {
+            name: Columns(element_names(name, self.sizes.get(name)), self) for name in rule.names
+        }
         used = [name for each in named.values() for name in each.names]
         holds = np.all(rule.evaluate(_picked(named, np.zeros(len(self.names)))) == 1)
         if not holds and all(name in self.fixed for name in used):
@@ -222,7 +224,7 @@ def _parents_first(factors: Mapping[str, _Factor]) -> list[_Factor]:
         raise InputError(f"the priors form a circle: {circle}. Give one plain numbers.") from None
 
 
-def elements(name: str, size: int | None) -> list[str]:
+def element_names(name: str, size: int | None) -> list[str]:
     return [name] if size is None else [f"{name}[{index}]" for index in range(size)]
 
 

@@ -9,8 +9,6 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
-import attrs
-
 from .._components import Used, section_of, use
 from .._contracts.analysis import Analysis
 from .._contracts.executor import Executor
@@ -192,7 +190,7 @@ class _Checker:
                 each.keys.probability / odds,
                 each.model,
                 space,
-                parameters.whole_names(settings),
+                parameters.with_parameters(offered, settings).whole,
                 dataset,
                 judge,
                 (self.keys.seed, number),
@@ -218,9 +216,9 @@ class _Checker:
 
     def _resolved(self, structure: _Candidate, offered: StudyNames) -> _Candidate:
         settings, stand_ins = {**self.settings, **structure.settings}, self.stand_ins or {}
-        settings |= {x: stand_ins[x] for x in stand_ins if x not in (*settings, *offered.columns)}
-        whole = parameters.whole_names(settings)
-        names = attrs.evolve(offered, parameters=tuple(settings), whole=whole)
+        taken = {*parameters.with_parameters(offered, settings).parameters, *offered.columns}
+        settings |= {x: parameters.setting(stand_ins[x]) for x in stand_ins if x not in taken}
+        names = parameters.with_parameters(offered, settings)
         return structure._replace(model=structure.model.resolved(names))
 
     def _dataset(self, reader: DataReader, models: Sequence[Model]) -> Dataset | None:
@@ -250,7 +248,12 @@ class _Checker:
 
     def _declared(self, structure: _Candidate) -> list[Parameter]:
         of_measures = (x for score in _sound(self.scores) for x in score.measure.parameters)
-        return [*structure.model.component.parameters, *of_measures]
+        return parameters.with_hyperparameters(
+            [*structure.model.component.parameters, *of_measures],
+            {**self.settings, **structure.settings},
+            self.stand_ins or (),
+            (*self.keys.constraints, *structure.keys.constraints),
+        )
 
     def _space(self, structure: _Candidate, settled: bool) -> ParameterSpace | None:
         errors, declared = self.errors, self._declared(structure)
@@ -260,7 +263,8 @@ class _Checker:
         complete, before = settled and all(self.scores), errors.count
         errors.attempt(place, parameters.check_used, structure.settings, declared, complete)
         errors.attempt(place, parameters.check_priors, declared, settings, stand_ins, settled)
-        names = [each.name for each in declared] + ([] if complete else list(settings))
+        names = [x for each in declared for x in (each.name, *each.columns)]
+        names += [] if complete else list(settings)
         for text in constraints:
             errors.attempt(place, constraint, text, names)
         if not complete or errors.count > before or None in settings.values():

@@ -110,7 +110,9 @@ class _Recorder:
     plugins: set[str] = attrs.field(factory=set)
 
     def structure(self, problem: Problem, study: CheckedStudy) -> dict[str, Any]:
-        given = study.sampler.component.default_priors()
+        given, space = study.sampler.component.default_priors(), problem.space
+        # A design's columns need no priors, unless those tie them to other parameters.
+        priors = {x: prior for x, prior in space.priors.items() if x not in given or prior.parents}
         for file in problem.model.component.files:
             self._note(str(file), checksum := file_digest(Path(file)))
             if Path(file).is_dir():
@@ -120,7 +122,7 @@ class _Recorder:
             "probability": problem.probability,
             **self.component(problem.model),
             "parameters": {
-                **{x: str(prior) for x, prior in problem.space.priors.items() if x not in given},
+                **{x: str(prior) for x, prior in priors.items()},
                 # A Python model gets a whole number as an `int`.
                 **{x: int(v) if x in problem.whole else v for x, v in problem.space.fixed.items()},
             },

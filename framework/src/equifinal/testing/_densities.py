@@ -10,6 +10,7 @@ import numpy as np
 
 from .._arrays import Floats
 from .._contracts.measure import CENSORED, Observations
+from .._engine.arguments import by_parameter
 from ._arrays import TOLERANCE, expect_same, read_only, shaped
 from ._measures import Bound, MeasureTrial
 from ._quadrature import masses
@@ -154,7 +155,8 @@ def pointwise_terms(trial: FormalTrial) -> None:
 
     def holds(observed: Observations, simulated: Floats, own: Floats | None = None) -> None:
         scores = Bound(trial.measure, observed)(simulated, own)
-        terms = trial.measure.pointwise(observed)(simulated, *(() if own is None else own.T))
+        arguments = [] if own is None else by_parameter(trial.measure.parameters, own)
+        terms = trial.measure.pointwise(observed)(simulated, *arguments)
         total = shaped(terms, simulated.shape, "(runs, observations)").sum(axis=1)
         expect_same("The terms do not sum to the score.", total, scores, TOLERANCE)
         scores = scores[~np.isnan(scores)]

@@ -14,7 +14,7 @@ class Example:
     """
 
     component: Any
-    parameters: Mapping[str, str | float] = attrs.field(factory=dict, kw_only=True)
+    parameters: Mapping[str, Any] = attrs.field(factory=dict, kw_only=True)
     """Priors or fixed values, as under `[parameters]`."""
     data: Mapping[str, Sequence[Any]] = attrs.field(factory=dict, kw_only=True)
     """Columns of one length: the times `t`, inputs, labels, and a measure's observations `y`."""

@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 from .._arrays import Floats
 from .._components import unwrapped, use
 from .._contracts.measure import Measure, Observations, merit
+from .._engine.arguments import by_parameter
 from .._errors import InputError
 from .._options import Option, options_of
 from . import strategies
@@ -40,11 +41,12 @@ class Bound:
         if not measure.needs_observations:
             observed = attrs.evolve(observed, values=read_only(observed.values * np.nan))
         with may_refuse():
-            self.scorer = measure.bind(observed)
+            self.scorer, self.declared = measure.bind(observed), measure.parameters
 
     def raw(self, simulated: Floats, own: Floats) -> Floats:
         """Neither the arguments nor the result are copied."""
-        return shaped(self.scorer(simulated, *own.T), (len(simulated),), "(runs,)")
+        scores = self.scorer(simulated, *by_parameter(self.declared, own))
+        return shaped(scores, (len(simulated),), "(runs,)")
 
     def __call__(self, simulated: Floats, own: Floats | None = None) -> Floats:
         own = np.empty((len(simulated), 0)) if own is None else own

@@ -13,12 +13,12 @@ from numpy.typing import NDArray
 from .._arrays import Floats
 from .._components import under_contract, use
 from .._contracts.model import Model, ModelData, Simulation, SteppingSimulator, StudyNames
-from .._priors.prior import Prior
+from .._study.parameters import with_parameters
 from . import strategies
 from ._arrays import TOLERANCE, expect_same, read_only, shaped
 from ._elsewhere import THREADS, in_worker, on_threads
 from ._example import Example
-from ._parameters import Parameters, expect_distinct, expect_sound, setting
+from ._parameters import Parameters, expect_distinct, expect_sound, settings_of
 from ._rule import Breach, Inapplicable, given, may_refuse, only_if, rules
 from ._search import for_all
 
@@ -59,20 +59,13 @@ class ModelTrial:
     def __init__(self, example: Example) -> None:
         self.example = example
         used = use("model", example.component, Path())
-        settings = {name: setting(spec) for name, spec in example.parameters.items()}
-        whole = (
-            name
-            for name, each in settings.items()
-            if (each.whole if isinstance(each, Prior) else isinstance(each, int))
-        )
         names = StudyNames(
-            parameters=tuple(settings),
-            whole=frozenset(whole),
             observed=example.outputs,
             columns=tuple(example.data),
             time="t",
             levels=lambda column: tuple(dict.fromkeys(map(str, example.data[column]))),
         )
+        names = with_parameters(names, settings_of(example.parameters))
         with may_refuse():
             self.model: Model = under_contract("model", used.component.resolve(names), str(used))
 
@@ -202,9 +195,9 @@ def failed_runs(trial: ModelTrial) -> None:
 
 
 def _with_awkward_middle(batch: Floats, parameters: Parameters) -> Iterator[Floats]:
-    for column, each in enumerate(parameters.declared):
-        prior = parameters.space.priors.get(each.name)
-        tails = prior.quantile([1e-3, 1 - 1e-3]).tolist() if prior else []
+    for column, each in enumerate(x for x in parameters.declared for _ in x.columns):
+        prior = parameters.space.priors.get(each.columns[0])
+        tails = prior.quantile([1e-3, 1 - 1e-3]).tolist() if prior and not prior.parents else []
         awkward = np.clip(_AWKWARD, each.low, each.high).tolist()
         for value in dict.fromkeys(awkward + tails):
             changed = batch.copy()

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 from hypothesis import strategies as st
@@ -9,27 +10,22 @@ from numpy.typing import ArrayLike
 
 from .._arrays import Floats
 from .._contracts.model import Parameter
-from .._priors.parsing import prior
+from .._engine.arguments import columns_of
 from .._priors.prior import Prior
-from .._priors.space import ParameterSpace
+from .._study import parameters
 from . import strategies
 from ._rule import Breach, given
-
-
-def setting(spec: str | float) -> Prior | float:
-    return spec if isinstance(spec, int | float) else prior(spec)
 
 
 class Parameters:
     """Each takes the example's prior, or else its own default, or else one made up in its range."""
 
-    def __init__(self, declared: Sequence[Parameter], chosen: Mapping[str, str | float]) -> None:
-        self.declared = declared
-        settings = {each.name: setting(_spec(each, chosen)) for each in declared}
-        self.space = ParameterSpace(
-            {name: each for name, each in settings.items() if isinstance(each, Prior)},
-            {name: each for name, each in settings.items() if not isinstance(each, Prior)},
-        )
+    def __init__(self, declared: Sequence[Parameter], chosen: Mapping[str, Any]) -> None:
+        self.declared, settings = declared, settings_of(chosen)
+        every = parameters.with_hyperparameters(declared, settings, {}, ())
+        made_up = {name: _made_up(each) for each in declared for name in each.columns}
+        self.space = parameters.parameter_space(every, settings, made_up, ())
+        self._with_fixed = columns_of(declared, self.space)
 
     def sets(self) -> st.SearchStrategy[Floats]:
         return strategies.parameter_sets(self.space).map(self._with_fixed)
@@ -42,20 +38,12 @@ class Parameters:
         """Sets from the middle 80% of each prior."""
         return self.at(np.random.default_rng(seed).uniform(0.1, 0.9, (runs, len(self.space.names))))
 
-    def _with_fixed(self, sampled: Floats) -> Floats:
-        named = dict(zip(self.space.names, sampled.T, strict=True)) | dict(self.space.fixed)
-        values = np.empty((len(sampled), len(self.declared)))
-        for column, each in enumerate(self.declared):
-            values[:, column] = named[each.name]
-        return values
+
+def settings_of(chosen: Mapping[str, Any]) -> parameters.Settings:
+    return {name: parameters.setting(spec) for name, spec in chosen.items()}
 
 
-def _spec(parameter: Parameter, chosen: Mapping[str, str | float]) -> str | float:
-    for name in parameter.name, parameter.like:
-        if name in chosen:
-            return chosen[name]
-    if parameter.prior is not None:
-        return parameter.prior
+def _made_up(parameter: Parameter) -> Any:
     low, high = parameter.low, parameter.high
     if low <= 0.5 and high >= 2:
         low, high = 0.5, 2
@@ -74,8 +62,8 @@ def expect_sound(declared: Sequence[Parameter]) -> None:
     for each in declared:
         if each.prior is not None:
             with given(parameter=each.name):
-                made = setting(each.prior)
+                made = parameters.setting(each.prior).value
                 low, high = (made.low, made.high) if isinstance(made, Prior) else (made, made)
-                if not each.low <= low <= high <= each.high:
+                if low < each.low or high > each.high:
                     within = f"from {each.low:g} to {each.high:g}"
                     raise Breach("A default passes its parameter's range.", each.prior, within)

@@ -26,8 +26,8 @@ USUAL_LEVELS = 5
 class Grid(Sampler):
     """A full factorial design, whose families of curves suit layer-function search.
 
-    A parameter's levels are the middles of equally likely slices of its prior. Sets that break a
-    constraint are left out.
+    A parameter's levels are the middles of equally likely slices of its prior, given any parameters
+    that it names. Sets that break a constraint are left out.
     """
 
     levels: int | Mapping[str, int] = option(
@@ -47,11 +47,7 @@ class Grid(Sampler):
                 f"this grid has {math.prod(counts):,} sets, and may have {MOST_SETS:,}. "
                 "Ask for fewer levels, or fix some parameters."
             )
-        axes = [
-            np.unique(prior.quantile((np.arange(count) + 0.5) / count))
-            for prior, count in zip(space.priors.values(), counts, strict=True)
-        ]
-        values = _every_combination(axes)
+        values = _factorial(space, counts)
         if not (allowed := space.allowed(values)).any():
             raise InputError("no set on this grid meets the constraints. Ask for more levels.")
         return Draws(evaluate(values[allowed]).ids)
@@ -65,6 +61,19 @@ class Grid(Sampler):
             if count < 1:
                 raise InputError(f'"{name}" needs at least 1 level, not {count}.')
         return [self.levels.get(name, USUAL_LEVELS) for name in names]
+
+
+def _factorial(space: ParameterSpace, counts: Sequence[int]) -> Floats:
+    axes = []
+    for prior, count in zip(space.priors.values(), counts, strict=True):
+        shares = (np.arange(count) + 0.5) / count
+        axes.append(shares if prior.parents else np.unique(prior.quantile(shares)))
+    values = _every_combination(axes)
+    dependent = np.array([bool(prior.parents) for prior in space.priors.values()])
+    for columns, prior in space.factors(values):
+        if dependent[columns].any():
+            values[:, columns] = prior.quantile(values[:, columns])
+    return np.unique(values, axis=0) if dependent.any() else values
 
 
 def _every_combination(axes: Sequence[Floats]) -> Floats:

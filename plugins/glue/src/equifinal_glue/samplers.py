@@ -44,10 +44,10 @@ class LatinHypercube(_PriorSampler):
     """
 
     def draw(self, space: ParameterSpace, rng: np.random.Generator) -> Floats:
-        values = np.empty((self.runs, len(space.names)))
-        for column, prior in enumerate(space.priors.values()):
-            slices = rng.permutation(self.runs)
-            values[:, column] = prior.quantile((slices + rng.random(self.runs)) / self.runs)
+        shares = np.empty((self.runs, len(space.names)), order="F")
+        for column in shares.T:
+            column[:] = (rng.permutation(self.runs) + rng.random(self.runs)) / self.runs
+        values = space.from_unit(shares)
         rows = np.flatnonzero(~space.allowed(values))
         columns = [space.names.index(name) for name in space.constrained]
         values[rows[:, None], columns] = space.draw(len(rows), rng)[:, columns]

@@ -70,12 +70,13 @@ class Sampled:
 
     @functools.cached_property
     def prior(self) -> equifinal.Prior | None:
-        """None for a design's parameter, and for a user's own distribution."""
+        """None for a design's parameter, a user's own distribution, or one that names others."""
         priors = structures(self.result)[self.structure]["parameters"]
         try:
-            return equifinal.prior(str(priors.get(self.name, "")))
+            prior = equifinal.prior(str(priors.get(self.name, "")), priors)
         except InputError:
             return None
+        return None if prior.parents else prior
 
     @functools.cached_property
     def levels(self) -> Floats | None:

@@ -8,6 +8,7 @@ import numpy as np
 from equifinal import (
     Dataset,
     Ensemble,
+    Expression,
     InputError,
     Parameter,
     ParameterSpace,
@@ -27,9 +28,14 @@ def with_new_groups(
         own = np.flatnonzero(ensemble.structures == number)
         distinct, places = ensemble.distinct(own)
         rng = np.random.default_rng([*old.seed, 1 << 22])
-        for name in new.space.names[len(old.space.names) :]:
-            column = columns.setdefault(name, np.full(len(ensemble), np.nan))
-            column[own] = new.space.priors[name].quantile(rng.random(len(distinct)))[places]
+        known, gained = len(old.space.names), new.space.names[len(old.space.names) :]
+        shares = rng.random((len(gained), len(distinct))).T
+        values = np.hstack([ensemble.values(distinct, old.space.names), shares])
+        for at, prior in new.space.factors(values):
+            if np.r_[at][0] >= known:  # Under a hierarchy, from each run's own population.
+                values[:, at] = prior.quantile(values[:, at])
+        for name, drawn in zip(gained, values.T[known:], strict=True):
+            columns.setdefault(name, np.full(len(ensemble), np.nan))[own] = drawn[places]
     return (
         ensemble
         if len(columns) == len(ensemble.parameters)
@@ -51,15 +57,16 @@ def widened(problem: Problem, known: Dataset) -> Problem:
         observed=tuple(x for x in dataset.cells if x not in dataset.aggregates),
         columns=(*dataset.inputs, *dataset.labels),
         levels=levels.__getitem__,
+        sizes=space.sizes,
     )
     settings: dict[str, Prior | float] = {**space.priors, **space.fixed}
     model = problem.model.resolved(
-        attrs.evolve(names, parameters=tuple(settings), whole=problem.whole)
+        attrs.evolve(names, parameters=(*settings, *space.sizes), whole=problem.whole)
     )
     new = {
         parameter.name: _shared_setting(parameter, before, space)
         for parameter in model.component.parameters
-        if parameter.name not in settings
+        if parameter.columns[0] not in settings
     }
     priors = {**space.priors, **{name: x for name, x in new.items() if isinstance(x, Prior)}}
     fixed = {**space.fixed, **{name: x for name, x in new.items() if not isinstance(x, Prior)}}
@@ -74,9 +81,10 @@ def _shared_setting(
     """That of the known groups' parameters of the same kind, if they all have one and the same."""
     siblings = [parameter.name for parameter in before if new.like and parameter.like == new.like]
     settings = [space.priors.get(name, space.fixed.get(name)) for name in siblings]
-    if len(set(map(str, settings))) != 1 or set(siblings) & set(space.constrained):
+    constrained = {name for text in space.constraints for name in Expression(text).names}
+    if new.size or len(set(map(str, settings))) != 1 or constrained & set(siblings):
         raise InputError(
-            f'a new group needs "{new.name}", which can be drawn only if {quoted(siblings)} share '
-            "one prior and have no constraint."
+            f'a new group needs "{new.name}", which can be drawn only if {quoted(siblings)} are '
+            "single numbers that share one prior and have no constraint."
         )
     return settings[0]  # type: ignore[return-value]

@@ -13,7 +13,7 @@ from equifinal import Floats, ParameterSpace
 
 from .proposal import Proposal
 
-_MOST_AT_ONCE = 2**17
+_MOST_AT_ONCE, _MOST_CELLS = 2**17, 2**22
 _ALLOWED_WANTED, _MOST_TRIES = 100_000, 10_000_000
 
 
@@ -96,8 +96,8 @@ def allowed_share(space: ParameterSpace, rng: np.random.Generator) -> tuple[floa
     priors = {name: space.priors[name] for name in space.constrained}
     part = ParameterSpace(priors, space.fixed, space.constraints)
     part.draw(100, rng)  # This refuses constraints that are too tight.
-    found = tried = 0
+    found, tried, count = 0, 0, min(_MOST_AT_ONCE, _MOST_CELLS // len(priors))
     while found < _ALLOWED_WANTED and tried < _MOST_TRIES:
-        found += int(part.allowed(part.from_unit(rng.random((_MOST_AT_ONCE, len(priors))))).sum())
-        tried += _MOST_AT_ONCE
+        found += int(part.allowed(part.from_unit(rng.random((count, len(priors))))).sum())
+        tried += count
     return found / tried, (1 / found - 1 / tried) ** 0.5

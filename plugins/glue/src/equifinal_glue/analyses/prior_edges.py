@@ -49,7 +49,7 @@ def pressed_edges(
         own = result.ensemble.structures[draws] == number
         if (worth := min(size, effective_size(weights[own]))) >= _LEAST_SIZE:
             parts: list[Any] = [workbench.models[number], *workbench.measures.values()]
-            declared = {each.name: each for part in parts for each in part.parameters}
+            declared = {x: each for part in parts for each in part.parameters for x in each.columns}
             values, shares = result.ensemble.values(draws[own], space.names), weights[own]
             found = _pressed(space, declared, values, shares / shares.sum(), worth, workbench.rng())
             edges += [{"structure": structure, **edge} for edge in found]
@@ -95,7 +95,8 @@ def _near_ends(
     The band is at most a standard deviation wide, so a peak near the end is no pile-up.
     `constrained` are draws from the prior, if constraints shape it.
     """
-    if prior.discrete and not prior.whole:
+    # Where a prior names parameters, it is their priors that could be widened.
+    if prior.parents or (prior.discrete and not prior.whole):
         return
     positions = prior.cdf(values)
     width = min(_sd(positions, weights), _WIDEST_BAND)

@@ -1,7 +1,8 @@
 """Unconstrained coordinates, in which every prior is centred on 0 and about 1 wide."""
 
 import math
-from typing import Protocol
+from collections.abc import Iterator
+from typing import Any, Protocol
 
 import numpy as np
 from scipy.special import expit, ndtr, ndtri
@@ -22,22 +23,31 @@ class Coordinates:
     @np.errstate(all="ignore")
     def __init__(self, space: ParameterSpace) -> None:
         self._space = space
-        self._axes = [_axis_for(prior) for prior in space.priors.values()]
+        dependent = np.array([bool(prior.parents) for prior in space.priors.values()])
+        factors = space.factors(np.zeros((0, len(space.names))))
+        self._axes = [None if dependent[at].any() else _axis_for(prior) for at, prior in factors]
 
     @np.errstate(all="ignore")
     def values(self, points: Floats) -> tuple[Floats, Floats]:
         """The parameter values, and the log of the prior's density in these coordinates."""
         values, log_prior = np.empty(points.shape, order="F"), np.zeros(len(points))
-        for column, axis in enumerate(self._axes):
-            values[:, column], log_density = axis.forward(points[:, column])
-            log_prior += log_density
+        for columns, axis in self._axes_given(values):
+            values[:, columns], terms = axis.forward(points[:, columns])
+            log_prior += terms if terms.ndim == 1 else terms.sum(axis=1)
         possible = np.isfinite(log_prior) & self._space.allowed(values)
         return values, np.where(possible, log_prior, -np.inf)
 
     @np.errstate(all="ignore")
     def points(self, values: Floats) -> Floats:
-        columns = [axis.backward(values[:, i]) for i, axis in enumerate(self._axes)]
-        return np.nan_to_num(np.column_stack(columns), posinf=_LAST_SCORE, neginf=-_LAST_SCORE)
+        points = np.empty(values.shape)
+        for columns, axis in self._axes_given(values):
+            points[:, columns] = axis.backward(values[:, columns])
+        return np.nan_to_num(points, posinf=_LAST_SCORE, neginf=-_LAST_SCORE)
+
+    def _axes_given(self, values: Floats) -> Iterator[tuple[int | slice, "_Axis"]]:
+        """A prior that names parameters is non-centred: its axis follows their values."""
+        for (columns, prior), axis in zip(self._space.factors(values), self._axes, strict=True):
+            yield columns, axis or (_Discrete if prior.discrete else _NormalScores)(prior)
 
 
 class _Axis(Protocol):
@@ -62,28 +72,29 @@ class _Unconstrained:
     It keeps straight ridges nearly straight, and reaches a posterior however far from the prior.
     """
 
-    def __init__(self, prior: Prior, origin: float = 0.0, unit: float = 1.0) -> None:
+    def __init__(self, prior: Prior, origin: Any = 0.0, unit: Any = 1.0) -> None:
         self._prior, self._origin, self._unit = prior, origin, unit
         self._low, self._high = prior.low, prior.high
+        self._has_low, self._has_high = (not np.isinf(end).any() for end in (prior.low, prior.high))
 
     @classmethod
     def through(cls, prior: Prior, first: float, second: float) -> "_Unconstrained":
         """The one that meets the prior's quantiles at these two normal scores."""
-        start, end = cls(prior).backward(prior.quantile(ndtr([first, second])))
+        start, end = (cls(prior).backward(prior.quantile(ndtr(z))) for z in (first, second))
         unit = (end - start) / (second - first)
         return cls(prior, start - unit * first, unit)
 
     def forward(self, z: Floats) -> tuple[Floats, Floats]:
         t, low, high = self._origin + self._unit * z, self._low, self._high
-        if math.isfinite(low) and math.isfinite(high):
+        if self._has_low and self._has_high:
             to_nearer = expit(-np.abs(t))
             values = np.where(
                 t < 0, low + (high - low) * to_nearer, high - (high - low) * to_nearer
             )
             log_slope = np.log((high - low) * to_nearer * (1 - to_nearer))
-        elif math.isfinite(low):
+        elif self._has_low:
             values, log_slope = low + np.exp(t), t
-        elif math.isfinite(high):
+        elif self._has_high:
             values, log_slope = high - np.exp(-t), -t
         else:
             values, log_slope = t, np.zeros_like(t)
@@ -91,9 +102,9 @@ class _Unconstrained:
 
     def backward(self, values: Floats) -> Floats:
         nothing = np.zeros_like(values)
-        above = np.log(values - self._low) if math.isfinite(self._low) else nothing
-        below = np.log(self._high - values) if math.isfinite(self._high) else nothing
-        t = values if math.isinf(self._low) and math.isinf(self._high) else above - below
+        above = np.log(values - self._low) if self._has_low else nothing
+        below = np.log(self._high - values) if self._has_high else nothing
+        t = above - below if self._has_low or self._has_high else values
         return (t - self._origin) / self._unit
 
 
@@ -113,16 +124,10 @@ class _Discrete:
 class _NormalScores(_Discrete):
     """Normal scores close a mixture's gaps and draw in heavy tails. The far ends are stretched."""
 
-    def __init__(self, prior: Prior) -> None:
-        super().__init__(prior)
-        self._ends = {
-            side: _Unconstrained.through(prior, side * _LAST_SCORE, side * (_LAST_SCORE - 0.1))
-            for side in (-1, 1)
-        }
-
     def forward(self, z: Floats) -> tuple[Floats, Floats]:
         values, log_density = super().forward(z.clip(-_LAST_SCORE, _LAST_SCORE))
-        for side, end in self._ends.items():
-            if (beyond := side * z > _LAST_SCORE).any():
-                values[beyond], log_density[beyond] = end.forward(z[beyond])
+        for last, near in (-_LAST_SCORE, 0.1 - _LAST_SCORE), (_LAST_SCORE, _LAST_SCORE - 0.1):
+            if (beyond := z / last > 1).any():
+                far, far_density = _Unconstrained.through(self._prior, last, near).forward(z)
+                values[beyond], log_density[beyond] = far[beyond], far_density[beyond]
         return values, log_density

@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from equifinal import Floats, InputError, Ints, Result, effective_size, merit
+from equifinal import Expression, Floats, InputError, Ints, Result, effective_size, merit
 
 from .. import marks
 from ..blocks import Blocks, Plot, Table, section
@@ -117,7 +117,10 @@ def _edges(each: Sampled) -> Floats:
 def _prior_masses(each: Sampled, edges: Floats) -> Floats | None:
     """The runs themselves show what constraints leave of a prior, if they were drawn from it."""
     result = each.result
-    constrained = structures(result)[each.structure]["constraints"]
+    structure = structures(result)[each.structure]
+    # A prior that names this parameter may rule out some of its values, as a constraint does.
+    named = {x for text in {*structure["parameters"].values()} for x in Expression(str(text)).names}
+    constrained = structure["constraints"] or named & {each.name, each.name.partition("[")[0]}
     if each.prior and not constrained and result.summary["probability_sample"]:
         return np.diff(each.prior.cdf(edges))
     if not result.record["target"]["targeted"] and not result.ensemble.chains:
