@@ -136,6 +136,14 @@ def test_a_model_and_a_measure_declare_vectors_and_an_element_may_be_set_alone()
     assert_allclose(runs["Offsets"], runs["offset[0]"] + 10 * runs["offset[1]"])
 
 
+def test_a_wrapper_hands_a_vector_on():
+    term = {"use": "inadequacy", "model": Levels(), "span": 2}
+    plain, wrapped = (study(model=x, parameters={}, measures="mae") for x in (Levels(), term))
+    still = dict.fromkeys(wrapped.space.names[3:], 0)
+    wrapped = study(model=term, parameters=still, measures="mae")
+    assert_allclose(wrapped.run().runs["mae"], plain.run().runs["mae"])
+
+
 def test_the_kit_checks_a_model_with_a_vector():
     example = equifinal.Example(Levels(), parameters={"level": "uniform(0, top)", "top": 2})
     for check in checks(example):

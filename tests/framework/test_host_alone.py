@@ -94,3 +94,11 @@ def test_a_results_study_runs_on_its_draws_and_on_other_data(line_folder, line_s
     strangers = attrs.evolve(first, study=None, record=first.record | {"checksums": {}})
     with pytest.raises(equifinal.InputError, match="not made by this user"):
         equifinal.Study.of(strangers)
+
+
+@pytest.mark.parametrize("text", ["Student_T(3)", "scipy.norm()", "normal(mu, 1, low=0)"])
+def test_a_rarer_prior_says_what_to_install(alone, text):
+    alone()
+    assert equifinal.prior("normal(0, 1, low=0)").low == 0
+    with pytest.raises(equifinal.InputError, match=r"pip install \./plugins/distributions"):
+        equifinal.prior(text, ["mu"])

@@ -34,7 +34,7 @@ from equifinal import InputError, prior
         ("scipy.stats.Weibull-Min(2)", "scipy.weibull_min(2)"),
     ],
 )
-def test_spellings_that_people_use_are_understood(text, plain):
+def test_forms_that_people_use_are_understood(text, plain):
     assert str(prior(text)) == plain
 
 
@@ -155,14 +155,14 @@ def test_a_table_of_thousands_of_points_is_within_the_limits():
 
 
 @given(st.floats(-1e9, 1e9), st.floats(1e-9, 1e9))
-def test_the_spelling_keeps_every_digit(mean, sd):
+def test_the_text_keeps_every_digit(mean, sd):
     again = prior(str(prior(f"normal({mean!r}, {sd!r})")))
     assert again.quantile(0.5) == mean
     assert again.log_density(mean) == pytest.approx(stats.norm.logpdf(0, 0, sd), rel=1e-15)
 
 
-KINDS = "uniform loguniform normal lognormal halfnormal halfcauchy triangular beta gamma"
-KINDS += " exponential cauchy laplace student_t integer choice mixture tabulated"
+FAMILIES = "uniform loguniform normal lognormal halfnormal halfcauchy triangular beta gamma"
+FAMILIES += " exponential cauchy laplace student_t integer choice mixture tabulated"
 numbers = st.sampled_from(["0", "1", "2", "0.5", "-1", "30", "1e-9", "1e9", "1e300", "1e-320"])
 lists = st.lists(numbers, max_size=3).map(lambda items: f"[{', '.join(items)}]")
 keywords = st.sampled_from(["low", "high", "rate", "scale", "weights", "density", "cdf"])
@@ -171,7 +171,7 @@ keywords = st.sampled_from(["low", "high", "rate", "scale", "weights", "density"
 def calls(arguments):
     return st.builds(
         lambda kind, placed, named: f"{kind}({', '.join(placed + list(map('='.join, named)))})",
-        st.sampled_from(KINDS.split()),
+        st.sampled_from(FAMILIES.split()),
         st.lists(arguments, min_size=1, max_size=3),
         st.lists(st.tuples(keywords, numbers | lists), max_size=2),
     )

@@ -31,6 +31,14 @@ def test_a_new_group_is_predicted_from_the_prior_and_a_known_one_from_its_fit(tm
     assert 'each run drew "k_new" from the prior' in str(predicted)
 
 
+def test_a_new_group_is_drawn_from_each_runs_own_population():
+    result = fitted(k="uniform(0, top)", top="choice(1, 4)").run()
+    table = pd.DataFrame({"site": ["new"], "t": 0.0})
+    bounds = equifinal.predict(result, table, times=[10.0]).bounds
+    # The site "b" rules out a top of 1, under which half of the prior lies.
+    np.testing.assert_allclose(bounds[["q05", "q50", "q95"]], [[2, 20, 38]], atol=2)
+
+
 def test_a_new_group_has_no_prior_if_the_known_ones_differ():
     result = fitted(k_a="uniform(0, 2)").run()
     with pytest.raises(equifinal.InputError, match="share one prior"):

@@ -15,7 +15,8 @@ Direction: TypeAlias = Literal["higher", "lower"] | float
 
 Scorer: TypeAlias = Callable[..., Floats]
 """Maps finite, read-only simulations `(runs, observations)` to scores `(runs,)`. Each of the
-measure's own parameters follows as one more argument `(runs,)`, in the order declared."""
+measure's own parameters follows as one more argument `(runs,)`, or `(runs, size)` for a vector,
+in the order declared."""
 
 CENSORED = "<censored>"
 """The entry of `columns` that holds `Observations.censored`, if any cell can be."""

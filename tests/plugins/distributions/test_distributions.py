@@ -1,4 +1,4 @@
-"""Each kind of prior against SciPy, closed forms, and the promises that all priors make."""
+"""Each family of prior against SciPy, closed forms, and the promises that all priors make."""
 
 import pickle
 
@@ -127,7 +127,7 @@ def test_the_shape_of_the_argument_is_kept(text):
 
 
 @pytest.mark.parametrize("text", EVERY)
-def test_a_prior_survives_its_spelling_and_a_pickle_to_the_last_bit(text):
+def test_a_prior_survives_its_text_and_a_pickle_to_the_last_bit(text):
     each = prior(text)
     for copy in prior(str(each)), pickle.loads(pickle.dumps(each)):
         assert copy == each and hash(copy) == hash(each)
@@ -172,7 +172,7 @@ def test_an_integer_is_the_quantile_of_its_own_cumulative_probability(count):
         (stats.rv_discrete(values=([1, 4], [0.25, 0.75]))(loc=1), None),
     ],
 )
-def test_a_scipy_object_has_a_spelling_that_rebuilds_it(variable, twin):
+def test_a_scipy_object_has_a_text_that_rebuilds_it(variable, twin):
     expected = (twin or variable).ppf(SHARES)
     assert_allclose(prior(variable).quantile(SHARES), expected)
     assert_array_equal(
