@@ -123,3 +123,30 @@ def line_folder(tmp_path, line_data, monkeypatch):
         """
     )
     return tmp_path
+
+
+def level(x, a):
+    return a + 0 * x
+
+
+@pytest.fixture
+def level_study():
+    """Makes a study whose 100 runs weigh the same, and are the levels 1 to 100: its band is from 5
+    to 95."""
+
+    def make(y, model=level, data=None, **keys):
+        usual = {
+            "data": {
+                "file": {"x": np.arange(len(y)), "y": y},
+                "observed": {"y": "y"},
+                **(data or {}),
+            },
+            "model": model,
+            "parameters": {"a": "integer(1, 100)"},
+            "sampler": {"use": "grid", "levels": 100},
+            "measures": "rmse",
+            "likelihood": [],
+        }
+        return equifinal.Study(**{key: x for key, x in (usual | keys).items() if x is not None})
+
+    return make

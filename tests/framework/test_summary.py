@@ -11,35 +11,20 @@ import equifinal
 from equifinal._results.summary import as_json
 
 
-def level(x, a):
-    return a + 0 * x
-
-
-def study(y, model=level, data=None, **keys):
-    """Its 100 runs weigh the same, and are the levels 1 to 100: the band is from 5 to 95."""
-    usual = {
-        "data": {"file": {"x": np.arange(len(y)), "y": y}, "observed": {"y": "y"}, **(data or {})},
-        "model": model,
-        "parameters": {"a": "integer(1, 100)"},
-        "sampler": {"use": "grid", "levels": 100},
-        "measures": "rmse",
-        "likelihood": [],
-    }
-    return equifinal.Study(**{key: x for key, x in (usual | keys).items() if x is not None})
-
-
-def test_coverage_is_of_the_scored_period_of_every_experiment():
+def test_coverage_is_of_the_scored_period_of_every_experiment(level_study):
     table = {"x": [0, 1, 2, 0, 1, 2], "run": list("aaabbb"), "y": [50, 50, 200, 50, 50, 200]}
     model = {"use": "ode", "equations": "dy/dt = 0 * y", "states": {"y": "a"}, "experiments": "run"}
     data, measure = {"file": table, "time": "x"}, {"use": "rmse", "period": [0, 1]}
-    assert study([], model, data, measures=measure).run().summary["coverage"] == {"y": 1}
+    assert level_study([], model, data, measures=measure).run().summary["coverage"] == {"y": 1}
 
 
-def test_bounds_allow_for_any_value_that_a_run_lacks():
+def test_bounds_allow_for_any_value_that_a_run_lacks(level_study):
     def failing(x, a):
         return np.where(a <= np.maximum(x - 1, 0), np.nan, a)
 
-    result = study(np.r_[50, 51, np.full(6, 50)], failing, {"validation": 2, "time": "x"}).run()
+    result = level_study(
+        np.r_[50, 51, np.full(6, 50)], failing, {"validation": 2, "time": "x"}
+    ).run()
     # In row 1 + k the k lowest are missing. Had they been the highest, 95 + k would be the bound.
     nan = np.nan
     np.testing.assert_array_equal(result.bounds.q05, [5, 5, 5, 5, 5, 5, nan, nan])
@@ -49,15 +34,15 @@ def test_bounds_allow_for_any_value_that_a_run_lacks():
         assert said in str(result)
 
 
-def test_a_prediction_with_no_bounds_at_all_is_not_done():
-    result = study([50, 51], lambda x, a: np.where(x > a, np.nan, a)).run()
+def test_a_prediction_with_no_bounds_at_all_is_not_done(level_study):
+    result = level_study([50, 51], lambda x, a: np.where(x > a, np.nan, a)).run()
     assert equifinal.predict(result, {"x": [30, 40]}).exit_status == 4
 
 
 @pytest.mark.parametrize("size", [1e-200, 1e200])
-def test_the_spread_of_huge_or_tiny_parameters_is_kept(size):
+def test_the_spread_of_huge_or_tiny_parameters_is_kept(level_study, size):
     keys = {"parameters": {"a": f"uniform(0, {4 * size})"}, "sampler": {"use": "grid", "levels": 2}}
-    figures = study([1, 2], lambda x, a: a / size + x, **keys).run().summary["parameters"]
+    figures = level_study([1, 2], lambda x, a: a / size + x, **keys).run().summary["parameters"]
     assert (figures["a"]["mean"] / size, figures["a"]["sd"] / size) == pytest.approx((2, 1))
 
 
@@ -80,18 +65,22 @@ class Given(equifinal.Sampler):
         return equifinal.Draws(ids, parameter_diagnostics=figures, kind=self.kind)
 
 
-def given(kind, levels=(10, 49, 60, 70, 99), **keys):
-    """The last level is rejected, and the second is by far the likeliest."""
-    usual = {
-        "sampler": Given(levels, kind),
-        "measures": [{"use": "gaussian", "sigma": 2}, "rmse"],
-        "likelihood": ["gaussian"],
-        "criteria": {"use": "threshold", "measure": "rmse", "max": 45},
-    }
-    return study([48, 50, 52], **usual | keys)
+@pytest.fixture
+def given(level_study):
+    def make(kind, levels=(10, 49, 60, 70, 99), **keys):
+        """The last level is rejected, and the second is by far the likeliest."""
+        usual = {
+            "sampler": Given(levels, kind),
+            "measures": [{"use": "gaussian", "sigma": 2}, "rmse"],
+            "likelihood": ["gaussian"],
+            "criteria": {"use": "threshold", "measure": "rmse", "max": 45},
+        }
+        return level_study([48, 50, 52], **usual | keys)
+
+    return make
 
 
-def test_only_a_sample_is_weighted_and_needs_an_effective_size():
+def test_only_a_sample_is_weighted_and_needs_an_effective_size(given):
     sample, ensemble = given("sample").run(), given("ensemble").run()
     assert (sample.status, sample.runs.weight[1]) == ("not converged", pytest.approx(1))
     assert (ensemble.status, list(ensemble.runs.weight)) == ("done", [0.25] * 4 + [0])
@@ -105,7 +94,7 @@ def test_only_a_sample_is_weighted_and_needs_an_effective_size():
 
 
 @pytest.mark.parametrize("kind", ["optima", "design"])
-def test_optima_and_designs_claim_no_uncertainty(kind, tmp_path):
+def test_optima_and_designs_claim_no_uncertainty(given, kind, tmp_path):
     given(kind).run(tmp_path)
     result = equifinal.open_result(tmp_path)
     summary = result.summary
@@ -128,17 +117,23 @@ def test_optima_and_designs_claim_no_uncertainty(kind, tmp_path):
 Y = [0.3, -0.4, 1.1, 0.6]
 
 
-def evidence_study(sampler, **keys):
-    usual = {"parameters": {"a": "normal(0, 1)"}, "measures": {"use": "gaussian", "sigma": 1}}
-    model = {"use": lambda x, a: a[:, None] + 0 * x, "batch": True}
-    return study(Y, **usual | {"likelihood": None, "model": model, "sampler": sampler} | keys)
+@pytest.fixture
+def evidence_study(level_study):
+    def make(sampler, **keys):
+        usual = {"parameters": {"a": "normal(0, 1)"}, "measures": {"use": "gaussian", "sigma": 1}}
+        model = {"use": lambda x, a: a[:, None] + 0 * x, "batch": True}
+        return level_study(
+            Y, **usual | {"likelihood": None, "model": model, "sampler": sampler} | keys
+        )
+
+    return make
 
 
 def exact_log_evidence(prior_sd):
     return stats.multivariate_normal(np.zeros(4), np.eye(4) + prior_sd**2).logpdf(Y)
 
 
-def test_the_mean_weight_gives_the_evidence_within_its_error():
+def test_the_mean_weight_gives_the_evidence_within_its_error(evidence_study):
     summary = evidence_study({"use": "monte-carlo", "runs": 2000}).run().summary
     # The mean of the squared likelihood is an evidence too, with half the noise's variance.
     squared = stats.multivariate_normal(np.zeros(4), np.eye(4) / 2 + 1).pdf(Y) / (4 * np.pi) ** 2
@@ -147,9 +142,12 @@ def test_the_mean_weight_gives_the_evidence_within_its_error():
     assert summary["log_evidence"] == pytest.approx(exact_log_evidence(1), abs=4 * error)
 
 
-def test_each_structure_has_its_evidence_and_the_study_their_mean():
+def test_each_structure_has_its_evidence_and_the_study_their_mean(evidence_study):
+    def flat(x, a):
+        return np.full(len(x), a)
+
     structures = [
-        {"use": level, "name": name, "probability": odds, "parameters": {"a": f"normal(0, {sd})"}}
+        {"use": flat, "name": name, "probability": odds, "parameters": {"a": f"normal(0, {sd})"}}
         for name, odds, sd in [("narrow", 1, 1), ("wide", 3, 5)]
     ]
     sampler = {"use": "sobol", "runs": 512}
@@ -162,14 +160,14 @@ def test_each_structure_has_its_evidence_and_the_study_their_mean():
     assert f"The log evidence is {result.summary['log_evidence']:.2f}" in str(result)
 
 
-def test_no_evidence_or_error_is_claimed_where_it_is_not_known():
+def test_no_evidence_or_error_is_claimed_where_it_is_not_known(evidence_study):
     few = {"use": "monte-carlo", "runs": 10}
     assert "log_evidence" not in evidence_study(few, measures="rmse").run().summary
     for sampler in few, Given(tuple(np.linspace(-1, 1, 50)), "sample"):
         assert evidence_study(sampler).run().summary["log_evidence_error"] is None
 
 
-def test_the_samplers_evidence_is_stored_until_a_revision_changes_it(tmp_path):
+def test_the_samplers_evidence_is_stored_until_a_revision_changes_it(evidence_study, tmp_path):
     @attrs.frozen
     class Told(equifinal.Sampler):
         evidence = True
@@ -187,7 +185,7 @@ def test_the_samplers_evidence_is_stored_until_a_revision_changes_it(tmp_path):
         equifinal.revise(result, {"measures.sigma": 2})
 
 
-def test_many_outputs_each_get_their_own_bounds_and_the_text_stays_short():
+def test_many_outputs_each_get_their_own_bounds_and_the_text_stays_short(level_study):
     names = [f"y{number}" for number in range(60)]
 
     def shifted(x, a):
@@ -196,7 +194,7 @@ def test_many_outputs_each_get_their_own_bounds_and_the_text_stays_short():
     table = {name: 100 * number + np.array([50, 51]) for number, name in enumerate(names)}
     data = {"file": {"x": [0, 1], **table}, "observed": {name: name for name in names}}
     measures = {"use": "rmse", "output": "y1"}
-    result = study([], {"use": shifted, "batch": True}, data, measures=measures).run()
+    result = level_study([], {"use": shifted, "batch": True}, data, measures=measures).run()
     np.testing.assert_array_equal(result.bounds.q05, np.add.outer([5, 6], 100 * np.arange(60)).flat)
     levels = np.arange(1, 101)
     crps = abs(levels - 50).mean() - abs(levels - levels[:, None]).mean() / 2
@@ -205,7 +203,7 @@ def test_many_outputs_each_get_their_own_bounds_and_the_text_stays_short():
     assert "For 48 more, see summary.json." in str(result)
 
 
-def test_an_analysis_makes_further_runs_that_leave_the_result_as_it_is():
+def test_an_analysis_makes_further_runs_that_leave_the_result_as_it_is(level_study):
     @attrs.frozen
     class Further(equifinal.Analysis):
         def run(self, result, workbench):
@@ -213,6 +211,6 @@ def test_an_analysis_makes_further_runs_that_leave_the_result_as_it_is():
             envelope = workbench.bounds(np.array([0, 1, 9]), [0, 1]).quantiles["y"][0]
             return {"further": equifinal.Finding({"rmse": scores[:, 0], "envelope": envelope})}
 
-    summary = study([50, 50], analyses=[Further()]).run().summary
+    summary = level_study([50, 50], analyses=[Further()]).run().summary
     assert summary["analyses"]["further"] == {"rmse": [43, 3], "envelope": [1, 10]}
     assert summary["runs"] == 100

@@ -7,23 +7,6 @@ import pytest
 import equifinal
 
 
-def level(x, a):
-    return a + 0 * x
-
-
-def study(y, model=level, data=None, **keys):
-    """Its 100 runs weigh the same, and are the levels 1 to 100: the band is from 5 to 95."""
-    usual = {
-        "data": {"file": {"x": np.arange(len(y)), "y": y}, "observed": {"y": "y"}, **(data or {})},
-        "model": model,
-        "parameters": {"a": "integer(1, 100)"},
-        "sampler": {"use": "grid", "levels": 100},
-        "measures": "rmse",
-        "likelihood": [],
-    }
-    return equifinal.Study(**usual | keys)
-
-
 def observations(below, inside, above, on_the_lower_bound=0):
     return np.repeat([1.0, 50, 99, 5], [below, inside, above, on_the_lower_bound])
 
@@ -39,8 +22,8 @@ def observations(below, inside, above, on_the_lower_bound=0):
         ((0, 100, 20, 80), None),
     ],
 )
-def test_misses_are_counted_by_side_and_a_lopsided_band_is_named(counts, lies):
-    result = study(observations(*counts)).run()
+def test_misses_are_counted_by_side_and_a_lopsided_band_is_named(level_study, counts, lies):
+    result = level_study(observations(*counts)).run()
     below, above, summary = counts[0] / sum(counts), counts[2] / sum(counts), result.summary
     shares = [summary[key]["y"] for key in ("below", "coverage", "above")]
     assert shares == pytest.approx([below, 1 - below - above, above])
@@ -49,14 +32,14 @@ def test_misses_are_counted_by_side_and_a_lopsided_band_is_named(counts, lies):
     assert lies is None or ("lopsided" in str(result) and lies in str(result))
 
 
-def test_held_out_misses_are_counted_apart_and_compared():
+def test_held_out_misses_are_counted_apart_and_compared(level_study):
     y = np.r_[observations(5, 90, 5), observations(0, 20, 30)]
-    result = study(y, data={"validation": 100, "time": "x"}).run()
+    result = level_study(y, data={"validation": 100, "time": "x"}).run()
     assert (result.summary["above"], result.summary["validation"]["above"]) == (
         {"y": 0.05},
         {"y": 0.6},
     )
-    compared = equifinal.compare({"one": result, "other": study(y[:100]).run()})
+    compared = equifinal.compare({"one": result, "other": level_study(y[:100]).run()})
     assert compared.figures["held out, y: above"] == {"one": 0.6}
     assert compared.figures["y: below"] == {"one": 0.05, "other": 0.05}
     assert "one: The band of y is lopsided: of 50 held-out" in str(compared)
@@ -72,8 +55,8 @@ def test_held_out_misses_are_counted_apart_and_compared():
         (None, -1, None),
     ],
 )
-def test_a_band_that_passes_its_outputs_range_is_named(limits, least, said):
-    result = study(np.r_[least, np.full(19, 50.0)], lambda x, a: a + x - 10).run()
+def test_a_band_that_passes_its_outputs_range_is_named(level_study, limits, least, said):
+    result = level_study(np.r_[least, np.full(19, 50.0)], lambda x, a: a + x - 10).run()
     ranges = {} if limits is None else {"y": limits}
     cautions = attrs.evolve(result, record=result.record | {"ranges": ranges}).summary["cautions"]
     assert [said in caution for caution in cautions] == [True] * bool(said)

@@ -278,7 +278,7 @@ def _read_series(file: Any) -> tuple[Dataset, Bounds]:
 
 def _for_arviz(result: Result) -> dict[str, Finding]:
     """The groups that ArviZ looks for. They repeat what stands above, and are never read back."""
-    data, chains, groups = result.data, result.ensemble.chains, {}
+    data, chains, groups = result.data, result.ensemble.chains, dict[str, Any]()
     renamed = {"chain": "chain_", "draw": "draw_"}
     if chains:
         groups["posterior"] = {
