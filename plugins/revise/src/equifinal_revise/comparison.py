@@ -169,7 +169,7 @@ def _figures(result: Result) -> dict[str, Any]:
         "status": summary["status"],
         "model runs": summary["runs"],
         "model time": duration(summary["runs"] * result.sampling.seconds_a_run),
-        "effective size": round(summary["effective_size"] or 0),
+        "effective size": summary["effective_size"] and round(summary["effective_size"]),
         "bounds": "5-95%",
     }
     for output in (
