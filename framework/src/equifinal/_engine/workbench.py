@@ -69,7 +69,8 @@ class Workbench:
         return self._scorer(score).observed
 
     def evaluator(self, structure: int = 0, needs: Sequence[str] = ()) -> Evaluator:
-        """Makes further runs, as for a sampler with these `needs`. They do not join the result."""
+        """Further runs of the structure with this number, as a sampler with these `needs` gets
+        them. They do not join the result."""
         return self._engine.evaluator(structure, needs)
 
     def windows(self, draws: Ints) -> Iterator[tuple[int, Floats]]:
