@@ -13,8 +13,17 @@ from sklearn.utils.validation import check_is_fitted
 from equifinal import Floats, InputError
 from equifinal_fit import Storable, input_names, set_inputs
 
-from .cells import cells_by_column, row_weights, saved_inputs
-from .columns import Column, Unseen, count_unseen, encode, learn_columns, level_counts, warn_of
+from .columns import (
+    Column,
+    Unseen,
+    cells_by_column,
+    count_unseen,
+    encode,
+    learn_columns,
+    level_counts,
+    saved_inputs,
+    warn_of,
+)
 from .conditions import Wording
 from .grading import grade_errors
 from .induction.cases import Cases
@@ -22,7 +31,7 @@ from .induction.pruning import confidence_at
 from .induction.stages import induce
 from .options import Options
 from .rules import LabelledRows, Region, Rule, as_rule, generalised, tree_regions
-from .target import Target, learn_target, require_rows
+from .target import Target, learn_target, require_rows, row_weights
 from .text import description, explanation, tree_text
 from .tree import Tree, most_probable, probabilities, restored_tree
 

@@ -8,18 +8,77 @@ from typing import Any, TypeAlias
 import attrs
 import numpy as np
 import pandas as pd
+from pandas.api.types import infer_dtype
+from sklearn.utils.validation import check_array, validate_data
 
 from equifinal import Floats, InputError, Ints, located
-from equifinal_fit import are_dates, as_numbers, input_position
+from equifinal_fit import (
+    are_dates,
+    as_numbers,
+    check_frame,
+    input_names,
+    input_position,
+    level_name,
+    unmasked,
+)
 
-from .cells import Cells, as_levels, holds_numbers, is_categorical
 from .grading import edges_for, grades_of, gradings_by_column
 from .options import Options
 
+Cells: TypeAlias = Any  # one column: a NumPy array or a pandas Series
+
+_INFERRED_NUMBERS = {"integer", "floating", "mixed-integer-float", "decimal"}
 Unseen: TypeAlias = dict[str, dict[str, int]]
 """By column, how many rows have each level, commonest first."""
 
 MOST_NAMED = 5
+
+
+def cells_by_column(estimator: Any, X: Any, *, reset: bool) -> dict[str, Cells]:
+    """A table's columns by name. Fitting (`reset`) records the names, and later uses check them."""
+    if isinstance(X, pd.DataFrame):
+        check_frame(X)
+        if not X.shape[1]:
+            raise InputError("X has no columns.")
+        floats = all(kind == np.float64 for kind in X.dtypes)  # A Series a column is slow.
+        columns = list(X.to_numpy().T) if floats else [cells for _, cells in X.items()]
+    else:
+        columns = list(check_array(as_array(X), dtype=None, ensure_all_finite=False).T)
+    validate_data(estimator, X, reset=reset, skip_check_array=True)
+    return dict(zip(input_names(estimator), columns, strict=True))
+
+
+def as_array(cells: Any) -> Any:
+    """Left to itself, NumPy would make text of a list's numbers and gaps."""
+    return np.array(cells, object) if isinstance(cells, list | tuple) else unmasked(cells)
+
+
+def saved_inputs(estimator: Any) -> list[str] | int:
+    """Their names, or else their number."""
+    return list(getattr(estimator, "feature_names_in_", ())) or estimator.n_features_in_
+
+
+def is_categorical(cells: Cells) -> bool:
+    return isinstance(getattr(cells, "dtype", None), pd.CategoricalDtype)
+
+
+def holds_numbers(cells: Cells) -> bool:
+    if cells.dtype.kind in "mMc":
+        raise InputError(
+            f"a tree cannot test values of type {cells.dtype}. Leave the column out, or turn it "
+            "into numbers (such as the day of the year) or text (such as the season)."
+        )
+    if cells.dtype != object:
+        return cells.dtype.kind in "iuf"
+    return infer_dtype(pd.Series(cells).dropna()) in _INFERRED_NUMBERS
+
+
+def as_levels(cells: Cells) -> tuple[list[str], Ints]:
+    """The levels, declared or else sorted, and each cell's code among them (-1: missing)."""
+    if cells.dtype == object and not holds_numbers(cells):
+        cells = pd.Series(cells).map(level_name, na_action="ignore")
+    found = pd.Categorical(cells)
+    return list(map(level_name, found.categories)), found.codes.astype(np.int64)
 
 
 @attrs.frozen

@@ -14,7 +14,7 @@ from equifinal_report import Chart, shortened, text_width
 from equifinal_report.style import GREY, MUTED, PALE, styled
 
 from .conditions import Wording
-from .text import Line, outline, verdict
+from .text import Line, leaf_text, outline
 
 _MOST_ENDS, _MOST_DEPTH, _MOST_CLASSES = 48, 9, 20
 _ROW, _BAR, _PAD, _MARGIN, _HEADING = 0.36, 0.7, 0.1, 0.3, 0.75  # inches
@@ -27,7 +27,9 @@ def tree_figure(wording: Wording, confusion: Floats | None) -> Figure:
     lines = list(outline(wording, _MOST_ENDS, _MOST_DEPTH))
     ends = [line for line in lines if line.label is not None]
     xs, ys = _positions(lines)
-    tree_width = max(xs) + _BAR + 2 * _PAD + max(text_width(_verdict(end, wording)) for end in ends)
+    tree_width = (
+        max(xs) + _BAR + 2 * _PAD + max(text_width(_leaf_text(end, wording)) for end in ends)
+    )
     names = [shortened(name, _LONGEST) for name in wording.classes]
     if len(names) > _MOST_CLASSES:
         names, confusion = [], None
@@ -49,7 +51,7 @@ def tree_figure(wording: Wording, confusion: Floats | None) -> Figure:
     _draw_branches(page, lines, xs, ys)
     for line, x, y in zip(lines, xs, ys, strict=True):
         if line.label is not None:
-            _draw_end(page, line, x, y, _verdict(line, wording), colours)
+            _draw_end(page, line, x, y, _leaf_text(line, wording), colours)
     if names:
         _draw_key(page, names, colours, shortened(wording.outcome, _LONGEST), tree_width + 0.3)
     if confusion is not None:
@@ -141,8 +143,8 @@ def _colours(wording: Wording) -> Any:
     return matplotlib.colormaps["tab20"](np.resize(strong_then_pale, classes))
 
 
-def _verdict(line: Line, wording: Wording) -> str:
-    return shortened(verdict(line, wording), 2 * _LONGEST + 12)
+def _leaf_text(line: Line, wording: Wording) -> str:
+    return shortened(leaf_text(line, wording), 2 * _LONGEST + 12)
 
 
 def _wrapped(text: str) -> str:

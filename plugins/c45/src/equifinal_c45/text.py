@@ -73,7 +73,7 @@ def _shown_children(tree: Tree, most_ends: float, most_depth: float) -> dict[int
     return shown
 
 
-def verdict(line: Line, wording: Wording) -> str:
+def leaf_text(line: Line, wording: Wording) -> str:
     """`class (weight/weight wrong)`, and how many leaves it stands for."""
     assert line.label is not None
     weight = line.counts.sum()
@@ -100,14 +100,14 @@ def description(wording: Wording, regions: Sequence[Region]) -> str:
 
 def tree_text(wording: Wording, most_leaves: float = math.inf) -> str:
     root, *branches = outline(wording, most_leaves)
-    return "\n".join(_line_text(line, wording) for line in branches) or verdict(root, wording)
+    return "\n".join(_line_text(line, wording) for line in branches) or leaf_text(root, wording)
 
 
 def _line_text(line: Line, wording: Wording) -> str:
     """Past some depth a number stands for the indent, which would grow with its square."""
     deep = f"[depth {line.depth}] " if line.depth > _MOST_INDENTS + 1 else ""
     text = "|   " * min(line.depth - 1, _MOST_INDENTS) + deep + line.text
-    return text if line.label is None else f"{text}: {verdict(line, wording)}"
+    return text if line.label is None else f"{text}: {leaf_text(line, wording)}"
 
 
 def _rule_lines(wording: Wording, regions: Sequence[Region]) -> Iterator[str]:

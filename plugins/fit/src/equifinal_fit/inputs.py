@@ -12,7 +12,7 @@ from equifinal import InputError, quoted
 from equifinal_tables import Table
 
 from .arrays import level_name
-from .columns import Kind, exact_name, exact_names, kind_of, read_column
+from .columns import Kind, Names, exact_name, exact_names, kind_of, read_column
 
 FEWEST_IDENTIFIERS = 5
 #: A first column with no name, as it is, as the reader calls it, and as `pandas.read_csv` does.
@@ -30,7 +30,7 @@ class Roles:
 
     @classmethod
     def of(
-        cls, table: Table, target: Any, weights: str | None, time: str | None, exclude: Any
+        cls, table: Table, target: Names, weights: str | None, time: str | None, exclude: Names
     ) -> Self:
         weights, time = (None if x is None else exact_name(table, x) for x in (weights, time))
         targets = exact_names(table, target)
@@ -57,7 +57,7 @@ def choose_inputs(
     and identify no row. A column that is not among `kinds` is taken as it is found."""
     used = dict.fromkeys(roles.excluded, "column to exclude") | roles.taken
     free = [name for name in table.column_keys if name not in used]
-    by_options = getattr(learner, "named_inputs", lambda columns: [])
+    by_options: Any = getattr(learner, "named_inputs", lambda columns: [])
     chosen = by_options(free) if named is None else exact_names(table, named)
     for name in used.keys() & chosen:
         raise InputError(f'"{name}" is the {used[name]}, and cannot be an input too.')

@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -15,7 +15,15 @@ from equifinal import Floats, InputError, located, quoted
 from equifinal_tables import Table, TableLayout
 
 from .capabilities import calling, name_of
-from .columns import Encoding, exact_names, kind_of, read_targets, read_unordered, read_weights
+from .columns import (
+    Encoding,
+    Names,
+    exact_names,
+    kind_of,
+    read_targets,
+    read_unordered,
+    read_weights,
+)
 from .dates import time_index
 from .examples import Examples, dropped_text, usable
 from .predictions import Predicted, as_given, joined, predict_rows
@@ -67,20 +75,18 @@ class Predictor:
             warnings.warn(note, stacklevel=2)
         return as_given(data, table), found
 
-    def judge(
-        self, table: Any, target: str | Sequence[str], layout: TableLayout | None = None
-    ) -> Any:
+    def judge(self, table: Any, target: Names, layout: TableLayout | None = None) -> Any:
         """The `Skill` on a table that holds the target too; for several, a dictionary of them."""
         return one_or_all(self.judge_by_target(table, target, layout))
 
     def judge_by_target(
-        self, table: Any, target: str | Sequence[str], layout: TableLayout | None = None
+        self, table: Any, target: Names, layout: TableLayout | None = None
     ) -> dict[str, Skill]:
         """The skill by target. Each is judged on all the rows that have it."""
         data, classes = self._read(table, layout), is_classifier(self.learner)
         skills: dict[str, Skill] = {}
         with located(data.name), calling(name_of(self.learner)):
-            X, weights = self._encoded(data, self.encoding.read(data)), self._weights(data)
+            X, weights = self._encoded(data, self.encoding.read(data))
             found = predict_rows(self.learner, self.targets, X, weights, self.level)
             for name, ours in self._paired(data, exact_names(data, target), list(found)).items():
                 observed = read_targets(data, [name], classes)
@@ -104,7 +110,7 @@ class Predictor:
         data = self._read(table, layout)
         with located(data.name), calling(name_of(self.learner)):
             inputs = self.encoding.read(data)
-            X, weights = self._encoded(data, inputs), self._weights(data)
+            X, weights = self._encoded(data, inputs)
             found = predict_rows(self.learner, self.targets, X, weights, self.level, details=True)
         return data, inputs, found
 
@@ -127,17 +133,14 @@ class Predictor:
         self.remember(table)
         return read_unordered(table, layout)
 
-    def _encoded(self, data: Table, inputs: pd.DataFrame) -> pd.DataFrame:
-        X = self.encoding.encode(inputs)
-        time = self._present(data, self.time)
-        return X.set_axis(time_index(data, (time,))) if time else X
-
-    def _weights(self, data: Table) -> Floats | None:
-        name = self._present(data, self.weights)
-        return read_weights(data, name) if name else None
-
-    def _present(self, data: Table, name: str | None) -> str | None:
-        return name if name and (data.find(name) or not self.optional) else None
+    def _encoded(self, data: Table, inputs: pd.DataFrame) -> tuple[pd.DataFrame, Floats | None]:
+        """The inputs as the learner takes them, and the weights."""
+        X, time, weights = self.encoding.encode(inputs), self.time, self.weights
+        if time and (data.find(time) or not self.optional):
+            X = X.set_axis(time_index(data, (time,)))
+        if weights and (data.find(weights) or not self.optional):
+            return X, read_weights(data, weights)
+        return X, None
 
 
 def ranges_of(inputs: pd.DataFrame) -> Ranges:

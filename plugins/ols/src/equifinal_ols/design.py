@@ -9,13 +9,12 @@ import pandas as pd
 from equifinal import Bools, Floats, InputError
 from equifinal_fit import as_weights
 
-from .inputs import Inputs, as_table, as_vector, column_names, require_size
+from .inputs import Inputs, Response, as_table, as_vector, column_names, require_size
 from .passes import column_ranges
-from .responses import Response
 from .times import times_of
 
 if TYPE_CHECKING:
-    from .terms import Terms
+    from .formulas import Terms
 
 
 @attrs.frozen
@@ -193,8 +192,7 @@ def _terms(
     """Whether there is an intercept, and the terms. Plain numbers never load formulaic."""
     if formula is None and not inputs.levels:
         return intercept, None
-    from .formulas import every_column, parse
-    from .terms import Terms
+    from .formulas import Terms, every_column, parse
 
     if formula is None:
         return intercept, Terms(every_column(inputs.names), intercept, learned)

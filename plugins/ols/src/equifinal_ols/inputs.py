@@ -1,11 +1,11 @@
-"""Arrays, DataFrames and single points, as one matrix of floats.
+"""Arrays, DataFrames and single points as one matrix of floats, and the response on its scale.
 
 Dates become days, categories become the numbers of their levels, and a missing value is NaN.
 """
 
 import datetime
 import numbers
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, Self
 
 import attrs
@@ -22,6 +22,16 @@ from .times import as_days
 _FLAT = (numbers.Real, str, datetime.date, np.generic, list, tuple, range, pd.Series, np.ndarray)
 MOST_TERMS = 2_000
 MOST_CELLS = 2_000_000_000
+_Function = Callable[[Floats], Floats]
+
+# Each is increasing, so that its inverse carries an interval back exactly.
+TRANSFORMS: dict[str, tuple[_Function, _Function]] = {
+    "log": (np.log, np.exp),
+    "log2": (np.log2, np.exp2),
+    "log10": (np.log10, lambda values: 10.0**values),
+    "log1p": (np.log1p, np.expm1),
+    "sqrt": (np.sqrt, lambda values: np.maximum(values, 0) ** 2),
+}
 
 
 def as_table(X: Any) -> Floats | pd.DataFrame:
@@ -208,3 +218,34 @@ def require_size(rows: int, terms: int) -> None:
         )
     if rows * terms > MOST_CELLS:
         raise InputError(f"{rows:,} rows of {terms:,} terms exceed {MOST_CELLS:,} values.")
+
+
+@attrs.frozen
+class Response:
+    name: str | None = None
+    transform: str | None = attrs.field(
+        default=None, validator=attrs.validators.in_([None, *TRANSFORMS])
+    )
+
+    def __str__(self) -> str:
+        name = self.name or "y"
+        return f"{self.transform}({name})" if self.transform else name
+
+    def forward(self, target: Floats) -> Floats:
+        if self.transform is None:
+            return target
+        with np.errstate(all="ignore"):
+            values = TRANSFORMS[self.transform][0](target)
+        undefined = np.flatnonzero(np.isfinite(target) & ~np.isfinite(values))
+        if len(undefined):
+            raise InputError(
+                f"{self} is undefined where the target is {target[undefined[0]]:g}. "
+                f"Remove such rows ({len(undefined):,} in all), or change the formula."
+            )
+        return values
+
+    def back(self, values: Floats) -> Floats:
+        if self.transform is None:
+            return values
+        with np.errstate(over="ignore"):
+            return TRANSFORMS[self.transform][1](values)

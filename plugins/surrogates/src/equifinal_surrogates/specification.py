@@ -9,7 +9,7 @@ import equifinal
 from equifinal import Bools, Dataset, InputError, Learner, Moment, Study, did_you_mean, option
 
 BEHAVIOURAL = "behavioural"
-_OVER_ALL_ROWS = (None, "mean", "sum", "min", "max")
+_AGGREGATES = ("mean", "sum", "min", "max")
 
 
 @attrs.frozen
@@ -43,8 +43,9 @@ class Surrogate(equifinal.StudySection):
         times = dataset.times[dataset.warmup :]
         if self.target not in dataset.cells:
             return None
-        whole = self.at in _OVER_ALL_ROWS
-        return np.ones(len(times), bool) if whole else equifinal.within(times, [self.at] * 2)
+        if self.at is None or self.at in _AGGREGATES:
+            return np.ones(len(times), bool)
+        return equifinal.within(times, [self.at] * 2)
 
     def resolve(self, study: Study) -> Self:
         """Settle its target and name, and refuse a target that it cannot learn."""
