@@ -64,10 +64,6 @@ def write_example(folder: Path) -> list[str]:
     flow *= rng.lognormal(0, 0.15, len(days))
     dates = np.datetime64("2020-03-01") + days
     write_csv(folder / "tank.csv", {"date": dates, "rain": rain, "flow": flow.round(3)})
-    for name, text in {
-        "tank.py": _PROGRAM,
-        "tank.template": _TEMPLATE,
-        "study.toml": _STUDY,
-    }.items():
+    for name, text in ("tank.py", _PROGRAM), ("tank.template", _TEMPLATE), ("study.toml", _STUDY):
         (folder / name).write_text(text, encoding="utf-8")
     return ["run", str(folder / "study.toml"), "--out", str(folder / "result")]

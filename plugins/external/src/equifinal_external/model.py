@@ -1,28 +1,25 @@
-"""Any executable as a model."""
+"""Any executable as a model: one fresh folder and one process a run."""
 
 import os
 import shutil
 import sys
-from collections.abc import Iterator, Mapping
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path, PurePath
+from typing import Any
 
 import attrs
+import numpy as np
 
-from equifinal import (
-    Example,
-    Gathering,
-    InputError,
-    Model,
-    StudyNames,
-    TableLayout,
-    did_you_mean,
-    option,
-)
+import equifinal
+from equifinal import Floats, InputError, Model, ModelData, StudyNames, did_you_mean, option
+from equifinal_tables import TableLayout, read_table
 
-from .program import SEED, Program
-from .templates import Placeholder, Template
+from . import process
+from .output import plain_table, series_in
+from .templates import DoesNotFit, Placeholder, Template, placeholders_in
 
-LARGEST_TEMPLATE = 2**26
+SEED = "seed"
 
 
 @attrs.frozen
@@ -31,7 +28,7 @@ class External(TableLayout):
 
     Parameters reach it through placeholders, `{{name}}` or `{{name:10.4f}}`, in template files or
     in the command. `{{seed}}` is a seed for a program that draws random numbers. A crash, a
-    time-out or an output that is too short fails that run, and its last words are kept.
+    time-out or an output that is too short fails that run, and the end of what it printed is kept.
     """
 
     command: tuple[str, ...] = option(
@@ -75,19 +72,21 @@ class External(TableLayout):
                 )
 
     @classmethod
-    def examples(cls) -> list[Example]:
+    def examples(cls) -> list[equifinal.Example]:
         script = "print('y', {{a}}, 2 * {{a}}, 3 * {{a}}, sep='\\n')"
         model = cls(command=("python", "-S", "-c", script))
         data = {"t": [1.0, 2.0, 3.0]}
-        return [Example(model, parameters={"a": "uniform(0, 1)"}, data=data, outputs=("y",))]
+        return [
+            equifinal.Example(model, parameters={"a": "uniform(0, 1)"}, data=data, outputs=("y",))
+        ]
 
     def resolve(self, names: StudyNames) -> Model:
-        templates = {name: _read(file) for name, file in self.templates.items()}
+        templates = {name: Template.read(file) for name, file in self.templates.items()}
         arguments = [Template.parse(os.fsencode(x), "the command") for x in self.command[1:]]
-        used = [x for each in (*templates.values(), *arguments) for x in each.placeholders]
+        used = placeholders_in([*templates.values(), *arguments])
         columns = {name: name for name in names.observed} | dict(self.outputs)
-        errors, placeholders = Gathering(), dict.fromkeys(each.name for each in used)
-        for problem, place in self._faults(used, columns, names):
+        errors, placeholders = equifinal.Gathering(), dict.fromkeys(each.name for each in used)
+        for problem, place in self._problems(used, columns, names):
             with errors.check():
                 raise InputError(problem, place)
         with errors.check():
@@ -108,7 +107,7 @@ class External(TableLayout):
             settings=self,
         )
 
-    def _faults(
+    def _problems(
         self, used: list[Placeholder], columns: Mapping[str, str], names: StudyNames
     ) -> Iterator[tuple[str, str]]:
         """Each with its place, if that is not the model's section."""
@@ -156,9 +155,123 @@ class External(TableLayout):
         return {name: x.absolute() for name, x in copies.items() if PurePath(name) not in kept}
 
 
-def _read(file: Path) -> Template:
-    if not file.is_file():
-        raise InputError(f'there is no template "{file}".')
-    if file.stat().st_size > LARGEST_TEMPLATE:
-        raise InputError(f"a template holds at most {LARGEST_TEMPLATE >> 20} MB.", file.name)
-    return Template.parse(file.read_bytes(), file.name)
+@attrs.frozen(kw_only=True)
+class Program(Model):
+    """An `External` whose files and names are settled."""
+
+    executable: Path
+    arguments: Sequence[Template]
+    templates: Mapping[str, Template]
+    copies: Mapping[str, Path]
+    names: Sequence[str]
+    stochastic: bool
+    whole: frozenset[str]
+    columns: Mapping[str, str]
+    time: str | None
+    """The name of the study's time column."""
+    settings: External
+
+    batched = False
+
+    @property
+    def parameters(self) -> list[equifinal.Parameter]:
+        return [equifinal.Parameter(name) for name in self.names]
+
+    @property
+    def inputs(self) -> Sequence[str]:
+        return self.settings.inputs
+
+    @property
+    def outputs(self) -> list[str]:
+        return list(self.columns)
+
+    @property
+    def files(self) -> list[Path]:
+        return [self.executable, *self.copies.values()]
+
+    @property
+    def placeholders(self) -> list[Placeholder]:
+        return placeholders_in([*self.templates.values(), *self.arguments])
+
+    def bind(self, data: ModelData) -> equifinal.Simulator:
+        inputs = {self.settings.input_file: _as_csv(data)} if self.inputs else {}
+
+        def simulate(parameters: Floats, seeds: Any = None) -> equifinal.Simulation:
+            series = np.full((len(parameters), data.rows, len(self.columns)), np.nan)
+            failures = {}
+            for run, row in enumerate(parameters.tolist()):
+                values = dict(zip(self.names, row, strict=True))
+                values |= {name: int(values[name]) for name in self.whole & values.keys()}
+                if seeds is not None:  # Small enough for any program's integers.
+                    values[SEED] = int(seeds[run]) % (2**31 - 2) + 1
+                with tempfile.TemporaryDirectory(prefix="equifinal-run-") as folder:
+                    outcome = self._run(values, inputs, data, Path(folder))
+                if isinstance(outcome, str):
+                    failures[run] = outcome
+                else:
+                    series[run] = outcome
+            return equifinal.Simulation(series, failures)
+
+        return simulate
+
+    def _run(
+        self, values: Mapping[str, float], inputs: dict[str, bytes], data: ModelData, folder: Path
+    ) -> Floats | str:
+        """The run's series, or why it has none."""
+        settings = self.settings
+        try:
+            files = {name: template.filled(values) for name, template in self.templates.items()}
+            arguments = [os.fsdecode(argument.filled(values)) for argument in self.arguments]
+        except DoesNotFit as error:
+            return str(error)
+        output = folder / (settings.output or process.STDOUT)
+        self._prepare(folder, inputs | files, output)
+        failure = process.run([str(self.executable), *arguments], folder, settings.timeout)
+        if failure is None and not output.is_file():
+            failure = f'the program wrote no "{settings.output}"'
+        if failure is None:
+            try:
+                return self._read(output, data)
+            except InputError as error:
+                failure = _unusable(error, output.read_bytes())
+        return "\n".join(filter(None, [failure, process.last_output(folder)]))
+
+    def _read(self, output: Path, data: ModelData) -> Floats:
+        settings, printed = self.settings, output.read_bytes()
+        if (plain := plain_table(printed, settings.widths)) != printed:
+            output.write_bytes(plain)
+        table = read_table(output, settings)
+        time = settings.time
+        if time is None and self.time and not table.time_column:
+            time = table.find(self.time)
+        return series_in(table, self.columns, time, settings.missing or (), data)
+
+    def _prepare(self, folder: Path, files: Mapping[str, bytes], output: Path) -> None:
+        for path in (*map(folder.joinpath, [*self.copies, *files]), output):
+            path.parent.mkdir(parents=True, exist_ok=True)
+        for name, source in self.copies.items():
+            if source.is_dir():
+                shutil.copytree(source, folder / name, dirs_exist_ok=True)
+            else:
+                shutil.copy(source, folder / name)
+        output.unlink(missing_ok=True)  # One from a copied folder would pass for this run's.
+        for name, content in files.items():
+            (folder / name).write_bytes(content)
+
+
+def _unusable(error: InputError, printed: bytes) -> str:
+    reason = f"its output cannot be used: {error}".replace(process.STDOUT, "printed")
+    if b"***" in printed and "asterisks" not in reason:
+        reason += " It holds asterisks, so a number may not have fitted its field."
+    if "this row has" in reason:
+        reason += ' If numbers touch, set the "widths" of all columns; above a summary, "rows".'
+    return reason
+
+
+def _as_csv(data: ModelData) -> bytes:
+    with tempfile.TemporaryDirectory() as folder:
+        file = Path(folder) / "inputs.csv"
+        equifinal.write_csv(
+            file, {"time": data.times if data.dates is None else data.dates, **data.inputs}
+        )
+        return file.read_bytes()

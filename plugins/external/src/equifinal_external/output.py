@@ -1,18 +1,37 @@
 """Reading a program's output table, and matching its rows to the study's by time."""
 
+import re
 from collections.abc import Collection, Mapping, Sequence
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from equifinal import Floats, InputError, Ints, ModelData, Table
+from equifinal import Floats, InputError, Ints, ModelData
+from equifinal_tables import Table
 
 # Programs print times to a few digits: this share of the shortest step is still the same time.
 _SAME_TIME = 0.01
 _NONE = -1
 _FREQUENCIES = {"hour": "h", "day": "D", "week": "W", "month": "M", "quarter": "Q", "year": "Y"}
 _BY_ROW = "To match by row, set time = []."
+_RULE = re.compile(rb"^(?=[-=_ \t+|]+\r?$)[^\r\n]*[-=_]{4}[^\r\n]*", re.MULTILINE)
+
+
+def plain_table(printed: bytes, widths: Sequence[int]) -> bytes:
+    """Without ruled lines, and with blanks between the fields of each line that ends within the
+    last of the `widths`. Lines keep their numbers, so an error points into the program's file."""
+    if any(mark * 4 in printed for mark in (b"-", b"=", b"_")):  # Far quicker than the pattern.
+        printed = _RULE.sub(b"", printed)
+    if not widths:
+        return printed
+    edges, lines = [0, *accumulate(widths)], [line.rstrip() for line in printed.splitlines()]
+    fields = list(map(slice, edges, edges[1:]))
+    for number, line in enumerate(lines):
+        if edges[-2] < len(line) <= edges[-1]:
+            lines[number] = b" ".join(line[field] for field in fields)
+    return b"\n".join([*lines, b""])
 
 
 def series_in(
@@ -25,7 +44,7 @@ def series_in(
     """`(rows, outputs)`. Rows before the program's first time, such as a warm-up, are NaN."""
     values = np.column_stack([table.numbers(column) for column in columns.values()])
     if named := table.time_column if time is None and data.timed else time:
-        rows = _rows_at(*_on_one_clock(table, named, data), values, data, table)
+        rows = _rows_at(*_comparable_times(table, named, data), values, data, table)
     elif len(table) == data.rows:
         if time is None:
             _check_in_order(table, columns.values(), data)
@@ -91,7 +110,7 @@ def _refuse_overflow(table: Table, column: str, gaps: Ints, missing: Collection[
             raise InputError(problem, table.place(row, column))
 
 
-def _on_one_clock(
+def _comparable_times(
     table: Table, column: str | Sequence[str], data: ModelData
 ) -> tuple[Floats, Floats]:
     """The table's times and the study's, as numbers."""

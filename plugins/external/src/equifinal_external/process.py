@@ -11,7 +11,7 @@ from pathlib import Path
 
 from equifinal import InputError
 
-from .guardian import guarded
+from . import watchdog
 
 STDOUT, STDERR = ".stdout", ".stderr"
 _KEPT_BYTES, _KEPT_LINES = 4000, 5
@@ -42,11 +42,12 @@ def run(command: Sequence[str], folder: Path, limit: float | None) -> str | None
     try:
         if limit:
             timer.start()
-        with guarded(process.pid, folder):
-            status = process.wait()
+        watchdog.tell(process.pid, str(folder))
+        status = process.wait()
     finally:
         timer.cancel()
         _end_group(process)
+        watchdog.tell(process.pid, None)
         process.wait()
     if status == 0:
         return None
@@ -57,13 +58,13 @@ def run(command: Sequence[str], folder: Path, limit: float | None) -> str | None
     return f"the program ended with status {status}"
 
 
-def last_words(folder: Path) -> str:
+def last_output(folder: Path) -> str:
     """The end of its standard error, then of what it printed: Fortran programs complain there."""
-    printed = _end_of(folder / STDOUT).splitlines()[-_KEPT_LINES:]
-    return "\n".join([_end_of(folder / STDERR), *printed]).strip()
+    printed = _tail(folder / STDOUT).splitlines()[-_KEPT_LINES:]
+    return "\n".join([_tail(folder / STDERR), *printed]).strip()
 
 
-def _end_of(path: Path) -> str:
+def _tail(path: Path) -> str:
     with path.open("rb") as file:
         file.seek(max(file.seek(0, os.SEEK_END) - _KEPT_BYTES, 0))
         return file.read().decode(errors="replace").strip()

@@ -4,7 +4,7 @@ import numpy as np
 
 from equifinal import Finding, Result, Workbench
 
-from .program import Program
+from .model import Program
 
 _EXAMINED = 2000
 _LARGEST_SHARE_OF_SPREAD = 0.1
@@ -13,11 +13,9 @@ _LARGEST_SHARE_OF_SPREAD = 0.1
 def rounding(result: Result, bench: Workbench) -> Finding | None:
     """The parameters that are written with an error of over a tenth of their spread."""
     ensemble, sentences = result.ensemble, []
-    telling = (
-        ensemble.has_weight if ensemble.has_weight.any() else np.ones(len(ensemble), dtype=bool)
-    )
+    examined = ensemble.has_weight | ~ensemble.has_weight.any()  # If none has weight, all.
     for number, model in enumerate(bench.models):
-        draws = np.flatnonzero(telling & (ensemble.structures == number))[:_EXAMINED]
+        draws = np.flatnonzero(examined & (ensemble.structures == number))[:_EXAMINED]
         for each in model.placeholders if isinstance(model, Program) and len(draws) > 1 else ():
             if each.name in ensemble.parameters and not each.format.endswith("d"):
                 values = ensemble.parameters[each.name][draws]

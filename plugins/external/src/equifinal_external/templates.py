@@ -1,12 +1,14 @@
 """Text with placeholders: `{{name}}`, or `{{name:10.4f}}` with a Python format."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from pathlib import Path
 
 import attrs
 
 from equifinal import InputError
 
+_MOST_BYTES = 2**26
 _PLACEHOLDER = re.compile(rb"\{\{\s*([^\s:{}]+)\s*(?::([^{}\n]*))?\}\}")
 _FORMAT = re.compile(r"[<>^]?[-+ ]?#?0?(?P<width>\d{0,3})(?:\.\d\d?)?[eEfFgGd]?")
 
@@ -23,7 +25,7 @@ class Placeholder:
 
     def filled(self, value: float) -> bytes:
         if self.format.endswith("d") and value % 1:
-            raise InputError(f'"{self.name}" is {value}, which "d" cannot spell.', self.place)
+            raise InputError(f'"{self.name}" is {value}, which "d" cannot format.', self.place)
         text = format(int(value) if self.format.endswith("d") else value, self.format)
         width = (match := _FORMAT.fullmatch(self.format)) and match["width"]
         if width and len(text) > int(width):
@@ -53,9 +55,17 @@ class Template:
             parts.append(line[end:])
         return cls(tuple(parts))
 
-    @property
-    def placeholders(self) -> list[Placeholder]:
-        return [part for part in self.parts if isinstance(part, Placeholder)]
+    @classmethod
+    def read(cls, file: Path) -> "Template":
+        if not file.is_file():
+            raise InputError(f'there is no template "{file}".')
+        if file.stat().st_size > _MOST_BYTES:
+            raise InputError(f"a template holds at most {_MOST_BYTES >> 20} MB.", file.name)
+        return cls.parse(file.read_bytes(), file.name)
 
     def filled(self, values: Mapping[str, float]) -> bytes:
         return b"".join(x if isinstance(x, bytes) else x.filled(values[x.name]) for x in self.parts)
+
+
+def placeholders_in(templates: Iterable[Template]) -> list[Placeholder]:
+    return [part for each in templates for part in each.parts if isinstance(part, Placeholder)]
