@@ -15,6 +15,7 @@ from matplotlib.backend_bases import RendererBase
 from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
+from matplotlib.transforms import offset_copy
 from numpy.typing import NDArray
 
 from equifinal import Floats
@@ -22,7 +23,7 @@ from equifinal import Floats
 from .fonts import MISSING_GLYPHS, add_fallback_fonts, text_width, wrapped
 from .spans import Span
 from .style import INK, MUTED, SETTINGS
-from .ticks import RoundTicks, tick_label
+from .ticks import DateTicks, RoundTicks, tick_label
 
 WIDTH = 7.2
 MOST_NAMED_ROWS = 50
@@ -53,6 +54,8 @@ class Chart(Figure):
         place: Any = {"loc": "outside upper left", "alignment": "left", "borderaxespad": 0.2}
         legend = self.legend(marks.values(), marks, ncols=len(marks), title=title, **place)
         legend.get_title().set_color(MUTED)
+        for line in legend.get_lines():
+            line.set(linewidth=1, alpha=1)
 
 
 class _WrappingLayout(ConstrainedLayoutEngine):
@@ -78,7 +81,10 @@ def _wrap_y_label(axes: Axes) -> bool:
 def _wrap_x_label_and_title(axes: Axes) -> bool:
     width, label, title = size_of(axes)[0], axes.get_xlabel(), axes.get_title("left")
     axes.xaxis.label.set_text(wrapped(label, width))
-    if (fitted := wrapped(title, width - text_width(axes.get_title("right")))) != title:
+    fitted = wrapped(title, width)
+    if text_width(fitted.rpartition("\n")[2]) > max(width - text_width(axes.get_title("right")), 0):
+        fitted += "\n"
+    if fitted != title:
         axes.set_title(fitted, loc="left")
     return (axes.get_xlabel(), fitted) != (label, title)
 
@@ -117,14 +123,10 @@ def named_rows(names: Sequence[str], below: float = 0) -> tuple[Chart, list[Axes
     return chart, [axes, *others]
 
 
-def set_view(axes: Axes, x: Span | NDArray[Any] | None = None, y: Span | None = None) -> None:
+def set_view(axes: Axes, x: Span | NDArray[Any], y: Span | None = None) -> None:
     """Put spans on the axes, with their ticks. `x` may also be the times of some rows."""
-    if isinstance(x, np.ndarray):
-        dated, x = x.dtype.kind == "M", Span.around(as_numbers(x), margin=0.012)
-        if dated:
-            _set_dates(axes, x)
-            x = None
-    for name, axis, span in (("x", axes.xaxis, x), ("y", axes.yaxis, y)):
+    across = x if isinstance(x, Span) else Span.around(as_numbers(x), margin=0.012)
+    for name, axis, span in (("x", axes.xaxis, across), ("y", axes.yaxis, y)):
         if span:
             if span.log:
                 axes.set(**{f"{name}scale": "log"})
@@ -132,15 +134,12 @@ def set_view(axes: Axes, x: Span | NDArray[Any] | None = None, y: Span | None = 
             axis.set_major_locator(RoundTicks(span.whole))
             axis.set_major_formatter(tick_label)
             axis.set_minor_locator(ticker.NullLocator())
-
-
-def _set_dates(axes: Axes, span: Span) -> None:
-    axes.set_xlim(span.low, span.high)
-    most = max(int(size_of(axes)[0] / 0.42), 4)
-    locator = dates.AutoDateLocator(minticks=2 + most // 7, maxticks=most)
-    locator.intervald[dates.YEARLY] = [1, 2, 5, 10, 20, 50, 100, 200, 500, 1000, 2000, 5000]
-    axes.xaxis.set_major_locator(locator)
-    axes.xaxis.set_major_formatter(dates.ConciseDateFormatter(locator, show_offset=False))
+    if not isinstance(x, Span) and x.dtype.kind == "M":
+        axes.xaxis.set_major_locator(locator := DateTicks(size_of(axes)[0]))
+        axes.xaxis.set_major_formatter(dates.ConciseDateFormatter(locator, show_offset=False))
+    # Below one line of ticks. Left to matplotlib, finding that takes a tenth of a figure's time.
+    below = offset_copy(axes.transAxes, axes.figure, y=-16, units="points")  # type: ignore[arg-type]
+    axes.xaxis.set_label_coords(0.5, 0, below)
 
 
 def as_numbers(times: NDArray[Any]) -> Floats:

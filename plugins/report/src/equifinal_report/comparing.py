@@ -34,7 +34,8 @@ def comparison(compared: Any, output: str | None = None) -> Figure:
     for axes, (name, series) in zip(panels, every.items(), strict=True):
         draw_series(axes, series, span, output, (f"{BAND} bounds", "median"))
         title = ", ".join(filter(None, [name, series.experiment]))
-        axes.set_title(f"{title}. {coverage_note([series])}")
+        bounded = results[name].ensemble.shows_uncertainty
+        axes.set_title(f"{title}. {coverage_note([series]) if bounded else 'Its best run.'}")
     axes.set_xlabel(time_axis(results[name])[0])
     chart.key()
     return chart

@@ -20,6 +20,7 @@ from .charts import markup
 from .garbage import uncollected
 from .privacy import without_folders
 from .sections.finding import headline, subject
+from .sections.record import described
 from .style import styled
 
 
@@ -88,10 +89,12 @@ def _blocks(result: Result) -> Iterator[tuple[str, Block]]:
 
 
 def _other_findings(result: Result, presented: set[str]) -> Iterator[Block]:
+    asked = [each["use"] for each in result.record["study"].get("analyses", ())]
     for name, found in result.findings.items():
-        if found.text and name not in presented:
-            yield Heading(name)
-            yield Listing(without_folders(found.text, result))
+        if name not in presented and found.text:
+            yield from (Heading(name), Listing(without_folders(found.text, result)))
+        elif name not in presented and name in asked and found.summary:
+            yield from (Heading(name), *described(result, result.summary["analyses"][name]))
 
 
 def _drawn(plot: Plot, numbers: Iterator[int], result: Result) -> Drawn | Caution:

@@ -60,7 +60,7 @@ class Sampled:
             return round_number(value)
         # A heavy tail swells the standard deviation.
         summary = self.summary
-        spreads = [summary["sd"], summary["q95"] - summary["q05"]] if len(self.kept) else []
+        spreads = [summary["sd"], summary["q95"] - summary["q05"]] if summary.get("sd") else []
         return to_precision(value, min(filter(None, spreads), default=None))
 
     def formatted_in(self, run: Mapping[str, Any]) -> str:
@@ -122,7 +122,7 @@ class Sampled:
             far_low = far_low if q1 - far_low < 10 * (q3 - q1) else low
             far_high = far_high if far_high - q3 < 10 * (q3 - q1) else high
         span = Span.around(np.array([far_low, far_high]), log, margin=0.06)
-        if whole_prior and not self.prior:
+        if whole_prior and not self.prior and not self.result.is_probability_sample:
             return Span.around(values, log, margin=0.02)
         low, high = max(span.low, min(ends[0], far_low)), min(span.high, max(ends[1], far_high))
         return Span(low, high, log) if low < high else span
@@ -130,7 +130,9 @@ class Sampled:
 
 def sampled(result: Result, names: Sequence[str] | None = None) -> list[Sampled]:
     """Every sampled parameter of every structure, or those with these names."""
-    ensemble, known, every = result.ensemble, list(result.ensemble.parameters), []
+    ensemble, every = result.ensemble, []
+    # Vectors come last, so that a long one cannot crowd the others off the page.
+    known = sorted(ensemble.parameters, key=lambda name: name.endswith("]"))
     names = [names] if isinstance(names, str) else names
     names = known if names is None else [chosen(x, known, "sampled parameter") for x in names]
     for structure in range(len(result.structure_names)):

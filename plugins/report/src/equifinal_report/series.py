@@ -160,8 +160,9 @@ def _by_labels(data: Dataset, labels: Mapping[str, NDArray[Any]]) -> dict[str, I
 
 
 def outputs(result: Result) -> list[str]:
-    """Those with observations first."""
-    return list(dict.fromkeys([*result.data.observed_outputs, *result.data.cells]))
+    """Those with observations first, and then whole outputs before the elements of others."""
+    observed = set(result.data.observed_outputs)
+    return sorted(result.data.cells, key=lambda name: (name not in observed, name.endswith("]")))
 
 
 def drawn_outputs(result: Result) -> list[str]:

@@ -12,7 +12,7 @@ def is_bayesian(result: Result) -> bool:
     """Whether the draws are a sample whose weights come from formal likelihoods alone."""
     names = result.record["study"]["likelihood"]
     formal = bool(names) and all(result.record["scores"][name]["formal"] for name in names)
-    return formal and result.ensemble.kind == "sample" and result.summary["probability_sample"]
+    return formal and result.is_probability_sample
 
 
 def weighted_name(result: Result) -> str:
@@ -40,6 +40,12 @@ def structures(result: Result) -> Sequence[Mapping[str, Any]]:
     """The record of each structure, with its `parameters` and `constraints`."""
     study = result.record["study"]
     return study.get("structures", [study])
+
+
+def unit_of(result: Result, parameter: str) -> str:
+    """An element has its vector's."""
+    units = result.record["units"]
+    return units.get(parameter) or units.get(parameter.partition("[")[0], "")
 
 
 def chosen(name: str | None, known: Sequence[str], kind: str) -> str:

@@ -4,7 +4,7 @@ import functools
 from typing import Any
 
 import numpy as np
-from matplotlib import ticker
+from matplotlib import dates, ticker
 
 from equifinal import Floats
 
@@ -35,6 +35,21 @@ class RoundTicks(ticker.Locator):
         inches = axis.axes.bbox.size[0 if across else 1] / axis.figure.dpi
         span = Span(low, high, axis.get_scale() == "log", self._whole)
         return _legible(span, int(10 * inches) / 10, across)
+
+
+class DateTicks(dates.AutoDateLocator):
+    """Found once for each view, since the layout asks again and again."""
+
+    def __init__(self, inches: float) -> None:
+        most = max(int(inches / 0.42), 4)
+        super().__init__(minticks=2 + most // 7, maxticks=most)
+        self.intervald[dates.YEARLY] = [1, 2, 5, 10, 20, 50, 100, 200, 500, 1000, 2000, 5000]
+        self._known: dict[Any, Any] = {}
+
+    def __call__(self) -> Any:
+        if (view := self.viewlim_to_dt()) not in self._known:
+            self._known[view] = super().__call__()
+        return self._known[view]
 
 
 @functools.lru_cache(1024)

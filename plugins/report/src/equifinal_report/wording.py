@@ -58,8 +58,9 @@ def cell(value: Any) -> str:
 
 def estimate(value: float | None, error: float | None) -> str:
     """A value with its error, if that is known."""
-    rest = f"\N{NO-BREAK SPACE}\N{PLUS-MINUS SIGN}\N{NO-BREAK SPACE}{number(error, 2)}"
-    return to_precision(value, error) + rest * (error is not None)
+    if error is None:
+        return to_precision(value, 1)
+    return "\N{NO-BREAK SPACE}".join([to_precision(value, error), "±", number(error, 2)])
 
 
 def percent(share: float | None, decimals: int = 1) -> str:

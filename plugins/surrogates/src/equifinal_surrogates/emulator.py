@@ -26,9 +26,8 @@ from equifinal import (
     option,
 )
 
-from .sections import surrogates_in
 from .series import OutputEmulator
-from .specification import Surrogate
+from .specification import Surrogate, surrogates_in
 
 _GOOD_ENOUGH = 0.95
 

@@ -8,9 +8,8 @@ import equifinal_fit
 import equifinal_tables
 from equifinal import EquifinalError, Finding, Floats, InputError, Ints, Result, Workbench
 
-from .sections import PREFIX
 from .series import FOLDS, explained, held_out_errors, standardised
-from .specification import BEHAVIOURAL, Surrogate
+from .specification import BEHAVIOURAL, PREFIX, Surrogate
 
 _SHOWN_LINES = 30
 LEAST_RUNS = 10

@@ -7,14 +7,10 @@ import equifinal_fit
 from equifinal import Finding, Result
 from equifinal_report import Section
 
-PREFIX = "learner "
+from .specification import PREFIX, surrogates_in
+
 _LONGEST_LISTING = 30_000
 _MOST_PLOTTED = 2_000
-
-
-def surrogates_in(result: Result) -> dict[str, Finding]:
-    named = result.findings.items()
-    return {name.removeprefix(PREFIX): each for name, each in named if name.startswith(PREFIX)}
 
 
 def learners(result: Result) -> Section | None:

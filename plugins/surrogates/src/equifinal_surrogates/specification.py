@@ -10,6 +10,12 @@ from equifinal import Bools, Dataset, InputError, Learner, Moment, Study, did_yo
 
 BEHAVIOURAL = "behavioural"
 _AGGREGATES = ("mean", "sum", "min", "max")
+PREFIX = "learner "
+
+
+def surrogates_in(result: equifinal.Result) -> dict[str, equifinal.Finding]:
+    named = result.findings.items()
+    return {name.removeprefix(PREFIX): each for name, each in named if name.startswith(PREFIX)}
 
 
 @attrs.frozen

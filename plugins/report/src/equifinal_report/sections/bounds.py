@@ -27,10 +27,13 @@ def bounds(result: Result, output: str | None = None, log: bool | None = None) -
 
     A long record also gets a chart of where the misses fall, and a typical stretch in full. `log`
     sets the scale; by default it is logarithmic where a few large values would hide the rest.
+    Optima and designs have no bounds, so their best run is drawn.
     """
     output, _ = chosen_output(result, output)
     if result.status == "rejected":
         raise InputError("every run was rejected, so there are no bounds to draw.")
+    if not result.ensemble.shows_uncertainty:
+        return other_bounds(result, output, None, log, ("", "best run"), "")
     band = f"{BAND} bounds" + ", noise included" * (output in result.bands.noise_free)
     return other_bounds(result, output, None, log, (band, "median"), "The bounds hold")
 
@@ -51,7 +54,7 @@ def other_bounds(
         chart, panels = small_multiples([x.experiment for x in shown], 3, shape=0.62)
         for axes, series in zip(panels, shown, strict=True):
             draw_series(axes, series, log, output * axes.get_subplotspec().is_first_col(), labels)  # type: ignore[union-attr]
-            if len(inside := series.inside[series.judged]):
+            if subject and len(inside := series.inside[series.judged]):
                 held = f"{inside.sum():,} of {len(inside):,} held"
                 axes.set_title(held, loc="right", color=MUTED, fontsize=7.5)
         lowest = panels[-panels[0].get_gridspec().ncols :]  # type: ignore[union-attr]
@@ -64,12 +67,12 @@ def other_bounds(
         draw_series(lowest[0], every[0], log, output, labels)
     for axes in lowest:
         axes.set_xlabel(time_axis(result)[0])
-    chart.key(coverage_note(every, subject))
+    chart.key(subject and coverage_note(every, subject))
     return chart
 
 
 def _long_record(series: Series, output: str, log: bool | None, labels: tuple[str, str]) -> Chart:
-    heights = [1.6, 0.55, 1.9] if len(series.places) > _LONG else [1.6, 1.9]
+    heights = [1.6, 0.5, 1.9] if len(series.places) > _LONG and labels[0] else [1.6, 1.9]
     chart = Chart(sum(heights) + 1.45)
     whole, *strip, close = chart.subplots(len(heights), height_ratios=heights)
     step = draw_series(whole, series, log, output, labels)

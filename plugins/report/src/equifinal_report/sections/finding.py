@@ -1,8 +1,10 @@
 """What the study found, in a headline and a few sentences."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import Any
+
+import numpy as np
 
 from equifinal import Result
 
@@ -16,30 +18,40 @@ from .record import criterion_in_words
 
 _NOMINAL = 0.9
 _FEW = 3
+_MOST_CAUTIONS = 12
+_CAVEATS = {
+    "sample": "These runs are no probability sample: the bounds describe them, not the priors.",
+    "ensemble": "An ensemble is an approximation: its spread need not be the posterior's.",
+    "optima": "These are optima, not a sample: they have no bounds and claim no uncertainty.",
+    "design": "This is a design, not a sample: it has no bounds and claims no uncertainty.",
+}
 
 
 def headline(result: Result) -> str:
-    summary = result.summary
-    if summary["status"] == "rejected":
-        if result.ensemble.failed.all():
-            return f"Every one of {counted(summary['draws'], 'run')} failed"
-        return f"None of {counted(summary['draws'], 'run')} is acceptable"
-    if summary["status"] == "not converged":
-        return "The sample has not converged, so its bounds cannot be relied on"
-    held, count = _pooled_coverage(result)
-    held_out = "held-out " * bool(_coverages(result, held_out=True))
-    test = f"hold {percent(held / count, 0)} of the {held_out}observations" if count else ""
+    summary, ensemble, runs = result.summary, result.ensemble, counted(len(result.ensemble), "run")
+    if result.status == "rejected":
+        failed = ensemble.failed.all()
+        return f"Every one of {runs} failed" if failed else f"None of {runs} is acceptable"
+    if result.status == "not converged" and ensemble.shows_uncertainty:
+        return f"The {ensemble.kind} has not converged, so its bounds cannot be relied on"
     if result.is_prediction:
-        names = listing(outputs(result), 3)
-        return f"A prediction of {names}" + f", whose bounds {test}" * bool(test)
-    if result.ensemble.chains and any("r_hat" in x for x in summary["parameters"].values()):
-        return "The chains converged" + f", and the bounds {test}" * bool(test)
-    if is_bayesian(result):
-        found = f"The posterior rests on {counted(summary['effective_size'], 'effective draw')}"
-        return found + f", and its bounds {test}" * bool(test)
-    kept, draws = summary["behavioural"], counted(summary["draws"], "run")
-    found = f"All {draws}" if kept == summary["draws"] else f"{kept:,} of {draws}"
-    return f"{found} are behavioural" + f", and their bounds {test}" * bool(test)
+        found, whose = f"A prediction of {listing(outputs(result), 3)}", "whose"
+    elif not ensemble.shows_uncertainty:
+        search = "An unfinished search" if summary["problems"] else "A search"
+        found = f"{search if ensemble.kind == 'optima' else 'A design'} of {summary['runs']:,} runs"
+        return f"{found}, whose best has {_best(result)}"
+    elif ensemble.kind == "ensemble":
+        found, whose = f"An ensemble of {counted(summary['behavioural'], 'member')}", "whose"
+    elif ensemble.chains and any("r_hat" in x for x in summary["parameters"].values()):
+        found, whose = "The chains converged", "and the"
+    elif is_bayesian(result):
+        size = counted(summary["effective_size"], "effective draw")
+        found, whose = f"The posterior rests on {size}", "and its"
+    else:
+        kept = "All" if ensemble.behavioural.all() else f"{summary['behavioural']:,} of"
+        found, whose = f"{kept} {runs} are behavioural", "and their"
+    kind, count, (held, _, _) = _pooled_test(result)
+    return found + f", {whose} bounds hold {percent(held, 0)} of the {kind}" * bool(count)
 
 
 def subject(result: Result) -> str:
@@ -59,16 +71,20 @@ def finding(result: Result) -> Blocks:
     """What the study found, in a few sentences."""
     if result.status == "rejected":
         yield " ".join(_rejection(result))
-    else:
-        yield " ".join([*_sample(result), *_structures(result)])
+        return
+    yield " ".join([*_sample(result), *_evidence(result)])
+    if result.ensemble.shows_uncertainty:
         yield " ".join(_bounds(result))
-        yield _estimates(result)
+    every = [x for x in sampled(result) if len(x.kept)]
+    if is_bayesian(result) and not result.is_prediction and 0 < len(every) <= 2 * _FEW:
+        means = (estimate(x.summary["mean"], x.summary["sd"]) for x in every)
+        estimates = [f"{isolated(x.title)} = {mean}" for x, mean in zip(every, means, strict=True)]
+        yield f"As posterior means and standard deviations, {listing(estimates)}."
 
 
-@section("", order=5)
-def cautions(result: Result) -> Blocks:
-    """What a reader must know before trusting the result."""
-    return (Caution(without_folders(text, result)) for text in _cautions(result))
+def _best(result: Result) -> str:
+    name = result.leading_score
+    return f"{isolated(name)} = {number(result.summary['best']['scores'][name])}"
 
 
 def _rejection(result: Result) -> Iterator[str]:
@@ -80,10 +96,10 @@ def _rejection(result: Result) -> Iterator[str]:
         yield "Every run that meets the criteria has a likelihood of zero, so there are no bounds."
     else:
         yield f"No run meets {_criteria(result)}, so there are no bounds."
-    yield f"The best of them has {isolated(name)} = {number(result.best_score(name), 4)}."
     yield (
-        "That is a finding in itself: as far as this search can tell, the model cannot reproduce "
-        "these data as closely as the study demands."
+        f"The best of them has {isolated(name)} = {number(result.best_score(name), 4)}. That is a "
+        "finding in itself: as far as this search can tell, the model cannot reproduce these data "
+        "as closely as the study demands."
     )
 
 
@@ -95,15 +111,16 @@ def _criteria(result: Result) -> str:
 
 
 def _sample(result: Result) -> Iterator[str]:
-    summary, ensemble = result.summary, result.ensemble
+    summary, ensemble, study = result.summary, result.ensemble, result.record["study"]
     size = counted(round(summary["effective_size"] or 0), "independent draw")
+    runs = counted(summary["draws"], "run" if summary["draws"] == summary["runs"] else "draw")
     if result.is_prediction:
         kept = counted(len(ensemble.members[0]), "parameter set")
         yield f"The {kept} of an earlier study were run again, with the same weights."
         return
     if "origin" in result.record:
         yield "This revises an earlier study: the draws are the same, and they are judged anew."
-    if ensemble.chains:
+    if ensemble.chains and ensemble.kind == "sample":
         yield (
             f"{counted(ensemble.chains, 'chain')} made {counted(summary['draws'], 'draw')} from "
             f"{counted(summary['runs'], 'run')} of the model, which are worth at least {size}."
@@ -111,95 +128,87 @@ def _sample(result: Result) -> Iterator[str]:
         if r_hats := [x["r_hat"] for x in summary["parameters"].values() if x.get("r_hat")]:
             yield f"The largest R-hat is {number(max(r_hats), 4)}."
         return
-    runs = counted(summary["draws"], "run" if summary["draws"] == summary["runs"] else "draw")
-    if result.record["study"]["criteria"]:
-        share = percent(summary["behavioural"] / summary["draws"])
+    if study["criteria"]:
+        share = percent(ensemble.behavioural.mean())
         yield f"A run is kept if it meets {_criteria(result)}, as {share} of the {runs} do."
     else:
         yield f"No criterion rejects any of the {runs}."
-    names = result.record["study"]["likelihood"]
-    weighted = f"Weighted by {listing(names, 4)}" if names else "With no likelihood to weigh them"
-    if summary["probability_sample"]:
+    names = listing(study["likelihood"], 4)
+    weighted = f"Weighted by {names}" if names else "With no likelihood to weigh them"
+    if result.is_probability_sample:
         yield f"{weighted}, the kept runs are worth {size}."
     if not is_bayesian(result):
-        name = result.leading_score
-        yield f"The best has {isolated(name)} = {number(summary['best']['scores'][name])}."
+        yield f"The best has {_best(result)}."
 
 
-def _structures(result: Result) -> Iterator[str]:
-    if len(every := result.summary.get("structures", {})) > 1:
-        name, leader = max(every.items(), key=lambda item: item[1]["share"])
-        yield (
-            f"Of the {len(every)} structures, {isolated(name)} carries the most weight: "
-            f"{percent(leader['share'])}."
-        )
+def _evidence(result: Result) -> Iterator[str]:
+    summary, every = result.summary, result.summary.get("structures", {})
+    if len(every) > 1 and result.ensemble.shows_uncertainty:
+        share, name = max((each["share"], isolated(name)) for name, each in every.items())
+        yield f"Of the {len(every)} structures, {name} carries the most weight: {percent(share)}."
+    if (log := summary.get("log_evidence")) is not None and not result.is_prediction:
+        yield f"The log evidence is {estimate(log, summary['log_evidence_error'])}."
 
 
-def _coverages(result: Result, held_out: bool, key: str = "coverage") -> Mapping[str, float]:
-    skill: Any = result.summary.get("validation", {}) if held_out else result.summary
-    return {name: share for name, share in skill.get(key, {}).items() if share is not None}
+def _tests(result: Result) -> Iterator[tuple[str, Any, list[str]]]:
+    """Each kind of observation that tests the bounds, their skill on it, and its outputs."""
+    held_out = result.summary.get("validation")
+    for kind, skill in ("observations", result.summary), ("held-out observations", held_out):
+        if names := skill and [x for x, share in skill["coverage"].items() if share is not None]:
+            yield kind, skill, names
 
 
-def _pooled_coverage(result: Result, key: str = "coverage") -> tuple[float, int]:
-    """Of the held-out observations, which are the fairer test, or else of those scored."""
-    held_out = bool(_coverages(result, held_out=True))
-    shares = _coverages(result, held_out, key)
-    counts = {name: int(result.judged_cells(name, held_out).sum()) for name in shares}
-    return sum(shares[name] * counts[name] for name in shares), sum(counts.values())
+def _pooled_test(result: Result) -> tuple[str, int, Any]:
+    """The kind of observation, their count, and the shares within, below and above the bounds.
+
+    Those held out are the fairer test, if there are any.
+    """
+    for kind, skill, names in list(_tests(result))[-1:]:
+        counts = [result.judged_cells(name, skill is not result.summary).sum() for name in names]
+        shares = [[skill[key][name] for key in ("coverage", "below", "above")] for name in names]
+        return kind, sum(counts), np.average(shares, axis=0, weights=counts)
+    return "", 0, [None] * 3
 
 
 def _bounds(result: Result) -> Iterator[str]:
-    scored, held_out = _coverages(result, False), _coverages(result, True)
-    noise = ", which include the noise," * bool(result.bands.noise_free)
-    if not scored and not held_out:
+    if not (tests := list(_tests(result))):
         yield f"No observations test the {BAND} bounds here."
         return
-    opening = f"The {BAND} bounds{noise} hold"
-    for shares, kind in ((scored, "observations"), (held_out, "held-out observations")):
-        if len(shares) > _FEW:
-            least, most = min(shares.values()), max(shares.values())
-            yield f"{opening} from {percent(least)} to {percent(most)} of each output's {kind}."
-        elif shares:
-            (name, share), *others = shares.items()
-            first = f"{percent(share)} of the {kind} of {isolated(name)}"
-            rest = [f"{percent(x)} of those of {isolated(name)}" for name, x in others]
-            yield f"{opening} {listing([first, *rest])}."
-        opening = "They hold" if shares else opening
-    held, count = _pooled_coverage(result)
-    if held / count < _NOMINAL - max(0.05, 3 * (_NOMINAL * (1 - _NOMINAL) / count) ** 0.5):
-        short = f"{'The held-out share' if scored and held_out else 'That'} is short of 90%"
+    noise = ", which include the noise," * bool(result.bands.noise_free)
+    for index, (kind, skill, names) in enumerate(tests):
+        shares = [skill["coverage"][name] for name in names]
+        if len(names) > _FEW:
+            held = f"from {percent(min(shares))} to {percent(max(shares))} of each output's {kind}"
+        else:
+            each = zip(map(percent, shares), [f"the {kind}", "those", "those"], names, strict=False)
+            held = listing([f"{share} of {what} of {isolated(name)}" for share, what, name in each])
+        yield f"They hold {held}." if index else f"The {BAND} bounds{noise} hold {held}."
+    kind, count, (within, below, above) = _pooled_test(result)
+    if within < _NOMINAL - max(0.05, 3 * (_NOMINAL * (1 - _NOMINAL) / count) ** 0.5):
+        short = f"{'The held-out share' if len(tests) > 1 else 'That'} is short of 90%"
         yield (
             f"{short}, so the model or its likelihood misses something."
-            if result.bands.noise_free
+            if noise
             else f"{short}: bounds like these span what the kept runs simulate, "
             "and leave out the errors that all of them share."
         )
-    below, above = (percent(_pooled_coverage(result, x)[0] / count) for x in ("below", "above"))
-    kind = "held-out observations" if held_out else "observations"
-    yield f"Of the {kind}, {below} lie below the bounds and {above} above."
+    yield f"Of the {kind}, {percent(below)} lie below the bounds and {percent(above)} above."
 
 
-def _estimates(result: Result) -> str:
-    every = [x for x in sampled(result) if len(x.kept)]
-    if result.is_prediction or not is_bayesian(result) or not 0 < len(every) <= 2 * _FEW:
-        return ""
-    estimates = [
-        f"{isolated(x.title)} = {estimate(x.summary['mean'], x.summary['sd'])}" for x in every
-    ]
-    return f"As posterior means and standard deviations, {listing(estimates)}."
-
-
-def _cautions(result: Result) -> Iterator[str]:
-    summary = result.summary
-    yield from (f"Not converged. {problem}" for problem in summary["problems"])
+@section("", order=5)
+def cautions(result: Result) -> Blocks:
+    """What a reader must know before trusting the result."""
+    summary, texts = result.summary, [f"Not converged. {x}" for x in result.summary["problems"]]
     if summary["failed"] and not result.is_prediction:
         reasons = sorted(summary["failures"].items(), key=lambda item: -item[1])
         usual = "; ".join(f"{reason.rstrip('.')} ({count:,})" for reason, count in reasons[:_FEW])
-        yield f"{summary['failed']:,} of {counted(summary['runs'], 'run')} failed: {usual}."
-    if summary["zero_weight"] and summary["status"] != "rejected":
+        texts += [f"{summary['failed']:,} of {counted(summary['runs'], 'run')} failed: {usual}."]
+    if summary["zero_weight"] and result.status != "rejected":
         count = counted(summary["zero_weight"], "behavioural run has", "behavioural runs have")
-        yield f"{count} a likelihood of zero, and so no weight."
-    if not summary["probability_sample"] and summary["status"] != "rejected":
-        yield "These runs are no probability sample: the bounds describe them, not the priors."
-    yield from summary["cautions"]
-    yield from result.sampling.notes
+        texts += [f"{count} a likelihood of zero, and so no weight."]
+    if not result.is_probability_sample and result.status != "rejected":
+        texts += [_CAVEATS[result.ensemble.kind]]
+    texts += summary["cautions"][:_MOST_CAUTIONS]
+    if rest := len(summary["cautions"][_MOST_CAUTIONS:]):
+        texts += [f"summary.json has {counted(rest, 'more caution')}."]
+    return (Caution(without_folders(text, result)) for text in [*texts, *result.sampling.notes])

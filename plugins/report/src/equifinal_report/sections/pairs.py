@@ -25,7 +25,7 @@ Pair = tuple[Sampled, Sampled, float]
 def correlations(result: Result) -> Blocks:
     """The strongest rank correlations, and a corner plot."""
     groups = [group for group in _by_structure(result, None) if len(group[0].kept) > 1]
-    if not groups or result.is_prediction:
+    if not groups or result.is_prediction or not result.ensemble.shows_uncertainty:
         return
     every = [
         (group[i], group[j], matrix[i, j])

@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from equifinal import Expression, Floats, InputError, Ints, Result, effective_size, merit
+from equifinal import Floats, InputError, Ints, Result, effective_size, merit
 
 from .. import marks
 from ..blocks import Blocks, Plot, Table, section
@@ -15,7 +15,7 @@ from ..charts import set_view, small_multiples
 from ..sampled import Sampled, chosen_parameters, drawn_parameters, sampled
 from ..spans import Span, suits_log
 from ..style import ACCENT, BAND_BLUE, BLUE, GREY, MUTED, styled
-from ..terms import chosen, structures, weighted_name
+from ..terms import chosen, structures, unit_of, weighted_name
 from ..wording import BAND, isolated, number
 
 _MOST_DOTS = 14_000
@@ -25,8 +25,11 @@ _MOST_DOTS = 14_000
 def estimates(result: Result) -> Blocks:
     """What the data say about each parameter."""
     names, others = drawn_parameters(result)
-    if weighted := [each for each in sampled(result) if len(each.kept)]:
+    weighted = [each for each in sampled(result) if len(each.kept)]
+    if result.ensemble.shows_uncertainty:
         yield _table(result, weighted)
+    else:
+        yield Table(["Parameter", "Best run"], list(result.best.items()))
     if not names or result.is_prediction or result.ensemble.failed.all():
         return
     if weighted and result.ensemble.shows_uncertainty:
@@ -56,7 +59,7 @@ def _table(result: Result, every: Sequence[Sampled]) -> Table:
             note = f"The HDI is the shortest interval that holds 94% of the draws. {note}"
     rows = []
     for each in every:
-        summary, unit = each.summary, result.record["units"].get(each.name)
+        summary, unit = each.summary, unit_of(result, each.name)
         row = [isolated(each.title) + f" [{unit}]" * bool(unit), each.formatted(summary["mean"])]
         row += [number(summary["sd"], 2), *(each.formatted(summary[x]) for x in values.values())]
         row += [number(summary.get(key), digits) for key, digits in diagnostics.values()]
@@ -70,6 +73,8 @@ def distributions(result: Result, parameters: Sequence[str] | None = None) -> Fi
     every = [each for each in chosen_parameters(result, parameters) if len(each.kept)]
     if not every:
         raise InputError("every run was rejected, so there is no distribution to draw.")
+    if not result.ensemble.shows_uncertainty:
+        raise InputError("optima and designs are no sample, so there is no distribution to draw.")
     chart, panels = small_multiples([each.title for each in every])
     for axes, each in zip(panels, every, strict=True):
         _draw_distribution(axes, each)
@@ -80,8 +85,7 @@ def distributions(result: Result, parameters: Sequence[str] | None = None) -> Fi
 def _draw_distribution(axes: Axes, each: Sampled) -> None:
     span, edges, levels = each.supported, _edges(each), each.levels
     masses = np.histogram(each.values[each.kept], edges, weights=each.weights)[0]
-    prior, name = _prior_masses(each, edges), weighted_name(each.result)
-    reference = "prior" if each.result.summary["probability_sample"] else "all runs"
+    (prior, reference), name = _reference(each, edges), weighted_name(each.result)
     top = max(masses.max(), 0 if prior is None else min(prior.max(), 2 * masses.max())) or 1
     set_view(axes, span, Span(-0.1 * top, 1.05 * top))
     axes.yaxis.set_visible(False)
@@ -114,18 +118,18 @@ def _edges(each: Sampled) -> Floats:
     return span.edges(bins)
 
 
-def _prior_masses(each: Sampled, edges: Floats) -> Floats | None:
-    """The runs themselves show what constraints leave of a prior, if they were drawn from it."""
-    result = each.result
-    structure = structures(result)[each.structure]
-    # A prior that names this parameter may rule out some of its values, as a constraint does.
-    named = {x for text in {*structure["parameters"].values()} for x in Expression(str(text)).names}
-    constrained = structure["constraints"] or named & {each.name, each.name.partition("[")[0]}
-    if each.prior and not constrained and result.summary["probability_sample"]:
-        return np.diff(each.prior.cdf(edges))
-    if not result.record["target"]["targeted"] and not result.ensemble.chains:
-        return np.histogram(each.values[each.draws], edges)[0] / len(each.draws)
-    return np.diff(each.prior.cdf(edges)) if each.prior else None
+def _reference(each: Sampled, edges: Floats) -> tuple[Floats | None, str]:
+    """The masses that the draws began from, if they are known, and what to call them.
+
+    Runs from the prior show what constraints leave of it, and what others' priors make of it.
+    """
+    result, ensemble = each.result, each.result.ensemble
+    constrained = structures(result)[each.structure]["constraints"]
+    steered = result.record["target"]["targeted"] or ensemble.chains or ensemble.kind != "sample"
+    if not steered and (constrained or not each.prior or not result.is_probability_sample):
+        masses = np.histogram(each.values[each.draws], edges)[0] / len(each.draws)
+        return masses, "prior" if result.is_probability_sample else "all runs"
+    return np.diff(each.prior.cdf(edges)) if each.prior else None, "prior"
 
 
 @styled()

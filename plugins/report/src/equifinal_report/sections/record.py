@@ -1,13 +1,14 @@
 """Every subjective choice, since the bounds hold only under those choices."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import groupby
 from typing import Any
 
 from equifinal import Result, hooks
 
 from ..blocks import Blocks, Choices, Heading, Listing, Table, section
 from ..privacy import file_name, without_folders
-from ..terms import structures
+from ..terms import structures, unit_of
 from ..wording import counted, isolated, listing, moment, percent, round_number
 
 _MATHEMATICS = ("equations", "states", "expression")
@@ -32,15 +33,19 @@ def record(result: Result) -> Blocks:
             share = structure["probability"] / sum(each["probability"] for each in every)
             entries.append(("Prior probability", [percent(share)]))
         yield Choices(entries)
-        units = result.record["units"]
-        rows = [
-            [name, prior if isinstance(prior, str) else f"fixed at {prior}", units.get(name, "")]
-            for name, prior in structure["parameters"].items()
-        ]
+        rows = list(_priors(result, structure["parameters"]))
         yield Table(["Parameter", "Prior", "Unit"], rows, words=range(3))
     parts = {"Data": _data, "Sampling and judging": _method, "Provenance": _provenance}
     for title, part in parts.items():
         yield from (Heading(title), Choices(list(part(result))))
+
+
+def _priors(result: Result, priors: Mapping[str, Any]) -> Iterator[list[str]]:
+    """A vector's elements share a row as long as they share a prior."""
+    for (_, prior), group in groupby(priors, lambda name: (name.partition("[")[0], priors[name])):
+        first, *rest = group
+        text = prior if isinstance(prior, str) else f"fixed at {prior}"
+        yield [" to ".join([first, *rest[-1:]]), text, unit_of(result, first)]
 
 
 def criterion_in_words(result: Result, criterion: Mapping[str, Any]) -> str:

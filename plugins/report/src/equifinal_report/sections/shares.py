@@ -9,25 +9,28 @@ from .. import marks
 from ..blocks import Blocks, Plot, Table, section
 from ..charts import named_rows
 from ..style import BLUE, styled
-from ..wording import percent
+from ..wording import estimate, percent
 
 
 @section("Structures", order=25)
 def shares(result: Result) -> Blocks:
     """How the structures share the weight."""
     every = result.summary.get("structures", {})
-    if len(every) < 2 or result.status == "rejected":
+    if len(every) < 2 or result.status == "rejected" or not result.ensemble.shows_uncertainty:
         return
     yield (
-        "The bounds pool every structure. A structure's share is its prior probability times the "
-        "mean weight of its runs, so it also reflects how much of its priors fits."
+        "The bounds pool every structure. A structure's share is its prior probability times its "
+        "evidence, the mean likelihood under its priors, so it also reflects how much of them fits."
     )
     yield Plot("Each structure's share of the weight.", lambda: structures(result))
-    rows = [
-        [name, each["draws"], each["behavioural"], percent(prior), percent(each["share"])]
-        for (name, each), prior in zip(every.items(), _priors(result), strict=True)
-    ]
-    yield Table(["Structure", "Runs", "Behavioural", "Prior", "Share of the weight"], rows)
+    rows = []
+    for (name, each), prior in zip(every.items(), _priors(result), strict=True):
+        log = each.get("log_evidence")
+        evidence = "" if log is None else estimate(log, each["log_evidence_error"])
+        counts = each["draws"], each["behavioural"]
+        rows.append([name, *counts, percent(prior), evidence, percent(each["share"])])
+    heads = ["Structure", "Runs", "Behavioural", "Prior", "Log evidence", "Share of the weight"]
+    yield Table(heads, rows)
 
 
 @styled()
@@ -38,7 +41,7 @@ def structures(result: Result) -> Figure:
     chart, [axes] = named_rows(list(every))
     axes.set_xlim(0, 1)
     axes.xaxis.set_major_formatter("{x:.0%}")
-    weights = np.array([each["share"] for each in every.values()])
+    weights = np.array([each["share"] for each in every.values()], dtype=float)
     marks.shares(axes, weights, _priors(result), BLUE, "share of the weight", "prior probability")
     chart.key()
     return chart

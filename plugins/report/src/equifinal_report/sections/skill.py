@@ -4,21 +4,23 @@ from functools import partial
 
 from equifinal import Result
 
-from ..blocks import Blocks, Plot, Table, section
+from ..blocks import Blocks, Plot, Section, Table
 from ..series import MOST_EXPERIMENTS, censored, drawn_outputs, experiments, outputs
 from ..wording import BAND, isolated, listing, number, percent
 from .bounds import bounds
 
 
-@section("Prediction bounds", order=20)
-def prediction_bounds(result: Result) -> Blocks:
+def prediction_bounds(result: Result) -> Section | None:
     """Each output against its observations."""
-    if result.status == "rejected":
-        return
+    title = "Prediction bounds" if result.ensemble.shows_uncertainty else "The best run"
+    return None if result.status == "rejected" else Section(title, blocks=_blocks(result), order=20)
+
+
+def _blocks(result: Result) -> Blocks:
     drawn = drawn_outputs(result)
     yield from (Plot(_caption(result, x), partial(bounds, result, x)) for x in drawn)
     if others := outputs(result)[len(drawn) :]:
-        yield f"The bounds of {listing(others)} are not drawn. They are in bounds.csv."
+        yield f"Not drawn here, but in bounds.csv: {listing(others)}."
     periods = {"scored": result.summary, "held out": result.summary.get("validation")}
     yield Table(
         ["Output", "Period", "Observations", "Within", "Below", "Above", "Mean width", "CRPS"],
@@ -45,7 +47,9 @@ def prediction_bounds(result: Result) -> Blocks:
 
 def _caption(result: Result, output: str) -> str:
     name, count = isolated(output), len(experiments(result))
-    if output in result.bands.noise_free:
+    if not result.ensemble.shows_uncertainty:
+        text = f"The best run's simulation of {name}."
+    elif output in result.bands.noise_free:
         text = (
             f"Predictive bounds of {name}. The pale band is where 90% of new observations should "
             "fall, and the darker one is where the model's own value lies."
