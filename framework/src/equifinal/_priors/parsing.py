@@ -184,7 +184,8 @@ def _argument(family: Any, name: str, node: ast.expr, parameters: Names) -> Any:
     return value
 
 
-def _number(node: ast.expr, parameters: Names) -> float | Expression:
+def _number(node: ast.expr, parameters: Names) -> Any:
+    """A float, or an `Expression` if it names a parameter."""
     if names := (formula := Expression(node)).names:
         free = [name for name in names if Expression.constant(name) is None]
         if (formula := Expression(node, free if parameters is None else parameters)).names:

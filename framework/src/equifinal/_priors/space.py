@@ -173,8 +173,10 @@ class Columns:
     def __init__(self, names: Sequence[str], space: ParameterSpace) -> None:
         self.names = names
         self._fixed = np.array([space.fixed.get(name, np.nan) for name in names])
-        self._to = np.flatnonzero(np.isnan(self._fixed))
-        self._from = np.array([space.names.index(names[to]) for to in self._to], dtype=int)
+        self._to = np.flatnonzero([name not in space.fixed for name in names])
+        self._from = np.array(
+            [space.names.index(x) for x in names if x not in space.fixed], np.intp
+        )
 
     def __call__(self, values: Floats) -> Floats:
         if len(self._to) == len(self.names):

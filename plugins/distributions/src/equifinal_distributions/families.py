@@ -90,7 +90,8 @@ class StudentT(_Symmetric):
     aliases: ClassVar[Mapping[str, str]] = {**_Symmetric.aliases, "nu": "df", "sigma": "scale"}
 
     def __init__(self, df: float, location: float = 0.0, scale: float = 1.0) -> None:
-        self.df, self.location, self.scale = df, location, scale
+        super().__init__(location, scale)
+        self.df: Any = df
 
     def faults(self) -> Iterator[tuple[Any, str]]:
         yield from (*_shape_faults(df=self.df), *super().faults())
@@ -146,7 +147,7 @@ class Exponential(Prior):
     vectorised = True
     positive = ("rate", "scale")
 
-    def __init__(self, *, rate: float | None = None, scale: float | None = None) -> None:
+    def __init__(self, *, rate: Any = None, scale: Any = None) -> None:
         if (rate is None) == (scale is None):
             raise InputError("give either rate= or scale=, where the scale is 1 / rate.")
         self.rate, self.scale = rate, np.divide(1, rate) if scale is None else scale
@@ -173,9 +174,9 @@ class Exponential(Prior):
 class Gamma(Exponential):
     """Takes `rate=` or `scale=`, since tools differ. The scale is 1 / rate."""
 
-    def __init__(self, shape: float, *, rate: float | None = None, scale: float | None = None):
+    def __init__(self, shape: float, *, rate: Any = None, scale: Any = None) -> None:
         super().__init__(rate=rate, scale=scale)
-        self.shape = shape
+        self.shape: Any = shape
 
     def faults(self) -> Iterator[tuple[Any, str]]:
         yield from (*_shape_faults(shape=self.shape), *super().faults())
