@@ -3,6 +3,7 @@ import math
 import pytest
 
 from equifinal_report.privacy import without_folders
+from equifinal_report.sections.record import criterion_in_words
 from equifinal_report.wording import listing, number, percent, round_number, to_precision
 
 
@@ -42,3 +43,18 @@ def test_spelling(text, expected):
 )
 def test_folders_are_removed(glue, text, expected):
     assert without_folders(text, glue) == expected
+
+
+@pytest.mark.parametrize(
+    ("criterion", "expected"),
+    [
+        ({"use": "threshold", "measure": "bias", "min": 0.5, "max": 2.0}, "0.5 ≤ bias ≤ 2"),
+        ({"use": "threshold", "max": 0.25}, "nse ≤ 0.25"),
+        ({"use": "best-fraction", "fraction": 0.07}, "best 7% by nse"),
+        ({"use": "best-count", "count": 1000}, "best 1,000 by nse"),
+        ({"use": "limits", "measures": ["peaks"]}, "within the limits of peaks"),
+        ({"use": "theirs", "strict": True}, "theirs: strict = true"),
+    ],
+)
+def test_a_criterion_is_worded_by_its_plugin_or_else_by_its_options(glue, criterion, expected):
+    assert criterion_in_words(glue, criterion) == expected

@@ -11,9 +11,9 @@ class Hooks(Protocol):
     def equifinal_sections(self) -> Mapping[str, str]:
         """Functions `(result) -> equifinal.Section | None`, which add to the report."""
 
-    @equifinal.hookspec(lists="figure")
+    @equifinal.hookspec  # No listing, or a figure and its analysis would contend for one name.
     def equifinal_figures(self) -> Mapping[str, str]:
-        """Functions from a result to a matplotlib figure, to stand as `equifinal_report.NAME`."""
+        """The import paths of figure functions, each to stand as `equifinal_report.NAME`."""
 
     @equifinal.hookspec(firstresult=True)
     def equifinal_criterion_phrase(self, criterion: Mapping[str, Any], score: str) -> str | None:
