@@ -13,17 +13,8 @@ from sklearn.utils.validation import check_is_fitted
 from equifinal import Floats, InputError
 from equifinal_fit import Storable, input_names, set_inputs
 
-from .columns import (
-    Column,
-    Unseen,
-    cells_by_column,
-    count_unseen,
-    encode,
-    learn_columns,
-    level_counts,
-    saved_inputs,
-    warn_of,
-)
+from .cells import cells_by_column, row_weights, saved_inputs
+from .columns import Column, Unseen, encode, learn_columns, level_counts, warn_of
 from .conditions import Wording
 from .grading import grade_errors
 from .induction.cases import Cases
@@ -31,7 +22,7 @@ from .induction.pruning import confidence_at
 from .induction.stages import induce
 from .options import Options
 from .rules import LabelledRows, Region, Rule, as_rule, generalised, tree_regions
-from .target import Target, learn_target, require_rows, row_weights
+from .target import Target, learn_target, require_rows
 from .text import description, explanation, tree_text
 from .tree import Tree, most_probable, probabilities, restored_tree
 
@@ -204,9 +195,7 @@ class C45Classifier(Options, Storable, ClassifierMixin, BaseEstimator):
 
     def _read(self, X: Any) -> tuple[Floats, Unseen]:
         check_is_fitted(self)
-        table = cells_by_column(self, X, reset=False)
-        values = encode(self.columns_, table)
-        return values, count_unseen(self.columns_, table, values)
+        return encode(self.columns_, cells_by_column(self, X, reset=False))
 
     def _encode(self, X: Any) -> Floats:
         values, unseen = self._read(X)

@@ -8,77 +8,18 @@ from typing import Any, TypeAlias
 import attrs
 import numpy as np
 import pandas as pd
-from pandas.api.types import infer_dtype
-from sklearn.utils.validation import check_array, validate_data
 
 from equifinal import Floats, InputError, Ints, located
-from equifinal_fit import (
-    are_dates,
-    as_numbers,
-    check_frame,
-    input_names,
-    input_position,
-    level_name,
-    unmasked,
-)
+from equifinal_fit import are_dates, as_numbers, input_position
 
+from .cells import Cells, as_levels, holds_numbers, is_categorical
 from .grading import edges_for, grades_of, gradings_by_column
 from .options import Options
 
-Cells: TypeAlias = Any  # one column: a NumPy array or a pandas Series
-
-_INFERRED_NUMBERS = {"integer", "floating", "mixed-integer-float", "decimal"}
 Unseen: TypeAlias = dict[str, dict[str, int]]
 """By column, how many rows have each level, commonest first."""
 
 MOST_NAMED = 5
-
-
-def cells_by_column(estimator: Any, X: Any, *, reset: bool) -> dict[str, Cells]:
-    """A table's columns by name. Fitting (`reset`) records the names, and later uses check them."""
-    if isinstance(X, pd.DataFrame):
-        check_frame(X)
-        if not X.shape[1]:
-            raise InputError("X has no columns.")
-        floats = all(kind == np.float64 for kind in X.dtypes)  # A Series a column is slow.
-        columns = list(X.to_numpy().T) if floats else [cells for _, cells in X.items()]
-    else:
-        columns = list(check_array(as_array(X), dtype=None, ensure_all_finite=False).T)
-    validate_data(estimator, X, reset=reset, skip_check_array=True)
-    return dict(zip(input_names(estimator), columns, strict=True))
-
-
-def as_array(cells: Any) -> Any:
-    """Left to itself, NumPy would make text of a list's numbers and gaps."""
-    return np.array(cells, object) if isinstance(cells, list | tuple) else unmasked(cells)
-
-
-def saved_inputs(estimator: Any) -> list[str] | int:
-    """Their names, or else their number."""
-    return list(getattr(estimator, "feature_names_in_", ())) or estimator.n_features_in_
-
-
-def is_categorical(cells: Cells) -> bool:
-    return isinstance(getattr(cells, "dtype", None), pd.CategoricalDtype)
-
-
-def holds_numbers(cells: Cells) -> bool:
-    if cells.dtype.kind in "mMc":
-        raise InputError(
-            f"a tree cannot test values of type {cells.dtype}. Leave the column out, or turn it "
-            "into numbers (such as the day of the year) or text (such as the season)."
-        )
-    if cells.dtype != object:
-        return cells.dtype.kind in "iuf"
-    return infer_dtype(pd.Series(cells).dropna()) in _INFERRED_NUMBERS
-
-
-def as_levels(cells: Cells) -> tuple[list[str], Ints]:
-    """The levels, declared or else sorted, and each cell's code among them (-1: missing)."""
-    if cells.dtype == object and not holds_numbers(cells):
-        cells = pd.Series(cells).map(level_name, na_action="ignore")
-    found = pd.Categorical(cells)
-    return list(map(level_name, found.categories)), found.codes.astype(np.int64)
 
 
 @attrs.frozen
@@ -88,13 +29,6 @@ class Column:
     name: str
     levels: Sequence[str] | None = None
     edges: Sequence[float] | None = None
-
-    def encode(self, cells: Cells) -> Floats:
-        """Numbers, grades or the codes of levels. NaN is a missing value, or an unseen level."""
-        if self.levels is not None:
-            return self.codes(*as_levels(cells))
-        values = as_numbers(cells, finite=True)
-        return values if self.edges is None else grades_of(values, self.edges)
 
     def codes(self, found: Sequence[str], places: Ints) -> Floats:
         """The codes of cells that are given as `places` among the levels `found`."""
@@ -114,13 +48,20 @@ def _folded(level: str) -> str:
     return level.strip().casefold()
 
 
-def encode(columns: Sequence[Column], table: Mapping[str, Cells]) -> Floats:
-    """`(columns, rows)`."""
-    values = np.empty((len(columns), len(table[columns[0].name])))
+def encode(columns: Sequence[Column], table: Mapping[str, Cells]) -> tuple[Floats, Unseen]:
+    """Numbers, grades or the codes of levels, as `(columns, rows)`. An unseen level is NaN."""
+    values, unseen = np.empty((len(columns), len(table[columns[0].name]))), {}
     for encoded, column in zip(values, columns, strict=True):
         with in_column(column.name):
-            encoded[:] = column.encode(table[column.name])
-    return values
+            if column.levels is None:
+                numbers = as_numbers(table[column.name], finite=True)
+                encoded[:] = numbers if column.edges is None else grades_of(numbers, column.edges)
+                continue
+            found, places = as_levels(table[column.name])
+        encoded[:] = column.codes(found, places)
+        if counts := Counter(found[x] for x in places[np.isnan(encoded) & (places >= 0)].tolist()):
+            unseen[column.name] = dict(counts.most_common())
+    return values, unseen
 
 
 def learn_columns(
@@ -189,18 +130,6 @@ def _refuse_misread(levels: Sequence[str]) -> None:
 
 class UnseenLevelWarning(UserWarning):
     """A new row has a level that training did not see, and that so counts as missing."""
-
-
-def count_unseen(columns: Sequence[Column], table: Mapping[str, Cells], values: Floats) -> Unseen:
-    """`values` is the encoded table, in which such a level is NaN."""
-    unseen = {}
-    for column, encoded in zip(columns, values, strict=True):
-        if column.levels is not None and (gaps := np.isnan(encoded)).any():
-            found, places = as_levels(table[column.name])
-            counts = Counter(found[place] for place in places[gaps & (places >= 0)].tolist())
-            if counts:
-                unseen[column.name] = dict(counts.most_common())
-    return unseen
 
 
 def warn_of(unseen: Unseen) -> None:

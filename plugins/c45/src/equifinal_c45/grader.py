@@ -10,10 +10,11 @@ from sklearn.utils.validation import check_is_fitted
 from equifinal import options_of
 from equifinal_fit import Storable, as_numbers, set_inputs
 
-from .columns import cells_by_column, in_column, numeric_columns, saved_inputs
+from .cells import cells_by_column, row_weights, saved_inputs
+from .columns import in_column, numeric_columns
 from .grading import edges_for, grades_of, gradings_by_column
 from .options import Gradings
-from .target import learn_target, row_weights
+from .target import learn_target
 
 
 class Grader(Storable, OneToOneFeatureMixin, TransformerMixin, BaseEstimator):

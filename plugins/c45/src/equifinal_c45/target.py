@@ -1,4 +1,4 @@
-"""What a tree predicts: classes, or the grades of a quantity; and the weights of its rows."""
+"""What a tree predicts: classes, or the grades of a quantity."""
 
 from typing import Any, Self
 
@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 from sklearn.utils.validation import column_or_1d
 
 from equifinal import Bools, Floats, InputError, Ints, located
-from equifinal_fit import as_numbers, as_weights, level_name
+from equifinal_fit import as_numbers, level_name
 
-from .columns import as_array, holds_numbers, is_categorical
+from .cells import as_array, holds_numbers, is_categorical
 from .grading import edges_for, grades_of
 from .options import TargetGrading
 
@@ -110,16 +110,6 @@ def learn_target(
         weighted = int(np.count_nonzero(np.bincount(labels)))
         target = Target(name, classes, weighted, graded=grading is not None)
     return target, used, labels.astype(np.uint16)
-
-
-def row_weights(sample_weight: Any, rows: int) -> Floats:
-    """Weights count as rows. Those that average less than 1 are shares, and are scaled up to 1."""
-    if sample_weight is None:
-        return np.ones(rows)
-    weights = as_weights(sample_weight, rows, most=1e30)
-    if not weights.any():
-        raise InputError("every weight is zero. Give some row a weight.", "sample_weight")
-    return weights / min(1.0, weights[weights > 0].mean())
 
 
 def require_rows(known: Bools, rows: int) -> None:

@@ -18,7 +18,6 @@ from .arrays import are_dates
 from .capabilities import name_of
 from .storage import Storable
 
-Names: TypeAlias = str | Sequence[str]
 Kind: TypeAlias = Literal["number", "date", "category"]
 
 MOST_INDICATOR_CELLS = 200_000_000
@@ -43,7 +42,7 @@ def exact_name(table: Table, name: str) -> str:
     return found or name
 
 
-def exact_names(table: Table, names: Names) -> list[str]:
+def exact_names(table: Table, names: Sequence[str]) -> list[str]:
     """An entry may list several names with commas, unless it is a column's whole name."""
     entries = map(str, names if is_list_like(names) else [names])
     split = ([entry] if table.find(entry) else entry.split(",") for entry in entries)

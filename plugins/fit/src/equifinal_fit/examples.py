@@ -68,17 +68,15 @@ def usable(examples: Examples, learner: Any) -> tuple[Examples, dict[str, int]]:
         cause = f" There is no value at all in {quoted(empty)}." * bool(empty)
         raise InputError(f"no row is left to use: {dropped_text(dropped)}.{cause}")
     examples = examples.take(kept)
-    return _with_whole_classes(examples) if is_classifier(learner) else examples, dropped
+    if is_classifier(learner):
+        examples = attrs.evolve(examples, targets=examples.targets.apply(_as_classes))
+    return examples, dropped
 
 
-def _with_whole_classes(examples: Examples) -> Examples:
+def _as_classes(y: pd.Series) -> pd.Series:
     """Class 3 is not class 3.0."""
-    whole = {
-        name: int
-        for name, y in examples.targets.items()
-        if y.dtype.kind == "f" and (y.abs() < 2**53).all() and (y % 1 == 0).all()
-    }
-    return attrs.evolve(examples, targets=examples.targets.astype(whole))
+    whole = y.dtype.kind == "f" and (y.abs() < 2**53).all() and (y % 1 == 0).all()
+    return y.astype(int) if whole else y
 
 
 def dropped_text(dropped: dict[str, int]) -> str:

@@ -12,7 +12,7 @@ from equifinal import InputError, quoted
 from equifinal_tables import Table
 
 from .arrays import level_name
-from .columns import Kind, Names, exact_name, exact_names, kind_of, read_column
+from .columns import Kind, exact_name, exact_names, kind_of, read_column
 
 FEWEST_IDENTIFIERS = 5
 #: A first column with no name, as it is, as the reader calls it, and as `pandas.read_csv` does.
@@ -30,7 +30,12 @@ class Roles:
 
     @classmethod
     def of(
-        cls, table: Table, target: Names, weights: str | None, time: str | None, exclude: Names
+        cls,
+        table: Table,
+        target: Sequence[str],
+        weights: str | None,
+        time: str | None,
+        exclude: Sequence[str],
     ) -> Self:
         weights, time = (None if x is None else exact_name(table, x) for x in (weights, time))
         targets = exact_names(table, target)

@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -15,15 +15,7 @@ from equifinal import Floats, InputError, located, quoted
 from equifinal_tables import Table, TableLayout
 
 from .capabilities import calling, name_of
-from .columns import (
-    Encoding,
-    Names,
-    exact_names,
-    kind_of,
-    read_targets,
-    read_unordered,
-    read_weights,
-)
+from .columns import Encoding, exact_names, kind_of, read_targets, read_unordered, read_weights
 from .dates import time_index
 from .examples import Examples, dropped_text, usable
 from .predictions import Predicted, as_given, joined, predict_rows
@@ -75,12 +67,12 @@ class Predictor:
             warnings.warn(note, stacklevel=2)
         return as_given(data, table), found
 
-    def judge(self, table: Any, target: Names, layout: TableLayout | None = None) -> Any:
+    def judge(self, table: Any, target: Sequence[str], layout: TableLayout | None = None) -> Any:
         """The `Skill` on a table that holds the target too; for several, a dictionary of them."""
         return one_or_all(self.judge_by_target(table, target, layout))
 
     def judge_by_target(
-        self, table: Any, target: Names, layout: TableLayout | None = None
+        self, table: Any, target: Sequence[str], layout: TableLayout | None = None
     ) -> dict[str, Skill]:
         """The skill by target. Each is judged on all the rows that have it."""
         data, classes = self._read(table, layout), is_classifier(self.learner)
