@@ -81,9 +81,6 @@ from ._results.folder import open_result as open_result
 from ._results.quantiles import weighted_quantiles as weighted_quantiles
 from ._results.result import Result as Result
 from ._results.text import mean_bounds as mean_bounds
-from ._statistics.mixtures import Mixture as Mixture
-from ._statistics.weights import pareto_tail as pareto_tail
-from ._statistics.weights import shares_and_log_total as shares_and_log_total
 from ._study.checksums import source_digest as source_digest
 from ._study.data import DataReader as DataReader
 from ._study.data import DataSection as DataSection

@@ -21,7 +21,7 @@ FIRST_PARTY: dict[str, dict[str, str]] = {
         "model": "input-error inadequacy",
         "transform": "log sqrt inverse",
         "example": "three-ways",
-        "name": "log_skill log_inverse_error",
+        "name": "log_skill log_inverse_error Mixture pareto_tail shares_and_log_total",
     },
     "hydro": {
         "model": "hymod gr4j",

@@ -12,9 +12,8 @@ from threadpoolctl import threadpool_limits
 import equifinal
 from equifinal import Mixture
 from equifinal_glue import Adaptive
-from equifinal_glue.adaptive.batches import Batch
 from equifinal_glue.adaptive.diagnostics import Evidence, drift_problems, pareto_k, tail_problems
-from equifinal_glue.adaptive.importance_weights import Forecast, ImportanceWeights
+from equifinal_glue.adaptive.importance_weights import Batch, Forecast, ImportanceWeights
 from equifinal_glue.adaptive.proposal import Coordinates, Proposal
 from equifinal_glue.adaptive.transport import fit_maps
 
@@ -106,7 +105,7 @@ def test_a_thin_curved_ridge_is_covered_from_end_to_end():
 
 
 def test_a_thin_curved_sheet_is_covered_to_its_corners_on_a_small_budget():
-    """Minus the log of a product of three uniforms has a gamma law."""
+    """Minus the log of a product of three uniforms has a gamma distribution."""
     volume = np.diff(stats.gamma.cdf(-np.log([0.0502, 0.0498]), 3))[0]
     answers = [
         Answer(3, 4000, seed, margins=lambda x: 2e-4 - abs(x.prod(axis=1) - 0.05))
@@ -116,7 +115,7 @@ def test_a_thin_curved_sheet_is_covered_to_its_corners_on_a_small_budget():
 
 
 @pytest.mark.parametrize("in_cube", [False, True])
-def test_a_bent_chart_keeps_the_priors_mass(in_cube):
+def test_a_transport_map_keeps_the_priors_mass(in_cube):
     rng = np.random.default_rng(0)
     sheet = rng.uniform(0.2, 0.9, (400, 3))
     sheet[:, 1] = sheet[:, 0] / (1 + 2 * sheet[:, 2]) + rng.normal(0, 0.003, 400)
@@ -133,7 +132,7 @@ def test_a_bent_chart_keeps_the_priors_mass(in_cube):
 
 
 def test_weights_that_are_worth_few_draws_are_reported():
-    answer = Answer(3, margins=lambda x: 5e-4 - abs(inside(x, 0.5, 0.3)))
+    answer = Answer(3, seed=2, margins=lambda x: 5e-4 - abs(inside(x, 0.5, 0.3)))
     assert answer.size < 100 and "worth only" in " ".join(answer.draws.problems)
 
 
@@ -159,6 +158,8 @@ def test_a_sharp_likelihood_gives_the_conjugate_posterior():
     space, seen, sd = equifinal.ParameterSpace(dict.fromkeys("abc", "normal(0, 10)")), 7.0, 1e-3
     answer = Answer(space, log_likelihood=lambda x: stats.norm.logpdf(seen, x, sd).sum(axis=1))
     assert answer.size > 3000 and answer.has_evidence(stats.norm.pdf(seen, 0, 10) ** 3)
+    error = answer.draws.log_evidence - 3 * stats.norm.logpdf(seen, 0, 10)
+    assert abs(error) < 4 * answer.draws.log_evidence_error < 0.1
     assert answer.mean(answer.x) == pytest.approx(seen, abs=0.1 * sd)
     assert np.sqrt(answer.mean((answer.x - seen) ** 2)) == pytest.approx(sd, rel=0.06)
 

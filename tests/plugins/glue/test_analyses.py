@@ -186,9 +186,9 @@ def test_a_rejection_says_what_relaxing_would_keep_and_where_runs_miss(tmp_path)
     for relaxed in criterion["relaxed"]:
         assert (result.runs.rmse <= 0.1 + relaxed["by"] + 1e-15).sum() == relaxed["keeps"]
         assert (result.runs.rmse <= float(relaxed["setting"][6:])).sum() >= relaxed["keeps"]
-    spell = summary["misses"]["outputs"]["y"]["spells"][0]
-    assert (spell["first"], spell["last"], spell["side"]) == ("3", "5", "low")
-    assert spell["gap"] == pytest.approx(5 - 0.6, abs=0.05)
+    stretch = summary["misses"]["outputs"]["y"]["spells"][0]
+    assert (stretch["first"], stretch["last"], stretch["side"]) == ("3", "5", "low")
+    assert stretch["gap"] == pytest.approx(5 - 0.6, abs=0.05)
     assert all(f"{number}. " in str(result) for number in (1, 2, 3, 4))
 
 
@@ -271,13 +271,13 @@ def test_the_observations_that_no_run_meets_are_listed():
 def test_a_dear_model_is_hardly_run_again(within, further):
     calls = []
 
-    def dear(t, a):
+    def expensive(t, a):
         calls.append(a)
         return 0 * t + a - 0.5
 
     measures = ["rmse", {"use": "limits", "absolute": 0.01, "tolerate": 0.3}]
     data = {"file": FLAT, "observed": {"y": "y"}}
-    run(None, {"a": UNIT}, within, 200, model=dear, data=data, measures=measures)
+    run(None, {"a": UNIT}, within, 200, model=expensive, data=data, measures=measures)
     assert 200 <= len(calls) <= 200 + further
 
 

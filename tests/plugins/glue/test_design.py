@@ -1,4 +1,6 @@
 import pickle
+import subprocess
+import sys
 
 import numpy as np
 import pandas as pd
@@ -75,3 +77,25 @@ def test_default_priors_span_each_numeric_column(design):
         "gappy": "choice([3.5])",
     }
     assert "X" in priors and "y" not in priors
+
+
+WITHOUT_TABLES = """
+import sys
+sys.modules["equifinal_tables"] = None
+import equifinal
+from equifinal_glue import Design
+
+space = equifinal.ParameterSpace({"a": "uniform(0, 1)"})
+print(Design({"a": [1, 2], "note": ["x", "y"]}).draw(space).tolist())
+for file in {"b": [1]}, {"a": [1, float("nan")]}, "sets.csv":
+    try:
+        Design(file).draw(space)
+    except equifinal.InputError as error:
+        print(error)
+"""
+
+
+def test_without_the_tables_plugin_only_a_file_is_refused():
+    said = subprocess.check_output([sys.executable, "-c", WITHOUT_TABLES], text=True).splitlines()
+    assert said[0] == "[[1.0], [2.0]]" and 'column "a"' in said[1] and "row 2" in said[2]
+    assert '"tables" plugin' in said[3]

@@ -4,7 +4,7 @@ import pytest
 
 import equifinal
 from equifinal_hydro import generate_catchment
-from equifinal_hydro.evaporation import extraterrestrial_radiation
+from equifinal_hydro.derived import extraterrestrial_radiation
 
 
 def derived(formula, dates, **columns):

@@ -24,7 +24,7 @@ def negative_binomial(mean, k):
     return stats.nbinom(k, k / (k + mean))
 
 
-LAWS = {
+DISTRIBUTIONS = {
     "gaussian": (Gaussian, {}, stats.norm),
     "proportional": (Gaussian, {"relative": "r"}, lambda m, r: stats.norm(m, r * m)),
     "both": (
@@ -43,7 +43,9 @@ LAWS = {
     "poisson": (Poisson, {}, lambda m, _: stats.poisson(m)),
     "negative-binomial": (NegativeBinomial, {}, negative_binomial),
 }
-every_law = pytest.mark.parametrize(("kind", "options", "law"), LAWS.values(), ids=LAWS)
+every_distribution = pytest.mark.parametrize(
+    ("kind", "options", "exact"), DISTRIBUTIONS.values(), ids=DISTRIBUTIONS
+)
 
 
 def cells(values=VALUES, **more):
@@ -54,21 +56,21 @@ def log_density(frozen, values):
     return frozen.logpmf(values) if hasattr(frozen.dist, "pmf") else frozen.logpdf(values)
 
 
-@every_law
-def test_terms_and_scores_are_scipys(kind, options, law):
+@every_distribution
+def test_terms_and_scores_are_scipys(kind, options, exact):
     measure = kind(**options)
     own = [OWN] * len(measure.parameters)
-    expected = log_density(law(SIMULATED, OWN[:, None]), VALUES)
+    expected = log_density(exact(SIMULATED, OWN[:, None]), VALUES)
     np.testing.assert_allclose(measure.pointwise(cells())(SIMULATED, *own), expected)
     np.testing.assert_allclose(measure.bind(cells())(SIMULATED, *own), expected.sum(axis=1))
 
 
-@every_law
-def test_a_censored_value_counts_the_whole_tail_beyond_its_limit(kind, options, law):
+@every_distribution
+def test_a_censored_value_counts_the_whole_tail_beyond_its_limit(kind, options, exact):
     measure = kind(**options, censored_below=2, censored_above="top")
     tops = np.array([np.nan, np.nan, 9, 7, 9, 10])
     observed = cells([0, 4, 2, 7, 3, 12], columns={"e": ERRORS, "top": tops})
-    frozen = law(SIMULATED, OWN[:, None])
+    frozen = exact(SIMULATED, OWN[:, None])
     expected = log_density(frozen, VALUES)
     expected[:, [0, 2]] = frozen.logcdf(2)[:, [0, 2]]
     expected[:, [3, 5]] = frozen.logsf(tops - 1e-11)[:, [3, 5]]
@@ -76,18 +78,20 @@ def test_a_censored_value_counts_the_whole_tail_beyond_its_limit(kind, options, 
     np.testing.assert_allclose(scores, expected.sum(axis=1))
 
 
-@every_law
-def test_noise_follows_the_density(kind, options, law):
+@every_distribution
+def test_noise_follows_the_density(kind, options, exact):
     measure, runs = kind(**options), 20_000
     own = [np.full(runs, 1.5)] * len(measure.parameters)
     simulated = np.tile(SIMULATED[0], (runs, 1))
     drawn = measure.noise(cells([np.nan] * 6))(simulated, np.random.default_rng(1), *own)
     for value in 1, 4, 8:
-        expected = law(SIMULATED[0], 1.5).cdf(value)
+        expected = exact(SIMULATED[0], 1.5).cdf(value)
         np.testing.assert_allclose((drawn <= value).mean(axis=0), expected, atol=0.015)
 
 
-@pytest.mark.parametrize("measure", [*(k(**o) for k, o, _ in LAWS.values()), AutoRegressive()])
+@pytest.mark.parametrize(
+    "measure", [*(k(**o) for k, o, _ in DISTRIBUTIONS.values()), AutoRegressive()]
+)
 def test_no_prediction_or_setting_gives_nan(measure):
     extremes = [-1e308, -1.0, 0.0, 1e-308, 1.0, 1e308]
     simulated = np.repeat(extremes, 4)[:, None] * np.ones(6)
@@ -95,14 +99,14 @@ def test_no_prediction_or_setting_gives_nan(measure):
     assert (measure.bind(cells([1] * 6))(simulated, *own) < np.inf).all()
 
 
-WITH_RESIDUALS = {name: each for name, each in LAWS.items() if "relative" not in each[1]}
+WITH_RESIDUALS = {name: each for name, each in DISTRIBUTIONS.items() if "relative" not in each[1]}
 
 
 @pytest.mark.parametrize("limits", [{}, {"censored_below": 2, "censored_above": 7}], ids=len)
-@pytest.mark.parametrize(("kind", "options", "law"), WITH_RESIDUALS.values(), ids=WITH_RESIDUALS)
-def test_residuals_are_signed_roots_of_the_deviance(kind, options, law, limits):
-    measure, frozen = kind(**options, **limits), law(SIMULATED, OWN[:, None])
-    saturated = log_density(law(VALUES, OWN[:, None]), VALUES)
+@pytest.mark.parametrize(("kind", "options", "exact"), WITH_RESIDUALS.values(), ids=WITH_RESIDUALS)
+def test_residuals_are_signed_roots_of_the_deviance(kind, options, exact, limits):
+    measure, frozen = kind(**options, **limits), exact(SIMULATED, OWN[:, None])
+    saturated = log_density(exact(VALUES, OWN[:, None]), VALUES)
     signs, deviance = np.sign(SIMULATED - VALUES), 2 * (saturated - log_density(frozen, VALUES))
     if limits:
         signs[:, [0, 2]], deviance[:, [0, 2]] = 1, -2 * frozen.logcdf(2)[:, [0, 2]]

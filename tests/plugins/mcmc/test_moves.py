@@ -5,11 +5,10 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from equifinal import Mixture
-from equifinal_mcmc.sampling.fitting import fit
+from equifinal_glue import Mixture
 from equifinal_mcmc.sampling.moves import MixedMove, MoveSettings
-from equifinal_mcmc.sampling.proposal import Proposal
 from equifinal_mcmc.sampling.transport import fit_transport
+from equifinal_mcmc.sampling.tuning import Tuning
 
 MIXING = np.array([[1, 0, 0], [0.8, 0.6, 0], [-0.5, 0.5, 0.7]])
 POOR = Mixture(
@@ -28,7 +27,7 @@ def log_density(points):
 def test_each_step_leads_from_a_wrong_start_to_the_target(shares):
     rng = np.random.default_rng(0)
     start = 1 + 0.3 * rng.standard_normal((512, 3))
-    move = MixedMove(Proposal(POOR, POOR, POOR), MoveSettings(shares), 32, rng)
+    move = MixedMove(Tuning.initial(POOR).proposal(), MoveSettings(shares), 32, rng)
     sampler = emcee.EnsembleSampler(512, 3, log_density, moves=move, vectorize=True)
     states = sampler.sample(emcee.State(start, *log_density(start)), iterations=400, store=False)
     draws = np.concatenate([state.coords.copy() for state in states][100:])
@@ -38,22 +37,22 @@ def test_each_step_leads_from_a_wrong_start_to_the_target(shares):
 
 def round_trip(transport, points):
     """The mapped points, which must lead back, and with the volume that differences give."""
-    mapped, log_volume = transport.forward(points)
+    mapped, log_jacobian = transport.forward(points)
     np.testing.assert_allclose(transport.backward(mapped)[0], points, atol=1e-9)
-    np.testing.assert_allclose(transport.backward(mapped)[1], log_volume, atol=1e-9)
+    np.testing.assert_allclose(transport.backward(mapped)[1], log_jacobian, atol=1e-9)
     slopes = (transport.backward(mapped[0] + 1e-6 * np.eye(points.shape[1]))[0] - points[0]) / 1e-6
-    assert np.linalg.slogdet(slopes)[1] == pytest.approx(log_volume[0], abs=1e-4)
+    assert np.linalg.slogdet(slopes)[1] == pytest.approx(log_jacobian[0], abs=1e-4)
     return mapped
 
 
-def test_a_warp_turns_a_bent_funnel_normal_and_knows_its_volume():
+def test_a_transport_map_turns_a_curved_funnel_normal_and_knows_its_volume():
     v, a, b = np.random.default_rng(0).standard_normal((3, 4000))
     points = np.column_stack([v, a * np.exp(v), 0.1 * b + v**2])
     transport = fit_transport(points[1000:], points[:1000], np.zeros(points.shape[1], dtype=bool))
     assert np.abs(stats.kurtosis(round_trip(transport, points))).max() < 0.5
 
 
-def test_a_warp_finds_the_spread_that_scales_some_effects_and_not_others():
+def test_a_transport_map_finds_the_spread_that_scales_some_effects_and_not_others():
     z = np.random.default_rng(0).standard_normal((4000, 12))
     log_spread = 0.3 * z[:, :1]
     effects = (np.linspace(-2, 2, 8) + 0.1 * z[:, 1:9]) / np.exp(log_spread)
@@ -64,13 +63,7 @@ def test_a_warp_finds_the_spread_that_scales_some_effects_and_not_others():
     round_trip(transport, points)
 
 
-def test_a_fit_starts_afresh_if_no_part_was_carried_over():
-    points = np.random.default_rng(0).normal(50, 3, (2000, 3))
-    fitted = fit(points[500:], points[:500], POOR[np.zeros(2, dtype=bool)])
-    np.testing.assert_allclose(fitted.shares @ fitted.centres, 50, atol=0.3)
-
-
-def test_a_warp_draws_in_the_long_tail_of_a_spread_that_may_be_zero():
+def test_a_transport_map_draws_in_the_long_tail_of_a_spread_that_may_be_zero():
     points = np.random.default_rng(0).standard_normal((8000, 10))
     points[:, 3] = np.log(np.abs(points[:, 3]))
     transport = fit_transport(points[2000:], points[:2000], np.ones(10, dtype=bool))

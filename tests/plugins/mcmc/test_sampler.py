@@ -9,11 +9,11 @@ def bell(x, mean, sd):
     return -0.5 * ((x - mean) / sd) ** 2 - np.log(sd)
 
 
-def assert_follows(result, **laws):
+def assert_follows(result, **marginals):
     """With 2,000 effective draws, a Kolmogorov distance of 0.05 has a chance of 1 in 10,000."""
     assert result.status == "done", result
-    for name, law in laws.items():
-        assert stats.kstest(result.ensemble.parameters[name], law.cdf).statistic < 0.05, name
+    for name, exact in marginals.items():
+        assert stats.kstest(result.ensemble.parameters[name], exact.cdf).statistic < 0.05, name
 
 
 def test_one_sharp_parameter_is_found_in_a_wide_prior(sampled):
@@ -172,7 +172,7 @@ def test_a_population_has_the_spread_that_integrating_out_its_members_gives(samp
     assert result.summary["runs"] < 100_000
 
 
-def test_an_interrupted_walk_prints_nothing(sampled, capsys):
+def test_an_interrupted_chain_prints_nothing(sampled, capsys):
     def log_likelihood(a):
         if len(a) == 4 * 11:  # A step of all the walkers.
             raise KeyboardInterrupt

@@ -1,4 +1,4 @@
-"""Criteria that tell behavioural runs from the rest by one score."""
+"""Criteria that tell behavioural runs from the rest by their scores."""
 
 import math
 from abc import abstractmethod
@@ -83,9 +83,7 @@ class Threshold(_OnOneScore):
 
 @attrs.frozen
 class _Best(_OnOneScore):
-    @property
-    def population(self) -> bool:
-        return True
+    population = True
 
     @abstractmethod
     def _places(self, runs: int) -> int:
@@ -94,11 +92,11 @@ class _Best(_OnOneScore):
     @np.errstate(over="ignore", invalid="ignore")
     def margin(self, scores: Floats, directions: Sequence[Direction]) -> Floats:
         merits = merit(scores[:, 0], directions[0])
-        standing = merits[~np.isnan(merits)]
-        if not len(standing):
+        scored = merits[~np.isnan(merits)]
+        if not len(scored):
             return np.full(len(merits), np.nan)
-        last_place = max(len(standing) - self._places(len(merits)), 0)
-        cutoff = np.partition(standing, last_place)[last_place]
+        last_place = max(len(scored) - self._places(len(merits)), 0)
+        cutoff = np.partition(scored, last_place)[last_place]
         return np.where(merits == cutoff, 0.0, merits - cutoff)
 
 
@@ -124,3 +122,41 @@ class BestCount(_Best):
 
     def _places(self, runs: int) -> int:
         return self.count
+
+
+@attrs.frozen
+class Pareto(Criterion):
+    """Keeps the runs that no other beats on one score without losing on another (Gupta,
+    Sorooshian and Yapo, 1998).
+
+    Those are the first front. Each further front is that of the runs that are left.
+    """
+
+    measures: tuple[str, ...] = option(help="Two or more scores that trade off.")
+    fronts: int = option(1, "How many fronts to keep.", at_least=1, at_most=1000)
+
+    def __attrs_post_init__(self) -> None:
+        if len(set(self.measures)) < 2:
+            raise InputError('"measures" must name two scores or more, as in ["nse", "log-nse"].')
+
+    @classmethod
+    def examples(cls) -> list["Pareto"]:
+        return [cls(("a", "b")), cls(("a", "b", "c"), fronts=3)]
+
+    population = True
+
+    def margin(self, scores: Floats, directions: Sequence[Direction]) -> Floats:
+        """The number of kept fronts behind a run's own, or -1."""
+        import moocore  # Only this criterion needs it.
+
+        merits = np.array([merit(*pair) for pair in zip(scores.T, directions, strict=True)])
+        margins = np.where(np.isnan(merits).any(axis=0), np.nan, -1.0)
+        left = np.flatnonzero(margins == -1)
+        # Ranks, unlike scores, are always finite.
+        ranks = np.column_stack([np.unique(-row, return_inverse=True)[1] for row in merits])
+        for behind in reversed(range(self.fronts)):
+            if not len(left):
+                break
+            front = moocore.is_nondominated(ranks[left], keep_weakly=True)
+            margins[left[front]], left = behind, left[~front]
+        return margins

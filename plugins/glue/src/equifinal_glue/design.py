@@ -1,28 +1,20 @@
 """Parameter sets that are given in a table."""
 
 import functools
+import importlib.util
+import os
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any, Literal, Protocol
+from typing import Any, ClassVar, Literal, Protocol
 
 import attrs
 import numpy as np
 
-from equifinal import (
-    Draws,
-    Evaluator,
-    Example,
-    Floats,
-    InputError,
-    ParameterSpace,
-    Prior,
-    Sampler,
-    Table,
-    TableLayout,
-    option,
-    prior,
-    read_table,
-)
+import equifinal
+from equifinal import Draws, Evaluator, Example, Floats, InputError, ParameterSpace, Prior, Sampler
+
+# The reader's options are the design's too, where there is a reader.
+_Layout: Any = equifinal.TableLayout if importlib.util.find_spec("equifinal_tables") else object
 
 
 class DataFrame(Protocol):
@@ -32,15 +24,17 @@ class DataFrame(Protocol):
 
 
 @attrs.frozen
-class Design(TableLayout, Sampler):
+class Design(Sampler, _Layout):
     """Runs the sets in a table, one a row, as they are: even where they lie outside the priors.
 
     Columns that name no parameter are ignored, so the `runs.csv` of a result is a design.
     """
 
-    file: Path | DataFrame = option(
+    file: Path | DataFrame = equifinal.option(
         help="A table with a column for each sampled parameter.", runs_code=False
     )
+
+    ratio: ClassVar[Literal["none"]] = "none"
 
     @classmethod
     def examples(cls) -> list[Example]:
@@ -48,16 +42,15 @@ class Design(TableLayout, Sampler):
         return [Example(design, parameters={"a": "uniform(0, 1)", "n": "integer(1, 3)"})]
 
     @functools.cached_property
-    def _table(self) -> Table:
-        return read_table(self.file, attrs.evolve(self, empty_rows=self.empty_rows or "skip"))  # type: ignore[arg-type]
+    def _table(self) -> Any:
+        if _Layout is object and not isinstance(self.file, str | os.PathLike):
+            return _Columns(dict(self.file.items()))
+        read = equifinal.read_table  # Without the tables plugin, this says how to install it.
+        return read(self.file, attrs.evolve(self, empty_rows=self.empty_rows or "skip"))
 
     @functools.cached_property
     def _ranges(self) -> Mapping[str, Prior]:
         return _Ranges(self._table)
-
-    @property
-    def ratio(self) -> Literal["none"]:
-        return "none"
 
     @property
     def budget(self) -> int:
@@ -89,7 +82,30 @@ class Design(TableLayout, Sampler):
         return Draws(evaluate(self.draw(space)).ids)
 
 
-def _owners(table: Table, space: ParameterSpace) -> dict[str, str]:
+@attrs.frozen
+class _Columns:
+    """As much of a `Table` as a design needs, for columns of numbers with exact names."""
+
+    column_keys: Mapping[str, Any]
+    name = "the design"
+
+    def __len__(self) -> int:
+        return max(map(np.size, self.column_keys.values()), default=0)
+
+    def find(self, name: str) -> str | None:
+        return name if name in self.column_keys else None
+
+    def place(self, row: int, column: str | None = None) -> str:
+        return f"{self.name}, row {row + 1}"
+
+    def numbers(self, name: str) -> Floats:
+        values = np.asarray(self.column_keys.get(name))
+        if values.dtype.kind not in "fiub" or values.shape != (len(self),) or not len(self):
+            raise InputError(f'it needs a column "{name}" with a number for each set.', self.name)
+        return values.astype(float)
+
+
+def _owners(table: Any, space: ParameterSpace) -> dict[str, str]:
     """The parameter that each column holds. Names match loosely, so `k` and `K` may compete."""
     owners = {name: name for name in (*space.names, *space.fixed) if name in table.column_keys}
     for name in (*space.names, *space.fixed):
@@ -103,7 +119,7 @@ def _owners(table: Table, space: ParameterSpace) -> dict[str, str]:
     return owners
 
 
-def _finite_column(table: Table, name: str) -> Floats:
+def _finite_column(table: Any, name: str) -> Floats:
     values = table.numbers(name)
     gaps = ~np.isfinite(values)
     if gaps.any():
@@ -114,7 +130,7 @@ def _finite_column(table: Table, name: str) -> Floats:
     return values
 
 
-def _check_fixed(table: Table, name: str, fixed: float) -> None:
+def _check_fixed(table: Any, name: str, fixed: float) -> None:
     values = _finite_column(table, name)
     differs = ~np.isclose(values, fixed, rtol=1e-12, atol=0)
     if differs.any():
@@ -129,7 +145,7 @@ def _check_fixed(table: Table, name: str, fixed: float) -> None:
 class _Ranges(Mapping[str, Prior]):
     """A flat prior over the range of each numeric column, made only when it is asked for."""
 
-    def __init__(self, table: Table) -> None:
+    def __init__(self, table: Any) -> None:
         self._table = table
         self._made: dict[str, Prior] = {}
 
@@ -147,9 +163,9 @@ class _Ranges(Mapping[str, Prior]):
         values = values[finite] if finite.any() else _finite_column(self._table, name)
         low, high = float(values.min()), float(values.max())
         if low == high:
-            return prior(f"choice({low!r})")
+            return equifinal.prior(f"choice({low!r})")
         whole = np.all(values % 1 == 0) and max(-low, high) <= 1e15
-        return prior(f"{'integer' if whole else 'uniform'}({low!r}, {high!r})")
+        return equifinal.prior(f"{'integer' if whole else 'uniform'}({low!r}, {high!r})")
 
     def __iter__(self) -> Iterator[str]:
         return filter(self._is_numeric, self._table.column_keys)

@@ -41,8 +41,8 @@ def shortfalls(runs: Evaluation, directions: Mapping[str, Direction]) -> Floats:
 
 def plain_runs(log_ratio: Floats, runs: Evaluation) -> float:
     """How many draws from the prior would have the effective size that these weighted ones have."""
-    weighty = log_target(runs) > -np.inf
-    log_ratio, logs = log_ratio[weighty], runs.log_likelihood[weighty]
+    has_weight = log_target(runs) > -np.inf
+    log_ratio, logs = log_ratio[has_weight], runs.log_likelihood[has_weight]
     logs = np.maximum(logs - logs.max(), -_LARGEST)
     gain = float(logsumexp(log_ratio + 2 * logs) - logsumexp(2 * (log_ratio + logs)))
     return len(runs.ids) * math.exp(min(gain, 600))

@@ -12,7 +12,7 @@ def equifinal_samplers() -> dict[str, str]:
         "design": "equifinal_glue.design:Design",
         "adaptive": "equifinal_glue.adaptive.sampler:Adaptive",
         "screened": "equifinal_glue.screened:Screened",
-        "grid": "equifinal_glue.grid:Grid",
+        "grid": "equifinal_glue.samplers:Grid",
     }
 
 
@@ -43,7 +43,7 @@ def equifinal_criteria() -> dict[str, str]:
         "best-fraction": "equifinal_glue.criteria:BestFraction",
         "best-count": "equifinal_glue.criteria:BestCount",
         "limits": "equifinal_glue.limits:WithinLimits",
-        "pareto": "equifinal_glue.pareto:Pareto",
+        "pareto": "equifinal_glue.criteria:Pareto",
     }
 
 

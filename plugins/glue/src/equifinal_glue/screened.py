@@ -4,6 +4,7 @@ Each set falls in a tier from 0 (unpromising) up, and each tier has its chance o
 """
 
 import math
+import re
 import warnings
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
@@ -11,7 +12,6 @@ from typing import Any
 import attrs
 import numpy as np
 
-import equifinal
 from equifinal import (
     Direction,
     Draws,
@@ -40,6 +40,7 @@ Classify = Callable[[Floats], Ints]
 _WIDENINGS = np.array([1, 2, 4, 8])
 TIERS = len(_WIDENINGS) + 1
 
+_SEED = re.compile("(^|__)(random_state|seed)$")
 _FEWEST_GOOD = 12
 _MOST_EXAMPLES = 20_000
 
@@ -50,7 +51,7 @@ _LEAST_CHANCE = 0.01
 
 @attrs.frozen
 class Screened(Sampler):
-    """Draws from the priors, and runs few of the sets that a learner finds unpromising.
+    """Draws from the priors, and runs few of the sets that a learner expects to be rejected.
 
     A set that had a chance p of being run weighs 1/p (Horvitz and Thompson, 1952), so a bad
     learner costs efficiency and does not bias the answer.
@@ -176,21 +177,21 @@ def trained(
     learner: Learner, units: Floats, ratios: Floats, rank: Floats, cuts: Floats, seed: int
 ) -> Classify:
     """A set's tier is the number of cuts that it is predicted to make."""
-    from sklearn.base import is_classifier
+    from sklearn.base import clone, is_classifier
 
+    unset = [key for key, x in learner.get_params().items() if x is None and _SEED.search(key)]
+    seeded = clone(learner).set_params(**dict.fromkeys(unset, seed))
     units, ratios, rank = (x[-_MOST_EXAMPLES:] for x in (units, ratios, rank))
     if is_classifier(learner):
         labels = [(rank <= cut).astype(int) for cut in cuts]
-        classifiers = [
-            equifinal.seeded(learner, seed).fit(units, y) for y in labels if y.min() < y.max()
-        ]
+        classifiers = [clone(seeded).fit(units, y) for y in labels if y.min() < y.max()]
         always_met = len(cuts) - len(classifiers)
         return lambda x: sum(
             (_predicted(v, x) == 1 for v in classifiers), np.full(len(x), always_met)
         )
     # The logarithm spends a regressor's effort on the best runs, and ranks tame wild scores.
     merits = -np.log(np.maximum(rank, cuts[0] / 2))
-    fitted = equifinal.seeded(learner, seed).fit(units, merits)
+    fitted = seeded.fit(units, merits)
     lines = np.quantile(_predicted(fitted, units), 1 - cuts, weights=ratios, method="inverted_cdf")
     return lambda x: (_predicted(fitted, x)[:, None] >= lines).sum(axis=1)
 
@@ -241,7 +242,7 @@ def _sentences(made: int, figures: dict[str, Any]) -> Iterator[str]:
     if figures["audited"] and figures["miss_rate"] is not None:
         yield (
             f"The learner's miss rate is {figures['miss_rate']:.1%} of the weight, by an audit of "
-            f"{figures['audited']:,} sets that it called hopeless. The weights make up for misses."
+            f"{figures['audited']:,} sets in its lowest tier. The weights make up for misses."
         )
     if faults := figures["learner_faults"]:
         yield f"The learner failed in {len(faults)} of the stages, which ran every set. {faults[0]}"

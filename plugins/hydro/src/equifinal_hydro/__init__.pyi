@@ -1,7 +1,7 @@
-from .discharge import cfs_to_mm as cfs_to_mm
-from .discharge import m3s_to_mm as m3s_to_mm
-from .evaporation import hargreaves as hargreaves
-from .evaporation import oudin as oudin
+from .derived import cfs_to_mm as cfs_to_mm
+from .derived import hargreaves as hargreaves
+from .derived import m3s_to_mm as m3s_to_mm
+from .derived import oudin as oudin
 from .generated_catchment import generate_catchment as generate_catchment
 from .gr4j import GR4J as GR4J
 from .hymod import Hymod as Hymod

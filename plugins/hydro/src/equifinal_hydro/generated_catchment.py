@@ -28,10 +28,10 @@ def generate_catchment(seed: int = 1, *, snow: bool = False) -> dict[str, NDArra
     pet = (2.1 + 1.7 * summer) * sunshine
     weather, cold = {"rain": rain, "pet": pet}, {}
     if snow:
-        temperature = 5 + 10 * summer + _persistent_noise(len(dates), 3, 0.8, random)
+        temperature = 5 + 10 * summer + _ar1_noise(len(dates), 3, 0.8, random)
         weather["temperature"] = cold["T"] = temperature.round(1)
     flow = _flow(Hymod(snow=snow), weather)
-    flow = flow * np.exp(_persistent_noise(len(dates), 0.12, 0.9, random))
+    flow = flow * np.exp(_ar1_noise(len(dates), 0.12, 0.9, random))
     for first, days in _GAUGE_OUTAGES:
         start = np.searchsorted(dates, np.datetime64(first))
         flow[start : start + days] = np.nan
@@ -41,14 +41,14 @@ def generate_catchment(seed: int = 1, *, snow: bool = False) -> dict[str, NDArra
 
 def _rain(summer: Floats, random: np.random.Generator) -> Floats:
     """Wet days that come in spells, with skewed depths: fewer and heavier in summer."""
-    wet = _persistent_noise(len(summer), 1, 0.55, random) > 0.25 + 0.2 * summer
+    wet = _ar1_noise(len(summer), 1, 0.55, random) > 0.25 + 0.2 * summer
     return wet * random.gamma(0.65, 11 + 2 * summer)
 
 
-def _persistent_noise(days: int, sd: float, memory: float, random: np.random.Generator) -> Floats:
+def _ar1_noise(days: int, sd: float, rho: float, random: np.random.Generator) -> Floats:
     noise = random.normal(0, sd, days)
     for day in range(1, days):
-        noise[day] = memory * noise[day - 1] + np.sqrt(1 - memory**2) * noise[day]
+        noise[day] = rho * noise[day - 1] + np.sqrt(1 - rho**2) * noise[day]
     return noise
 
 

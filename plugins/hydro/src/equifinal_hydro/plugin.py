@@ -31,10 +31,10 @@ def equifinal_measures() -> dict[str, str]:
 @equifinal.hookimpl(optionalhook=True)
 def equifinal_functions() -> dict[str, str]:
     return {
-        "oudin": "equifinal_hydro.evaporation:oudin",
-        "hargreaves": "equifinal_hydro.evaporation:hargreaves",
-        "cfs_to_mm": "equifinal_hydro.discharge:cfs_to_mm",
-        "m3s_to_mm": "equifinal_hydro.discharge:m3s_to_mm",
+        "oudin": "equifinal_hydro.derived:oudin",
+        "hargreaves": "equifinal_hydro.derived:hargreaves",
+        "cfs_to_mm": "equifinal_hydro.derived:cfs_to_mm",
+        "m3s_to_mm": "equifinal_hydro.derived:m3s_to_mm",
     }
 
 

@@ -20,8 +20,7 @@ from equifinal import (
 from equifinal_equations import StepModel, StepSimulator, parse
 
 from . import snow
-from .discharge import LARGEST_BASIN, depth_of_a_cubic_metre
-from .evaporation import COLDEST_AIR, HOTTEST_AIR
+from .derived import COLDEST_AIR, HOTTEST_AIR, LARGEST_BASIN, depth_of_a_cubic_metre
 
 # In mm. The record rainfalls of all durations lie under this times the root of their days.
 _WETTEST_DAY = 2500.0
@@ -37,6 +36,8 @@ class RainfallRunoff(ScalableModel):
     states: ClassVar[Mapping[str, float | str]]
     """Its stores and their initial values."""
     runoff_parameters: ClassVar[tuple[Parameter, ...]]
+    timing: ClassVar[Literal["steps"]] = "steps"
+    compiled = True
 
     outputs: tuple[str, ...] = option(
         ("flow",), "The stores and fluxes to keep, besides the observed ones."
@@ -76,14 +77,6 @@ class RainfallRunoff(ScalableModel):
     @property
     def inputs(self) -> tuple[str, ...]:
         return ("rain", "pet", "temperature") if self.snow else ("rain", "pet")
-
-    @property
-    def timing(self) -> Literal["steps"]:
-        return "steps"
-
-    @property
-    def compiled(self) -> bool:
-        return True
 
     def resolve(self, names: StudyNames) -> Self:
         offered = filter(StudyNames(columns=names.offered).has_column, parse(self._text()).assigned)

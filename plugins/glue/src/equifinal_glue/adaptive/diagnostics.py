@@ -6,9 +6,9 @@ from typing import Self
 
 import attrs
 import numpy as np
-from scipy.special import logsumexp
+import scipy
 
-from equifinal import Floats, effective_size, normalised, pareto_tail
+from equifinal import Floats, effective_size, normalised
 
 _HEAVIEST_TAIL = 0.7
 _HARMLESS_WEIGHT = 0.02
@@ -29,7 +29,29 @@ class Evidence:
     def of(cls, log_weights: Floats) -> Self:
         count, size = len(log_weights), effective_size(normalised(log_weights))
         error = math.sqrt(max(1 / size - 1 / count, 0))
-        return cls(float(logsumexp(log_weights)) - math.log(count), error)
+        return cls(float(scipy.special.logsumexp(log_weights)) - math.log(count), error)
+
+
+@np.errstate(all="ignore")
+def pareto_tail(excesses: Floats) -> tuple[Floats, Floats]:
+    """The shape k and the scale of a generalised Pareto distribution (Zhang and Stephens, 2009).
+
+    Each row holds the largest weights' excesses over the next one, in rising order.
+    """
+    n = excesses.shape[1]
+    points = 30 + math.isqrt(n)
+    spacing = 1 - np.sqrt(points / (np.arange(points) + 0.5))
+    grid = 1 / excesses[:, -1] + spacing[:, None] / (3 * excesses[:, int(n / 4 + 0.5) - 1])
+
+    def shape_at(theta: Floats) -> Floats:
+        return np.log1p(-theta[:, None] * excesses).mean(axis=1)
+
+    shapes = np.array([shape_at(theta) for theta in grid])
+    profile = n * (np.log(-grid / shapes) - shapes - 1)
+    weights = np.exp(profile - profile.max(axis=0))
+    theta = (weights * grid).sum(axis=0) / weights.sum(axis=0)
+    k = shape_at(theta)
+    return k, -k / theta
 
 
 def pareto_k(weights: Floats) -> float | None:

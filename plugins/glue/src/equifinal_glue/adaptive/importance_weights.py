@@ -6,17 +6,110 @@ takes a share of every point's weight, which is fixed before the round is drawn,
 what is left. The shares sum to 1 however the rounds turn out, so the expected total is exact.
 """
 
+import functools
 import math
+from collections.abc import Sequence
+from typing import Self
 
 import attrs
 import numpy as np
+from scipy.special import ndtr
 
-from equifinal import Floats
+from equifinal import Floats, ParameterSpace
 
-from .batches import Batch
+from .proposal import Proposal
+
+_MOST_AT_ONCE, _MOST_CELLS = 2**17, 2**22
+_ALLOWED_WANTED, _MOST_TRIES = 100_000, 10_000_000
 
 _LOG_GAIN_ON_FIRST_FINDS = math.log(1e4)
 """Until a run has weight, the region is taken to be tiny, and left to the later rounds."""
+
+
+@attrs.frozen(eq=False)
+class _Source:
+    """Points from one proposal, or from the prior. Those outside the priors or the constraints
+    are never run, but count among the `tries`."""
+
+    proposal: Proposal | None
+    points: Floats
+    tries: float
+
+    def log_intensity(self, points: Floats) -> Floats:
+        gain = self.proposal.log_density_ratio(points) if self.proposal else np.zeros(len(points))
+        return math.log(self.tries) + gain
+
+
+@attrs.frozen(eq=False)
+class Batch:
+    """A deterministic mixture (Owen and Zhou, 2000) of proposals and the prior."""
+
+    _sources: list[_Source]
+
+    @classmethod
+    def drawn(
+        cls,
+        space: ParameterSpace,
+        proposals: Sequence[tuple[Proposal | None, float]],
+        count: int,
+        rng: np.random.Generator,
+    ) -> Self:
+        """Each proposal gives its share of the points, and the prior gives the rest."""
+        sources = []
+        for proposal, share in proposals:
+            if proposal and (wanted := int(share * count)):
+                sources.append(_allowed_points(space, proposal, wanted, rng))
+        rest = count - sum(len(source.points) for source in sources)
+        return cls([*sources, _allowed_points(space, None, rest, rng)])
+
+    def __len__(self) -> int:
+        return sum(len(source.points) for source in self._sources)
+
+    @property
+    def points(self) -> Floats:
+        return np.concatenate([source.points for source in self._sources])
+
+    def log_intensity(self, points: Floats) -> Floats:
+        """log(the density of its draws, times their number, over the prior's density)."""
+        return functools.reduce(
+            np.logaddexp, (each.log_intensity(points) for each in self._sources)
+        )
+
+
+def _allowed_points(
+    space: ParameterSpace, proposal: Proposal | None, count: int, rng: np.random.Generator
+) -> _Source:
+    """Fewer than `count`, if the proposal is hardly ever allowed."""
+    parts, found, tried = [], 0, 0
+    while found < count and (proposal is None or tried < 1000 * count):
+        size = min(math.ceil((count - found) * (tried + 1) / (found + 1)), _MOST_AT_ONCE)
+        shape = (size, len(space.names))
+        points = rng.standard_normal(shape) if proposal is None else proposal.draw(*shape, rng)
+        kept = np.flatnonzero(np.isfinite(points).all(axis=1))
+        if space.constrained:
+            kept = kept[space.allowed(space.from_unit(ndtr(points[kept])))]
+        kept = kept[: count - found]
+        parts.append(points[kept])
+        found += len(kept)
+        tried += int(kept[-1]) + 1 if found == count else size
+    # The last try is always a success, so it says nothing of their rate (Haldane, 1945).
+    tries = (tried - 1) * count / (count - 1) if found == count > 1 else tried
+    return _Source(proposal, np.concatenate(parts), tries)
+
+
+def allowed_share(space: ParameterSpace, rng: np.random.Generator) -> tuple[float, float]:
+    """The prior probability that the constraints hold, which takes no model run to estimate, and
+    the standard error of its log."""
+    if not space.constrained:
+        return 1.0, 0.0
+    priors = {name: space.priors[name] for name in space.constrained}
+    part = ParameterSpace(priors, space.fixed, space.constraints)
+    part.draw(100, rng)  # This refuses constraints that are too tight.
+    found, tried, count = 0, 0, min(_MOST_AT_ONCE, _MOST_CELLS // len(priors))
+    while found < _ALLOWED_WANTED and tried < _MOST_TRIES:
+        found += int(part.allowed(part.from_unit(rng.random((count, len(priors))))).sum())
+        tried += count
+    return found / tried, (1 / found - 1 / tried) ** 0.5
 
 
 @attrs.frozen

@@ -8,19 +8,12 @@ from collections.abc import Iterator
 
 import attrs
 import numpy as np
-from scipy.special import gammaln, ndtr, ndtri
+from scipy.special import ndtr, ndtri
 
-from equifinal import (
-    Floats,
-    Ints,
-    Mixture,
-    effective_size,
-    normalised,
-    resampled,
-    shares_and_log_total,
-)
+from equifinal import Floats, Ints, effective_size, normalised, resampled
 
-from .clusters import cholesky_factors, fit_mixtures
+from ..mixture_fitting import akaike_penalty, fit_mixtures
+from ..mixtures import Mixture, StudentMixture
 from .relevance import relevant_columns
 from .transport import RationalMap, fit_maps
 
@@ -28,7 +21,6 @@ _CELLS_AT_ONCE = 2**16
 _LAST_PROBIT = 38
 """Past this, the prior's density is zero in floating point."""
 
-_MOST_POINTS = 2000
 _MOST_LOCAL = 6
 _OUTSIZED = 3
 _MOST_LOCAL_SHARE = 0.3
@@ -70,56 +62,44 @@ class Coordinates:
         return np.where(np.abs(probits) < _LAST_PROBIT, probits, np.nan)
 
 
-@attrs.frozen(eq=False)
 class Proposal:
-    """Student-t components over the parameters that matter, and the prior over the others."""
+    """A Student-t mixture over the parameters that matter, and the prior over the others."""
 
-    coordinates: Coordinates
-    mixture: Mixture
-
-    @property
-    def _freedom(self) -> float:
+    def __init__(self, coordinates: Coordinates, mixture: Mixture) -> None:
+        self.coordinates = coordinates
         # With more parameters, a tail of the same weight wastes more draws.
-        return 3.0 + 3 * self.mixture.dimension
+        self._density = StudentMixture(mixture, [(1.0, 3.0 + 3 * mixture.dimension, 1.0)])
+        self._cells_a_point = max(mixture.centres.size, mixture.dimension**2 // 4, 64)
+
+    def _blocks(self, points: Floats) -> list[Floats]:
+        return np.array_split(points, 1 + len(points) * self._cells_a_point // _CELLS_AT_ONCE)
 
     def draw(self, count: int, dimension: int, rng: np.random.Generator) -> Floats:
         """Points of probit space. One that falls outside the priors is not finite."""
-        mixture, points = self.mixture, rng.standard_normal((count, dimension))
-        stretch = np.sqrt(self._freedom / rng.chisquare(self._freedom, (count, 1)))
-        steps = points[:, self.coordinates.columns] * stretch
-        chosen = rng.choice(len(mixture), count, p=mixture.shares)
-        for k, (centre, factor) in enumerate(zip(mixture.centres, mixture.factors, strict=True)):
-            steps[chosen == k] = centre + steps[chosen == k] @ factor.T
-        points[:, self.coordinates.columns] = self.coordinates.backward(steps)
+        points = rng.standard_normal((count, dimension))
+        places = np.concatenate([self._density.draw(len(x), rng) for x in self._blocks(points)])
+        points[:, self.coordinates.columns] = self.coordinates.backward(places)
         return points
 
     def log_density_ratio(self, points: Floats) -> Floats:
         """log(its density / the prior's)."""
-        blocks = 1 + len(points) * max(self.mixture.centres.size, 64) // _CELLS_AT_ONCE
-        parts = map(self.coordinates.forward, np.array_split(points, blocks))
-        return np.concatenate([self._log_density(x) - log_prior for x, log_prior in parts])
-
-    def _log_density(self, places: Floats) -> Floats:
-        nu, d = self._freedom, self.mixture.dimension
-        constant = gammaln((nu + d) / 2) - gammaln(nu / 2) - d / 2 * math.log(nu * math.pi)
-        distances = Mixture.squared_lengths(self.mixture.whitened(places))
-        kernels = -(nu + d) / 2 * np.log(1 + distances / nu)
-        return constant + shares_and_log_total(self.mixture.log_heights + kernels)[1]
+        blocks = map(self.coordinates.forward, self._blocks(points))
+        return np.concatenate([self._density.log_density(x) - log_prior for x, log_prior in blocks])
 
 
 def truncated(log_weights: Floats, size: float) -> Floats:
-    """Normalised weights, with the few largest cut down: more of them for a larger sample."""
+    """Normalised weights, the few largest truncated (Ionides, 2008): more for a larger size."""
     count = min(int(math.sqrt(size) / 2) + 2, int(np.sum(log_weights > -np.inf)))
     ceiling = np.partition(log_weights, -count)[-count] if count else np.inf
     return normalised(np.minimum(log_weights, ceiling))
 
 
 def fit_proposal(
-    points: Floats, log_weights: Floats, size: float, rng: np.random.Generator
+    points: Floats, log_weights: Floats, size: float, most: int, rng: np.random.Generator
 ) -> Proposal | None:
     """A proposal like the weighted points, or None if they give no reason to leave the prior.
 
-    `size` is what they should be worth, but for a few heavy ones.
+    `size` is what they should be worth, but for a few heavy ones. About `most` of them are used.
     """
     weights, dimension = normalised(log_weights), points.shape[1]
     if not (weights.any() and dimension):
@@ -128,7 +108,7 @@ def fit_proposal(
     if effective_size(steady) < dimension + 4:
         local = _local_components(points, weights, _heaviest(weights, 0))
         return Proposal(Coordinates(np.arange(dimension)), local)
-    rows, thinned = _thinned(steady, _MOST_POINTS + 50 * dimension, rng)
+    rows, thinned = _thinned(steady, most + 50 * dimension, rng)
     columns = relevant_columns(points[rows], thinned)
     if not len(columns):
         return None
@@ -147,7 +127,7 @@ def fit_proposal(
 
 
 def _candidate_coordinates(columns: Ints, points: Floats, weights: Floats) -> Iterator[Coordinates]:
-    """The unbent ones stay in the running, since a stage also threads through separate lumps."""
+    """Those without maps stay candidates, since a map also threads through separate clusters."""
     for in_cube in False, True:
         yield (coordinates := Coordinates(columns, in_cube))
         if maps := tuple(fit_maps(coordinates.forward(points)[0], weights)):
@@ -159,11 +139,21 @@ def _fitted(
 ) -> tuple[float, Coordinates, list[Mixture]]:
     """The best mixture's score in these coordinates, the coordinates, and the ever finer fits."""
     places, log_prior = coordinates.forward(points)
-    fits, merit = fit_mixtures(places, weights)
-    terms = sum(np.count_nonzero(stage.coefficients) for stage in coordinates.maps)
-    merit -= float(weights @ log_prior + terms / effective_size(weights))
+    size = effective_size(weights)
+    fits = fit_mixtures(places, size * weights)
+    terms = len(fits[-1]) * akaike_penalty(places.shape[1])
+    terms += sum(np.count_nonzero(each.coefficients) for each in coordinates.maps)
+    fits = [_predictive(each, size) for each in fits]
+    merit = float(weights @ (fits[-1].log_density(places) - log_prior) - terms / size)
     # What spills out of the cube is never run, and it covers the region right up to the walls.
     return merit + _CUBE_BONUS * len(coordinates.columns) * coordinates.in_cube, coordinates, fits
+
+
+def _predictive(mixture: Mixture, size: float) -> Mixture:
+    """Each component widened as a normal's predictive distribution is, if it has few points."""
+    sizes = size * mixture.shares[:, None, None]
+    widening = (sizes + 1) / np.maximum(sizes - mixture.dimension - 2, (sizes + 1) / 4)
+    return attrs.evolve(mixture, factors=mixture.factors * np.sqrt(widening))
 
 
 def _defensive(fits: list[Mixture], mapped: list[int]) -> Mixture:
@@ -200,10 +190,7 @@ def _local_components(points: Floats, weights: Floats, rows: Ints) -> Mixture:
     A lone heavy draw marks a place that the proposals have neglected (Raftery and Bao, 2010).
     """
     count = min(3 * points.shape[1] + 3, len(points))
-    covariances = []
-    for row in rows:
-        offsets = points - points[row]
-        nearest = offsets[np.argpartition((offsets**2).sum(axis=1), count - 1)[:count]]
-        covariances.append(nearest.T @ nearest / count)
-    shares = weights[rows] / weights[rows].sum()
-    return Mixture(shares, points[rows], cholesky_factors(np.array(covariances)))
+    distances = np.array([np.square(points - points[row]).sum(axis=1) for row in rows])
+    neighbours = points[np.argpartition(distances, count - 1)[:, :count]]
+    mixture = Mixture.around(points[rows], neighbours, np.ones(count))
+    return attrs.evolve(mixture, shares=weights[rows] / weights[rows].sum())

@@ -1,7 +1,7 @@
 """Which parameters the weighted draws say anything about. The rest keep their priors.
 
 Each test is a chi-squared test of "this one is a standard normal, whatever the others are".
-A wrong verdict costs efficiency alone.
+A wrong answer costs efficiency alone.
 """
 
 import numpy as np

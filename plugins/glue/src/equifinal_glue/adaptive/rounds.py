@@ -8,8 +8,7 @@ from scipy.special import logsumexp, ndtr
 from equifinal import Evaluation, Evaluator, Floats, ParameterSpace, effective_size, normalised
 
 from ..evaluations import joined, log_target
-from .batches import Batch, allowed_share
-from .importance_weights import Forecast, ImportanceWeights
+from .importance_weights import Batch, Forecast, ImportanceWeights, allowed_share
 from .proposal import Proposal, fit_proposal
 from .tempering import Tempering, truncated_size
 
@@ -19,6 +18,7 @@ _GROWTH = 1.3
 
 _PRIOR_SHARE = 0.03
 _SOFT_SHARES, _SOFT_VOLUMES = (0.02, 0.27), (1.0, 3.5)
+_POINTS_FITTED, _SOFT_POINTS_FITTED = 2000, 700
 _AMPLE_SIZE = 800
 _RECENT_ROUNDS = 2
 _HOPED_EFFICIENCY = 0.4
@@ -27,6 +27,8 @@ _Shares = list[tuple[Proposal | None, float]]
 
 
 class Schedule:
+    """How the budget of runs is spent, round by round."""
+
     def __init__(self, budget: int, dimension: int) -> None:
         self.left = budget
         wanted = min(30 + 5 * dimension, budget // 40)
@@ -49,7 +51,7 @@ class Schedule:
         return self._spend(math.ceil(_GROWTH * self._batch))
 
     def adjust(self, gained: float, dimension: int, mapped: bool) -> None:
-        """Hurry while each round gains much effective size, and linger where the shape is hard.
+        """Temper faster while each round gains much effective size, and slower if it does not.
 
         A search that outruns its proposals loses the ends of a curved ridge, and a `mapped`
         proposal gains much in the middle of one before it is true at the ends.
@@ -101,7 +103,7 @@ class Rounds:
 
     @property
     def pooled_ratio(self) -> Floats:
-        """The same for steering, where steadiness matters more than bias."""
+        """The same for fitting proposals, where variance matters more than bias."""
         return self._weights.pooled + math.log(len(self.points) / self._allowed_share)
 
     @property
@@ -113,7 +115,7 @@ class Rounds:
         tempering.sharpen(self.runs, self.pooled_ratio, schedule.size)
         before = tempering.log_weights(self.runs, self.pooled_ratio)
         size = self._record_size()
-        sharp = self._proposal(before)
+        sharp = self._proposal(before, _POINTS_FITTED)
         proposals = self._with_soft_proposal(sharp, size)
         count = schedule.sampling() if tempering.arrived else schedule.searching()
         self.runs = joined(self.runs, self._run(proposals, count, self._forecast()))
@@ -122,7 +124,7 @@ class Rounds:
             after = tempering.log_weights(self.runs, self.pooled_ratio)
             gained = truncated_size(after, schedule.size) - truncated_size(before, schedule.size)
             dimension, mapped = (
-                (sharp.mixture.dimension, sharp.coordinates.maps) if sharp else (0, ())
+                (len(sharp.coordinates.columns), sharp.coordinates.maps) if sharp else (0, ())
             )
             schedule.adjust(gained, dimension, bool(mapped))
 
@@ -132,14 +134,15 @@ class Rounds:
         self._evaluate.announce(f"effective size {size:,.0f}" if size else "searching")
         return size
 
-    def _proposal(self, log_weights: Floats) -> Proposal | None:
-        return fit_proposal(self.points, log_weights, self.schedule.size, self._rng)
+    def _proposal(self, log_weights: Floats, most: int) -> Proposal | None:
+        return fit_proposal(self.points, log_weights, self.schedule.size, most, self._rng)
 
     def _with_soft_proposal(self, sharp: Proposal | None, size: float) -> _Shares:
         """With a proposal that takes in near misses: the fewer runs map the region, the more."""
         doubt = 1 / (1 + size / _AMPLE_SIZE)
         volume, share = (np.interp(doubt, (0, 1), ends) for ends in (_SOFT_VOLUMES, _SOFT_SHARES))
-        soft = self._proposal(self.tempering.softened(self.runs, self.pooled_ratio, volume))
+        softened = self.tempering.softened(self.runs, self.pooled_ratio, volume)
+        soft = self._proposal(softened, _SOFT_POINTS_FITTED)
         return [(sharp, 1 - _PRIOR_SHARE - share), (soft, share)]
 
     def _forecast(self) -> Forecast:

@@ -1,6 +1,7 @@
 """The adaptive sampler, and what it reports."""
 
 import math
+from typing import Any
 
 import attrs
 import numpy as np
@@ -37,7 +38,7 @@ class Adaptive(Sampler):
         10_000, "How many model runs to make, the search included.", at_least=1, at_most=MAX_RUNS
     )
 
-    targeted = True
+    targeted = evidence = True
 
     @classmethod
     def examples(cls) -> list["Adaptive"]:
@@ -58,8 +59,8 @@ def _reported(rounds: Rounds, space: ParameterSpace, earlier: Evidence | None) -
     log_weights = log_ratio + log_target(runs)
     weights = normalised(log_weights)
     if not weights.any():
-        problems = [_RAN_OUT] * _approaching_criteria(runs)
-        return Draws(runs.ids, log_ratio, problems=problems, diagnostics={"rounds": rounds.count})
+        problems, told = [_RAN_OUT] * _approaching_criteria(runs), {"rounds": rounds.count}
+        return Draws(runs.ids, log_ratio, problems=problems, diagnostics=told, log_evidence=-np.inf)
     evidence, k, size = Evidence.of(log_weights), pareto_k(weights), effective_size(weights)
     problems = [*tail_problems(weights, k), *range_problems(space.names, rounds.points, weights)]
     if earlier:
@@ -77,17 +78,18 @@ def _reported(rounds: Rounds, space: ParameterSpace, earlier: Evidence | None) -
     if runs.margins.size:
         text += f"{100 * math.exp(share.log):.3g}% of the prior is behavioural. "
     text += f"Plain sampling would need about {plain:{',.0f' if plain < 1e9 else '.1e'}} runs."
+    error = math.hypot(evidence.error, rounds.allowed_error)
+    estimate: dict[str, Any] = {"log_evidence": evidence.log, "log_evidence_error": error}
     diagnostics = {
         "rounds": rounds.count,
         "search_runs": rounds.searched,
-        "log_evidence": evidence.log,
-        "log_evidence_error": math.hypot(evidence.error, rounds.allowed_error),
+        **estimate,
         "pareto_k": k,
         "behavioural_share": math.exp(share.log),
         "plain_runs": plain,
         "text": text,
     }
-    return Draws(runs.ids, log_ratio, problems=problems, diagnostics=diagnostics)
+    return Draws(runs.ids, log_ratio, problems=problems, diagnostics=diagnostics, **estimate)
 
 
 def _approaching_criteria(runs: Evaluation) -> bool:

@@ -35,7 +35,7 @@ class Tempering:
         return log_ratio + (log_target(runs) if self.arrived else self._log_tempered(runs))
 
     def softened(self, runs: Evaluation, log_ratio: Floats, volume: float) -> Floats:
-        """Log-weights for the search's latest target, blunted to `volume` times its volume.
+        """Log-weights for the search's latest target, flattened to `volume` times its volume.
 
         Near misses show where a thin ridge goes on, past the last run that hit it.
         """

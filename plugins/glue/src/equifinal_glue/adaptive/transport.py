@@ -1,7 +1,7 @@
-"""Straightening a curved sheet or ridge, on which one coordinate is a function of the others.
+"""Triangular transport maps (Parno and Marzouk, 2018) that straighten a curved sheet or ridge.
 
 Ellipsoids reach the corners of such a sheet only once some draw has strayed there, and until then
-most seeds give too little evidence. A regression on all the draws foretells where the sheet goes.
+most seeds give too little evidence. A regression on all the draws predicts where the sheet goes.
 It fits a ratio of polynomials, since parameters mostly trade off as products and quotients.
 """
 
@@ -81,7 +81,7 @@ class _Regressions:
         self._products += np.diag(1e-12 * self._products.diagonal() + 1e-300)
 
     def best(self, column: int, among: list[int]) -> tuple[float, RationalMap]:
-        """The stage that leaves least of this coordinate, and its gain over a straight line."""
+        """The map that leaves least of this coordinate, and its gain over a straight line."""
         others, degrees = np.setdiff1d(among, column), self._powers.sum(axis=1)
         own, of_others = self._powers[:, column], self._powers[:, others].sum(axis=1)
         plain, times_own = (of_others == degrees), (own == 1) & (of_others == degrees - 1)

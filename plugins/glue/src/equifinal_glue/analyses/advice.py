@@ -102,7 +102,7 @@ def _season(misses: Mapping[str, Any], side: str, overall: float) -> str:
 def _structures(structures: list[dict[str, Any]]) -> Iterator[str]:
     if len(structures) == 1:
         yield "Only one was tried. Misses with a season or a cause point to a missing process."
-        yield "List rivals under [[structures]] to judge them side by side."
+        yield "List others under [[structures]] to compare them side by side."
         return
     for each in sorted(structures, key=lambda each: -each["share_of_nearest"]):
         best = f"at best {_scores(each['best'])}" if _scores(each["best"]) else "only failed runs"

@@ -123,7 +123,7 @@ def _smallest(deviations: Floats) -> Floats:
 
 
 def _others(result: Result, workbench: Workbench, seen: Ints) -> Ints:
-    """The further draws that can be afforded. Of a dear model, those whose series are stored."""
+    """The further draws that can be afforded: if runs are expensive, those with stored series."""
     ensemble = result.ensemble
     wanted = ~ensemble.failed if workbench.cheap else ensemble.weights > 0
     wanted[seen] = False

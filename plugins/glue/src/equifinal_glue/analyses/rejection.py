@@ -9,8 +9,7 @@ from equifinal import Finding, Floats, Ints, Result, Workbench, merit, spelled_t
 from .advice import QUESTIONS, advice_on, as_text
 from .margins import Margins, closeness, margins_of, nearest_draws
 from .prior_edges import pressed_edges
-from .progress import best_so_far, runs_made, steps_of
-from .recorded import is_targeted
+from .recorded import best_so_far, is_targeted, runs_made, steps_of
 from .samples import largest
 
 _KEEPS = (1, 20, 100)
@@ -64,7 +63,7 @@ def _search(result: Result, workbench: Workbench, sound: Ints, close: Floats) ->
 
 
 def _criterion(criterion: Margins, needs: Floats) -> dict[str, Any]:
-    """`needs` is the easing that each run needs, of those that nothing else rejects."""
+    """`needs` is the relaxation that each run needs, of those that nothing else rejects."""
     within_reach = needs[needs < _OUT_OF_REACH]
     wanted = sorted({min(keeps, len(within_reach)) for keeps in _KEEPS} - {0})
     relaxations = dict.fromkeys(within_reach[keeps - 1] for keeps in wanted)
@@ -103,17 +102,17 @@ def _curves(
     result: Result, sound: Ints, criteria: list[Margins], needs: list[Floats]
 ) -> dict[str, Any]:
     steps, made, best = steps_of(result), runs_made(result, sound), []
-    easing, kept = np.full((2, len(criteria), _POINTS), np.nan)
+    relaxed, kept = np.full((2, len(criteria), _POINTS), np.nan)
     for number, (criterion, its) in enumerate(zip(criteria, needs, strict=True)):
         margins = criterion.values[sound]
         best.append(best_so_far(made, np.fmax(margins, -np.inf), margins, steps))
         if len(its):
-            easing[number] = its[np.geomspace(1, len(its), _POINTS).round().astype(int) - 1]
-            kept[number] = its.searchsorted(easing[number], side="right")
+            relaxed[number] = its[np.geomspace(1, len(its), _POINTS).round().astype(int) - 1]
+            kept[number] = its.searchsorted(relaxed[number], side="right")
     return {
         "runs": (("step",), steps),
         "margin": (("step", "criterion"), np.column_stack(best)),
-        "easing": (("criterion", "point"), easing),
+        "easing": (("criterion", "point"), relaxed),
         "kept": (("criterion", "point"), kept),
     }
 

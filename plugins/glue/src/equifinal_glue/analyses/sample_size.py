@@ -8,8 +8,15 @@ import numpy as np
 from equifinal import Finding, Floats, Result, Workbench, merit, weighted_quantiles
 
 from .prior_edges import pressed_edges
-from .progress import best_so_far, runs_made, steps_of
-from .recorded import from_chains, is_targeted, on_rows, rows_after_warmup
+from .recorded import (
+    best_so_far,
+    from_chains,
+    is_targeted,
+    on_rows,
+    rows_after_warmup,
+    runs_made,
+    steps_of,
+)
 from .samples import MOST_MEMBERS
 
 _ENDS = (0.05, 0.95)

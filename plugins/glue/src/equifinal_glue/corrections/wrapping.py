@@ -1,15 +1,14 @@
 """What the models that wrap a model share."""
 
-from collections.abc import Callable, Mapping, Sequence
-from pathlib import Path
-from typing import Literal, Protocol, TypeAlias
+import operator
+from collections.abc import Callable, Sequence
+from typing import Any, Protocol, TypeAlias
 
 import attrs
 import numpy as np
 
 from equifinal import (
     Floats,
-    Ints,
     Model,
     ModelData,
     Parameter,
@@ -40,7 +39,7 @@ class Term(Protocol):
 
 @attrs.frozen
 class Wrapper:
-    """A wrapper as the study spells it. It takes effect once resolved."""
+    """A wrapper as the study writes it. It takes effect once resolved."""
 
     model: Model = option(help='The model itself, as in model = { use = "hymod" }.')
 
@@ -53,6 +52,10 @@ class Wrapper:
         return component("model", self.model.resolve(attrs.evolve(names, parameters=others)))
 
 
+def _of_model(name: str) -> Any:
+    return property(operator.attrgetter(f"model.{name}"))
+
+
 @attrs.frozen
 class Wrapped(Model):
     """A resolved model with terms, whose parameters follow its own."""
@@ -60,63 +63,21 @@ class Wrapped(Model):
     model: Model
     terms: tuple[Term, ...]
 
+    outputs, axes = _of_model("outputs"), _of_model("axes")
+    inputs, sparse_inputs = _of_model("inputs"), _of_model("sparse_inputs")
+    labels, timing, files = _of_model("labels"), _of_model("timing"), _of_model("files")
+    stochastic = _of_model("stochastic")
+    batched, compiled = _of_model("batched"), _of_model("compiled")
+    ranges, notes, periods = _of_model("ranges"), _of_model("notes"), _of_model("periods")
+
     @property
     def parameters(self) -> Sequence[Parameter]:
         return [*self.model.parameters, *(each for term in self.terms for each in term.parameters)]
 
-    @property
-    def outputs(self) -> Sequence[str]:
-        return self.model.outputs
-
-    @property
-    def axes(self) -> Mapping[str, Mapping[str, Sequence[object]]]:
-        return self.model.axes
-
-    @property
-    def inputs(self) -> Sequence[str]:
-        return self.model.inputs
-
-    @property
-    def sparse_inputs(self) -> Sequence[str]:
-        return self.model.sparse_inputs
-
-    @property
-    def labels(self) -> Sequence[str]:
-        return self.model.labels
-
-    @property
-    def timing(self) -> Literal["steps", "rows", "any"]:
-        return self.model.timing
-
-    @property
-    def stochastic(self) -> bool:
-        return self.model.stochastic
-
-    @property
-    def batched(self) -> bool:
-        return self.model.batched
-
-    @property
-    def compiled(self) -> bool:
-        return self.model.compiled
-
-    @property
-    def files(self) -> Sequence[Path]:
-        return self.model.files
-
-    def ranges(self, data: ModelData) -> Mapping[str, tuple[float, float]]:
-        return self.model.ranges(data)
-
-    def notes(self, data: ModelData) -> Sequence[str]:
-        return self.model.notes(data)
-
-    def periods(self, data: ModelData) -> Ints | None:
-        return self.model.periods(data)
-
     def _splitter(self) -> Callable[[Floats], list[Floats]]:
-        """A function that parts `(runs, parameters)` into the model's and each term's."""
-        width = sum(len(each.columns) for each in self.model.parameters)
-        edges = np.cumsum([0, width, *(len(term.parameters) for term in self.terms)])
+        """A function that splits `(runs, parameters)` into the model's and each term's."""
+        widths = [sum(len(p.columns) for p in x.parameters) for x in (self.model, *self.terms)]
+        edges = np.cumsum([0, *widths])
         parts = list(map(slice, edges, edges[1:]))
         return lambda parameters: [np.array(parameters[:, part], float) for part in parts]
 

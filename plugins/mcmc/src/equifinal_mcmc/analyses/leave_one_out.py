@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from equifinal import Finding, Floats, Ints, Result, Workbench, pareto_tail, resampled
+from equifinal import Finding, Floats, Ints, Result, Workbench, resampled
+from equifinal_glue import pareto_tail, shares_and_log_total
 
 from .predictive import formal_scores
 
@@ -20,15 +21,15 @@ _TERMS = 4_000_000
 _TERMS_AT_ONCE = 2**18
 
 
-def loo(result: Result, bench: Workbench) -> Finding | None:
+def loo(result: Result, workbench: Workbench) -> Finding | None:
     """PSIS-LOO (Vehtari, Gelman and Gabry, 2017): the expected log predictive density."""
-    observed = {name: bench.observations(name) for name in formal_scores(result, bench)}
+    observed = {name: workbench.observations(name) for name in formal_scores(result, workbench)}
     count = sum(len(cells.values) for cells in observed.values())
     size = result.summary["effective_size"]
     if not 1 < count <= MOST_OBSERVATIONS or size < _LEAST_EFFECTIVE_SIZE:
         return None
     draws = _equal_draws(result, size, max(_TERMS // count, _FEWEST_DRAWS))
-    terms = np.concatenate([bench.pointwise(name, draws).T for name in observed])
+    terms = np.concatenate([workbench.pointwise(name, draws).T for name in observed])
     blocks = np.array_split(terms, min(math.ceil(terms.size / _TERMS_AT_ONCE), count))
     elpd, fitted, k = np.hstack([_left_out(block, min(size / len(draws), 1)) for block in blocks])
 
@@ -48,7 +49,7 @@ def loo(result: Result, bench: Workbench) -> Finding | None:
     }
     text = (
         f"PSIS-LOO is unreliable for {doubtful:,} of the {count:,} observations, which sway the "
-        f"posterior (Pareto k above {limit:.2g}). The most telling is {cells.place(cell)}."
+        f"posterior (Pareto k above {limit:.2g}). The most influential is {cells.place(cell)}."
     )
     columns = {
         "output": np.array([x.output_names[x.outputs[i]] for x, i in places], dtype=object),
@@ -72,18 +73,15 @@ def _left_out(terms: Floats, efficiency: float) -> Floats:
     log_weights, k = smoothed(log_ratios, efficiency)
     # Ratios within a tenth of each other cannot sway anything, whatever the shape of their tail.
     k = np.where(np.ptp(log_ratios, axis=1) < 0.1, np.minimum(k, 0), k)
-    left_out = _log_mean_exp(log_weights - log_ratios) - _log_mean_exp(log_weights)
-    return np.array([left_out, _log_mean_exp(terms), k])
-
-
-def _log_mean_exp(logs: Floats) -> Floats:
-    top = logs.max(axis=1)
-    return top + np.log(np.exp(logs - top[:, None]).mean(axis=1))
+    left_out, total, left_in = (
+        shares_and_log_total(logs.T)[1] for logs in (log_weights - log_ratios, log_weights, terms)
+    )
+    return np.array([left_out - total, left_in - math.log(terms.shape[1]), k])
 
 
 @np.errstate(all="ignore")
 def smoothed(log_ratios: Floats, efficiency: float) -> tuple[Floats, Floats]:
-    """Steadier log-ratios, up to a constant a row, and each row's Pareto k.
+    """Pareto-smoothed log-ratios (Vehtari et al., 2024), up to a constant, and each row's k.
 
     Each row is one set of ratios in rising order. `efficiency` is the effective size a draw.
     """
@@ -98,7 +96,7 @@ def smoothed(log_ratios: Floats, efficiency: float) -> tuple[Floats, Floats]:
     survival = 1 - (np.arange(tail) + 0.5) / tail
     quantiles = cutoff + (scale / k)[:, None] * np.expm1(-k[:, None] * np.log(survival))
     log_ratios[fitted, -tail:] = np.minimum(np.log(quantiles[fitted]), 0)
-    # No law fits a tail of ties. They are harmless, unless the largest ratio towers over them.
+    # No distribution fits a tail of ties. They are harmless, unless the largest ratio dwarfs them.
     return log_ratios, np.where(fitted, k, np.where(cutoff[:, 0] * tail > 1, 0, np.inf))
 
 

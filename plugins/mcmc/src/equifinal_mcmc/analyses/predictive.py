@@ -15,44 +15,46 @@ _NEGLIGIBLE_TERM = 1e-12
 _RUNS = 1024
 
 
-def formal_scores(result: Result, bench: Workbench) -> list[str]:
+def formal_scores(result: Result, workbench: Workbench) -> list[str]:
     """Those that weigh the draws. None, if the draws are no sample of a distribution."""
     if not result.is_probability_sample:
         return []
-    return [name for name in result.record["study"]["likelihood"] if bench.measures[name].formal]
+    return [
+        name for name in result.record["study"]["likelihood"] if workbench.measures[name].formal
+    ]
 
 
-def log_likelihood(result: Result, bench: Workbench) -> Finding | None:
+def log_likelihood(result: Result, workbench: Workbench) -> Finding | None:
     """Every draw's term for every observation."""
-    scores, ensemble = formal_scores(result, bench), result.ensemble
-    if not _has_chains(result) or affordable_draws(bench, scores) < len(ensemble):
+    scores, ensemble = formal_scores(result, workbench), result.ensemble
+    if not _has_chains(result) or affordable_draws(workbench, scores) < len(ensemble):
         return None
-    terms = {name: bench.pointwise(name, np.arange(len(ensemble))) for name in scores}
+    terms = {name: workbench.pointwise(name, np.arange(len(ensemble))) for name in scores}
     # ArviZ makes NaN of terms that differ by less than rounding, as a sure non-detect's do.
     terms = {name: np.where(np.abs(x) < _NEGLIGIBLE_TERM, 0, x) for name, x in terms.items()}
-    return Finding(arrays=by_output(result, bench, terms, ensemble.chains, unscored=0))
+    return Finding(arrays=by_output(result, workbench, terms, ensemble.chains, unscored=0))
 
 
-def posterior_predictive(result: Result, bench: Workbench) -> Finding | None:
+def posterior_predictive(result: Result, workbench: Workbench) -> Finding | None:
     """What each draw would have had observed. Chains are thinned evenly if they are too long."""
-    scores, chains = formal_scores(result, bench), result.ensemble.chains
-    if not _has_chains(result) or not (most := affordable_draws(bench, scores) // chains):
+    scores, chains = formal_scores(result, workbench), result.ensemble.chains
+    if not _has_chains(result) or not (most := affordable_draws(workbench, scores) // chains):
         return None
     length = len(result.ensemble) // chains
     kept = np.arange(0, length, -(-length // most))
     draws = np.add.outer(np.arange(chains) * length, kept).ravel()
-    arrays = by_output(result, bench, _replicates(bench, scores, draws), chains)
+    arrays = by_output(result, workbench, _replicates(workbench, scores, draws), chains)
     return Finding(arrays={"draw": (("draw",), kept), **arrays})
 
 
-def affordable_draws(bench: Workbench, scores: list[str]) -> int:
-    count = sum(len(bench.observations(name).values) for name in scores)
+def affordable_draws(workbench: Workbench, scores: list[str]) -> int:
+    count = sum(len(workbench.observations(name).values) for name in scores)
     return MOST_VALUES // count if count else 0
 
 
 def by_output(
     result: Result,
-    bench: Workbench,
+    workbench: Workbench,
     by_score: Mapping[str, Floats],
     chains: int,
     unscored: float = np.nan,
@@ -63,7 +65,7 @@ def by_output(
     """
     tables: dict[str, Floats] = {}
     for name, values in by_score.items():
-        cells = bench.observations(name)
+        cells = workbench.observations(name)
         for number, output in enumerate(cells.output_names):
             rows, own = (
                 result.data.cells[output].rows[result.judged_cells(output)],
@@ -80,26 +82,26 @@ def by_output(
     }
 
 
-def _replicates(bench: Workbench, scores: list[str], draws: Ints) -> dict[str, Floats]:
+def _replicates(workbench: Workbench, scores: list[str], draws: Ints) -> dict[str, Floats]:
     """A child of the generator, whose own numbers may have drawn the parameters."""
-    (rng,) = bench.rng().spawn(1)
-    return {name: bench.replicates(name, draws, rng) for name in scores}
+    (rng,) = workbench.rng().spawn(1)
+    return {name: workbench.replicates(name, draws, rng) for name in scores}
 
 
 def _has_chains(result: Result) -> bool:
     return bool(result.ensemble.chains and result.ensemble.has_weight.all())
 
 
-def prior_predictive(result: Result, bench: Workbench) -> dict[str, Finding]:
+def prior_predictive(result: Result, workbench: Workbench) -> dict[str, Finding]:
     """Replicates from the priors, their bounds, and the share of observations in those."""
-    scores = formal_scores(result, bench)
-    if not (scores and bench.cheap):
+    scores = formal_scores(result, workbench)
+    if not (scores and workbench.cheap):
         return {}
     draws, coverage = np.arange(_RUNS), {}
-    with bench.from_priors(_RUNS) as prior:
-        bounds, kept = prior.bounds(draws), draws[: affordable_draws(bench, scores)]
+    with workbench.from_priors(_RUNS) as prior:
+        bounds, kept = prior.bounds(draws), draws[: affordable_draws(workbench, scores)]
         replicates = _replicates(prior, scores, kept) if len(kept) else {}
-    for output in (x for name in scores for x in bench.observations(name).output_names):
+    for output in (x for name in scores for x in workbench.observations(name).output_names):
         cells, judged = result.data.cells[output], result.judged_cells(output)
         low, *_, high = bounds.quantiles[output][cells.rows[judged] - result.data.warmup].T
         observed = bounds.censored(output, cells.values)[judged]
@@ -110,7 +112,7 @@ def prior_predictive(result: Result, bench: Workbench) -> dict[str, Finding]:
         "probability": (("probability",), bounds.probabilities),
         "quantiles": (("output", "row", "probability"), quantiles),
     }
-    drawn = by_output(result, bench, replicates, 1)
+    drawn = by_output(result, workbench, replicates, 1)
     return {
         "prior_predictive": Finding({"runs": _RUNS, "coverage": coverage}, arrays=drawn),
         "prior_bounds": Finding(arrays=arrays),

@@ -6,17 +6,17 @@ import emcee
 import numpy as np
 
 from equifinal import Floats, Ints
+from equifinal_glue import StudentMixture
 
 from .moves import MixedMove
 from .posterior import Posterior
-from .proposal import Proposal
 from .transport import TransportMap
 
 _CANDIDATES_A_WALKER = 4
 
 
 def start(
-    posterior: Posterior, proposal: Proposal, count: int, rng: np.random.Generator
+    posterior: Posterior, proposal: StudentMixture, count: int, rng: np.random.Generator
 ) -> emcee.State | None:
     """Walkers picked from the proposal by importance, without repeats if there are enough."""
     points = proposal.draw(_CANDIDATES_A_WALKER * count, rng)
@@ -31,16 +31,16 @@ def start(
 def _density_and_blobs(
     points: Floats, posterior: Posterior, transport: TransportMap
 ) -> tuple[Floats, Floats]:
-    plain, log_volume = transport.backward(points)
+    plain, log_jacobian = transport.backward(points)
     evaluated = posterior(plain)
     ids = evaluated.spread(evaluated.evaluation.ids, -1)
     log_likelihood = evaluated.spread(evaluated.evaluation.log_likelihood, -np.inf)
-    log_density = evaluated.log_density + np.nan_to_num(log_volume)
+    log_density = evaluated.log_density + np.nan_to_num(log_jacobian)
     return log_density, np.column_stack([ids, log_likelihood, evaluated.values])
 
 
 class Chains:
-    """A stretch of steps under one fixed move, in one transport's coordinates.
+    """A stretch of steps under one fixed move, in the coordinates of one transport map.
 
     Its arrays are `(ensembles, walkers, kept steps, ...)`.
     Whenever it holds more than `most_draws`, it drops every other step that it has kept.
@@ -54,8 +54,8 @@ class Chains:
         move: MixedMove,
         most_draws: int,
     ) -> None:
-        points, log_volume = transport.forward(plain.coords)
-        self._state = emcee.State(points, plain.log_prob + log_volume, plain.blobs)
+        points, log_jacobian = transport.forward(plain.coords)
+        self._state = emcee.State(points, plain.log_prob + log_jacobian, plain.blobs)
         self.transport, self.move = transport, move
         self.walkers, self.steps, self.thin = len(points), 0, 1
         self._most_kept = max(most_draws // self.walkers, 16)
@@ -67,8 +67,8 @@ class Chains:
         self._sampler.log_prob_fn = density
 
     def plain_state(self) -> emcee.State:
-        points, log_volume = self.transport.backward(self._state.coords)
-        return emcee.State(points, self._state.log_prob - log_volume, self._state.blobs)
+        points, log_jacobian = self.transport.backward(self._state.coords)
+        return emcee.State(points, self._state.log_prob - log_jacobian, self._state.blobs)
 
     def advance(self, steps: int) -> None:
         for state in self._sampler.sample(
@@ -106,5 +106,5 @@ class Chains:
 
 
 def flat(points: Floats) -> Floats:
-    """A chains's points as `(draws, parameters)`."""
+    """The chains' points as `(draws, parameters)`."""
     return points.reshape(-1, points.shape[-1])

@@ -7,7 +7,8 @@ import numpy as np
 from scipy.sparse.csgraph import connected_components
 from scipy.special import chdtri
 
-from equifinal import Floats, Mixture
+from equifinal import Floats
+from equifinal_glue import Mixture
 
 from ..diagnostics import chain_figures, normal_scores
 from .chains import Chains, flat
@@ -32,9 +33,9 @@ class Convergence:
     figures: dict[str, dict[str, float]]
     problems: list[str]
     shortfall: float
-    """How many times longer the chains must be for its effective sizes."""
+    """How many times longer the chains must be for their effective sizes."""
     unsettled: bool
-    """Whether the draws drift or the ensembles differ, which a longer chains would only dilute."""
+    """Whether the draws drift or the ensembles differ, which longer chains would only dilute."""
 
 
 def assess(chains: Chains, names: Sequence[str], wanted: int) -> Convergence:
@@ -83,7 +84,7 @@ def failing_nearby(posterior: Posterior, chains: Chains, rng: np.random.Generato
     if not count:
         return ["Some runs failed, and no budget was left to see whether they border the draws."]
     draws = rng.choice(flat(chains.points), count)
-    points = chains.move.proposal.pcn(draws, np.full(count, _PROBE_STEP), rng)
+    points = chains.move.proposal.crank_nicolson(draws, np.full(count, _PROBE_STEP), rng)
     share = posterior(chains.transport.backward(points)[0]).evaluation.failed.sum() / count
     if share <= _MOST_FAILING_SHARE:
         return []

@@ -1,20 +1,23 @@
 """Unconstrained coordinates, in which every prior is centred on 0 and about 1 wide."""
 
-import math
 from collections.abc import Iterator
-from typing import Any, Protocol
+from typing import Any, TypeAlias
 
 import numpy as np
 from scipy.special import expit, ndtr, ndtri
 
 from equifinal import Floats, ParameterSpace, Prior
 
+from ..likelihoods.base import LOG_ROOT_TWO_PI
+
 _SCORES = np.linspace(-2.5, 2.5, 51)
 # A prior whose quantiles crowd this much more in one place than in another is evened out.
 _UNEVEN = 15
 # Beyond this normal score, probabilities have too few digits left to be inverted.
 _LAST_SCORE = 5.0
-_LOG_ROOT_TWO_PI = 0.5 * math.log(2 * math.pi)
+
+_Axis: TypeAlias = "_Unconstrained | _Discrete"
+"""Its `forward` gives the values, and the prior's log-density with the Jacobian."""
 
 
 class Coordinates:
@@ -44,17 +47,10 @@ class Coordinates:
             points[:, columns] = axis.backward(values[:, columns])
         return np.nan_to_num(points, posinf=_LAST_SCORE, neginf=-_LAST_SCORE)
 
-    def _axes_given(self, values: Floats) -> Iterator[tuple[int | slice, "_Axis"]]:
+    def _axes_given(self, values: Floats) -> Iterator[tuple[int | slice, _Axis]]:
         """A prior that names parameters is non-centred: its axis follows their values."""
         for (columns, prior), axis in zip(self._space.factors(values), self._axes, strict=True):
             yield columns, axis or (_Discrete if prior.discrete else _NormalScores)(prior)
-
-
-class _Axis(Protocol):
-    def forward(self, z: Floats) -> tuple[Floats, Floats]:
-        """The values, and the prior's log-density with the Jacobian."""
-
-    def backward(self, values: Floats) -> Floats: ...
 
 
 def _axis_for(prior: Prior) -> _Axis:
@@ -115,7 +111,7 @@ class _Discrete:
         self._prior = prior
 
     def forward(self, z: Floats) -> tuple[Floats, Floats]:
-        return self._prior.quantile(ndtr(z)), -0.5 * z * z - _LOG_ROOT_TWO_PI
+        return self._prior.quantile(ndtr(z)), -0.5 * z * z - LOG_ROOT_TWO_PI
 
     def backward(self, values: Floats) -> Floats:
         return ndtri((self._prior.cdf(np.nextafter(values, -np.inf)) + self._prior.cdf(values)) / 2)

@@ -1,4 +1,4 @@
-"""Many local searches abreast, each a Gaussian that climbs until it covers a mode.
+"""Vectorised local searches, each a Gaussian that is optimised until it covers a mode.
 
 They follow the matrix adaptation evolution strategy (Beyer and Sendhoff, 2017), but rank their
 trials by posterior density over their own. So they seek mass rather than height: they stop at the
@@ -16,7 +16,7 @@ from equifinal import Bools, Floats, Ints
 from .posterior import Posterior
 from .quasi_newton import ascend
 
-# A period must gain this much log-mass, and enough to catch the leader up in so many spells.
+# A period must gain this much log-mass, and enough to catch the leader up in so many periods.
 _LEAST_GAIN = 0.3
 _MOST_PERIODS_BEHIND = 200
 _MOST_IDLE = 6
@@ -59,9 +59,9 @@ def trials_for(dimensions: int) -> int:
 def optimise(
     posterior: Posterior, starts: Floats, runs: int, rng: np.random.Generator
 ) -> tuple[Gaussians, Gaussians]:
-    """Where the searches ended, and the level ground that they crossed on the way.
+    """Where the searches ended, and the plateaus and ridges that they crossed on the way.
 
-    Each runs in spells, until it stops rising or joins one that has.
+    Each runs in periods of a few generations, until it stops rising or joins one that has.
     """
     trials, stop = trials_for(posterior.dimensions), posterior.left - runs
     searches = _Searches(*ascend(posterior, starts, 2 * runs // 3))

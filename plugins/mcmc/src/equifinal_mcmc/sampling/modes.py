@@ -6,7 +6,8 @@ import attrs
 import numpy as np
 from scipy.sparse.csgraph import connected_components
 
-from equifinal import Bools, Floats, Ints, Mixture
+from equifinal import Bools, Floats, Ints
+from equifinal_glue import Mixture
 
 from .evolution_strategy import Gaussians, optimise, trials_for
 from .posterior import Posterior
@@ -19,7 +20,7 @@ _MOST_MODES = 64
 # In log-mass below the best. A Gaussian understates a crooked mode, so the first is generous.
 _WORTH_KEEPING = 15
 _WORTH_CONFIRMING = 4
-# Uneven shares of the way between two gaussians, so that evenly spaced modes cannot lie on both.
+# Uneven shares of the way between two optima, so that evenly spaced modes cannot lie on both.
 _WAYPOINTS = (0.29, 0.53)
 _VALLEY = 3
 
@@ -74,7 +75,7 @@ def _starts(
 ) -> tuple[Floats, Ints]:
     """Of some prior draws, the best, and those furthest from any better one (Preuss, 2010).
 
-    The best may all lie in one broad mode, and the others are the tops of separate hills.
+    The best may all lie in one broad mode, and the others are the tops of separate basins.
     """
     points = posterior.coordinates.points(posterior.space.draw(size, rng))
     evaluated = posterior(points)
@@ -100,20 +101,20 @@ def _distance_to_earlier(points: Floats) -> Floats:
 
 
 def _merged(gaussians: Gaussians, posterior: Posterior, runs: int) -> tuple[Gaussians, Ints]:
-    """The best summit of each hill, and how many searches ended on that hill's range."""
+    """The best optimum of each mode, and how many searches ended on it or one joined to it."""
     if not len(gaussians):
         return gaussians, np.empty(0, dtype=int)
     gaussians = gaussians[np.argsort(-gaussians.log_masses, kind="stable")]
     linked = gaussians.alike()
     few = _representatives(linked)[: math.isqrt(runs // len(_WAYPOINTS))]
     linked[np.ix_(few, few)] |= _no_valley_between(gaussians.centres[few], posterior)
-    _, ranges = connected_components(linked, directed=False)
+    _, clusters = connected_components(linked, directed=False)
     chosen = _representatives(linked)
-    return gaussians[chosen], np.bincount(ranges)[ranges[chosen]]
+    return gaussians[chosen], np.bincount(clusters)[clusters[chosen]]
 
 
 def _representatives(linked: Bools) -> Ints:
-    """Those that are linked to no earlier leader."""
+    """Those that are linked to none that was chosen before."""
     free = np.ones(len(linked), dtype=bool)
     chosen: list[int] = []
     while free.any() and len(chosen) < _MOST_MODES:

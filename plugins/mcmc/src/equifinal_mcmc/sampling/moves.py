@@ -15,19 +15,18 @@ import emcee
 import numpy as np
 
 from equifinal import Floats, Ints
-
-from .proposal import Proposal
+from equifinal_glue import StudentMixture
 
 _KINDS = INDEPENDENCE, PCN, DE = range(3)
-_LEAST_SHARE = 0.08
+_LEAST_WEIGHT = 0.08
 _WANTED_ACCEPTANCE = 0.3
 
 
 @attrs.frozen
 class MoveSettings:
-    """The shares of walkers that independence, pcn and de, and the lengths of the last two."""
+    """The weights of the independence, pCN and DE moves, and the step sizes of the last two."""
 
-    shares: tuple[float, ...] = (0.5, 0.25, 0.25)
+    weights: tuple[float, ...] = (0.5, 0.25, 0.25)
     pcn: float = 0.5
     de: float = 1.0
 
@@ -35,12 +34,16 @@ class MoveSettings:
 class MixedMove(emcee.moves.Move):
     """Its own `propose` spares emcee's loop over the walkers.
 
-    Those that de look only at those that do not, and those look at nobody. So one step equals
-    two updates in turn, each of which leaves the walkers' joint distribution as it is.
+    A DE step reads only walkers that take another kind, and those read no others. So one step
+    equals two updates in turn, each of which preserves the walkers' joint distribution.
     """
 
     def __init__(
-        self, proposal: Proposal, settings: MoveSettings, ensembles: int, rng: np.random.Generator
+        self,
+        proposal: StudentMixture,
+        settings: MoveSettings,
+        ensembles: int,
+        rng: np.random.Generator,
     ) -> None:
         self.proposal, self.settings = proposal, settings
         self.ensembles, self._rng = ensembles, rng
@@ -54,14 +57,14 @@ class MixedMove(emcee.moves.Move):
     def propose(self, model: Any, state: emcee.State) -> tuple[emcee.State, Any]:
         here, rng = state.coords, self._rng
         walkers = rng.permuted(np.arange(len(here)).reshape(self.ensembles, -1), axis=1)
-        ends = np.rint(np.cumsum(self.settings.shares) * walkers.shape[1]).astype(int)
+        ends = np.rint(np.cumsum(self.settings.weights) * walkers.shape[1]).astype(int)
         independence, pcn, de = (part.ravel() for part in np.split(walkers, ends[:-1], axis=1))
         settled = walkers[:, : ends[PCN]]
 
         there = np.empty_like(here)
         there[independence] = self.proposal.draw(len(independence), rng)
         steps = np.minimum(self.settings.pcn * self._jitter(len(pcn)), 1)
-        there[pcn] = self.proposal.pcn(here[pcn], steps, rng)
+        there[pcn] = self.proposal.crank_nicolson(here[pcn], steps, rng)
         there[de] = here[de] + self._differences(here, settled, len(de))
 
         proposed = emcee.State(there, *model.log_prob_fn(there))
@@ -83,22 +86,23 @@ class MixedMove(emcee.moves.Move):
         return self.update(state, proposed, accepted, subset=accepted), accepted
 
     def tuned(self, variances: Floats) -> MoveSettings:
-        """Leap as often as leaps succeed. Where they fail, only short steps reach the tails.
+        """Weight independence steps by their acceptance, since where they fail only short steps
+        reach the tails.
 
-        Gliding and de share the rest by how far each moved the slowest parameter.
+        pCN and DE share the rest by how far each moved the slowest parameter.
         """
         tried = np.maximum(self._tried, 1)
         acceptance = self._accepted / tried
         independence = np.clip(
-            1.8 * acceptance[INDEPENDENCE] - 0.4, 2 * _LEAST_SHARE, 1 - 2 * _LEAST_SHARE
+            1.8 * acceptance[INDEPENDENCE] - 0.4, 2 * _LEAST_WEIGHT, 1 - 2 * _LEAST_WEIGHT
         )
         reach = (self._squared_jumps / tried[:, None] / (variances + 1e-300)).min(axis=1) + 1e-300
         de = (1 - independence) * reach[DE] / (reach[PCN] + reach[DE])
-        de = np.clip(de, _LEAST_SHARE, min(1 - independence - _LEAST_SHARE, 0.5))
-        shares = independence, 1 - independence - de, de
+        de = np.clip(de, _LEAST_WEIGHT, min(1 - independence - _LEAST_WEIGHT, 0.5))
+        weights = independence, 1 - independence - de, de
         longer = np.clip(acceptance / _WANTED_ACCEPTANCE, 0.3, 2)
         pcn, de = self.settings.pcn * longer[PCN], self.settings.de * longer[DE]
-        return MoveSettings(shares, min(pcn, 0.8), min(de, 1.0))
+        return MoveSettings(weights, min(pcn, 0.8), min(de, 1.0))
 
     def _differences(self, here: Floats, helpers: Ints, count: int) -> Floats:
         ensemble, size = np.repeat(np.arange(len(helpers)), count // len(helpers)), helpers.shape[1]

@@ -41,7 +41,7 @@ class Posterior:
         self.failed = 0
         self._least_log_prior = -np.inf
         self._best = -np.inf
-        """The highest log-density that the search has met. It is infinite once the walks begin."""
+        """The highest log-density that the search has met. It is infinite once the chains begin."""
         self._margin_scales: Floats | None = None
 
     def keep_in_reach_of(self, points: Floats) -> None:

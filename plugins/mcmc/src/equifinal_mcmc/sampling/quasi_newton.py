@@ -1,4 +1,4 @@
-"""Many BFGS ascents abreast: a head start for the searches wherever the posterior is smooth.
+"""Vectorised BFGS ascents: a head start for the searches wherever the posterior is smooth.
 
 Each keeps its inverse Hessian as `factor @ factor.T` (Brodlie, Gourlay and Greenstadt, 1973), and
 takes differences along the factor's columns, so that they follow the posterior's own scales.
@@ -13,7 +13,7 @@ from .posterior import Posterior
 _FIRST_WIDTH = 0.05
 _DIFFERENCE_STEP = 1e-3
 _LENGTHS = np.array([8.0, 2.5, 1.0, 0.3, 0.04, 0.002])
-# In the priors' widths. A longer step could leave a narrow hill for a broad one.
+# In the priors' widths. A longer step could leave a narrow mode for a broad one.
 _LONGEST_STEP = 0.5
 _LEAST_GAIN = 0.02
 # In log-density: the rise between checkpoints, and how far below the optimum one may be restored.
@@ -24,7 +24,7 @@ _LOWEST_CHECKPOINT = 30
 def ascend(posterior: Posterior, starts: Floats, runs: int) -> tuple[Floats, Floats]:
     """Where each ascent stalled, and the factor there. Discrete parameters stay as they began.
 
-    Every other one answers from a little way back, so that the searches also cover the ridges that
+    Every other one returns an earlier checkpoint, so that the searches also cover the ridges that
     lead to a mode.
     """
     count, d = starts.shape

@@ -28,7 +28,7 @@ _SHIFTS, _POWERS = (0.3, 0.6, 0.9, 1.2), (0.5, 0.7, 1.0)
 
 
 class Stage(Protocol):
-    """Both ways, the second array is the log of the old volume in a unit of the new."""
+    """Both ways, the second array is the log-Jacobian of the old coordinates in the new."""
 
     def forward(self, points: Floats) -> tuple[Floats, Floats]: ...
 
@@ -43,12 +43,12 @@ def with_column(points: Floats, column: int, values: Floats) -> Floats:
 
 def normal_fit(points: Floats, held_out: Floats, stage: Stage | None = None) -> float:
     """The mean log-density of `held_out`, up to a constant, if `stage` makes the points normal."""
-    log_volume = np.zeros(1)
+    log_jacobian = np.zeros(1)
     if stage:
-        points, (held_out, log_volume) = stage.forward(points)[0], stage.forward(held_out)
+        points, (held_out, log_jacobian) = stage.forward(points)[0], stage.forward(held_out)
     precision, away = centred_and_precision(points)[1], held_out - points.mean(axis=0)
     squares = (away @ precision * away).sum(axis=1)
-    fit = (np.linalg.slogdet(precision)[1] - squares.mean()) / 2 - log_volume.mean()
+    fit = (np.linalg.slogdet(precision)[1] - squares.mean()) / 2 - log_jacobian.mean()
     return float(fit) if np.isfinite(fit) else -np.inf
 
 
@@ -71,7 +71,12 @@ def solved(products: Floats, right: Floats) -> Floats:
 
 @attrs.frozen(eq=False)
 class Rescaling:
-    """Multiplies each coordinate by `exp(power * scale)`. The scale's own power is 0."""
+    """Partial centring (Gorinova, Moore and Hoffman, 2020): each coordinate is multiplied by
+    `exp(power * scale)`. The scale's own power is 0.
+
+    Where data fix each `spread * effect`, the effects all curve with the spread, and no regression
+    of one at a time shows it. Their products are nearly normal.
+    """
 
     column: int
     centre: float
@@ -91,7 +96,7 @@ class Rescaling:
 
 
 def fit_rescalings(points: Floats, held_out: Floats, positive: Bools) -> list[Rescaling]:
-    """Those that bring the points nearer to one normal, as far as `held_out` bears that out.
+    """Those that bring the points nearer to one normal, as judged on `held_out`.
 
     Only a `positive` parameter can be a scale, and only the others are scaled: a large effect
     follows its spread so closely that it would often be taken for it.
@@ -164,7 +169,12 @@ def _newton_step(points: Floats, scale: Floats, free: Bools) -> Floats:
 
 @attrs.frozen
 class Unskewing:
-    """Replaces a coordinate by `sinh(power * asinh((x - centre) / width) - shift)`."""
+    """The sinh-arcsinh map (Jones and Pewsey, 2009), which draws in one long tail: a coordinate
+    becomes `sinh(power * asinh((x - centre) / width) - shift)`.
+
+    In few dimensions the mixture grows a component for that tail. In many, no further one can be
+    fitted well enough, and walkers stick there.
+    """
 
     column: int
     centre: float
@@ -175,20 +185,20 @@ class Unskewing:
     def forward(self, points: Floats) -> tuple[Floats, Floats]:
         inner = np.arcsinh((points[:, self.column] - self.centre) / self.width)
         outer = self.power * inner - self.shift
-        return with_column(points, self.column, np.sinh(outer)), self._log_volume(inner, outer)
+        return with_column(points, self.column, np.sinh(outer)), self._log_jacobian(inner, outer)
 
     def backward(self, points: Floats) -> tuple[Floats, Floats]:
         outer = np.arcsinh(points[:, self.column])
         inner = (outer + self.shift) / self.power
         plain = self.centre + self.width * np.sinh(inner)
-        return with_column(points, self.column, plain), self._log_volume(inner, outer)
+        return with_column(points, self.column, plain), self._log_jacobian(inner, outer)
 
-    def _log_volume(self, inner: Floats, outer: Floats) -> Floats:
+    def _log_jacobian(self, inner: Floats, outer: Floats) -> Floats:
         return np.log(self.width) + _log_stretch(inner, outer, self.power)
 
 
 def fit_unskewings(points: Floats, held_out: Floats) -> list[Unskewing]:
-    """Those that bring the points nearer to one normal, as far as `held_out` bears that out."""
+    """Those that bring the points nearer to one normal, as judged on `held_out`."""
     found: list[Unskewing] = []
     if points.shape[1] < _FEWEST_DIMENSIONS:
         return found
@@ -199,8 +209,8 @@ def fit_unskewings(points: Floats, held_out: Floats) -> list[Unskewing]:
         unskewing = _fitted_unskewing(column, points[:, column], float(np.sign(skewness[column])))
         if (its_fit := normal_fit(points, held_out, unskewing)) > fit + _WORTH_UNSKEWING:
             found.append(unskewing)
-            (points, _), (held_out, log_volume) = map(unskewing.forward, (points, held_out))
-            fit = its_fit + log_volume.mean()
+            (points, _), (held_out, log_jacobian) = map(unskewing.forward, (points, held_out))
+            fit = its_fit + log_jacobian.mean()
     return found
 
 
@@ -218,5 +228,5 @@ def _fitted_unskewing(column: int, values: Floats, side: float) -> Unskewing:
 
 
 def _log_stretch(inner: Floats, outer: Floats, power: Floats | float) -> Floats:
-    """The log of the old length, in widths, in a unit of the new."""
+    """The log-slope of the old coordinate, in widths, in the new."""
     return np.log(np.cosh(inner) / np.cosh(outer) / power)

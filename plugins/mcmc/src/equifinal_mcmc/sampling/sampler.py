@@ -1,7 +1,7 @@
-"""The `emcee` sampler: search, then chains and retune in turn until the draws can be trusted."""
+"""The `emcee` sampler: search for modes, then sample and retune in turn until convergence."""
 
 import math
-from typing import Literal
+from typing import ClassVar, Literal
 
 import attrs
 import emcee
@@ -21,7 +21,7 @@ MOST_PARAMETERS = 200
 _SEARCH_SHARE = 0.4
 _WARM_UP = (4, 8, 12, 16, 20, 24, 28, 32)
 _FIRST_LENGTH = 16
-# A chains may grow to this many times its first length. Past that, retuning is the better bet.
+# Chains may grow to this many times their first length. Past that, retuning is the better bet.
 _MOST_GROWTH = 8
 _DRAWS_AN_EFFECTIVE_ONE = 6
 _FEWEST_WALKERS = 8
@@ -51,13 +51,8 @@ class Emcee(Sampler):
         32, "Searches for modes in each of up to four rounds.", at_least=4, at_most=512
     )
 
-    @property
-    def ratio(self) -> Literal["unnormalised"]:
-        return "unnormalised"
-
-    @property
-    def targeted(self) -> bool:
-        return True
+    ratio: ClassVar[Literal["unnormalised"]] = "unnormalised"
+    targeted = True
 
     @np.errstate(all="ignore")
     def sample(self, space: ParameterSpace, rng: np.random.Generator, evaluate: Evaluator) -> Draws:
@@ -97,7 +92,7 @@ class Emcee(Sampler):
 
 
 class _Run:
-    """Walks of growing length, each tuned on the one before. Only the last is kept."""
+    """Ever longer chains, each tuned on those before. Only the last are kept."""
 
     def __init__(
         self, options: Emcee, posterior: Posterior, modes: Modes, rng: np.random.Generator
@@ -109,7 +104,7 @@ class _Run:
         posterior = self._posterior
         chains = self._chains(state)
         for done, steps in enumerate(_WARM_UP):
-            # The more intricate a posterior, the further its tails may reach beyond the fit.
+            # The more complex a posterior, the further its tails may reach beyond the fit.
             if done > self._tuning.complexity or (
                 done > 1 and posterior.left < 8 * steps * chains.walkers
             ):

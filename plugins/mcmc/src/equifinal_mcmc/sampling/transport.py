@@ -1,7 +1,7 @@
-"""A change of coordinates, learned from the walkers, that straightens ridges and evens out funnels.
+"""A change of coordinates, fitted to the draws, that straightens ridges and evens out funnels.
 
-Ellipsoids fit a tail only once walkers have crawled along it. A regression on all the draws
-foretells where the tail goes. This is a triangular transport map (Parno and Marzouk, 2018).
+Ellipsoids fit a tail only once walkers have moved along it. A regression on all the draws
+predicts where the tail goes. This is a triangular transport map (Parno and Marzouk, 2018).
 """
 
 from collections.abc import Callable
@@ -10,7 +10,8 @@ from functools import partial
 import attrs
 import numpy as np
 
-from equifinal import Bools, Floats, Ints, Mixture
+from equifinal import Bools, Floats, Ints
+from equifinal_glue import Mixture
 
 from .reparameterisation import Stage, fit_rescalings, fit_unskewings, solved, with_column
 
@@ -76,11 +77,11 @@ class TransportMap:
 def _through(
     maps: list[Callable[[Floats], tuple[Floats, Floats]]], points: Floats
 ) -> tuple[Floats, Floats]:
-    points, log_volume = points.copy(), np.zeros(len(points))
+    points, log_jacobian = points.copy(), np.zeros(len(points))
     for each in maps:
-        points, its_volume = each(points)
-        log_volume += its_volume
-    return points, log_volume
+        points, its_jacobian = each(points)
+        log_jacobian += its_jacobian
+    return points, log_jacobian
 
 
 def pushed_forward(mixture: Mixture, function: Callable[[Floats], Floats]) -> Mixture:

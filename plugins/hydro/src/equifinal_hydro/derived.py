@@ -1,4 +1,4 @@
-"""Potential evapotranspiration from air temperature, for a table's `derived` columns."""
+"""Functions for a table's `derived` columns: evapotranspiration, and discharge as a depth."""
 
 from typing import Any
 
@@ -10,6 +10,9 @@ from equifinal import Floats, InputError
 _SOLAR_CONSTANT = 0.0820  # MJ a square metre and a minute
 _LATENT_HEAT = 2.45  # MJ a kilogram, and so for a millimetre on a square metre
 COLDEST_AIR, HOTTEST_AIR = -90, 60  # °C
+
+_CUBIC_FOOT = 0.3048**3  # cubic metres
+LARGEST_BASIN = 7.5e6  # km², a little more than the Amazon's
 
 
 def oudin(temperature: Floats, latitude: Floats, *, dates: NDArray[Any], step: Floats) -> Floats:
@@ -74,3 +77,20 @@ def _check_celsius(temperature: Floats) -> None:
             f"an air temperature of {value:g} cannot be in °C. Convert it, or if it marks a gap, "
             "list it in `missing`."
         )
+
+
+def depth_of_a_cubic_metre(km2: Any, days: Any) -> Any:
+    """The mm that one cubic metre a second amounts to in so many days."""
+    return 86400 * days / (km2 * 1e6) * 1000
+
+
+def m3s_to_mm(flow: Floats, km2: Floats, *, step: Floats) -> Floats:
+    """Cubic metres a second as mm a row, over a catchment of `km2` square kilometres."""
+    if not ((km2 > 0) & (km2 < LARGEST_BASIN)).all():
+        raise InputError(f"no catchment has {km2.max():g} km². From m², divide by 1e6.")
+    return flow * depth_of_a_cubic_metre(km2, step)
+
+
+def cfs_to_mm(flow: Floats, km2: Floats, *, step: Floats) -> Floats:
+    """Cubic feet a second as mm a row, over a catchment of `km2` square kilometres."""
+    return m3s_to_mm(flow * _CUBIC_FOOT, km2, step=step)

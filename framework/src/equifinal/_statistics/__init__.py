@@ -1,1 +1,0 @@
-"""The arithmetic of weighted draws, which the host shares with samplers and analyses."""
