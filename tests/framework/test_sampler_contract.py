@@ -87,7 +87,7 @@ def test_a_sampler_gets_the_scored_cells_simulations_and_residuals():
 @pytest.mark.parametrize("model", [line, {"use": "equations", "equations": "y = slope * x"}])
 def test_it_sees_the_same_bytes_on_resuming(tmp_path, monkeypatch, model, expensive):
     monkeypatch.setattr("equifinal._engine.engine._DISK_SPEED", 1e30 if expensive else 1e-30)
-    monkeypatch.setattr("equifinal._jobs.pipeline._SECONDS_WORTH_KEEPING", 0)
+    monkeypatch.setattr("equifinal._engine.pipeline._SECONDS_WORTH_KEEPING", 0)
     _, *alone = seen(model=model, workers=1, out=tmp_path)
     result, *resumed = seen(model=model, workers=1, out=tmp_path)
     assert result.resumed == 110

@@ -1,3 +1,5 @@
+from ._api import Study as Study
+from ._api import load_study as load_study
 from ._arrays import Bools as Bools
 from ._arrays import Floats as Floats
 from ._arrays import Ints as Ints
@@ -54,8 +56,6 @@ from ._expressions import Interpreter as Interpreter
 from ._first_party import install_advice as install_advice
 from ._hooks import hookimpl as hookimpl
 from ._hooks import hookspec as hookspec
-from ._jobs.study import Study as Study
-from ._jobs.study import load_study as load_study
 from ._options import Option as Option
 from ._options import option as option
 from ._options import option_values as option_values

@@ -17,8 +17,7 @@ from ._contracts.measure import FormalMeasure, Measure
 from ._contracts.model import Model, Parameter, StudyNames, elements
 from ._contracts.sampler import Sampler
 from ._errors import InputError, PluginError, blamed, did_you_mean, quoted, shown
-from ._import_paths import origin_of
-from ._neighbours import Neighbours
+from ._import_paths import Neighbours, origin_of
 from ._options import Option, build, options_of, split_off
 from ._registry import Listing, registry
 

@@ -39,12 +39,15 @@ def check_fits(study: CheckedStudy, out: Path | None) -> None:
             f"{runs:,} runs need about {_size(memory)} of memory, and {whose} {_size(limit)}. "
             "Ask for fewer runs, or for more memory."
         )
-    existing = out and next(x for x in (out, *out.absolute().parents) if x.exists())
-    if existing and disk > (free := shutil.disk_usage(existing).free):
+    if out and disk > (free := shutil.disk_usage(nearest_existing(out)).free):
         raise InputError(
             f"the result of {runs:,} runs takes about {_size(disk)}, and {out} has {_size(free)} "
             "free. Make room, or ask for fewer runs."
         )
+
+
+def nearest_existing(folder: Path) -> Path:
+    return next(x for x in (folder, *folder.absolute().parents) if x.exists())
 
 
 def _memory_limits() -> Iterator[tuple[float, str]]:
@@ -98,7 +101,7 @@ def trial(study: CheckedStudy, engine: Engine) -> str:
     if runs:
         lines.append(
             f"{runs:,} runs would take about {duration(seconds)} on one core, or "
-            f"{duration(seconds / engine.workers.count)} on {engine.workers.count}, with "
+            f"{duration(seconds / engine.count)} on {engine.count}, with "
             f"{_size(memory)} of memory and {_size(disk)} of disk."
         )
         if study.sampler.component.targeted:

@@ -1,9 +1,9 @@
 """What a study holds while it runs, and the function that its sampler calls."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
+import copy
+from collections.abc import Iterator, Sequence
 from time import monotonic
-from typing import Any
+from typing import Any, Self
 
 import attrs
 import numpy as np
@@ -11,7 +11,7 @@ import numpy as np
 from .._arrays import Floats, Ints, checked_array
 from .._components import Used, listed
 from .._contracts.executor import Executor
-from .._contracts.measure import Direction, FormalMeasure
+from .._contracts.measure import FormalMeasure
 from .._contracts.sampler import Evaluation
 from .._errors import InputError, blamed, located, quoted
 from .._study.structures import Problem
@@ -28,39 +28,38 @@ _DISK_SPEED = 10e6
 _MOST_CHEAP_BYTES = 2**30
 
 
-@attrs.define(eq=False)
-class Engine:
-    problems: Sequence[Problem]
-    workers: Workers
-    stores: Sequence[SeriesStore]
-    """One a structure."""
-    journal: Journal | None = None
-    progress: Progress = attrs.Factory(Progress)
-    earlier: dict[int, Runs] = attrs.Factory(dict)
-    """Each structure's runs from the journal, in the order of their ids."""
-    resumed: int = 0
-    """How many of those were asked for."""
+class Engine(Workers):
+    """Workers, with the journal, and a store of series for each structure."""
 
-    def evaluator(self, structure: int, needs: Sequence[str] = ()) -> "RunLog":
-        """For further runs, numbered from 0, which reach neither the journal nor the stores."""
-        return RunLog(Engine(self.problems, self.workers, ()), structure, needs)
+    def __init__(
+        self,
+        problems: Sequence[Problem],
+        count: int | None,
+        executor: Used[Executor] | None = None,
+        journal: Journal | None = None,
+        progress: Progress | None = None,
+    ) -> None:
+        self.journal, self.progress = journal, progress or Progress()
+        self.progress.stage("Preparing")
+        super().__init__(problems, count, executor)
+        self.stores = [SeriesStore() for _ in problems]
+        self.earlier: dict[int, Runs] = {}
+        """Each structure's runs from the journal, in the order of their ids."""
+        self.resumed = 0
+        self.callback(lambda: self.stores.clear())  # Their files close as they are dropped.
 
+    def apart(self, storing: bool = True) -> Self:
+        """The same workers, for further runs that reach neither the journal nor these stores."""
+        other = copy.copy(self)
+        other.journal, other.earlier = None, {}
+        other.stores = [SeriesStore() for _ in self.stores if storing]
+        return other
 
-@contextmanager
-def started(
-    problems: Sequence[Problem],
-    cores: int | None,
-    executor: Used[Executor] | None = None,
-    journal: Journal | None = None,
-    progress: Progress | None = None,
-) -> Iterator[Engine]:
-    (progress := progress or Progress()).stage("Preparing")
-    # Once glibc has freed a block this large, it keeps smaller ones for use again. Otherwise each
-    # batch's arrays are fresh pages, which can cost more than the model.
-    np.empty(30 * 2**20, dtype=np.uint8)
-    with Workers(problems, cores, executor) as workers:
-        stores = [workers.enter_context(closing(SeriesStore())) for _ in problems]
-        yield Engine(problems, workers, stores, journal, progress)
+    def unstored_series(self, runs: Runs) -> Iterator[tuple[Ints, Floats]]:
+        """Simulate again those of these runs whose series were not stored."""
+        missing = runs[~np.isin(runs.ids, self.stores[runs.structure].ids()) & ~runs.aborted]
+        for made in self.run(missing, lambda: "all", scored=False):
+            yield from made.series
 
 
 class RunLog:
@@ -74,12 +73,10 @@ class RunLog:
         self.runs, self.failures = 0, dict[int, str]()
         self.announce = engine.progress.announce
         self._engine, self._structure, self._needs = engine, structure, needs
-        self._runner = runner = engine.workers.runners[structure]
+        self._runner = runner = engine.runners[structure]
         self._store = engine.stores[structure] if engine.stores else None
         self.problem, judge = runner.problem, runner.problem.judge
-        self.directions: Mapping[str, Direction] = {
-            x.name: x.measure.direction for x in judge.scores
-        }
+        self.directions = {x.name: x.measure.direction for x in judge.scores}
         scorers = runner.scorers  # A measure's objections come before any run.
         self._likelihood = [scorers[column] for column in judge.likelihood]
         self.observed = np.concatenate([[], *(x.observed.values for x in self._likelihood)])
@@ -118,9 +115,6 @@ class RunLog:
         self.runs += len(runs)
         return scores, simulations
 
-    def score_again(self, runs: Runs) -> Floats:  # FORMER
-        return self.make(runs)[0]
-
     def look_up(self, ids: Ints) -> tuple[Floats, Floats]:
         """The parameter values and scores of runs that were made, once the sampler has ended."""
         self.give_up_after(1)
@@ -139,36 +133,31 @@ class RunLog:
                     "on from them. Delete that file to start again."
                 )
             engine.resumed += len(resumed)
-            yield self._with_series(resumed) if self._needs else resumed
+            if self._needs and self._store:  # The journal had the series of expensive runs.
+                resumed.series = [
+                    *self._store.blocks(resumed.ids),
+                    *engine.unstored_series(resumed),
+                ]
+            yield resumed
             runs = runs[~known]
-        for made in engine.workers.run(runs, lambda: "all" if self._needs else self._keep()):
+        for made in engine.run(runs, lambda: "all" if self._needs else self._keep()):
             self._record(made)
             yield made
-
-    def _with_series(self, runs: Runs) -> Runs:
-        """Those of expensive runs came from the journal. Cheap ones are simulated again."""
-        store = self._engine.stores[self._structure]
-        stored = np.isin(runs.ids, store.ids())
-        runs.series = list(store.blocks(runs.ids[stored]))
-        for made in self._engine.workers.run(runs[~stored & ~runs.aborted], lambda: "all", False):
-            runs.series += made.series
-        return runs
 
     def _record(self, made: Runs) -> None:
         """Of cheap runs' series the journal gets only one, for a repeat to be compared with."""
         if self._store and made.series and self._keep() != "none":
-            for ids, series in made.series:
-                self._store.add(ids, series)
+            self._store.add(made.series)
         if self._engine.journal:
             if made.series and not self._expensive():
-                first = [(ids[:1], x[..., :1].copy()) for ids, x in made.series if len(ids)][:1]
+                first = [(ids[:1], series[..., :1].copy()) for ids, series in made.series[:1]]
                 made = attrs.evolve(made, series=[] if self._has_journalled_series else first)
             self._has_journalled_series |= bool(made.series)
             self._engine.journal.add(made)
 
     @property
     def seconds_a_run(self) -> float:
-        return self._engine.workers.seconds_a_run(self._structure)
+        return self._engine.seconds_a_run(self._structure)
 
     def _expensive(self) -> bool:
         return not 0 < self.seconds_a_run <= 8 * self._runner.cells / _DISK_SPEED

@@ -109,9 +109,6 @@ class Journal:
         with self._transaction() as file:
             file.execute(query, (structure, not only_aborted))
 
-    def end(self, keep: bool) -> None:  # FORMER
-        self.flush(ended=True) if keep else self.forget()
-
     def close(self) -> None:
         with self._closing:
             self.flush()
@@ -137,9 +134,6 @@ def stored_batches(folder: Path, record: Mapping[str, Any]) -> Iterator[Runs]:
         holder, _ = _study_in(file, folder)
         if holder and identity(holder).continues(identity(record)):
             yield from (runs for _, runs in _batches_in(file) if runs)
-
-
-stored_outcomes = stored_batches  # FORMER
 
 
 def _opened(folder: Path, options: str) -> closing[sqlite3.Connection]:

@@ -60,7 +60,7 @@ def windows(engine: Engine, members: Sequence[Runs]) -> Iterator[tuple[int, Floa
 
 
 def _source(engine: Engine, runs: Runs, height: int) -> _Fill:
-    runner = engine.workers.runners[runs.structure]
+    runner = engine.runners[runs.structure]
     simulator, model = runner.simulator, runner.model
     stepwise = model.compiled and not model.stochastic and not runner.problem.dataset.aggregates
     if isinstance(simulator, SteppingSimulator) and stepwise:
@@ -70,9 +70,8 @@ def _source(engine: Engine, runs: Runs, height: int) -> _Fill:
 
 def _stepped(engine: Engine, runs: Runs, simulator: SteppingSimulator, height: int) -> _Fill:
     """Run them all again side by side, pausing after each window."""
-    workers = engine.workers
-    runner = workers.runners[runs.structure]
-    share = min(len(runs) / (4 * workers.count), max(_TEAM_CELLS / height, 16 * LANES))
+    runner = engine.runners[runs.structure]
+    share = min(len(runs) / (4 * engine.count), max(_TEAM_CELLS / height, 16 * LANES))
     size = math.ceil(share / LANES) * LANES
     teams = [slice(first, first + size) for first in range(0, len(runs), size)]
     warmup = runner.problem.dataset.warmup
@@ -84,7 +83,7 @@ def _stepped(engine: Engine, runs: Runs, simulator: SteppingSimulator, height: i
         return advance
 
     with blamed(runner.problem.model):
-        advances = workers.on_threads(start, teams)
+        advances = engine.on_threads(start, teams)
 
     def fill(first: int, window: Floats) -> None:
         def step(team: int) -> None:
@@ -93,7 +92,7 @@ def _stepped(engine: Engine, runs: Runs, simulator: SteppingSimulator, height: i
                 window[:, output, teams[team]] = series[..., place].T
 
         with blamed(runner.problem.model):
-            workers.on_threads(step, range(len(teams)))
+            engine.on_threads(step, range(len(teams)))
 
     return fill
 
@@ -101,10 +100,7 @@ def _stepped(engine: Engine, runs: Runs, simulator: SteppingSimulator, height: i
 def _stored(engine: Engine, runs: Runs) -> _Fill:
     """Read the series that were kept, after running again whichever were not."""
     store = engine.stores[runs.structure]
-    missing = runs[~np.isin(runs.ids, store.ids())]
-    for outcome in engine.workers.run(missing, keep=lambda: "all", scored=False):
-        for ids, series in outcome.series:
-            store.add(ids, series)
+    store.add(engine.unstored_series(runs))
     failed = ~np.isin(runs.ids, store.ids())
 
     def fill(first: int, window: Floats) -> None:

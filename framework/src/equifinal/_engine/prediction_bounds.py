@@ -94,7 +94,7 @@ class BoundsJob:
         self._work_size = Distributions.WORK * most * widest
         for row, window in windows(engine, self._members) if len(self._weights) else ():
             chunks = _chunks(row * len(outputs), window.reshape(-1, len(self._weights)), most)
-            engine.workers.on_threads(lambda chunk: self._summarise(*chunk), chunks)
+            engine.on_threads(lambda chunk: self._summarise(*chunk), chunks)
             engine.progress.advance(len(window))
         plain, low, high = np.split(self._plain, 3, axis=1)
         with np.errstate(all="ignore"):

@@ -50,7 +50,3 @@ class Progress(ExitStack):
         self._message = message
         if self._bar:
             self._bar.update(self._task, message=message)
-
-
-def shown_progress() -> Progress:  # FORMER
-    return Progress(True)

@@ -22,10 +22,10 @@ from .._results.netcdf import read_record
 from .._results.result import Result
 from .._study.checksums import inputs_of
 from .._study.identity import differences, identity
+from .costs import nearest_existing
 from .engine import Engine
 from .journal import FILE, FILES, OVERWRITE, DamagedJournal, Journal
 from .runner import Runs, joined
-from .series_store import SeriesStore
 from .workers import CRASHED
 
 Record = Mapping[str, Any]
@@ -40,20 +40,21 @@ def save_result(result: Result, path: str | os.PathLike[str], overwrite: bool = 
 
 @contextmanager
 def claimed(
-    folder: Path, record: Record, overwrite: bool, inputs: Sequence[object], dry: bool = False
+    folder: Path | None, record: Record, overwrite: bool, inputs: Sequence[Any], dry: bool = False
 ) -> Iterator[Journal | None]:
     """The folder's journal, with those runs in it that this study can go on from.
 
     A `dry` claim refuses the same folders, changes nothing, and may give no journal.
     """
-    check_spared(folder, [*result_files(), *FILES], inputs_of(record, *inputs))
-    try:
-        existing = next(x for x in (folder, *folder.absolute().parents) if x.exists() or not dry)
-        existing.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=existing).close()
-    except OSError as error:
-        raise write_error(error, folder) from error
-    if dry and (overwrite or not folder.exists()):
+    if folder:
+        check_spared(folder, [*result_files(), *FILES], inputs_of(record, *inputs))
+        place = nearest_existing(folder) if dry else folder
+        try:
+            place.mkdir(parents=True, exist_ok=True)
+            tempfile.TemporaryFile(dir=place).close()
+        except OSError as error:
+            raise write_error(error, place) from error
+    if not folder or (dry and (overwrite or not folder.exists())):
         yield None
         return
     try:
@@ -110,11 +111,10 @@ def resume(engine: Engine, tolerance: float, overwrite: bool) -> None:
         return
     batches = defaultdict(list)
     for runs in journal.batches():
-        for ids, series in runs.series:
-            engine.stores[runs.structure].add(ids, series)
+        engine.stores[runs.structure].add(runs.series)
         batches[runs.structure].append(attrs.evolve(runs, series=[]))
-    engine.earlier = {structure: joined(parts) for structure, parts in batches.items()}
-    for runs in engine.earlier.values():
+    for every in map(joined, batches.values()):
+        runs = engine.earlier[every.structure] = every[np.unique(every.ids, return_index=True)[1]]
         engine.progress.stage("Repeating a stored run")
         if (problem := not_repeated(engine, runs, tolerance)) and not overwrite:
             raise InputError(
@@ -123,8 +123,7 @@ def resume(engine: Engine, tolerance: float, overwrite: bool) -> None:
             )
         if problem:
             journal.forget()
-            stores = [engine.workers.enter_context(closing(SeriesStore())) for _ in engine.stores]
-            engine.earlier, engine.stores = {}, stores
+            engine.earlier, engine.stores = {}, engine.apart().stores
             return
 
 
@@ -133,7 +132,7 @@ def retry_failures(engine: Engine) -> None:
     for structure, runs in engine.earlier.items():
         # One that crashed a worker might now end the study's own process.
         crashed = np.isin(runs.ids, [run for run, why in runs.failures.items() if why == CRASHED])
-        again = engine.workers.run(runs[runs.aborted & ~crashed][:1], lambda: "none")
+        again = engine.run(runs[runs.aborted & ~crashed][:1], lambda: "none")
         if engine.journal and any(not run.aborted[0] for run in again):
             engine.journal.forget(structure, only_aborted=True)
             engine.earlier[structure] = runs[~runs.aborted]
@@ -156,14 +155,14 @@ def not_repeated(engine: Engine, runs: Runs, tolerance: float) -> str | None:
     for place in dict.fromkeys([*ranked[:1], *with_series[:1]]):
         stored, run = runs[place : place + 1], int(runs.ids[place])
         stored.series = list(store.blocks(stored.ids))
-        (again,) = engine.workers.run(stored, lambda: "all")
+        (again,) = engine.run(stored, lambda: "all")
         if (difference := _difference(stored, again)) <= tolerance:
             continue
         if failure := again.failures.get(run, "").rstrip("."):
             return f"{problem.model} now fails on run {run:,}, which it made before: {failure}."
         differs = f"run {run:,} was made again, and differs from the stored one by {difference:.2g}"
         # A second repeat tells a model that has changed from one that never repeats.
-        if (scatter := _difference(again, *engine.workers.run(stored, lambda: "all"))) <= tolerance:
+        if (scatter := _difference(again, *engine.run(stored, lambda: "all"))) <= tolerance:
             return (
                 f"{differs} of its size. So {problem.model} has changed, or a file, library or "
                 "machine that it uses. If that is only rounding, raise `repeat_tolerance`."
@@ -180,9 +179,8 @@ def not_repeated(engine: Engine, runs: Runs, tolerance: float) -> str | None:
 def _difference(one: Runs, other: Runs) -> float:
     """The largest, from 0 to 1, in any score or in any output's series that both have."""
     pairs = list(zip(one.scores.T, other.scores.T, strict=True))
-    for (ids, ours), (their_ids, theirs) in zip(one.series, other.series, strict=False):
-        if len(ids) and len(their_ids):
-            pairs += zip(ours[..., 0].T, theirs[..., 0].T, strict=True)
+    for (_, ours), (_, theirs) in zip(one.series, other.series, strict=False):
+        pairs += zip(ours[..., 0].T, theirs[..., 0].T, strict=True)
     return max(_relative_difference(np.array(pair)) for pair in pairs)
 
 

@@ -57,11 +57,10 @@ class Runs:
 
 
 def joined(parts: Sequence[Runs]) -> Runs:
-    """Batches of one structure as one, in the order of the ids, without their series."""
+    """Batches of one structure as one, without their series."""
     ids, values, scores, aborted = map(np.concatenate, zip(*(x.arrays for x in parts), strict=True))
     failures = {run: why for part in parts for run, why in part.failures.items()}
-    every = Runs(parts[0].structure, ids, values, scores, aborted, failures)
-    return every[np.unique(ids, return_index=True)[1]]
+    return Runs(parts[0].structure, ids, values, scores, aborted, failures)
 
 
 class BoundScore:
@@ -127,8 +126,6 @@ class Runner:
         errors.settle()
         return scorers
 
-    scoring = property(lambda self: self.scorers)  # FORMER
-
     def simulate(self, runs: Runs) -> Simulation:
         used, dataset = self.problem.model, self.problem.dataset
         seeds = [run_seeds(self.problem.seed, runs.ids)] if self.model.stochastic else []
@@ -172,7 +169,7 @@ class Runner:
         if keep == "weighted":
             judged = self.problem.judge.evaluate(runs.ids, runs.scores)
             sound = judged.accepted & (judged.log_likelihood > -np.inf)
-        if keep != "none":
+        if keep != "none" and sound.any():
             kept = series[:, self.problem.dataset.warmup :, sound][self.outputs]
             runs.series.append((runs.ids[sound], kept.swapaxes(0, 1)))
 

@@ -2,7 +2,8 @@
 
 import math
 import tempfile
-from collections.abc import Iterator
+import weakref
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
@@ -18,16 +19,16 @@ class SeriesStore:
     def __init__(self) -> None:
         self.size = self._written = 0
         self._file = tempfile.SpooledTemporaryFile(_IN_MEMORY)  # noqa: SIM115
-        self.close = self._file.close
+        weakref.finalize(self, self._file.close)
         self._blocks: list[tuple[Ints, int, tuple[int, ...]]] = []
         self._waiting: list[tuple[Ints, Floats]] = []
 
-    def add(self, ids: Ints, series: Floats) -> None:
-        if len(ids):
+    def add(self, parts: Iterable[tuple[Ints, Floats]]) -> None:
+        for ids, series in parts:
             self._waiting.append((ids, series))
             self.size += series.nbytes
-        if self.size - self._written > _BLOCK:
-            self._flush()
+            if self.size - self._written > _BLOCK:
+                self._flush()
 
     def ids(self) -> Ints:
         self._flush()

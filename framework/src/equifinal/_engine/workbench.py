@@ -1,10 +1,9 @@
 """What an analysis can ask of a study while its model is at hand."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import contextmanager
 from typing import Any
 
-import attrs
 import numpy as np
 
 from .._arrays import Floats, Ints, checked_array
@@ -17,11 +16,10 @@ from .._priors.space import ParameterSpace
 from .._results.contents import STANDARD_PROBABILITIES, Bounds
 from .._results.ensemble import Ensemble
 from .._study.checked import CheckedStudy
-from .engine import Engine
+from .engine import Engine, RunLog
 from .member_series import measure_parameters, runs_of, windows
 from .prediction_bounds import BoundsJob
 from .runner import BoundScore, Runs
-from .series_store import SeriesStore
 
 _LEAST_NOISE = 1024
 
@@ -71,7 +69,7 @@ class Workbench:
     def evaluator(self, structure: int = 0, needs: Sequence[str] = ()) -> Evaluator:
         """Further runs of the structure with this number, as a sampler with these `needs` gets
         them. They do not join the result."""
-        return self._engine.evaluator(structure, needs)
+        return RunLog(self._engine.apart(storing=False), structure, needs)
 
     def windows(self, draws: Ints) -> Iterator[tuple[int, Floats]]:
         """Their series in bounded memory: a window's first row, counted from the end of the
@@ -114,12 +112,10 @@ class Workbench:
                 parameters.setdefault(name, np.full(runs, np.nan))[own] = column
         zeros = np.zeros(runs)
         ensemble = Ensemble(np.arange(runs), structures, parameters, {}, zeros, zeros, zeros)
-        with ExitStack() as stack:
-            stores = [stack.enter_context(closing(SeriesStore())) for _ in problems]
-            yield Workbench(attrs.evolve(self._engine, stores=stores), ensemble, self.study)
+        yield Workbench(self._engine.apart(), ensemble, self.study)
 
     def _scorer(self, score: str) -> BoundScore:
-        return {x.score.name: x for x in self._engine.workers.runners[0].scorers}[score]
+        return {x.score.name: x for x in self._engine.runners[0].scorers}[score]
 
     def _members(self, draws: Ints) -> tuple[list[Runs], Ints]:
         """The distinct runs, and each draw's place among them."""

@@ -14,6 +14,7 @@ from contextlib import ExitStack, closing, nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import threadpoolctl
 
 from .._components import Used
@@ -47,9 +48,13 @@ class Workers(ExitStack):
         if count is not None and count not in range(1, _MOST_WORKERS + 1):
             raise InputError(f'"workers" must be from 1 to {_MOST_WORKERS:,}, not {count}.')
         super().__init__()
-        self.runners = [Runner(problem) for problem in problems]
+        # Once glibc has freed a block this large, it keeps smaller ones for use again. Otherwise
+        # each batch's arrays are fresh pages, which can cost more than the model.
+        np.empty(30 * 2**20, dtype=np.uint8)
+        self.problems, self.runners = problems, [Runner(problem) for problem in problems]
         self.count, self.notes = count or all_cores(), list[str]()
         self._executor, self._eager = executor, count is not None
+        self._pool = functools.cache(self._opened_pool)
         files = [Path(file) for runner in self.runners for file in runner.model.files]
         self._files = {path: (_stamp(path), file_digest(path)) for path in files}
         self._runs, self._seconds = [0] * len(problems), [0.0] * len(problems)
@@ -145,13 +150,12 @@ class Workers(ExitStack):
             return None, self.count if begun or work > _WORTH_THREADS else 1
         spent = self._seconds[structure]  # Too little of it tells nothing of the rest.
         worthwhile = begun or (spent > _TASK and spent + work > _WORTH_PROCESSES)
-        pool = self._pool if self._executor or self._eager or worthwhile else None
+        pool = self._pool() if self._executor or self._eager or worthwhile else None
         return pool, max(pool.size, 1) if pool else 1
 
-    @functools.cached_property
-    def _pool(self) -> Pool | None:
+    def _opened_pool(self) -> Pool | None:
         try:
-            shared = os.urandom(16) + pickled([runner.problem for runner in self.runners])
+            shared = os.urandom(16) + pickled(self.problems)
         except Exception as error:
             problem = f"the study cannot be sent to other processes. {explain(error)}"
             if self._executor:

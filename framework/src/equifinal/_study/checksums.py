@@ -13,8 +13,7 @@ from typing import Any
 
 import cloudpickle
 
-from .._import_paths import import_path, origin_of
-from .._neighbours import with_imports
+from .._import_paths import import_path, origin_of, with_imports
 
 _LIBRARIES = {Path(sysconfig.get_path(kind)) for kind in ("stdlib", "purelib", "platlib")}
 

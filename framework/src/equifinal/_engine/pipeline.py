@@ -12,11 +12,6 @@ import numpy as np
 
 from .._arrays import checked_array
 from .._contracts.analysis import Finding
-from .._engine.engine import Engine, started
-from .._engine.prediction_bounds import prediction_bounds
-from .._engine.progress import Progress, shown_progress
-from .._engine.resuming import resume, retry_failures
-from .._engine.workbench import Workbench
 from .._errors import located, survived
 from .._registry import registry
 from .._results.ensemble import Ensemble, SamplingReport
@@ -25,7 +20,11 @@ from .._results.result import Result
 from .._results.summary import as_json
 from .._study.checked import CheckedStudy
 from .._study.dataset import Dataset
-from .claiming import claimed
+from .engine import Engine
+from .prediction_bounds import prediction_bounds
+from .progress import Progress
+from .resuming import claimed, resume, retry_failures
+from .workbench import Workbench
 
 # A journal is kept after the study has ended if its runs took this long, or were not compiled.
 _SECONDS_WORTH_KEEPING = 5.0
@@ -58,13 +57,11 @@ def carry_out(
     seconds: dict[str, float] = {}
     with ExitStack() as stack, located(study.source):
         out = None if how.out is None else Path(how.out)
-        inputs = [study.source, *inputs]
-        journal = stack.enter_context(claimed(out, record, how.overwrite, inputs)) if out else None
-        progress = stack.enter_context(shown_progress() if how.progress else Progress())
+        journal = stack.enter_context(claimed(out, record, how.overwrite, [study.source, *inputs]))
+        progress = stack.enter_context(Progress(how.progress))
         with _timed(seconds, "compile"):
-            engine = stack.enter_context(
-                started(study.problems, how.workers, study.executor, journal, progress)
-            )
+            engine = Engine(study.problems, how.workers, study.executor, journal, progress)
+            stack.enter_context(engine)
         with _timed(seconds, "sample"):
             resume(engine, study.written.repeat_tolerance, how.overwrite)
             if not record["target"]["targeted"]:  # Or the sampler would take another course.
@@ -79,10 +76,8 @@ def carry_out(
         with _timed(seconds, "bounds"):
             size, quantiles = report.size_of(ensemble), study.written.quantiles
             bounds, notes = prediction_bounds(engine, ensemble, size, quantiles)
-        report = attrs.evolve(
-            report,
-            notes=[*report.notes, *_assumptions(study), *engine.workers.notes, *notes],
-        )
+        notes = [*report.notes, *_assumptions(study), *engine.notes, *notes]
+        report = attrs.evolve(report, notes=notes)
         result = Result(
             record, _with_periods(study), ensemble, report, bounds, seconds=seconds, study=study
         )
@@ -91,7 +86,10 @@ def carry_out(
         if out and journal:
             progress.stage("Writing")
             result = write_files(result, out, how.timings, how.report)
-            journal.end(keep=worth_keeping)
+            if worth_keeping:
+                journal.flush(ended=True)
+            else:
+                journal.forget()
     return attrs.evolve(result, resumed=engine.resumed)
 
 

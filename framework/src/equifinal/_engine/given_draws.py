@@ -6,16 +6,15 @@ import attrs
 import numpy as np
 
 from .._arrays import Floats
-from .._engine.engine import Engine
-from .._engine.evaluator import RunLog
-from .._engine.journal import stored_outcomes
-from .._engine.member_series import runs_of
-from .._engine.repeating import NotRepeated, check_repeats
-from .._engine.sampling import failures_in, judged
 from .._errors import InputError
 from .._results.ensemble import Ensemble, SamplingReport
 from .._results.folder import is_own
 from .._results.result import Result
+from .engine import Engine, RunLog
+from .journal import stored_batches
+from .member_series import runs_of
+from .resuming import not_repeated
+from .sampling import failures_in, judged
 
 
 def rejudged(
@@ -24,21 +23,17 @@ def rejudged(
     """Its draws under the engine's criteria. They are all run again unless each score is `kept`."""
     before, report, judge = earlier.ensemble, earlier.sampling, engine.problems[0].judge
     if all(score.name in kept for score in judge.scores):
-        borrow = earlier.folder and is_own(earlier)
-        for outcome in stored_outcomes(earlier.folder, earlier.record) if borrow else ():
-            for ids, series in outcome.series:
-                engine.stores[outcome.structure].add(ids, series)
-        scores = repeated_scores(
-            attrs.evolve(before, scores={x: before.scores[kept[x]] for x in kept}),
-            engine,
-            tolerance,
-        )
+        if earlier.folder and is_own(earlier):
+            for runs in stored_batches(earlier.folder, earlier.record):
+                engine.stores[runs.structure].add(runs.series)
+        renamed = attrs.evolve(before, scores={x: before.scores[kept[x]] for x in kept})
+        scores = repeated_scores(renamed, engine, tolerance)
     else:
         distinct, places = before.distinct(np.arange(len(before)))
         engine.progress.stage("Scoring", len(distinct))
         every = runs_of(before, distinct, engine)
         logs = [RunLog(engine, runs.structure) for runs in every]
-        scores = np.concatenate(list(map(RunLog.score_again, logs, every)))[places]
+        scores = np.concatenate([made for made, _ in map(RunLog.make, logs, every)])[places]
         report = attrs.evolve(report, **failures_in(logs))
     same = ("run_ids", "structures", "parameters", "log_ratio", "chains", "kind")
     after = judged(judge, scores, **{name: getattr(before, name) for name in same})
@@ -51,10 +46,8 @@ def repeated_scores(ensemble: Ensemble, engine: Engine, tolerance: float) -> Flo
     distinct, _ = ensemble.distinct(np.arange(len(ensemble)))
     for runs in runs_of(ensemble, distinct, engine):
         own = distinct[ensemble.structures[distinct] == runs.structure]
-        try:
-            check_repeats(engine, runs, scores[own], tolerance)
-        except NotRepeated as error:
-            raise InputError(f"{error.problem} Otherwise, run the study again.") from None
+        if problem := not_repeated(engine, attrs.evolve(runs, scores=scores[own]), tolerance):
+            raise InputError(f"{problem} Otherwise, run the study again.")
     return scores
 
 

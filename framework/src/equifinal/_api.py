@@ -5,35 +5,33 @@ from __future__ import annotations
 import copy
 import os
 from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 import attrs
 import numpy as np
 
-from .._engine.engine import Engine, started
-from .._engine.progress import Progress
-from .._engine.resuming import resume
-from .._engine.runner import Runner
-from .._engine.sampling import sample
-from .._engine.tasks import Runs
-from .._errors import InputError, did_you_mean, located, quoted
-from .._import_paths import one_reading
-from .._options import build
-from .._priors.space import ParameterSpace
-from .._results.ensemble import Ensemble, SamplingReport
-from .._results.folder import files_behind, is_own
-from .._results.result import Result
-from .._study.checked import CheckedStudy
-from .._study.dataset import Dataset
-from .._study.identity import identity
-from .._study.record import record_of
-from .._study.structures import Problem
-from .._study.written import read_study_file
-from .claiming import inspected
-from .costs import check_fits, trial
-from .given_draws import rejudged, repeated_scores
-from .pipeline import How, carry_out
+from ._engine.costs import check_fits, trial
+from ._engine.engine import Engine
+from ._engine.given_draws import rejudged, repeated_scores
+from ._engine.pipeline import How, carry_out
+from ._engine.resuming import claimed, resume
+from ._engine.runner import Runner, Runs
+from ._engine.sampling import sample
+from ._errors import InputError, did_you_mean, located, quoted
+from ._import_paths import one_reading
+from ._options import build
+from ._priors.space import ParameterSpace
+from ._results.ensemble import Ensemble, SamplingReport
+from ._results.folder import files_behind, is_own
+from ._results.result import Result
+from ._study.checked import CheckedStudy
+from ._study.dataset import Dataset
+from ._study.identity import identity
+from ._study.record import record_of
+from ._study.structures import Problem
+from ._study.written import read_study_file
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -107,7 +105,7 @@ class Study(CheckedStudy):
             "default_priors": result.record.get("default_priors", {}),
         }
         if calibration:
-            with started(calibration.problems, options.workers, None, None, Progress()) as engine:
+            with Engine(calibration.problems, options.workers) as engine:
                 repeated_scores(result.ensemble, engine, tolerance)
 
         def draw(engine: Engine) -> Any:
@@ -154,7 +152,7 @@ class Study(CheckedStudy):
         with located(self.source):
             check_fits(self, None if out is None else Path(out))
         how = How(out, workers, overwrite, timings, progress, report)
-        return carry_out(self, self.record, self._sample, how)
+        return carry_out(self, self.record, partial(sample, self.sampler), how)
 
     def dry_run(
         self,
@@ -169,11 +167,11 @@ class Study(CheckedStudy):
         with located(self.source):
             check_fits(self, folder)
             with (
-                inspected(folder, self.record, overwrite, [self.source]) as journal,
-                started(self.problems, workers, None, journal, Progress()) as engine,
+                claimed(folder, self.record, overwrite, [self.source], dry=True) as journal,
+                Engine(self.problems, workers, None, journal) as engine,
             ):
                 resume(engine, self.written.repeat_tolerance, overwrite)
-                return trial(self, attrs.evolve(engine, journal=None, earlier={}))
+                return trial(self, engine.apart())
 
     def simulate(
         self, parameters: Mapping[str, float], run: int = 0, structure: str | None = None
@@ -204,11 +202,6 @@ class Study(CheckedStudy):
         if len(names) > 1 and name not in names:
             raise InputError(f"say which structure. {did_you_mean(name or '', names)}")
         return names.index(name) if name in names else 0
-
-    def _sample(self, engine: Engine) -> Any:
-        for runner in engine.workers.runners:
-            runner.scoring  # noqa: B018 - a measure's objections come before any run
-        return sample(self.sampler, engine)
 
 
 def load_study(path: str | os.PathLike[str], changes: Mapping[str, Any] | None = None) -> Study:

@@ -1,3 +1,0 @@
-"""Former names, until the callers are mended."""
-
-from .engine import RunLog as RunLog

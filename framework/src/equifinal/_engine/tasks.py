@@ -1,3 +1,0 @@
-"""Former names, until the callers are mended."""
-
-from .runner import Runs as Runs
