@@ -3,7 +3,7 @@
 import itertools
 import os
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -11,97 +11,60 @@ import numpy as np
 import orjson
 from numpy.typing import ArrayLike, NDArray
 
-from equifinal_tables.reading.cells import is_formula, needs_guard
-
-_BLOCK_CELLS = 32_768
-# A signed number, or an offset from UTC.
-_NUMBER = re.compile(r"[-+]?((\d+(\.\d*)?|\.\d+)([eE][-+]?\d+)?|\d\d(:\d\d)+)", re.ASCII)
-_NEEDS_QUOTES = re.compile(r'[,;|\t"\r\n]')
+_SIGNS = "[-=+@\uff1d\uff0b\uff0d\uff20]"
+_FORMULA = re.compile(rf"(?![-+](--?|inf|[0-9.,:' ]*([edED][-+]?[0-9]+)?)\Z)\s*{_SIGNS}")
+#: What a reader would take for a gap, or for text that has been put behind an apostrophe.
+_GAP = r"'*(-+|\?|NA|#?N/A|n/a|#NV|<NA>|NaN|nan|NaT|NULL)\Z"
+_MISREAD = re.compile(rf"{_GAP}|'['\s]*{_SIGNS}|'+([#%!]|//|```)")
 
 
 def write_csv(
     path: str | os.PathLike[str], columns: Mapping[str, ArrayLike], *, verbatim: bool = False
 ) -> None:
-    """Write columns of equal length as UTF-8. A gap is an empty cell.
-
-    `verbatim` is for text that `Table.cells` gave: only a formula is then guarded, and not `NA`.
-    """
-    arrays = [np.asarray(values) for values in columns.values()]
-    if len({array.shape for array in arrays}) != 1 or arrays[0].ndim != 1:
-        shapes = {name: array.shape for name, array in zip(columns, arrays, strict=True)}
-        raise ValueError(f"a CSV file needs flat columns of one length, not {shapes}")
-    # Neighbouring columns of floats are spelled together, which saves a string for each cell.
-    groups = []
-    for floating, group in itertools.groupby(arrays, lambda array: array.dtype.kind == "f"):
-        run = list(map(_in_coarsest_unit, group))
-        groups += [run] if floating else [[array] for array in run]
-    step, empty = 1 + _BLOCK_CELLS // len(arrays), b"," * (len(arrays) - 1)
+    """Write columns as UTF-8. With `verbatim`, only a formula is guarded, and not the text `NA`."""
+    arrays = [_in_coarsest_unit(np.asarray(values)) for values in columns.values()]
+    if len(shapes := {array.shape for array in arrays}) != 1 or arrays[0].ndim != 1:
+        raise ValueError(f"a CSV file needs flat columns of one length, not the shapes {shapes}")
+    step, empty = 1 + 32_768 // len(arrays), b"," * (len(arrays) - 1)
     with Path(path).open("wb") as file:
         file.write(b",".join(_text(name, i == 0) for i, name in enumerate(columns)) + b"\n")
         for start in range(0, len(arrays[0]), step):
-            blocks = ([array[start : start + step] for array in group] for group in groups)
-            parts = [_cells(block, i == 0, verbatim) for i, block in enumerate(blocks)]
-            rows = parts[0] if len(parts) == 1 else list(map(b",".join, zip(*parts, strict=True)))
-            if empty in rows:  # which a reader could not tell from no row at all
-                rows = [b"NaN" + row if row == empty else row for row in rows]
-            file.write(b"\n".join(rows) + b"\n")
-
-
-def _cells(block: list[NDArray[Any]], leading: bool, verbatim: bool) -> list[bytes]:
-    speller = _SPELLERS.get(block[0].dtype.kind)
-    return speller(*block) if speller else _texts(block[0], leading, verbatim)
+            cells = _formatted([array[start : start + step] for array in arrays], verbatim)
+            rows = map(b",".join, zip(*cells, strict=True))
+            # A reader could not tell a row of empty cells from no row at all.
+            file.write(b"\n".join([b"NaN" + x if x == empty else x for x in rows]) + b"\n")
 
 
 def _in_coarsest_unit(column: NDArray[Any]) -> NDArray[Any]:
     """Dates as days if all are midnight, and otherwise with no more decimals than they need."""
     for unit in ("D", "s", "ms", "us") if column.dtype.kind == "M" else ():
-        coarse = column.astype(f"datetime64[{unit}]")
-        if ((coarse == column) | np.isnat(column)).all():
+        if (((coarse := column.astype(f"M8[{unit}]")) == column) | np.isnat(column)).all():
             return coarse
     return column
 
 
-def _floats(*columns: NDArray[Any]) -> list[bytes]:
-    block = np.stack(columns, axis=1, dtype=np.float64)
-    text = orjson.dumps(block, option=orjson.OPT_SERIALIZE_NUMPY)[2:-2]
-    special = block[~np.isfinite(block)]
-    if special.size:  # JSON spells them all as null
-        words = np.where(np.isnan(special), b"", np.where(special > 0, b"inf", b"-inf"))
-        text = text.replace(b"null", b"%b") % tuple(words.tolist())
-    return text.split(b"],[")
-
-
-def _integers(column: NDArray[Any]) -> list[bytes]:
-    return orjson.dumps(column.tolist())[1:-1].split(b",")
-
-
-def _dates(column: NDArray[Any]) -> list[bytes]:
-    return np.where(np.isnat(column), b"", column.astype(bytes)).tolist()
-
-
-def _texts(column: NDArray[Any], leading: bool, verbatim: bool) -> list[bytes]:
-    labels = ["" if _is_missing(value) else str(value) for value in column.tolist()]
-    spellings = {label: _text(label, leading, verbatim) for label in set(labels)}
-    return [spellings[label] for label in labels]
-
-
-def _is_missing(value: Any) -> bool:
-    return value is None or (isinstance(value, float) and value != value)
+def _formatted(columns: list[NDArray[Any]], verbatim: bool) -> Iterator[list[bytes]]:
+    for kind, group in itertools.groupby(columns, lambda column: column.dtype.kind):
+        if kind in "fiu":  # Neighbours are formatted together, which saves a string for each cell.
+            block = np.stack(list(group), axis=1, dtype=f"{kind}8")
+            text = orjson.dumps(block, option=orjson.OPT_SERIALIZE_NUMPY)[2:-2]
+            if nulls := block[~np.isfinite(block)].tolist():  # JSON has no NaN and no infinity.
+                text = (text.replace(b"null", b"%r") % tuple(nulls)).replace(b"nan", b"")
+            yield text.split(b"],[")
+        elif kind == "M":
+            yield from (np.where(np.isnat(x), b"", x.astype(bytes)).tolist() for x in group)
+        else:
+            for column in group:
+                gaps = (x is None or (isinstance(x, float) and x != x) for x in column)
+                labels = ["" if gap else str(x) for x, gap in zip(column, gaps, strict=True)]
+                cells = {x: _text(x, column is columns[0], verbatim) for x in set(labels)}
+                yield [cells[label] for label in labels]
 
 
 def _text(text: str, leading: bool, verbatim: bool = False) -> bytes:
-    if _NUMBER.fullmatch(text):
-        return text.encode()
-    if is_formula(text) if verbatim else needs_guard(text, leading or text.startswith("'")):
+    misread = _MISREAD.match(text) or (leading and text.startswith(("#", "%", "!", "//", "```")))
+    if _FORMULA.match(text) or (misread and not verbatim):
         text = f"'{text}"
-    if _NEEDS_QUOTES.search(text):
+    if re.search(r'[,;|\t"\r\n]', text):
         text = '"' + text.replace('"', '""') + '"'
     return text.encode(errors="replace")
-
-
-_SPELLERS: dict[str, Callable[..., list[bytes]]] = {
-    "f": _floats,
-    "i": _integers,
-    "u": _integers,
-    "M": _dates,
-}

@@ -7,6 +7,13 @@ import equifinal
 
 
 class Hooks(Protocol):
+    @equifinal.hookspec(lists="reader")
+    def equifinal_readers(self) -> Mapping[str, str]:
+        """Functions `(path, layout)` that read a kind of file, by its suffix, such as ".nc".
+
+        One returns a DataFrame, a dict of columns, or a list of rows with the header among them.
+        """
+
     @equifinal.hookspec(lists="function")
     def equifinal_functions(self) -> Mapping[str, str]:
         """Functions for a table's `derived` columns, from arrays `(rows,)` to another.
@@ -36,3 +43,10 @@ def equifinal_positions_of_rows(index: Any, data: Any, output: str) -> Any:
     from .data.returned_times import positions_of_rows
 
     return positions_of_rows(index, data, output)
+
+
+@equifinal.hookimpl
+def equifinal_readers() -> dict[str, str]:
+    workbook = "equifinal_tables.reading.workbooks:read_workbook"
+    parquet = "equifinal_tables.reading.parquet:read_parquet"
+    return {".xlsx": workbook, ".xls": workbook, ".parquet": parquet}

@@ -1,1 +1,1 @@
-"""Tables as people save them: one reader for every command, and a CSV writer."""
+"""Tables as people save them: one reader for every command."""

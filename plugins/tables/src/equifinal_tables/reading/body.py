@@ -1,20 +1,18 @@
 """The rows under the header as columns: empty rows, comments and footnotes are set aside."""
 
 import enum
+import itertools
 import re
-import sys
 from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
-from equifinal import Bools, InputError, Ints, shown
+from equifinal import InputError, Ints, shown
 
-from .cells import is_date, is_gap, is_word
+from .cells import is_datum, is_gap, is_word
 from .header import Shape
 from .layout import TableLayout
-from .lines import MISQUOTED_PROBLEM, Line, is_datum
-from .numbers import numbers_or_nan
-from .rows import MISQUOTED, Rows
+from .lines import MISQUOTED, MISQUOTED_PROBLEM, Block, Line
 from .texts import Texts
 from .totals import SUMMARY, summary_problem
 
@@ -24,7 +22,7 @@ _Kind = enum.Enum("_Kind", ["DATA", "MARKED", "EMPTY", "FOOTNOTE", "NOTHING"])
 
 
 class Body:
-    def __init__(self, shape: Shape, layout: TableLayout, remarks: str | None = None) -> None:
+    def __init__(self, shape: Shape, layout: TableLayout, remarks: str | None) -> None:
         self.shape, self.layout, self._remarks = shape, layout, remarks
         #: The lines of the rows that may have been meant as comments.
         self.marked: list[int] = []
@@ -32,111 +30,85 @@ class Body:
         self.empty_line: int | None = None
         #: For each number of cells short of the header's, the first line that has so many.
         self._short: dict[int, int] = {}
-        self._leads_with_data = 0 in shape.row.data
         #: Footnotes and empty rows wait until data follows: at the end they mean nothing.
         self._held: list[tuple[_Kind, Line]] = []
-        #: How many rows there are down to the last one of data, and how many are wanted.
-        self._length, self._wanted = 0, layout.rows or sys.maxsize
+        self._blank_line, self._leads_with_data = 0, 0 in shape.row.data
+        start = r"[-+.]*\d" if self._leads_with_data else r"[-+.]*\d|[^\W_]"
+        comment = f"|(?= *{re.escape(layout.comment)})" if layout.comment else ""
+        self._doubtful_start = re.compile(rf"\0(?:(?! *(?:{start})){comment})")
 
-    def gather(self, blocks: Iterable[Rows]) -> tuple[list[Texts], Ints]:
+    def gather(self, blocks: Iterable[Block]) -> tuple[list[Texts], Ints]:
         """The columns, and each row's line."""
-        parts, buffer = [], b""
-        for rows, is_data in self._kept(blocks):
-            starts, lengths = rows.spans(range(self.shape.width))
-            parts.append((starts, lengths if is_data.all() else lengths * is_data, rows.lines))
-            buffer = rows.cells.buffer
-            refuse_oversize(min(self._length, self._wanted), self.shape.width)
-        starts, lengths, lines = (
-            np.concatenate(part, axis=-1)[..., : min(self._length, self._wanted)]
-            for part in zip(*parts, strict=True)
-        )
-        columns = Texts.columns(buffer, starts, lengths)
-        self._refuse_short_rows(columns)
-        self._refuse_second_header(columns, lines)
-        return columns, lines
+        parts, lines, count = [[""] * self.shape.width], [np.arange(0)], 0
+        for numbers, rows in blocks:
+            first = numbers.searchsorted(self.shape.start)
+            numbers, rows = numbers[first:], rows[first:]
+            wanted = (self.layout.rows or MOST_CELLS + 1) - count
+            if self._held or len(rows) > wanted or not (columns := self._plain_columns(rows)):
+                kept = dict(itertools.islice(self._sorted_out(numbers.tolist(), rows), wanted))
+                numbers = np.fromiter(kept, np.int64)
+                columns = list(map("\0".join, zip(*kept.values(), strict=True)))
+            parts += [columns] if columns else []
+            lines.append(numbers)
+            refuse_oversize(count := count + len(numbers), self.shape.width)
+            if count == self.layout.rows:
+                break
+        texts = [Texts("\0".join(column)).stripped() for column in zip(*parts, strict=True)]
+        self._refuse_short_rows(texts)
+        self._refuse_second_header(texts, numbers := np.concatenate(lines))
+        return texts, numbers
 
-    def fits(self, top: list[Rows]) -> bool:
-        """Whether these rows can be read as the start of the table."""
-        try:
-            widths = [rows.counts.max() for rows, _ in self._kept(top) if len(rows)]
-        except InputError:
-            return False
-        # A separator that cuts nothing but the header is part of a name, as in P(a|b).
-        return not self.shape.problem and not max(widths, default=0) == 1 < self.shape.width
+    def _plain_columns(self, rows: Sequence[Sequence[str]]) -> list[str] | None:
+        """Each column joined, if the rows' widths and first letters leave no doubt of them."""
+        width, widths = self.shape.width, set(map(len, rows))
+        if len(widths) != 1 or min(widths) < width or (self._remarks and min(widths) > width):
+            return None
+        columns = list(map("\0".join, zip(*rows, strict=True)))
+        spills = any(column.strip("\0 ") for column in columns[width:])
+        return None if spills or self._doubtful_start.search(f"\0{columns[0]}") else columns[:width]
 
-    def _kept(self, blocks: Iterable[Rows]) -> Iterator[tuple[Rows, Bools]]:
-        """The rows of data and of gaps, and which are data. The last may be more than is wanted."""
-        for block in blocks:
-            rows = block[np.searchsorted(block.lines, self.shape.start) :]
-            is_data, is_gaps, done = self._are_plain(rows), np.zeros(len(rows), bool), 0
-            blank = (rows.filled == 0) & (rows.counts < self.shape.width) & ~rows.misquoted
-            doubtful = ~is_data & ~(blank & (self.shape.width > 1))
-            plain_before = np.append(0, np.cumsum(is_data))
-            for index in np.flatnonzero(doubtful).tolist():
-                self._count(plain_before.item(index) - plain_before.item(done))
-                if self._length >= self._wanted:
-                    break
-                set_off = index > 0 and not rows.filled[index - 1]
-                kind, done = self._take(Line(*rows.row(index)), set_off), index
-                is_data[index] = kind in (_Kind.DATA, _Kind.MARKED)
-                is_gaps[index] = kind == _Kind.EMPTY and self.layout.empty_rows == "gaps"
-            else:
-                self._count(plain_before.item(-1) - plain_before.item(done))
-            kept = is_data | is_gaps
-            yield rows if kept.all() else rows[kept], is_data[kept]
-            if self._length >= self._wanted:
-                return
+    def _sorted_out(
+        self, numbers: Sequence[int], rows: Sequence[Sequence[str]]
+    ) -> Iterator[tuple[int, Sequence[str]]]:
+        """The rows of data and of gaps, each as wide as the header."""
+        width = self.shape.width
+        for number, cells in zip(numbers, rows, strict=True):
+            if len(cells) == width and not self._doubtful_start.match(f"\0{cells[0]}"):
+                yield from self._released()
+                yield number, cells
+            elif (kind := self._kind(line := Line(number, cells))) in (_Kind.DATA, _Kind.MARKED):
+                self._check_width(line)
+                yield from self._released()
+                self.marked += [number] * (kind == _Kind.MARKED)
+                yield number, [line.at(position) for position in range(width)]
+            elif kind != _Kind.NOTHING:
+                self._held.append((kind, line))
 
-    def _are_plain(self, rows: Rows) -> Bools:
-        """Whether their width and their first letters leave no doubt that they are data."""
-        width, cells = self.shape.width, rows.column(0)
-        fitting = rows.counts == width
-        if not self._remarks:
-            fitting |= (rows.counts > width) & ~rows.spill(width)
-        signed = cells.byte(0) == ord("-")
-        first = cells.byte(signed.view(np.int8))
-        plain = first - ord("0") < 10
-        if not self._leads_with_data:
-            plain |= ((first | 0x20) - ord("a") < 26) | (first > 0x7F)
-        for mark in (self.layout.comment or "").encode()[:1]:
-            plain &= cells.byte(0) != mark
-        return plain & fitting & (cells.lengths > signed) & ~rows.misquoted
-
-    def _take(self, line: Line, set_off: bool) -> _Kind:
-        kind = self._kind(line, set_off)
-        if kind in (_Kind.DATA, _Kind.MARKED):
-            self.marked += [line.number] * (kind == _Kind.MARKED)
-            self._check_width(line)
-            self._count(1)
-        elif kind != _Kind.NOTHING:
-            self._held.append((kind, line))
-        return kind
-
-    def _count(self, rows: int) -> None:
-        """So many rows of data follow, and what was held back turns out to stand among them."""
-        for kind, line in self._held if rows else ():
+    def _released(self) -> Iterator[tuple[int, Sequence[str]]]:
+        """Data follows, so what was held back turns out to stand among the rows."""
+        held, self._held = self._held, []
+        for kind, line in held:
             if kind == _Kind.FOOTNOTE:
                 problem = f"{shown(' '.join(line.filled))} stands among the rows of data. Delete it"
                 advice = 'or start it with "#". If another table follows, set rows or skip.'
                 raise self.shape.error(line.number, f"{problem}, {advice}")
             if self.layout.empty_rows == "gaps":
-                self._length += 1
+                yield line.number, [""] * self.shape.width
             elif self.layout.empty_rows is None:
                 self.empty_line = self.empty_line or line.number
-        if rows:
-            self._length, self._held = self._length + rows, []
 
-    def _kind(self, line: Line, set_off: bool) -> _Kind:
+    def _kind(self, line: Line) -> _Kind:
         # Dashes directly under the header may be its units, or gaps.
         if not line.filled or (line.number == self.shape.start and set(line.filled) == {"-"}):
+            self._blank_line = line.number
             return _Kind.EMPTY if len(line.cells) >= self.shape.width else _Kind.NOTHING
         if line.is_marked(self.layout.comment):
             return _Kind.NOTHING if self.layout.comment else self._kind_of_marked(line)
-        if line.is_rule(self.shape.separator):
-            return _Kind.NOTHING
-        footnote = self._is_footnote(line, set_off)
+        footnote = self._is_footnote(line, set_off=self._blank_line == line.number - 1)
         remark = self._remarks and re.match(self._remarks, line.cells[0])
-        if remark and (footnote or len(line.cells) != self.shape.width):
+        if line.is_rule(self.shape.separator) or (
+            remark and (footnote or len(line.cells) != self.shape.width)
+        ):
             return _Kind.NOTHING
         return _Kind.FOOTNOTE if footnote else _Kind.DATA
 
@@ -192,22 +164,18 @@ class Body:
         """Remarks are columns of nothing but words."""
         for count, line in self._short.items():
             for name, cells in list(zip(self.shape.names or (), columns, strict=False))[count:]:
-                filled = set(cells[cells.lengths > 0].strings())
+                filled = set(cells.strings) - {""}
                 if (name and not filled) or any(is_datum(x) or is_gap(x) for x in filled):
                     raise self._misfit(line, count)
 
     def _refuse_second_header(self, columns: list[Texts], lines: Ints) -> None:
         named = [pair for pair in zip(self.shape.names or (), columns, strict=False) if pair[0]]
-        if len(named) < 2 or self.layout.header_rows is not None:
+        declared = self.layout.header_rows is not None
+        if declared or len(named) < 2 or not all(f"\0{name}" in x.joined for name, x in named):
             return
-        rows = np.flatnonzero(named[0][1].among({named[0][0]}))
-        for name, cells in named[1:]:
-            rows = rows[cells[rows].among({name})] if rows.size else rows
-        if rows.size:
-            advice = (
-                f"Delete it, or set rows = {rows[0]} to stop here. If it is data, set header_rows."
-            )
-            raise self.shape.error(lines[rows[0]], f"the header stands here again. {advice}")
+        for row in np.flatnonzero(np.all([cells.among({name}) for name, cells in named], axis=0)):
+            advice = f"Delete it, or set rows = {row} to stop here. If it is data, set header_rows."
+            raise self.shape.error(lines[row], f"the header stands here again. {advice}")
 
     def _misfit(self, line: int, count: int) -> InputError:
         return self.shape.error(
@@ -221,16 +189,3 @@ class Body:
 def refuse_oversize(rows: int, width: int) -> None:
     if rows * width > MOST_CELLS:
         raise InputError(f"a table may have at most {MOST_CELLS:,} cells. Set rows, or split it.")
-
-
-def rows_are_labelled(names: Sequence[str], columns: Sequence[Texts]) -> bool:
-    """Whether some column holds times or a count, so that a lost row would show."""
-    if len(names) > 1 and any(re.match(r"(year|yr|date|time)\b", name.lower()) for name in names):
-        return True
-    for cells in columns if len(columns) > 1 else ():
-        top = cells[:100]
-        if all(map(is_date, top)):
-            return True
-        if len(top) > 2 and (np.diff(numbers_or_nan(top)) > 0).all():
-            return True
-    return False

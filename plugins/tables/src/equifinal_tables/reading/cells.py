@@ -1,16 +1,11 @@
 """What the text of a single cell can be, and the error that blames one."""
 
 import datetime
+import functools
 import re
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
-
-from .texts import Texts
-
-#: A column. One from a DataFrame or a mapping keeps its own numeric or datetime type.
-Cells: TypeAlias = Texts | NDArray[Any]
 
 GAPS = frozenset({"", "?", "NA", "N/A", "n/a", "#N/A", "#NV", "<NA>", "NaN", "nan", "NaT", "NULL"})
 #: These could be labels, so they are gaps only among numbers.
@@ -26,7 +21,12 @@ _VALUE = re.compile(
 )
 _OF_A_DATE = re.compile(r"\d[/:]|\d-(?![1-3]\d\d$)|[a-z]{3}(?<!inf)|\.\d\d?\.", re.IGNORECASE)
 _THREE_PARTS = re.compile(r"\w[-/. ]\w+[-/., ]+\d")
-_FORMULA = re.compile(r"['\s]*[-=+@\uff1d\uff0b\uff0d\uff20]")
+_LIMIT = re.compile(r"[<>≤≥]=? ?")
+NON_DETECT = re.compile(
+    r"[<≤]=? ?[-.,\d]+(?:e[-+]?\d+)?|(?:[<≤b] ?)?(?:l?lo[qd]|lq|ql|m?dl)|nd", re.IGNORECASE
+)
+#: What `write_csv` puts behind an apostrophe besides gaps: a formula or a comment.
+_GUARDED = re.compile(r"'['\s]*[-=+@\uff1d\uff0b\uff0d\uff20]|'+([#%!]|//|```)")
 
 
 class CellError(Exception):
@@ -34,8 +34,7 @@ class CellError(Exception):
 
     def __init__(self, row: int | np.integer[Any], problem: str) -> None:
         super().__init__(problem)
-        self.row = int(row)
-        self.problem = problem
+        self.row, self.problem = int(row), problem
 
 
 def is_gap(cell: str) -> bool:
@@ -43,7 +42,7 @@ def is_gap(cell: str) -> bool:
 
 
 def is_value(cell: str) -> bool:
-    """Whether a cell looks like a number or a date, in any spelling."""
+    """Whether a cell looks like a number or a date, in any format."""
     return len(cell) < 100 and bool(_VALUE.fullmatch(cell))
 
 
@@ -60,27 +59,18 @@ def is_word(cell: str) -> bool:
     return not is_gap(cell) and not is_value(cell)
 
 
-def is_formula(cell: str) -> bool:
-    """Whether a spreadsheet would run a cell as it stands."""
-    signed = bool(_FORMULA.match(cell)) and not cell.startswith("'")
-    return signed and not (is_number(cell) or is_gap(cell))
-
-
-def needs_guard(text: str, leading: bool) -> bool:
-    """Whether text is written behind an apostrophe: it would pass for a formula or a gap or, if it
-    is `leading` its row, for a comment."""
-    bare = text.lstrip("'")
-    if leading and bare.startswith(("#", "%", "!", "//", "```")):
-        return True
-    return bool(_FORMULA.match(text)) or (bare or "'") in GAPS
+@functools.lru_cache(maxsize=4096)
+def is_datum(cell: str) -> bool:
+    """A number, a date, or a limit such as `<0.05`."""
+    return is_value(_LIMIT.sub("", cell, count=1))
 
 
 def unguarded(cell: str) -> str:
-    guarded = cell.startswith("'") and needs_guard(cell, leading=True)
+    guarded = cell.startswith("'") and (_GUARDED.match(cell) or cell.lstrip("'") in GAPS - {""})
     return cell[1:] if guarded else cell
 
 
-def spelled(value: Any, decimal: str | None = None) -> str:
+def formatted(value: Any, decimal: str | None = None) -> str:
     """A typed value, from a workbook or a DataFrame, as a text file would have it."""
     if isinstance(value, float | np.floating):
         # A fourth decimal keeps 1.234 from being taken for a number with a thousands mark.

@@ -1,23 +1,25 @@
 """Numbers that stand for gaps, such as -999: declared, or suspected and refused."""
 
+import re
+
 import numpy as np
 
 from equifinal import Bools, Floats, shown
 
-from .cells import CellError, spelled
-from .numbers import Codes, numeric_codes
+from .cells import CellError, formatted
 
 _SURE_CODES = [-999, -999.9, -999.99, -999.999, -9999, -9999.9, -9999.99, -99999, -999999]
 #: Numbers that are taken for codes only where they lie far outside the rest of their column.
 _LIKELY_CODES = [-99, -99.9, -99.99, -8888, -32768, 999, 999.9, 9999, 9999.9, 99999, 999999]
 _NEGATIVE_CODES = [-1.0, -2.0, -9.0, -9.9, -9.99, -9.999]
 _FILL_VALUE = 1e20
+_DECIMAL = re.compile(r"[-+]?((\d+\.?\d*|\.\d+)([eE][-+]?\d+)?|inf)")
 
 
-def without_codes(values: Floats, codes: Codes) -> Floats:
+def without_codes(values: Floats, codes: tuple[float | str, ...] | None) -> Floats:
     """`values` with NaN for the declared codes. An infinity or an undeclared code is refused."""
-    if codes:
-        values = np.where(_among(values, numeric_codes(codes)), np.nan, values)
+    if numeric := [float(x) for x in codes or () if _DECIMAL.fullmatch(str(x))]:
+        values = np.where(_among(values, numeric), np.nan, values)
     low, high = float(np.fmin.reduce(values)), float(np.fmax.reduce(values))
     if low == -np.inf or high == np.inf:
         problem = "the number is infinite. Correct it, or if it marks a gap, set missing = [inf]."
@@ -25,7 +27,7 @@ def without_codes(values: Floats, codes: Codes) -> Floats:
     # Every code but a lone negative one lies outside these bounds.
     may_hold_codes = low <= -99 or high >= 999 or round(low, 4) in _NEGATIVE_CODES
     if codes != () and may_hold_codes and (suspects := _suspected_codes(values)).any():
-        code = spelled(values[suspects.argmax()])
+        code = formatted(values[suspects.argmax()])
         listed = ", ".join([*map(shown, codes or ()), code])
         raise CellError(
             suspects.argmax(),
@@ -39,12 +41,7 @@ def _among(values: Floats, codes: list[float]) -> Bools:
     """Matches also a code that has been through single precision, as in netCDF files."""
     with np.errstate(over="ignore"):
         single = np.array(codes, np.float32)
-    low, high = np.fmin.reduce(values), np.fmax.reduce(values)
-    found = np.zeros(len(values), bool)
-    for code in {*codes, *single[np.isfinite(single)].tolist()}:
-        if low <= code <= high:
-            found |= values == code
-    return found
+    return np.isin(values, [*codes, *single[np.isfinite(single)].tolist()])
 
 
 def _suspected_codes(values: Floats) -> Bools:

@@ -6,6 +6,8 @@ import attrs
 
 from equifinal import InputError, option
 
+from .cells import GAPS
+
 
 @attrs.frozen(kw_only=True)
 class TableLayout:
@@ -45,3 +47,8 @@ class TableLayout:
     def _one_character(self, _: object, separator: str | None) -> None:
         if separator is not None and (len(separator) != 1 or separator in '"\r\n'):
             raise InputError('"separator" must be one character, such as ";", "\\t" or " ".')
+
+    @property
+    def gap_words(self) -> frozenset[str]:
+        """The cells that are gaps in a column of any kind."""
+        return GAPS.union(x if isinstance(x, str) else f"{x:.15g}" for x in self.missing or ())

@@ -1,54 +1,39 @@
-"""What a line of a table can be by itself: a comment, a rule, a detail, or names."""
+"""What a line of a table can be by itself: a comment, a rule, a setting, names or data."""
 
-import functools
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TypeAlias
 
-import numpy as np
+from equifinal import Ints
 
-from .cells import is_gap, is_value, is_word
-from .rows import Rows
+from .cells import is_datum, is_gap, is_word
 
-MISQUOTED_PROBLEM = "a quotation mark is misplaced or never closed. Correct it."
-#: The data must start within this many lines.
-TOP_LINES = 1_000
-
-_TOP_CELLS = 200_000
+#: Some rows as they stand in a file: the numbers of their lines, and their cells.
+Block: TypeAlias = tuple[Ints, Sequence[Sequence[str]]]
+#: Few enough to stay in the processor's cache, and not to wake the garbage collector.
+BLOCK_ROWS = 128
+#: The cell of a line whose quotation marks are wrong, and twice if they take in more lines.
+MISQUOTED = "\0"
+MISQUOTED_PROBLEM = (
+    "a quotation mark is misplaced or never closed, or a cell has over 131,072 characters. "
+    "Correct it."
+)
 #: What starts a comment. Spreadsheets' errors, such as #N/A and #DIV/0!, are cells.
 _MARK = re.compile(r"(#(?!N/A|NV|[A-Z/0]+[!?]|#*$)|#$|%|//|!|```)[#%!]*")
 _RULE = re.compile(r"[-=_:+]{3,}")
-#: What says where a station is, and how much it drains.
-_OF_A_SITE = re.compile(
-    r"(lat(itude)?|lon(g|gitude)?|elev(ation)?|alt(itude)?|easting|northing"
-    r"|(catchment|drainage|basin)[ _]area)\.? ?([(\[].*)?",
-    re.IGNORECASE,
-)
-_LIMIT = re.compile(r"[<>≤≥]=? ?")
-
-
-@functools.lru_cache(maxsize=4096)
-def is_datum(cell: str) -> bool:
-    """A number, a date, or a limit such as `<0.05`."""
-    return is_value(_LIMIT.sub("", cell, count=1))
 
 
 class Line:
-    def __init__(self, number: int, cells: list[str]) -> None:
-        self.number, self.cells = number, [cell.strip() for cell in cells] or [""]
+    def __init__(self, number: int, cells: Sequence[str]) -> None:
+        self.number, self.cells = int(number), [cell.strip() for cell in cells] or [""]
         self.filled = list(filter(None, self.cells))
-        #: Whether a blank follows its first separator, or comma among blanks, as in a sentence.
-        self.spaced = False
-        self.starts_quoted = False
-
-    @functools.cached_property
-    def data(self) -> list[int]:
-        """The positions of its numbers and dates."""
-        return [i for i, cell in enumerate(self.cells) if is_datum(cell)]
-
-    @functools.cached_property
-    def reach(self) -> int:
-        """How many cells it has, but for empty ones at its end."""
-        return next((i for i in range(len(self.cells), 0, -1) if self.cells[i - 1]), 0)
+        #: The positions of its numbers and dates.
+        self.data = [i for i, cell in enumerate(self.cells) if is_datum(cell)]
+        #: How many cells it has, but for empty ones at its end.
+        self.reach = next((i for i in range(len(self.cells), 0, -1) if self.cells[i - 1]), 0)
+        #: Whether a blank follows its first separator, as in a sentence, and whether a quotation
+        #: mark starts it. They are known only at the top of a text file.
+        self.spaced = self.starts_quoted = False
 
     def at(self, position: int) -> str:
         return self.cells[position] if position < len(self.cells) else ""
@@ -66,20 +51,17 @@ class Line:
 
     @property
     def is_setting(self) -> bool:
-        """Such as `Area:,12.5`, `k = 0.3`, `Latitude,47.1` or `X: 4,Y: 7`."""
+        """Such as `Area:,12.5`, `k = 0.3` or `X: 4,Y: 7`."""
         if self.at(1) == "=" or [x[-1] == ":" for x in self.filled[:2]] == [True, False]:
             return True
-        if _OF_A_SITE.fullmatch(self.cells[0]):
-            return self.data == [1] and self.reach <= 3
         values = (cell.partition(": ")[2] for cell in self.filled)
         return all(": " in cell for cell in self.filled) and any(map(is_datum, values))
 
     def is_marked(self, comment: str | None) -> bool:
         """Whether it starts with the user's mark of a comment, or else with a usual one."""
-        first = self.cells[0]
-        return bool(
-            _MARK.match(first) if comment is None else comment and first.startswith(comment)
-        )
+        if comment is None:
+            return bool(_MARK.match(self.cells[0]))
+        return bool(comment) and self.cells[0].startswith(comment)
 
     def is_rule(self, separator: str | None) -> bool:
         """`---` is also a gap, unless the table is drawn with bars or blanks."""
@@ -90,17 +72,5 @@ class Line:
         return Line(self.number, [_MARK.sub("", self.cells[0], count=1), *self.cells[1:]])
 
 
-def top_rows(blocks: Iterable[Rows], skip: int) -> Iterator[Rows]:
-    """The filled rows from which a table's shape is told: fewer if they are very wide."""
-    cells = 0
-    for block in blocks:
-        before = cells + np.cumsum(block.filled) - block.filled
-        within = (block.lines <= skip + TOP_LINES) & (before <= _TOP_CELLS)
-        yield block[within & ((block.filled > 0) | block.misquoted)]
-        if not within.all():
-            return
-        cells += int(block.filled.sum())
-
-
-def lines_in(blocks: Iterable[Rows]) -> Iterator[Line]:
-    return (Line(*row) for rows in blocks for row in rows)
+def lines_in(blocks: Iterable[Block]) -> Iterator[Line]:
+    return (Line(*row) for block in blocks for row in zip(*block, strict=True))

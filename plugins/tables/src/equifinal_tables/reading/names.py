@@ -3,34 +3,24 @@
 import functools
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
-from typing import TypeAlias
+from collections import defaultdict
+from collections.abc import Sequence
 
-from .text_files import UNKNOWN, in_code_pages
-
-#: For each of the `_spellings`, the positions of the columns by their names.
-_Index: TypeAlias = list[dict[str, list[int]]]
+from .decoding import UNKNOWN, recoded
 
 _UNIT = re.compile(r"(\([^()]*\)|\[[^\[\]]*\])$")
+#: All that Windows saves text in.
+_CODE_PAGES = ["utf-8", *(f"cp{page}" for page in (874, 932, 936, 949, 950, *range(1250, 1259)))]
 
 
 class Names:
-    """`places` are those of the columns in their file, counted from 0."""
+    """`numbered` has the likes of `column 3`, by each column's place in its file."""
 
-    def __init__(self, written: Sequence[str], places: Sequence[int], encoding_known: bool) -> None:
-        self.written, self._places, self.encoding_known = tuple(written), places, encoding_known
+    def __init__(self, written: Sequence[str], numbered: Sequence[str]) -> None:
+        self.written, self.numbered = tuple(written), tuple(numbered)
         #: The positions of the names that have letters of an unknown encoding.
-        self.unknown = [i for i, name in enumerate(written) if self.is_unknown(name)]
-
-    def is_unknown(self, text: str) -> bool:
-        return not self.encoding_known and bool(UNKNOWN.search(text))
-
-    def with_name(self, name: str) -> "Names":
-        places = [*self._places, len(self._places)]
-        return Names([*self.written, name], places, self.encoding_known)
-
-    def numbered(self, position: int) -> str:
-        return f"column {self._places[position] + 1}"
+        self.unknown = [i for i, name in enumerate(written) if UNKNOWN.search(name)]
+        self._indexes: dict[bool, dict[tuple[int, str], set[int]]] = {}
 
     @functools.cached_property
     def keys(self) -> tuple[str, ...]:
@@ -38,46 +28,33 @@ class Names:
         keys = list(self.written)
         for position in self.unknown:
             bare = _UNIT.sub("", keys[position]).strip()
-            plain = bare and not self.is_unknown(bare)
-            alone = plain and _looked_up(self._as_written, bare) == [position]
-            keys[position] = bare if alone else self.numbered(position)
+            plain = not UNKNOWN.search(bare) and self.matches(bare) == [position]
+            keys[position] = bare if bare and plain else self.numbered[position]
         return tuple(keys)
 
     def matches(self, name: str) -> list[int]:
-        """An unknown name is matched by one that some code page spells with the same bytes."""
-        if not self.unknown or name.isascii():
-            numbered = [i for i in self.unknown if self.numbered(i) == name]
-            return numbered + _looked_up(self._as_written, name)
-        return _looked_up(self._as_decoded, name)
+        """The only column of that very name, or else those that fit it most closely."""
+        index = self._index(in_code_pages=not name.isascii())
+        if len(exact := index.get((0, name), ())) == 1:
+            return list(exact)
+        _, letters, _, folded, _ = _forms(name)
+        fitting = map(index.get, enumerate([letters, letters, folded, folded], 1))
+        return sorted(next(filter(None, fitting), ()))
 
-    @functools.cached_property
-    def _as_written(self) -> _Index:
-        return _indexed(enumerate(self.written))
-
-    @functools.cached_property
-    def _as_decoded(self) -> _Index:
-        decoded = [(i, name) for i in self.unknown for name in in_code_pages(self.written[i])]
-        return _indexed([*enumerate(self.written), *decoded])
-
-
-def _indexed(names: Iterable[tuple[int, str]]) -> _Index:
-    ways: _Index = [{} for _ in _spellings("")]
-    for position, name in names:
-        for way, spelling in zip(ways, _spellings(name), strict=True):
-            way.setdefault(spelling, []).append(position)
-    return ways
+    def _index(self, in_code_pages: bool) -> dict[tuple[int, str], set[int]]:
+        """An unknown name is found by its place, or by any that has its bytes in a code page."""
+        if in_code_pages not in self._indexes:
+            names = [*enumerate(self.written), *((i, self.numbered[i]) for i in self.unknown)]
+            for page in _CODE_PAGES * in_code_pages:
+                names += [(i, recoded(self.written[i], page)) for i in self.unknown]
+            index = self._indexes[in_code_pages] = defaultdict(set)
+            for position, name in names:
+                for form in enumerate(_forms(name)):
+                    index[form].add(position)
+        return self._indexes[in_code_pages]
 
 
-def _looked_up(index: _Index, name: str) -> list[int]:
-    exact, *loose = index
-    if len(exact.get(name, ())) == 1:
-        return exact[name]
-    _, letters, _, folded, _ = _spellings(name)
-    matches = map(dict.get, loose, (letters, letters, folded, folded))
-    return sorted(set(next(filter(None, matches), [])))
-
-
-def _spellings(name: str) -> tuple[str, str, str, str, str]:
+def _forms(name: str) -> tuple[str, str, str, str, str]:
     """A name as it is; its letters, with and without a unit; and those two in any case."""
     letters = "".join(unicodedata.normalize("NFKC", name).split()).replace("_", "").lstrip("#%")
     bare = _UNIT.sub("", letters)

@@ -1,36 +1,37 @@
-"""The one way in for every table: text files, workbooks, Parquet, DataFrames and arrays."""
+"""The one way in for every table: text files, those of other readers, DataFrames and arrays."""
 
+import contextlib
 import hashlib
-import io
 import os
+import re
+import tempfile
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from equifinal import InputError, Ints
+from equifinal import InputError, blamed, listed, quoted
 
-from .body import Body, refuse_oversize, rows_are_labelled
-from .cells import CellError, Cells, spelled, unguarded
-from .compression import unpacked
-from .header import Shape, find_shape
+from .body import Body
+from .cells import formatted, unguarded
+from .decoding import decoded, escaped
+from .delimited import split_text
+from .header import TOP_LINES, Shape, find_shape
 from .layout import TableLayout
-from .lines import TOP_LINES, lines_in, top_rows
+from .lines import Block, lines_in
 from .names import Names
-from .rows import Rows
-from .separators import split_text
 from .table import Table
-from .text_files import as_utf8, escaped
-from .texts import Texts
-from .totals import refuse_totals
+from .texts import Cells, Texts, rows_of
 
 if TYPE_CHECKING:
     import pandas as pd
 
 MOST_BYTES = 1_000_000_000
 MOST_COLUMNS = 20_000
-_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_PACKED = re.compile(rb"\x1f\x8b|BZh[1-9](1AY&SY|\x17rE8P\x90)|\xfd7zXZ\0|PK\x03\x04")
+#: These formats are known by their first bytes, since many programs give text the suffix .xls.
+_SIGNATURES = {".xlsx": b"PK\x03\x04", ".xls": b"\xd0\xcf\x11\xe0", ".parquet": b"PAR1\x15"}
 _AS_IT_COMES = TableLayout()
 
 
@@ -39,7 +40,7 @@ def read_table(
     layout: TableLayout = _AS_IT_COMES,
     remarks: str | None = None,
 ) -> Table:
-    """Read a file (text, workbook or Parquet), a DataFrame or a mapping of names to arrays.
+    """Read a file (text, or any that a plugin reads), a DataFrame or a mapping of names to arrays.
 
     A line that cannot be a row is passed over if it starts with the regular expression `remarks`.
     """
@@ -47,93 +48,101 @@ def read_table(
     name = "the data table" if path is None else path.name or str(path)
     try:
         if path is None:
-            return _from_arrays(name, None, source, layout)
-        return _from_file(name, _read_bytes(path), layout, remarks)
+            table = _from_arrays(name, None, source, layout)
+        else:
+            table = _from_file(name, path, layout, remarks)
     except InputError as error:
         error.place = f"{name}, {error.place}" if error.place else name
         error.problem = escaped(error.problem)
         error.args = (error.problem,)
         raise
+    table.check()
+    return table
+
+
+def _from_file(name: str, path: Path, layout: TableLayout, remarks: str | None) -> Table:
+    content = raw = _read_bytes(path)
+    checksum, readers = hashlib.sha256(raw).hexdigest(), listed("reader")
+    suffixes = [x for x in readers if path.name.lower().endswith(x.rpartition("/")[2].lower())]
+    if len(suffixes := [x for x in suffixes if x not in _SIGNATURES]) > 1:
+        raise InputError(f"the readers {quoted(suffixes)} all claim this file. Uninstall one.")
+    if not suffixes and _PACKED.match(raw):
+        from .compression import unpacked
+
+        _refuse_large(len(content := unpacked(raw, MOST_BYTES)))
+    suffixes = suffixes or [x for x, start in _SIGNATURES.items() if content.startswith(start)]
+    if not suffixes:
+        shape, blocks = split_text(decoded(content, layout.encoding), layout)
+        return _from_rows(name, checksum, shape, blocks, layout, remarks)
+    with contextlib.ExitStack() as stack, blamed(f'the reader of "{suffixes[0]}"'):
+        if content != raw:
+            path = Path(stack.enter_context(tempfile.TemporaryDirectory()), "unpacked")
+            path.write_bytes(content)
+        read = readers[suffixes[0]](path, layout)
+    if not isinstance(read, list):
+        return _from_arrays(name, checksum, read, layout)
+    rows = [[formatted(x, layout.decimal).replace("\0", "\ufffd") for x in row] for row in read]
+    block = np.arange(layout.skip + 1, len(rows) + 1), rows[layout.skip :]
+    shape = find_shape(lines_in([block]), layout, None)
+    return _from_rows(name, checksum, shape, [block], layout, remarks)
 
 
 def _read_bytes(path: Path) -> bytes:
     try:
+        size = path.stat().st_size  # 0 for a pipe
         with path.open("rb") as file:
-            size = os.fstat(file.fileno()).st_size
-            if size <= MOST_BYTES and len(raw := file.read(size or MOST_BYTES + 1)) <= MOST_BYTES:
-                return raw
+            raw = file.read(size or MOST_BYTES + 1) if size <= MOST_BYTES else b""
     except (OSError, ValueError) as error:
         cause = getattr(error, "strerror", error)
         raise InputError(f"cannot read {path} ({cause}). Check the file's name.") from None
-    raise _too_large()
+    _refuse_large(size or len(raw))
+    return raw
 
 
-def _too_large() -> InputError:
-    return InputError(f"a table's file may have at most {MOST_BYTES:,} bytes, unpacked. Split it.")
+def _refuse_large(size: int) -> None:
+    if size > MOST_BYTES:
+        raise InputError(
+            f"a table's file may have at most {MOST_BYTES:,} bytes, unpacked. Split it."
+        )
 
 
-def _from_file(name: str, raw: bytes, layout: TableLayout, remarks: str | None) -> Table:
-    checksum = hashlib.sha256(raw).hexdigest()
-    if len(raw := unpacked(raw, MOST_BYTES)) > MOST_BYTES:
-        raise _too_large()
-    if raw.startswith(b"PAR1") and b"\0" in raw:
-        return _from_arrays(name, checksum, _parquet_frame(raw), layout)
-    rows: Iterable[Rows]
-    if raw.startswith(_WORKBOOKS):
-        from .workbooks import sheet_rows
-
-        rows, known = [sheet_rows(raw, layout)], True
-        shape = find_shape(lines_in(top_rows(rows, layout.skip)), layout, None)
-    else:
-        text, known = as_utf8(raw, layout.encoding)
-        shape, rows = split_text(text, layout)
+def _from_rows(
+    name: str,
+    checksum: str,
+    shape: Shape | None,
+    blocks: Iterable[Block],
+    layout: TableLayout,
+    remarks: str | None,
+) -> Table:
     if shape is None:
         raise InputError(f"the file is empty, or has no table in its first {TOP_LINES:,} lines.")
-    names, body = _names(shape, layout), Body(shape, layout, remarks)
-    (columns, lines), empty_line = body.gather(rows), body.empty_line
-    kept = [i for i, cells in enumerate(columns) if names[i] or cells.lengths.any()]
-    doubtful = empty_line and not rows_are_labelled(names, columns)
-    return _checked(
-        name=name,
-        checksum=checksum,
-        names=Names([names[i] or f"column {i + 1}" for i in kept], kept, known),
-        cells=[columns[i] for i in kept],
-        lines=lines,
-        layout=layout,
-        line_word="line" if shape.separator else "row",
-        separator=shape.separator,
-        doubtful_line=empty_line if doubtful else None,
-        marked_lines=body.marked,
-    )
-
-
-def _names(shape: Shape, layout: TableLayout) -> list[str]:
     if shape.width > MOST_COLUMNS:
         raise InputError(f"a table may have at most {MOST_COLUMNS:,} columns.")
     if shape.problem:
         raise shape.error(*shape.problem)
     if layout.columns or shape.names is None:
-        return _renamed(shape.width, layout.columns or ())
-    return [" ".join(unguarded(name).split()) for name in shape.names]
+        names = _renamed(shape.width, layout.columns or ())
+    else:
+        names = [" ".join(unguarded(name).split()) for name in shape.names]
+    columns, lines = (body := Body(shape, layout, remarks)).gather(blocks)
+    kept = {i: f"column {i + 1}" for i, x in enumerate(columns) if names[i] or x.joined.strip("\0")}
+    return Table(
+        name=name,
+        checksum=checksum,
+        names=Names([names[i] or numbered for i, numbered in kept.items()], [*kept.values()]),
+        cells=[columns[i] for i in kept],
+        lines=lines,
+        layout=layout,
+        separator=shape.separator,
+        empty_line=body.empty_line,
+        marked_lines=body.marked,
+    )
 
 
 def _renamed(width: int, columns: Sequence[str]) -> list[str]:
     if len(columns) != width:
         raise InputError(f'"columns" has {len(columns)} names, but the table has {width} columns.')
     return list(columns)
-
-
-def _parquet_frame(raw: bytes) -> "pd.DataFrame":
-    try:
-        import pyarrow.parquet
-    except ImportError:
-        raise InputError('Parquet files need pyarrow. Run "pip install pyarrow".') from None
-    try:
-        file = pyarrow.parquet.ParquetFile(io.BytesIO(raw))
-        refuse_oversize(file.metadata.num_rows, file.metadata.num_columns)
-        return file.read().to_pandas()
-    except (pyarrow.ArrowException, OSError) as error:
-        raise InputError(f"this Parquet file is damaged ({error}). Save it again.") from None
 
 
 def _from_arrays(name: str, checksum: str | None, source: Any, layout: TableLayout) -> Table:
@@ -145,13 +154,14 @@ def _from_arrays(name: str, checksum: str | None, source: Any, layout: TableLayo
         if len(cells) != len(columns[0]):
             lengths = f'"{key}" has {len(cells):,} rows, but "{names[0]}" has {len(columns[0]):,}'
             raise InputError(f"{lengths}. Give all columns the same length.")
-    columns = [cells[: layout.rows] for cells in columns]
+    if layout.rows:
+        columns = [rows_of(cells, np.arange(len(cells)) < layout.rows) for cells in columns]
     kinds = [str(getattr(values, "dtype", "")) for _, values in named]
     categories = [key for key, kind in zip(names, kinds, strict=True) if kind == "category"]
-    return _checked(
+    return Table(
         name=name,
         checksum=checksum or _checksum(names, columns),
-        names=Names(names, range(len(names)), encoding_known=True),
+        names=Names(names, [f"column {i + 1}" for i in range(len(names))]),
         cells=columns,
         lines=np.arange(len(columns[0]) if columns else 0) + 1,
         layout=layout,
@@ -190,27 +200,15 @@ def _column(name: str, values: Any, layout: TableLayout) -> Cells:
         raise InputError(f'"{name}" must be a flat list or array, with one value for each row.')
     if array.dtype.kind in "fiubM":
         return array
-    return Texts.of(spelled(value, layout.decimal) for value in values)
+    return Texts.of(formatted(value, layout.decimal) for value in values)
 
 
 def _checksum(names: list[str], columns: list[Cells]) -> str:
     digest = hashlib.sha256()
     for name, cells in zip(names, columns, strict=True):
         if isinstance(cells, Texts):
-            kind, content = "text", repr(cells.strings()).encode()
+            kind, content = "text", repr(cells.strings).encode()
         else:
             kind, content = str(cells.dtype), cells.tobytes()
         digest.update(repr((name, kind, len(cells))).encode() + content)
     return digest.hexdigest()
-
-
-def _checked(
-    *, cells: list[Cells], lines: Ints, layout: TableLayout, line_word: str = "row", **fields: Any
-) -> Table:
-    if not len(lines) or not cells:
-        raise InputError("the table has no rows of data.")
-    try:
-        refuse_totals(cells, layout)
-    except CellError as error:
-        raise InputError(error.problem, f"{line_word} {lines[error.row]}") from None
-    return Table(cells=cells, lines=lines, layout=layout, line_word=line_word, **fields)

@@ -1,9 +1,10 @@
 """A table that has been read. Its columns are converted only when they are asked for."""
 
 import functools
+import re
 import unicodedata
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Any
 
 import attrs
@@ -12,14 +13,16 @@ from numpy.typing import NDArray
 
 from equifinal import Bools, Floats, InputError, Ints, did_you_mean, quoted
 
-from .cells import CellError, Cells, is_date, is_number, unguarded
-from .dates import Dates, Times, dates_from_parts, numeric_times, parse_dates, typed_times
+from .cells import CellError, is_date, is_number, unguarded
+from .date_formats import parse_dates
+from .dates import MISSING, Dates, Times, dates_from_parts, numeric_times, typed_times
+from .decoding import UNKNOWN, UNKNOWN_ENCODING, escaped
 from .gap_codes import without_codes
 from .layout import TableLayout
 from .names import Names
-from .numbers import decimal_mark, gap_words, is_numeric, marks_of_table, parse_numbers
-from .text_files import UNKNOWN_ENCODING, escaped
-from .texts import Texts
+from .numbers import decimal_mark, marks_of_table, parse_numbers
+from .texts import Cells, Texts, as_texts, rows_of
+from .totals import refuse_totals
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -40,12 +43,14 @@ class Table:
     _categories: Sequence[str] = ()
     #: Of the columns that were given as pandas' periods.
     _frequencies: Mapping[str | None, str] = {}
-    _line_word: str = "row"
+    #: None, unless it is a text file.
     _separator: str | None = None
-    #: An empty row that was skipped, though it may stand for a row of gaps.
-    _doubtful_line: int | None = None
+    #: The first empty row that was skipped, though it may stand for a row of gaps.
+    _empty_line: int | None = None
     #: The lines that have the cells of a row, but start like a comment.
     _marked_lines: Sequence[int] = ()
+    #: The columns of text that have been converted.
+    _numbers: dict[Texts, Floats] = attrs.field(factory=dict, init=False)
 
     def __len__(self) -> int:
         return len(self._lines)
@@ -65,6 +70,15 @@ class Table:
         """What to ask for each column by: its name or, if that has letters of an unknown encoding,
         the name without its unit or else the likes of `column 3`."""
         return self._names.keys
+
+    def check(self) -> None:
+        """Refuse a table with no data, or with totals among it."""
+        if not len(self) or not self._cells:
+            raise InputError("the table has no rows of data.", self.name)
+        try:
+            refuse_totals(self._cells, self._numbers_or_nan, self._layout)
+        except CellError as error:
+            raise InputError(escaped(error.problem), self.place(error.row)) from None
 
     def find(self, name: str) -> str | None:
         """The key of the column of that name, or the only one that differs in case, spacing or a
@@ -103,7 +117,7 @@ class Table:
 
     def cell(self, row: int, column: str) -> str:
         """What stands there, as text."""
-        if self._names.is_unknown(cell := str(self._cells[self._index(column)][row])):
+        if UNKNOWN.search(cell := str(self._cells[self._index(column)][row])):
             raise InputError(UNKNOWN_ENCODING, self.place(row, column))
         return cell
 
@@ -113,31 +127,32 @@ class Table:
         if not isinstance(cells, Texts):
             return cells.copy()
         self._refuse_unknown_name(position % len(self._cells))
-        return self._legible(cells.objects(), self.column_keys[position])
+        return self._objects(cells, self.column_keys[position], str)
 
     def without(self, rows: Bools) -> "Table":
         """The other rows, each with its place in the file."""
-        kept = np.flatnonzero(~rows)
-        return attrs.evolve(self, cells=[x[kept] for x in self._cells], lines=self._lines[kept])
+        cells = [rows_of(column, ~rows) for column in self._cells]
+        return attrs.evolve(self, cells=cells, lines=self._lines[~rows])
 
     def with_columns(self, columns: Mapping[str, NDArray[Any]]) -> "Table":
         """With these numbers, or object arrays of `str`, in place of its own or beside them."""
         names, cells = self._names, list(self._cells)
         for name, values in columns.items():
             at = self._index(name) if self._names.matches(name) else len(cells)
-            names = names if at < len(cells) else names.with_name(name)
+            if at == len(cells):
+                names = Names([*names.written, name], [*names.numbered, f"column {at + 1}"])
             cells[at : at + 1] = [Texts.of(values) if values.dtype.kind == "O" else values]
         return attrs.evolve(self, names=names, cells=cells)
 
     def numbers(self, name: str) -> Floats:
         """A column as numbers, with NaN for gaps."""
         self._refuse_marked()
-        if self._doubtful_line is not None:
+        if self._empty_line and not self._has_labelled_rows:
             raise InputError(
                 "this row is empty, and skipping it may shift the rows below. Set empty_rows = "
                 '"gaps" if its values are missing, or empty_rows = "skip" if it is only a space '
                 "or a row of units.",
-                f"{self.name}, {self._line_word} {self._doubtful_line}",
+                f"{self.name}, {self._line_word} {self._empty_line}",
             )
         with self._column(name) as cells:
             return without_codes(self._parsed(cells), self._layout.missing)
@@ -151,10 +166,10 @@ class Table:
     def text(self, name: str, gaps: bool = False) -> NDArray[Any]:
         """A column as an object array of `str`. A gap is refused, or with `gaps` is empty."""
         with self._column(name) as cells:
-            lacking = self._gaps(texts := _as_texts(cells))
+            labels = self._objects(as_texts(cells), name, self._label(gap=""))
             if not gaps:
-                _refuse_gaps(lacking, "value")
-            return np.where(lacking, "", self._legible(texts.objects(_label), name))
+                _refuse_gaps(labels == "", "value")
+            return labels
 
     def times(self, names: str | Sequence[str]) -> Floats | Dates:
         """Numbers or dates from one column, or dates from several. A gap is refused.
@@ -173,18 +188,21 @@ class Table:
         if len(others) > 5:
             raise InputError("a time has at most six columns, from year to second.", self.name)
         with self._column(first) as cells:
-            _refuse_gaps(self._gaps(cells), "time")
+            if not isinstance(cells, Texts):
+                _refuse_gaps(np.isnan(cells))
+            elif self._layout.missing:
+                _refuse_gaps(cells.among(self._layout.gap_words))
             if not isinstance(cells, Texts) and cells.dtype.kind == "M" and not others:
                 return typed_times(cells, self._frequencies.get(self.find(first)))
             if len(others) == 1 and ":" in self.cell(0, others[0]):
-                days = [day.removesuffix("T00:00:00") for day in _as_texts(cells).strings()]
+                days = [day.removesuffix("T00:00:00") for day in as_texts(cells).strings]
                 moments = map(" ".join, zip(days, self.text(others[0]), strict=True))
                 return parse_dates(Texts.of(moments), self._layout)
             if others:
                 return dates_from_parts([self._time_numbers(name) for name in (first, *others)])
             declared = self._layout.date_format not in (None, "serial", "number")
             if declared or not is_number(str(cells[0])):
-                return parse_dates(_as_texts(cells), self._layout)
+                return parse_dates(as_texts(cells), self._layout)
             return numeric_times(self._time_numbers(first), first, self._layout)
 
     def frame(self, columns: Sequence[str] | None = None) -> "pd.DataFrame":
@@ -195,25 +213,19 @@ class Table:
         categorical = {self._index(name) for name in (*self._layout.categorical, *self._categories)}
         converted: dict[str, NDArray[Any]] = {}
         for name in self.columns if columns is None else columns:
-            if name == self._names.numbered(position := self._index(name)):
+            if name == self._names.numbered[position := self._index(name)]:
                 self._refuse_unknown_name(position)
             with self._column(name) as cells:
-                if position not in categorical and self._is_numeric(cells):
-                    converted[name] = without_codes(
-                        self._unmixed(cells, name), self._layout.missing
-                    )
-                else:
-                    texts = _as_texts(cells)
-                    converted[name] = self._legible(texts.objects(_label), name)
-                    converted[name][self._gaps(texts)] = None
+                if position in categorical or not self._is_numeric(cells):
+                    converted[name] = self._objects(as_texts(cells), name, self._label(gap=None))
+                    continue
+                try:
+                    values = self._parsed(cells)
+                except CellError as error:
+                    error.problem += f' If the column holds labels, set categorical = ["{name}"].'
+                    raise
+                converted[name] = without_codes(values, self._layout.missing)
         return pd.DataFrame(converted)
-
-    def _unmixed(self, cells: Cells, name: str) -> Floats:
-        try:
-            return self._parsed(cells)
-        except CellError as error:
-            advice = f' If the column holds labels, set categorical = ["{name}"].'
-            raise CellError(error.row, error.problem + advice) from None
 
     def _refuse_marked(self) -> None:
         for row in np.flatnonzero(np.isin(self._lines, self._marked_lines))[:1].tolist():
@@ -223,15 +235,25 @@ class Table:
                 self.place(row),
             )
 
-    def _legible(self, labels: NDArray[Any], name: str) -> NDArray[Any]:
-        if not self._names.encoding_known:
-            for row in (row for row, label in enumerate(labels) if self._names.is_unknown(label)):
-                raise InputError(UNKNOWN_ENCODING, self.place(row, name))
-        return labels
+    def _objects(self, cells: Texts, name: str, convert: Callable[[str], Any]) -> NDArray[Any]:
+        """Each different cell is converted once."""
+        converted = {cell: convert(cell) for cell in dict.fromkeys(cells.strings)}
+        for cell in filter(UNKNOWN.search, converted):
+            raise InputError(UNKNOWN_ENCODING, self.place(cells.strings.index(cell), name))
+        return np.fromiter(map(converted.__getitem__, cells.strings), object)
+
+    def _label(self, gap: str | None) -> Callable[[str], str | None]:
+        """macOS may keep an accent apart from its letter, which makes no other label."""
+        gaps = self._layout.gap_words
+        return lambda cell: gap if cell in gaps else unicodedata.normalize("NFC", unguarded(cell))
+
+    @property
+    def _line_word(self) -> str:
+        return "line" if self._separator else "row"
 
     def _refuse_unknown_name(self, position: int) -> None:
         if position in self._names.unknown:
-            place = f"{self.name}, the name of {self._names.numbered(position)}"
+            place = f"{self.name}, the name of {self._names.numbered[position]}"
             raise InputError(UNKNOWN_ENCODING, place)
 
     def _index(self, name: str) -> int:
@@ -239,13 +261,15 @@ class Table:
         if len(matches) == 1:
             return matches[0]
         if matches:
-            rivals = quoted(self.column_keys[index] for index in matches)
-            problem = f'"{name}" fits the columns {rivals}. Name one in full, or rename them.'
+            fitting = quoted(self.column_keys[index] for index in matches)
+            problem = f'"{name}" fits the columns {fitting}. Name one in full, or rename them.'
         else:
             problem = f'there is no column "{name}". {did_you_mean(name, self.column_keys)}'
-            if name.casefold() in (str(cells[0]).casefold() for cells in self._cells if len(cells)):
-                skip = f"skip = {self._lines[0] - 1}"
-                problem += f" If {self._line_word} {self._lines[0]} is the header, set {skip}."
+            top = [as_texts(x[:20]) if isinstance(x, np.ndarray) else x for x in self._cells]
+            for line, *cells in zip(self._lines, *(x.head(20) for x in top), strict=False):
+                if name.casefold() in map(str.casefold, cells):
+                    problem += f" If {self._line_word} {line} is the header, set skip = {line - 1}."
+                    break
         raise InputError(problem + self.encoding_advice, self.name)
 
     @property
@@ -262,20 +286,31 @@ class Table:
             self.cell(error.row, name)  # Unknown letters are the first thing to mend.
             raise InputError(escaped(error.problem), self.place(error.row, name)) from None
 
-    def _gaps(self, cells: Cells) -> Bools:
-        if isinstance(cells, Texts):
-            return cells.among(gap_words(self._layout.missing))
-        return np.isnan(cells)
-
     def _parsed(self, cells: Cells) -> Floats:
         if not isinstance(cells, Texts):
             if cells.dtype.kind == "M":
                 raise CellError(0, "this column holds dates, not numbers.")
             return cells.astype(np.float64)
-        # Files with semicolons mostly come from places where 1.234 is a whole number.
-        default = None if self._separator == ";" else "."
-        mark = self._layout.decimal or decimal_mark(cells, lambda: self._decimal_marks, default)
-        return parse_numbers(cells, mark, self._layout.missing, self._layout.detection_limit)
+        if cells not in self._numbers:
+            # Files with semicolons mostly come from places where 1.234 is a whole number.
+            default = None if self._separator == ";" else "."
+            mark = self._layout.decimal or decimal_mark(cells, lambda: self._decimal_marks, default)
+            self._numbers[cells] = parse_numbers(cells, mark, self._layout)
+        return self._numbers[cells].copy()
+
+    def _numbers_or_nan(self, cells: Cells) -> Floats:
+        with suppress(CellError):
+            return self._parsed(cells)
+        return np.full(len(cells), np.nan)
+
+    @functools.cached_property
+    def _has_labelled_rows(self) -> bool:
+        """Whether some column holds times or a count, so that a lost row would show."""
+        named = any(re.match(r"(?i)(year|yr|date|time)\b", name) for name in self._names.written)
+        tops = [as_texts(cells).head(100) for cells in self._cells]
+        steps = (np.diff(self._numbers_or_nan(Texts.of(top))) for top in tops if len(top) > 2)
+        dated = any(all(map(is_date, top)) for top in tops)
+        return len(tops) > 1 and (named or dated or any((step > 0).all() for step in steps))
 
     @functools.cached_property
     def _decimal_marks(self) -> set[str]:
@@ -284,30 +319,22 @@ class Table:
     def _time_numbers(self, name: str) -> Floats:
         with self._column(name) as cells:
             values = self._parsed(cells)
-            _refuse_gaps(~np.isfinite(values), "time")
+            _refuse_gaps(~np.isfinite(values))
             return values
 
     def _is_numeric(self, cells: Cells) -> bool:
         if not isinstance(cells, Texts):
             return cells.dtype.kind in "fiu"
-        return is_numeric(cells, self._layout.missing)
-
-
-def _as_texts(cells: Cells) -> Texts:
-    if isinstance(cells, Texts):
-        return cells
-    return Texts.of(cell.removesuffix(".0") for cell in cells.astype(str).tolist())
-
-
-def _label(cell: str) -> str:
-    """macOS may keep an accent apart from its letter, which makes no other label."""
-    return unicodedata.normalize("NFC", unguarded(cell))
+        if is_number(cells[0]) and cells[0] not in self._layout.gap_words:
+            return True
+        filled = set(cells.strings) - self._layout.gap_words
+        return not filled or any(map(is_number, filled))
 
 
 def _is_date(cell: Any) -> bool:
     return is_date(cell) if isinstance(cell, str) else isinstance(cell, np.datetime64)
 
 
-def _refuse_gaps(gaps: Bools, what: str) -> None:
+def _refuse_gaps(gaps: Bools, what: str = "time") -> None:
     if gaps.any():
-        raise CellError(gaps.argmax(), f"the {what} is missing. Fill it in, or delete the row.")
+        raise CellError(gaps.argmax(), MISSING.format(what))

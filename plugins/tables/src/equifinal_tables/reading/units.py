@@ -1,57 +1,46 @@
-"""Rows of units, which stand between a header and its data."""
+"""Rows of units, which stand between a header and its data. They are known by their notation."""
 
 import re
 
-from .cells import is_date, is_gap
+from .cells import NON_DETECT, is_date, is_gap
 from .lines import Line
 
-_SYMBOL = re.compile(
-    r"""(?: (?-i: [smghdlCFJKLNVW] ) | [kdcmnuµ\uf780-\uf7ff] (?:m|g|l|s|mol) | [hkmg]? (?:pa|hz|wh)
-        | [kmg][wjv] | m?bar | mol | ha | cfs | cms | cumecs? | deg(?:rees?)?[cf]? | in | ft | sec
-        | min | hr | yr | pp[mb] | utc | ts | rn | avg | smp | tot | text
-        | ntu | fnu | psu | rpm | mph | celsius | kelvin | fahrenheit | percent | inch(?:es)? | feet
-        | (?:second|minute|hour|day|week|month|year|met(?:er|re)|lit(?:er|re)|count|unit|volt)s?
-        ) (?: \^?[-\u2212]?\d | [⁻¹²³\uf780-\uf7ff]+ )?""",
-    re.IGNORECASE | re.VERBOSE,
+TIME_NAME = re.compile(r"t$|(?i:dat[eu]|time|day\b|year\b)")
+_LETTERS = r"(?:[^\W\d_]|[\udc80-\udcff]){1,4}"
+_POWER = r"(?:\^?[-\u2212]?\d|[⁻¹²³]+)"
+#: Such as `mm`, `m3` and `N.m`, or one of the USGS's types of column, such as `20d`.
+_SYMBOLS = re.compile(rf"{_LETTERS}{_POWER}?(?:[*·.]{_LETTERS}{_POWER}?)*|\d+[sdn]")
+#: What only a unit is written with: brackets, % or °, a slash before a symbol (but n/d and b/d are
+#: gaps), a negative power, or the format of a date.
+_NOTATION = re.compile(
+    rf"[(\[].*[)\]]|[%‰°º℃] ?[a-zA-Z]{{0,3}}|(?![nb]/|[\d.]{{2}}).*/{_LETTERS}{_POWER}?"
+    rf"|.* {_LETTERS}[-\u2212⁻].|(?i:[ymd]{{2,4}}[-./][-./ymdh:s ]+|hh:mm(?::ss)?)"
 )
-#: Anything in brackets, a share or a degree, the format of a date, or metres above the sea.
-_WHOLE = re.compile(
-    r"[(\[].*[)\]] | [%‰°º℃]\ ?[a-z]{0,3} | [ymd]{2,4}[-./][-./ymdh:s ]+ | hh:mm(?::ss)?"
-    r"| m\ ?(?:a\.?s\.?l\.? | aod)",
-    re.IGNORECASE | re.VERBOSE,
-)
-_OF_DATED_ROWS = re.compile(r"1|\d+[sdn]")
 
 
-def is_unit(cell: str) -> bool:
-    """Symbols such as `kg m-2`, or anything per a symbol, such as `cells/mL`."""
-    _, slash, per = cell.rpartition("/")
-    symbols = all(map(_SYMBOL.fullmatch, re.split(r"[/*·. ]+", cell)))
-    rate = slash and per not in "dl" and _SYMBOL.fullmatch(per) and not re.match(r"[\d.]{2}", cell)
-    return not is_gap(cell) and bool(symbols or rate or _WHOLE.fullmatch(cell))
+def is_units(line: Line, header: Line, row: Line) -> bool:
+    """Whether a line under the header holds nothing but the units of rows like `row`.
 
-
-def is_units(line: Line, row: Line) -> bool:
-    """Whether a line holds nothing but the units of rows like `row`.
-
-    Where rows have dates, a line with a unit or nothing in a date's place can be no row of data. So
-    there any word over a number is a unit, and so are `1` and the USGS's types, such as `20d`.
+    One sign is a unit's notation over a number. Another is that the rows have times and this line
+    has none. With one sign alone, and no dates, each of its cells must be a symbol.
     """
-    dated = any(
-        is_date(cell) and (not line.at(i) or _is_spelled_unit(line.at(i), dated=True))
-        for i, cell in enumerate(row.cells)
-    )
-    found = False
-    for position, cell in enumerate(line.cells):
-        if cell not in ("", "-"):
-            if row.is_text(position):  # where a single letter is a label
-                found = len(cell) > 1 and _is_spelled_unit(cell, dated)
-            else:
-                found = _is_spelled_unit(cell, dated) or (dated and line.is_text(position))
-            if not found:
-                return False
-    return found and line.filled != ["1"] and len(" ".join(line.cells)) > 1
+    cells = {i: cell for i, cell in enumerate(line.cells) if cell not in ("", "-")}
+    noted = {i for i, cell in cells.items() if _NOTATION.fullmatch(cell)}
+    symbols = noted | {i for i, cell in cells.items() if _SYMBOLS.fullmatch(cell)}
+    dates = {i for i in row.data if is_date(row.cells[i])}
+    times = {i for i in row.data if TIME_NAME.match(header.at(i))}
+    if any(NON_DETECT.fullmatch(x) or is_gap(x) for x in cells.values()):
+        return False
+    if not times and any(map(TIME_NAME.match, cells.values())):  # The header is this line.
+        return False
+    has_notation = not noted.isdisjoint(row.data)
+    lacks_time = bool(times & symbols or dates - cells.keys())
+    any_word = (has_notation and bool(times | dates)) or (lacks_time and bool(dates))
 
+    def is_unit(position: int, cell: str) -> bool:
+        if row.is_text(position):  # where a symbol may be a label
+            return position in noted or (position in symbols and cell[0].isdigit())
+        is_word = line.is_text(position) or (cell == "1" and len(cells) > 1)
+        return position in symbols or (any_word and is_word)
 
-def _is_spelled_unit(cell: str, dated: bool) -> bool:
-    return is_unit(cell) or (dated and bool(_OF_DATED_ROWS.fullmatch(cell)))
+    return (has_notation or lacks_time) and bool(cells) and all(map(is_unit, cells, cells.values()))

@@ -1,23 +1,19 @@
-"""A sheet of a workbook (xlsx, xls, xlsb or ods) as rows of cells."""
+"""The reader of workbooks: xlsx, xls, xlsb and ods."""
 
 import functools
-import io
 import re
 import zipfile
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 
-import numpy as np
 import python_calamine as calamine
 
 from equifinal import InputError, did_you_mean, quoted
 
-from .cells import spelled
+from .header import TOP_LINES
 from .layout import TableLayout
-from .lines import TOP_LINES
-from .rows import Rows
-from .texts import Texts
 
 _NO_XLSX = zipfile.BadZipFile, KeyError, ElementTree.ParseError
 # A formula whose result is empty text has the type "str".
@@ -26,19 +22,18 @@ _UNCALCULATED = re.compile(
 )
 
 
-def sheet_rows(raw: bytes, layout: TableLayout) -> Rows:
+def read_workbook(path: Path, layout: TableLayout) -> list[list[Any]]:
     try:
-        sheet = _sheet(calamine.CalamineWorkbook.from_filelike(io.BytesIO(raw)), layout.sheet)
+        with path.open("rb") as file:  # By a path, calamine would trust the suffix.
+            sheet = _sheet(calamine.CalamineWorkbook.from_filelike(file), layout.sheet)
     except calamine.CalamineError as error:
         problem = f"this is not a workbook that can be read ({error}). Save it again, or as CSV."
         raise InputError(problem) from None
-    _refuse_uncalculated(raw, sheet.name)
-    above = sheet.start[0] if sheet.start else 0
-    rows: list[list[Any]] = sheet.to_python(preserve_errors=True) if sheet.start else []
-    values = (v.value if isinstance(v, calamine.CellError) else v for row in rows for v in row)
-    cells = Texts.of(spelled(value, layout.decimal) for value in values)
-    bounds, lines = np.cumsum([0, *map(len, rows)]), above + 1 + np.arange(len(rows))
-    return Rows.between(bounds, cells, lines)[lines > layout.skip]
+    _refuse_uncalculated(path, sheet.name)
+    if not sheet.start:
+        return []
+    rows = [[]] * sheet.start[0] + sheet.to_python(preserve_errors=True)
+    return [[x.value if isinstance(x, calamine.CellError) else x for x in row] for row in rows]
 
 
 def _sheet(book: calamine.CalamineWorkbook, wanted: str | int | None) -> calamine.CalamineSheet:
@@ -65,9 +60,9 @@ def _has_table(sheet: calamine.CalamineSheet) -> bool:
     return sum(len(row) > 1 or not all(isinstance(x, str) for x in row) for row in rows) > 1
 
 
-def _refuse_uncalculated(raw: bytes, sheet: str) -> None:
+def _refuse_uncalculated(path: Path, sheet: str) -> None:
     """Libraries write formulas into an xlsx file without their values, which would read as gaps."""
-    with suppress(*_NO_XLSX), zipfile.ZipFile(io.BytesIO(raw)) as book:
+    with suppress(*_NO_XLSX), zipfile.ZipFile(path) as book:
         if found := _UNCALCULATED.search(book.read(_part_of(sheet, book))):
             raise InputError(
                 "this formula has never been calculated. Open the workbook in a spreadsheet "

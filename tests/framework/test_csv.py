@@ -13,7 +13,7 @@ def written(tmp_path):
     return written
 
 
-def test_each_kind_of_column_has_its_spelling(written):
+def test_each_kind_of_column_has_its_format(written):
     assert written(
         {
             "day": np.array(["2020-01-01", "NaT"], "M8[ns]"),

@@ -33,12 +33,12 @@ def column(read):
         ("\uff11\uff0e\uff15", 1.5),
     ],
 )
-def test_spellings_of_a_number(column, cell, number):
+def test_formats_of_a_number(column, cell, number):
     assert column(cell, 7).numbers("x").tolist() == [number, 7]
 
 
 @pytest.mark.parametrize("gap", ["", "NA", "n/a", "NaN", "?", "***", "#N/A", "--", "."])
-def test_spellings_of_a_gap(column, gap):
+def test_formats_of_a_gap(column, gap):
     assert_array_equal(column(1, gap, 2).numbers("x"), [1, np.nan, 2])
 
 
@@ -71,7 +71,7 @@ def test_a_doubtful_number_is_refused_in_its_place_and_only_if_used(column, cell
             convert("x")
 
 
-def test_declared_codes_are_gaps_in_any_spelling(column):
+def test_declared_codes_are_gaps_in_any_format(column):
     table = column(1, "-999.0", "M", "-9.99e2", missing=[-999, "M"])
     assert_array_equal(table.numbers("x"), [1, np.nan, np.nan, np.nan])
     with pytest.raises(InputError, match=r"missing = \[-999.*, -9999\]"):
@@ -125,7 +125,7 @@ def test_a_mark_before_three_digits_is_settled_by_the_table_or_the_user(read):
         ("45322.25", {"date_format": "serial"}, "2024-01-31T06:00"),
     ],
 )
-def test_spellings_of_a_date(column, cell, options, moment):
+def test_formats_of_a_date(column, cell, options, moment):
     assert column(cell, **options).times("x") == [np.datetime64(moment)]
 
 
@@ -147,6 +147,8 @@ def test_one_row_settles_day_or_month_first_for_all(column):
         (["2024-01-13", "14.01.2024"], "line 3.*not a real date"),
         (["31/01/84"], "two digits"),
         (["2024-01-01T01:00Z", "2024-01-01T02:00"], "line 3.*time zone"),
+        (["31.01.2024", "now"], "line 3.*not a real date"),
+        (["2024-01-31", "today"], "line 3.*not a real date"),
         (["today"], "known kind of date"),
     ],
 )

@@ -1,4 +1,4 @@
-"""Whatever the spelling, the values come back; whatever the bytes, no traceback does."""
+"""Whatever the notation, the values come back; whatever the bytes, no traceback does."""
 
 import contextlib
 import csv
@@ -61,11 +61,11 @@ def test_habits_of_saving_combine(
     read, cents, separator, marks, dates, title, units, quoting, newline, encoding
 ):
     days = [datetime.date(2020, 1, 13) + datetime.timedelta(i) for i in range(len(cents))]
-    spelling = str.maketrans(dict(zip(".,", marks, strict=True)))
+    notation = str.maketrans(dict(zip(".,", marks, strict=True)))
     if separator == " " and marks[1].isspace():
         quoting = csv.QUOTE_ALL
     rows = [
-        [day.strftime(dates), "NA" if cent is None else f"{cent / 100:,.2f}".translate(spelling)]
+        [day.strftime(dates), "NA" if cent is None else f"{cent / 100:,.2f}".translate(notation)]
         for day, cent in zip(days, cents, strict=True)
     ]
     text = io.StringIO()

@@ -15,8 +15,8 @@ def table_of(first):
 @pytest.mark.parametrize(
     ("above", "below"),
     [
-        ("Latitude;47.1\n", ""),
-        ("Latitude;47.1;deg\nLongitude;8.5;deg\n\n", ""),
+        ("Latitude:;47.1\n", ""),
+        ("Latitude:;47.1;deg\nLongitude:;8.5;deg\n\n", ""),
         ("Lat: 47.1;Lon: 8.5\n", ""),
         ("", "1) estimated\n"),
         ("", "* provisional\n"),
@@ -29,10 +29,56 @@ def test_details_and_footnotes_are_passed_over(read, first, above, below):
 
 @pytest.mark.parametrize("first", FIRST_COLUMNS[:2])
 @pytest.mark.parametrize(
-    "above", ["Station;Bern\nLatitude;47.1\nLongitude;8.5\n", "Station;Bern\nRiver;Aare\n\n"]
+    "above",
+    [
+        "Latitude;47.1\nLongitude;8.5\n",
+        "Station;Bern\nLatitude:;47.1\nLongitude:;8.5\n",
+        "Station;Bern\nRiver;Aare\n\n",
+    ],
 )
 def test_a_detail_of_two_words_is_no_header_of_numbers(read, first, above):
     assert read(above + table_of(first)).numbers("Q").tolist() == [1.5, 4.5, 2.5]
+
+
+@pytest.mark.parametrize("first", FIRST_COLUMNS)
+@pytest.mark.parametrize(
+    "above",
+    ["Station;Bern\nLatitude;47.1\nLongitude;8.5\n", "Latitude;47.1;deg\nLongitude;8.5;deg\n\n"],
+)
+def test_details_that_could_be_a_table_need_skip(read, first, above):
+    with pytest.raises(InputError, match=r"[Ss]et skip"):
+        read(above + table_of(first)).numbers("Q")
+    assert read(above + table_of(first), skip=3).numbers("Q").tolist() == [1.5, 4.5, 2.5]
+
+
+@pytest.mark.parametrize(
+    ("header", "units", "first"),
+    [
+        ("x;Q", "(depth);[percent]", "1"),
+        ("x;Q", "m;mmol/L", "1"),
+        ("x;Q", "m;kg m-2", "1"),
+        ("time;Q", "s;mmHg", "1"),
+        ("time;Q", "seconds;cells/mL", "1"),
+        ("at;Q", ";cumecs", "2020-01-01"),
+        ("TIMESTAMP;Q", "TS;Volts\n;Avg", "2020-01-01"),
+        ("datetime;Q", "20d;14n", "2020-01-01"),
+    ],
+)
+def test_units_are_known_by_their_notation_or_by_having_no_time(read, header, units, first):
+    assert read(f"{header}\n{units}\n{first};1.5\n").numbers("Q").tolist() == [1.5]
+
+
+@pytest.mark.parametrize("text", ["x;Q\nm;kg", "t;Q\npre;BLQ", "x;Q\ncontrol;pos/neg"])
+def test_other_words_under_the_header_are_a_row(read, text):
+    table = read(f"{text}\n1;1.5\n")
+    assert len(table) == 2
+    with pytest.raises(InputError, match=r"line 2.*header_rows"):
+        table.numbers(table.columns[0])
+
+
+def test_a_blank_in_a_label_far_down_does_not_cut_aligned_text(read):
+    table = read("site  Q\n" + "Bern  1.5\n" * 300 + "Big Creek  2.5\n")
+    assert (table.text("site")[-1], table.numbers("Q")[-1]) == ("Big Creek", 2.5)
 
 
 def test_coordinates_under_the_header_are_rows(read):
