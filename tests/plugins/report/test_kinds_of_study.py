@@ -27,6 +27,7 @@ def test_an_ensemble_is_called_no_posterior(read, study):
     assert page.within("h1")[0].startswith("An ensemble of 50 members, whose bounds hold")
     assert {"ensemble", "prior"} <= set(page.within("text"))
     assert "posterior" not in page.text.replace("need not be the posterior's", "")
+    assert "near the prior" not in page.text
     assert "The log evidence is \N{MINUS SIGN}31.27 ± 0.40." in page.text
 
 
@@ -36,7 +37,7 @@ def test_optima_and_designs_get_their_best_run_and_no_bounds(read, study, kind, 
     page, best = read(result), result.runs.loc[result.runs.gaussian.idxmax()]
     assert page.within("h1")[0].startswith(f"{noun} of 50 runs, whose best has gaussian =")
     assert page.row("slope") == [f"{best.slope:.3f}"]
-    for claim in ("posterior", "Prediction bounds", "95%", "independent draws", "Correlations"):
+    for claim in ("posterior", "Prediction bounds", "95%", "near the prior", "Correlations"):
         assert claim not in page.text
     x, y = equifinal_report.bounds(result).axes[0].lines[0].get_data()
     np.testing.assert_allclose(y, best.slope * x + best.intercept, rtol=1e-6)

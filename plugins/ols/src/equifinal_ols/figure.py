@@ -100,7 +100,7 @@ def _against_fitted(
         label = f"{100 * level:g}% interval of the {kind}"
         axes.vlines(fitted, lower, upper, color=colour, alpha=alpha, zorder=1, label=label)
     axes.set(xlabel=f"fitted {_target(design)}", ylabel=f"observed {_target(design)}")
-    axes.legend(loc="upper left")
+    axes.legend(loc="upper left", frameon=True, borderpad=0.4)
 
 
 def _terms(axes: Axes, design: Design, line: Line, level: float) -> None:

@@ -51,11 +51,11 @@ class Chart(Figure):
         """A legend along the top, with each label that the panels' marks have."""
         entries = [zip(*x.get_legend_handles_labels(), strict=True) for x in self.axes]
         marks = {label: mark for pairs in entries for mark, label in pairs}
-        place: Any = {"loc": "outside upper left", "alignment": "left", "borderaxespad": 0.2}
+        place: Any = {"loc": "outside upper left", "alignment": "left", "borderaxespad": 0.4}
         legend = self.legend(marks.values(), marks, ncols=len(marks), title=title, **place)
         legend.get_title().set_color(MUTED)
         for line in legend.get_lines():
-            line.set(linewidth=1, alpha=1)
+            line.set(linewidth=max(line.get_linewidth(), 1), alpha=1)
 
 
 class _WrappingLayout(ConstrainedLayoutEngine):
@@ -99,9 +99,11 @@ def small_multiples(
     titles: Sequence[str], most_across: int = 5, shape: float = 0.65, tallest: float = 1.7
 ) -> tuple[Chart, list[Axes]]:
     """A panel for each title, in rows that are as full as can be. `shape` is height over width."""
+    if max(map(text_width, titles)) > WIDTH / most_across:
+        most_across = min(most_across, 3)
     rows = math.ceil(len(titles) / most_across)
     across = max(math.ceil(len(titles) / rows), min(most_across, 2))
-    lines = max(wrapped(title, WIDTH / across - 0.4).count("\n") for title in titles)
+    lines = max(wrapped(title, 0.65 * WIDTH / across).count("\n") for title in titles)
     height = min(max(shape * WIDTH / across, 0.85), tallest) + 0.5 + _LINE * lines
     chart = Chart(0.25 + rows * height)
     grid = chart.add_gridspec(rows, across)

@@ -110,7 +110,9 @@ def by_structure(
 
 def behavioural(result: Result, workbench: Workbench, most: int = MOST_MEMBERS) -> list[Sample]:
     """The weighted runs of each structure that has enough to say what the data did to its prior."""
-    if from_chains(result) or (is_targeted(result) and not result.is_probability_sample):
+    if result.ensemble.kind != "sample" or from_chains(result):
+        return []
+    if is_targeted(result) and not result.is_probability_sample:
         return []
     samples = by_structure(result, workbench, *result.ensemble.members, most)
     return [each for each in samples if each.size >= LEAST_EFFECTIVE_SIZE * (1 - 1e-9)]
