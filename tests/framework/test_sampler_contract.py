@@ -116,7 +116,10 @@ def test_simulations_are_transformed_and_joined_as_the_likelihoods_measures_see_
 
 @pytest.mark.parametrize(
     ("likelihood", "message"),
-    [(["nse"], r'"nse" has none.*can have them: '), ([], "`likelihood` must name a measure")],
+    [
+        (["nse"], r'"nse" has none.*can have them: .*"gaussian"'),
+        ([], "`likelihood` must name a measure"),
+    ],
 )
 def test_a_likelihood_without_residuals_is_refused_before_any_run(likelihood, message):
     keys = {"measures": "nse", "likelihood": likelihood, "parameters": {"slope": "uniform(1, 3)"}}
@@ -176,3 +179,33 @@ def test_structures_share_the_weight_by_probability_times_evidence(kind):
     if kind == "sample":
         size = 1 / (first**2 / 20 + (1 - first) ** 2 / 40)
         assert result.sampling.effective_size == pytest.approx(size)
+
+
+def test_further_runs_leave_the_studys_runs_and_its_journal_alone(tmp_path):
+    class Further(equifinal.Analysis):
+        def run(self, result, workbench):
+            runs = workbench.evaluator(0, ("simulations",))([[2.5, 1.0], [2.95, 1.0]])
+            return equifinal.Finding({"ids": runs.ids, "last": runs.simulations[:, -1]})
+
+    sampler = {"use": "monte-carlo", "runs": 30}
+    plain = study(sampler).run(workers=1)
+    for resumed in 0, 30:
+        result = study(sampler, analyses=[Further]).run(tmp_path, workers=1)
+        assert result.summary["analyses"]["Further"] == {"ids": [0, 1], "last": [20.0, None]}
+        assert (result.resumed, result.summary["runs"]) == (resumed, 30)
+        assert result.runs.equals(plain.runs)
+        assert result.bounds.equals(plain.bounds)
+
+
+def test_a_field_that_overrides_a_contracts_property_reaches_workers():
+    @attrs.frozen
+    class Line(equifinal.Model):
+        outputs: tuple = ("y",)
+        parameters, inputs = (equifinal.Parameter("slope"),), ()
+
+        def bind(self, data):
+            return lambda sets: (sets * X)[..., None]
+
+    there, here = (study({"use": "sobol", "runs": 8}, model=Line()).run(workers=n) for n in (2, 1))
+    assert there.runs.equals(here.runs)
+    assert there.sampling.notes == []

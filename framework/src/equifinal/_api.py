@@ -70,9 +70,10 @@ class Study(CheckedStudy):
         if trust is not True and not is_own(result):
             raise InputError("this result was not made by this user. If you trust it, say so.")
         # No study records where it ran, so a record that does was edited.
-        keys = {**result.record["study"], "executor": None, "folder": ""}
+        keys: dict[str, Any] = {**result.record["study"], "executor": None, "folder": ""}
         dataset = attrs.evolve(result.data, checksum=result.record["checksums"]["data"])
-        return cls(**keys | {"source": str(result.folder or ""), "dataset": dataset} | changes)
+        keys |= {"source": str(result.folder or ""), "dataset": dataset, **changes}
+        return cls(**keys)
 
     def with_data(self, dataset: Dataset, adapt: Callable[[Problem], Problem] = copy.copy) -> Self:
         """The study on other rows, to predict with. `adapt` may change each structure to suit."""

@@ -1,7 +1,6 @@
 """Worker processes, for this machine's cores or for those of a cluster's node."""
 
 import os
-import queue
 import threading
 import time
 from collections.abc import Callable
@@ -33,8 +32,7 @@ class LocalProcesses:
     def __init__(self, size: int, shared: bytes) -> None:
         self.size, self._shared = size, shared
         self._threads = ThreadPoolExecutor(size)
-        self._idle: queue.SimpleQueue[Any] = queue.SimpleQueue()
-        self._busy: set[Any] = set()
+        self._idle, self._busy = list[Any](), set[Any]()
         self._lock, self._closed = threading.Lock(), False
 
     def submit(self, function: Callable[[bytes, Any], T], task: Any, /) -> Future[T]:
@@ -46,8 +44,8 @@ class LocalProcesses:
         for process in list(self._busy):
             process.shutdown(kill_workers=True)
         self._threads.shutdown(cancel_futures=True)
-        while not self._idle.empty():
-            self._idle.get().shutdown()
+        for process in self._idle:
+            process.shutdown()
 
     def _run(self, function: Callable[[bytes, Any], T], task: Any) -> T:
         from loky import ProcessPoolExecutor
@@ -55,15 +53,15 @@ class LocalProcesses:
         with self._lock:
             if self._closed:
                 raise BrokenExecutor
-            if self._idle.empty():
+            if not self._idle:
                 start = {"initializer": _begin, "initargs": (self._shared, os.getpid())}
-                self._idle.put(ProcessPoolExecutor(1, env=_ONE_THREAD, **start))
-            self._busy.add(process := self._idle.get())
+                self._idle.append(ProcessPoolExecutor(1, env=_ONE_THREAD, **start))
+            self._busy.add(process := self._idle.pop())
             future = process.submit(_call, function, task)
         if isinstance(future.exception(), BrokenExecutor):
             process.shutdown()
         else:
-            self._idle.put(process)
+            self._idle.append(process)
         self._busy.discard(process)
         return future.result()
 

@@ -118,7 +118,7 @@ def test_a_changed_template_or_program_is_another_study(compiled_tank, tmp_path)
 
 
 @pytest.mark.parametrize(
-    ("mishap", "reason"),
+    ("fault", "reason"),
     [
         ("exit 3", "the program ended with status 3"),
         ("kill -SEGV $$", "the program died: Segmentation fault"),
@@ -132,8 +132,8 @@ def test_a_changed_template_or_program_is_another_study(compiled_tank, tmp_path)
         ("echo t flow; seq 0 0.5 15 | sed 's/$/ 1/'; echo 3 2", "line 33: this time is above too"),
     ],
 )
-def test_a_mishap_fails_its_run_and_its_standard_error_is_kept(mishap, reason):
-    model = script(f'case $2 in 0.[01]*) echo "=too dry" >&2; {mishap};; *) {ONES};; esac')
+def test_a_fault_fails_its_run_and_its_standard_error_is_kept(fault, reason):
+    model = script(f'case $2 in 0.[01]*) echo "=too dry" >&2; {fault};; *) {ONES};; esac')
     result = study(model, 10).run("out", report=False)
     assert result.runs.rmse.isna().equals(result.runs.release.round(3) < 0.2)
     failures = pd.read_csv("out/failures.csv")

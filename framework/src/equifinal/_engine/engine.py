@@ -1,14 +1,14 @@
 """What a study holds while it runs, and the function that its sampler calls."""
 
 import copy
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from time import monotonic
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import attrs
 import numpy as np
 
-from .._arrays import Floats, Ints, checked_array
+from .._arrays import Bools, Floats, Ints, checked_array
 from .._components import Used, listed
 from .._contracts.executor import Executor
 from .._contracts.measure import FormalMeasure
@@ -134,10 +134,8 @@ class RunLog:
                 )
             engine.resumed += len(resumed)
             if self._needs and self._store:  # The journal had the series of expensive runs.
-                resumed.series = [
-                    *self._store.blocks(resumed.ids),
-                    *engine.unstored_series(resumed),
-                ]
+                resumed.series += self._store.blocks(resumed.ids)
+                resumed.series += engine.unstored_series(resumed)
             yield resumed
             runs = runs[~known]
         for made in engine.run(runs, lambda: "all" if self._needs else self._keep()):
@@ -188,26 +186,31 @@ class RunLog:
 
     def _with_needs(self, runs: Evaluation, values: Floats, simulations: list[Floats]) -> Any:
         """Residuals are taken of the sampler's whole batch, so that no sharing moves a digit."""
-        made, sound = {"simulations": np.hstack(simulations)}, ~runs.failed
-        made["simulations"][runs.failed] = np.nan
-        for bound, function, into in zip(
-            self._likelihood, self._residuals, simulations, strict=False
-        ):
-            simulated, used, into[runs.failed] = into[sound], bound.score.used, np.nan
-            with blamed(used), np.errstate(all="ignore"):
-                found = function(simulated, *bound.own(values[sound])) if sound.any() else simulated
-            into[sound] = checked_array(found, simulated.shape, used, "residuals (runs, cells)")
-        made["residuals"] = np.hstack(simulations)
-        return attrs.evolve(runs, **{name: made[name] for name in self._needs})
+        found: dict[str, Any] = {"simulations": simulations, "residuals": []}
+        for simulated in simulations:
+            simulated[runs.failed] = np.nan
+        for residuals, simulated in zip(self._residuals, simulations, strict=False):
+            found["residuals"].append(residuals(simulated, values, ~runs.failed))
+        return attrs.evolve(runs, **{name: np.hstack(found[name]) for name in self._needs})
 
 
-def _residuals_of(bound: BoundScore) -> Any:
-    used, none = bound.score.used, FormalMeasure.residuals
+def _residuals_of(bound: BoundScore) -> Callable[[Floats, Floats, Bools], Floats]:
+    used, measure = bound.score.used, cast(FormalMeasure, bound.score.measure)
     with located(bound.score.place), blamed(used):
-        if used.component.formal and (function := used.component.residuals(bound.observed)):
-            return function
-        others = [x for x, y in listed("measure").items() if getattr(y, "residuals", none) != none]
-        raise InputError(
-            f"the sampler needs residuals, and {used} has none for these observations. Measures "
-            f"that can have them: {quoted(others)}."
-        )
+        if not measure.formal or not (function := measure.residuals(bound.observed)):
+            every, default = listed("measure").items(), FormalMeasure.residuals
+            others = [name for name, x in every if getattr(x, "residuals", default) is not default]
+            raise InputError(
+                f"the sampler needs residuals, and {used} has none for these observations. "
+                f"Measures that can have them: {quoted(others)}."
+            )
+
+    def residuals(simulated: Floats, values: Floats, sound: Bools) -> Floats:
+        every, given = np.full(simulated.shape, np.nan), simulated[sound]
+        if sound.any():
+            with blamed(used), np.errstate(all="ignore"):
+                found = function(given, *bound.own(values[sound]))
+            every[sound] = checked_array(found, given.shape, used, "residuals (runs, cells)")
+        return every
+
+    return residuals

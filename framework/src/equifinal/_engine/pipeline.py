@@ -1,6 +1,5 @@
 """The one path from draws to a result folder, which running, revising and predicting share."""
 
-import inspect
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -121,9 +120,9 @@ def _with_findings(result: Result, bench: Workbench, progress: Progress) -> Resu
             if name in asked:
                 with asked[name].running():
                     found = asked[name].component.run(result, bench)
-            elif inspect.isclass(analysis := listed[name].load()):
+            elif isinstance(analysis := listed[name].load(), type):
                 cheap = getattr(analysis, "cheap", False) is True
-                found = cheap and analysis().run(result, bench)
+                found = analysis().run(result, bench) if cheap else None
             else:
                 found = analysis(result, bench)
             short = asked[name].short_name if ":" in name else name

@@ -186,7 +186,7 @@ def _difference(one: Runs, other: Runs) -> float:
 
 def _relative_difference(pair: Floats) -> float:
     finite = np.isfinite(pair).all(axis=0)
-    if not np.array_equal(*pair[:, ~finite], equal_nan=True):
+    if not np.array_equal(pair[0, ~finite], pair[1, ~finite], equal_nan=True):
         return 1.0
     gap = np.ptp(pair[:, finite], axis=0).max(initial=0)
     return min(float(gap and gap / np.abs(pair[:, finite]).max()), 1.0)
