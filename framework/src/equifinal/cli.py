@@ -7,8 +7,6 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ._processes import all_cores
-
 if TYPE_CHECKING:
     from ._results.result import Result
 
@@ -28,6 +26,8 @@ NoReport = Annotated[bool, typer.Option("--no-report", help="Leave out report.ht
 
 def cores(workers: int | None) -> int:
     """A definite number, so that a model which crashes always does so in a worker process."""
+    from ._processes import all_cores
+
     return all_cores() if workers is None else workers
 
 
