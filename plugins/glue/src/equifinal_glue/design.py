@@ -46,7 +46,8 @@ class Design(Sampler, _Layout):
         if _Layout is object and not isinstance(self.file, str | os.PathLike):
             return _Columns(dict(self.file.items()))
         read = equifinal.read_table  # Without the tables plugin, this says how to install it.
-        return read(self.file, attrs.evolve(self, empty_rows=self.empty_rows or "skip"))
+        layout: Any = self
+        return read(self.file, attrs.evolve(layout, empty_rows=self.empty_rows or "skip"))
 
     @functools.cached_property
     def _ranges(self) -> Mapping[str, Prior]:

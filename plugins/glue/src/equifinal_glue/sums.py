@@ -39,10 +39,10 @@ def run_major(simulated: Floats) -> Floats:
 
 def by_blocks(statistic: Callable[[Floats, Floats], Floats], simulated: Floats) -> Floats:
     """Apply `statistic(block, scratch)`, whose last axis is the runs, to `(runs, observations)`."""
+    if _is_block(simulated) and simulated.size <= _MOST_CELLS_IN_PLACE:
+        return statistic(simulated.T, _scratch_like(simulated.T))
     runs, cells = simulated.shape
     width = max(_BLOCK_CELLS // cells // _LANES, 1) * _LANES
-    if _is_block(simulated) and simulated.size <= _MOST_CELLS_IN_PLACE:
-        width = max(width, runs)
     blocks = (_as_block(simulated[first : first + width]) for first in range(0, runs or 1, width))
     return np.concatenate([statistic(b, _scratch_like(b)) for b in blocks], axis=-1)[..., :runs]
 

@@ -76,8 +76,8 @@ class Wrapped(Model):
 
     def _splitter(self) -> Callable[[Floats], list[Floats]]:
         """A function that splits `(runs, parameters)` into the model's and each term's."""
-        widths = [sum(len(p.columns) for p in x.parameters) for x in (self.model, *self.terms)]
-        edges = np.cumsum([0, *widths])
+        width = sum(len(each.columns) for each in self.model.parameters)
+        edges = np.cumsum([0, width, *(len(term.parameters) for term in self.terms)])
         parts = list(map(slice, edges, edges[1:]))
         return lambda parameters: [np.array(parameters[:, part], float) for part in parts]
 

@@ -74,7 +74,7 @@ class AutoRegressive(Scaled):
         return terms
 
     def residuals(self, observed: Observations) -> Callable[..., Floats]:
-        super().residuals(observed)
+        super().residuals(observed)  # This refuses a relative scale.
         innovations = self._innovations(observed)
         return lambda simulated, *own: innovations(simulated, *own)[0]
 

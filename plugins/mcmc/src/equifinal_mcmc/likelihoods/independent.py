@@ -48,11 +48,11 @@ class Independent(Likelihood):
         terms = self._by_cell(observed, self.log_density, self.log_tail)
         return lambda simulated, *own: or_impossible(terms(simulated, *own))
 
-    def residuals(self, observed: Observations) -> Callable[..., Floats]:
+    def residuals(self, observed: Observations) -> Callable[..., Floats] | None:
         """Deviance residuals (McCullagh and Nelder, 1989). A tail's best probability is 1."""
 
         def measured(y: Floats, simulated: Floats, settings: Settings) -> Floats:
-            deviance = np.where(np.isnan(x := self.deviance(y, simulated, settings)), np.inf, x)
+            deviance = -or_impossible(-self.deviance(y, simulated, settings))
             return np.copysign(np.sqrt(np.maximum(deviance, 0)), simulated - y)
 
         def censored(y: Floats, simulated: Floats, settings: Settings, side: int) -> Floats:
