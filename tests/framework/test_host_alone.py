@@ -102,3 +102,22 @@ def test_a_rarer_prior_says_what_to_install(alone, text):
     assert equifinal.prior("normal(0, 1, low=0)").low == 0
     with pytest.raises(equifinal.InputError, match=r"pip install \./plugins/distributions"):
         equifinal.prior(text, ["mu"])
+
+
+def test_draws_serve_only_the_priors_and_the_target_that_they_came_from(line_study, tmp_path):
+    first = line_study().run()
+    wider = {"slope": "uniform(0, 9)", "intercept": "uniform(-3, 5)"}
+    with pytest.raises(equifinal.InputError, match='"parameters" differs'):
+        equifinal.Study.of(first, parameters=wider).run_on(first)
+    steered = line_study(sampler={"use": "adaptive", "runs": 1000}).run()
+    with pytest.raises(equifinal.InputError, match='"criteria" differs'):
+        equifinal.Study.of(steered, criteria=[]).run_on(steered)
+
+
+def test_one_scenario_does_not_replace_another_unasked(line_study, tmp_path):
+    first = line_study().run()
+    one, other = (attrs.evolve(first.data, inputs={"x": np.full(40, x)}) for x in (1.0, 2.0))
+    first.study.with_data(one).run_on(first, tmp_path)
+    first.study.with_data(one).run_on(first, tmp_path)
+    with pytest.raises(equifinal.InputError, match="another study"):
+        first.study.with_data(other).run_on(first, tmp_path)

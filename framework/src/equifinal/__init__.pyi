@@ -65,8 +65,6 @@ from ._priors.prior import Prior as Prior
 from ._priors.space import ParameterSpace as ParameterSpace
 from ._processes import LocalProcesses as LocalProcesses
 from ._processes import all_cores as all_cores
-from ._processes import become_worker as become_worker
-from ._processes import kill_tree as kill_tree
 from ._registry import hooks as hooks
 from ._registry import listings as listings
 from ._results.contents import Bounds as Bounds

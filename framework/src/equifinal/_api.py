@@ -27,8 +27,9 @@ from ._results.ensemble import Ensemble, SamplingReport
 from ._results.folder import files_behind, is_own
 from ._results.result import Result
 from ._study.checked import CheckedStudy
+from ._study.checksums import dataset_digest
 from ._study.dataset import Dataset
-from ._study.identity import identity
+from ._study.identity import check_same_draws, identity
 from ._study.record import record_of
 from ._study.structures import Problem
 from ._study.written import read_study_file
@@ -69,10 +70,15 @@ class Study(CheckedStudy):
         """
         if trust is not True and not is_own(result):
             raise InputError("this result was not made by this user. If you trust it, say so.")
-        # No study records where it ran, so a record that does was edited.
-        keys: dict[str, Any] = {**result.record["study"], "executor": None, "folder": ""}
+        living = result.study and {**result.study.keys, "folder": result.study.folder}
+        keys: dict[str, Any] = living or {**result.record["study"], "folder": ""}
         dataset = attrs.evolve(result.data, checksum=result.record["checksums"]["data"])
-        keys |= {"source": str(result.folder or ""), "dataset": dataset, **changes}
+        keys |= {
+            "source": str(result.folder or ""),
+            "executor": None,
+            "dataset": dataset,
+            **changes,
+        }
         return cls(**keys)
 
     def with_data(self, dataset: Dataset, adapt: Callable[[Problem], Problem] = copy.copy) -> Self:
@@ -89,36 +95,41 @@ class Study(CheckedStudy):
         *,
         kept: Mapping[str, str] = {},
         origin: Mapping[str, Any] = {},
-        amend: Callable[[Ensemble, SamplingReport], Any] = lambda *both: both,
+        amend: Callable[[Ensemble, SamplingReport], Any] | None = None,
         **how: Any,
     ) -> Result:
         """Like `run`, on the draws of a result of the same models, priors and sampler.
 
         `kept` gives, for each score that need not be computed again, its name in the result. A
-        study `with_data` keeps the weights. `amend` may check or change the new ensemble and its
-        report, and `origin` joins the record.
+        study `with_data` keeps the weights. `amend` checks or changes the new ensemble and its
+        report; without it, the target of a sampler that steers may not change. `origin` joins the
+        record.
         """
         options, calibration = build(How, {"out": out, **how}, Path()), self._calibration
-        of, tolerance = identity(result.record), self.written.repeat_tolerance
+        of, tolerance, record = identity(result.record), self.written.repeat_tolerance, self.record
+        steered = record["target"]["targeted"] and not (amend or calibration)
+        check_same_draws(result.record, record, target=steered)
         kind = "prediction" if calibration else "revision"
-        record = (calibration or self).record | {
-            "origin": {"kind": kind, "of": [of.fingerprint, of.runs], **origin},
-            "default_priors": result.record.get("default_priors", {}),
-        }
+        record["origin"] = {"kind": kind, "of": [of.fingerprint, of.runs], **origin}
+        record["default_priors"] = result.record.get("default_priors", {})
         if calibration:
             with Engine(calibration.problems, options.workers) as engine:
                 repeated_scores(result.ensemble, engine, tolerance)
 
         def draw(engine: Engine) -> Any:
             given = result.ensemble, result.sampling
-            return amend(*given if calibration else rejudged(result, kept, engine, tolerance))
+            judged = given if calibration else rejudged(result, kept, engine, tolerance)
+            return amend(*judged) if amend else judged
 
         return carry_out(self, record, draw, options, not calibration, files_behind(result))
 
     @property
     def record(self) -> dict[str, Any]:
         """Every choice as JSON values, and what it was computed from, as a result keeps them."""
-        return record_of(self)
+        record = record_of(self._calibration or self)
+        if self._held or self._calibration:  # No checksum of a file vouches for these series.
+            record["checksums"]["other"]["<dataset>"] = dataset_digest(self.dataset)
+        return record
 
     def _load(self, folder: Path) -> None:
         with one_reading() as reading:
@@ -149,6 +160,8 @@ class Study(CheckedStudy):
 
         If `out` holds runs of this same study, it goes on from them.
         """
+        if self._calibration:
+            raise InputError("this study predicts, by `run_on`. To calibrate, give it a `dataset`.")
         self._refresh()
         with located(self.source):
             check_fits(self, None if out is None else Path(out))

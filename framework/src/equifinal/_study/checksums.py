@@ -14,12 +14,19 @@ from typing import Any
 import cloudpickle
 
 from .._import_paths import import_path, origin_of, with_imports
+from .dataset import Dataset
 
 _LIBRARIES = {Path(sysconfig.get_path(kind)) for kind in ("stdlib", "purelib", "platlib")}
 
 
 def digest(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()
+
+
+def dataset_digest(data: Dataset) -> str:
+    arrays = [data.times, *data.inputs.values(), *(cells.values for cells in data.cells.values())]
+    labels = repr([column.tolist() for column in data.labels.values()]).encode()
+    return digest(b"".join([labels, *(array.tobytes() for array in arrays)]))
 
 
 def files_in(path: Path) -> list[Path]:

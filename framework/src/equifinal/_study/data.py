@@ -3,9 +3,7 @@
 The host takes arrays. A plugin reads more by listing a subclass of `DataSection` as "data".
 """
 
-import hashlib
 import os
-import pickle
 from abc import abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
@@ -20,6 +18,7 @@ from .._contracts.section import StudySection
 from .._errors import InputError, did_you_mean
 from .._first_party import how_to_install
 from .._options import option
+from .checksums import dataset_digest
 from .dataset import Cells, Dataset, common_outputs, distinct
 from .ranges import check_inputs
 from .times import Moment, is_dated
@@ -166,7 +165,6 @@ def _from_arrays(section: DataSection) -> Dataset:
     table = {str(name): np.asarray(section.file[name]) for name in section.file}
     if [len(shape) for shape in {column.shape for column in table.values()}] != [1]:
         raise InputError("the columns must be flat, and of one length.")
-    checksum = hashlib.sha256(pickle.dumps({x: table[x].tolist() for x in table})).hexdigest()
     usual = [x for x in table if x.lower() in ("date", "time") or x == "t" or is_dated(table[x])]
     named = _picked(table, usual if section.time is None else np.ravel(section.time).tolist())
     rows = np.arange(len(next(iter(table.values()))))
@@ -180,7 +178,8 @@ def _from_arrays(section: DataSection) -> Dataset:
     labels = {x: column.astype(str).astype(object) for x, column in (table | renamed).items()}
     observed = _picked(numbers, list(section.observed or numbers))
     cells = {name: Cells(rows, values) for name, values in observed.items()}
-    return Dataset(times, numbers, labels, cells, timed=bool(named), checksum=checksum)
+    dataset = Dataset(times, numbers, labels, cells, timed=bool(named))
+    return attrs.evolve(dataset, checksum=dataset_digest(dataset))
 
 
 def _picked(known: Mapping[str, Any], names: Sequence[str], what: str = "column") -> dict[str, Any]:

@@ -7,6 +7,10 @@ from typing import Any
 
 import attrs
 
+from .._components import CONTRACTS
+from .._errors import InputError
+from .._options import options_of
+from .._registry import registry
 from .checksums import digest
 
 
@@ -39,22 +43,47 @@ def identity(record: Mapping[str, Any]) -> Identity:
 
 
 def comparable(record: Mapping[str, Any]) -> dict[str, Any]:
-    """The recorded study without its limits, and without folders: files count by their content."""
+    """The recorded study without its limits and folders, since files count by their content, and
+    without its components' defaults, so that a record from before an option equals one after."""
     text = json.dumps(record["study"])
     for name, checksum in _checksums(record).items():
         text = text.replace(json.dumps(name), json.dumps(Path(name).name if checksum else ""))
     limits = record.get("limits", ())
 
-    def without_limits(keys: dict[str, Any]) -> dict[str, Any]:
+    def essential(keys: dict[str, Any]) -> dict[str, Any]:
         if not isinstance(name := keys.get("use"), str):
             return keys | dict.fromkeys(keys.keys() & {"file"})
+        classes = (x.load() for x in registry().called(None, name) if x.kind in CONTRACTS)
+        options = (
+            x for each in classes if isinstance(each, type) for x in options_of(each).values()
+        )
+        defaults = {(x.name, json.dumps(x.default, default=repr)) for x in options}
+        given = {
+            k: x for k, x in keys.items() if k not in limits and (k, json.dumps(x)) not in defaults
+        }
         # A name gains its plugin's when another plugin, which the study may not use, claims it too.
-        name = name if ":" in name else name.rpartition("/")[2]
-        return {key: x for key, x in keys.items() if key not in limits} | {"use": name}
+        return given | {"use": name if ":" in name else name.rpartition("/")[2]}
 
-    study = json.loads(text, object_hook=without_limits)
+    study = json.loads(text, object_hook=essential)
     study.pop("repeat_tolerance", None)
     return study
+
+
+def check_same_draws(earlier: Mapping[str, Any], record: Mapping[str, Any], target: bool) -> None:
+    """Refuse a change to anything that the draws came from, which may include their `target`."""
+    before, after = comparable(earlier), comparable(record)
+    keys = ["model", "structures", "parameters", "constraints", "sampler", "seed"]
+    for key in keys + ["data", "observations", "measures", "criteria", "likelihood"] * target:
+        if (before.get(key) or None) != (after.get(key) or None):
+            raise InputError(
+                f'"{key}" differs from that of the result, whose draws came from it. '
+                "Only a new run can change it."
+            )
+    if [*earlier["checksums"]["models"].values()] != [*record["checksums"]["models"].values()]:
+        raise InputError(
+            "the model's code or files have changed since the result was made. Restore them, or "
+            "run the study again."
+        )
 
 
 def differences(one: Mapping[str, Any], other: Mapping[str, Any]) -> list[str]:

@@ -15,7 +15,6 @@ from equifinal import (
     Result,
     Study,
     TableSection,
-    comparable,
     is_dated,
     open_result,
     option_values,
@@ -23,17 +22,13 @@ from equifinal import (
     spelled_time,
 )
 
-from .recorded_keys import texts_in, without_defaults
+from .recorded_keys import texts_in
 from .trust import check_trusted
 
 ResultOrFolder = Result | str | os.PathLike[str]
 
 # The runs of format 1 came from an ODE solver that took other steps, to the same `rtol`.
 _FORMAT_1_TOLERANCE = 1e-4
-_CHANGED_CODE = (
-    "the model's code or files have changed since the result was made. Restore them, or run the "
-    "study again."
-)
 
 
 def opened(result: ResultOrFolder) -> Result:
@@ -134,7 +129,7 @@ def rebuilt(result: Result, keys: dict[str, Any]) -> Study:
     check_trusted(result, keys)
     check_same_files(result, keys, Path())
     if _what_is_read(keys) == _what_is_read(keys_of(result)):
-        return Study.of(result, trust=True, **keys)
+        return Study.of(result, trust=True, folder="", **keys)
     tables = [x for x in (keys["data"], *keys["observations"]) if isinstance(x, Mapping)]
     if any(x.get("file", "") is None for x in tables):
         raise InputError(
@@ -166,18 +161,8 @@ def check_same_files(earlier: Result, keys: Mapping[str, Any], folder: Path) -> 
     for name in texts_in([keys.get("model"), keys.get("structures")]):
         recorded = [x for path, x in sources.items() if Path(path).name == Path(name).name]
         if recorded and source_digest(name, folder) not in (None, *recorded):
-            raise InputError(_CHANGED_CODE, name.rpartition(":")[0])
-
-
-def check_same_draws(earlier: Mapping[str, Any], record: Mapping[str, Any]) -> None:
-    """Refuse a change to anything that the draws came from."""
-    before, after = (comparable(x) for x in (earlier, record))
-    for key in ("model", "structures", "parameters", "constraints", "sampler", "seed"):
-        if without_defaults(before.get(key)) != without_defaults(after.get(key)):
             raise InputError(
-                f'"{key}" differs from that of the result, whose draws came from it. '
-                "Only a new run can change it."
+                "the model's files have changed since the result was made. Restore them, or run the "
+                "study again.",
+                name.rpartition(":")[0],
             )
-    old_code, new_code = (list(x["checksums"]["models"].values()) for x in (earlier, record))
-    if old_code != new_code:
-        raise InputError(_CHANGED_CODE)

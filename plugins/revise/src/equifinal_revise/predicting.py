@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from equifinal import Dataset, InputError, Judge, Result, quoted
 
-from .earlier import ResultOrFolder, check_same_draws, keys_of, opened, rebuilt
+from .earlier import ResultOrFolder, keys_of, opened, rebuilt
 from .known_rows import with_known_rows
 from .new_groups import widened, with_new_groups
 from .prediction_rows import at_times, on_table
@@ -47,11 +47,9 @@ def predict(
         study = rebuilt(
             earlier, keys_of(earlier) | {k: x for k, x in given.items() if x is not None}
         )
-    record = study.record
-    check_same_draws(earlier.record, record)
     dataset, about, notes = study.dataset, dict[str, Any](), list[str]()
     if data is not None:
-        dataset, about = on_table(study, record, data)
+        dataset, about = on_table(study, data)
         about["replicate"] = replicate
         dataset, notes = with_known_rows(dataset, earlier, about["scenario"], replicate)
         notes += [f"The table was read with {x} = {y}." for x, y in about["changes"].items()]

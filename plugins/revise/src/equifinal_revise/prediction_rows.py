@@ -44,9 +44,9 @@ from equifinal_tables import (
 MOST_TIMES = 1_000_000
 
 
-def on_table(study: Study, record: Mapping[str, Any], spec: Any) -> tuple[Dataset, dict[str, Any]]:
+def on_table(study: Study, spec: Any) -> tuple[Dataset, dict[str, Any]]:
     changes = spec if isinstance(spec, Mapping) and "file" in spec else {"file": spec}
-    recorded = {**record["study"]["data"], "rows": None, "validation": ()}
+    recorded = {**study.record["study"]["data"], "rows": None, "validation": ()}
     columns = next(iter(study.dataset.cells.values())).columns
     with located("the prediction's data"):
         data = section_of(Data, changed(recorded, changes), Path())

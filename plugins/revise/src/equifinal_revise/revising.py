@@ -29,7 +29,6 @@ from equifinal_tables import Data
 
 from .earlier import (
     ResultOrFolder,
-    check_same_draws,
     check_same_files,
     judged_as_before,
     keys_of,
@@ -86,7 +85,6 @@ def revise(
         else:
             study = rebuilt(earlier, changed(keys_of(earlier), changes))
         record, ensemble, before = study.record, earlier.ensemble, None
-        check_same_draws(earlier.record, record)
         if earlier.record["target"]["targeted"]:
             before = judged_as_before(earlier, living_keys(study, record["study"])).judge
             check_tightened(before, study.judge, ensemble)
