@@ -155,6 +155,10 @@ def test_oversized_tables_are_refused(read, tmp_path, monkeypatch):
         read_table(tmp_path / "huge.csv")
     with pytest.raises(InputError, match="at most 20,000 columns"):
         read("a," * 20_000 + "a\n" + "1," * 20_000 + "1\n")
+    with pytest.raises(InputError, match="a line may have at most"):
+        read("," * 10_000_001)
+    with pytest.raises(InputError, match=r"line 2: .*over 131,072 characters"):
+        read(f"a,b\n1,{'x' * 131_073}\n2,y\n")
     monkeypatch.setattr("equifinal_tables.reading.body.MOST_CELLS", 5_000)
     with pytest.raises(InputError, match="at most 5,000 cells"):
         read("a,b\n" + "1,2\n" * 10_000)

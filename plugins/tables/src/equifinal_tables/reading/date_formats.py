@@ -95,7 +95,7 @@ def _readings(days: list[str], dayfirst: bool | None) -> Iterator[Times]:
 
 def _normalised(day: str) -> str:
     """Its numbers, and three letters of each word: `jan 31 2024` for `January 31st, 2024`."""
-    day = re.sub(r"^(\d{4})(\d\d)(\d\d)$", r"\1 \2 \3", day.lower())
+    day = re.sub(r"^(\d{4})(\d\d)(\d\d)\b", r"\1 \2 \3", day.lower())
     words = re.findall(r"([0-9]+)(?:(?:st|nd|rd|th)\b)?|([a-z]{1,3})[^\W\d]*|([^\W_]|:)", day)
     text = " ".join(number or word or "?" for number, word, _ in words)
     text += " 1" * bool(re.search(r"w \d+$", text))  # A week starts on its first day.

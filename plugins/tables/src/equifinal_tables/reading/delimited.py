@@ -25,9 +25,13 @@ _ALIGNED = [
     re.compile(rf"{_QUOTED}(?!\S)|\S+(?:(?:{kept})\S*)*")
     for kept in (rf'(?<![")\]]){_UNIT}', "(?!)", rf'(?<![")\]]){_UNIT}|{_CLOCK}', r" (?=\S)")
 ]
+LONGEST_LINE = 10_000_000
 
 
 def split_text(text: str, layout: TableLayout) -> tuple[Shape | None, Iterator[Block]]:
+    for end in range(LONGEST_LINE, len(text), LONGEST_LINE):
+        if all(text.find(mark, end - LONGEST_LINE, end) < 0 for mark in "\n\r"):
+            raise InputError(f"a line may have at most {LONGEST_LINE:,} letters. Is this a table?")
     skip, declared = layout.skip, layout.separator
     if not skip and (nist := _NIST.match(text)):
         text = "\n" * text.count("\n", 0, nist.end(1)) + text[nist.end(1) :]

@@ -101,9 +101,7 @@ def _read_bytes(path: Path) -> bytes:
 
 def _refuse_large(size: int) -> None:
     if size > MOST_BYTES:
-        raise InputError(
-            f"a table's file may have at most {MOST_BYTES:,} bytes, unpacked. Split it."
-        )
+        raise InputError(f"a table may have at most {MOST_BYTES:,} bytes, unpacked. Split it.")
 
 
 def _from_rows(

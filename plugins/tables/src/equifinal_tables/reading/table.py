@@ -100,9 +100,7 @@ class Table:
             raise InputError(problem, self.name)
         if named := date or time or "t" * ("t" in self.column_keys):
             return named
-        dated = [
-            name for name, x in zip(self.column_keys, self._cells, strict=True) if _is_date(x[0])
-        ]
+        dated = [key for i, key in enumerate(self.column_keys) if _is_date(self._cells[i][0])]
         if len(dated) == 1:
             return dated[0]
         year, month, day, hour = (next(filter(None, map(self.find, x)), "") for x in _DATE_PARTS)
@@ -267,7 +265,7 @@ class Table:
             problem = f'there is no column "{name}". {did_you_mean(name, self.column_keys)}'
             top = [as_texts(x[:20]) if isinstance(x, np.ndarray) else x for x in self._cells]
             for line, *cells in zip(self._lines, *(x.head(20) for x in top), strict=False):
-                if name.casefold() in map(str.casefold, cells):
+                if name.casefold() in map(str.casefold, cells) and not any(map(is_number, cells)):
                     problem += f" If {self._line_word} {line} is the header, set skip = {line - 1}."
                     break
         raise InputError(problem + self.encoding_advice, self.name)
