@@ -55,8 +55,8 @@ def _formatted(columns: list[NDArray[Any]], verbatim: bool) -> Iterator[list[byt
             yield from (np.where(np.isnat(x), b"", x.astype(bytes)).tolist() for x in group)
         else:
             for column in group:
-                gaps = (x is None or (isinstance(x, float) and x != x) for x in column)
-                labels = ["" if gap else str(x) for x, gap in zip(column, gaps, strict=True)]
+                values = (None if isinstance(x, float) and x != x else x for x in column.tolist())
+                labels = ["" if value is None else str(value) for value in values]
                 cells = {x: _text(x, column is columns[0], verbatim) for x in set(labels)}
                 yield [cells[label] for label in labels]
 

@@ -41,7 +41,7 @@ class Body:
         """The columns, and each row's line."""
         parts, lines, count = [[""] * self.shape.width], [np.arange(0)], 0
         for numbers, rows in blocks:
-            first = numbers.searchsorted(self.shape.start)
+            first = int(numbers.searchsorted(self.shape.start))
             numbers, rows = numbers[first:], rows[first:]
             wanted = (self.layout.rows or MOST_CELLS + 1) - count
             if self._held or len(rows) > wanted or not (columns := self._plain_columns(rows)):

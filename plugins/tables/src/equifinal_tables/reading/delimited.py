@@ -39,7 +39,8 @@ def split_text(text: str, layout: TableLayout) -> tuple[Shape | None, Iterator[B
         skip, declared = 1, declared or hint[1].strip('"\r') or None
     separators = [x for x in declared or "\t;|," if x != " " and (declared or x in text)]
     found: dict[Shape, tuple[bool, Iterator[Block]]] = {}
-    for cut in [*separators, *_ALIGNED * (declared in (None, " "))]:
+    cuts: list[str | re.Pattern[str]] = [*separators, *_ALIGNED * (declared in (None, " "))]
+    for cut in cuts:
         separator = cut if isinstance(cut, str) else " "
         raw = _unpadded(text, separator).encode(errors="surrogatepass")
         top = _as_typed(lines_in(_blocks(raw, skip, cut)), raw, separator.replace(" ", ","))

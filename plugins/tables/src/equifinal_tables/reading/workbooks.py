@@ -32,7 +32,7 @@ def read_workbook(path: Path, layout: TableLayout) -> list[list[Any]]:
     _refuse_uncalculated(path, sheet.name)
     if not sheet.start:
         return []
-    rows = [[]] * sheet.start[0] + sheet.to_python(preserve_errors=True)
+    rows: list[list[Any]] = [[]] * sheet.start[0] + sheet.to_python(preserve_errors=True)
     return [[x.value if isinstance(x, calamine.CellError) else x for x in row] for row in rows]
 
 
