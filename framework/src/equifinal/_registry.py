@@ -46,6 +46,7 @@ class Plugin:
     version: str
     listings: tuple[Listing, ...] = ()
     error: str | None = None
+    entry_point: Any = None
 
 
 @attrs.frozen
@@ -71,7 +72,9 @@ class Registry:
             except _Broken as broken:
                 errors[broken.args[0]] = broken.args[1]
         versions = {name: x.dist.version if x.dist else "unknown" for name, x in points.items()}
-        plugins = (Plugin(x, versions[x], listed.get(x, ()), errors.get(x)) for x in points)
+        plugins = (
+            Plugin(x, versions[x], listed.get(x, ()), errors.get(x), points[x]) for x in points
+        )
         return cls(tuple(plugins), hooks, plurals)
 
     @property

@@ -160,7 +160,10 @@ def test_the_commands_load_nothing_heavy_until_they_run():
 
 
 @pytest.mark.parametrize("kind", sorted({rule.kind for rule in testing.RULES} - {"any"}))
-def test_each_reference_page_states_exactly_its_rules(kind):
-    section = (DOCS / f"{kind}.md").read_text("utf-8").partition("\n## Rules\n")[2]
-    stated = re.findall(r"^\| `([a-z-]+)` \| (.*) \|$", section, re.MULTILINE)
-    assert stated == [(x.name, x.statement) for x in testing.RULES if x.kind in (kind, "any")]
+def test_the_manual_states_exactly_the_rules_of_each_kind(kind):
+    own_page = (DOCS / f"{kind}.md").exists()
+    text = (DOCS / f"{kind if own_page else 'hooks'}.md").read_text("utf-8")
+    row = r"^\| " + ("" if own_page else rf"{kind} \| ") + r"`([a-z-]+)` \| (.*) \|$"
+    stated = re.findall(row, text.partition("\n## Rules\n")[2], re.MULTILINE)
+    kinds = (kind, "any") if own_page else (kind,)
+    assert stated == [(x.name, x.statement) for x in testing.RULES if x.kind in kinds]

@@ -45,6 +45,22 @@ class Heedless(Positive):
         return scores[:, 0]
 
 
+class Remembering(Positive):
+    population, best = True, None
+
+    def judge(self, merits):
+        if self.best is None:
+            self.best = np.nanmax(merits)
+        return merits - self.best + 1
+
+
+class OneDirection(Positive):
+    measures = ("first", "second")
+
+    def margin(self, scores, directions):
+        return equifinal.merit(scores, directions[0]).min(axis=1)
+
+
 BROKEN = [
     ("shape", judging(lambda merits: merits[:, None]), "shape (1, 1)"),
     ("shape", judging(lambda merits: merits[~np.isnan(merits)]), "wrong shape"),
@@ -58,6 +74,8 @@ BROKEN = [
     ("failed-runs", judging(lambda x: x - np.median(x), population=True), "No run is kept"),
     ("empty-tables", judging(lambda x: x - np.nanmax(x), population=True), "zero-size"),
     ("empty-tables", judging(lambda x: np.where(x < 0, -1, 1)), "failed run is kept"),
+    ("monotone", OneDirection(), "worse run"),
+    ("worker", Remembering(), "keep anything"),
     ("worker", Locked(), "cannot be sent"),
 ]
 

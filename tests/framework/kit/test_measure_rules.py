@@ -60,6 +60,24 @@ class Normal(equifinal.FormalMeasure):
         return rng.standard_normal(shape)
 
 
+class WithResiduals(Normal):
+    """Its scale is the sum of a vector."""
+
+    parameters = (Parameter("sigma", "uniform(0.5, 1.5)", size=2),)
+
+    def pointwise(self, observed):
+        return lambda run, sd: Normal().pointwise(observed)(run, sd.sum(axis=1))
+
+    def noise(self, cells):
+        return lambda run, rng, sd: Normal().noise(cells)(run, rng, sd.sum(axis=1))
+
+    def residuals(self, observed):
+        return lambda run, sd: self.scaled(run - observed.values, sd.sum(axis=1)[:, None])
+
+    def scaled(self, errors, sd):
+        return errors / sd
+
+
 class Correlated(Normal):
     """Neighbours have a correlation of 0.6."""
 
@@ -88,6 +106,16 @@ class Uniform(Normal):
 
     def errors(self, rng, shape):
         return rng.uniform(-1, 1, shape)
+
+
+class Stepped(Normal):
+    """A density with a step inside its support."""
+
+    def log_density(self, z, sd):
+        return np.log(np.select([z < 0, z < 1, z < 4], [0, 0.7, 0.1], 0) / sd)
+
+    def errors(self, rng, shape):
+        return np.interp(rng.random(shape), [0, 0.7, 1], [0, 1, 4])
 
 
 class Censored(Normal):
@@ -192,6 +220,19 @@ class Locked(Informal):
         self.lock = threading.Lock()
 
 
+class KeepsItsFirst(Informal):
+    def bind(self, observed):
+        return super().bind(vars(self).setdefault("observed", observed))
+
+
+def one_scale_a_batch(cells):
+    return lambda run, rng, sd: rng.normal(run, sd[0])
+
+
+def adjusted(change):
+    return broken(Normal, log_density=lambda z, sd: change(Normal().log_density(z, sd)))
+
+
 NO_LOG_SIGMA = broken(Normal, log_density=lambda z, sd: -(z**2) / 2 - np.log(ROOT_TWO_PI))
 
 BROKEN = [
@@ -236,9 +277,17 @@ BROKEN = [
     ("noise-agrees", broken(Counts, noise=lambda _: lambda m, rng: rng.poisson(m) + 1), "share"),
     ("noise-agrees", broken(Correlated, errors=Normal().errors), "correlation"),
     ("noise-agrees", broken(Normal, errors=Correlated().errors), "correlation"),
+    ("noise-agrees", broken(Normal, errors=lambda rng, n: rng.normal(0, 1.008, n)), "share"),
+    ("noise-agrees", broken(Normal, noise=one_scale_a_batch), "share"),
+    ("normalised", adjusted(lambda logs: logs + np.log(0.992)), "0.99"),
+    ("normalised", adjusted(lambda logs: 0.8 * logs), "total is wrong"),
+    ("pointwise-terms", broken(Normal, log_likelihood=lambda x: 0.8 * x), "not the score"),
+    ("residuals", broken(WithResiduals, scaled=lambda errors, sd: errors / sd**2), "squares"),
+    ("residuals", broken(WithResiduals, scaled=lambda errors, sd: -errors / sd), "falls"),
+    ("worker", KeepsItsFirst(), "keep anything"),
     ("weights-only", Powered, "With shape = 0.5"),
     ("weights-only", Normed, "With norm = 'two'"),
-    ("best-at-truth", NO_LOG_SIGMA, "rival"),
+    ("best-at-truth", NO_LOG_SIGMA, "scores better"),
     ("censored-tails", ClaimsTails(), "not its tail"),
 ]
 
@@ -251,7 +300,7 @@ def test_a_broken_measure_is_caught(outcome, rule, measure, said):
 
 
 def test_every_rule_catches_a_broken_measure_and_passes_a_sound_one(verdicts, rule_names):
-    passed, failed = zip(*map(verdicts, [Sharpened, ScoresTails]), strict=True)
+    passed, failed = zip(*map(verdicts, [Sharpened, ScoresTails, WithResiduals]), strict=True)
     assert not any(failed)
     assert {case[0] for case in BROKEN} == rule_names("measure") <= set().union(*passed)
 
@@ -260,7 +309,7 @@ LARGE_COUNTS = equifinal.Example(Counts(), data={"y": [40_000, 1, 3_000]})
 
 
 @pytest.mark.parametrize(
-    "measure", [Correlated, Cauchy, Uniform, Censored, Counts, LARGE_COUNTS, Coin]
+    "measure", [Correlated, Cauchy, Uniform, Stepped, Censored, Counts, LARGE_COUNTS, Coin]
 )
 def test_awkward_but_true_densities_raise_no_alarm(measure):
     statistical = ("normalised", "noise-agrees", "best-at-truth")

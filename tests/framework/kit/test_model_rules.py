@@ -1,6 +1,7 @@
 import os
 import threading
 
+import attrs
 import numpy as np
 import pytest
 
@@ -125,10 +126,63 @@ class Locked(Sound):
         self.lock = threading.Lock()
 
 
+class Labelled(Sound):
+    labels = ("site",)
+
+    def bind(self, data):
+        data = attrs.evolve(data, **{x: self.kept(x, getattr(data, x)) for x in self.keeps})
+        series = data.inputs["x"] + data.times + (data.labels["site"] == "a")
+        return lambda sets: sets[:, None] * series[:, None]
+
+
+def keeping(part, holder):
+    """A model that keeps this part of its first data in the dict that `holder(model)` gives."""
+    kept = {"keeps": [part], "kept": lambda model, key, new: holder(model).setdefault(key, new)}
+    return broken(Labelled, shared={}, **kept)
+
+
+KEPT = {}
+
+
+def in_this_module(model):
+    return KEPT
+
+
+class KeepsTheLast(Sound):
+    def bind(self, data):
+        self.data = data
+        return lambda sets: sets[:, None] * self.data.inputs["x"][:, None]
+
+
+class Ages(Sound):
+    """A vector parameter, and an output with an axis."""
+
+    parameters = (Parameter("a", "uniform(1, 2)", size=2),)
+    axes = {"y": {"age": ["young", "old"]}}  # noqa: RUF012
+
+    def ranges(self, data):
+        return {"y": (0, np.inf)}
+
+
 BROKEN = [
     ("declarations", broken(parameters=(Parameter("a", "normal(1, 1)", low=0),)), "range"),
     ("declarations", broken(parameters=(Parameter("a", "unifrom(0, 1)"),)), "uniform"),
     ("declarations", broken(outputs=("y", "y")), "share a name"),
+    ("declarations", broken(Ages, axes={"y": {"age": ["old", "old"]}}), "share a name"),
+    (
+        "declarations",
+        broken(
+            Ages,
+            axes={
+                "y": {"age": []},
+            },
+            outputs=("y", "z"),
+        ),
+        "empty",
+    ),
+    ("declarations", broken(parameters=(Parameter("a", 1, size=0),)), "empty"),
+    ("shape", broken(Ages, spoil=lambda _, values: values[..., :1]), "here (1, 2, 2)"),
+    ("ranges", broken(Ages, spoil=lambda _, values: values * [1, -1]), '"y[old]" out of'),
     ("shape", spoilt(lambda values: values[..., 0]), "shape (1, 2)"),
     ("shape", spoilt(np.squeeze), "wrong shape"),
     ("shape", binding(lambda data: lambda sets: np.ones((len(sets), 24, 1))), "wrong shape"),
@@ -152,6 +206,10 @@ BROKEN = [
     ("stepping", broken(Stepping, stepper=Restarting), "pauses = {1}"),
     ("scaled-inputs", broken(Scalable, arranged=lambda _, x: x[:, :1]), "Run 1"),
     ("threads", binding(shares_a_buffer), "thread"),
+    ("worker", keeping("inputs", vars), "keep anything"),
+    ("worker", keeping("times", lambda model: model.shared), "keep anything"),
+    ("worker", keeping("labels", in_this_module), "keep anything"),
+    ("worker", KeepsTheLast(), "keep anything"),
     ("worker", Locked(), "cannot be sent"),
     ("worker", spoilt(lambda values: values + os.getpid()), "worker's values"),
 ]
@@ -165,7 +223,7 @@ def test_a_broken_model_is_caught(outcome, rule, model, said):
 
 
 def test_every_rule_catches_a_broken_model_and_passes_a_sound_one(verdicts, rule_names):
-    passed, failed = zip(*map(verdicts, [Scalable, Noisy, Stepping]), strict=True)
+    passed, failed = zip(*map(verdicts, [Scalable, Noisy, Stepping, Ages]), strict=True)
     assert not any(failed)
     assert {case[0] for case in BROKEN} == rule_names("model") <= set().union(*passed)
 

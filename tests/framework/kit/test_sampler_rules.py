@@ -1,10 +1,13 @@
 import random
+import sys
 
 import numpy as np
 import pytest
+from scipy.special import logsumexp, ndtr
 
 import equifinal
 from equifinal import Draws
+from equifinal.testing._problems import LINEAR
 
 
 class Plain(equifinal.Sampler):
@@ -78,6 +81,80 @@ class Chains(equifinal.Sampler):
         return draws / 6
 
 
+class Resampled(equifinal.Sampler):
+    ratio = "unnormalised"
+    targeted = evidence = True
+
+    def sample(self, space, rng, evaluate):
+        runs = evaluate(space.draw(10_000, rng))
+        logs = np.where(runs.accepted, runs.log_likelihood, -np.inf)
+        if logs.max() == -np.inf:
+            return Draws(runs.ids, log_evidence=-np.inf)
+        weights = self.weights(logs)
+        kept = rng.choice(len(logs), 2000, p=weights / weights.sum())
+        log_evidence, error = self.estimate(logs), self.error(weights)
+        return Draws(
+            runs.ids[kept], -logs[kept], log_evidence=log_evidence, log_evidence_error=error
+        )
+
+    def weights(self, logs):
+        return np.exp(logs - logs.max())
+
+    def estimate(self, logs):
+        return logsumexp(logs) - np.log(len(logs))
+
+    def error(self, weights):
+        return weights.std() / weights.mean() / len(weights) ** 0.5
+
+
+class Smoother(equifinal.Sampler):
+    """ES-MDA (Emerick and Reynolds, 2013)."""
+
+    needs = ("residuals",)
+    targeted = True
+    inflation, perturbation = 4, 2
+
+    def sample(self, space, rng, evaluate):
+        z = rng.normal(size=(300, width := len(space.names)))
+        for _ in range(4):
+            residuals = evaluate(space.from_unit(ndtr(z))).residuals
+            ran = np.isfinite(residuals).all(axis=1)
+            joint = np.cov((z := z[ran]).T, (residuals := residuals[ran]).T)
+            inflated = joint[width:, width:] + self.inflation * np.eye(residuals.shape[1])
+            noise = self.perturbation * rng.normal(size=residuals.shape)
+            z = z + (noise - residuals) @ np.linalg.solve(inflated, joint[width:, :width])
+        values = space.from_unit(ndtr(z))
+        return Draws(evaluate(values[space.allowed(values)]).ids, kind="ensemble")
+
+
+class Climbing(equifinal.Sampler):
+    """A search that returns every run."""
+
+    ratio = "none"
+    targeted = True
+    sign, kind = 1, "sample"
+
+    def sample(self, space, rng, evaluate):
+        values, ids = space.draw(100, rng), []
+        for step in range(1, 6):
+            ids.append((runs := evaluate(values)).ids)
+            best = space.to_unit(values[np.argmax(self.sign * runs.log_likelihood)])
+            near = np.clip(best + rng.normal(0, 0.2 / step, (100, len(best))), 0.001, 0.999)
+            values = (values := space.from_unit(near))[space.allowed(values)]
+        return Draws(np.concatenate(ids), kind=self.kind)
+
+
+class Importing(Plain):
+    """Imports a module that uses the global generators as it loads."""
+
+    runs = 10
+
+    def draw(self, space, rng):
+        import restless  # noqa: F401
+
+        return super().draw(space, rng)
+
+
 class Backwards(Plain):
     def draw(self, space, rng):
         return super().draw(space, rng)[::-1]
@@ -120,6 +197,23 @@ def unconstrained(space, rng):
     return space.from_unit(rng.random((100, len(space.names))))
 
 
+def spoilt(spoil):
+    """Prior draws whose later coordinates in the unit cube are spoilt."""
+
+    def draw(space, rng):
+        def source(count):
+            u = rng.random((count, len(space.names)))
+            return np.hstack([u[:, :2], spoil(u[:, 2:], u[:, :1])])
+
+        return space.draw_from(source, 5000)
+
+    return draw
+
+
+def among_the_accepted(logs):
+    return logsumexp(logs) - np.log(np.isfinite(logs).sum())
+
+
 BROKEN = [
     ("returns-draws", broken(sample=lambda space, rng, evaluate: space.draw(9, rng)), "Draws"),
     ("returns-draws", broken(sample=lambda *_: Draws(np.arange(9))), "the id 0"),
@@ -150,10 +244,24 @@ BROKEN = [
     ("chains", broken(Chains, laid_out=np.ravel), "interleaved"),
     ("chains", broken(Chains, size=lambda draws: draws), "autocorrelation"),
     ("known-answer", broken(Leaning, reported=np.negative), "sign of log_ratio reversed"),
-    ("known-answer", broken(Leaning, reported=lambda log_ratio: 0), "weighted share"),
-    ("known-answer", broken(Leaning, reported=lambda log_ratio: log_ratio / 2), "weighted share"),
+    ("known-answer", broken(Leaning, reported=lambda log_ratio: 0), "is wrong"),
+    ("known-answer", broken(Leaning, reported=lambda log_ratio: log_ratio / 2), "is wrong"),
     ("known-answer", broken(Metropolis, reported=lambda logs: 0), "log_ratio = -log_likelihood"),
     ("known-answer", broken(runs=20), "too few"),
+    ("returns-draws", broken(Resampled, weights=np.exp), "near -5,000"),
+    ("returns-draws", broken(sample=answering(log_ratio=1).sample, ratio="none"), "ignored"),
+    ("known-answer", broken(Resampled, weights=lambda x: np.exp(x.clip(-99, 99))), "near -5,000"),
+    ("known-answer", broken(Resampled, weights=lambda x: np.exp(0.8 * (x - x.max()))), "mean log"),
+    ("known-answer", broken(draw=spoilt(lambda later, _: later**1.3)), "share with c"),
+    ("known-answer", broken(draw=spoilt(lambda later, first: later * 0 + first)), "wrong"),
+    ("ensemble", broken(Smoother, inflation=1, perturbation=1), "exactly once"),
+    ("ensemble", broken(Smoother, perturbation=1), "perturb"),
+    ("optima", broken(Climbing, sign=-1), "seek the highest"),
+    ("optima", broken(Climbing, sign=-1, kind="optima", ratio="normalised"), "seek the highest"),
+    ("design", broken(draw=spoilt(lambda later, _: later * 0 + 0.5), ratio="none"), '"c" never'),
+    ("design", broken(draw=spoilt(lambda later, first: later * 0 + first), ratio="none"), '"c"'),
+    ("evidence", broken(Resampled, estimate=among_the_accepted), "stated error"),
+    ("evidence", broken(Resampled, estimate=logsumexp, error=lambda _: None), "is wrong"),
     ("normalised-ratio", broken(Leaning, reported=lambda log_ratio: log_ratio + 0.3), "mean"),
     ("normalised-ratio", broken(Metropolis, ratio="normalised"), "mean weight"),
 ]
@@ -167,9 +275,35 @@ def test_a_broken_sampler_is_caught(outcome, rule, sampler, said):
 
 
 def test_every_rule_catches_a_broken_sampler_and_passes_a_sound_one(verdicts, rule_names):
-    passed, failed = zip(*map(verdicts, [Plain, Leaning, Chains]), strict=True)
+    sound = [Plain, Leaning, Chains, Resampled, Smoother, Climbing, broken(ratio="none")]
+    passed, failed = zip(*map(verdicts, sound), strict=True)
     assert not any(failed)
     assert {case[0] for case in BROKEN} == rule_names("sampler") <= set().union(*passed)
+
+
+def test_an_import_that_uses_the_global_generators_is_no_fault(outcome, tmp_path, monkeypatch):
+    (tmp_path / "restless.py").write_text(
+        "import random, numpy\nrandom.seed(); numpy.random.rand()"
+    )
+    monkeypatch.syspath_prepend(tmp_path)
+    assert outcome("global-state", Importing).status == "passed"
+    del sys.modules["restless"]
+
+
+def test_a_sampler_may_refuse_priors_that_name_parameters(outcome):
+    def singly(space, rng):
+        return np.column_stack([x.quantile(rng.random(9)) for x in space.priors.values()])
+
+    found = outcome("returns-draws", broken(draw=singly))
+    assert (found.status, "refuses the problem" in found.message) == ("passed", True)
+
+
+def test_the_quadrature_has_the_closed_form_of_a_normal_hierarchy():
+    # Two effects around mu ~ N(1, 1) with sd 0.7 are each seen once, with sd 1 / 1.5.
+    covariance, offsets = 1 + np.eye(2) * (0.7**2 + 1.5**-2), np.array([2.2, 1.2]) - 1
+    exponent = offsets @ np.linalg.solve(covariance, offsets)
+    expected = 1000 - (exponent + np.log(np.linalg.det(1.5**2 * covariance))) / 2
+    assert LINEAR[1].log_evidence == pytest.approx(expected, abs=0.002)
 
 
 def decay_study(sampler):

@@ -73,6 +73,10 @@ def record_of(study: CheckedStudy) -> dict[str, Any]:
     }
 
 
+def recorded_section(name: str, section: Any) -> Any:
+    return _Recorder().section(name, section)
+
+
 def _only(structure: dict[str, Any]) -> dict[str, Any]:
     own = {key: structure.pop(key) for key in ("name", "probability", "parameters", "constraints")}
     return {"model": structure, "parameters": own["parameters"], "constraints": own["constraints"]}

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .._arrays import Floats
+from .. import Floats
 from ._rule import Breach
 
 TOLERANCE = 1e-10

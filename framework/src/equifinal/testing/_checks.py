@@ -9,44 +9,49 @@ from typing import Any, Literal
 import attrs
 import numpy as np
 
-from . import _criteria, _densities, _learners, _measures, _models, _sampled, _samplers
+from . import _analyses, _criteria, _densities, _learners, _measures, _models, _priors, _samplers
 from ._example import Example
-from ._functions import check_callable
+from ._extensions import arguments, both_alike, check_callable, options, recorded
 from ._rule import Breach, Inapplicable, Notes, Rule, given, rules
+from ._sampler_trial import SamplerTrial
 from ._subjects import Subject, installed, subjects
 
 _TRIALS: dict[str, Callable[[Example], Any]] = {
     "model": _models.ModelTrial,
     "measure": _densities.FormalTrial,
     "criterion": _criteria.CriterionTrial,
-    "sampler": _sampled.SamplerTrial,
+    "sampler": SamplerTrial,
     "learner": _learners.LearnerTrial,
+    "analysis": _analyses.AnalysisTrial,
 }
+"""What the rules of a kind get for each example. Those of other kinds get the `Subject`."""
 
 
 def reachable(subject: Subject) -> None:
     """It can be imported, has the members of its contract, and can be made from its default
     options or its `examples()`."""
-    if subject.kind in _TRIALS:
-        _trials(subject)
-    else:
-        check_callable(subject.kind, subject.name, subject.load())
+    check_callable(subject)
+    _trials(subject)
 
 
 def _trials(subject: Subject) -> list[Any]:
+    if subject.kind not in _TRIALS:
+        return [subject]
     return [_TRIALS[subject.kind](example) for example in subject.examples()]
 
 
-(_REACHABLE,) = rules("any", reachable)
-
 RULES: tuple[Rule, ...] = (
-    _REACHABLE,
-    *_models.RULES,
-    *_measures.RULES,
-    *_densities.RULES,
-    *_criteria.RULES,
-    *_samplers.RULES,
-    *_learners.RULES,
+    *rules("any", reachable),
+    *rules("model", _models),
+    *rules("measure", _measures, _densities),
+    *rules("criterion", _criteria),
+    *rules("sampler", _samplers),
+    *rules("learner", _learners),
+    *rules("analysis", _analyses),
+    *rules("prior", _priors),
+    *rules("study-section", options, recorded),
+    *rules("transform", both_alike),
+    *rules("hook", arguments),
 )
 
 
@@ -111,9 +116,9 @@ def checks(*targets: Any, kind: str | None = None) -> list[Check]:
 
 
 def _checks_of(subject: Subject) -> Iterator[Check]:
-    first = Check(subject.kind, subject.name, _REACHABLE, functools.partial(reachable, subject))
+    first = Check(subject.kind, subject.name, RULES[0], functools.partial(reachable, subject))
     yield first
-    if subject.kind in _TRIALS and first.run().status == "passed":
+    if any(rule.kind == subject.kind for rule in RULES) and first.run().status == "passed":
         with warnings.catch_warnings(action="ignore"):
             trials = _trials(subject)
         for number, trial in enumerate(trials, 1):

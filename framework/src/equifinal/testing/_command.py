@@ -22,9 +22,7 @@ def check(
             help='A plugin, a component, or "file.py:Class". By default, all that is installed.',
         ),
     ] = None,
-    kind: Annotated[
-        str | None, typer.Option(help="model, measure, criterion, sampler or learner.")
-    ] = None,
+    kind: Annotated[str | None, typer.Option(help="Such as model, measure or sampler.")] = None,
     verbose: Annotated[
         bool, typer.Option("--verbose", "-v", help="Also state each rule that passed.")
     ] = False,
@@ -87,9 +85,7 @@ def _alike(
 
 def _say(about: str, lines: Iterable[str]) -> None:
     for line in lines:
-        print(
-            textwrap.fill(f"{about}: {line}", 100, initial_indent="  ", subsequent_indent=" " * 4)
-        )
+        print(textwrap.fill(f"  {about}: {line}", 100, subsequent_indent=" " * 4))
 
 
 def _counted(tally: Counter[str]) -> str:

@@ -4,29 +4,28 @@ import contextlib
 import functools
 import itertools
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
-from hypothesis import strategies as st
 
-from .._arrays import Floats
-from .._components import use
-from .._contracts.criterion import Criterion
-from .._contracts.measure import Direction, merit
-from .._errors import InputError
+from .. import Criterion, Direction, Floats, InputError, component, merit
 from . import strategies
 from ._arrays import TOLERANCE, expect_same, shaped
-from ._elsewhere import in_worker
 from ._example import Example
-from ._rule import Breach, given, may_refuse, only_if, rules
-from ._search import for_all
+from ._parallel import WorkerCopy
+from ._rule import Breach, given, may_refuse, only_if
+from ._search import examples_of, for_all
 
 _DIRECTIONS: tuple[Direction, ...] = ("higher", "lower", 0.0, 1.0)
 _MOST_MIXED = 5
 
 
-def margins(criterion: Criterion, scores: Floats, directions: Sequence[Direction]) -> Floats:
+@functools.cache
+def _tables(columns: int) -> list[Floats]:
+    return examples_of(strategies.score_tables(columns), 50)
+
+
+def _margins(criterion: Criterion, scores: Floats, directions: Sequence[Direction]) -> Floats:
     with may_refuse():
         returned = criterion.margin(scores.copy(), list(directions))
     return shaped(returned, (len(scores),), "(runs,)").copy()
@@ -36,8 +35,8 @@ class CriterionTrial:
     """A criterion, with the directions that it agrees to judge."""
 
     def __init__(self, example: Example) -> None:
-        self.criterion: Criterion = use("criterion", example.component, Path()).component
-        self.columns = max(len(self.criterion.measures), 1)
+        self.criterion: Criterion = component("criterion", example.component)
+        self.columns, self.copy = max(len(self.criterion.measures), 1), WorkerCopy(self.criterion)
 
     @functools.cached_property
     def directions(self) -> list[tuple[Direction, ...]]:
@@ -54,10 +53,6 @@ class CriterionTrial:
                 return False
         return True
 
-    def cases(self) -> st.SearchStrategy[dict[str, Any]]:
-        scores, directions = strategies.score_tables(self.columns), st.sampled_from(self.directions)
-        return st.fixed_dictionaries({"scores": scores, "directions": directions})
-
     def crowd(self) -> dict[str, Any]:
         """Enough runs, with ties and failures, that the best hundred are not all of them."""
         scores = np.random.default_rng(0).normal(0.5, 1, (500, self.columns)).round(1)
@@ -65,13 +60,12 @@ class CriterionTrial:
         return {"scores": scores, "directions": self.directions[0]}
 
     def try_all(self, holds: Any) -> None:
-        for_all(self.cases(), holds)
-        with given(**self.crowd()):
-            holds(**self.crowd())
+        pairs = zip(_tables(self.columns), itertools.cycle(self.directions))
+        for_all([*({"scores": x, "directions": y} for x, y in pairs), self.crowd()], holds)
 
     def margins(self, scores: Floats, directions: Sequence[Direction]) -> Floats:
         """As the host reads them: NaN is rejection."""
-        found = margins(self.criterion, scores, directions)
+        found = _margins(self.criterion, scores, directions)
         return np.where(np.isnan(found), -np.inf, found)
 
 
@@ -158,12 +152,10 @@ def empty_tables(trial: CriterionTrial) -> None:
 
 
 def worker(trial: CriterionTrial) -> None:
-    """It can be sent to a worker process, and gives the same margins there."""
-    crowd = trial.crowd()
-    arguments = trial.criterion, crowd["scores"], crowd["directions"]
-    with given(**crowd):
-        here = margins(*arguments)
-        expect_same("A worker's margins differ.", in_worker(margins, *arguments), here, TOLERANCE)
-
-
-RULES = rules("criterion", shape, order, monotone, judged_alone, failed_runs, empty_tables, worker)
+    """It can be sent to a worker process, and gives the same margins there, whatever scores it has
+    judged before."""
+    scores, directions = trial.crowd().values()
+    tables = [scores, scores[::-1] - 1, scores[::-1] + 1]
+    trial.copy.expect_same(
+        lambda *both: functools.partial(_margins, *both), tables, directions=directions
+    )

@@ -8,20 +8,16 @@ from typing import Any
 import attrs
 import numpy as np
 
-from .._arrays import Floats
-from .._contracts.measure import CENSORED, Observations
+from .. import CENSORED, Floats, InputError, Observations
 from .._engine.arguments import by_parameter
 from ._arrays import TOLERANCE, expect_same, read_only, shaped
 from ._measures import Bound, MeasureTrial
 from ._quadrature import masses
-from ._rule import Breach, Refusal, given, may_refuse, only_if, rules
+from ._rule import Breach, Inapplicable, Refusal, expect, given, may_refuse, only_if
 
-_DRAWS = 100_000
-_DRAWS_FOR_PANELS = 10_000
-_MASS_TOLERANCE = 0.01
-_CDF_TOLERANCE = 0.015
-"""Leaves 0.011 after the error of quadrature, which chance passes less than once in 1e10
-(Dvoretzky, Kiefer and Wolfowitz, 1956)."""
+_DRAWS, _DRAWS_FOR_PANELS, _DRAWS_FOR_SCALE = 100_000, 10_000, 3_000_000
+_MASS_TOLERANCE, _TAIL_TOLERANCE = 0.003, 0.015
+_QUADRATURE_ERROR = 3e-4
 _SERIES = 300
 _LONGEST_SERIES = 12
 _LARGEST_LEAD = 25
@@ -57,15 +53,15 @@ class FormalTrial(MeasureTrial):
             columns={name: read_only(column[which]) for name, column in observed.columns.items()},
         )
 
-    def noise(
-        self, which: Sequence[int], run: Floats, own: Floats, count: int, seed: int
-    ) -> Floats:
+    def noise(self, which: Sequence[int], run: Floats, own: Floats, count: int, seed: int) -> Any:
         """`count` series that might be observed in these cells, around one run."""
         with may_refuse():
             draw = self.measure.noise(self.cells(which))
-        simulated, rng = read_only(np.tile(run, (count, 1))), np.random.default_rng(seed)
-        drawn = draw(simulated, rng, *np.tile(own, (count, 1)).T)
-        drawn = shaped(drawn, simulated.shape, "(runs, cells)").copy()
+        simulated, owns = read_only(np.tile(run, (count + 1, 1))), np.tile(own, (count + 1, 1))
+        owns[0] = self.own_at(0.97)  # This shows if one run's parameters serve the whole batch.
+        arguments = by_parameter(self.measure.parameters, owns)
+        drawn = draw(simulated, np.random.default_rng(seed), *arguments)
+        drawn = shaped(drawn, simulated.shape, "(runs, cells)")[1:].copy()
         if not np.isfinite(drawn).all():
             raise Breach("Its noise is not finite.", drawn[~np.isfinite(drawn)][0], "numbers")
         return drawn
@@ -77,6 +73,7 @@ class FormalTrial(MeasureTrial):
         """The last of these cells, given a draw of any before it."""
         run, own = self.perfect(self.observed)[list(which)], self.own_at(share)
 
+        @functools.cache
         def log_density(*values: float) -> float:
             cells = self.cells(which[: len(values)], values)
             try:
@@ -97,7 +94,7 @@ class FormalTrial(MeasureTrial):
             log_density(*draws[0])  # If it refuses even this, no other value says anything.
             known = log_density(*before) if len(before) else 0
             inputs |= {"observed_before": before} if len(before) else {}
-            return Marginal(inputs, *masses(density, draws[:, -1]), np.sort(draws[:, -1]))
+            return Marginal(inputs, *masses(density, draws[:, -1]), draws[:, -1])
 
     @functools.cached_property
     def marginals(self) -> list[Marginal]:
@@ -112,7 +109,7 @@ class FormalTrial(MeasureTrial):
                 yield self.marginal(range(length), 0.7, _DRAWS_FOR_PANELS)
 
     @functools.cached_property
-    def rivals(self) -> tuple[Floats, Floats]:
+    def candidates(self) -> tuple[Floats, Floats]:
         """Runs and their own parameters, near enough to be mistaken for one another."""
         run, own = self.perfect(self.observed)[:_LONGEST_SERIES], self.own_at(0.5)
         spread = np.abs(self.noise(range(len(run)), run, own, _SERIES, 0) - run).mean(axis=0)
@@ -124,28 +121,27 @@ class FormalTrial(MeasureTrial):
         return np.array(runs), np.array(owns)
 
     @functools.cached_property
-    def rival_scores(self) -> Floats:
-        """`(the rival that made a series, the series, the rival that is scored)`."""
-        runs, owns = self.rivals
+    def candidate_scores(self) -> Floats:
+        """`(the candidate that made a series, the series, the candidate that is scored)`."""
+        runs, owns = self.candidates
         which = range(runs.shape[1])
         scores = np.empty((len(runs), _SERIES, len(runs)))
         for truth, (run, own) in enumerate(zip(runs, owns, strict=True)):
             for number, values in enumerate(self.noise(which, run, own, _SERIES, truth)):
                 with given(drawn=values, simulated=run, own=own):
-                    scores[truth, number] = Bound(self.measure, self.cells(which, values))(
-                        runs, owns
-                    )
+                    bound = Bound(self.measure, self.cells(which, values))
+                    scores[truth, number] = bound(runs, owns)
                     if not np.isfinite(score := scores[truth, number, truth]):
                         raise Breach("Its own noise has no density.", score, "a finite score")
         return np.where(np.isnan(scores), -np.inf, scores)
 
-    def contests(self) -> Iterator[tuple[dict[str, Any], Floats, Floats]]:
-        """Each rival's lead over each truth: on series from the truth, and from the rival."""
-        (runs, owns), scores = self.rivals, self.rival_scores
-        for truth, rival in itertools.permutations(range(len(runs)), 2):
-            inputs = {"true_run": runs[truth], "rival_run": runs[rival]}
-            inputs |= {"true_own": owns[truth], "rival_own": owns[rival]} if owns.size else {}
-            leads = scores[[truth, rival], :, rival] - scores[[truth, rival], :, truth]
+    def likelihood_ratios(self) -> Iterator[tuple[dict[str, Any], Floats, Floats]]:
+        """The log ratio of each other candidate to each true one, on series from either."""
+        (runs, owns), scores = self.candidates, self.candidate_scores
+        for truth, other in itertools.permutations(range(len(runs)), 2):
+            inputs = {"true_run": runs[truth], "other_run": runs[other]}
+            inputs |= {"true_own": owns[truth], "other_own": owns[other]} if owns.size else {}
+            leads = scores[[truth, other], :, other] - scores[[truth, other], :, truth]
             yield inputs, leads[0], leads[1]
 
 
@@ -153,9 +149,9 @@ def pointwise_terms(trial: FormalTrial) -> None:
     """A formal measure's pointwise terms sum to its score, which is its log-likelihood."""
     trial.require_formal()
 
-    def holds(observed: Observations, simulated: Floats, own: Floats | None = None) -> None:
+    def holds(observed: Observations, simulated: Floats, own: Floats) -> None:
         scores = Bound(trial.measure, observed)(simulated, own)
-        arguments = [] if own is None else by_parameter(trial.measure.parameters, own)
+        arguments = by_parameter(trial.measure.parameters, own)
         terms = trial.measure.pointwise(observed)(simulated, *arguments)
         total = shaped(terms, simulated.shape, "(runs, observations)").sum(axis=1)
         expect_same("The terms do not sum to the score.", total, scores, TOLERANCE)
@@ -176,38 +172,80 @@ def noise_seeded(trial: FormalTrial) -> None:
 
 
 def normalised(trial: FormalTrial) -> None:
-    """Its density sums or integrates to one, within 0.01: for one observation alone, and for each
+    """Its density sums or integrates to one, within 0.003: for one observation alone, and for each
     of the first 12 and the last, given all those before it."""
     trial.require_formal()
     for marginal in itertools.chain(trial.marginals, trial.conditionals()):
-        total = marginal.mass.sum()
-        if not abs(total - 1) <= _MASS_TOLERANCE:
-            with given(**marginal.inputs):
-                raise Breach("The density's total is wrong. Is a constant left out?", total, 1)
+        total, problem = marginal.mass.sum(), "The density's total is wrong. Is a constant missing?"
+        with given(**marginal.inputs):
+            expect(abs(total - 1) <= _MASS_TOLERANCE, problem, total, 1)
 
 
 def noise_agrees(trial: FormalTrial) -> None:
-    """Its noise follows its density: 100,000 draws of one cell match the cumulative probabilities
-    within 0.015, and whole series match the likelihood ratios within 7 standard errors."""
+    """Its noise follows its density: the shares of 3,000,000 draws of one cell in many intervals
+    are within 0.0003 + 7 standard errors, and so are the likelihood ratios of whole series."""
     trial.require_formal()
-    for marginal in trial.marginals:
-        expected = marginal.mass.cumsum() / marginal.mass.sum()
-        found = np.searchsorted(marginal.draws, marginal.points, side="right") / _DRAWS
-        worst = np.abs(found - expected).argmax()
-        if not abs(found[worst] - expected[worst]) <= _CDF_TOLERANCE:
-            problem = f"The share of draws up to {marginal.points[worst]:.6g} is not the density's."
-            with given(**marginal.inputs):
-                raise Breach(problem, found[worst], f"{expected[worst]:.4f} ± {_CDF_TOLERANCE}")
-    for inputs, *leads in trial.contests():
+    middle, *others = trial.marginals
+    with given(**middle.inputs):
+        run, own = middle.inputs["simulated"], trial.own_at(0.5)
+        middle = attrs.evolve(middle, draws=trial.noise([0], run, own, _DRAWS_FOR_SCALE, 1)[:, 0])
+    for marginal in middle, *others:
+        with given(**marginal.inputs):
+            _expect_shares(marginal)
+    for inputs, *leads in trial.likelihood_ratios():
         with given(**inputs):
             _expect_calibrated(*leads)
+
+
+def _expect_shares(marginal: Marginal) -> None:
+    """Between each two of its points. A few draws are allowed for where the share is tiny."""
+    count, points = len(marginal.draws), np.r_[-np.inf, marginal.points]
+    low, high = np.triu_indices(len(points), 1)
+    drawn = np.sort(marginal.draws).searchsorted(points, side="right") / count
+    summed = np.r_[0, marginal.mass.cumsum() / marginal.mass.sum()]
+    found, expected = drawn[high] - drawn[low], summed[high] - summed[low]
+    error = np.sqrt((np.abs(expected * (1 - expected)) + 10 / count) / count)
+    tolerance = _QUADRATURE_ERROR + _STANDARD_ERRORS * error
+    if not (excess := np.abs(found - expected) - tolerance)[at := excess.argmax()] <= 0:
+        span = f"above {points[low[at]]:.6g} and up to {points[high[at]]:.6g}"
+        problem = f"The share of draws {span} is not the density's."
+        raise Breach(problem, found[at], f"{expected[at]:.4f} ± {tolerance[at]:.4f}")
+
+
+def residuals(trial: FormalTrial) -> None:
+    """Any residuals rise with the simulation, and minus half the sum of their squares is the score,
+    plus a term that does not depend on the simulation."""
+    trial.require_formal()
+    try:
+        only_if(trial.measure.residuals(trial.observed), "it has no residuals")
+    except InputError as error:
+        raise Inapplicable(f"it has no residuals: {error}") from error
+
+    def holds(observed: Observations, simulated: Floats, own: Floats) -> None:
+        cells, base = np.arange(len(observed.values)), simulated[-1]
+        raised = base + np.diag(0.01 * np.abs(base) + 0.001)
+        runs = read_only(np.vstack([raised, simulated]))
+        own = np.tile(own[0], (len(runs), 1))
+        scores = Bound(trial.measure, observed)(runs, own)
+        with may_refuse():
+            function = trial.measure.residuals(observed)
+        found = function(runs, *by_parameter(trial.measure.parameters, own))
+        found, usable = shaped(found, runs.shape, "(runs, observations)"), np.isfinite(scores)
+        halved = -(found[usable] ** 2).sum(axis=1) / 2
+        expected = scores[usable] + (halved[:1] - scores[usable][:1])
+        expect_same("Their squares do not follow the score.", halved[None], expected[None], 1e-6)
+        for cell in np.flatnonzero(usable[cells] & usable[-1] & (found[cells, cells] < found[-1])):
+            problem = f"Residual {cell} falls as the simulation rises."
+            raise Breach(problem, found[cell, cell], f"at least {found[-1, cell]:.12g}")
+
+    trial.try_all(holds)
 
 
 def censored_tails(trial: FormalTrial) -> None:
     """If its limits follow censored cells, such a cell's term is the share of its noise that lies
     beyond the limit, within 0.015."""
     trial.require_formal()
-    marginal, followed = trial.marginal([0], 0.5), False
+    marginal, followed = trial.marginals[0], False
     limit, run = np.quantile(marginal.draws, 0.3, method="lower"), marginal.inputs["simulated"]
     for side in -1, 1:
         cells = trial.cells([0], limit)
@@ -217,47 +255,34 @@ def censored_tails(trial: FormalTrial) -> None:
             followed, beyond = True, np.mean(side * (marginal.draws - limit) >= 0)
             with given(**marginal.inputs, limit=limit, censored=side):
                 score = Bound(trial.measure, cells)(run[None], trial.own_at(0.5)[None])[0]
-                if not abs(np.exp(score) - beyond) <= _CDF_TOLERANCE:
+                if not abs(np.exp(score) - beyond) <= _TAIL_TOLERANCE:
                     raise Breach("A censored cell's term is not its tail.", np.exp(score), beyond)
     only_if(followed, "it scores no censored cells")
 
 
-def _expect_calibrated(on_truth: Floats, on_rival: Floats) -> None:
+def _expect_calibrated(on_truth: Floats, on_other: Floats) -> None:
     """With densities p and q and the lead L = log(q / p), any bounded h has the same integral
     against pq / (p + q) whether draws from p or from q estimate it."""
     for h in np.ones_like, np.tanh:
         from_truth = h(on_truth) / (1 + np.exp(-on_truth))
-        from_rival = h(on_rival) / (1 + np.exp(on_rival))
-        error = np.sqrt((from_truth.var() + from_rival.var()) / _SERIES)
+        from_other = h(on_other) / (1 + np.exp(on_other))
+        error = np.sqrt((from_truth.var() + from_other.var()) / _SERIES)
         tolerance = _STANDARD_ERRORS * error + 10 / _SERIES
-        if abs(from_truth.mean() - from_rival.mean()) > tolerance:
+        if abs(from_truth.mean() - from_other.mean()) > tolerance:
             raise Breach(
                 "Series drawn around two runs give different estimates of how their densities "
                 "overlap. Does the noise have the density's correlation?",
                 from_truth.mean(),
-                f"{from_rival.mean():.4f} ± {tolerance:.4f}",
+                f"{from_other.mean():.4f} ± {tolerance:.4f}",
             )
 
 
 def best_at_truth(trial: FormalTrial) -> None:
     """On its own noise it scores best, on average, at the generating values: over 300 series, no
-    rival run or parameter leads by more than 25 in all."""
+    other run or parameter leads by more than 25 in all."""
     trial.require_formal()
-    for inputs, leads, _ in trial.contests():
+    for inputs, leads, _ in trial.likelihood_ratios():
         if leads.sum() > _LARGEST_LEAD:
             with given(**inputs):
-                problem = "A rival's mean score lies above that of the values that made the data."
-                raise Breach(
-                    problem, leads.mean(), f"a lead of at most {_LARGEST_LEAD / _SERIES:.3f}"
-                )
-
-
-RULES = rules(
-    "measure",
-    pointwise_terms,
-    noise_seeded,
-    normalised,
-    noise_agrees,
-    best_at_truth,
-    censored_tails,
-)
+                problem = "Another candidate scores better than the values that made the data."
+                raise Breach(problem, leads.sum(), f"a total lead of at most {_LARGEST_LEAD}")

@@ -3,21 +3,18 @@
 import functools
 import unittest
 from collections.abc import Callable, Iterator, Mapping
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 import equifinal
 
-from .._arrays import Floats
-from .._components import use
-from .._errors import did_you_mean
+from .. import Floats, component, did_you_mean
 from . import strategies
 from ._arrays import TOLERANCE, expect_same, shaped
 from ._example import Example
-from ._rule import Breach, given, may_refuse, only_if, rules, spelled_error
-from ._search import for_all
+from ._rule import Breach, error_line, given, may_refuse, only_if
+from ._search import examples_of, for_all
 
 _FITS = 4
 _LEVELS = (0.5, 0.8, 0.95, 0.99)
@@ -25,7 +22,7 @@ _LEVELS = (0.5, 0.8, 0.95, 0.99)
 
 class LearnerTrial:
     def __init__(self, example: Example) -> None:
-        self.learner = use("learner", example.component, Path()).component
+        self.learner = component("learner", example.component)
         self.waived: Any = getattr(self.learner, "waived_checks", {})
         self._seeded = equifinal.seeded  # Without the `fit` plugin, this says what to install.
 
@@ -42,7 +39,7 @@ class LearnerTrial:
             holds(fitted, X, y)
 
         tables = strategies.training_tables(classes=2 if is_classifier(self.learner) else 0)
-        for_all(tables.map(lambda table: {"X": table[0], "y": table[1]}), fit_and_try, count)
+        for_all(({"X": X, "y": y} for X, y in examples_of(tables, count)), fit_and_try)
 
     def on_intervals(self, holds: Callable[[Floats, Floats], None]) -> None:
         """Try `holds(points, intervals)`, with `(levels, points, 2)` in and beyond the data."""
@@ -108,7 +105,7 @@ def estimator_checks(trial: LearnerTrial) -> list[str]:
             except unittest.SkipTest as skipped:
                 notes.append(f"{name} does not apply: {skipped}")
             except Exception as error:
-                failed[name] = " ".join(spelled_error(error).split())[:400]
+                failed[name] = " ".join(error_line(error).split())[:400]
             else:
                 passed.add(name)
         if failed:
@@ -166,15 +163,3 @@ def saves(trial: LearnerTrial) -> None:
         expect_same("Once loaded, it predicts otherwise.", after, before, TOLERANCE)
 
     trial.on_tables(holds, 2)
-
-
-RULES = rules(
-    "learner",
-    predicts,
-    waivers,
-    estimator_checks,
-    intervals_ordered,
-    intervals_nested,
-    describes,
-    saves,
-)

@@ -2,36 +2,30 @@
 
 import contextlib
 import functools
-import itertools
 from collections.abc import Callable, Iterator
-from pathlib import Path
 from typing import Any, get_args
 
 import attrs
 import numpy as np
-from hypothesis import strategies as st
 
-from .._arrays import Floats
-from .._components import unwrapped, use
-from .._contracts.measure import Measure, Observations, merit
+from .. import Floats, InputError, Measure, Observations, Option, component, merit, options_of
+from .._components import unwrapped
 from .._engine.arguments import by_parameter
-from .._errors import InputError
-from .._options import Option, options_of
 from . import strategies
 from ._arrays import TOLERANCE, expect_same, read_only, shaped
-from ._elsewhere import THREADS, in_worker, on_threads
 from ._example import Example
+from ._parallel import THREADS, WorkerCopy, expect_same_on_threads
 from ._parameters import Parameters, expect_distinct, expect_sound
-from ._rule import Breach, Refusal, given, may_refuse, only_if, rules
-from ._search import for_all, specimens
-from ._variations import EXTREME, USUAL, Variation, variations, varied
+from ._rule import Breach, Refusal, given, may_refuse, only_if
+from ._search import examples_of
 
 _CELLS = 12
-_CASES = 20
+_SERIES = 30
 
-# All measures and all their rules share these.
-_observations = functools.cache(strategies.observations)
-_specimens = functools.cache(specimens)
+
+@functools.cache
+def _made_up_series(columns: tuple[str, ...], outputs: int) -> list[Observations]:
+    return examples_of(strategies.observations(columns, outputs), _SERIES)
 
 
 class Bound:
@@ -48,8 +42,7 @@ class Bound:
         scores = self.scorer(simulated, *by_parameter(self.declared, own))
         return shaped(scores, (len(simulated),), "(runs,)")
 
-    def __call__(self, simulated: Floats, own: Floats | None = None) -> Floats:
-        own = np.empty((len(simulated), 0)) if own is None else own
+    def __call__(self, simulated: Floats, own: Floats) -> Floats:
         return self.raw(read_only(simulated), own.copy()).copy()
 
 
@@ -58,7 +51,8 @@ class MeasureTrial:
 
     def __init__(self, example: Example) -> None:
         self.example = example
-        self.measure: Any = use("measure", example.component, Path()).component
+        self.measure: Any = component("measure", example.component)
+        self.copy = WorkerCopy(self.measure)
 
     @functools.cached_property
     def parameters(self) -> Parameters:
@@ -84,65 +78,44 @@ class MeasureTrial:
         run = self.example.simulated
         return observed.values if run is None else np.array(run, dtype=float)
 
-    def batch(self, runs: int, seed: int = 0) -> tuple[Floats, Floats]:
+    def batch(self, runs: int, seed: int = 0) -> dict[str, Floats]:
         """Runs within a fifth of the perfect one, and their own parameters."""
         perfect = self.perfect(self.observed)
         factors = np.random.default_rng(seed).uniform(0.8, 1.2, (runs, len(perfect)))
-        return read_only(perfect * factors), self.parameters.typical(runs, seed)
+        return {
+            "simulated": read_only(perfect * factors),
+            "own": self.parameters.typical(runs, seed),
+        }
 
-    def try_all(self, holds: Callable[..., None], extreme: bool = False) -> None:
-        """Try `holds(observed, simulated)`, with `own` too if it has parameters."""
-        try:
-            self._try_specimens(holds, extreme)
-        except Refusal:
-            raise
-        except Breach:
-            # The search shows a smaller input, if it meets the fault too.
-            series = st.just(self.observed) if self._series is None else self._series
-            cases = st.builds(self._case, series, variations(4, extreme), self.parameters.sets())
-            with contextlib.suppress(Refusal):
-                for_all(cases, holds, _CASES)
-            raise
+    def try_all(self, holds: Callable[..., object], extreme: bool = False) -> None:
+        """Try `holds(observed, simulated, own)`, on the shortest observations first."""
+        series = [self.observed] * 4
+        if not self.example.data and self.example.simulated is None:
+            values, measure = self.observed.values, self.measure
+            awkward = values - values.min(), values - 10.5, values**0  # A zero, signs, no spread.
+            made_up = _made_up_series(tuple(measure.columns), 1 + measure.spans_outputs)
+            series = [*made_up, self.observed]
+            series += [attrs.evolve(self.observed, values=read_only(x)) for x in awkward]
 
-    @property
-    def _series(self) -> st.SearchStrategy[Observations] | None:
-        """Made-up observations, unless the example's own are the only ones that suit it."""
-        if self.example.data or self.example.simulated is not None:
-            return None
-        return _observations(tuple(self.measure.columns), 1 + self.measure.spans_outputs)
-
-    def _try_specimens(self, holds: Callable[..., None], extreme: bool) -> None:
-        def attempt(observed: Observations, ways: list[Variation], own: Floats) -> None:
-            case = self._case(observed, ways, own)
-            with given(**case):
-                holds(**case)
-
-        made_up = self._series is not None
-        series = _specimens(self._series, 3 * _CASES) if made_up else [self.observed] * _CASES
-        pairs = zip(series, itertools.cycle(_specimens(variations(4, extreme), _CASES)))
         rng, sampled = np.random.default_rng(0), len(self.parameters.space.names)
-        for observed, ways in pairs:
-            with contextlib.suppress(Refusal):
-                attempt(observed, ways, self.parameters.at(rng.uniform(0.001, 0.999, (4, sampled))))
-        # Those are few, so they are not trusted to come upon each of these.
-        for way in USUAL + EXTREME * extreme:
-            attempt(self.observed, [USUAL[0], way], self.parameters.typical(2))
-        values = self.observed.values
-        awkward = [values - values.min(), values - 10.5, values**0]  # A zero, signs, no spread.
-        for each in awkward if made_up else []:
-            with contextlib.suppress(Refusal):
-                observed = attrs.evolve(self.observed, values=read_only(each))
-                attempt(observed, USUAL[:4], self.parameters.typical(4))
-
-    def _case(self, observed: Observations, ways: list[Variation], own: Floats) -> dict[str, Any]:
-        case = {"observed": observed, "simulated": varied(self.perfect(observed), ways)}
-        return case | ({"own": own[np.arange(len(ways)) % len(own)]} if own.size else {})
+        for observed in series:
+            runs = strategies.variations(self.perfect(observed), extreme)
+            own = self.parameters.at(rng.uniform(0.001, 0.999, (len(runs), sampled)))
+            try:
+                _attempt(holds, observed, runs, own)
+            except Refusal:
+                if observed is self.observed:
+                    raise
+            except Breach:
+                for run in range(len(runs)):  # One run makes a plainer message, if it fails alone.
+                    _attempt(holds, observed, read_only(runs[[run]]), own[[run]])
+                raise
 
     def log_likelihood(self, scores: Floats) -> Floats:
         return shaped(self.measure.log_likelihood(scores.copy()), scores.shape, "(runs,)").copy()
 
     def weighed(
-        self, observed: Observations, simulated: Floats, own: Floats | None = None
+        self, observed: Observations, simulated: Floats, own: Floats
     ) -> tuple[Floats, Floats]:
         """The scores and log-likelihoods of these runs and of perfect ones, less any that fail."""
         score = Bound(self.measure, observed)
@@ -150,6 +123,11 @@ class MeasureTrial:
         scores = np.concatenate([score(simulated, own), score(perfect, own)])
         scores = scores[~np.isnan(scores)]
         return scores, self.log_likelihood(scores)
+
+
+def _attempt(holds: Any, observed: Observations, simulated: Floats, own: Floats) -> None:
+    with given(observed=observed, simulated=simulated, **({"own": own} if own.size else {})):
+        holds(observed, simulated, own)
 
 
 def declarations(trial: MeasureTrial) -> None:
@@ -164,18 +142,13 @@ def declarations(trial: MeasureTrial) -> None:
 
 def shape(trial: MeasureTrial) -> None:
     """It gives one score a run for any finite simulations, and raises nothing once bound."""
-
-    def holds(observed: Observations, **batch: Floats) -> None:
-        Bound(trial.measure, observed)(**batch)
-
-    trial.try_all(holds, extreme=True)
+    trial.try_all(lambda observed, *batch: Bound(trial.measure, observed)(*batch), extreme=True)
 
 
 def some_run_is_scored(trial: MeasureTrial) -> None:
     """Some run near the observations gets a score that is not NaN."""
-    simulated, own = trial.batch(8)
-    with given(observed=trial.observed, simulated=simulated):
-        scores = Bound(trial.measure, trial.observed)(simulated, own)
+    with given(observed=trial.observed, **(batch := trial.batch(8))):
+        scores = Bound(trial.measure, trial.observed)(**batch)
         if np.isnan(scores).all():
             raise Breach("Every run fails.", scores, "numbers")
 
@@ -183,14 +156,11 @@ def some_run_is_scored(trial: MeasureTrial) -> None:
 def scored_alone(trial: MeasureTrial) -> None:
     """A run's score and log-likelihood do not depend on other runs or earlier calls, to 1e-10."""
 
-    def holds(observed: Observations, simulated: Floats, own: Floats | None = None) -> None:
+    def holds(observed: Observations, simulated: Floats, own: Floats) -> None:
         score = Bound(trial.measure, observed)
         together = score(simulated, own)
-        runs = [[run] for run in range(len(simulated))]
-        alone = np.concatenate([score(simulated[x], None if own is None else own[x]) for x in runs])
-        expect_same(
-            "A run's score in its batch is not its score alone.", together, alone, TOLERANCE
-        )
+        alone = np.concatenate([score(simulated[[x]], own[[x]]) for x in range(len(simulated))])
+        expect_same("A score in its batch is not that score alone.", together, alone, TOLERANCE)
         scores = together[~np.isnan(together)]
         each = np.array([trial.log_likelihood(one)[0] for one in scores[:, None]])
         problem = "A log-likelihood depends on the other scores."
@@ -202,7 +172,7 @@ def scored_alone(trial: MeasureTrial) -> None:
 
 def inputs_unchanged(trial: MeasureTrial) -> None:
     """It changes neither the observations nor the simulations, which are read-only."""
-    observed, (simulated, own) = trial.observed, trial.batch(2)
+    observed, (simulated, own) = trial.observed, trial.batch(2).values()
     values, handed = observed.values.copy(), simulated.copy(order="F")
     with given(observed=observed, simulated=simulated):
         Bound(trial.measure, attrs.evolve(observed, values=values)).raw(handed, own)
@@ -216,7 +186,7 @@ def perfect_run(trial: MeasureTrial) -> None:
     only_if(not measure.formal, "it is formal")
     only_if(measure.needs_observations, "it needs no observations, so no run is perfect")
 
-    def holds(observed: Observations, simulated: Floats, own: Floats | None = None) -> None:
+    def holds(observed: Observations, simulated: Floats, own: Floats) -> None:
         score = Bound(measure, observed)
         scores = score(simulated, own)
         best = score(np.broadcast_to(trial.perfect(observed), simulated.shape), own)
@@ -235,8 +205,8 @@ def likelihood_defined(trial: MeasureTrial) -> None:
     """A log-likelihood is never NaN or +inf, even for a perfect or an absurd run, and no scores
     give no log-likelihoods."""
 
-    def holds(**case: Any) -> None:
-        scores, logs = trial.weighed(**case)
+    def holds(*case: Any) -> None:
+        scores, logs = trial.weighed(*case)
         for run in np.flatnonzero(~(logs < np.inf)):
             problem = f"The score {scores[run]:.12g} has no usable log-likelihood."
             raise Breach(problem, logs[run], "a number or -inf")
@@ -250,8 +220,8 @@ def likelihood_order(trial: MeasureTrial) -> None:
     """By its declared direction, a worse score never has a higher log-likelihood."""
     direction = trial.measure.direction
 
-    def holds(**case: Any) -> None:
-        scores, logs = trial.weighed(**case)
+    def holds(*case: Any) -> None:
+        scores, logs = trial.weighed(*case)
         merits, slack = merit(scores, direction), TOLERANCE * np.clip(np.abs(logs), 1, 1e300)
         wrong = (merits[:, None] < merits) & (logs[:, None] > logs + slack)
         for worse, better in np.argwhere(wrong):
@@ -288,7 +258,7 @@ def _with_other_values(measure: Any, option: Option) -> Iterator[Measure]:
         with contextlib.suppress(InputError):
             if other is not attrs.NOTHING and not np.array_equal(other, value):
                 changed = attrs.evolve(measure, **{option.name: other})
-                yield use("measure", changed, Path()).component
+                yield component("measure", changed)
 
 
 def _nearby(value: Any, annotation: Any) -> list[Any]:
@@ -301,47 +271,22 @@ def _nearby(value: Any, annotation: Any) -> list[Any]:
     return [*choices, number / 2, number * 3, number - 1, number + 1]
 
 
-def _scores_alike(
-    measure: Measure, other: Measure, name: str, observed: Observations, **batch: Floats
-) -> None:
+def _scores_alike(measure: Measure, other: Measure, name: str, cells: Any, *batch: Floats) -> None:
     problem = f"With {name} = {getattr(other, name)!r} the scores differ. Drop the declaration."
-    expect_same(problem, Bound(other, observed)(**batch), Bound(measure, observed)(**batch))
+    expect_same(problem, Bound(other, cells)(*batch), Bound(measure, cells)(*batch))
 
 
 def threads(trial: MeasureTrial) -> None:
     """Threads can share one scorer."""
-    score = Bound(trial.measure, trial.observed)
     batches = [trial.batch(256, seed) for seed in range(THREADS)]
-    expected = [score(*batch) for batch in batches]
-    for position, scores in on_threads(lambda batch: score.raw(*batch), batches):
-        with given(threads=THREADS, simulated=batches[position][0]):
-            problem = "A call on one thread is changed by the calls on others."
-            expect_same(problem, scores, expected[position], TOLERANCE)
+    expect_same_on_threads(Bound(trial.measure, trial.observed).raw, batches)
 
 
 def worker(trial: MeasureTrial) -> None:
-    """It can be sent to a worker process, and gives the same scores there."""
-    arguments = trial.measure, trial.observed, *trial.batch(3)
-    with given(observed=trial.observed, simulated=arguments[2]):
-        here = _score(*arguments)
-        expect_same("A worker's scores differ.", in_worker(_score, *arguments), here, TOLERANCE)
-
-
-def _score(measure: Measure, observed: Observations, simulated: Floats, own: Floats) -> Floats:
-    return Bound(measure, observed)(simulated, own)
-
-
-RULES = rules(
-    "measure",
-    declarations,
-    shape,
-    some_run_is_scored,
-    scored_alone,
-    inputs_unchanged,
-    perfect_run,
-    likelihood_defined,
-    likelihood_order,
-    weights_only,
-    threads,
-    worker,
-)
+    """It can be sent to a worker process, and gives the same scores there, whatever observations
+    it is bound to before or after."""
+    cells = trial.observed
+    columns = {name: read_only(np.roll(x, 1)) for name, x in cells.columns.items()}
+    moved = attrs.evolve(cells, values=read_only(np.roll(cells.values, 1)), columns=columns)
+    doubled = {name: read_only(2 * getattr(moved, name)) for name in ("values", "times")}
+    trial.copy.expect_same(Bound, [cells, moved, attrs.evolve(moved, **doubled)], **trial.batch(3))

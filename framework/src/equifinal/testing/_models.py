@@ -1,31 +1,30 @@
 """The rules for models."""
 
 import functools
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
 import attrs
 import numpy as np
-from hypothesis import strategies as st
 from numpy.typing import NDArray
 
-from .._arrays import Floats
-from .._components import under_contract, use
-from .._contracts.model import Model, ModelData, Simulation, SteppingSimulator, StudyNames
+from .. import Floats
+from .._components import use
+from .._contracts.model import Model, ModelData, Simulation, SteppingSimulator, StudyNames, elements
 from .._study.parameters import with_parameters
 from . import strategies
 from ._arrays import TOLERANCE, expect_same, read_only, shaped
-from ._elsewhere import THREADS, in_worker, on_threads
 from ._example import Example
+from ._parallel import THREADS, WorkerCopy, expect_same_on_threads
 from ._parameters import Parameters, expect_distinct, expect_sound, settings_of
-from ._rule import Breach, Inapplicable, given, may_refuse, only_if, rules
-from ._search import for_all
+from ._rule import Breach, Inapplicable, given, may_refuse, only_if
+from ._search import examples_of, for_all
 
 _ROWS = 24
-_CASES = 12
+_CASES = 10
 _CROWD = 150
-"""More runs than a model is likely to take abreast."""
+"""More runs than a model is likely to vectorise together."""
 _AWKWARD = (0.0, -1.0, -1000.0, 1000.0)
 """Nothing larger, since a model's time may grow with a parameter."""
 
@@ -67,7 +66,8 @@ class ModelTrial:
         )
         names = with_parameters(names, settings_of(example.parameters))
         with may_refuse():
-            self.model: Model = under_contract("model", used.component.resolve(names), str(used))
+            self.model: Model = used.resolved(names).component
+        self.copy = WorkerCopy(self.model)
 
     @functools.cached_property
     def parameters(self) -> Parameters:
@@ -93,21 +93,23 @@ class ModelTrial:
         parameters = {"parameters": self.parameters.typical(runs, seed)}
         return parameters | ({"seeds": seeds} if self.model.stochastic else {})
 
-    def batches(self, **more: st.SearchStrategy[Any]) -> st.SearchStrategy[dict[str, Any]]:
-        def case(parameters: Floats) -> st.SearchStrategy[dict[str, Any]]:
-            seeds = (
-                {"seeds": strategies.run_seeds(len(parameters))} if self.model.stochastic else {}
-            )
-            return st.fixed_dictionaries({"parameters": st.just(parameters), **seeds, **more})
-
-        return self.parameters.sets().flatmap(case)
+    def batches(self, count: int = _CASES, **more: Iterable[Any]) -> Iterator[dict[str, Any]]:
+        """Of one to five runs from anywhere in the priors, each with the next of any `more`."""
+        rng, sampled = np.random.default_rng(0), len(self.parameters.space.names)
+        for number, *others in zip(range(count), *more.values(), strict=False):
+            sets = self.parameters.at(rng.uniform(0.001, 0.999, (number % 5 + 1, sampled)))
+            batch = self.batch(len(sets), number) | {"parameters": sets}
+            yield batch | dict(zip(more, others, strict=True))
 
 
 def declarations(trial: ModelTrial) -> None:
-    """It has an output, its names are distinct, and each default prior lies in its range."""
+    """It has an output, its names and the labels of its axes are distinct, no vector or axis is
+    empty, and each default prior lies in its range."""
     model = trial.model
     if not model.outputs:
         raise Breach("It has no outputs.", model.outputs, "at least one name")
+    for output in (x for x in model.axes if not elements(model, x)):
+        raise Breach(f'An axis of "{output}" is empty.', model.axes[output], "a label or more")
     expect_distinct("outputs", model.outputs)
     expect_distinct("inputs", [*model.inputs, *model.labels])
     expect_sound(model.parameters)
@@ -115,15 +117,9 @@ def declarations(trial: ModelTrial) -> None:
 
 def shape(trial: ModelTrial) -> None:
     """It returns `(runs, rows, outputs)`, for any number of runs and rows."""
-    if trial.example.data:
-        for_all(trial.batches(), trial.bound, _CASES)
-        return
-
-    def holds(data: ModelData, **batch: Any) -> None:
-        Bound(trial.model, data)(**batch)
-
-    data = strategies.model_data(trial.model.inputs, trial.model.labels)
-    for_all(trial.batches(data=data), holds, _CASES)
+    made_up = strategies.model_data(trial.model.inputs, trial.model.labels)
+    tables = [trial.data] * _CASES if trial.example.data else examples_of(made_up, _CASES)
+    for_all(trial.batches(data=tables), lambda data, **batch: Bound(trial.model, data)(**batch))
 
 
 def some_run_succeeds(trial: ModelTrial) -> None:
@@ -143,12 +139,12 @@ def ranges(trial: ModelTrial) -> None:
     declared = model.ranges(trial.data)
     only_if(bool(declared), "it declares no ranges")
     for name, (low, high) in declared.items():
-        if name not in (*model.inputs, *model.outputs) or not low < high:
+        if name not in (*model.inputs, *model.outputs, *model.axes) or not low < high:
             wanted = "the name of an input or an output, with (low, high)"
             raise Breach("A range is not sound.", {name: (low, high)}, wanted)
     with given(**(batch := trial.batch(8))):
         for name, values in zip(model.outputs, trial.bound(**batch).T, strict=True):
-            low, high = declared.get(name, (-np.inf, np.inf))
+            low, high = declared.get(name, declared.get(name.split("[")[0], (-np.inf, np.inf)))
             for value in values[(values < low - TOLERANCE) | (values > high + TOLERANCE)][:1]:
                 raise Breach(f'A run takes "{name}" out of its range.', value, (low, high))
 
@@ -164,10 +160,7 @@ def batch_independence(trial: ModelTrial) -> None:
             alone = trial.bound(parameters, seeds, [run])
             expect_same(f"Run {run} differs from itself alone.", together[[run]], alone, TOLERANCE)
 
-    for_all(trial.batches(), holds, _CASES)
-    crowd = trial.batch(_CROWD if trial.model.batched else 4)
-    with given(**crowd):
-        holds(**crowd)
+    for_all([*trial.batches(), trial.batch(_CROWD if trial.model.batched else 4)], holds)
 
 
 def failed_runs(trial: ModelTrial) -> None:
@@ -185,9 +178,8 @@ def failed_runs(trial: ModelTrial) -> None:
                 if run not in range(len(values)):
                     raise Breach("A failure names no run of the batch.", run, "0, 1 or 2")
                 if not np.isnan(values[run]).all():
-                    raise Breach(
-                        f"Run {run} failed ({reason}), but has values.", values[run], "NaN"
-                    )
+                    problem = f"Run {run} failed ({reason}), but has values."
+                    raise Breach(problem, values[run], "NaN")
             expect_same("Run 1 changes the runs beside it.", values[others], expected, TOLERANCE)
             failures += not np.isfinite(values[1]).all()
     if not failures:
@@ -229,7 +221,7 @@ def repeatable(trial: ModelTrial) -> None:
         expect_same("A second call differs from the first.", trial.bound(**batch), first)
         expect_same("A second binding differs from the first.", again(**batch), first)
 
-    for_all(trial.batches(), holds, _CASES // 2)
+    for_all(trial.batches(_CASES // 2), holds)
 
 
 def seeds_matter(trial: ModelTrial) -> None:
@@ -258,9 +250,9 @@ def any_time(trial: ModelTrial) -> None:
         values = Bound(trial.model, moved)(parameters)
         expect_same("A row's value depends on the order.", values, expected[:, rows], 1e-6)
 
-    orders = st.permutations([*range(data.rows), data.rows // 2])
+    rng, rows = np.random.default_rng(0), [*range(data.rows), data.rows // 2]
     with given(parameters=parameters):
-        for_all(st.fixed_dictionaries({"rows": orders}), holds, 4)
+        for_all([{"rows": x} for x in (rows, rows[::-1], rng.permutation(rows).tolist())], holds)
 
 
 def stepping(trial: ModelTrial) -> None:
@@ -278,7 +270,8 @@ def stepping(trial: ModelTrial) -> None:
             pieces.append(shaped(advance(count), wanted, "(runs, rows, outputs)").copy())
         expect_same("The pieces differ from one call.", np.concatenate(pieces, axis=1), whole)
 
-    for_all(trial.batches(pauses=st.sets(st.integers(1, rows), max_size=3)), holds, _CASES)
+    later = np.random.default_rng(0).integers(1, rows + 1, (_CASES, 3)).tolist()
+    for_all(trial.batches(pauses=[set(), {1}, *map(set, later)]), holds)
 
 
 def scaled_inputs(trial: ModelTrial) -> None:
@@ -302,39 +295,18 @@ def threads(trial: ModelTrial) -> None:
     """If it is `compiled`, threads can share one simulator."""
     only_if(trial.model.compiled, "it is not compiled, so it never runs on threads")
     batches = [trial.batch(_CROWD, seed) for seed in range(THREADS)]
-    expected = [trial.bound(**batch) for batch in batches]
-    for position, simulation in on_threads(lambda batch: trial.bound.raw(**batch), batches):
-        with given(threads=THREADS, **batches[position]):
-            problem = "A call on one thread is changed by the calls on others."
-            expect_same(problem, simulation.values, expected[position], TOLERANCE)
+    expect_same_on_threads(lambda **batch: trial.bound.raw(**batch).values, batches)
 
 
 def worker(trial: ModelTrial) -> None:
-    """It can be sent to a worker process, and gives the same values there."""
-    batch = trial.batch(3)
-    with given(**batch):
-        there = in_worker(_simulate, trial.model, trial.data, batch)
-        expect_same("A worker's values differ.", there, trial.bound(**batch), TOLERANCE)
-
-
-def _simulate(model: Model, data: ModelData, batch: dict[str, Any]) -> Floats:
-    return Bound(model, data)(**batch)
-
-
-RULES = rules(
-    "model",
-    declarations,
-    shape,
-    some_run_succeeds,
-    ranges,
-    batch_independence,
-    failed_runs,
-    inputs_unchanged,
-    repeatable,
-    seeds_matter,
-    any_time,
-    stepping,
-    scaled_inputs,
-    threads,
-    worker,
-)
+    """It can be sent to a worker process, and gives the same values there, whatever labels, times
+    and inputs it is bound to before or after."""
+    data = trial.data
+    labels = {name: read_only(np.roll(x, 1), object) for name, x in data.labels.items()}
+    # Whole numbers may be codes, and later times may lie beyond what the model knows.
+    factors = {name: 0.9 if (x % 1 > 0).any() else 1 for name, x in data.inputs.items()}
+    inputs = {name: read_only(np.roll(x, 1) * factors[name]) for name, x in data.inputs.items()}
+    halved, tables = read_only((data.times + data.start) / 2), [data]
+    for key, new in ("labels", labels), ("inputs", inputs), ("times", halved):
+        tables += [attrs.evolve(tables[-1], **{key: new})] if len(new) else []
+    trial.copy.expect_same(Bound, tables, **trial.batch(2))

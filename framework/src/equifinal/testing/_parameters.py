@@ -5,15 +5,11 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from hypothesis import strategies as st
 from numpy.typing import ArrayLike
 
-from .._arrays import Floats
-from .._contracts.model import Parameter
+from .. import Floats, Parameter, Prior
 from .._engine.arguments import columns_of
-from .._priors.prior import Prior
 from .._study import parameters
-from . import strategies
 from ._rule import Breach, given
 
 
@@ -27,12 +23,12 @@ class Parameters:
         self.space = parameters.parameter_space(every, settings, made_up, ())
         self._with_fixed = columns_of(declared, self.space)
 
-    def sets(self) -> st.SearchStrategy[Floats]:
-        return strategies.parameter_sets(self.space).map(self._with_fixed)
-
     def at(self, shares: ArrayLike) -> Floats:
         """The sets at these `(runs, sampled parameters)` quantiles of the priors."""
-        return self._with_fixed(self.space.from_unit(shares))
+        sets = self.space.from_unit(shares)
+        forbidden = ~self.space.allowed(sets)
+        sets[forbidden] = self.space.draw(forbidden.sum(), np.random.default_rng(0))
+        return self._with_fixed(sets)
 
     def typical(self, runs: int, seed: int = 0) -> Floats:
         """Sets from the middle 80% of each prior."""
@@ -59,7 +55,10 @@ def expect_distinct(role: str, names: Sequence[str]) -> None:
 
 def expect_sound(declared: Sequence[Parameter]) -> None:
     expect_distinct("parameters", [each.name for each in declared])
+    expect_distinct("parameters", [column for each in declared for column in each.columns])
     for each in declared:
+        if not each.columns:
+            raise Breach(f'The vector "{each.name}" is empty.', each.size, "a size of at least 1")
         if each.prior is not None:
             with given(parameter=each.name):
                 made = parameters.setting(each.prior).value

@@ -5,10 +5,11 @@ from collections.abc import Callable
 
 import numpy as np
 
-from .._arrays import Floats
+from .. import Floats
 
-_SHARES = np.r_[0, 1 / (1 + np.exp(-np.sinh(np.linspace(-2.9, 2.9, 41)))), 1]
+_SHARES = np.r_[0, 1 / (1 + np.exp(-np.sinh(np.linspace(-2.9, 2.9, 21)))), 1]
 """The quantiles that cut the draws into panels: close together in the middle and at both ends."""
+_BOOLE, _SIMPSON = np.array([[7, 32, 12, 32, 7], [15, 0, 60, 0, 15]]) / 90
 _OUTER_PANELS = 10
 _LONGEST_SUM = 64
 _REPEATS_OF_AN_ATOM = 3
@@ -31,13 +32,24 @@ def masses(density: Density, draws: Floats) -> tuple[Floats, Floats]:
     if len(spread) > len(draws) / 1000:
         cuts = np.asarray(np.quantile(spread, _SHARES, method="nearest"))
         edges = np.unique(np.r_[cuts[0] - 1, cuts] if whole else np.r_[cuts, atoms])
-        inner = [_panel(*ends, whole) for ends in itertools.pairwise(edges)]
-        parts.append((edges[1:], np.array([density(x) @ weights for x, weights in inner])))
+        inner = [_mass(density, *ends, whole) for ends in itertools.pairwise(edges)]
+        parts.append((edges[1:], np.array(inner)))
         tails = _tail(density, edges, whole), _tail(density, edges[::-1], whole)
         parts.append((np.array([edges[0], np.inf]), np.array(tails)))
     points, mass = map(np.concatenate, zip(*parts, strict=True))
     points, which = np.unique(points, return_inverse=True)
     return points, np.bincount(which, mass).astype(float)
+
+
+def _mass(density: Density, low: float, high: float, whole: bool, halvings: int = 20) -> float:
+    """A panel is halved where two rules disagree, as they do at a step."""
+    if whole:
+        nodes, weights = _panel(low, high, whole)
+        return float(density(nodes) @ weights)
+    areas = (high - low) * density(nodes := np.linspace(low, high, 5))
+    if halvings and abs(areas @ (_BOOLE - _SIMPSON)) > 2e-5:
+        return sum(_mass(density, *x, whole, halvings - 1) for x in (nodes[0:3:2], nodes[2::2]))
+    return float(areas @ _BOOLE)
 
 
 def _panel(low: float, high: float, whole: bool) -> tuple[Floats, Floats]:

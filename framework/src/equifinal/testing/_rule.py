@@ -5,6 +5,7 @@ import textwrap
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import attrs
@@ -25,17 +26,18 @@ class Rule:
     test: Callable[[Any], Notes] = attrs.field(repr=False)
 
 
-def rules(kind: str, *tests: Callable[[Any], Notes]) -> tuple[Rule, ...]:
-    """Each function's name names its rule, and its docstring's first paragraph states it."""
-    return tuple(
-        Rule(
-            kind,
-            test.__name__.replace("_", "-"),
-            " ".join((inspect.getdoc(test) or "").partition("\n\n")[0].split()),
-            test,
-        )
-        for test in tests
-    )
+def rules(kind: str, *tests: Callable[[Any], Notes] | ModuleType) -> Iterator[Rule]:
+    """Each function's name names its rule, and its docstring's first paragraph states it.
+
+    A module stands for the public functions that it defines, in order.
+    """
+    for test in tests:
+        if isinstance(test, ModuleType):
+            own = (x for x in vars(test).values() if inspect.getmodule(x) is test)
+            yield from rules(kind, *filter(inspect.isfunction, own))
+        elif not test.__name__.startswith("_"):
+            statement = " ".join((inspect.getdoc(test) or "").partition("\n\n")[0].split())
+            yield Rule(kind, test.__name__.replace("_", "-"), statement, test)
 
 
 class Inapplicable(Exception):
@@ -59,6 +61,11 @@ class Breach(Exception):
 
 class Refusal(Breach):
     """The component declined an input, as it may. Declining all of them is a breach."""
+
+
+def expect(holds: object, problem: str, value: Any, expected: Any) -> None:
+    if not holds:
+        raise Breach(problem, value, expected)
 
 
 def only_if(applies: object, reason: str) -> None:
@@ -91,12 +98,12 @@ def given(**inputs: Any) -> Iterator[None]:
         # The host's own complaint has no cause, and says itself what it expected.
         refused = isinstance(error, PluginError) and error.__cause__ is None
         problem = "Equifinal cannot use it." if refused else "It raised an exception."
-        raised = Breach(problem, spelled_error(error), "no error")
+        raised = Breach(problem, error_line(error), "no error")
         raised.inputs = inputs
         raise raised from error
 
 
-def spelled_error(error: BaseException) -> str:
+def error_line(error: BaseException) -> str:
     """An exception in a line, placed in the component's code rather than the kit's."""
     if isinstance(error, EquifinalError):
         return str(error)
@@ -109,10 +116,10 @@ def spelled_error(error: BaseException) -> str:
 
 
 def _labelled(label: str, value: Any) -> str:
-    return label + textwrap.indent(_spelled(value), " " * len(label)).lstrip()
+    return label + textwrap.indent(_formatted(value), " " * len(label)).lstrip()
 
 
-def _spelled(value: Any) -> str:
+def _formatted(value: Any) -> str:
     if isinstance(value, np.ndarray):
         digits: Any = {"float_kind": "{:.12g}".format}
         return np.array2string(value, 80, separator=", ", formatter=digits, threshold=60)
@@ -120,9 +127,6 @@ def _spelled(value: Any) -> str:
         return "\n".join(_labelled(f"{name}: ", each) for name, each in value.items()) or "none"
     if attrs.has(type(value)):
         fields = attrs.asdict(value, recurse=False).items()
-        return _spelled({name: x for name, x in fields if not callable(x) and _has_content(x)})
+        known = {name: x for name, x in fields if x is not None and not callable(x)}
+        return _formatted({name: x for name, x in known.items() if type(x) is not dict or x})
     return f"{value:.12g}" if isinstance(value, float) else str(value)
-
-
-def _has_content(value: Any) -> bool:
-    return value is not None and not (isinstance(value, Mapping) and not value)

@@ -2,96 +2,76 @@
 
 import contextlib
 import copy
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import attrs
 import numpy as np
-from hypothesis import strategies as st
 
-from .._arrays import Floats
-from .._priors.space import ParameterSpace
-from .._results.ensemble import Ensemble
+from .. import Ensemble, Floats, ParameterSpace
 from . import strategies
-from ._arrays import expect_same
 from ._example import Example
-from ._problems import KNOWN, below, bowl
-from ._rule import Breach, Refusal, only_if, rules
-from ._sampled import Sampled, SamplerTrial, total_size
-from ._search import for_all
+from ._problems import KNOWN, LINEAR, PEAK, Problem, bowl
+from ._rule import Refusal, only_if
+from ._sampler_trial import Pooled, Sampled, SamplerTrial
+from ._search import examples_of
 
-_MARGIN = 3.5
-"""Over the root of the effective size, this is 7 standard errors of a probability of a half.
-Independent draws pass it less than once in 1e10 (Hoeffding, 1963)."""
-_GRID_ERROR = 0.005
-_STANDARD_ERRORS = 7
-_CHANCE_REPEATS = 0.1
+_BIAS = 0.03
+"""What quadrature and a finite run may add to an error: in standard deviations, or in a log."""
+_ENOUGH_DRAWS, _FEWEST_DRAWS = 1000, 400
+_CHANCE = 0.1
+_WHAT_EVIDENCE_IS = "It is the mean of likelihood x accepted over the sets that are allowed."
 
-LogRatio = Callable[[Ensemble], Floats]
-
-_MENDED_RATIOS: dict[str, LogRatio] = {
+_MENDED_RATIOS: dict[str, Callable[[Ensemble], Floats]] = {
     "log_ratio = -log_likelihood, as for draws from the posterior": lambda x: -x.log_likelihood,
     "log_ratio = 0, as for draws from the prior": lambda x: np.zeros(len(x)),
     "the sign of log_ratio reversed": lambda x: -x.log_ratio,
 }
 
 
-def returns_draws(trial: SamplerTrial) -> None:
+def returns_draws(trial: SamplerTrial) -> list[str]:
     """It returns `Draws` with ids that `evaluate` gave it and a log-ratio for each, also where
-    some runs fail or are rejected."""
-    list(trial.each())
+    runs fail, likelihoods underflow or priors name parameters; or it raises `InputError`."""
+    taken = [sampled.problem for sampled in trial.each()]
+    return [f'it refuses the problem "{x.name}".' for x in trial.problems if x not in taken]
 
 
 def support(trial: SamplerTrial) -> None:
     """Its draws lie in the priors' support, are whole where the prior is, and meet the
     constraints."""
-
-    def inside(sampled: Sampled) -> None:
-        space, values = sampled.problem.space, sampled.values
-        for draw in np.flatnonzero(space.log_prior(values) == -np.inf):
-            with sampled.shown():
-                found = dict(zip(space.names, values[draw], strict=True))
-                raise Breach(f"Draw {draw} is impossible.", found, "a set that the priors allow")
-
-    def holds(space: ParameterSpace) -> None:
-        inside(trial.afresh(bowl(space)))
-
-    for sampled in trial.each():
-        inside(sampled)
+    results = list(trial.each())
     if not trial.example.parameters:
-        awkward = ParameterSpace({"a": "integer(1, 6)", "b": "halfnormal(0.001)"})
-        cases = st.fixed_dictionaries({"space": st.just(awkward) | strategies.parameter_spaces()})
+        lone = ParameterSpace({"a": "lognormal(0, 1)"}, {"b": 2})
+        more = [] if trial.sampler.targeted else examples_of(strategies.parameter_spaces(), 6)
         with contextlib.suppress(Refusal):  # It has been reached above.
-            for_all(cases, holds, 2 if trial.sampler.targeted else 8)
+            results += trial.each([bowl(space) for space in (lone, *more)])
+    for sampled in results:
+        space, values = sampled.problem.space, sampled.values
+        draw = (logs := space.log_prior(values)).argmin()
+        found, wanted = dict(zip(space.names, values[draw], strict=True)), "a set that is allowed"
+        sampled.expect(logs[draw] > -np.inf, f"Draw {draw} is impossible.", found, wanted)
 
 
 def seeded(trial: SamplerTrial) -> None:
-    """The seed fixes its draws and their log-ratios, and unless it has no ratio, another seed
+    """The seed fixes its draws and their log-ratios. Of a sample or an ensemble, another seed
     gives others."""
-    first = next(trial.each())
-    again = trial.afresh(first.problem)
-    with first.shown():
-        _expect_same_draws("The same seed gives other draws.", again, first)
-        ratios = again.result.ensemble.log_ratio, first.result.ensemble.log_ratio
-        expect_same("The same seed gives other log-ratios.", *ratios)
-        if trial.sampler.ratio != "none":
-            other = trial.sampled(first.problem, 1).values
-            if np.array_equal(other, first.values):
-                raise Breach("Seed 1 gives the same draws.", other, "draws that come from rng")
-
-
-def _expect_same_draws(problem: str, value: Sampled, expected: Sampled) -> None:
-    if len(value.values) != len(expected.values):
-        raise Breach(problem, f"{len(value.values)} draws", f"{len(expected.values)} draws")
-    expect_same(problem, value.values, expected.values)
+    first, again = trial.first, trial.afresh(trial.first.problem)
+    first.expect_same_draws("The same seed gives other draws.", again)
+    ratios = again.ensemble.log_ratio, first.ensemble.log_ratio
+    first.expect(np.array_equal(*ratios), "The same seed gives other log-ratios.", *ratios)
+    if trial.kind in ("sample", "ensemble"):
+        other = trial.sampled(first.problem, 1).values
+        differs = not np.array_equal(other, first.values)
+        first.expect(differs, "Seed 1 gives the same draws.", other, "draws that come from rng")
 
 
 def global_state(trial: SamplerTrial) -> None:
-    """It leaves the global generators of `numpy.random` and `random` untouched."""
+    """It leaves the global generators of `numpy.random` and `random` untouched, once all that it
+    imports has been imported."""
+    remedy = "draws from rng alone; SciPy's rvs() needs random_state=rng"
     for sampled in trial.each():
-        if sampled.touched_globals:
-            with sampled.shown():
-                remedy = "draws from rng alone; SciPy's rvs() needs random_state=rng"
-                raise Breach("It used a global generator.", "its state has changed", remedy)
+        touched = sampled.touched_globals and trial.afresh(sampled.problem).touched_globals
+        sampled.expect(not touched, "It used a global generator.", "its state has changed", remedy)
 
 
 def budget(trial: SamplerTrial) -> None:
@@ -102,127 +82,158 @@ def budget(trial: SamplerTrial) -> None:
 
 
 def _expect_within_budget(sampled: Sampled, most: int | None) -> None:
-    if most is not None and (runs := sampled.result.summary["runs"]) > most:
-        with sampled.shown():
-            raise Breach("It made too many runs.", runs, f"at most {most}")
+    runs = sampled.report.runs
+    sampled.expect(most is None or runs <= most, "It made too many runs.", runs, f"at most {most}")
 
 
 def extensible(trial: SamplerTrial) -> None:
     """If it declares `extensible`, a larger `runs` begins with the draws of a smaller one."""
     only_if(trial.sampler.extensible, "it does not claim to be extensible")
-    first, smaller = next(trial.each()), copy.copy(trial.example.component)
-    with first.shown():
-        runs = smaller.runs * 2 // 3 + 1
-        object.__setattr__(smaller, "runs", runs)
-        fewer = SamplerTrial(Example(smaller)).afresh(first.problem).values
-        problem = f"With runs = {runs}, its draws are not the first of those with more."
-        expect_same(problem, fewer, first.values[: len(fewer)])
+    first, smaller = trial.first, copy.copy(trial.example.component)
+    object.__setattr__(smaller, "runs", runs := smaller.runs * 2 // 3 + 1)
+    fewer = SamplerTrial(Example(smaller)).afresh(first.problem)
+    problem = f"With runs = {runs}, its draws are not the first of those with more."
+    first.expect_same_draws(problem, fewer, len(fewer.ensemble))
 
 
 def untargeted(trial: SamplerTrial) -> None:
     """Unless it declares `targeted`, its draws do not depend on how the runs turn out."""
     only_if(not trial.sampler.targeted, "it declares that the evaluations steer it")
-    first = next(trial.each())
-    surface = first.problem.log_likelihood
-    upturned = attrs.evolve(first.problem, log_likelihood=lambda x: -surface(x), threshold=0.2)
-    with first.shown():
-        problem = "Another likelihood gives other draws, so it needs `targeted = True`."
-        _expect_same_draws(problem, trial.afresh(upturned), first)
+    first, residuals = trial.first, trial.first.problem.residuals
+    other = attrs.evolve(first.problem, residuals=lambda x: 1 - residuals(x), threshold=-1)
+    problem = "Another likelihood gives other draws, so it needs `targeted = True`."
+    first.expect_same_draws(problem, trial.afresh(other))
 
 
 def nothing_accepted(trial: SamplerTrial) -> None:
     """When every run is rejected, it still ends within its budget and returns draws, so that the
     study can report the finding."""
-    problem = attrs.evolve(trial.problems[0], name="no run is accepted", threshold=1000.0)
+    problem = attrs.evolve(trial.first.problem, name="no run is accepted", threshold=2000.0)
     _expect_within_budget(trial.sampled(problem), trial.sampler.budget)
 
 
 def chains(trial: SamplerTrial) -> None:
     """Any Markov chains lie end to end, and their `effective_size` is at most twice what their
     distinct runs would be worth if they were independent."""
-    first = next(trial.each())
-    ensemble = first.result.ensemble
+    first, ensemble = trial.first, trial.first.ensemble
     only_if(ensemble.chains, "it returns no chains")
     ids, most = ensemble.run_ids, 2 * ensemble.kish_size
     next_draw, next_step = (np.mean(ids[lag:] == ids[:-lag]) for lag in (1, ensemble.chains))
-    with first.shown():
-        if next_step > next_draw + _CHANCE_REPEATS:
-            found = f"a run tends to recur {ensemble.chains} draws later"
-            raise Breach("The chains are interleaved.", found, "ids of (chains, steps), ravelled")
-        if first.effective_size > most:
-            problem = "The effective size is too large. Does it allow for autocorrelation?"
-            raise Breach(problem, first.effective_size, f"at most {most:.0f}")
+    found, wanted = f"runs recur {ensemble.chains} draws later", "ids of (chains, steps), ravelled"
+    first.expect(next_step <= next_draw + _CHANCE, "The chains are interleaved.", found, wanted)
+    problem = "The effective size is too large. Does it allow for autocorrelation?"
+    first.expect(first.effective_size <= most, problem, first.effective_size, f"at most {most:.0f}")
 
 
 def known_answer(trial: SamplerTrial) -> None:
-    """Where it has a log-ratio, its weighted draws give the probabilities of two known
-    posteriors, within 0.005 + 3.5 / sqrt(effective size)."""
-    only_if(trial.sampler.ratio != "none", "it has no log-ratio")
-    for first in trial.each(KNOWN):
-        results = trial.pooled(first.problem)
-        tolerance = _GRID_ERROR + _MARGIN / total_size(results) ** 0.5
-        for corner, found, expected in _wrong_shares(results, lambda x: x.log_ratio, tolerance):
-            limits = zip(first.problem.space.names, corner, strict=True)
-            event = " and ".join(f"{name} <= {at:.4g}" for name, at in limits if at < np.inf)
-            with first.shown():
-                raise Breach(
-                    f"The weighted share of draws with {event} is wrong. "
-                    + _likely_cause(results, tolerance),
-                    f"{found:.4f}",
-                    f"{expected:.4f} ± {tolerance:.4f}",
-                )
+    """A weighted sample has the quantiles, the dependence and the mean log-likelihood of five known
+    posteriors, within 0.03 standard deviations + 6 standard errors."""
+    only_if(trial.kind == "sample", "its draws are no weighted sample")
+    _expect_posteriors(trial, KNOWN, _BIAS)
 
 
-def _wrong_shares(
-    results: list[Sampled], log_ratio: LogRatio, tolerance: float
-) -> Iterator[tuple[Floats, float, float]]:
-    """Each corner, the share below it with this log-ratio, and the true one, where they differ."""
-    values, shares = np.concatenate([each.values for each in results]), []
-    for each in results:
-        ensemble = attrs.evolve(each.result.ensemble, log_ratio=log_ratio(each.result.ensemble))
-        shares.append(ensemble.weights * each.effective_size / total_size(results))
-    weights = np.concatenate(shares)
-    for corner, expected in results[0].problem.probabilities:
-        if not abs((found := weights[below(values, corner)].sum()) - expected) <= tolerance:
-            yield corner, found, expected
+def ensemble(trial: SamplerTrial) -> None:
+    """So has an ensemble where the model is linear and all is normal, within a further 10 / members
+    standard deviations."""
+    only_if(trial.kind == "ensemble", "its draws are no ensemble")
+    only_if({*trial.sampler.needs} != {"simulations"}, "it has its own idea of the noise")
+    _expect_posteriors(trial, LINEAR, _BIAS + 10 / len(trial.first.ensemble))
 
 
-def _likely_cause(results: list[Sampled], tolerance: float) -> str:
-    for remedy, log_ratio in _MENDED_RATIOS.items():
-        if not any(_wrong_shares(results, log_ratio, tolerance)):
+def _expect_posteriors(trial: SamplerTrial, problems: Sequence[Problem], bias: float) -> None:
+    def estimate(sampled: Sampled) -> tuple[Floats, float]:
+        return _errors(sampled, sampled.ensemble), 1 / max(sampled.effective_size, 1)
+
+    most = 0.0
+    for first in trial.each(problems):
+        pooled = trial.pooled(first.problem, estimate, bias, _ENOUGH_DRAWS**-0.5)
+        most = max(most, sum(each.effective_size for each in pooled.results))
+        if not pooled.agrees:
+            worst = np.argmax(np.abs(pooled.error) / pooled.tolerance)
+            name, (mean, deviation) = list(first.problem.moments.items())[worst]
+            problem = f"The weighted {name} is wrong. {_likely_cause(pooled)}"
+            error, tolerance = deviation * pooled.error[worst], deviation * pooled.tolerance[worst]
+            first.expect(False, problem, f"{mean + error:.4f}", f"{mean:.4f} ± {tolerance:.4f}")
+    problem = f"{len(pooled.results)} seeds give too few effective draws to judge."
+    first.expect(most >= _FEWEST_DRAWS, problem, most, f"{_FEWEST_DRAWS}: raise its budget")
+
+
+def _errors(sampled: Sampled, weighed: Ensemble) -> Floats:
+    """Of the weighted mean of each of the problem's statistics, in standard deviations."""
+    draws, weights = weighed.members
+    found, moments = sampled.problem.statistics(sampled.values[draws]), sampled.problem.moments
+    return np.array([weights @ (found[x] - mean) / sd for x, (mean, sd) in moments.items()])
+
+
+def _likely_cause(pooled: Pooled) -> str:
+    if pooled.results[0].ensemble.kind == "ensemble":
+        return "Does it count the data exactly once, and perturb it with the noise?"
+    for remedy, mend in _MENDED_RATIOS.items():
+        mended = [(x, attrs.evolve(x.ensemble, log_ratio=mend(x.ensemble))) for x in pooled.results]
+        if attrs.evolve(pooled, error=np.mean([_errors(*x) for x in mended], axis=0)).agrees:
             return f"It would be right with {remedy}."
     return "log_ratio is log(prior density / the density drawn from)."
 
 
+def optima(trial: SamplerTrial) -> None:
+    """A search climbs a peak: its best draw is among the best 0.1% + 12 / runs of the prior, and
+    most of its later draws are not among the worst 10%."""
+    only_if(trial.kind == "optima", "it is no search")
+    logs = next(trial.each([PEAK])).problem.nodes[1]
+    for sampled in (trial.sampled(PEAK, seed) for seed in range(3)):
+        found = sampled.ensemble.log_likelihood[sampled.ensemble.run_ids.argsort()]
+        # Even blind draws miss a share of 12 / runs only once in exp(12) times.
+        best = np.quantile(logs, max(0.999 - 12 / sampled.report.runs, 0))
+        later, poor = np.median(found[len(found) // 2 :]), np.quantile(logs, 0.1)
+        for which, value, least in ("best", found.max(), best), ("later", later, poor):
+            problem = f"Its {which} log-likelihood is too low. Does it seek the highest?"
+            sampled.expect(value >= least, problem, value, f"at least {least:.6g}")
+
+
+def design(trial: SamplerTrial) -> None:
+    """A design that is made for the space varies every parameter, and no two in step."""
+    only_if(trial.kind == "design" and not trial.example.parameters, "it makes no design")
+    for sampled in trial.each():
+        values, order = sampled.values, sampled.values.argsort(axis=0, kind="stable")
+        for column, name in enumerate(sampled.problem.space.names):
+            in_step = len(order) > 12 and (order[:, :column] == order[:, [column]]).all(0).any()
+            free = np.ptp(values[:, column]) and not in_step
+            sampled.expect(free, f'"{name}" never varies by itself.', values, "a spread")
+
+
 def normalised_ratio(trial: SamplerTrial) -> None:
     """With `ratio = "normalised"`, the mean unnormalised weight is the mean likelihood under the
-    constrained prior, within 1% + 7 standard errors."""
+    constrained prior, within 3% + 6 standard errors."""
+    only_if(trial.kind == "sample", "its draws are no weighted sample")
     only_if(trial.sampler.ratio == "normalised", f'its ratio is "{trial.sampler.ratio}"')
+    only_if(not trial.sampler.evidence, "it gives the evidence itself")
+
+    def estimate(sampled: Sampled) -> tuple[float, float]:
+        logs = sampled.ensemble.log_weights
+        log_mean = np.logaddexp.reduce(logs) - np.log(len(logs))
+        return log_mean - sampled.problem.log_evidence, 1 / max(sampled.effective_size, 1)
+
+    _expect_evidence(trial, estimate, "The log of the mean weight", 0.03)
+
+
+def evidence(trial: SamplerTrial) -> None:
+    """With `evidence = True`, its `log_evidence` is that of five known problems within 0.03 + 6
+    standard errors, and no seed's is off by more than 0.03 + 7 times the error that it states."""
+    only_if(trial.sampler.evidence, "it promises no evidence")
+
+    def estimate(sampled: Sampled) -> tuple[float, float]:
+        ((found, stated),) = np.array([*sampled.report.evidence.values()], dtype=float)
+        true, problem = sampled.problem.log_evidence, "The log evidence is beyond its stated error."
+        far, claimed = abs(found - true) > _BIAS + 7 * stated, f"{found:.4f} ± {stated:.2g}"
+        sampled.expect(not far, f"{problem} {_WHAT_EVIDENCE_IS}", claimed, f"{true:.4f}")
+        return found - true, stated**2
+
+    _expect_evidence(trial, estimate, "The log evidence", 0.15)
+
+
+def _expect_evidence(trial: SamplerTrial, estimate: Any, called: str, precision: float) -> None:
     for first in trial.each(KNOWN):
-        ensembles = [each.result.ensemble for each in trial.pooled(first.problem)]
-        weights = np.concatenate(
-            [np.where(x.has_weight, np.exp(x.log_ratio + x.log_likelihood), 0) for x in ensembles]
-        )
-        expected = first.problem.mean_likelihood
-        error = weights.std() / weights.mean() / len(weights) ** 0.5
-        tolerance = expected * (0.01 + _STANDARD_ERRORS * error)
-        if not abs(weights.mean() - expected) <= tolerance:
-            with first.shown():
-                problem = "The mean weight is wrong, so shares between structures would be."
-                raise Breach(problem, weights.mean(), f"{expected:.4g} ± {tolerance:.2g}")
-
-
-RULES = rules(
-    "sampler",
-    returns_draws,
-    support,
-    seeded,
-    global_state,
-    budget,
-    extensible,
-    untargeted,
-    nothing_accepted,
-    chains,
-    known_answer,
-    normalised_ratio,
-)
+        pooled = trial.pooled(first.problem, estimate, _BIAS, precision)
+        true, problem = first.problem.log_evidence, f"{called} is wrong. {_WHAT_EVIDENCE_IS}"
+        expected = f"{true:.4f} ± {pooled.tolerance:.2g}"
+        first.expect(pooled.agrees, problem, f"{true + pooled.error:.4f}", expected)

@@ -1,17 +1,17 @@
 """Finding the components that a name, a class or an object stands for, and their examples."""
 
+import functools
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
 import attrs
 
+from .. import InputError, PluginError, Prior, StudySection, did_you_mean, options_of, quoted
 from .._components import CONTRACTS
-from .._errors import InputError, PluginError, did_you_mean, quoted
 from .._import_paths import import_object
-from .._options import options_of
-from .._registry import Listing, registry
+from .._registry import Listing, Plugin, registry
 from ._example import Example
 from ._rule import Breach
 
@@ -21,8 +21,9 @@ _TELLING_MEMBERS = {
     "learner": ("fit",),
     "measure": ("log_likelihood", "pointwise", "direction"),
     "model": ("bind", "resolve", "outputs"),
+    "analysis": ("run",),
 }
-KINDS = ("model", "measure", "criterion", "sampler", "learner")
+_BASES = {**CONTRACTS, "prior": Prior, "study-section": StudySection}
 
 
 @attrs.frozen
@@ -63,8 +64,8 @@ def _with_defaults(component: type) -> Any:
 
 
 def subjects(target: Any, kind: str | None) -> list[Subject]:
-    if kind is not None and kind not in KINDS:
-        raise InputError(f'there is no kind "{kind}". {did_you_mean(kind, KINDS)}')
+    if kind is not None and kind not in (kinds := [*registry().plurals, "hook"]):
+        raise InputError(f'there is no kind "{kind}". {did_you_mean(kind, kinds)}')
     if isinstance(target, str) and ":" not in target:
         return _named(target, kind)
     found = import_object(target, Path()) if isinstance(target, str) else target
@@ -82,15 +83,28 @@ def _named(name: str, kind: str | None) -> list[Subject]:
     plugin = registry().plugin(name)
     if plugin is None:
         return [_listed(registry().find(kind, name, or_plugin=True))]
-    listings = [each for each in plugin.listings if kind in (None, each.kind)]
-    if plugin.error or not listings:
+    found = [] if plugin.error else [*map(_listed, plugin.listings), *_hooks_of(plugin)]
+    found = [each for each in found if kind in (None, each.kind)]
+    if plugin.error or not found:
         why = f"is disabled: {plugin.error}" if plugin.error else f"lists no {kind or 'component'}."
 
         def fail() -> None:
             raise PluginError(f'the plugin "{plugin.name}" {why}')
 
         return [Subject("plugin", plugin.name, fail)]
-    return [_listed(each) for each in listings]
+    return found
+
+
+def _hooks_of(plugin: Plugin) -> Iterator[Subject]:
+    """Those that it declares, and those that it implements without listing anything."""
+    module, relay = plugin.entry_point.load(), registry().hooks
+    for name, hook in vars(relay).items():
+        declared = hook.spec and any(
+            hook.spec.namespace is x for x in (module, *vars(module).values())
+        )
+        implemented = any(each.plugin is module for each in hook.get_hookimpls())
+        if declared or (implemented and not (hook.spec and hook.spec.function.lists)):
+            yield Subject("hook", name, functools.partial(getattr, relay, name))
 
 
 def _listed(listing: Listing) -> Subject:
@@ -99,7 +113,7 @@ def _listed(listing: Listing) -> Subject:
 
 def _kind_of(component: Any, name: str) -> str:
     lineage = (component if inspect.isclass(component) else type(component)).__mro__
-    for kind, contract in CONTRACTS.items():
+    for kind, contract in _BASES.items():
         if contract in lineage:
             return kind
     for kind, members in _TELLING_MEMBERS.items():

@@ -11,12 +11,8 @@ import numpy as np
 from hypothesis import strategies as st
 from numpy.typing import ArrayLike, NDArray
 
-from .._arrays import Floats
-from .._contracts.measure import Direction, Observations
-from .._contracts.model import ModelData
-from .._priors.space import ParameterSpace
+from .. import Direction, Floats, ModelData, Observations, ParameterSpace
 from ._arrays import read_only
-from ._variations import hundredths, variations, varied
 
 __all__ = [
     "directions",
@@ -39,6 +35,27 @@ _PRIORS = (
     "lognormal(0, 1)",
     "integer(1, 6)",
 )
+_EXTREMES = (0.0, -1.0, 1e-300, 1e150, -1e150, 1e300, -1e300)
+
+
+@functools.cache
+def hundredths(low: float, high: float) -> st.SearchStrategy[float]:
+    return st.integers(round(low * 100), round(high * 100)).map(lambda whole: whole / 100)
+
+
+def variations(perfect: Floats, extreme: bool) -> Floats:
+    """Runs that are shifted, scaled or noisy; and if `extreme`, so in every cell or in one."""
+    size, cells = np.abs(perfect).mean() or 1, np.arange(len(perfect))
+    errors = np.random.default_rng(len(perfect)).uniform(-size, size, (3, len(perfect)))
+    changes = np.array([[-0.01], [0.01], [-0.5], [0.5], [3]])
+    runs = [
+        *perfect + changes * size,
+        *perfect * (1 + changes),
+        *perfect + errors * changes[[1, 3, 4]],
+    ]
+    for value in _EXTREMES * extreme:
+        runs += [np.full(len(cells), value), np.where(cells == 1 % len(cells), value, perfect)]
+    return read_only(runs)
 
 
 @functools.lru_cache(256)
@@ -106,7 +123,8 @@ def simulations(
 
     With `extreme`, some runs are zero, negative, tiny or huge.
     """
-    return variations(max_runs, extreme).map(functools.partial(varied, np.asarray(perfect, float)))
+    runs = variations(np.asarray(perfect, float), extreme).tolist()
+    return st.lists(st.sampled_from(runs), min_size=1, max_size=max_runs).map(read_only)
 
 
 def directions() -> st.SearchStrategy[Direction]:
