@@ -8,8 +8,10 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from scipy.integrate import solve_ivp
+from scipy.interpolate import interp1d
+from scipy.special import expit
 
-from equifinal import InputError
+from equifinal import InputError, ModelData
 
 TIMES = np.arange(5.0)
 
@@ -101,6 +103,7 @@ def test_a_function_of_the_wrong_shape_is_refused(bind, function, message):
         bind("", {"x": 1, "v": 0}, TIMES, ["k"], function=function)()
 
 
+NARROW = interp1d([0.01, 2], [1, 2])
 MIXING = np.array([[-1.0, 0.5], [1, -2]])
 
 
@@ -136,20 +139,52 @@ def hiding_its_errors(t, y, k):
     return -rate * y
 
 
+def in_place(t, y, k):
+    rate = total = k
+    total += np.arctan(y[0]) + np.square(y[1]) + np.fmin(t, 1)
+    return rate - total * y
+
+
+def with_a_guard(t, y, k):
+    if k < 0:
+        raise ValueError("a negative rate")
+    return -k * y
+
+
+def with_a_library(t, y, k):
+    return np.linalg.solve(MIXING, k * y)
+
+
+def with_a_narrow_table(t, y, k, curve=NARROW):
+    """Symbols raise a ValueError here, and so does a k of 1, which no run has."""
+    return -curve((k - 1) ** 2) * y
+
+
+def with_a_special_function(t, y, k):
+    return expit(t - k) - y
+
+
 @pytest.mark.parametrize(
-    ("function", "compiled"),
+    ("function", "cause"),
     [
-        (for_solve_ivp, True),
-        (branching, True),
-        (with_arrays, True),
-        (with_a_table, False),
-        (with_a_base, False),
-        (hiding_its_errors, False),
+        (for_solve_ivp, None),
+        (branching, None),
+        (with_arrays, None),
+        (in_place, None),
+        (with_a_table, "plain"),
+        (with_a_base, "converts to a plain float"),
+        (hiding_its_errors, "converts to a plain float"),
+        (with_a_guard, "one of its branches raises ValueError: a negative rate"),
+        (with_a_library, "needs plain numbers"),
+        (with_a_narrow_table, "needs plain numbers"),
+        (with_a_special_function, 'calls "expit"'),
     ],
 )
-def test_it_is_compiled_if_it_can_be_followed_and_agrees_with_scipy(bind, function, compiled):
+def test_it_is_compiled_or_a_note_says_why_and_it_agrees_with_scipy(bind, function, cause):
     bound = bind("", {"x": 1, "v": 0.5}, TIMES, ["k"], function=function)
-    assert bound.model.compiled == compiled
+    notes = bound.model.notes(ModelData(TIMES))
+    assert bound.model.compiled == (cause is None) == (not notes)
+    assert all(cause in note and "(test_python_function.py, line" in note for note in notes)
     for k, found in zip([0.5, 2], bound(k=[0.5, 2]).values, strict=True):
         options = {"t_eval": TIMES, "args": (k,), "rtol": 1e-10, "atol": 1e-12}
         assert_allclose(found.T, solve_ivp(function, (0, 4), [1, 0.5], **options).y, atol=2e-5)
@@ -157,4 +192,21 @@ def test_it_is_compiled_if_it_can_be_followed_and_agrees_with_scipy(bind, functi
 
 def test_a_function_that_changes_from_call_to_call_is_not_frozen(bind):
     calls = itertools.count()
-    assert not bind("", {"y": 1}, TIMES, function=lambda t, y: next(calls)).model.compiled
+    model = bind("", {"y": 1}, TIMES, function=lambda t, y: next(calls)).model
+    assert not model.compiled
+    assert "changes from call to call" in model.notes(ModelData(TIMES))[0]
+
+
+@pytest.mark.parametrize(
+    ("function", "error"),
+    [
+        (lambda t, y, k: -kk * y, "NameError"),  # noqa: F821
+        (lambda t, y, k: (1 if t < 2 else 0) - y[5], "IndexError"),
+        (lambda t, y, k: -k[0] * y, "TypeError: 'float'"),
+        (lambda t, y, k: np.expp(y), "AttributeError"),
+    ],
+)
+def test_the_functions_own_error_is_reported_with_its_line(bind, function, error):
+    place = rf"\(test_python_function.py, line {function.__code__.co_firstlineno}\)"
+    with pytest.raises(InputError, match=f"(?s)the function raised {error}.*{place}"):
+        bind("", {"y": 1}, TIMES, ["k"], function=function)

@@ -7,8 +7,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
-from equifinal_ode.demos.sir import write_sir
-from equifinal_ode.demos.spring import write_spring
+from equifinal_ode.demos import write_sir, write_spring
 
 
 @pytest.fixture

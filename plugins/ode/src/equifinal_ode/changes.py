@@ -1,12 +1,11 @@
 """Counts: outputs that are the change in a state over the interval that ends at each row."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import attrs
 import numpy as np
 
-from equifinal import Floats, InputError, StudyNames, option
+from equifinal import Floats, StudyNames, option
 from equifinal_equations import fault
 
 from .experiments import Experiment
@@ -15,13 +14,15 @@ from .keys import keys_for
 
 @attrs.frozen
 class Change:
+    TITLE = 'the change "{}"'
+
     name: str = option(help="The output.")
     of: str = option(help="The state or assigned name that changes.")
     over: float | None = option(None, "The interval, if not that between observations.", above=0)
 
     @property
     def title(self) -> str:
-        return _title(self.name)
+        return self.TITLE.format(self.name)
 
     def check(self, started: bool, wanted: bool, names: StudyNames) -> None:
         """Refuse a count whose intervals cannot be known."""
@@ -49,29 +50,18 @@ class Change:
         experiment.refuse((times == experiment.start) & (np.abs(counts) > 0), self.name, problem)
         edges = np.unique(np.r_[experiment.start, times[~np.isnan(counts)]])
         if len(edges) == 1:
-            raise fault(
-                f'nothing is counted{experiment.within}. Give the interval as "over".',
-                self.title,
-            )
+            problem = f'nothing is counted{experiment.within}. Give the interval as "over".'
+            raise fault(problem, self.title)
         return np.diff(edges)[np.clip(np.searchsorted(edges, times), 1, len(edges) - 1) - 1]
 
 
-def read_changes(given: Mapping[str, Any]) -> tuple[Change, ...]:
-    """For each output: the name that changes, or a table with `of` and `over`."""
-    changes = []
-    for name, spec in given.items():
-        try:
-            changes.append(Change(name, **keys_for(Change, spec, "the state that changes")))
-        except InputError as error:
-            raise fault(error.problem, _title(name)) from None
-    return tuple(changes)
+def read_change(name: str, given: Any) -> Change:
+    """From the name that changes, or a table with `of` and `over`."""
+    with keys_for(Change, name, given, "the state that changes") as keys:
+        return Change(name, **keys)
 
 
 def difference(later: Floats, earlier: Floats) -> Floats:
     """The change, without what is only rounding: a count's mean must not dip below zero."""
     change = later - earlier
     return np.where((change < 0) & (change > -1e-14 * np.abs(later)), 0, change)
-
-
-def _title(name: str) -> str:
-    return f'the change "{name}"'

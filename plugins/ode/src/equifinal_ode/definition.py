@@ -36,7 +36,7 @@ from .doses import Dose
 from .experiments import Experiment
 from .forcing import forcing_knots, knots
 from .python.function import PythonFunction
-from .python.translation import given_names, slope_names
+from .python.tracing import given_names, slope_names
 from .system import TIME, Callback, Peak, Signal, System
 
 Knots: TypeAlias = Callable[[Experiment], Floats]
@@ -47,8 +47,8 @@ class Definition:
     program: Program
     states: Mapping[str, float | str]
     python: PythonFunction | None
-    translated: Program | None = None
-    """The same as `python`, if it could be followed."""
+    traced: Program | str = ""
+    """The same as `python`, or why it could not be traced, if that was tried."""
     doses: tuple[Dose, ...]
     changes: tuple[Change, ...]
     peaks: Mapping[str, str]
@@ -62,27 +62,19 @@ class Definition:
 
     @property
     def called_back(self) -> PythonFunction | None:
-        return None if self.translated else self.python
+        return None if isinstance(self.traced, Program) else self.python
 
     def expressions(self) -> Iterator[Program]:
         """All that reads names, besides the program."""
         yield from initial_programs(self.states).values()
         for dose in self.doses:
-            yield from (_dose_expression(dose, key) for key in dose.expressions)
+            yield from map(dose.parsed, dose.expressions)
         yield from map(_argument, self.python.arguments if self.python else ())
 
-    def system(self) -> tuple[System, list[Knots]]:
-        """The system, and how to read the table of each signal. The forcing comes first."""
-        builder = self._builder()
-        return builder.system(), builder.tables
-
     @functools.cached_property
-    def dependence(self) -> "Dependence":
-        return self._builder().dependence()
-
-    def _builder(self) -> "SystemBuilder":
+    def built(self) -> "SystemBuilder":
         states = list(map(normal_form, self.states))
-        dosed = [states.index(dose.store) for dose in self.doses]
+        dosed = [states.index(normal_form(dose.state)) for dose in self.doses]
         return SystemBuilder(self, any(dose.steady for dose in self.doses), dosed)
 
 
@@ -96,10 +88,6 @@ class Dependence:
     """For each course of doses: of its fraction, and any listed amount."""
     timings: Sequence[set[str]]
     """And of its lag and duration."""
-
-
-def _dose_expression(dose: Dose, key: str) -> Program:
-    return parse_expression(str(dose.expressions[key]), f'"{key}" in {dose.title}')
 
 
 def _argument(name: str) -> Program:
@@ -121,20 +109,21 @@ class SystemBuilder:
         self.model, self.dosed = model, dosed
         self.signals: list[Signal] = []
         self.tables: list[Knots] = []
+        """How to read the table of each signal. The forcing comes first."""
         self.calls: dict[Value, Call] = {}
-        self.mistimed = self.longest_lag = as_value(0)
+        self.invalid_timings = self.longest_lag = as_value(0)
         self.parameters = variables("parameter", model.parameters)
         self.states = variables("state", map(normal_form, model.states))
         self.sizes = variables("size", self.states)
         self.inputs = variables("input", model.forcing)
         shared = {TIME_NAME: TIME, **self.parameters, **self.states}
         self.at_rows = self._trace(model.program, shared | self.inputs)
-        self.flowing = self._trace(
-            model.program, shared | {x: self._forcing(x) for x in self.inputs}
-        )
+        forcing = {name: self._forcing(name) for name in self.inputs}
+        self.continuous = self._trace(model.program, shared | forcing)
         self.begun = self.signal(begun_knots).value > 0 if steady else None
+        self.system = self._system()
 
-    def system(self) -> System:
+    def _system(self) -> System:
         model = self.model
         slopes, callback = self._slopes()
         slopes = self.with_doses(slopes)
@@ -157,7 +146,7 @@ class SystemBuilder:
             inputs=tuple(self.inputs.values()),
             signals=tuple(self.signals),
             initial=tuple(initial),
-            mistimed=self.mistimed,
+            invalid_timings=self.invalid_timings,
             slopes=tuple(slopes),
             calls=self.calls,
             peaks=peaks,
@@ -166,6 +155,7 @@ class SystemBuilder:
             callback=callback,
         )
 
+    @functools.cached_property
     def dependence(self) -> Dependence:
         forcing = zip(self.inputs, self.signals, strict=False)
         names = {value: name for name, value in (self.inputs | self.states).items()}
@@ -174,22 +164,17 @@ class SystemBuilder:
         def read(values: Iterable[Value]) -> set[str]:
             return {names[value] for value in in_order(list(values)) if value in names}
 
-        def of_doses(*keys: str) -> list[set[str]]:
-            return [
-                read(
-                    self._value(_dose_expression(dose, key), self.at_rows)
-                    for key in dose.expressions.keys() & keys
-                )
-                for dose in self.model.doses
-            ]
+        def of_dose(dose: Dose, *keys: str) -> set[str]:
+            given = dose.expressions.keys() & keys
+            return read(self._value(dose.parsed(key), self.at_rows) for key in given)
 
         slopes, callback = self._slopes()
-        outputs = zip(self.model.outputs, self.system().outputs, strict=True)
+        outputs = zip(self.model.outputs, self.system.outputs, strict=True)
         return Dependence(
             read([*slopes, *(callback.arguments if callback else ())]),
             {name: read([value]) for name, value in outputs},
-            of_doses("fraction", "amount"),
-            of_doses("lag", "duration"),
+            [of_dose(dose, "fraction", "amount") for dose in self.model.doses],
+            [of_dose(dose, "lag", "duration") for dose in self.model.doses],
         )
 
     def with_doses(self, slopes: list[Value]) -> list[Value]:
@@ -204,16 +189,13 @@ class SystemBuilder:
         if self.begun is None:
             return []
         read = set(in_order(slopes))
-        return [
-            position
-            for position, state in enumerate(self.states.values())
-            if state in read or position in self.dosed or self.model.called_back
-        ]
+        states = enumerate(self.states.values())
+        return [at for at, x in states if x in read or at in self.dosed or self.model.called_back]
 
     def _settling(self, slopes: list[Value]) -> tuple[Value, ...]:
         positions, kinds = self.settling_states(slopes), (self.states, self.sizes)
-        signs = [list(kind.values())[at] for kind in kinds for at in positions]
-        return () if self.begun is None else (self.longest_lag, *signs)
+        values = [list(kind.values())[at] for kind in kinds for at in positions]
+        return () if self.begun is None else (self.longest_lag, *values)
 
     def _once_begun(self, value: Value, before: float) -> Value:
         return value if self.begun is None else where(self.begun, value, before)
@@ -221,13 +203,13 @@ class SystemBuilder:
     def _slopes(self) -> tuple[list[Value], Callback | None]:
         model, python, size = self.model, self.model.python, len(self.states)
         if python is None:
-            return [self.flowing[model.program.derivatives[x]] for x in self.states], None
-        passed = [self._value(_argument(name), self.flowing) for name in python.arguments]
-        if model.translated is None:
+            return [self.continuous[model.program.derivatives[x]] for x in self.states], None
+        passed = [self._value(_argument(name), self.continuous) for name in python.arguments]
+        if isinstance(model.traced, str):
             returned = [variable("slope", position) for position in range(size)]
             return returned, Callback(tuple(passed), tuple(returned))
         given = zip(given_names(python, size), [TIME, *self.states.values(), *passed], strict=True)
-        traced = self._trace(model.translated, dict(given))
+        traced = self._trace(model.traced, dict(given))
         return [traced[name] for name in slope_names(size)], None
 
     def _peaks(self) -> tuple[tuple[Peak, ...], dict[str, Value]]:
@@ -238,7 +220,7 @@ class SystemBuilder:
         for output, name in {**heights, **times}.items():
             if name not in peaks:
                 so_far = (variable(f"peak {x}", len(peaks)) for x in ("height", "time"))
-                peaks[name] = Peak(self._once_begun(self.flowing[name], -math.inf), *so_far)
+                peaks[name] = Peak(self._once_begun(self.continuous[name], -math.inf), *so_far)
             height, time = peaks[name].including(self.at_rows[name], TIME)
             outputs[output] = height if output in heights else time
         return tuple(peaks.values()), outputs
@@ -250,22 +232,20 @@ class SystemBuilder:
 
     def _dose(self, dose: Dose, state: int) -> Value | None:
         """Add the signals of a course of doses, and give its rate of infusion."""
-        share = self.stateless(_dose_expression(dose, "fraction"), self.flowing)
+        share = self.stateless(dose.parsed("fraction"), self.continuous)
         if dose.times:
-            share *= self.stateless(_dose_expression(dose, "amount"), self.flowing)
-        lag = self.stateless(_dose_expression(dose, "lag"), self.at_rows)
+            share *= self.stateless(dose.parsed("amount"), self.continuous)
+        lag = self.stateless(dose.parsed("lag"), self.at_rows)
         for key in dose.expressions.keys() & {"lag", "duration"}:
-            expression = _dose_expression(dose, key)
-            if TIME in in_order([self._value(expression, self.at_rows)]):
-                raise fault(
-                    "it is found once in each period, so cannot depend on t.", expression.title
-                )
-        self.mistimed += where((lag >= 0) & (lag < math.inf), 0, 1)
+            if TIME in in_order([self._value(dose.parsed(key), self.at_rows)]):
+                problem = "it is found once in each period, so cannot depend on t."
+                raise fault(problem, dose.parsed(key).title)
+        self.invalid_timings += where((lag >= 0) & (lag < math.inf), 0, 1)
         if dose.steady:
             self.longest_lag = maximum(self.longest_lag, lag)
         if dose.timed_by_expression:
-            duration = self.stateless(_dose_expression(dose, "duration"), self.at_rows)
-            self.mistimed += where((duration > 0) & (duration < math.inf), 0, 1)
+            duration = self.stateless(dose.parsed("duration"), self.at_rows)
+            self.invalid_timings += where((duration > 0) & (duration < math.inf), 0, 1)
             begun, ended = self.signal(dose.totals, lag), self.signal(dose.totals, lag + duration)
             return share * (begun.value - ended.value) / self._held(duration)
         self.signal(dose.boluses, lag, {state: share})
@@ -273,14 +253,10 @@ class SystemBuilder:
 
     def _held(self, value: Value) -> Value:
         """A value of the inputs at the start, for a slope to read."""
-        read = set(in_order([value]))
-        held = {
-            x: self.signal(
-                partial(_at_start, name=name, interpolated=name in self.model.interpolated)
-            ).value
-            for name, x in self.inputs.items()
-            if x in read
-        }
+        read, held = set(in_order([value])), {}
+        for name in (name for name in self.inputs if self.inputs[name] in read):
+            table = partial(_at_start, name=name, interpolated=name in self.model.interpolated)
+            held[self.inputs[name]] = self.signal(table).value
         return all_substituted([value], held)[0]
 
     def signal(

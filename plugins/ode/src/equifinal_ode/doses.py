@@ -7,7 +7,7 @@ import attrs
 import numpy as np
 
 from equifinal import Bools, Floats, InputError, Ints, StudyNames, did_you_mean, option
-from equifinal_equations import fault, normal_form
+from equifinal_equations import Program, fault, parse_expression
 
 from .experiments import Experiment
 from .forcing import in_time_order, knots
@@ -21,19 +21,15 @@ _NONMEMS_CODES = ' For NONMEM\'s codes, write records = "nonmem" in place of "do
 class Dose:
     """One course of doses into one state."""
 
+    TITLE = 'the doses of "{}"'
+
     state: str = option(help="The state that gets them.")
     amount: float | str = option(help="A column; or with `times`, a number or an expression.")
     times: tuple[float, ...] = option((), "When they are given, if not at the rows of a column.")
-    only: Mapping[str, tuple[float, ...]] = option(
-        {}, "The values that other columns may have in a dose's row."
-    )
-    additional: int | str = option(
-        0, "How many more follow each: a number or a column.", at_least=0
-    )
+    only: Mapping[str, tuple[float, ...]] = option({}, "What other columns hold in a dose's row.")
+    additional: int | str = option(0, "How many more follow: a number or a column.", at_least=0)
     steady: str | None = option(None, "The column that is 1 where a dose is at steady state.")
-    every: float | str | None = option(
-        None, "The time between doses: a number or a column.", above=0
-    )
+    every: float | str | None = option(None, "The dosing interval: a number or a column.", above=0)
     fraction: float | str = option(1.0, "The share that arrives: a number or an expression.")
     lag: float | str = option(0.0, "The delay: a number or an expression.", at_least=0)
     duration: float | str = option(
@@ -49,9 +45,8 @@ class Dose:
             raise InputError(f'"{key}" and "every" go together: more doses, so far apart.')
         if self.duration and self.rate:
             raise InputError('give an infusion its "duration" or its "rate", not both.')
-        if not np.isfinite(
-            [*self.times, *(x for x in self._numbers if isinstance(x, float))]
-        ).all():
+        given = self.amount, self.every, self.fraction, self.lag, self.duration, self.rate
+        if not np.isfinite([*self.times, *(x for x in given if isinstance(x, float))]).all():
             raise InputError("its numbers must be finite.")
         if self.times and self.columns:
             raise InputError(f'doses at "times" have no rows, so cannot read "{self.columns[0]}".')
@@ -60,11 +55,7 @@ class Dose:
 
     @property
     def title(self) -> str:
-        return _title(self.state)
-
-    @property
-    def store(self) -> str:
-        return normal_form(self.state)
+        return self.TITLE.format(self.state)
 
     @property
     def columns(self) -> list[str]:
@@ -83,9 +74,8 @@ class Dose:
     def infused(self) -> bool:
         return bool(self.duration or self.rate)
 
-    @property
-    def _numbers(self) -> tuple[Any, ...]:
-        return self.amount, self.every, self.fraction, self.lag, self.duration, self.rate
+    def parsed(self, key: str) -> Program:
+        return parse_expression(str(self.expressions[key]), f'"{key}" in {self.title}')
 
     def check_columns(self, names: StudyNames) -> None:
         for column in self.columns:
@@ -100,7 +90,7 @@ class Dose:
     def boluses(self, experiment: Experiment) -> Floats:
         """Knots whose values are the amounts that enter at once."""
         times, amounts, durations = self.events(experiment)
-        return _from_nothing(experiment, times[durations == 0], amounts[durations == 0])
+        return _from_zero(experiment, times[durations == 0], amounts[durations == 0])
 
     def infusions(self, experiment: Experiment) -> Floats:
         """Knots whose values are the rate of all the infusions that are running."""
@@ -112,18 +102,16 @@ class Dose:
     def totals(self, experiment: Experiment) -> Floats:
         """Knots whose values are the amount given so far."""
         times, amounts, _ = self.events(experiment)
-        return _from_nothing(experiment, times, np.cumsum(amounts))
+        return _from_zero(experiment, times, np.cumsum(amounts))
 
     def events(self, experiment: Experiment) -> tuple[Floats, Floats, Floats]:
         """The time, amount and duration of each dose, in order."""
-        times, amounts, additional, every, duration, rate = (
-            self._listed(experiment) if self.times else self._in_rows(experiment)
-        )
+        table = self._listed(experiment) if self.times else self._in_rows(experiment)
+        times, amounts, additional, every, duration, rate = table
         if len(times) + additional.sum() > MOST_DOSES:
             raise fault(f"the limit is {MOST_DOSES:,} doses in an experiment.", self.title)
         durations = np.divide(np.abs(amounts), rate, out=duration.copy(), where=rate > 0)
-        source, repeat = repeats(additional.astype(int) + 1)
-        times = times[source] + repeat * every[source]
+        source, times = repeated(times, every, additional.astype(int) + 1)
         if experiment.run_in and self.steady:
             for first in np.flatnonzero(self.intervals(experiment)[self.rows_dosed(experiment)]):
                 earlier = experiment.run_in_times(round(experiment.interval / every[first]))[:-1]
@@ -137,7 +125,7 @@ class Dose:
         return [self.additional, self.every or 0, duration, self.rate]
 
     def _listed(self, experiment: Experiment) -> list[Floats]:
-        if min(self.times) < experiment.start and not experiment.begun_anew:
+        if min(self.times) < experiment.start and not experiment.restarted:
             raise fault(
                 f"the dose at {min(self.times):.15g} comes before the start{experiment.within}, "
                 f"{experiment.start:.15g}. Set start = {min(self.times):.15g}.",
@@ -166,9 +154,8 @@ class Dose:
         def cells(source: float | str) -> Floats:
             if not isinstance(source, str):
                 return np.where(dosed, source, 0.0)
-            found = np.where(
-                dosed & ~np.isnan(experiment.column(source)), experiment.column(source), 0
-            )
+            found = experiment.column(source)
+            found = np.where(dosed & ~np.isnan(found), found, 0)
             experiment.refuse(np.isinf(found), source, f"{source} must be finite.")
             if source != column:
                 advice = _NONMEMS_CODES * (source == self.rate)
@@ -180,20 +167,23 @@ class Dose:
         experiment.refuse(additional % 1 > 0, str(self.additional), "it must be a whole number.")
         problem = "additional doses need a time between them."
         experiment.refuse((additional > 0) & (every == 0), str(self.every), problem)
-        repeated = dosed.copy()
-        repeated[np.unique(table, axis=1, return_index=True)[1]] = False
+        twice = dosed.copy()
+        twice[np.unique(table, axis=1, return_index=True)[1]] = False
         problem = (
             "the same dose stands twice at one time, and may be meant once or twice. Keep one row "
             'with the whole amount, or name the column of subjects in "experiments".'
         )
-        experiment.refuse(repeated, column, problem)
+        experiment.refuse(twice, column, problem)
         return list(table[:, dosed])
 
 
-def repeats(counts: Ints) -> tuple[Ints, Ints]:
-    """For series of so many doses: each dose's series, and its place in that from 0."""
-    source = np.repeat(np.arange(len(counts)), counts)
-    return source, np.arange(len(source)) - (np.cumsum(counts) - counts)[source]
+def repeated(
+    times: Floats, every: Floats, counts: Ints, before: Ints | int = 0
+) -> tuple[Ints, Floats]:
+    """Each dose's series and time. A series has `counts` doses from its time, and some `before`."""
+    source = np.repeat(np.arange(len(counts)), before + counts)
+    repeat = np.arange(len(source)) - (np.cumsum(before + counts) - counts)[source]
+    return source, times[source] + repeat * every[source]
 
 
 def infusion_rates(origin: float, starts: Floats, ends: Floats, rates: Floats) -> Floats:
@@ -211,27 +201,20 @@ def infusion_rates(origin: float, starts: Floats, ends: Floats, rates: Floats) -
 
 def read_doses(given: Mapping[str, Any], names: StudyNames) -> tuple[Dose, ...]:
     """For each state: a column, a table of a `Dose`'s keys, or a list of those."""
-    doses = []
-    for state, courses in given.items():
-        for course in courses if isinstance(courses, list | tuple) else [courses]:
-            try:
-                doses.append(_dose(state, course, names))
-            except InputError as error:
-                raise fault(error.problem, _title(state)) from None
-    return tuple(doses)
+    return tuple(
+        _dose(state, course, names)
+        for state, courses in given.items()
+        for course in (courses if isinstance(courses, list | tuple) else [courses])
+    )
 
 
 def _dose(state: str, course: Any, names: StudyNames) -> Dose:
-    keys = keys_for(Dose, course, 'a column, or with "times" a number')
-    duration = keys.get("duration")
-    from_rows = "times" not in keys and duration not in names.parameters
-    expression = isinstance(duration, str) and not (from_rows and names.has_column(duration))
-    return Dose(state, **keys, timed_by_expression=expression)
+    with keys_for(Dose, state, course, 'a column, or with "times" a number') as keys:
+        duration = keys.get("duration")
+        from_rows = "times" not in keys and duration not in names.parameters
+        expression = isinstance(duration, str) and not (from_rows and names.has_column(duration))
+        return Dose(state, **keys, timed_by_expression=expression)
 
 
-def _title(state: str) -> str:
-    return f'the doses of "{state}"'
-
-
-def _from_nothing(experiment: Experiment, times: Floats, values: Floats) -> Floats:
+def _from_zero(experiment: Experiment, times: Floats, values: Floats) -> Floats:
     return knots(np.r_[experiment.origin, times], np.r_[0, values])

@@ -3,6 +3,7 @@
 import datetime
 import re
 from collections.abc import Mapping, Sequence
+from typing import TypeVar
 
 import attrs
 import numpy as np
@@ -10,34 +11,58 @@ import numpy as np
 from equifinal import Bools, Floats, InputError, Ints, ModelData, Parameter
 
 Start = float | str | np.datetime64
+_Period = TypeVar("_Period", bound="Experiment")
+RUN_INS = tuple(12 * 2**doubling for doubling in range(10))
+"""The numbers of dosing intervals that are tried before a steady state. Their quarters hold whole
+days for the usual intervals, so a daily rhythm can settle too."""
 
 
 @attrs.frozen(eq=False)
-class Experiment:
+class Rows:
+    """Some rows of the data."""
+
+    data: ModelData
+    rows: Ints
+
+    @property
+    def times(self) -> Floats:
+        return self.data.times[self.rows]
+
+    def column(self, name: str) -> Floats:
+        return self.data.inputs[name][self.rows]
+
+    def refuse(self, faulty: Bools | int, name: str, problem: str) -> None:
+        """Raise an error at the first `faulty` cell of a column, by mask or by position."""
+        for row in np.atleast_1d(self.rows[faulty])[:1]:
+            raise InputError(problem, self.data.place(name, int(row)))
+
+
+@attrs.frozen(eq=False)
+class Experiment(Rows):
     """The rows that share one solution, in the order of their times."""
 
     label: str
-    rows: Ints
     start: float
-    data: ModelData
-    clock: Ints = attrs.field(default=attrs.Factory(lambda self: self.rows, takes_self=True))
+    time_axis: Ints = attrs.field(default=attrs.Factory(lambda self: self.rows, takes_self=True))
     """Its rows, and those of the other periods that share its time axis."""
     period: int = 0
     """Its number, if it is one period of several."""
-    begun_anew: bool = False
+    restarted: bool = False
     """Whether its start is that of a reset or a dose at steady state."""
     interval: float = 0
     """The time in which its doses repeat, if it begins at steady state."""
     run_in: int = 0
     """How many of those intervals are solved before the start."""
 
-    @property
-    def times(self) -> Floats:
-        return self.data.times[self.rows]
-
     def run_in_times(self, each: int = 1) -> Floats:
         """Those of the earlier doses, at so many in `each` interval, and then the start."""
         return self.start - self.interval * (np.arange(self.run_in * each, -1, -1) / each)
+
+    @property
+    def troughs(self) -> Floats:
+        """The times after each quarter of the run-in, at which the states are compared."""
+        quarter = self.run_in // 4
+        return self.run_in_times()[quarter::quarter] if quarter else np.empty(0)
 
     @property
     def origin(self) -> float:
@@ -45,10 +70,7 @@ class Experiment:
         return self.start - self.interval * self.run_in
 
     def part(self, rows: Ints) -> "Experiment":
-        return attrs.evolve(self, rows=rows, clock=rows)
-
-    def column(self, name: str) -> Floats:
-        return self.data.inputs[name][self.rows]
+        return attrs.evolve(self, rows=rows, time_axis=rows)
 
     def rows_with(self, values: Mapping[str, Sequence[float]]) -> Bools:
         """Those in which each of the columns has one of its values."""
@@ -56,11 +78,6 @@ class Experiment:
         for name, wanted in values.items():
             found &= np.isin(self.column(name), wanted)
         return found
-
-    def refuse(self, faulty: Bools, name: str, problem: str) -> None:
-        """Raise an error at the first `faulty` cell of a column, if there is one."""
-        for row in self.rows[faulty][:1]:
-            raise InputError(problem, self.data.place(name, int(row)))
 
     @property
     def within(self) -> str:
@@ -78,7 +95,7 @@ def split(data: ModelData, column: str | None, start: Start | None) -> list[Expe
     groups = np.split(order[np.argsort(which, kind="stable")], np.cumsum(counts)[:-1])
     experiments = []
     for label, rows in zip(names.tolist(), groups, strict=True):
-        each = Experiment(label, rows, data.start, data)
+        each = Experiment(data, rows, label, data.start)
         if column and not label:
             raise InputError("the row names no experiment.", data.place(column, int(rows.min())))
         if start is not None:
@@ -92,8 +109,13 @@ def split(data: ModelData, column: str | None, start: Start | None) -> list[Expe
     return experiments
 
 
+def numbered(periods: list[_Period]) -> list[_Period]:
+    """The periods of one experiment. A lone one has no number."""
+    return [attrs.evolve(x, period=k * (len(periods) > 1)) for k, x in enumerate(periods, 1)]
+
+
 def as_start(given: float | str | datetime.date | None) -> Start | None:
-    """Text names a column, unless it spells a date."""
+    """Text names a column, unless it is a date."""
     if not re.match(r"\d{4}-\d\d-\d\d", str(given)):
         return given  # type: ignore[return-value]
     try:
@@ -112,10 +134,8 @@ def _own_start(experiment: Experiment, start: Start) -> float:
     cells = experiment.column(start)
     given = np.unique(cells[~np.isnan(cells)])
     if len(given) != 1:
-        raise InputError(
-            f"the start must be one time{experiment.within}, and this column gives {len(given)}.",
-            experiment.data.place(start, int(experiment.rows[0])),
-        )
+        problem = f"the start must be one time{experiment.within}, and this column gives"
+        experiment.refuse(0, start, f"{problem} {len(given)}.")
     return float(given[0])
 
 

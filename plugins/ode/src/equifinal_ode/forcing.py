@@ -44,15 +44,14 @@ def _joined(times: Floats, values: Floats, interpolated: bool) -> Floats:
 def _readings(experiment: Experiment, name: str) -> tuple[Floats, Floats]:
     """The distinct times at which the column has a value, and those values.
 
-    Other periods on the same clock lend theirs, for times at which this one has none.
+    Other periods on the same time axis lend theirs, for times at which this one has none.
     """
     own, data = experiment.column(name), experiment.data
     experiment.refuse(np.isinf(own), name, f"{name} must be finite.")
-    rows = np.r_[experiment.rows, experiment.clock[::-1]]
+    rows = np.r_[experiment.rows, experiment.time_axis[::-1]]
     rows = rows[np.isfinite(data.inputs[name][rows])]
     if not len(rows):
-        place = data.place(name, int(experiment.rows[0]))
-        raise InputError(f"{name} has no value{experiment.within}.", place)
+        experiment.refuse(0, name, f"{name} has no value{experiment.within}.")
     times, first = np.unique(data.times[rows], return_index=True)
     values, given = data.inputs[name][rows[first]], ~np.isnan(own)
     problem = (
@@ -61,7 +60,7 @@ def _readings(experiment: Experiment, name: str) -> tuple[Floats, Floats]:
     )
     clashes = own != read_at(knots(times, values), experiment.times)
     experiment.refuse(given & clashes, name, problem)
-    throughout = len(np.unique(rows)) > 1 or rows[0] == experiment.clock.min()
+    throughout = len(np.unique(rows)) > 1 or rows[0] == experiment.time_axis.min()
     constant = throughout and (values == values[0]).all()
     if times[0] > experiment.start and not constant:
         raise InputError(

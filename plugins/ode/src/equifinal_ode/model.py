@@ -31,15 +31,15 @@ from equifinal_equations import (
     resolve_names,
 )
 
-from .changes import read_changes
+from .changes import read_change
 from .definition import Definition
 from .doses import read_doses
 from .experiments import as_start, own_name, own_parameters
 from .nonmem.compartments import RecordsDefinition, modelled_names
 from .nonmem.items import ITEMS, NonmemConventions, only_censoring
-from .nonmem.resolved import RecordsODE
+from .nonmem.model import RecordsODE
 from .python.function import PythonFunction
-from .python.translation import translate
+from .python.tracing import traced
 from .resolved import ResolvedODE
 from .solver.runs import Tolerance
 
@@ -94,14 +94,14 @@ class ODE(Model):
     records: Literal["nonmem"] | None = option(
         None, "Read the table's doses, resets and observations by NONMEM's rules."
     )
+    timing = "any"
 
     def __attrs_post_init__(self) -> None:
         if not self.states:
             raise InputError("give each state its initial value, as in states = { y = 1.0 }.")
         if len(self.states) > MOST_STATES:
-            raise InputError(
-                f"there are {len(self.states):,} states; the limit is {MOST_STATES:,}."
-            )
+            count = len(self.states)
+            raise InputError(f"there are {count:,} states; the limit is {MOST_STATES:,}.")
         for key in ("doses", "resets", "interpolate", "changes") if self.records else ():
             if getattr(self, key):
                 raise InputError(f'with "records", the table says it all, so leave out "{key}".')
@@ -136,25 +136,14 @@ class ODE(Model):
             "dose": [5, 0, 2, 0, 9, 0],
             "clearance": [1, 1, 2, 2, 3, 3],
         }
-        prior = {"k": "uniform(0.5, 2)"}
-        return [
-            Example(spring, parameters=prior, outputs=("y",)),
-            Example(drug, parameters=prior, data=columns, outputs=("y",)),
-            Example(
-                cls(states={"y": 1}, function=decay, translate=False),
-                parameters=prior,
-                outputs=("y",),
-            ),
-        ]
+        example = partial(Example, parameters={"k": "uniform(0.5, 2)"}, outputs=("y",))
+        called_back = cls(states={"y": 1}, function=decay, translate=False)
+        return [example(spring), example(drug, data=columns), example(called_back)]
 
     @property
     def parameters(self) -> tuple[Parameter, ...]:
         model = self._definition(StudyNames())
-        return free_parameters(model.program, self._stores, [*model.expressions()])
-
-    @property
-    def timing(self) -> Literal["any"]:
-        return "any"
+        return free_parameters(model.program, self._state_names, [*model.expressions()])
 
     @property
     def compiled(self) -> bool:
@@ -185,7 +174,7 @@ class ODE(Model):
             dose.check_columns(names)
         for column in self.resets:
             _check_column("resets", column, names)
-        free = resolve_names(model.program, self._stores, names, [*model.expressions()])
+        free = resolve_names(model.program, self._state_names, names, [*model.expressions()])
         forcing = tuple(name for name in free.inputs if name != TIME)
         _check_listed("own", self.own, "a parameter", free.parameters)
         _check_listed("interpolate", self.interpolate, "a column", forcing)
@@ -196,14 +185,16 @@ class ODE(Model):
         changes = tuple(change for change in model.changes if change.name in outputs)
         model = attrs.evolve(
             model,
-            translated=self._translated(model.python),
+            traced=traced(model.python, len(self.states))
+            if model.python and self.translate
+            else "",
             parameters=free.parameters,
             forcing=forcing,
             interpolated=frozenset(self.interpolate),
             outputs=outputs,
             changes=changes,
         )
-        model.system()  # Its errors belong to this section of the study.
+        model.built  # noqa: B018  Its errors belong to this section of the study.
         kind: Callable[..., ResolvedODE] = RecordsODE if self.records else ResolvedODE
         return kind(
             definition=model,
@@ -228,7 +219,7 @@ class ODE(Model):
         return Program((), (), "equations") if empty else parse(self.equations)
 
     @property
-    def _stores(self) -> dict[str, float]:
+    def _state_names(self) -> dict[str, float]:
         """The states, without the initial values, which here may read more than parameters."""
         return dict.fromkeys(self.states, 0.0)
 
@@ -239,23 +230,18 @@ class ODE(Model):
             python = PythonFunction.read(self.function, known.__contains__)
         kind: Callable[..., Definition] = Definition
         if self.records:
-            known_names = [*program.assigned, *names.parameters]
-            known_names += [x.upper() for x in names.columns if x not in known_names]
-            kind = partial(
-                RecordsDefinition, modelled=modelled_names(known_names, len(self.states))
-            )
+            given = [*program.assigned, *names.parameters]
+            given += [x.upper() for x in names.columns if x not in given]
+            kind = partial(RecordsDefinition, modelled=modelled_names(given, len(self.states)))
         return kind(
             program=program,
             states=self.states,
             python=python,
             doses=read_doses(self.doses, names),
-            changes=read_changes(self.changes),
+            changes=tuple(read_change(*entry) for entry in self.changes.items()),
             peaks=self.peaks,
             peak_times=self.peak_times,
         )
-
-    def _translated(self, python: PythonFunction | None) -> Program | None:
-        return translate(python, len(self.states)) if python and self.translate else None
 
     def _labels(self, names: StudyNames) -> tuple[str, ...]:
         if column := self._experiments:
@@ -270,9 +256,8 @@ class ODE(Model):
         for key in "changes", "peaks", "peak_times":
             for name in getattr(self, key):
                 if normal_form(name) in map(normal_form, candidates):
-                    raise InputError(
-                        f'"{key}" gives "{name}", and the model has that name already.'
-                    )
+                    problem = f'"{key}" gives "{name}", and the model has that name already.'
+                    raise InputError(problem)
                 candidates.append(name)
         peaks = {**self.peaks, **self.peak_times}
         for name, source in peaks.items():
@@ -288,24 +273,21 @@ class ODE(Model):
 
 
 def _check_states(program: Program, states: Mapping[str, float | str], typed: bool) -> None:
-    stores = {normal_form(name) for name in states}
+    declared = {normal_form(name) for name in states}
     for state, name in program.derivatives.items():
         place = program.place(program.assigned[name])
         if not typed:
             raise fault('"function" gives the slopes, so the equations cannot.', place)
-        if state not in stores:
-            advice = did_you_mean(state, stores - program.derivatives.keys()).removesuffix(
-                "There are none."
-            )
+        if state not in declared:
+            unused = declared - program.derivatives.keys()
+            advice = did_you_mean(state, unused) if unused else ""
             raise fault(f'"{state}" needs an initial value under "states". {advice}'.strip(), place)
     for state in map(normal_form, states):
         if state == TIME:
             raise InputError(f'"{TIME}" is the time. Give the state another name.')
         if state in program.assigned:
-            raise fault(
-                f'"{state}" is a state, which changes only through d{state}/dt and "doses".',
-                program.place(program.assigned[state]),
-            )
+            problem = f'"{state}" is a state, which changes only through d{state}/dt and "doses".'
+            raise fault(problem, program.place(program.assigned[state]))
         if typed and state not in program.derivatives:
             raise InputError(f'the state "{state}" needs a line "d{state}/dt = ...".')
 
@@ -319,7 +301,5 @@ def _check_column(key: str, column: str, names: StudyNames) -> None:
 def _check_listed(key: str, listed: tuple[str, ...], kind: str, known: tuple[str, ...]) -> None:
     for name in listed:
         if name not in known:
-            raise InputError(
-                f'"{key}" lists "{name}", which is not {kind} that the model reads. '
-                f"{did_you_mean(name, known)}"
-            )
+            problem = f'"{key}" lists "{name}", which is not {kind} that the model reads.'
+            raise InputError(f"{problem} {did_you_mean(name, known)}")

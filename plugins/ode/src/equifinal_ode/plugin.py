@@ -18,6 +18,6 @@ def equifinal_table_checks() -> dict[str, str]:
 @equifinal.hookimpl
 def equifinal_examples() -> dict[str, str]:
     return {
-        "spring": "equifinal_ode.demos.spring:write_spring",
-        "sir": "equifinal_ode.demos.sir:write_sir",
+        "spring": "equifinal_ode.demos:write_spring",
+        "sir": "equifinal_ode.demos:write_sir",
     }

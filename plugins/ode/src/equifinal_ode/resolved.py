@@ -2,19 +2,18 @@
 
 import functools
 from collections.abc import Iterator, Mapping
-from typing import Literal
+from typing import ClassVar
 
 import attrs
 import numpy as np
 
-from equifinal import InputError, Ints, Model, ModelData, Parameter
+from equifinal import Ints, Model, ModelData, Parameter
 from equifinal_equations import check_time_input
 from equifinal_tables import Conventions
 
 from .definition import Definition
-from .dose_records import check_all_read, check_timing_held
 from .experiments import Experiment, Start, own_name, split
-from .periods import periods
+from .periods import check_all_read, check_timing_held, periods
 from .schedule import plan
 from .simulator import OdeSimulator, solvers_for
 from .solver.runs import Tolerance
@@ -33,6 +32,9 @@ class ResolvedODE(Model):
     start: Start | None
     tolerance: Tolerance
     max_steps: int
+    timing = "any"
+    starts_together: ClassVar[bool] = True
+    """Whether all experiments start at the table's first time, unless `start` is given."""
 
     @property
     def outputs(self) -> tuple[str, ...]:
@@ -47,10 +49,6 @@ class ResolvedODE(Model):
         return (self.experiments,) if self.experiments else ()
 
     @property
-    def timing(self) -> Literal["any"]:
-        return "any"
-
-    @property
     def compiled(self) -> bool:
         return self.definition.called_back is None
 
@@ -60,26 +58,21 @@ class ResolvedODE(Model):
 
     def bind(self, data: ModelData) -> OdeSimulator:
         check_time_input(self.inputs, data)
-        model = self.definition
-        solvers = solvers_for(model, self.tolerance)
-        planned = functools.partial(
-            plan,
-            tables=solvers.tables,
-            inputs=len(model.forcing),
-            changes=model.changes,
-            max_steps=self.max_steps,
-        )
-        schedules = [
+        solvers = solvers_for(self.definition, self.tolerance)
+        planned = functools.partial(plan, self.definition, self.max_steps)
+        plans = [
             (RunIns(x, planned) if x.interval else planned(x), self._columns(x))
             for x in self.solved(data)
         ]
-        return OdeSimulator(solvers, schedules, data.rows)
+        return OdeSimulator(solvers, plans, data.rows)
 
     def notes(self, data: ModelData) -> list[str]:
         notes = []
+        if isinstance(cause := self.definition.traced, str) and cause:
+            notes.append(f"The function is called back, far more slowly than if compiled: {cause}.")
         if data.dated and (data.times % 1).any():
             notes.append("The times are dates, so every rate is per day, and not per hour.")
-        if self.start is None and data.start != 0:
+        if self.start is None and data.start != 0 and self.starts_together:
             notes.append(
                 f"The initial values hold at the first time, {data.start:g}. If the experiment "
                 'began earlier, set "start" under [model].'
@@ -102,14 +95,10 @@ class ResolvedODE(Model):
     def _columns(self, experiment: Experiment) -> Ints:
         """Where the experiment finds each parameter of the equations."""
         positions = {parameter.name: at for at, parameter in enumerate(self.parameters)}
-        names = [
-            own_name(name, experiment.label) if name in self.own else name
-            for name in self.definition.parameters
-        ]
+        label, shared = experiment.label, self.definition.parameters
+        names = [own_name(name, label) if name in self.own else name for name in shared]
         for name in names:
             if name not in positions:
-                raise InputError(
-                    f'"{experiment.label}" was not in the study, so it has no parameter "{name}".',
-                    experiment.data.place(self.labels[0], int(experiment.rows.min())),
-                )
+                problem = f'"{label}" was not in the study, so it has no parameter "{name}".'
+                experiment.refuse(int(experiment.rows.argmin()), self.labels[0], problem)
         return np.array([positions[name] for name in names], dtype=int)

@@ -3,19 +3,17 @@
 import functools
 import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import attrs
 import numpy as np
 
 from equifinal import Floats, Ints
 
-from .changes import Change
-from .definition import Knots
-from .experiments import Experiment
+from .definition import Definition
+from .experiments import RUN_INS, Experiment
 from .forcing import read_at
-from .steady_state import RUN_INS, compared_troughs
-from .system import Outline, Schedule
+from .system import Schedule
 
 _STEPS_FOR_EACH_STOP, _STEPS_FOR_EACH_DOSE = 100, 3_000
 """What the budget grows by with each knot, so that a long record never exhausts it. After
@@ -24,9 +22,17 @@ _LAST_KNOT = np.array([[math.inf, 0, 0]])
 
 
 @attrs.frozen(eq=False, kw_only=True, slots=False)
-class Plan(Outline):
-    """A `Schedule` before its tables of knots are joined."""
+class Plan:
+    """A `Schedule` before its tables of knots are joined, and the rows that it serves."""
 
+    rows: Floats
+    """Each time at which outputs are needed, in rising order, with the inputs then."""
+    table_rows: Ints = attrs.field(factory=lambda: np.empty(0, np.int64))
+    """Which rows of the study's table are the experiment's."""
+    positions: Ints = attrs.field(factory=lambda: np.empty(0, np.int64))
+    """Where each of those stands among `rows`."""
+    earlier: Mapping[str, Ints] = attrs.field(factory=dict)
+    """The same for the beginnings of each change's intervals."""
     origin: float
     at_start: Floats
     """The inputs at the origin."""
@@ -39,7 +45,11 @@ class Plan(Outline):
     def _shared(self) -> Floats:
         return np.concatenate([_LAST_KNOT[:0], *(np.r_[x, _LAST_KNOT] for x in self.signals)])
 
-    def schedule(self, own: Sequence[Floats] = ()) -> tuple[Schedule, Ints]:
+    @functools.cached_property
+    def schedule(self) -> Schedule:
+        return self.joined(())[0]
+
+    def joined(self, own: Sequence[Floats]) -> tuple[Schedule, Ints]:
         """`own` are the remaining signals, as `(runs, knots, 3)`. It also gives how far each run's
         knots stand from those of the first."""
         runs, shared = max(map(len, own), default=1), len(self._shared)
@@ -53,30 +63,15 @@ class Plan(Outline):
         budget = self.max_steps + _STEPS_FOR_EACH_STOP * size + len(self.rows)
         budget += _STEPS_FOR_EACH_DOSE * sum(sizes[len(self.at_start) :])
         budget += self.max_steps * (self.run_in // RUN_INS[0])
-        schedule = Schedule(
-            settings=np.array([self.origin, self.rows[-1, 0], budget, *self.at_start, *firsts]),
-            rows=self.rows,
-            knots=knots,
-            table_rows=self.table_rows,
-            positions=self.positions,
-            earlier=self.earlier,
-        )
-        return schedule, np.arange(runs) * blocks.shape[1]
+        settings = np.array([self.origin, self.rows[-1, 0], budget, *self.at_start, *firsts])
+        return Schedule(settings, self.rows, knots), np.arange(runs) * blocks.shape[1]
 
 
-def plan(
-    experiment: Experiment,
-    tables: Sequence[Knots],
-    inputs: int,
-    changes: Sequence[Change],
-    max_steps: int,
-) -> Schedule:
-    """The first so many `tables` are those of the `inputs`."""
-    since = {change.name: change.since(experiment) for change in changes}
-    troughs = compared_troughs(experiment)
-    times = np.unique(np.concatenate([experiment.times, troughs, *since.values()]))
-    signals = [table(experiment) for table in tables]
-    forcing = [read_at(knots, np.r_[experiment.origin, times]) for knots in signals[:inputs]]
+def plan(model: Definition, max_steps: int, experiment: Experiment) -> Plan:
+    since = {change.name: change.since(experiment) for change in model.changes}
+    times = np.unique(np.concatenate([experiment.times, experiment.troughs, *since.values()]))
+    signals = [table(experiment) for table in model.built.tables]
+    forcing = [read_at(x, np.r_[experiment.origin, times]) for x in signals[: len(model.forcing)]]
     return Plan(
         origin=experiment.origin,
         at_start=np.array([values[0] for values in forcing]),
@@ -87,4 +82,4 @@ def plan(
         table_rows=experiment.rows,
         positions=np.searchsorted(times, experiment.times),
         earlier={name: np.searchsorted(times, beginnings) for name, beginnings in since.items()},
-    ).schedule()[0]
+    )

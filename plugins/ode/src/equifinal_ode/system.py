@@ -1,17 +1,17 @@
 """An initial-value problem as graphs and tables, which is all that the solver sees of a model."""
 
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 import attrs
-import numpy as np
 
-from equifinal import Floats, Ints
+from equifinal import Floats
 from equifinal_equations import Call, Value, variable, where
 from equifinal_equations.elementary import maximum
 
 TIME = variable("time", 0)
 UNLOCKED = variable("unlocked", 0)
-"""Above 0 to ask each held question anew, as where a branch is undefined beyond its boundary."""
+"""Above 0 to test each locked condition again, as where a branch is undefined past its boundary."""
 
 
 @attrs.frozen(eq=False)
@@ -79,7 +79,7 @@ class System:
     """Variables for the inputs at the start or at a row. `slopes` read `signals` instead."""
     signals: tuple[Signal, ...]
     initial: tuple[Value, ...]
-    mistimed: Value
+    invalid_timings: Value
     """How many of the doses' lags and durations make no sense."""
     slopes: tuple[Value, ...]
     calls: Mapping[Value, Call]
@@ -96,15 +96,15 @@ class System:
     """Variables that keep their values from stop to stop, with what each is set to at a stop."""
 
     @property
-    def flowing(self) -> list[Value]:
+    def continuous(self) -> list[Value]:
         """All that is computed between the rows."""
         passed = self.callback.arguments if self.callback else ()
         watched = [*(x.of for x in self.peaks), *(x.of for x in self.boundaries)]
         return [*self.slopes, *passed, *watched, *self.held.values()]
 
-    def with_flowing(self, values: Sequence[Value], calls: Mapping[Value, Call]) -> "System":
-        """The system with others in place of `flowing`."""
-        new, callback = dict(zip(self.flowing, values, strict=True)), self.callback
+    def with_continuous(self, values: Sequence[Value], calls: Mapping[Value, Call]) -> "System":
+        """The system with others in place of `continuous`."""
+        new, callback = dict(zip(self.continuous, values, strict=True)), self.callback
         if callback:
             callback = attrs.evolve(callback, arguments=tuple(new[x] for x in callback.arguments))
         return attrs.evolve(
@@ -122,23 +122,9 @@ class System:
         return *self.outputs, *self.settling
 
 
-@attrs.frozen(eq=False, kw_only=True)
-class Outline:
-    """The times at which one experiment is solved, and the rows that they serve."""
-
-    rows: Floats
-    """Each time at which outputs are needed, in rising order, with the inputs then."""
-    table_rows: Ints = attrs.field(factory=lambda: np.empty(0, np.int64))
-    """Which rows of the study's table are the experiment's."""
-    positions: Ints = attrs.field(factory=lambda: np.empty(0, np.int64))
-    """Where each of those stands among `rows`."""
-    earlier: Mapping[str, Ints] = attrs.field(factory=dict)
-    """The same for the beginnings of each change's intervals."""
-
-
-@attrs.frozen(eq=False, kw_only=True)
-class Schedule(Outline):
-    """One experiment, with the tables that the solver reads."""
+class Schedule(NamedTuple):
+    """One experiment's tables, as `solver/integration.py` lays them out."""
 
     settings: Floats
+    rows: Floats
     knots: Floats

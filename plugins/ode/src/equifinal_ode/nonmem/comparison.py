@@ -11,15 +11,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from equifinal import Floats, Gathering, InputError, Ints, Model, ModelData
+from equifinal import Floats, Gathering, InputError, Model, ModelData
 from equifinal_tables import TableUse
 
 from ..resolved import ResolvedODE
 from . import items
-from .clock_times import date_column, elapsed_hours
-from .hand_mapping import HandMapping
-from .reading import AMOUNTS, Difference, Reading, unequal
-from .resolved import RecordsODE
+from .items import date_column, elapsed_hours, first_rows
+from .manual_mapping import ManualMapping
+from .model import RecordsODE
+from .reading import AMOUNTS, NO_DOSE, Difference, Reading, unequal
 
 _BY_RECORDS = ' Or let an "ode" model read the table as NONMEM does, with records = "nonmem".'
 
@@ -62,9 +62,9 @@ def _differences(
     if nonmem.reads(nonmem.amounts) and not (mapped and nonmem.dosing):
         yield from _unread_items(nonmem)
     if isinstance(model, ResolvedODE) and mapped:
-        hand = HandMapping(nonmem, model, data)
-        yield from hand.differences() if nonmem.dosing else ()
-        yield from hand.doubtful_troughs()
+        mapping = ManualMapping(nonmem, model, data)
+        yield from mapping.differences() if nonmem.dosing else ()
+        yield from mapping.doubtful_troughs()
 
 
 def _void_observations(nonmem: Reading) -> Iterator[Difference]:
@@ -86,9 +86,8 @@ def _void_observations(nonmem: Reading) -> Iterator[Difference]:
         for flag in behind & {*flags, nonmem.amounts}:
             given = [~np.isnan(table.numbers(name)) for name in behind - {flag}]
             lost = np.all([np.isnan(table.numbers(flag)), ~scored, ~nonmem.dosed, *given], axis=0)
-            yield Difference(
-                lost, flag, f'{flag} is empty, so "{column}" would lose this observation. Write 0.'
-            )
+            problem = f'{flag} is empty, so "{column}" would lose this observation. Write 0.'
+            yield Difference(lost, flag, problem)
 
 
 def _measured_limits(nonmem: Reading) -> Iterator[Difference]:
@@ -108,7 +107,7 @@ def _pooled_outputs(nonmem: Reading) -> Iterator[Difference]:
     for output, rows in nonmem.use.outputs.items():
         inputs = model.inputs if model else ()
         if names and isinstance(model, ResolvedODE):
-            inputs = list(model.definition.dependence.outputs[output])
+            inputs = list(model.definition.built.dependence.outputs[output])
         told_apart = nonmem.behind(*inputs) & set(map(nonmem.use.table.find, names))
         for name in names if len(rows) and not told_apart else ():
             codes = nonmem.codes(name)
@@ -127,7 +126,7 @@ def _subjects_and_days(nonmem: Reading, data: ModelData, by_itself: bool) -> Ite
     if nonmem.has("ID") and not nonmem.complete:  # Its rows may come in any order.
         subjects = nonmem.codes("ID")
     for labels in data.labels.values():
-        firsts = _firsts(firsts * len(table) + _firsts(labels[: len(table)].astype(str)))
+        firsts = first_rows(firsts * len(table) + first_rows(labels[: len(table)].astype(str)))
     if nonmem.has("ID") and not by_itself:
         problem = (
             "NONMEM begins another subject here, as it does at each change of ID, but this study "
@@ -146,12 +145,6 @@ def _subjects_and_days(nonmem: Reading, data: ModelData, by_itself: bool) -> Ite
             f'from day to day, set `time = "TIME"` and rename {date}.'
         )
         yield Difference(unequal(times - times[firsts], hours - hours[firsts]), date, problem)
-
-
-def _firsts(labels: NDArray[Any]) -> Ints:
-    """For each row, the first that has its label."""
-    _, firsts, which = np.unique(labels, return_index=True, return_inverse=True)
-    return firsts[which]
 
 
 def _hours(nonmem: Reading, subjects: NDArray[Any]) -> Floats:
@@ -186,5 +179,4 @@ def _unread_items(nonmem: Reading) -> Iterator[Difference]:
         problem = f"the model does not read {name}, so this record would be wrong."
         yield Difference(matters[name], name, problem)
     if nonmem.has("EVID") and nonmem.dosing and not nonmem[nonmem.amounts].all():
-        problem = "EVID says that this row is no dose. Blank the amount, or mend EVID."
-        yield Difference(nonmem.passed_on(nonmem.amounts) & ~nonmem.dosed, nonmem.amounts, problem)
+        yield Difference(nonmem.passed_on(nonmem.amounts) & ~nonmem.dosed, nonmem.amounts, NO_DOSE)

@@ -22,13 +22,14 @@ from equifinal_equations import (
     where,
 )
 
-from ..definition import Definition, Knots, SystemBuilder
-from ..system import TIME, System
+from ..definition import Definition, SystemBuilder
+from ..system import TIME
 from .records import MODELLED_DURATION, MODELLED_RATE, Records
 
 FIRST_KNOT, LAG, INSTANT = _OF_A_RUN = [variable("of a run", at) for at in range(3)]
 """Parameters beside the model's: where the run's own knots begin, its lag at steady state, and the
 system's `instant`."""
+_TIMINGS = {MODELLED_RATE: ("R", "rate"), MODELLED_DURATION: ("D", "duration")}
 _OF_A_DOSE = variables("item", ["CMT", "AMT", "RATE", "DUR", "constant"])
 
 
@@ -65,16 +66,12 @@ class Compartments:
             return tuple(np.unique(records.states[rows]).tolist())
 
         dosed, timings = records.dosed, []
-        for code, letter, meaning in (
-            (MODELLED_RATE, "R", "rate"),
-            (MODELLED_DURATION, "D", "duration"),
-        ):
+        for code, (letter, meaning) in _TIMINGS.items():
             for state in states(asking := dosed & (records["RATE"] == code)):
                 timings.append(name := f"{letter}{state + 1}")
                 problem = f'a RATE of {code} takes the {meaning} from "{name}". Assign that name.'
-                records.refuse(
-                    asking & (records.states == state) & (name not in modelled), "RATE", problem
-                )
+                if name not in modelled:
+                    records.refuse(asking & (records.states == state), "RATE", problem)
         infused = dosed & ((records["RATE"] != 0) | (records["DUR"] > 0))
         steady = bool(records.steady.any())
         return cls(states(dosed), states(infused), states(records.turned_off), steady, (*timings,))
@@ -88,10 +85,6 @@ class RecordsDefinition(Definition):
     def expressions(self) -> Iterator[Program]:
         yield from super().expressions()
         yield from map(_expression, self.modelled)
-
-    def system(self) -> tuple[System, list[Knots]]:
-        """Its signals have no tables here: see `schedule.py`."""
-        return self.built.result, []
 
     @functools.cached_property
     def built(self) -> "RecordsBuilder":
@@ -109,19 +102,18 @@ def _expression(name: str) -> Program:
 
 class RecordsBuilder(SystemBuilder):
     """After the forcing and the mark of the start come these signals, each for some states:
-    whether it is on, when it is emptied, its boluses, and its rate of infusion."""
+    whether it is on, when it is emptied, its boluses, and its rate of infusion. Their tables
+    are made in `schedule.py`."""
 
     def __init__(self, model: RecordsDefinition) -> None:
-        self.compartments = compartments = model.compartments
-        super().__init__(model, compartments.steady, compartments.dosed)
-        self.modelled, self.longest_lag = model.modelled, LAG
-        system = self.system()
-        parameters = (*system.parameters, *_OF_A_RUN)
-        self.result = attrs.evolve(system, parameters=parameters, instant=INSTANT)
+        self.compartments, self.modelled = model.compartments, model.modelled
+        super().__init__(model, self.compartments.steady, self.compartments.dosed)
+        parameters = (*self.system.parameters, *_OF_A_RUN)
+        self.system = attrs.evolve(self.system, parameters=parameters, instant=INSTANT)
 
     def with_doses(self, slopes: list[Value]) -> list[Value]:
         states, used = list(self.states.values()), self.compartments
-        self.settled = self.settling_states(slopes)
+        self.settled, self.longest_lag = self.settling_states(slopes), LAG
         self.emptied = sorted({*used.switched, *self.settled})
         self.filled = sorted({*used.dosed, *self.settled})
         switches = {state: self.signal().value > 0 for state in used.switched}
@@ -146,10 +138,8 @@ class RecordsBuilder(SystemBuilder):
                     value = where(equal(compartment, state), its, value)
             return value
 
-        by_rate, by_duration = (
-            (rate > 0) | equal(rate, MODELLED_RATE),
-            equal(rate, MODELLED_DURATION),
-        )
+        by_rate = (rate > 0) | equal(rate, MODELLED_RATE)
+        by_duration = equal(rate, MODELLED_DURATION)
         rate = where(rate > 0, rate, modelled("R", 1))
         duration = where(by_duration, modelled("D", 1), duration)
         # What is not above 0 becomes NaN, so that the run fails.
@@ -170,21 +160,16 @@ class Dosing:
     def __init__(self, results: list[Value], parameters: list[Value], inputs: list[Value]) -> None:
         self.varies = not set(parameters).isdisjoint(in_order(results))
         code = Routine(Width(), ("runs", "doses"), ("parameters", "records", "values"))
-        runs, doses, columns = (
-            code.count("runs"),
-            code.count("doses"),
-            [*_OF_A_DOSE.values(), *inputs],
-        )
+        runs, doses = code.count("runs"), code.count("doses")
+        columns = [*_OF_A_DOSE.values(), *inputs]
         given = code.argument("parameters", len(parameters), runs)
         values = code.argument("values", len(results), runs, doses)
         for run in code.range(runs):
             for dose in code.range(doses):
-                homes = {x: given[at, run] for at, x in enumerate(parameters)}
-                homes |= {
-                    x: code.shared("records", len(columns), dose, at)
-                    for at, x in enumerate(columns)
-                }
-                for at, value in enumerate(code.evaluate(results, homes)):
+                locations = {x: given[at, run] for at, x in enumerate(parameters)}
+                for at, column in enumerate(columns):
+                    locations[column] = code.shared("records", len(columns), dose, at)
+                for at, value in enumerate(code.evaluate(results, locations)):
                     values[at, run, dose] = value
         self._routine = code.compile()
 

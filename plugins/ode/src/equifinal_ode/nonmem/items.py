@@ -1,10 +1,11 @@
-"""A table as NM-TRAN reads it: comments, null items, subjects, and which rows are observations."""
+"""A table as NM-TRAN reads it: comments, null items, subjects, observations and clock times."""
 
 import contextlib
+import datetime
 import functools
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import attrs
@@ -13,8 +14,6 @@ from numpy.typing import NDArray
 
 from equifinal import Bools, Floats, InputError, Ints, did_you_mean
 from equifinal_tables import Interpretation, Table
-
-from .clock_times import elapsed_hours
 
 OBSERVATION, DOSE, OTHER, RESET, RESET_AND_DOSE = range(5)
 """The values of EVID."""
@@ -36,6 +35,10 @@ _UNSUPPORTED = {
     "YTYPE": "Call it DVID.",
     "LIMIT": "CENS alone censors on one side of DV. Rename it if that is meant.",
 }
+DATES = {"DATE": "mdy", "DAT1": "dmy", "DAT2": "ymd", "DAT3": "ydm"}
+"""The order of the fields in each."""
+_HOURS = re.compile(r"(\d+):([0-5]?\d)(?::([0-5]?\d(?:\.\d*)?))?")
+_LAST_OF_THIS_CENTURY = 50
 
 
 @attrs.frozen
@@ -56,9 +59,7 @@ class NonmemConventions:
             refuse(table, ~nulls(table, name), name, f"{name} is not read. {_UNSUPPORTED[name]}")
         if table.find(self.subjects) == table.column_keys[0]:
             numbered = _matches(table.text(self.subjects, gaps=True), _NUMBER)
-            problem = (
-                'this column mixes numbers and names. If the row is a comment, start it with "#".'
-            )
+            problem = 'this column mixes numbers and names. If it is a comment, start it with "#".'
             refuse(table, ~numbered & numbered.any(), self.subjects, problem)
         censored = censored_cells(table)
         if (hours := elapsed_hours(table, subjects(table, self.subjects))) is not None:
@@ -77,7 +78,7 @@ class NonmemConventions:
 
 
 def only_censoring(table: Table) -> Interpretation:
-    """For doses that are mapped by hand, which have no way to name CENS."""
+    """For doses that are mapped manually, which have no way to name CENS."""
     with_cens = table.find("AMT") and table.find("CENS") and not comment_rows(table).any()
     return Interpretation(table, censored=censored_cells(table) if with_cens else {})
 
@@ -91,13 +92,17 @@ def refuse(table: Table, faulty: Bools, name: str, problem: str) -> None:
 def comment_rows(table: Table) -> Bools:
     """Those of IGNORE=@ and IGNORE=C, but that a first column may hold names, such as "C2"."""
     first = table.column_keys[0]
-    cells = np.array([table.cell(row, first) for row in range(len(table))])
+    cells = _cells(table, first)
     if first.upper() == "C":
         return _matches(cells, "[#@A-Za-z].*")
     marked = _matches(cells, "[#@].*") | (cells == first)
     lettered = _matches(cells, "C([^A-Za-z].*)?")
     numbers = _matches(cells[~marked & ~lettered], _NUMBER)
     return marked | (lettered & (len(numbers) > 0) & numbers.all())
+
+
+def _cells(table: Table, name: str) -> NDArray[np.str_]:
+    return np.array([table.cell(row, name) for row in range(len(table))])
 
 
 def _matches(cells: NDArray[Any], pattern: str) -> Bools:
@@ -172,7 +177,7 @@ def _nulls_as_zero(table: Table, but: str) -> dict[str, NDArray[Any]]:
         marks = ["."] if name == table.find("DV") else [".", *_EMPTY]
         with contextlib.suppress(InputError):  # A column that cannot be read says so if it is used.
             if nulls(table, name).any():
-                cells = np.array([table.cell(row, name) for row in range(len(table))], dtype=object)
+                cells = _cells(table, name).astype(object)
                 columns[name] = np.where(np.isin(cells, marks), "0", cells)
     return columns
 
@@ -180,11 +185,7 @@ def _nulls_as_zero(table: Table, but: str) -> dict[str, NDArray[Any]]:
 def _filled_cells(table: Table, columns: Iterable[str]) -> dict[str, Bools]:
     """The empty cells of the columns that are no items, any of which may stand for DV."""
     reserved = set(map(table.find, (*ITEMS, "TIME", "DV", "MDV", "DVID", "CENS")))
-    return {
-        name: np.isin([table.cell(row, name) for row in range(len(table))], _EMPTY)
-        for name in columns
-        if name not in reserved
-    }
+    return {name: np.isin(_cells(table, name), _EMPTY) for name in columns if name not in reserved}
 
 
 def _row_names(table: Table, column: str) -> NDArray[Any]:
@@ -197,9 +198,8 @@ def _row_names(table: Table, column: str) -> NDArray[Any]:
 def _observations(table: Table, found: Mapping[str, Floats]) -> dict[str, Floats]:
     """A record that several outputs would take goes to the one that its DVID counts."""
     observed = observation_rows(table)
-    values = np.array([np.where(observed, x, np.nan) for x in found.values()]).reshape(
-        -1, len(table)
-    )
+    values = np.array([np.where(observed, x, np.nan) for x in found.values()])
+    values = values.reshape(-1, len(table))
     taken = ~np.isnan(values)
     shared = taken.sum(axis=0) > 1
     if table.find("DVID") and shared.any():
@@ -217,3 +217,68 @@ def _observations(table: Table, found: Mapping[str, Floats]) -> dict[str, Floats
         )
         refuse(table, shared, "DV", problem)
     return dict(zip(found, values, strict=True))
+
+
+def date_column(table: Table) -> str | None:
+    return next(filter(table.find, DATES), None)
+
+
+def elapsed_hours(table: Table, subjects: NDArray[Any]) -> dict[str, Floats] | None:
+    """Day-time translation: TIME, since a subject's first record, and II in hours."""
+    date = date_column(table)
+    if not table.find("TIME"):
+        return None
+    clocked = [x for x in ("TIME", "II") if table.find(x) and ":" in "".join(table.text(x, True))]
+    columns = {name: _parsed(table, name, _hours) for name in clocked}
+    firsts = first_rows(subjects.astype(str))
+    if date:
+        hours = columns["TIME"] if "TIME" in columns else np.nan_to_num(table.numbers("TIME"))
+        for row in np.flatnonzero((hours < 0) | (hours > 24))[:1].tolist():
+            problem = f"beside {date}, TIME is the hour of the day. If it is not, rename {date}."
+            raise InputError(problem, table.place(row, "TIME"))
+        days = _parsed(table, date, lambda cell: _day(cell, DATES[date]))
+        columns["TIME"] = hours - hours[firsts] + 24 * (days - days[firsts])
+    elif "TIME" in columns:
+        columns["TIME"] -= columns["TIME"][firsts]
+    return columns or None
+
+
+def first_rows(labels: NDArray[Any]) -> Ints:
+    """For each row, the first that has its label."""
+    _, firsts, which = np.unique(labels, return_index=True, return_inverse=True)
+    return firsts[which]
+
+
+def _parsed(table: Table, name: str, parse: Callable[[str], float]) -> Floats:
+    values = np.empty(len(table))
+    for row, cell in enumerate(table.text(name, gaps=True)):
+        try:
+            values[row] = parse(cell)
+        except ValueError as error:
+            raise InputError(f'"{cell}" {error}', table.place(row, name)) from None
+    return values
+
+
+def _hours(cell: str) -> float:
+    if clock := _HOURS.fullmatch(cell):
+        return sum(float(part or 0) / 60**power for power, part in enumerate(clock.groups()))
+    if re.fullmatch(r"\d*\.?\d*", cell):
+        return float(f"0{cell}")
+    raise ValueError("is no time. Write hours, or hh:mm with the day in a column DATE.")
+
+
+def _day(cell: str, order: str) -> float:
+    """A lone number counts days. A year of four digits at the front begins an ISO date."""
+    if re.fullmatch(r"-?\d+", cell):
+        return int(cell)
+    fields = re.split(r"[-/.]", re.sub(r"T00:00(:00[.0]*)?$", "", cell))
+    order = "ymd" if len(fields[0]) == 4 and order[0] != "y" else order
+    try:
+        year, month, day = (int(dict(zip(order, fields, strict=True))[part]) for part in "ymd")
+        year += 0 if year > 99 else 2000 if year <= _LAST_OF_THIS_CENTURY else 1900
+        return datetime.date(year, month, day).toordinal()
+    except ValueError:
+        raise ValueError(
+            "is no date for this column. DATE is month/day/year, DAT1 day/month/year, DAT2 "
+            "year/month/day and DAT3 year/day/month."
+        ) from None

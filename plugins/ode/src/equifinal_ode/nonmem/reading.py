@@ -15,6 +15,7 @@ from . import items
 from .items import DOSE, RESET, RESET_AND_DOSE
 
 AMOUNTS = ("AMT", "AMOUNT", "DOSE")
+NO_DOSE = "EVID says that this row is no dose. Blank the amount, or mend EVID."
 
 
 class Difference(NamedTuple):

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 import attrs
 import numpy as np
 
-from equifinal import Bools, Floats, InputError, Ints, ModelData
+from equifinal import Bools, Floats, Ints, ModelData
 
 from ..doses import MOST_DOSES
-from ..experiments import Experiment
+from ..experiments import Experiment, Rows, numbered
 from .items import DOSE, DOSE_ITEMS, OBSERVATION, OTHER, RESET, RESET_AND_DOSE
 
 MODELLED_RATE, MODELLED_DURATION = -1, -2
@@ -19,25 +19,14 @@ _ROUNDED = 0.01
 
 
 @attrs.frozen(eq=False, slots=False)
-class Records:
-    """Some rows of the data, in the table's order."""
-
-    data: ModelData
-    rows: Ints
+class Records(Rows):
+    """Rows in the table's order. A null item is 0."""
 
     def __getitem__(self, name: str) -> Floats:
-        return np.nan_to_num(self.data.inputs[name][self.rows])
+        return np.nan_to_num(self.column(name))
 
     def part(self, which: Bools | Ints | slice) -> "Records":
         return Records(self.data, self.rows[which])
-
-    def refuse(self, faulty: Bools, name: str, problem: str) -> None:
-        for row in self.rows[faulty][:1].tolist():
-            raise InputError(problem, self.data.place(name, row))
-
-    @property
-    def times(self) -> Floats:
-        return self.data.times[self.rows]
 
     @functools.cached_property
     def dosed(self) -> Bools:
@@ -52,7 +41,7 @@ class Records:
         return self["SS"] > 0
 
     @property
-    def anew(self) -> Bools:
+    def restarts(self) -> Bools:
         """Those at which all earlier doses are forgotten."""
         return self.reset | (self.steady & (self["SS"] != ADDED_STEADY_STATE))
 
@@ -97,9 +86,8 @@ def periods(data: ModelData, column: str, start: float | None) -> Iterator[Perio
     changes = np.flatnonzero(labels[records.rows[1:]] != labels[records.rows[:-1]]) + 1
     for rows in np.split(records.rows, changes):
         label = str(labels[rows[0]])
-        found = list(_cut(Records(data, rows), added[labels[added] == label], label, start))
-        for number, period in enumerate(found, 1):
-            yield attrs.evolve(period, period=number * (len(found) > 1))
+        own = added[labels[added] == label]
+        yield from numbered(list(_cut(Records(data, rows), own, label, start)))
 
 
 def _cut(records: Records, added: Ints, label: str, start: float | None) -> Iterator[Period]:
@@ -117,19 +105,14 @@ def _cut(records: Records, added: Ints, label: str, start: float | None) -> Iter
     records.refuse(falls & bool(len(added)), "EVID", problem)
     if start is not None:
         records.refuse(times < start, "TIME", f'this record comes before "start", {start:.15g}.')
-    firsts = np.flatnonzero(records.anew | (np.arange(len(times)) == 0))
+    firsts = np.flatnonzero(records.restarts | (np.arange(len(times)) == 0))
     starts, axes = times[firsts], np.cumsum(falls)
-    starts[0] = starts[0] if start is None or records.anew[0] else start
-    homes = np.maximum(np.searchsorted(starts, data.times[added], side="right") - 1, 0)
+    starts[0] = starts[0] if start is None or records.restarts[0] else start
+    periods_of_added = np.maximum(np.searchsorted(starts, data.times[added], side="right") - 1, 0)
     for number, own in enumerate(np.split(np.arange(len(times)), firsts[1:])):
-        yield Period(
-            label,
-            np.r_[records.rows[own], added[homes == number]],
-            float(starts[number]),
-            data,
-            records=records.part(own),
-            subject=records.part(axes == axes[own[0]]),
-        )
+        rows = np.r_[records.rows[own], added[periods_of_added == number]]
+        part, subject = records.part(own), records.part(axes == axes[own[0]])
+        yield Period(data, rows, label, float(starts[number]), records=part, subject=subject)
 
 
 def check_records(records: Records, states: int) -> None:
@@ -138,13 +121,13 @@ def check_records(records: Records, states: int) -> None:
     amounts, rates, durations, more, every = (records[x] for x in ("AMT", *DOSE_ITEMS[:-1]))
     refuse(~np.isin(records["EVID"], range(5)), "EVID", "EVID must be 0, 1, 2, 3 or 4.")
     for name in "AMT", *DOSE_ITEMS:
-        cells = records.data.inputs[name][records.rows]
+        cells = records.column(name)
         refuse(np.isinf(cells), name, f"{name} must be finite.")
         refuse((cells < 0) & (name != "RATE"), name, f"{name} cannot be negative.")
     for name in "AMT", "ADDL", "SS":
         problem = f"EVID says that this row is no dose. Give it an {name} of 0, or an EVID of 1."
         refuse((records[name] != 0) & ~dosed, name, problem)
-    missing = np.isnan(records.data.inputs["AMT"][records.rows])
+    missing = np.isnan(records.column("AMT"))
     refuse(dosed & missing, "AMT", "this dose lacks its amount. Give it, or 0 if none was taken.")
     refuse(records["CMT"] % 1 != 0, "CMT", "CMT must be a whole number.")
     refuse(dosed & (records["CMT"] < 0), "CMT", "a dose cannot turn off its compartment.")

@@ -13,16 +13,89 @@ import numpy as np
 from equifinal import Bools, Floats, Ints
 
 from ..definition import begun_knots
-from ..experiments import Experiment
-from ..forcing import knots
+from ..doses import infusion_rates, repeated
+from ..experiments import RUN_INS, Experiment
+from ..forcing import in_time_order, knots
 from ..schedule import Plan
-from ..steady_state import RunIns, compared_troughs
-from .arrivals import Arrivals, Doses, still_arriving
+from ..steady_state import RunIns
 from .compartments import Dosing, RecordsDefinition
 from .items import OBSERVATION
 from .records import ADDED_STEADY_STATE, Period, Records
 
+_SHORTEST_INFUSION = 1e6
+"""In ticks, during which nothing flows. A shorter one is given at once, and loses nothing."""
 _TICK = 2.0**-44
+
+
+@attrs.frozen(eq=False)
+class Doses:
+    """Single doses, each with what its record says."""
+
+    records: Ints
+    """Its record's place among the dose records."""
+    states: Ints
+    times: Floats
+    """When it is given."""
+    written: Floats
+    """Its record's time."""
+    earliest: Floats
+    """Its record's own moment, among those that share that time."""
+    until: Floats
+    """When its compartment is next turned off."""
+
+    def repeated(self, every: Floats, before: Ints | int, counts: Ints) -> "Doses":
+        """Of each, so many `before` it, and `counts` from it on."""
+        source, times = repeated(self.times, every, counts, before)
+        doses = Doses(*(x[source] for x in attrs.astuple(self, recurse=False)))
+        return attrs.evolve(doses, times=times)
+
+    def arrivals(self, dosing: Floats, tick: float) -> "Arrivals":
+        """`dosing` is the amount, lag and duration, as `(3, runs, records)`.
+
+        What has arrived before its record is part of a steady state already. A dose that is due at
+        the time of a later record comes a `tick` before it.
+        """
+        amounts, lags, durations = dosing.take(self.records, axis=2)
+        due = self.times + lags
+        past = np.maximum(self.written - due, 0)
+        left = np.maximum(durations - past, 0)
+        amounts *= np.divide(left, durations, out=1.0 * (past == 0), where=durations > 0)
+        starts = np.maximum(due - tick, self.earliest)
+        ends = starts + left * (left > _SHORTEST_INFUSION * tick)
+        return Arrivals(self.states, starts, ends, amounts, self.until)
+
+
+@attrs.frozen(eq=False)
+class Arrivals:
+    """Times and amounts are `(runs, doses)`."""
+
+    states: Ints
+    starts: Floats
+    ends: Floats
+    amounts: Floats
+    until: Floats
+
+    def lost(self, end: float) -> Bools:
+        """The runs in which one would reach a compartment that has been turned off."""
+        late = (self.starts > self.until) & (self.starts < end) & (self.amounts > 0)
+        return np.count_nonzero(late, axis=1) > 0
+
+    def boluses(self, state: int, origin: float, times: Floats, amounts: Floats) -> Floats:
+        """Knots of the amounts that enter at once, with some more at these `times`."""
+        own, more = self.states == state, 1 + len(times)
+        table = np.zeros((max(len(self.starts), len(amounts)), more + np.count_nonzero(own), 3))
+        table[:, 0, 0], table[:, 1:more, 0], table[:, 1:more, 1] = origin, times, amounts
+        table[:, more:, 0] = self.starts[:, own]
+        table[:, more:, 1] = (self.amounts * (self.ends == self.starts))[:, own]
+        return in_time_order(table)
+
+    def infusions(self, state: int, origin: float) -> Floats:
+        own = self.states == state
+        starts, ends = self.starts[:, own], self.ends[:, own]
+        rates = np.zeros(ends.shape)
+        np.divide(self.amounts[:, own], ends - starts, out=rates, where=ends > starts)
+        ends = np.maximum(starts, np.minimum(ends, self.until[own]))
+        return infusion_rates(origin, starts, ends, rates)
 
 
 @attrs.frozen(eq=False, kw_only=True, slots=False)
@@ -43,30 +116,24 @@ class DosedPlan(Plan):
 
     @functools.cached_property
     def doses(self) -> Doses:
-        return self.records.repeated(
-            self.every, np.full_like(self.counts, self.run_in), self.counts
-        )
+        return self.records.repeated(self.every, self.run_in, self.counts)
 
     def arrivals(self, dosing: Floats) -> Arrivals:
+        """With those doses before each steady state that have not ended by then, in any run."""
         doses = self.doses
         if self.steady:
-            before = still_arriving(dosing, self.every, self._at_steady_state)
-            doses = (
-                self.records.repeated(self.every, before, self.counts) if before.any() else doses
-            )
+            ends = (dosing[1] + dosing[2]).max(axis=0)
+            running = np.divide(ends, self.every, np.zeros_like(ends), where=self._at_steady_state)
+            if (before := np.minimum(np.ceil(running), RUN_INS[-1]).astype(np.int64)).any():
+                doses = self.records.repeated(self.every, before, self.counts)
         return doses.arrivals(dosing, self.tick)
 
     def dose_knots(self, arrivals: Arrivals, settled: Mapping[int, Floats]) -> list[Floats]:
         """`settled` is what the steady states add to each state, as `(runs, steady records)`."""
         built, times = self.model.built, self.records.earliest[self._at_steady_state]
-        nothing = np.zeros((1, len(times)))
-        return [
-            *(
-                arrivals.boluses(x, self.origin, times, settled.get(x, nothing))
-                for x in built.filled
-            ),
-            *(arrivals.infusions(x, self.origin) for x in built.compartments.infused),
-        ]
+        origin, zeros = self.origin, np.zeros((1, len(times)))
+        boluses = [arrivals.boluses(x, origin, times, settled.get(x, zeros)) for x in built.filled]
+        return boluses + [arrivals.infusions(x, origin) for x in built.compartments.infused]
 
     @functools.cached_property
     def _at_steady_state(self) -> Bools:
@@ -88,18 +155,32 @@ def plan_records(period: Period, model: RecordsDefinition, max_steps: int) -> Do
     every = np.where(constant, np.ptp(subject.times) + 1, records["II"])
     table = Dosing.table(records.part(dosed), (every * constant)[dosed], covariates[own[dosed]])
 
-    def run_ins(dose: int, at: int) -> RunIns:
-        plan = functools.partial(
-            _plan_run_in,
+    def run_in_plan(dose: int, at: int, run_in: Experiment) -> DosedPlan:
+        """One record's earlier doses alone, with the covariates that it has."""
+        origin, troughs, inputs = run_in.origin, run_in.troughs, covariates[own[at]]
+        on = {state: flags[at] for state, flags in running.items()}
+        off = [not on.get(x, True) for x in model.built.emptied]
+        level = [knots(np.array([origin]), float(x)) for x in (*inputs, *on.values(), *off)]
+        first = 0, records.states[at], run_in.start, origin, origin, np.inf
+        return DosedPlan(
             model=model,
+            records=Doses(*(np.full(1, x) for x in first)),
+            every=np.full(1, run_in.interval),
+            counts=np.full(1, 0),
             table=table[[dose]],
-            state=records.states[at],
-            inputs=covariates[own[at]],
-            running={state: on[at] for state, on in running.items()},
+            origin=origin,
+            at_start=inputs,
+            rows=np.column_stack([troughs, np.tile(inputs, (len(troughs), 1))]),
+            signals=[*level[: len(inputs)], begun_knots(run_in), *level[len(inputs) :]],
             max_steps=max_steps,
+            run_in=run_in.run_in,
         )
-        return RunIns(attrs.evolve(period, start=records.times[at], interval=every[at]), plan)
 
+    steady = {}
+    for dose, at in enumerate(np.flatnonzero(dosed).tolist()):
+        if records.steady[at]:
+            run_in = attrs.evolve(period, start=records.times[at], interval=every[at])
+            steady[dose] = RunIns(run_in, functools.partial(run_in_plan, dose, at))
     return DosedPlan(
         model=model,
         origin=period.start,
@@ -125,40 +206,7 @@ def plan_records(period: Period, model: RecordsDefinition, max_steps: int) -> Do
         counts=_counts(records, constant, end)[dosed],
         table=table,
         tick=tick,
-        steady={
-            dose: run_ins(dose, at)
-            for dose, at in enumerate(np.flatnonzero(dosed).tolist())
-            if records.steady[at]
-        },
-    )
-
-
-def _plan_run_in(
-    run_in: Experiment,
-    model: RecordsDefinition,
-    table: Floats,
-    state: int,
-    inputs: Floats,
-    running: dict[int, bool],
-    max_steps: int,
-) -> DosedPlan:
-    """One record's earlier doses alone, with the covariates that it has."""
-    origin, troughs, count = run_in.origin, compared_troughs(run_in), run_in.run_in
-    off = [not running.get(x, True) for x in model.built.emptied]
-    level = [knots(np.array([origin]), float(x)) for x in (*inputs, *running.values(), *off)]
-    one = functools.partial(np.full, 1)
-    return DosedPlan(
-        model=model,
-        records=Doses(one(0), one(state), one(run_in.start), one(origin), one(origin), one(np.inf)),
-        every=one(run_in.interval),
-        counts=one(0),
-        table=table,
-        origin=origin,
-        at_start=inputs,
-        rows=np.column_stack([troughs, np.tile(inputs, (len(troughs), 1))]),
-        signals=[*level[: len(inputs)], begun_knots(run_in), *level[len(inputs) :]],
-        max_steps=max_steps,
-        run_in=count,
+        steady=steady,
     )
 
 
@@ -223,7 +271,7 @@ def _next_off(records: Records, moments: Floats) -> Floats:
 def _covariates(records: Records, model: RecordsDefinition) -> Floats:
     """`(records, columns)`."""
     for name in model.forcing:
-        lacking = ~np.isfinite(records.data.inputs[name][records.rows])
+        lacking = ~np.isfinite(records.column(name))
         records.refuse(lacking, name, f"{name} has no value. Give it in every record.")
     return np.array([records[x] for x in model.forcing]).reshape(-1, len(records.rows)).T
 

@@ -2,12 +2,12 @@
 
 from equifinal_tables import TableUse
 
-_TELLING = ("AMT", "AMOUNT", "DOSE", "DV", "EVID", "MDV")
+_DOSING_COLUMNS = ("AMT", "AMOUNT", "DOSE", "DV", "EVID", "MDV")
 
 
 def check_records(use: TableUse) -> None:
     """Refuses a study that would read a dosing table otherwise than NONMEM does."""
-    if any(map(use.table.find, _TELLING)) or use.follows_conventions:
+    if any(map(use.table.find, _DOSING_COLUMNS)) or use.follows_conventions:
         from .comparison import compare_readings
 
         compare_readings(use)

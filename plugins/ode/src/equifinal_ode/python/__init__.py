@@ -1,1 +1,1 @@
-"""Right-hand sides in Python: compiled where they can be followed, and else called back."""
+"""Right-hand sides in Python: compiled where they can be traced, and else called back."""

@@ -2,8 +2,6 @@
 
 import ctypes
 import math
-import traceback
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,10 +10,9 @@ from numpy.typing import NDArray
 from equifinal import Floats, InputError
 
 from ..solver.runs import Runs
-from .clock import next_switch
-from .function import PythonFunction
-from .translation import taking_any_number
-from .windows import switches_between
+from .function import PythonFunction, summary_of
+from .switches import next_switch, switches_between
+from .tracing import taking_any_number
 
 _CALLBACK = ctypes.CFUNCTYPE(None)
 _FLOAT = np.dtype(float)
@@ -39,15 +36,12 @@ class Calls:
         """What must end the study, but cannot be raised through compiled code."""
         self.pointers = tuple(map(_CALLBACK, [self._slopes, self._next_switch, self._switches]))
 
-    def conclude(self) -> str | None:
-        """After a run, what its function last raised."""
+    def last_error(self) -> str | None:
+        """What the function last raised in the run that has just ended."""
         if self.fatal:
             raise self.fatal
         error, self.error = self.error, None
-        if error is None:
-            return None
-        frame = traceback.extract_tb(error.__traceback__)[-1]
-        return f"{type(error).__name__}: {error} ({Path(frame.filename).name}, line {frame.lineno})"
+        return None if error is None else summary_of(error)
 
     def _slopes(self) -> None:
         try:
@@ -55,12 +49,11 @@ class Calls:
                 given = self.call.tolist()
                 given.insert(1, self.states.copy())
                 return self._store(self.function(*given))
-        except InputError as error:
-            self.fatal = error
-        except Exception as error:
-            self.error = error
         except BaseException as error:
-            self.fatal = error
+            if isinstance(error, Exception) and not isinstance(error, InputError):
+                self.error = error
+            else:
+                self.fatal = error
         self.rates[:] = math.nan
         return None
 
@@ -76,10 +69,8 @@ class Calls:
         if slopes.dtype.kind == "c":  # As Python makes of a negative number to a fractional power.
             slopes = np.where(slopes.imag == 0, slopes.real, math.nan)
         if slopes.size != self.rates.size or slopes.dtype.kind not in "fiub":
-            raise InputError(
-                f"the function must return one slope for each of the {self.rates.size} states, "
-                f"not {returned!r:.60}."
-            )
+            wanted = f"one slope for each of the {self.rates.size} states"
+            raise InputError(f"the function must return {wanted}, not {returned!r:.60}.")
         return slopes.ravel()
 
     def _switches(self) -> None:

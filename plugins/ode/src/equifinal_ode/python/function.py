@@ -1,7 +1,9 @@
 """A right-hand side as `solve_ivp` or `odeint` takes it, and how to call it."""
 
 import inspect
+import traceback
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import attrs
@@ -49,3 +51,15 @@ class PythonFunction:
             return function(*first, **dict(zip(self.arguments, rest, strict=True)))
 
         return by_name
+
+
+def line_of(error: BaseException) -> str:
+    """The last line of the user's file that an error passed through, as " (model.py, line 3)"."""
+    frames = traceback.extract_tb(error.__traceback__)
+    outside = [x for x in frames if Path(x.filename).parent != Path(__file__).parent]
+    own = [x for x in outside if x.filename == outside[0].filename]
+    return f" ({Path(own[-1].filename).name}, line {own[-1].lineno})" if own else ""
+
+
+def summary_of(error: Exception) -> str:
+    return f"{type(error).__name__}: {error}{line_of(error)}"

@@ -1,6 +1,6 @@
 """The explicit Runge-Kutta pair of orders 5 and 4 by Dormand and Prince (1980).
 
-Its interpolant is Shampine's (1986), and the sign of stiffness is that of Hairer and Wanner (1996).
+Its interpolant is Shampine's (1986), and the stiffness test is that of Hairer and Wanner (1996).
 """
 
 from collections.abc import Sequence
@@ -9,8 +9,8 @@ from functools import partial
 from equifinal_equations import Index, Value, as_value, where
 from equifinal_equations.elementary import maximum
 
-from .runs import Method, Runs, Verdict
-from .tableau import weighted
+from .linear_algebra import weighted
+from .runs import Method, Runs, Status
 
 _STAGES = (
     (1 / 5,),
@@ -21,27 +21,23 @@ _STAGES = (
 )
 _SOLUTION = (35 / 384, 0, 500 / 1113, 125 / 192, -2187 / 6784, 11 / 84)
 _ERROR = (71 / 57600, 0, -71 / 16695, 71 / 1920, -17253 / 339200, 22 / 525, -1 / 40)
-_BULGE = (
-    -12715105075 / 11282082432,
-    0,
-    87487479700 / 32700410799,
-    -10690763975 / 1880347072,
-    701980252875 / 199316789632,
-    -1453857185 / 822651844,
-    69997945 / 29380423,
-)
+_DENSE_OUTPUT = (
+    -12715105075 / 11282082432, 0, 87487479700 / 32700410799, -10690763975 / 1880347072,
+    701980252875 / 199316789632, -1453857185 / 822651844, 69997945 / 29380423,
+)  # fmt: skip
 _STIFF_STEPS_TO_GIVE_UP = 20
 
 
 class DormandPrince(Method):
-    interpolates, trusted_from = True, 0.1
+    trusted_from = 0.1
 
     def __init__(self, runs: Runs) -> None:
-        self.runs, code = runs, runs.code
+        super().__init__(runs)
+        code = self.code
         self.slopes = [runs.slope, *(runs.scratch() for _ in _STAGES), runs.trial_slope]
         self.curve = [code.array(runs.size) for _ in range(5)]
         self.per_time, self.stiff_steps = code.array(2).cells()
-        self.apart, self.slopes_apart = code.array(2, scratch=True).cells()
+        self.dy, self.df = code.array(2, scratch=True).cells()
 
     def begin(self) -> None:
         self.stiff_steps.set(0)
@@ -63,19 +59,19 @@ class DormandPrince(Method):
         for i in runs.states():
             rise = runs.trial[i] - runs.y[i]
             lead = h * runs.slope[i] - rise
-            skew = rise - h * runs.trial_slope[i] - lead
-            terms = runs.y[i], rise, lead, skew, h * weighted(_BULGE, self.slopes, i)
+            cubic = rise - h * runs.trial_slope[i] - lead
+            terms = runs.y[i], rise, lead, cubic, h * weighted(_DENSE_OUTPUT, self.slopes, i)
             for array, term in zip(self.curve, terms, strict=True):
                 array[i] = term
         self._watch_for_stiffness(h)
 
-    def within(self, i: Index, share: Value) -> Value:
+    def interpolate(self, i: Index, share: Value) -> Value:
         left = 1 - share
-        first, rise, lead, skew, bulge = (array[i] for array in self.curve)
-        return first + share * (rise + left * (lead + share * (skew + left * bulge)))
+        first, rise, lead, cubic, quartic = (array[i] for array in self.curve)
+        return first + share * (rise + left * (lead + share * (cubic + left * quartic)))
 
     def state_at(self, i: Index, after: Value) -> Value:
-        return self.within(i, after * self.per_time.value)
+        return self.interpolate(i, after * self.per_time.value)
 
     def _stage(self, weights: Sequence[float], h: Value, i: Index) -> Value:
         return self.runs.y[i] + h * weighted(weights, self.slopes, i)
@@ -89,15 +85,15 @@ class DormandPrince(Method):
         runs, code = self.runs, self.runs.code
         costlier_than_implicit = 300 + 30 * runs.size
         with code.when(runs.limit.value - runs.time.value > costlier_than_implicit * h):
-            code.assign([self.apart, self.slopes_apart], [0, 0])
+            code.assign([self.dy, self.df], [0, 0])
             for i in runs.states():
                 weight = code.keep(1 / (runs.allowed_error(i) + abs(runs.noise[i])))
-                apart = runs.trial[i] - self._stage(_STAGES[-1], h, i)
-                slopes_apart = runs.trial_slope[i] - self.slopes[-2][i]
-                self.apart.set(maximum(self.apart.value, abs(apart) * weight))
-                self.slopes_apart.set(maximum(self.slopes_apart.value, abs(slopes_apart) * weight))
+                dy = runs.trial[i] - self._stage(_STAGES[-1], h, i)
+                df = runs.trial_slope[i] - self.slopes[-2][i]
+                self.dy.set(maximum(self.dy.value, abs(dy) * weight))
+                self.df.set(maximum(self.df.value, abs(df) * weight))
             beyond_accuracy = min(2.5, 12 * runs.tolerance.relative**0.2)
-            stiff = h * self.slopes_apart.value > beyond_accuracy * self.apart.value
+            stiff = h * self.df.value > beyond_accuracy * self.dy.value
             count = self.stiff_steps.value + where(stiff, 1, -0.5)
             self.stiff_steps.set(maximum(count, as_value(0)))
-            runs.fail(count >= _STIFF_STEPS_TO_GIVE_UP, Verdict.STIFF)
+            runs.fail(count >= _STIFF_STEPS_TO_GIVE_UP, Status.STIFF)

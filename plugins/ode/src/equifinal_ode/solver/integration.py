@@ -2,13 +2,13 @@
 
 The routine's arguments are:
 
-    groups, times   how many groups of runs abreast, and at how many times, in rising order
+    groups, times   how many vectors of runs, and at how many times, in rising order
     parameters      (parameters, runs)
     settings        see `Setting`
     rows            (times, 1 + inputs): each time, and the inputs then
     knots           (knots, 3): the signals' tables, each ending in an infinite time
     values          (results, times, runs), which it fills
-    verdicts        (runs,), which it fills
+    statuses        (runs,), which it fills
     slopes, next_switch, switches   the Python functions of a system that has a `callback`
 """
 
@@ -19,22 +19,20 @@ from functools import reduce
 import numpy as np
 
 from equifinal import Floats
-from equifinal_equations import Cell, Index, Location, Routine, Value, Width, as_value, equal, where
+from equifinal_equations import Cell, Index, Routine, Value, Width, as_value, equal, where
 from equifinal_equations.elementary import clip, maximum, minimum, sign, sqrt
 
 from ..system import TIME, Schedule, System
-from .closed_form import ClosedForm
-from .crossings import Crossings
-from .error_test import ErrorTest
-from .peaks import PeakWatch
+from .error_control import ErrorTest
+from .events import StateEvents, TimeEvents
+from .peaks import PeakTracker
 from .roots import with_safe_roots
-from .runs import Method, Runs, Setting, Tolerance, Verdict
+from .runs import Locations, Method, Runs, Setting, Status, Tolerance
 from .state_dependence import with_boundaries
-from .stops import Stops
-from .vanishing import Vanishing
+from .underflow import Underflow
 
 _COUNTS = ("groups", "times")
-_POINTERS = ("parameters", "settings", "rows", "knots", "values", "verdicts")
+_POINTERS = ("parameters", "settings", "rows", "knots", "values", "statuses")
 _CALLBACKS = ("slopes", "next_switch", "switches")
 
 _SAFETY, _LEAST_FACTOR, _MOST_FACTOR = 0.85, as_value(0.1), as_value(8)
@@ -54,21 +52,21 @@ class Solver:
         self.code = code = Routine(width, _COUNTS, _POINTERS + _CALLBACKS)
         system = with_safe_roots(with_boundaries(system), tolerance)
         self.runs = runs = Runs(code, system, tolerance)
-        self.method = ClosedForm(runs) if runs.all_decay else method(runs)
-        self.stops = Stops(runs)
-        self.watches = [PeakWatch(runs, peak) for peak in system.peaks]
+        self.method = Method(runs) if runs.all_decay else method(runs)
+        self.stops = TimeEvents(runs)
+        self.trackers = [PeakTracker(runs, peak) for peak in system.peaks]
         self.shown, self.began = runs.scratch(), code.cell()
         """The states at a row, and when the last step began, counted from the last stop."""
-        self.test, self.vanishing = ErrorTest(runs, self.method), Vanishing(runs)
-        self.crossings = Crossings(runs, self.method) if system.boundaries else None
+        self.test, self.underflow = ErrorTest(runs, self.method), Underflow(runs)
+        self.events = StateEvents(runs, self.method) if system.boundaries else None
 
         for group in code.range(code.count("groups")):
             self._begin(group)
             for row in code.range(code.count("times")):
                 self._advance_to(code.shared("rows", 1 + len(system.inputs), row, 0))
                 self._write_outputs(group, row)
-            self.test.conclude()
-            code.argument("verdicts", code.count("groups"))[group] = runs.verdict.value
+            self.test.finish()
+            code.argument("statuses", code.count("groups"))[group] = runs.status.value
         self.routine = code.compile()
 
     def run(
@@ -78,60 +76,60 @@ class Solver:
         parameters: Floats,
         callbacks: tuple[object, ...] = (None,) * len(_CALLBACKS),
     ) -> tuple[Floats, Floats]:
-        """Values as `(results, times, runs)`, and each run's `Verdict`."""
-        runs, abreast, times = parameters.shape[1], self.code.width.runs, len(schedule.rows)
-        groups = -(-runs // abreast)
-        padded = np.empty((len(parameters), groups * abreast))
+        """Values as `(results, times, runs)`, and each run's `Status`."""
+        runs, lanes, times = parameters.shape[1], self.code.width.runs, len(schedule.rows)
+        groups = -(-runs // lanes)
+        padded = np.empty((len(parameters), groups * lanes))
         padded[:, :runs], padded[:, runs:] = parameters, parameters[:, -1:]
-        values = np.empty((len(self.runs.system.results), times, groups * abreast))
-        verdicts = np.empty(groups * abreast)
-        arrays = padded, schedule.settings, schedule.rows, schedule.knots, values, verdicts
+        values = np.empty((len(self.runs.system.results), times, groups * lanes))
+        statuses = np.empty(groups * lanes)
+        arrays = padded, *schedule, values, statuses
         pointers = [array.ctypes.data for array in arrays]
         self.routine.function(work.ctypes.data, groups, times, *pointers, *callbacks)
-        return values[:, :, :runs], verdicts[:runs]
+        return values[:, :, :runs], statuses[:runs]
 
     def _begin(self, group: Index) -> None:
         runs, code, system = self.runs, self.code, self.runs.system
         given = code.argument("parameters", len(system.parameters), code.count("groups"))
         for position, parameter in enumerate(system.parameters):
-            runs.homes[parameter].set(given[position, group])
+            runs.locations[parameter].set(given[position, group])
         start, end = runs.setting(Setting.START), runs.setting(Setting.END)
-        homes: dict[Value, Location] = {**runs.homes, TIME: start}
-        homes |= {x: runs.setting(at) for at, x in enumerate(system.inputs, len(Setting))}
+        locations: Locations = {**runs.locations, TIME: start}
+        locations |= {x: runs.setting(at) for at, x in enumerate(system.inputs, len(Setting))}
         code.assign(
-            [runs.time, runs.step, runs.steps, runs.verdict, runs.largest, runs.unlocked],
-            [start, 0.02 * (end - start), 0, Verdict.SOUND, 0, 0],
+            [runs.time, runs.step, runs.steps, runs.status, runs.largest, runs.unlocked],
+            [start, 0.02 * (end - start), 0, Status.OK, 0, 0],
         )
-        code.assign(runs.y.cells(), code.evaluate(system.initial, homes))
+        code.assign(runs.y.cells(), code.evaluate(system.initial, locations))
         for i in runs.states():
             runs.peak[i] = 0
-            runs.fail(~(abs(runs.y[i]) < math.inf), Verdict.BAD_START)
-        runs.fail(code.evaluate([system.mistimed], homes)[0] > 0, Verdict.BAD_TIMING)
-        self.stops.begin(homes)
-        for part in self.method, self.test, self.vanishing, self.crossings, *self.watches:
+            runs.fail(~(abs(runs.y[i]) < math.inf), Status.BAD_START)
+        runs.fail(code.evaluate([system.invalid_timings], locations)[0] > 0, Status.BAD_TIMING)
+        self.stops.begin(locations)
+        for part in self.method, self.test, self.underflow, self.events, *self.trackers:
             if part:
                 part.begin()
 
     def _advance_to(self, wanted: Value) -> None:
         runs, code = self.runs, self.code
-        with code.repeat_while(lambda: runs.sound & (runs.time.value < wanted)):
+        with code.repeat_while(lambda: runs.valid & (runs.time.value < wanted)):
             with code.when(runs.time.value >= runs.limit.value):
                 self._pass_a_stop()
-            for watch in self.watches:
-                watch.note()
+            for tracker in self.trackers:
+                tracker.note()
             with self._unless_instant(wanted):
-                self.vanishing.before_step()
+                self.underflow.before_step()
                 self._try_a_step(wanted)
             runs.steps.set(runs.steps.value + 1)
-            runs.fail(runs.steps.value > runs.setting(Setting.BUDGET), Verdict.OVER_BUDGET)
+            runs.fail(runs.steps.value > runs.setting(Setting.BUDGET), Status.OVER_BUDGET)
 
     def _unless_instant(self, wanted: Value) -> contextlib.AbstractContextManager[None]:
-        """Move the clock alone from a stop to another event of the same instant, or else enter."""
+        """Move only the time from a stop to another event of the same instant, or else enter."""
         runs, code = self.runs, self.code
         if runs.system.instant is None:
             return contextlib.nullcontext()
         reach = code.keep(minimum(runs.limit.value, wanted))
-        brief = reach - runs.time.value < runs.homes[runs.system.instant].value
+        brief = reach - runs.time.value < runs.locations[runs.system.instant].value
         instant = code.keep(brief & equal(runs.elapsed.value, 0))
         with code.when(instant):
             code.assign([runs.time, runs.stopped], [reach, reach])
@@ -139,9 +137,9 @@ class Solver:
 
     def _pass_a_stop(self) -> None:
         runs = self.runs
-        for watch in self.watches:
+        for tracker in self.trackers:
             with self.code.when(runs.steps.value > 0):
-                watch.note()
+                tracker.note()
         self.code.assign([runs.stopped, runs.elapsed], [runs.time.value, 0])
         self.stops.pass_one()
         self._note_sizes()
@@ -153,31 +151,30 @@ class Solver:
         limit = runs.limit.value if self.method.interpolates else minimum(runs.limit.value, wanted)
         planned, elapsed = runs.step.value, runs.elapsed.value
         shortest = code.keep(_SHORTEST_SHARE * elapsed + _SHORTEST)
-        wish = maximum(planned, shortest)
+        wanted_step = maximum(planned, shortest)
         left = maximum(limit - runs.stopped.value - elapsed, shortest)
-        arrives = code.keep(1.05 * wish >= left)
-        h = code.keep(where(arrives, left, wish))
+        arrives = code.keep(1.05 * wanted_step >= left)
+        h = code.keep(where(arrives, left, wanted_step))
 
         error = self._attempt(h, minimum(limit, wanted) - runs.stopped.value - elapsed)
         passed, finite = code.keep(error <= 1), code.keep(error < math.inf)
         with code.when(~passed & (h <= shortest)):
-            runs.fail(~finite, Verdict.NOT_FINITE)
-            runs.fail(finite, Verdict.SINGULAR)
+            runs.fail(~finite, Status.NOT_FINITE)
+            runs.fail(finite, Status.SINGULAR)
         factor = clip(_SAFETY / sqrt(sqrt(error)), _LEAST_FACTOR, _MOST_FACTOR)
         following = h * where(finite, factor, _LEAST_FACTOR)
-        runs.step.set(
-            where(arrives & passed & (factor > 1), maximum(following, planned), following)
-        )
+        cut_short = arrives & passed & (factor > 1)
+        runs.step.set(where(cut_short, maximum(following, planned), following))
         if runs.system.callback:
             passed = self._ask_python_for_switches(error, h)
-        if self.crossings:
-            self.crossings.after_attempt(error)
+        if self.events:
+            self.events.after_attempt(error)
         with code.when(passed):
             self.method.accept(h)
-            if self.crossings:
+            if self.events:
                 runs.taken.set(h)
-                self.crossings.cut_short(h)
-                taken, crossed = runs.taken.value, self.crossings.found.value > 0
+                self.events.cut_short(h)
+                taken, crossed = runs.taken.value, self.events.found.value > 0
                 with code.when(taken > 0):
                     self._move_on(taken, arrives & (taken >= h), limit)
                     runs.limit.set(where(crossed, runs.time.value, runs.limit.value))
@@ -194,11 +191,11 @@ class Solver:
         for exact in runs.decays.rates:
             runs.trial[exact] = runs.at[exact]
         self.test.measure(h, horizon)
-        errors = (watch.error(h) for watch in self.watches)
+        errors = (tracker.error(h) for tracker in self.trackers)
         return self.code.keep(reduce(maximum, errors, self.test.error.value))
 
     def _ask_python_for_switches(self, error: Value, h: Value) -> Value:
-        """Whether a step may stand. If it spans a window, the next one ends within that."""
+        """Whether a step may stand. If it spans two switches, the next ends between them."""
         runs, code, passed = self.runs, self.code, error <= 1
         with code.when(passed):
             for i in runs.states():
@@ -222,8 +219,8 @@ class Solver:
         for i in runs.states():
             runs.y[i], runs.slope[i] = runs.trial[i], runs.trial_slope[i]
         self._note_sizes()
-        runs.fail(runs.largest.value > _OVERFLOWING, Verdict.OVERFLOW)
-        self.vanishing.after_step(h)
+        runs.fail(runs.largest.value > _OVERFLOWING, Status.OVERFLOW)
+        self.underflow.after_step(h)
 
     def _note_sizes(self) -> None:
         runs = self.runs
@@ -236,16 +233,15 @@ class Solver:
         columns = 1 + len(system.inputs)
         time, *inputs = (code.shared("rows", columns, row, at) for at in range(columns))
         after = code.keep(time - runs.stopped.value - self.began.value)
-        for i in runs.states():
-            self.shown[i] = self.method.state_at(i, after)
+        runs.fill(self.shown, lambda i: self.method.state_at(i, after))
         runs.decays.fill(self.shown, after)
         for i in runs.states():
             self.shown[i] = where(equal(time, runs.time.value), runs.y[i], self.shown[i])
-        homes: dict[Value, Location] = {**runs.homes, TIME: time}
-        homes.update(zip(system.inputs, inputs, strict=True))
-        homes.update(zip(system.states, self.shown.cells(), strict=True))
-        homes.update(zip(system.sizes, runs.peak.cells(), strict=True))
+        locations: Locations = {**runs.locations, TIME: time}
+        locations.update(zip(system.inputs, inputs, strict=True))
+        locations.update(zip(system.states, self.shown.cells(), strict=True))
+        locations.update(zip(system.sizes, runs.peak.cells(), strict=True))
         shape = len(system.results), code.count("times"), code.count("groups")
         values = code.argument("values", *shape)
         cells = [Cell(values, (output, row, group)) for output in range(len(system.results))]
-        code.assign(cells, code.evaluate(system.results, homes))
+        code.assign(cells, code.evaluate(system.results, locations))

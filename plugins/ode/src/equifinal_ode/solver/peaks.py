@@ -13,16 +13,16 @@ from equifinal_equations.elementary import maximum, sqrt
 from ..system import Peak
 from .runs import Runs
 
-_NUDGE = 2.0**-12
+_INCREMENT = 2.0**-12
 """The share of a step over which a quantity's rise is measured."""
 
 
-class PeakWatch:
+class PeakTracker:
     def __init__(self, runs: Runs, peak: Peak) -> None:
         self.runs, self.code, self.peak = runs, runs.code, peak
         self.height, self.time = self.code.array(2).cells()
         self.states = runs.scratch()
-        runs.homes |= {peak.height: self.height, peak.time: self.time}
+        runs.locations |= {peak.height: self.height, peak.time: self.time}
 
     def begin(self) -> None:
         self.code.assign([self.height, self.time], [-math.inf, self.runs.time.value])
@@ -30,16 +30,16 @@ class PeakWatch:
     def note(self) -> None:
         time = self.runs.time.value
         noted = self.peak.including(self._at(time, self.runs.y.__getitem__), time)
-        self.code.assign([self.height, self.time], self.code.evaluate(noted, self.runs.homes))
+        self.code.assign([self.height, self.time], self.code.evaluate(noted, self.runs.locations))
 
     def error(self, h: Value) -> Value:
         """What the step being tried would miss, as a share of the error that is allowed."""
-        runs, time, nudge = self.runs, self.runs.time.value, _NUDGE * h
+        runs, time, dt = self.runs, self.runs.time.value, _INCREMENT * h
         first = self._at(time, runs.y.__getitem__)
         last = self._at(time + h, runs.trial.__getitem__)
-        after = self._at(time + nudge, lambda i: runs.y[i] + nudge * runs.slope[i])
-        before = self._at(time + h - nudge, lambda i: runs.trial[i] - nudge * runs.trial_slope[i])
-        rise, lead, trail = last - first, (after - first) / _NUDGE, (last - before) / _NUDGE
+        after = self._at(time + dt, lambda i: runs.y[i] + dt * runs.slope[i])
+        before = self._at(time + h - dt, lambda i: runs.trial[i] - dt * runs.trial_slope[i])
+        rise, lead, trail = last - first, (after - first) / _INCREMENT, (last - before) / _INCREMENT
 
         # The top of the cubic that has these ends and slopes.
         square, cube = 3 * rise - 2 * lead - trail, lead + trail - 2 * rise
@@ -52,7 +52,6 @@ class PeakWatch:
 
     def _at(self, time: Value, state: Callable[[Index], Value]) -> Value:
         runs = self.runs
-        for i in runs.states():
-            self.states[i] = state(i)
-        homes = runs.homes_at(time, self.states)
-        return self.code.keep(self.code.evaluate([self.peak.of], homes)[0])
+        runs.fill(self.states, state)
+        locations = runs.locations_at(time, self.states)
+        return self.code.keep(self.code.evaluate([self.peak.of], locations)[0])

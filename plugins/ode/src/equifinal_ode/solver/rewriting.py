@@ -6,15 +6,15 @@ import attrs
 
 from equifinal_equations import Call, Value, apply, as_value, in_order
 
-_SEEN_THROUGH = {"abs", "min", "max", "clip", "sign", "floor", "ceil", "round"}
+_EXPANDED = {"abs", "min", "max", "clip", "sign", "floor", "ceil", "round"}
 """Functions whose own graphs show where they switch."""
 
 
-class Expressions:
+class CallView:
     """A view of graphs in which a function's result has its arguments as its operands."""
 
     def __init__(self, calls: Mapping[Value, Call]) -> None:
-        self.calls = {x: call for x, call in calls.items() if call.name not in _SEEN_THROUGH}
+        self.calls = {x: call for x, call in calls.items() if call.name not in _EXPANDED}
 
     def operands(self, value: Value) -> tuple[Value, ...]:
         return self.calls[value].arguments if value in self.calls else value.operands

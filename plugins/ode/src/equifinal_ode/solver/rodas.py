@@ -1,6 +1,6 @@
 """RODAS, the L-stable Rosenbrock pair of orders 4 and 3 by Hairer and Wanner (1996).
 
-It needs no iteration, so stiff runs abreast all do the same work. Each stage solves
+It needs no iteration, so the runs in a vector all do the same work. Each stage solves
 
     (I / (gamma h) - J) k_s = f(t + c_s h, y + sum_j A_sj k_j) + sum_j C_sj k_j / h + d_s h df/dt
 
@@ -18,9 +18,8 @@ from equifinal import Floats
 from equifinal_equations import Array, Index, Operand, Value, as_value, where
 from equifinal_equations.elementary import maximum, minimum
 
-from .elimination import factorise
+from .linear_algebra import factorise, weighted
 from .runs import LEAST_ERROR, Method, Runs
-from .tableau import weighted
 from .time_dependence import greater, lesser
 
 _GAMMA = 0.25
@@ -39,41 +38,28 @@ _C = (
     (-2.430093356833875, -0.2063599157091915),
     (-0.1073529058151375, -9.594562251023355, -20.47028614809616),
     (7.496443313967647, -10.24680431464352, -33.99990352819905, 11.70890893206160),
-    (
-        8.083246795921522,
-        -7.981132988064893,
-        -31.52159432874371,
-        16.31930543123136,
-        -6.058818238834054,
-    ),
-)
+    (8.083246795921522, -7.981132988064893, -31.52159432874371, 16.31930543123136,
+     -6.058818238834054),
+)  # fmt: skip
 _SOLUTION = (*_LAST, 1, 1)
-_BOW = (
-    10.12623508344586,
-    -7.487995877610167,
-    -34.80091861555747,
-    -7.992771707568823,
-    1.025137723295662,
-)
-_SKEW = (
-    -0.6762803392801253,
-    6.087714651680015,
-    16.43084320892478,
-    24.76722511418386,
-    -6.594389125716872,
-)
+_DENSE_OUTPUT = (
+    (10.12623508344586, -7.487995877610167, -34.80091861555747, -7.992771707568823,
+     1.025137723295662),
+    (-0.6762803392801253, 6.087714651680015, 16.43084320892478, 24.76722511418386,
+     -6.594389125716872),
+)  # fmt: skip
 
 
 def _square(rows: tuple[tuple[float, ...], ...]) -> Floats:
     return np.array([[*row, *[0.0] * (len(rows) - len(row))] for row in rows])
 
 
-_DRIFTS = np.linalg.solve(np.eye(len(_C)) / _GAMMA - _square(_C), np.ones(len(_C)))
-_TIMES = _square(_A) @ _DRIFTS
-_NUDGE = 2.0**-17
+_D = np.linalg.solve(np.eye(len(_C)) / _GAMMA - _square(_C), np.ones(len(_C)))
+_NODES = _square(_A) @ _D
+_INCREMENT = 2.0**-17
 _MOST_INHERITED = 1e-14
-_GRAINS_A_NUDGE, _FEWEST_GRAINS = 1000, 16
-_LEAST_FINENESS = as_value(2.0**-26)
+_ULPS_AN_INCREMENT, _FEWEST_ULPS = 1000, 16
+_LEAST_REFINEMENT = as_value(2.0**-26)
 _STRAIGHT, _FELT = 2.0**-8, 2.0**-8
 
 
@@ -81,22 +67,22 @@ class Rodas(Method):
     interpolates, trusted_from = False, 0.9
 
     def __init__(self, runs: Runs) -> None:
-        self.runs, self.code = runs, runs.code
+        super().__init__(runs)
         self.stages = [runs.scratch() for _ in _A]
         self.matrix = self.code.array(runs.size, runs.size, scratch=True)
-        self.drift, self.near, self.far, self.moved, self.x = (runs.scratch() for _ in range(5))
-        self.rate, self.fineness = self.code.array(runs.size), self.code.array(runs.size)
-        """How fast each state relaxes, and by what its nudge is cut to see a straight slope."""
-        self.bend, self.nudge = runs.scratch(), runs.scratch()
-        """By what share that rate changes over the nudge, where the step leans on it."""
+        self.df_dt, self.near, self.far, self.moved, self.x = (runs.scratch() for _ in range(5))
+        self.rate, self.refinement = self.code.array(runs.size), self.code.array(runs.size)
+        """How fast each state relaxes, and by what its increment is cut to see a linear slope."""
+        self.curvature, self.increment = runs.scratch(), runs.scratch()
+        """By what share that rate changes over the increment, where the step relies on it."""
         self.sharpest = self.code.cell(scratch=True)
-        self.grain = self.code.array(runs.size)
+        self.ulp = self.code.array(runs.size)
         """The change in each state that is lost in rounding, as the last step found it."""
         self._substitute = self.code.subroutine(self._write_substitution)
 
     def begin(self) -> None:
         for i in self.runs.states():
-            self.grain[i], self.rate[i], self.fineness[i] = 0, 0, 1
+            self.ulp[i], self.rate[i], self.refinement[i] = 0, 0, 1
 
     def attempt(self, h: Value) -> None:
         runs = self.runs
@@ -107,10 +93,9 @@ class Rodas(Method):
         per_time = self.code.keep(1 / h)
         for s, stage in enumerate(self.stages):
             if s:
-                runs.slopes_at(float(_TIMES[s]) * h, partial(self._state, _A[s]), stage)
+                runs.slopes_at(float(_NODES[s]) * h, partial(self._state, _A[s]), stage)
             self._solve(partial(self._right_side, s, h, per_time), stage)
-        for i in runs.states():
-            runs.trial[i] = self._state(_SOLUTION, i)
+        runs.fill(runs.trial, partial(self._state, _SOLUTION))
 
     def error(self, i: Index, h: Value) -> Value:
         """The last stage, unless the state's rate of relaxation does not hold for the step.
@@ -120,28 +105,22 @@ class Rodas(Method):
         """
         runs, estimate = self.runs, self.stages[-1][i]
         moved = lesser(abs(runs.trial[i] - runs.y[i]), 100 * runs.allowed_error(i))
-        pinned = self.bend[i] * greater(moved, self.nudge[i]) > 0.25 * self.nudge[i]
+        pinned = self.curvature[i] * greater(moved, self.increment[i]) > 0.25 * self.increment[i]
         return where(pinned, abs(estimate) + abs(h * runs.slope[i]), estimate)
 
-    def accept(self, h: Value) -> None:
-        """Nothing of a step is needed later."""
-
-    def within(self, i: Index, share: Value) -> Value:
-        bow, skew = (weighted(weights, self.stages, i) for weights in (_BOW, _SKEW))
+    def interpolate(self, i: Index, share: Value) -> Value:
+        quadratic, cubic = (weighted(weights, self.stages, i) for weights in _DENSE_OUTPUT)
         rise = weighted(_SOLUTION, self.stages, i)
-        return self.runs.y[i] + share * (rise + (1 - share) * (bow + share * skew))
-
-    def state_at(self, i: Index, after: Value) -> Value:
-        return self.runs.y[i]
+        return self.runs.y[i] + share * (rise + (1 - share) * (quadratic + share * cubic))
 
     def _state(self, weights: tuple[float, ...], i: Index) -> Value:
         return self.runs.y[i] + weighted(weights, self.stages, i)
 
     def _right_side(self, s: int, h: Value, per_time: Value, i: Index) -> Value:
-        drift = h * float(_DRIFTS[s]) * self.drift[i]
+        df_dt = h * float(_D[s]) * self.df_dt[i]
         if not s:
-            return self.runs.slope[i] + drift
-        return self.stages[s][i] + weighted(_C[s], self.stages, i) * per_time + drift
+            return self.runs.slope[i] + df_dt
+        return self.stages[s][i] + weighted(_C[s], self.stages, i) * per_time + df_dt
 
     def _differentiate(self, h: Value) -> None:
         """Fill in the matrix, and df/dt, by differences of the second order.
@@ -151,56 +130,56 @@ class Rodas(Method):
         runs, time, keep = self.runs, self.runs.time.value, self.code.keep
         diagonal = keep(1 / (_GAMMA * h))
         for i in runs.states():
-            self.moved[i] = runs.y[i]
-            self.drift[i] = 0
+            self.moved[i], self.df_dt[i] = runs.y[i], 0
         for j in runs.states():
             y = runs.y[j]
             reach = 2.0**-10 * abs(runs.slope[j]) * self._memory(j, h)
-            size = greater(abs(y) * self.fineness[j], reach)
-            grains = _FEWEST_GRAINS + _GRAINS_A_NUDGE * self.fineness[j]
-            size += LEAST_ERROR + grains * (1 / _NUDGE) * self.grain[j]
-            nudge = keep((y + _NUDGE * where(y < 0, -size, size)) - y)
+            size = greater(abs(y) * self.refinement[j], reach)
+            ulps = _FEWEST_ULPS + _ULPS_AN_INCREMENT * self.refinement[j]
+            size += LEAST_ERROR + ulps * (1 / _INCREMENT) * self.ulp[j]
+            increment = keep((y + _INCREMENT * where(y < 0, -size, size)) - y)
             for times, into in (1, self.near), (2, self.far):
-                self.moved[j] = y + times * nudge
+                self.moved[j] = y + times * increment
                 runs.slopes_at(0, self.moved.__getitem__, into)
             self.moved[j] = y
-            per_nudge = keep(1 / nudge)
+            per_increment = keep(1 / increment)
             for i in runs.states():
-                self.matrix[i, j] = -self._difference(i) * per_nudge
-            self._note_bend(j, h, abs(nudge))
+                self.matrix[i, j] = -self._difference(i) * per_increment
+            self._note_curvature(j, h, abs(increment))
             self.matrix[j, j] += diagonal
         timed = runs.timing.varies or runs.system.callback
         if timed or runs.decays.rates:
-            nudge = 2.0**-10 * h
-            nudge = keep((time + maximum(nudge, runs.resolution(time))) - time if timed else nudge)
-            per_nudge = 1 / nudge
+            increment = 2.0**-10 * h
+            later = time + maximum(increment, runs.resolution(time))
+            increment = keep(later - time if timed else increment)
+            per_increment = 1 / increment
             if timed:  # Within a step too short for its digits, the time stands still.
-                per_nudge = where(8 * h < runs.resolution(time), 0, per_nudge)
+                per_increment = where(8 * h < runs.resolution(time), 0, per_increment)
             for times, into in (1, self.near), (2, self.far):
-                runs.slopes_at(times * nudge, runs.y.__getitem__, into)
-            for i in runs.states():
-                self.drift[i] = self._difference(i) * per_nudge
+                runs.slopes_at(times * increment, runs.y.__getitem__, into)
+            runs.fill(self.df_dt, lambda i: self._difference(i) * per_increment)
 
-    def _note_bend(self, j: Index, h: Value, nudge: Value) -> None:
-        runs, rate, fineness = self.runs, abs(self.matrix[j, j]), self.fineness[j]
+    def _note_curvature(self, j: Index, h: Value, increment: Value) -> None:
+        runs, rate, refinement = self.runs, abs(self.matrix[j, j]), self.refinement[j]
         loose = h * rate < 1
-        bend = self.code.keep(self._bend(j, where(loose, _FELT, 0)))
-        self.bend[j], self.nudge[j] = where(loose, 0, bend), nudge
+        curvature = self.code.keep(self._curvature(j, where(loose, _FELT, 0)))
+        self.curvature[j], self.increment[j] = where(loose, 0, curvature), increment
         self.rate[j] = where(rate < math.inf, rate, 0)
-        self.sharpest.set(bend)
-        # Elsewhere, no other state's slope can change much within a nudge.
+        self.sharpest.set(curvature)
+        # Elsewhere, no other state's slope can change much within an increment.
         if runs.system.callback or any(x.in_pulse for x in runs.system.boundaries):
             for i in runs.states():
-                bend = self._bend(i, _FELT)
-                self.sharpest.set(maximum(self.sharpest.value, bend))
-                self.matrix[i, j] = where(bend > 0.5, 0, self.matrix[i, j])  # A jump has no slope.
-        self.fineness[j] = where(
+                curvature = self._curvature(i, _FELT)
+                self.sharpest.set(maximum(self.sharpest.value, curvature))
+                jumps = curvature > 0.5  # A jump has no derivative.
+                self.matrix[i, j] = where(jumps, 0, self.matrix[i, j])
+        self.refinement[j] = where(
             self.sharpest.value < _STRAIGHT,
-            lesser(1.5 * fineness, as_value(1)),
-            greater(fineness * (1 / 16), _LEAST_FINENESS),
+            lesser(1.5 * refinement, as_value(1)),
+            greater(refinement * (1 / 16), _LEAST_REFINEMENT),
         )
 
-    def _bend(self, i: Index, felt: Operand) -> Value:
+    def _curvature(self, i: Index, felt: Operand) -> Value:
         """A slope's second difference beyond rounding, as a share of its first.
 
         At the slope's turning point that is nothing, so the `felt` share of the slope is added.
@@ -220,22 +199,19 @@ class Rodas(Method):
         runs = self.runs
         self._solve(lambda i: abs(runs.noise[i]) * runs.irregular[i], self.near)
         for i in runs.states():
-            inherited = minimum(
-                abs(self.near[i]) * (1 / _GAMMA), _MOST_INHERITED * runs.largest.value
-            )
+            inherited = abs(self.near[i]) * (1 / _GAMMA)
+            inherited = minimum(inherited, _MOST_INHERITED * runs.largest.value)
             noise = abs(runs.noise[i]) * self._memory(i, h) + inherited
-            runs.noise[i] = self.grain[i] = self.code.keep(where(noise < math.inf, noise, 0))
+            runs.noise[i] = self.ulp[i] = self.code.keep(where(noise < math.inf, noise, 0))
 
     def _difference(self, i: Index) -> Value:
         here = self.runs.slope[i]
         return 2 * (self.near[i] - here) - 0.5 * (self.far[i] - here)
 
     def _solve(self, right_side: Callable[[Index], Value], into: Array) -> None:
-        for i in self.runs.states():
-            self.x[i] = right_side(i)
+        self.runs.fill(self.x, right_side)
         self._substitute()
-        for i in self.runs.states():
-            into[i] = self.x[i]
+        self.runs.fill(into, self.x.__getitem__)
 
     def _write_substitution(self) -> None:
         code, matrix, x, size = self.code, self.matrix, self.x, self.runs.size

@@ -1,9 +1,8 @@
 """Fractional powers of a base that drains to zero, as in Torricelli's law or a Hill term.
 
 At zero their slope is infinite, and rounding decides whether they exist at all. So within the
-base's own rounding error (and `atol`)
-they are replaced by a parabola through zero, which joins them smoothly.
-Below that they are zero, and NaN once the base is negative by more than the tolerance.
+base's own rounding error (and `atol`) they are replaced by a parabola through zero, which joins
+them smoothly. Below that they are zero, and NaN once the base is negative beyond the tolerance.
 """
 
 from collections.abc import Iterable
@@ -14,7 +13,7 @@ from equifinal_equations import Operand, Value, as_value, where
 from equifinal_equations.elementary import floor, maximum
 
 from ..system import System
-from .rewriting import Expressions
+from .rewriting import CallView
 from .runs import Tolerance
 
 _ROUNDING = 2.0**-36
@@ -27,8 +26,8 @@ def _exponent(operands: tuple[Value, ...]) -> Value:
 
 
 def with_safe_roots(system: System, tolerance: Tolerance) -> System:
-    view = Expressions(system.calls)
-    stateful = view.resting_on(system.states, [*system.flowing, *system.outputs])
+    view = CallView(system.calls)
+    stateful = view.resting_on(system.states, [*system.continuous, *system.outputs])
     sizes = {state: abs(state) + _LEAST_SIZE for state in system.states}
     rtol = max(tolerance.relative, 2 * _ROUNDING)
 
@@ -55,8 +54,8 @@ def with_safe_roots(system: System, tolerance: Tolerance) -> System:
         near = root & (base < edge) & (base > -10 * error_of(base, rtol, atol))
         power = view.rebuilt(value, where(near, edge, base), *operands[1:])
         share = where(base > -edge, base / edge, 0)
-        bow = maximum(1 - _exponent(operands), as_value(0)) * (1 - abs(share))
-        return power * where(near, share * (1 + bow), 1)
+        quadratic = maximum(1 - _exponent(operands), as_value(0)) * (1 - abs(share))
+        return power * where(near, share * (1 + quadratic), 1)
 
     def in_outputs(value: Value, *operands: Value) -> Value:
         if (root := fractional(value, operands)) is None:
@@ -66,6 +65,6 @@ def with_safe_roots(system: System, tolerance: Tolerance) -> System:
         dry = root & (base < 0) & (base > -10 * error_of(base, rtol, left))
         return view.rebuilt(value, where(dry, 0, base), *operands[1:])
 
-    flowing = view.rewritten(system.flowing, in_slopes)
+    continuous = view.rewritten(system.continuous, in_slopes)
     outputs = view.rewritten(system.outputs, in_outputs)
-    return attrs.evolve(system.with_flowing(flowing, view.calls), outputs=tuple(outputs))
+    return attrs.evolve(system.with_continuous(continuous, view.calls), outputs=tuple(outputs))

@@ -2,7 +2,7 @@
 
 Each comparison or rounding that rests on a state is *held* at the answer that it had at the last
 stop, so that a step sees smooth slopes (discontinuity locking). Its `Boundary` says where that
-answer ends. The centres of smooth pulses and the turns of waves are boundaries too.
+answer ends. The centres of smooth pulses and the extrema of sinusoids are boundaries too.
 """
 
 import math
@@ -14,8 +14,8 @@ from equifinal_equations import Value, apply, in_order, variable, where
 from equifinal_equations.elementary import floor
 
 from ..system import TIME, UNLOCKED, Boundary, System
-from .rewriting import Expressions
-from .time_dependence import COMPARISONS, FLANK, PERIODIC, WHOLE
+from .rewriting import CallView
+from .time_dependence import COMPARISONS, EXP_SHOULDER, PERIODIC, ROUNDINGS
 
 _ROUNDING = 2.0**-47
 _CENTRED = {"exp", "tanh", "erf", "erfc", "atan", "atan2", "cosh"}
@@ -28,14 +28,14 @@ def with_boundaries(system: System) -> System:
 
 class _Locking:
     def __init__(self, system: System) -> None:
-        self.system, self.view = system, Expressions(system.calls)
-        self.stateful = self.view.resting_on(system.states, system.flowing)
+        self.system, self.view = system, CallView(system.calls)
+        self.stateful = self.view.resting_on(system.states, system.continuous)
         self.boundaries: dict[tuple[Value, str], Boundary] = {}
         self.held: dict[Value, Value] = {}
 
     def locked(self) -> System:
         system, view = self.system, self.view
-        system = system.with_flowing(view.rewritten(system.flowing, self._lock), view.calls)
+        system = system.with_continuous(view.rewritten(system.continuous, self._lock), view.calls)
         self._watch_turns(system)
         return attrs.evolve(system, boundaries=tuple(self.boundaries.values()), held=self.held)
 
@@ -45,11 +45,11 @@ class _Locking:
             return live
         if operation in COMPARISONS:
             self._watch_sign(_difference(*operands))
-            return self._held_answer(live)
+            return self._locked(live)
         if operation == "abs":
             self._watch_sign(operands[0])
-            return where(self._held_answer(operands[0] < 0), -operands[0], operands[0])
-        if operation in WHOLE:
+            return where(self._locked(operands[0] < 0), -operands[0], operands[0])
+        if operation in ROUNDINGS:
             self._watch_rounding(operands[0], operation)
             return where(UNLOCKED > 0, live, self._hold(live)) + 0 * operands[0]
         if operation in ("//", "%"):
@@ -61,16 +61,16 @@ class _Locking:
         return live
 
     def _watch_turns(self, system: System) -> None:
-        """Stop where a smooth function may hide a pulse: at its centre, or at a wave's crest."""
+        """Stop where a smooth function may hide a pulse: at its centre, or at an extremum."""
         view = self.view
-        stateful = view.resting_on(system.states, system.flowing)
-        for value in view.in_order(system.flowing):
+        stateful = view.resting_on(system.states, system.continuous)
+        for value in view.in_order(system.continuous):
             if value in stateful:
                 for operand in self._centred_on(value, stateful):
                     for difference in self._differences_in(operand, stateful):
                         self._watch_sign(difference, in_pulse=True)
-                if view.operation(value) == "exp" and self._may_hump(value, stateful):
-                    self._watch_sign(view.operands(value)[0] - FLANK, in_pulse=True)
+                if view.operation(value) == "exp" and self._may_peak(value, stateful):
+                    self._watch_sign(view.operands(value)[0] - EXP_SHOULDER, in_pulse=True)
 
         watched = [*(x.of for x in self.boundaries.values()), *(x.of for x in system.peaks)]
         moving = view.resting_on([TIME, *system.states], watched)
@@ -86,8 +86,8 @@ class _Locking:
             return operands
         return operands if operation == "div" and operands[1] in stateful else ()
 
-    def _may_hump(self, exponential: Value, stateful: set[Value]) -> bool:
-        """Whether its exponent can turn, as a square or a wave does."""
+    def _may_peak(self, exponential: Value, stateful: set[Value]) -> bool:
+        """Whether its exponent can turn, as a square or a sinusoid does."""
         view = self.view
         return any(
             view.operation(x) in ("pow", *PERIODIC)
@@ -113,7 +113,7 @@ class _Locking:
         self._watch(value, "pulse" if in_pulse else "sign", below, above)
 
     def _watch_rounding(self, value: Value, operation: str) -> None:
-        below = apply(operation, value) + WHOLE[operation]
+        below = apply(operation, value) + ROUNDINGS[operation]
         self._watch(value, operation, below, below + 1)
 
     def _watch(self, value: Value, kind: str, below: Value, above: Value) -> None:
@@ -123,9 +123,9 @@ class _Locking:
             below, above = (self._hold(x + 0 * value) for x in (below, above))
             self.boundaries[value, kind] = Boundary(value, rounding, below, above, kind == "pulse")
 
-    def _held_answer(self, question: Value) -> Value:
-        held, unlocked = self._hold(where(question, 1, 0)) > 0, UNLOCKED > 0
-        return (unlocked & question) | (~unlocked & held)
+    def _locked(self, condition: Value) -> Value:
+        held, unlocked = self._hold(where(condition, 1, 0)) > 0, UNLOCKED > 0
+        return (unlocked & condition) | (~unlocked & held)
 
     def _hold(self, value: Value) -> Value:
         name = variable("held", len(self.held))

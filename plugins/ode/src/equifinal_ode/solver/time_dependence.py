@@ -1,4 +1,4 @@
-"""How a right-hand side depends on the time: what can switch, and what is steady in between.
+"""How a right-hand side depends on the time: what can switch, and what is constant in between.
 
 Each part that depends on the time and on no state is bounded over an interval. A *switch* is any
 place where such a part jumps, bends or turns. Between switches every operation is monotonic, so
@@ -16,15 +16,15 @@ import attrs
 from equifinal_equations import Operand, Value, apply, elementary, in_order, where
 
 from ..system import TIME, UNLOCKED, System
-from .rewriting import Expressions
+from .rewriting import CallView
 
 PERIODIC = {"sin", "cos", "tan"}
 COMPARISONS = {"less", "at_most", "equal"}
 _DIVIDING = {"%", "//"}
 _LINEAR = {"add", "sub", "neg", "where"}
-WHOLE = {"floor": 0.0, "ceil": -1.0, "rint": -0.5}
+ROUNDINGS = {"floor": 0.0, "ceil": -1.0, "rint": -0.5}
 """For each way of rounding, where the numbers that give a result begin, from that result."""
-FLANK = -4
+EXP_SHOULDER = -4
 """An exponent at which `exp` has fallen far, but not out of sight. A step that ends there cannot
 miss the hump of `t * exp(-t)`, which is flat both at its start and a little later."""
 
@@ -39,7 +39,7 @@ class Span:
     high: Value
 
     @classmethod
-    def steady(cls, value: Value) -> "Span":
+    def constant(cls, value: Value) -> "Span":
         return cls(value, value, value, value)
 
     @classmethod
@@ -70,7 +70,7 @@ class Switch:
 
     @classmethod
     def rounding(cls, span: Span, operation: str) -> "Switch":
-        below = apply(operation, span.first) + WHOLE[operation]
+        below = apply(operation, span.first) + ROUNDINGS[operation]
         return cls(span, partial(apply, operation), below, below + 1)
 
     @classmethod
@@ -102,8 +102,8 @@ def greater(a: Value, b: Value) -> Value:
 
 class TimeDependence:
     def __init__(self, system: System) -> None:
-        self._results = results = system.flowing
-        self._view = view = Expressions(system.calls)
+        self._results = results = system.continuous
+        self._view = view = CallView(system.calls)
         self._operands, self._operation = view.operands, view.operation
         returned = system.callback.returned if system.callback else ()
         stateful = {*system.states, *returned, UNLOCKED}
@@ -111,7 +111,7 @@ class TimeDependence:
         """What depends on the time and on no state, each after its operands."""
         self._moving = {TIME}
         """Those of them that also change between switches."""
-        self._steady: set[Value] = set()
+        self._constant: set[Value] = set()
         timed = {TIME}
         for value in in_order(results, operands_of=self._operands):
             operands = self._operands(value)
@@ -121,51 +121,51 @@ class TimeDependence:
             if not timed.isdisjoint(operands):
                 timed.add(value)
                 self._timed.append(value)
-            jumps = value.is_mask or self._operation(value) in (*WHOLE, "//")
+            jumps = value.is_mask or self._operation(value) in (*ROUNDINGS, "//")
             if value is TIME or not (jumps or self._moving.isdisjoint(operands)):
                 self._moving.add(value)
             else:
-                self._steady.add(value)
+                self._constant.add(value)
 
     @property
     def varies(self) -> bool:
         """Whether the results change with the time between switches."""
-        return TIME in in_order(self._results, self._steady)
+        return TIME in in_order(self._results, self._constant)
 
     @property
     def changing_calls(self) -> list[Value]:
         """The results of functions that each step must compute, each after those that it needs."""
-        changing = in_order(self._results, self._steady, self._operands)
+        changing = in_order(self._results, self._constant, self._operands)
         return [x for x in changing if x in self._view.calls]
 
     @property
     def worth_keeping(self) -> list[Value]:
-        """The last steady values on the way to the results, which a step need not compute."""
-        steady = set(self._steady)
-        for value in in_order(self._results, self._steady):
-            if value.operation != "variable" and steady.issuperset(value.operands):
-                steady.add(value)
-        used = [x for value in in_order(self._results, steady) for x in value.operands]
-        return [x for x in dict.fromkeys([*used, *self._results]) if x in steady and x.operands]
+        """The last constant values on the way to the results, which a step need not compute."""
+        constant = set(self._constant)
+        for value in in_order(self._results, self._constant):
+            if value.operation != "variable" and constant.issuperset(value.operands):
+                constant.add(value)
+        used = [x for value in in_order(self._results, constant) for x in value.operands]
+        return [x for x in dict.fromkeys([*used, *self._results]) if x in constant and x.operands]
 
     def switches(self, first: Value, last: Value) -> list[Switch]:
         """All that can switch between two times."""
         spans = {TIME: Span(first, last, first, last)}
         found: dict[Value, list[Switch]] = {}
         for value in self._timed:
-            operands = [spans.get(x) or Span.steady(x) for x in self._operands(value)]
+            operands = [spans.get(x) or Span.constant(x) for x in self._operands(value)]
             compute = partial(self._view.computed, value)
             if value in self._moving:
                 spans[value] = Span.of(compute, *operands)
             else:
-                spans[value] = Span.steady(compute(*(x.first for x in operands)))
+                spans[value] = Span.constant(compute(*(x.first for x in operands)))
             found[value] = list(self._switches_of(value, operands))
 
         for value in self._exponentials():
             exponent = spans[self._operands(value)[0]]
-            found[value].append(Switch.at_zero(Span.of(lambda x: x - FLANK, exponent)))
+            found[value].append(Switch.at_zero(Span.of(lambda x: x - EXP_SHOULDER, exponent)))
 
-        # The turns of a wave matter only if a switch rests on it.
+        # The extrema of a sinusoid matter only if a switch rests on it.
         watched = [x for value in found if found[value] for x in self._operands(value)]
         for value in in_order(watched, operands_of=self._operands):
             if value in self._moving and self._operation(value) in PERIODIC:
@@ -175,11 +175,11 @@ class TimeDependence:
         return [switch for switches in found.values() for switch in switches]
 
     def _exponentials(self) -> Iterator[Value]:
-        """Those that change with the time, unless by a wave, whose crests are stops already."""
+        """Those that change with the time, unless by a sinusoid, whose extrema are stops too."""
         for value in self._timed:
             if value in self._moving and self._operation(value) == "exp":
-                within = self._moving.intersection(self._view.in_order([value]))
-                if PERIODIC.isdisjoint(map(self._operation, within)):
+                inner = self._moving.intersection(self._view.in_order([value]))
+                if PERIODIC.isdisjoint(map(self._operation, inner)):
                     yield value
 
     def _switches_of(self, value: Value, spans: Sequence[Span]) -> Iterator[Switch]:
@@ -191,7 +191,7 @@ class TimeDependence:
             return
         if operation in COMPARISONS:
             yield Switch.at_zero(Span.of(Value.__sub__, *spans))
-        elif operation in WHOLE:
+        elif operation in ROUNDINGS:
             yield Switch.rounding(spans[0], operation)
         elif operation in _DIVIDING and operands[1] in self._moving:
             yield Switch.at_zero(spans[1])

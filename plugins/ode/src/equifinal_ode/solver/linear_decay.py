@@ -1,4 +1,4 @@
-"""States that decay at a steady rate and only feed others, as a drug in the gut does.
+"""States that decay at a constant rate and only feed others, as a drug in the gut does.
 
 They follow their closed form. Steps would follow them through 600 e-folds, at four steps each.
 """
@@ -14,7 +14,7 @@ _SCALED = "div", [True, False]
 _SMALLEST = 1e-300
 
 
-def steady_rates(system: System, steady: Container[Value]) -> dict[int, Value]:
+def decay_rates(system: System, constant: Container[Value]) -> dict[int, Value]:
     """By their positions, the slopes of such states as multiples of themselves."""
     if system.callback:
         return {}
@@ -23,7 +23,7 @@ def steady_rates(system: System, steady: Container[Value]) -> dict[int, Value]:
     return {
         position: substituted(slope, {state: as_value(1)})
         for position, (state, slope) in enumerate(zip(system.states, system.slopes, strict=True))
-        if changing.intersection(in_order([slope], steady)) == {state}
+        if changing.intersection(in_order([slope], constant)) == {state}
         and state not in watched
         and slope in _multiples_of(state, system)
     }
@@ -51,7 +51,7 @@ def _multiples_of(state: Value, system: System) -> set[Value]:
     return multiples
 
 
-class Decays:
+class LinearDecay:
     def __init__(self, code: Routine, rates: dict[int, Value]) -> None:
         self.code, self.rates = code, rates
         self.rate, self.first = code.array(len(rates)), code.array(len(rates))
@@ -63,7 +63,7 @@ class Decays:
             self.first[at] = states[position]
 
     def fill(self, states: Array, after: Value) -> None:
-        """Put in the decaying states, so long after the step's beginning."""
+        """Fill in the decaying states, so long after the step's beginning."""
         at_once = after.number == 0
         if self.rates and not at_once:
             self.after.set(after)
@@ -76,5 +76,5 @@ class Decays:
             first, half = self.first[at], exp(0.5 * self.rate[at] * self.after.value)
             # In halves and short of zero, so that an underflow is true and is noticed.
             found = first * half * half
-            faint = where(first > 0, _SMALLEST, where(first < 0, -_SMALLEST, 0))
-            self.found[at] = where(abs(found) >= _SMALLEST, found, faint + 0 * self.rate[at])
+            tiny = where(first > 0, _SMALLEST, where(first < 0, -_SMALLEST, 0))
+            self.found[at] = where(abs(found) >= _SMALLEST, found, tiny + 0 * self.rate[at])

@@ -1,4 +1,4 @@
-"""Finding the next switch in a Python function, by handing it a time that notes what is asked."""
+"""Finding the switches of a function that is called back, by calling it with dual numbers."""
 
 import contextlib
 import math
@@ -8,24 +8,30 @@ from typing import Any
 
 import numpy as np
 
-from ..solver.time_dependence import FLANK
+from equifinal import Floats
 
-_MOST_NUDGES = 48
+from ..solver.time_dependence import EXP_SHOULDER
+
+_MOST_OFFSETS = 48
+_MARGIN = 2.0**-44
 
 
-class Clock(float):
-    """A number that follows the time at some `rate`, and notes when a question about it would get
-    another answer. That time is exact for sums and multiples of the time, and for their absolute
-    values and remainders."""
+def _comparing(comparison: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
+    return lambda self, other: self._compare(other, comparison)
+
+
+class Dual(float):
+    """A dual number: a value that changes at some `rate`. It notes when a comparison or a rounding
+    of it would change. That is exact for sums, multiples, absolute values and remainders."""
 
     rate: float
     waits: list[float]
     """How long until each switch, shared by all that come from one time."""
 
-    def __new__(cls, value: float, rate: float, waits: list[float]) -> "Clock":
-        clock = super().__new__(cls, value)
-        clock.rate, clock.waits = rate, waits
-        return clock
+    def __new__(cls, value: float, rate: float, waits: list[float]) -> "Dual":
+        dual = super().__new__(cls, value)
+        dual.rate, dual.waits = rate, waits
+        return dual
 
     def _until(self, level: float, rate: float = 0.0) -> None:
         if self.rate != rate and (wait := (level - float(self)) / (self.rate - rate)) >= 0:
@@ -41,17 +47,8 @@ class Clock(float):
             self._until(float(level), rate_of(level))
         return comparison(float(self), plain(other))
 
-    def __lt__(self, other: Any) -> Any:
-        return self._compare(other, operator.lt)
-
-    def __le__(self, other: Any) -> Any:
-        return self._compare(other, operator.le)
-
-    def __gt__(self, other: Any) -> Any:
-        return self._compare(other, operator.gt)
-
-    def __ge__(self, other: Any) -> Any:
-        return self._compare(other, operator.ge)
+    __lt__, __le__ = _comparing(operator.lt), _comparing(operator.le)
+    __gt__, __ge__ = _comparing(operator.gt), _comparing(operator.ge)
 
     def __add__(self, other: Any) -> Any:
         if isinstance(other, np.ndarray):
@@ -70,14 +67,14 @@ class Clock(float):
         return -self + other
 
     def __mul__(self, other: Any) -> Any:
-        if isinstance(other, Clock):
+        if isinstance(other, Dual):
             return self._curved() * other._curved()
         return self._with(float(self) * other, self.rate * other)
 
     __rmul__ = __mul__
 
     def __truediv__(self, other: Any) -> Any:
-        if isinstance(other, Clock):
+        if isinstance(other, Dual):
             return self._curved() / other._curved()
         return self._with(float(self) / other, self.rate / other)
 
@@ -120,8 +117,8 @@ class Clock(float):
             numbers = [x.item() if isinstance(x, np.generic) else x for x in inputs]
             if all(isinstance(x, int | float) for x in numbers):
                 result = _AS_OPERATORS[ufunc](*numbers)
-                return result if isinstance(result, Clock) else np.asarray(result)[()]
-            if ufunc in (np.add, np.subtract):  # As in `t - dose_times`: an array of clocks.
+                return result if isinstance(result, Dual) else np.asarray(result)[()]
+            if ufunc in (np.add, np.subtract):  # As in `t - dose_times`: an array of duals.
                 return ufunc(*(np.array(x, dtype=object) for x in inputs))
         if ufunc is np.heaviside:
             self._until(0)
@@ -133,7 +130,7 @@ class Clock(float):
         return getattr(ufunc, method)(*map(plain, inputs), **options)
 
     def __getattr__(self, name: str) -> Any:
-        """NumPy applies `np.exp` to an array of clocks by calling their method of that name."""
+        """NumPy applies `np.exp` to an array of duals by calling their method of that name."""
         if not isinstance(ufunc := getattr(np, name, None), np.ufunc):
             raise AttributeError(name)
         return lambda *others: ufunc(self, *others)
@@ -152,11 +149,11 @@ class Clock(float):
         return float(self)
 
     def _through(self, curve: Callable[[float], Any]) -> Any:
-        """No step may hide a wave's crest, or the whole fall of an exponential."""
+        """No step may hide a sinusoid's extremum, or the whole fall of an exponential."""
         if curve in (np.sin, np.cos):
             self._until_a_multiple(math.pi / 2)
         if curve is np.exp:
-            self._until(FLANK)
+            self._until(EXP_SHOULDER)
         return curve(self._curved())
 
     def _with(self, value: Any, rate: Any) -> Any:
@@ -192,23 +189,89 @@ _EDGES = {np.interp: 1, np.digitize: 1, np.searchsorted: 0}
 
 
 def next_switch(function: Callable[[float], object], time: float) -> float:
-    """The first time after `time` at which `function` may take another course."""
-    nudge = math.ulp(time)
-    for _ in range(_MOST_NUDGES):
+    """The first time after `time` at which `function` may take another branch."""
+    offset = math.ulp(time)
+    for _ in range(_MOST_OFFSETS):
         waits: list[float] = []
         # The solver meets any real error on its next step.
         with contextlib.suppress(Exception), np.errstate(all="ignore"):
-            function(Clock(time, 1.0, waits))
+            function(Dual(time, 1.0, waits))
         if 0 not in waits:
             break
         # Rounding has left it right on a switch, from where the far side cannot be seen.
-        time, nudge = time + nudge, 64 * nudge
+        time, offset = time + offset, 64 * offset
     return time + min(filter(None, waits), default=math.inf)
 
 
 def rate_of(number: Any) -> float:
-    return number.rate if isinstance(number, Clock) else 0.0
+    return number.rate if isinstance(number, Dual) else 0.0
 
 
 def plain(number: Any) -> Any:
-    return float(number) if isinstance(number, Clock) else number
+    return float(number) if isinstance(number, Dual) else number
+
+
+class _StateDual(Dual):
+    """A state along the chord of a step. It notes every test, also those that will not change."""
+
+    def _until(self, level: float, rate: float = 0.0) -> None:
+        self.waits.append(math.inf)
+        super()._until(level, rate)
+
+    def _curved(self) -> float:
+        return float(self)
+
+    def _through(self, curve: Callable[..., Any], *others: Any) -> Any:
+        """Along the curve's own chord, so that it is exact at both ends of the step."""
+        value = curve(float(self), *map(plain, others))
+        last = curve(float(self) + self.rate, *(plain(x) + rate_of(x) for x in others))
+        return self._with(value, last - value)
+
+    def __pow__(self, other: Any) -> Any:  # type: ignore[override]
+        return self._through(np.power, other)
+
+    def __mul__(self, other: Any) -> Any:
+        return self._through(operator.mul, other)
+
+    __rmul__ = __mul__
+
+    def __truediv__(self, other: Any) -> Any:
+        return self._through(np.divide, other)
+
+    def __rtruediv__(self, other: Any) -> Any:
+        return self._through(lambda x, y: np.divide(y, x), other)
+
+
+def switches_between(
+    function: Callable[[Any], object], first: Floats, last: Floats, turns: Floats
+) -> tuple[float, float] | None:
+    """The shares of the way at which the next two lie, or None if it asks nothing of the states.
+
+    `turns` bounds how far each state goes before it turns back, and is 0 if it does not.
+    """
+    chord = last - first
+
+    def waits_from(states: Floats, rises: Floats) -> list[float]:
+        waits: list[float] = []
+        pairs = zip(states.tolist(), rises.tolist(), strict=True)
+        # The solver meets any real error on its own calls.
+        with contextlib.suppress(Exception), np.errstate(all="ignore"):
+            function(np.array([_StateDual(state, rise, waits) for state, rise in pairs], object))
+        return waits
+
+    if not (waits := waits_from(first, chord)):
+        return None
+    if (opens := min(waits)) >= 1:
+        if turns.any() and min(waits_from(first, np.where(turns, turns, chord)), default=1) < 1:
+            return 0.5, 0.5
+        return opens, math.inf
+    margin = _MARGIN * np.sign(chord) * (np.abs(first) + np.abs(last))
+    further = waits_from(first + opens * chord + margin, (1 - opens) * chord)
+    closes = opens + (1 - opens) * min(filter(None, further), default=math.inf)
+    if closes >= 1:
+        # Behind a curve, that point may be past the window. One end of the step sees both edges.
+        for edges in waits, [1 - wait for wait in waits_from(last, -chord)]:
+            within = [edge for edge in edges if 0 < edge < 1]
+            if within and (np.abs(np.ptp(within) * chord) > np.abs(margin)).any():
+                return min(within), max(within)
+    return opens, closes

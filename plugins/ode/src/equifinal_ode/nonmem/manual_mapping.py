@@ -7,27 +7,23 @@ import attrs
 import numpy as np
 
 from equifinal import Bools, Floats, Ints, ModelData, Parameter
+from equifinal_equations import normal_form
 
-from ..doses import MOST_DOSES, Dose, repeats
+from ..doses import MOST_DOSES, Dose, repeated
 from ..experiments import Experiment
 from ..forcing import forcing_knots, read_at
 from ..resolved import ResolvedODE
 from .items import OBSERVATION, OTHER
-from .reading import Difference, Reading, unequal
+from .reading import NO_DOSE, Difference, Reading, unequal
 from .records import ADDED_STEADY_STATE
 
-_KEYS = {
-    "ADDL": 'additional = "ADDL", every = "II"',
-    "SS": 'steady = "SS", every = "II"',
-    "II": 'every = "II"',
-    "RATE": 'rate = "RATE"',
-    "DUR": 'duration = "DUR"',
-    "TINF": 'duration = "TINF"',
-}
+_KEYS = {"ADDL": 'additional = "ADDL", every = "II"', "SS": 'steady = "SS", every = "II"'}
+_KEYS |= {"II": 'every = "II"', "RATE": 'rate = "RATE"'}
+_KEYS |= {"DUR": 'duration = "DUR"', "TINF": 'duration = "TINF"'}
 
 
 @attrs.frozen
-class HandMapping:
+class ManualMapping:
     nonmem: Reading
     model: ResolvedODE
     data: ModelData
@@ -54,13 +50,14 @@ class HandMapping:
         )
         periods = self.model.solved(self.data) if any(dose.steady for dose in doses) else ()
         for earlier, steady in itertools.pairwise(periods):
-            if earlier.clock is steady.clock and not any(len(x.events(earlier)[0]) for x in doses):
+            same_axis = earlier.time_axis is steady.time_axis
+            if same_axis and not any(len(x.events(earlier)[0]) for x in doses):
                 near = earlier.rows[earlier.times > steady.start - steady.interval]
                 yield Difference(self.nonmem.marked(near) & self.nonmem.scored, "", problem)
 
     @property
     def _table(self) -> Experiment:
-        return Experiment("", np.arange(len(self.nonmem.use.table)), 0, self.data)
+        return Experiment(self.data, np.arange(len(self.nonmem.use.table)), "", 0)
 
     @property
     def _from_rows(self) -> list[Dose]:
@@ -81,13 +78,12 @@ class HandMapping:
         taken = taken.reshape(-1, len(nonmem.dosed))
         given = taken.any(axis=0)
         if nonmem.has("EVID"):
-            problem = "EVID says that this row is no dose. Blank the amount, or mend EVID."
-            yield Difference(given & ~nonmem.dosed & (nonmem[amounts] != 0), amounts, problem)
+            yield Difference(given & ~nonmem.dosed & (nonmem[amounts] != 0), amounts, NO_DOSE)
             lacking = np.isnan(nonmem.use.table.numbers(amounts))
             problem = "EVID says that this row is a dose. Give its amount, or 0 if none was taken."
             yield Difference(nonmem.dosed & lacking & ~given, amounts, problem)
-        unspoken = (nonmem["SS"] == ADDED_STEADY_STATE) | ((nonmem["SS"] > 0) & ~given)
-        yield Difference(unspoken, "SS", '"doses" would not give this steady state.')
+        missing = (nonmem["SS"] == ADDED_STEADY_STATE) | ((nonmem["SS"] > 0) & ~given)
+        yield Difference(missing, "SS", '"doses" would not give this steady state.')
         if nonmem.has("CMT"):
             off = np.char.startswith(nonmem.use.table.text("CMT", gaps=True).astype(str), "-")
             off &= np.isin(nonmem.events, [OBSERVATION, OTHER])
@@ -105,24 +101,24 @@ class HandMapping:
     def _courses(self) -> Iterator[Difference]:
         """What each dose's row says of it."""
         nonmem, table, unit = self.nonmem, self._table, self.nonmem.time_unit(self.data)
-        rates, repeated = nonmem["RATE"], (nonmem["ADDL"] != 0) | (nonmem["SS"] != 0)
+        rates, repeats = nonmem["RATE"], (nonmem["ADDL"] != 0) | (nonmem["SS"] != 0)
         lasts = nonmem[nonmem.durations].copy()
         np.divide(nonmem[nonmem.amounts], rates, out=lasts, where=rates > 0)
         infused = [dose.rows_dosed(table) for dose in self._from_rows if dose.infused]
+
+        def cells(source: float | str | None) -> Floats:
+            column = table.column(source) if isinstance(source, str) else source or 0.0
+            return np.nan_to_num(np.full(len(rates), column, float))
+
         for dose in self._from_rows:
-            amounts, more, every, duration, rate, steady = (
-                np.nan_to_num(table.column(x))
-                if isinstance(x, str)
-                else np.full(len(rates), x or 0.0)
-                for x in (dose.amount, *dose.details, dose.steady)
-            )
+            amounts, more, every, duration, rate = map(cells, (dose.amount, *dose.details))
             ours = np.divide(amounts, rate, out=duration, where=rate > 0) * unit
             # A dose may be split into a bolus and an infusion.
             timed = np.bool_(dose.infused) | ~np.any(infused, axis=0)
             differs = {
                 "ADDL": (more != nonmem["ADDL"]) & nonmem.has("ADDL"),
-                "SS": (steady != nonmem["SS"]) & nonmem.has("SS"),
-                "II": unequal(every * unit, nonmem["II"]) & repeated & nonmem.has("II"),
+                "SS": (cells(dose.steady) != nonmem["SS"]) & nonmem.has("SS"),
+                "II": unequal(every * unit, nonmem["II"]) & repeats & nonmem.has("II"),
                 "RATE": timed
                 & np.where(rates > 0, unequal(ours, lasts), (rates < 0) & (not dose.infused)),
                 nonmem.durations: timed & (rates == 0) & (lasts > 0) & unequal(ours, lasts),
@@ -134,21 +130,16 @@ class HandMapping:
                     "units of their amounts and times."
                 )
                 yield Difference(rows & faulty, name, problem)
-            problem = (
-                'NONMEM keeps this rate and shortens the infusion, but a "fraction" lowers it.'
-            )
-            yield Difference(
-                rows & (rates > 0) & dose.infused & (dose.fraction != 1), "RATE", problem
-            )
+            scaled = rows & (rates > 0) & dose.infused & (dose.fraction != 1)
+            problem = 'NONMEM keeps this rate and shortens the infusion; a "fraction" lowers it.'
+            yield Difference(scaled, "RATE", problem)
 
     def _period(self, period: Experiment) -> Iterator[Difference]:
         """Where it ends, and the times of doses that the study lists in place of the table's."""
         nonmem, rows = self.nonmem, self._own(period)
         times, acts = self.data.times[rows], nonmem.dosed[rows] | nonmem.scored[rows]
         late = (np.cumsum(acts) > acts) | (times > times[:1])
-        problem = (
-            "EVID says that this row is a reset. Add `resets = { EVID = [3, 4] }` to the model."
-        )
+        problem = "EVID says that this row is a reset. Give the model `resets = { EVID = [3, 4] }`."
         yield from self._at(rows, nonmem.reset[rows] & late, "EVID", problem)
         problem = "NONMEM forgets here all that stands above, even at the same time."
         yield from self._at(rows, (nonmem["SS"][rows] > 0) & late & nonmem.complete, "SS", problem)
@@ -164,21 +155,20 @@ class HandMapping:
             dosed = dosed[nonmem[nonmem.amounts][dosed] != 0]
             source, theirs = self._due(dosed)
             ours = np.concatenate([x.events(period)[0] for x in self.model.definition.doses])
-            missed = unequal(ours[:, None], theirs).all(axis=0) & (
-                theirs < times.max(initial=-np.inf)
-            )
+            missed = unequal(ours[:, None], theirs).all(axis=0)
+            missed &= theirs < times.max(initial=-np.inf)
             problem = 'NONMEM gives this dose, or an additional one, at a time that "doses" lacks.'
             yield from self._at(dosed[source], missed, nonmem.amounts, problem)
 
     def _due(self, rows: Ints) -> tuple[Ints, Floats]:
         """The doses of these records: the position of each one's record, and its time."""
-        source, repeat = repeats(self.nonmem["ADDL"][rows].clip(0, MOST_DOSES).astype(int) + 1)
+        counts = self.nonmem["ADDL"][rows].clip(0, MOST_DOSES).astype(int) + 1
         every = self.nonmem["II"][rows] / self.nonmem.time_unit(self.data)
-        return source, self.data.times[rows][source] + repeat * every[source]
+        return repeated(self.data.times[rows], every, counts)
 
     def _order(self, period: Experiment) -> Iterator[Difference]:
         """Here a sample at the time of a bolus is taken before it, wherever it stands."""
-        nonmem, reads = self.nonmem, self.model.definition.dependence
+        nonmem, reads = self.nonmem, self.model.definition.built.dependence
         rows = self._own(period)
         for dose, lagged_by in zip(self.model.definition.doses, reads.timings, strict=True):
             given = rows if dose.times else rows[dose.rows_dosed(period.part(rows))]
@@ -191,10 +181,8 @@ class HandMapping:
             source, due = self._due(given[:0] if infused else given)
             due += 0 if isinstance(dose.lag, str) else dose.lag
             for output, samples in nonmem.use.outputs.items():
-                samples = np.intersect1d(
-                    samples, rows if dose.store in reads.outputs[output] else []
-                )
-                samples = samples.astype(int)[:, None]
+                shown = rows if normal_form(dose.state) in reads.outputs[output] else rows[:0]
+                samples = np.intersect1d(samples, shown).astype(int)[:, None]
                 after = (self.data.times[samples] == due) & (samples > given[source])
                 problem = (
                     "NONMEM takes this sample after the dose that is due at its time, and this "
@@ -205,22 +193,18 @@ class HandMapping:
     def _covariates(self, period: Experiment) -> Iterator[Difference]:
         """Here a column is held over gaps, and on to the next row."""
         definition, nonmem, rows = self.model.definition, self.nonmem, self._own(period)
-        times, reads = self.data.times[rows], definition.dependence
+        times, reads = self.data.times[rows], definition.built.dependence
         moved = np.diff(times, prepend=times[:1]) > 0
         for name in sorted(set(definition.forcing) - definition.interpolated):
-            held, theirs = (
-                forcing_knots(period, name, False),
-                np.nan_to_num(self.data.inputs[name][rows]),
-            )
+            held = forcing_knots(period, name, False)
+            theirs = np.nan_to_num(self.data.inputs[name][rows])
             flows = name in reads.slopes
             read = moved & flows
             for output, samples in nonmem.use.outputs.items():
                 read |= np.isin(rows, samples) & (name in reads.outputs[output])
             of_doses = any(name in x for x in (*reads.shares, *reads.timings))
             read |= nonmem.dosed[rows] & of_doses
-            problem = (
-                f"NONMEM reads an empty {name} as 0, and this study as the last given. Fill it in."
-            )
+            problem = f"NONMEM reads an empty {name} as 0, not as the last given. Fill it in."
             yield from self._at(rows, read & (read_at(held, times) != theirs), name, problem)
             problem = (
                 f"NONMEM carries this {name} back to the row before, and this study holds the "
@@ -231,13 +215,12 @@ class HandMapping:
             dosed = nonmem.dosed[rows] & of_doses
             source, due = self._due(rows[dosed])
             problem = f"NONMEM keeps this {name} for the additional doses, and this study does not."
-            yield from self._at(
-                rows[dosed][source], read_at(held, due) != theirs[dosed][source], name, problem
-            )
+            changed = read_at(held, due) != theirs[dosed][source]
+            yield from self._at(rows[dosed][source], changed, name, problem)
 
     def _starts(self, periods: list[Experiment]) -> Iterator[Difference]:
         """Here all subjects start at the study's first time. Only moving states show it."""
-        firsts = [self._own(x)[:1] for x in periods if not x.begun_anew and x.times[0] > x.start]
+        firsts = [self._own(x)[:1] for x in periods if not x.restarted and x.times[0] > x.start]
         if len(rows := np.concatenate([np.empty(0, int), *firsts])):
             problem = (
                 "NONMEM starts this subject here, and this study at the table's first time. Set "

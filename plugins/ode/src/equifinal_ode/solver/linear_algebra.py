@@ -1,9 +1,17 @@
-"""Gaussian elimination for runs abreast."""
+"""Sums of stages and LU factorisation, vectorised across runs."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import nullcontext
+from functools import reduce
+from operator import add
 
 from equifinal_equations import Array, Index, Value, equal
+
+
+def weighted(weights: Sequence[float], stages: Sequence[Array], i: Index) -> Value:
+    """The sum over the first stages, for one state."""
+    pairs = zip(weights, stages, strict=False)
+    return reduce(add, (stage[i] * float(weight) for weight, stage in pairs if weight))
 
 
 def factorise(matrix: Array, among: Callable[[Index], Value] | None = None) -> None:

@@ -1,4 +1,4 @@
-"""Whether a step is accurate enough. Each state is judged by its own size, and by nothing else."""
+"""The local error test. Each state is judged by its own size, and by nothing else."""
 
 import math
 from functools import partial
@@ -6,12 +6,12 @@ from functools import partial
 from equifinal_equations import Index, Value, as_value, equal, where
 from equifinal_equations.elementary import maximum, minimum, sign
 
-from .rewriting import Expressions
-from .runs import LEAST_ERROR, Method, Runs, Verdict
+from .rewriting import CallView
+from .runs import LEAST_ERROR, Method, Runs, Status
 
 _PROBE, _ROUNDING = 2.0**-26, 2.0**-50
-_COARSE_TIME, _SLIVER = 2.0**24, 2.0**10
-"""In units of the time's resolution: steps that feel its rounding, and the start of a stretch."""
+_COARSE_TIME, _JUST_AFTER_STOP = 2.0**24, 2.0**10
+"""In units of the time's resolution: steps that feel its rounding, and the time after a stop."""
 _HIDDEN_JUMP = 2.0**-40
 _SOONEST_SWITCH = 2.0**-30
 """A switch on a state may end a growth that soon, and rounding would blur one that came sooner."""
@@ -25,13 +25,12 @@ class ErrorTest:
         self.runs, self.method, self.code = runs, method, runs.code
         self.error, self.rejected = self.code.array(2).cells()
         """The largest error as a share of what is allowed, and the step just rejected, or 0."""
-        self.newborn, self.crosses_zero = self.code.array(2, scratch=True).cells()
-        self.shape, self.unseen = self.code.array(runs.size), self.code.array(runs.size)
+        self.from_zero, self.crosses_zero = self.code.array(2, scratch=True).cells()
+        self.shape, self.unresolved = self.code.array(runs.size), self.code.array(runs.size)
         self.timed = runs.timing.varies or bool(runs.system.callback)
 
     def begin(self) -> None:
-        for i in self.runs.states():
-            self.unseen[i] = 0
+        self.runs.fill(self.unresolved, lambda _: 0)
         self.rejected.set(0)
 
     def probe_noise(self) -> None:
@@ -59,30 +58,30 @@ class ErrorTest:
         for exact in runs.decays.rates:
             runs.noise[exact] = math.inf
         saturates = self._may_saturate()
-        code.assign([self.error, self.newborn, self.crosses_zero], [0, 0, 0])
+        code.assign([self.error, self.from_zero, self.crosses_zero], [0, 0, 0])
         for i in runs.states():
             self.error.set(maximum(self.error.value, self._share(i, h)))
             if saturates:
                 self.crosses_zero.set(where(self._crosses_zero(i), 1, self.crosses_zero.value))
         with code.when(self.error.value > 1):
             for i in runs.states():
-                self.newborn.set(where(self._is_newborn(i, h), 1, self.newborn.value))
-        excusable = code.keep((self.newborn.value > 0) & (self.error.value > 1))
-        with code.when(excusable):
-            self._dilute(h, horizon)
-        self.rejected.set(where(excusable & (self.error.value > 1), h, 0))
+                self.from_zero.set(where(self._starts_from_zero(i, h), 1, self.from_zero.value))
+        rescalable = code.keep((self.from_zero.value > 0) & (self.error.value > 1))
+        with code.when(rescalable):
+            self._rescale_from_zero(h, horizon)
+        self.rejected.set(where(rescalable & (self.error.value > 1), h, 0))
         if not runs.all_decay:
-            self._keep_pace(h)
+            self._limit_step_by_decay(h)
         if saturates:
             with code.when((self.crosses_zero.value > 0) & (self.error.value <= 1)):
                 self._check_zeros(h)
 
-    def conclude(self) -> None:
+    def finish(self) -> None:
         """Fail a run in which too much happened between two times that are not told apart."""
         runs = self.runs
         for i in runs.states() if self.timed else ():
             allowed = runs.tolerance.relative * runs.peak[i] + runs.tolerance.absolute
-            runs.fail(self.unseen[i] > 10 * (allowed + LEAST_ERROR), Verdict.SINGULAR)
+            runs.fail(self.unresolved[i] > 10 * (allowed + LEAST_ERROR), Status.SINGULAR)
 
     def _share(self, i: Index, h: Value) -> Value:
         runs = self.runs
@@ -90,7 +89,7 @@ class ErrorTest:
         error = abs(self.method.error(i, h)) + 0 * runs.trial_slope[i]
         return error / (runs.allowed_error(i) + abs(runs.noise[i]))
 
-    def _keep_pace(self, h: Value) -> None:
+    def _limit_step_by_decay(self, h: Value) -> None:
         """An exact decay has no error, but the interpolant of what it feeds must follow it."""
         runs, pace = self.runs, 5 * self.runs.tolerance.relative**0.2
         for at, i in enumerate(runs.decays.rates):
@@ -98,17 +97,17 @@ class ErrorTest:
             left = abs(runs.y[i]) / (abs(runs.y[i]) + 0.01 * runs.peak[i] + LEAST_ERROR)
             self.error.set(maximum(self.error.value, left * paces * paces * paces * paces))
 
-    def _is_newborn(self, i: Index, h: Value) -> Value:
+    def _starts_from_zero(self, i: Index, h: Value) -> Value:
         runs = self.runs
-        from_nothing = abs(runs.y[i]) <= _ROUNDING * abs(runs.trial[i])
-        return from_nothing | self._at_hidden_jump(h) if runs.system.callback else from_nothing
+        from_zero = abs(runs.y[i]) <= _ROUNDING * abs(runs.trial[i])
+        return from_zero | self._at_hidden_jump(h) if runs.system.callback else from_zero
 
     def _at_hidden_jump(self, h: Value) -> Value:
         """A Python function's jumps can be found only by closing in on them, to so many digits."""
         return h <= _HIDDEN_JUMP * self.runs.elapsed.value
 
-    def _dilute(self, h: Value, horizon: Value) -> None:
-        """Judge each state that starts from nothing by the size that it is bound to reach.
+    def _rescale_from_zero(self, h: Value, horizon: Value) -> None:
+        """Judge each state that starts from zero by the size that it is bound to reach.
 
         If it grows as a power of the time, its relative error is the same however short the step.
         How little that error has changed since the rejected step tells for how long the power will
@@ -134,11 +133,11 @@ class ErrorTest:
             if runs.system.callback:
                 lasts = where(self._at_hidden_jump(h), runs.elapsed.value, lasts)
                 squared &= ~self._at_hidden_jump(h)
-            diluted = self._is_newborn(i, h) & speeds_up & (lasts > h)
+            rescaled = self._starts_from_zero(i, h) & speeds_up & (lasts > h)
             share = self._share(i, h)
-            dilution = (h / lasts) * where(squared, h / lasts, 1)
-            later = abs(shape) * dilution / runs.tolerance.relative
-            share = where(diluted & (later < share), later, share)
+            scale = (h / lasts) * where(squared, h / lasts, 1)
+            later = abs(shape) * scale / runs.tolerance.relative
+            share = where(rescaled & (later < share), later, share)
             self.error.set(maximum(self.error.value, share))
             self.shape[i] = shape
 
@@ -149,20 +148,19 @@ class ErrorTest:
         with code.when(h < _COARSE_TIME * resolution):
             runs.probe(time + h, runs.y.__getitem__)
             for i in runs.states():
-                # Scratch memory is written for the runs that only go along, too.
+                # Scratch memory is written for the masked lanes too.
                 moved = resolution * abs(runs.rates[i] - runs.slope[i])
-                moved = code.keep(
-                    where((h < _COARSE_TIME * resolution) & (moved < math.inf), moved, 0)
-                )
+                felt = (h < _COARSE_TIME * resolution) & (moved < math.inf)
+                moved = code.keep(where(felt, moved, 0))
                 runs.noise[i] = abs(runs.noise[i]) + moved / 8
-                singular = (runs.elapsed.value + h < _SLIVER * resolution) & (
-                    abs(runs.rates[i]) < abs(runs.slope[i])
-                )
-                self.unseen[i] = maximum(self.unseen[i], where(singular, moved, as_value(0)))
+                singular = runs.elapsed.value + h < _JUST_AFTER_STOP * resolution
+                singular &= abs(runs.rates[i]) < abs(runs.slope[i])
+                unresolved = where(singular, moved, as_value(0))
+                self.unresolved[i] = maximum(self.unresolved[i], unresolved)
 
     def _may_saturate(self) -> bool:
         """Whether the slopes are anything but polynomials in the states."""
-        system, view = self.runs.system, Expressions(self.runs.system.calls)
+        system, view = self.runs.system, CallView(self.runs.system.calls)
         stateful = view.resting_on(system.states, system.slopes)
         return bool(system.callback) or any(
             x in view.calls or (x.operation == "div" and x.operands[1] in stateful)

@@ -1,1 +1,0 @@
-"""The examples for `equifinal demo`."""
