@@ -14,7 +14,7 @@ from equifinal import Expression, InputError, ModelData, ParameterSpace, StudyNa
 from equifinal_equations import Equations
 from equifinal_layers.algebra.parsing import parse_form
 from equifinal_layers.algebra.symbolic import symbolic
-from equifinal_layers.algebra.trees import number, replace, walk
+from equifinal_layers.trees import number
 from equifinal_ols import OLSRegressor
 
 x = np.array([0.2, 0.45, 0.7, 0.9])
@@ -115,7 +115,7 @@ def in_ols_terms(texts):
 def in_forms(texts):
     for text in texts:
         tree = parse_form(f"a * ({text})", "x", ["x"])
-        tree = replace(tree, {node: number(1) for node in walk(tree) if node.op == "named"})
+        tree = tree.replace({node: number(1) for node in tree.walk() if node.op == "named"})
         yield [float(symbolic(tree, ["x"]).subs(sympy.Symbol("x"), each)) for each in x]
 
 

@@ -6,11 +6,11 @@ import sympy
 
 from equifinal_layers import LayeredRegressor
 from equifinal_layers.algebra.symbolic import symbolic
-from equifinal_layers.algebra.trees import add, call, constant, multiply, number, power, variable
 from equifinal_layers.fitting.budget import Budget
-from equifinal_layers.fitting.design import Design
+from equifinal_layers.fitting.data import Design
 from equifinal_layers.search.exactness import match
 from equifinal_layers.search.weighting import weighted
+from equifinal_layers.trees import add, call, constant, multiply, number, power, variable
 
 U, V = variable(0), variable(1)
 

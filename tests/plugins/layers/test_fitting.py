@@ -3,25 +3,23 @@ import pytest
 import sympy
 from scipy.optimize import curve_fit
 
-from equifinal_layers.algebra import trees
+from equifinal_layers import trees
 from equifinal_layers.algebra.parsing import parse_form
 from equifinal_layers.algebra.rewriting import rewrites
-from equifinal_layers.algebra.simple_values import simple_value
+from equifinal_layers.algebra.snapping import simple_value
 from equifinal_layers.algebra.symbolic import symbolic
-from equifinal_layers.algebra.trees import add, call, constant, multiply, number, power, variable
 from equifinal_layers.fitting.budget import Budget
 from equifinal_layers.fitting.curves import curves_along
-from equifinal_layers.fitting.data import Data
-from equifinal_layers.fitting.design import Design
+from equifinal_layers.fitting.data import Data, Design
 from equifinal_layers.fitting.families import fit_family, tied
 from equifinal_layers.fitting.formulas import covariance_root, fit_formula
 from equifinal_layers.fitting.programs import linearised, values_of
 from equifinal_layers.search.archive import Archive
-from equifinal_layers.search.breeding import Breeder
-from equifinal_layers.search.evolution import evolve
+from equifinal_layers.search.genetic_programming import GeneticOperators, evolve
 from equifinal_layers.search.poles import Region
 from equifinal_layers.search.rules import Rules
 from equifinal_layers.search.selection import finalists
+from equifinal_layers.trees import add, call, constant, multiply, number, power, variable
 
 X, Z = variable(0), variable(1)
 POINTS = np.random.default_rng(0).uniform(0.3, 0.9, (2, 300))
@@ -34,11 +32,11 @@ def rows(x, y):
 
 def random_formulas(count):
     random = np.random.default_rng(1)
-    breeder = Breeder([0, 1], Rules(), random)
+    operators = GeneticOperators([0, 1], Rules(), random)
     while count:
-        shape = breeder.child(breeder.newcomer(), breeder.newcomer())
-        values = {each: constant(random.uniform(0.2, 0.9)) for each in trees.constants_of(shape)}
-        formula = trees.replace(shape, values)
+        shape = operators.child(operators.random_formula(), operators.random_formula())
+        values = {each: constant(random.uniform(0.2, 0.9)) for each in shape.constants()}
+        formula = shape.replace(values)
         if formula.inputs and np.abs(values_of(formula, POINTS)).max() < 1e3:
             count -= 1
             yield formula
@@ -57,7 +55,7 @@ def test_derivatives_agree_with_differences(function):
     formula = multiply(call(function, inner), add(b, Z))
     for each, slope in zip((a, b, c), linearised(formula, POINTS, [a, b, c])[1], strict=True):
         up, down = (
-            values_of(trees.replace(formula, {each: constant(each.value + step)}), POINTS)
+            values_of(formula.replace({each: constant(each.value + step)}), POINTS)
             for step in (1e-6, -1e-6)
         )
         np.testing.assert_allclose(slope, (up - down) / 2e-6, rtol=1e-5, atol=1e-8)
@@ -66,7 +64,7 @@ def test_derivatives_agree_with_differences(function):
 def test_every_rewrite_keeps_the_values():
     square = add(power(X, number(2)), multiply(constant(-2), X, Z), power(Z, number(2)))
     logs = add(multiply(constant(2), call("log", X)), multiply(constant(-3), call("log", Z)))
-    phased = [call(f, add(constant(1.6 * k), X)) for f in trees.WAVES for k in range(-2, 4)]
+    phased = [call(f, add(constant(1.6 * k), X)) for f in trees.SINUSOIDS for k in range(-2, 4)]
     checked = 0
     for formula in [
         square,
@@ -96,7 +94,7 @@ def test_constants_and_their_errors_are_scipys_in_any_unit(unit):
     shape = multiply(constant(), *(call(f, multiply(constant(), X)) for f in ("cos", "exp")))
     data, budget, units = rows(t * unit, y), Budget(np.inf), [1, unit, unit]
     fit = fit_formula(shape, data, budget, reach=30.0)
-    found = [each.value for each in trees.constants_of(fit.formula)]
+    found = [each.value for each in fit.formula.constants()]
     errors = np.linalg.norm(covariance_root(fit.formula, data, budget)[0], axis=1)
     np.testing.assert_allclose(np.multiply(found, units), expected, rtol=1e-3)
     np.testing.assert_allclose(errors * units, np.sqrt(np.diag(covariance)), rtol=1e-2)
@@ -146,7 +144,7 @@ def test_only_values_that_chance_would_not_give_are_simple(value, margin, expect
 )
 def test_a_pole_between_rows_is_seen_however_narrow(form, safe):
     shape, x = parse_form(form, "x", ["x"]), np.arange(1.0, 7)
-    formula = trees.replace(shape, {trees.constants_of(shape)[0]: constant(1e-15)})
+    formula = shape.replace({shape.constants()[0]: constant(1e-15)})
     assert Region(rows(x, x)).is_safe(formula, precise=False) == safe
 
 
@@ -158,7 +156,7 @@ def test_brevity_does_not_excuse_twice_the_error_on_left_out_levels():
     longer = add(line, *(multiply(constant(), call(name, X)) for name in ("log", "sin", "cos")))
     for formula in (line, longer):
         archive.keep(fit_formula(formula, data, budget))
-    first, second, _ = finalists(archive, None, budget)
+    first, second, _ = finalists(archive, None)
     assert first.fit.formula.key == longer.key
     assert second.score < first.score
 
@@ -166,9 +164,9 @@ def test_brevity_does_not_excuse_twice_the_error_on_left_out_levels():
 def test_evolution_alone_finds_a_nested_formula():
     x = np.random.default_rng(0).uniform(0.5, 3, (2, 60))
     data, budget = rows(x, 2 * np.sin(x[0] * x[1]) + x[0] / x[1]), Budget(600_000)
-    breeder = Breeder([0, 1], Rules(max_nodes=25), np.random.default_rng(0))
+    operators = GeneticOperators([0, 1], Rules(max_nodes=25), np.random.default_rng(0))
     with np.errstate(all="ignore"):
         best = evolve(
-            [], lambda f: fit_formula(f, data, budget, reach=30.0), breeder, budget, 1e-18
+            [], lambda f: fit_formula(f, data, budget, reach=30.0), operators, budget, 1e-18
         )
     assert best[0].rss < 1e-18

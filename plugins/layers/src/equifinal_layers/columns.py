@@ -8,7 +8,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import validate_data
 
 from equifinal import Floats, InputError, Ints
-from equifinal_fit import as_weights
+from equifinal_fit import as_weights, input_names
 
 MOST_INPUTS, MOST_OUTPUTS = 50, 100
 _LARGEST = 1e100
@@ -17,7 +17,7 @@ _LARGEST = 1e100
 def inputs_of_table(learner: BaseEstimator, X: Any) -> Floats:
     _require_numbers(X)
     checked = validate_data(learner, X, dtype=np.float64, reset=False, ensure_all_finite=False)
-    return _finite(checked, _labels(X, checked.shape[1], "x"))
+    return _finite(checked, input_names(learner))
 
 
 def training_table(
@@ -33,11 +33,10 @@ def training_table(
     outputs = outputs.reshape(len(outputs), -1)
     for table, most, kind in ((inputs, MOST_INPUTS, "inputs"), (outputs, MOST_OUTPUTS, "outputs")):
         if table.shape[1] > most:
-            raise InputError(
-                f"there can be at most {most} {kind}, not {table.shape[1]:,}. Choose some."
-            )
-    names = _labels(X, inputs.shape[1], "x")
-    return _finite(inputs, names), _finite(outputs, output_names(y, outputs.shape[1]))
+            count = table.shape[1]
+            raise InputError(f"there can be at most {most} {kind}, not {count:,}. Choose some.")
+    names = output_names(y, outputs.shape[1])
+    return _finite(inputs, input_names(learner)), _finite(outputs, names)
 
 
 def row_weights(sample_weight: Any, rows: int, otherwise: float = 1.0) -> Floats:
@@ -49,32 +48,25 @@ def row_weights(sample_weight: Any, rows: int, otherwise: float = 1.0) -> Floats
     return weights
 
 
-def weighed_rows(
+def weighted_rows(
     x: Floats, outputs: Floats, sample_weight: Any
 ) -> tuple[Floats, Floats, Floats, Ints]:
     """The inputs, outputs, weights and positions of the rows whose weight is not zero."""
     weights = row_weights(sample_weight, x.shape[1])
     if not weights.any():
         raise InputError("every row has a weight of zero, so there is nothing to fit.")
-    kept = weights > 0
-    return (
-        x.compress(kept, axis=1),
-        outputs.compress(kept, axis=1),
-        weights[kept],
-        np.flatnonzero(kept),
-    )
+    rows = np.flatnonzero(weights)
+    return x.take(rows, axis=1), outputs.take(rows, axis=1), weights[rows], rows
 
 
 def output_names(y: Any, count: int) -> list[str]:
     if isinstance(y, pd.Series) and y.name is not None:
         return [str(y.name)]
-    return ["y"] if count == 1 and not isinstance(y, pd.DataFrame) else _labels(y, count, "y")
-
-
-def _labels(table: Any, count: int, letter: str) -> list[str]:
-    names = list(getattr(table, "columns", ()))
+    names = list(getattr(y, "columns", ()))
+    if count == 1 and not isinstance(y, pd.DataFrame):
+        return ["y"]
     named = len(names) == count and all(isinstance(name, str) for name in names)
-    return names if named else [f"{letter}{index}" for index in range(count)]
+    return names if named else [f"y{index}" for index in range(count)]
 
 
 def _require_numbers(table: Any) -> None:
@@ -96,13 +88,8 @@ def _require_numbers(table: Any) -> None:
 def _finite(table: Floats, names: list[str]) -> Floats:
     for row, column in np.argwhere(~(np.abs(table) <= _LARGEST))[:1]:
         value = table[row, column]
-        fault = (
-            "missing (NaN)"
-            if np.isnan(value)
-            else f"{value:g}, and can be at most {_LARGEST:g} in size"
-        )
-        raise InputError(
-            f"the value is {fault}. Leave the row out, or mend it.",
-            f'row {row + 1:,}, column "{names[column]}"',
-        )
+        large = f"{value:g}, and can be at most {_LARGEST:g} in size"
+        fault = "missing (NaN)" if np.isnan(value) else large
+        place = f'row {row + 1:,}, column "{names[column]}"'
+        raise InputError(f"the value is {fault}. Leave the row out, or mend it.", place)
     return np.array(table.T, order="C")

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 
 import attrs
 
-from equifinal import InputError, did_you_mean, located, option
+from equifinal import Expression, InputError, did_you_mean, located, option
 from equifinal_fit import input_position
 
 from .algebra.parsing import MOST_NODES, parse_form
@@ -13,14 +13,7 @@ from .search.rules import OPERATORS, GivenForm, Rules
 
 _ARITHMETIC = ("+", "-", "*", "/")
 _LONGEST = 100
-_SPELLINGS = {
-    "**": "power",
-    "^": "power",
-    "pow": "power",
-    "ln": "log",
-    "arctan": "atan",
-    "arcsin": "asin",
-}
+_POWER = ("**", "^", "pow")
 
 
 @attrs.frozen(kw_only=True)
@@ -39,9 +32,8 @@ class Options:
             if len(set(order)) < len(order):
                 raise InputError("an input is listed twice. Each makes one layer.")
         if isinstance(self.forms, str):
-            name = next(
-                (name for name in names if name in re.findall(r"\w+", self.forms)), names[0]
-            )
+            words = re.findall(r"\w+", self.forms)
+            name = next((name for name in names if name in words), names[0])
             raise InputError(
                 "say which input the form is for. On the command line, write "
                 f"""--forms '{{"{name}"="{self.forms}"}}', and in Python, """
@@ -61,14 +53,12 @@ class Options:
     def _operators(self) -> frozenset[str]:
         if self.operators is None:
             return frozenset(OPERATORS)
-        chosen, known = (
-            {_SPELLINGS.get(each, each) for each in self.operators},
-            (*_ARITHMETIC[:3], *OPERATORS),
-        )
+        names = [Expression.function(each) or each for each in self.operators]
+        chosen = {"power" if each in _POWER else each for each in names}
+        known = (*_ARITHMETIC[:3], *OPERATORS)
         for each in sorted(chosen.difference(known)):
-            raise InputError(
-                f'no operator is named "{each}". {did_you_mean(each, known)}', "operators"
-            )
+            advice = did_you_mean(each, known)
+            raise InputError(f'no operator is named "{each}". {advice}', "operators")
         if chosen.isdisjoint(_ARITHMETIC):
             chosen.add("/")
         return frozenset(chosen.intersection(OPERATORS))

@@ -13,24 +13,17 @@ from threadpoolctl import threadpool_limits
 from equifinal import Floats, InputError, located
 from equifinal_fit import Storable, check_level, input_names, set_inputs
 
+from . import columns
 from .algebra.symbolic import latex, node_count, symbolic
-from .columns import (
-    MOST_INPUTS,
-    inputs_of_table,
-    output_names,
-    row_weights,
-    training_table,
-    weighed_rows,
-)
 from .fitting.budget import Budget
-from .fitting.loading import load_kernels
+from .fitting.formulas import load_kernels
 from .fitting.programs import values_of
 from .options import Options
-from .results.concluding import conclude
 from .results.description import description, outlier_table, runners_up, shown_digits
+from .results.final_fit import final_fit
 from .results.finding import Finding
 from .results.layers import layers_of
-from .search.discovery import discoveries
+from .search.outputs import search_outputs
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -42,7 +35,7 @@ class LayeredRegressor(Storable, MultiOutputMixin, RegressorMixin, BaseEstimator
     A form in one input is found that suits every curve along it. Its parameters are the outputs of
     a problem with one input fewer, and so on until none is left. The layers are then joined into
     one formula, which is refitted, pruned and simplified. Scattered rows need no curves. Several
-    outputs learn from one another, and come out in one shape where the data allow.
+    outputs share their searches, and come out with one structure where the data allow.
 
     Parameters
     ----------
@@ -123,7 +116,8 @@ class LayeredRegressor(Storable, MultiOutputMixin, RegressorMixin, BaseEstimator
         """`y` may have several columns. A row's variance is in proportion to 1 / its weight."""
         self.__dict__.pop("findings_", None)  # a fit that fails must leave no old formula
         options = Options(**{name: getattr(self, name) for name in attrs.fields_dict(Options)})
-        x, outputs, weights, positions = weighed_rows(*training_table(self, X, y), sample_weight)
+        table = columns.training_table(self, X, y)
+        x, outputs, weights, rows = columns.weighted_rows(*table, sample_weight)
         rules = options.rules(self._names)
         for index, form in rules.forms.items():
             with located(f'forms, "{self._names[index]}"'):
@@ -132,9 +126,9 @@ class LayeredRegressor(Storable, MultiOutputMixin, RegressorMixin, BaseEstimator
         budget = Budget(options.max_evaluations * len(outputs), options.max_seconds)
         # The matrices are small, and a sum split among threads would round differently.
         with threadpool_limits(1), np.errstate(all="ignore"):
-            found = discoveries(x, outputs, weights, rules, budget, self._generator())
-            findings = [conclude(each, weights, positions, options.drop_outliers) for each in found]
-        self.output_names_ = output_names(y, len(outputs))
+            found = search_outputs(x, outputs, weights, rules, budget, self._generator())
+            findings = [final_fit(each, weights, rows, options.drop_outliers) for each in found]
+        self.output_names_ = columns.output_names(y, len(outputs))
         self.n_evaluations_ = round(budget.used)
         self._typical_weight = float(1 / np.mean(1 / weights))
         self._single = np.asarray(y).ndim == 1
@@ -144,19 +138,19 @@ class LayeredRegressor(Storable, MultiOutputMixin, RegressorMixin, BaseEstimator
     def predict(self, X: Any) -> Floats:
         """NaN where the formula has no value, which can happen only beyond the data."""
         x = self._inputs(X)
-        columns = [values_of(finding.formula, x) for finding in self.findings_]
-        return columns[0] if self._single else np.column_stack(columns)
+        values = [values_of(finding.formula, x) for finding in self.findings_]
+        return values[0] if self._single else np.column_stack(values)
 
     def predict_interval(self, X: Any, level: float = 0.95, *, sample_weight: Any = None) -> Floats:
         """Bounds on a new measurement: `(rows, 2)`, or `(rows, outputs, 2)` for several outputs.
 
         They hold the noise and the uncertainty of the constants, snapped ones too, and take the
-        formula's shape as right. `sample_weight` is that of the new measurements; by default their
-        variance is the mean of those fitted.
+        formula's structure as right. `sample_weight` is that of the new measurements; by default
+        their variance is the mean of those fitted.
         """
         check_level(level)
         x = self._inputs(X)
-        weights = row_weights(sample_weight, x.shape[1], self._typical_weight)
+        weights = columns.row_weights(sample_weight, x.shape[1], self._typical_weight)
         with np.errstate(all="ignore"):
             bounds = [finding.interval(x, level, weights) for finding in self.findings_]
         return bounds[0] if len(bounds) == 1 else np.stack(bounds, axis=1)
@@ -172,11 +166,9 @@ class LayeredRegressor(Storable, MultiOutputMixin, RegressorMixin, BaseEstimator
         from .results.figure import family_figure
 
         check_is_fitted(self)
-        x, outputs = training_table(self, X, y, reset=False)
-        if len(outputs) != len(self.findings_):
-            raise InputError(
-                f"y has {len(outputs)} columns, but {len(self.findings_)} were fitted."
-            )
+        x, outputs = columns.training_table(self, X, y, reset=False)
+        if len(outputs) != (fitted := len(self.findings_)):
+            raise InputError(f"y has {len(outputs)} columns, but {fitted} were fitted.")
         return family_figure(self.findings_, self.output_names_, self._names, x, outputs)
 
     @property
@@ -220,14 +212,15 @@ class LayeredRegressor(Storable, MultiOutputMixin, RegressorMixin, BaseEstimator
 
     def restore(self, fitted: dict[str, Any]) -> None:
         inputs, outputs = list(map(str, fitted["inputs"])), list(map(str, fitted["outputs"]))
-        if not (0 < len(inputs) <= MOST_INPUTS and 0 < len(outputs) == len(fitted["findings"])):
+        findings = fitted["findings"]
+        if not (0 < len(inputs) <= columns.MOST_INPUTS and 0 < len(outputs) == len(findings)):
             raise ValueError("its inputs or outputs do not match its formulas")
         set_inputs(self, inputs if fitted["named"] else len(inputs))
         self.output_names_ = outputs
         self._single = bool(fitted["single"]) and len(outputs) == 1
-        self._typical_weight = float(row_weights(fitted["typical_weight"], 1)[0])
+        self._typical_weight = float(columns.row_weights(fitted["typical_weight"], 1)[0])
         self.n_evaluations_ = int(fitted["evaluations"])
-        self.findings_ = [Finding.from_dict(each, len(inputs)) for each in fitted["findings"]]
+        self.findings_ = [Finding.from_dict(each, len(inputs)) for each in findings]
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "findings_")
@@ -240,14 +233,12 @@ class LayeredRegressor(Storable, MultiOutputMixin, RegressorMixin, BaseEstimator
         try:
             return np.random.default_rng(check_random_state(self.random_state or 0).randint(2**31))
         except ValueError:
-            wrong = repr(self.random_state)
-            raise InputError(
-                f'"random_state" must be a whole number from 0, not {wrong}.'
-            ) from None
+            problem = f'"random_state" must be a whole number from 0, not {self.random_state!r}.'
+            raise InputError(problem) from None
 
     def _inputs(self, X: Any) -> Floats:
         check_is_fitted(self)
-        return inputs_of_table(self, X)
+        return columns.inputs_of_table(self, X)
 
     def _each(self, view: Callable[[Finding, str], Any]) -> Any:
         check_is_fitted(self)

@@ -1,1 +1,1 @@
-"""Formulas as trees: building, rewriting, reading and writing them."""
+"""Rewriting, reading and writing the trees of formulas."""

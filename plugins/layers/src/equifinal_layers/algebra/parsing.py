@@ -8,7 +8,7 @@ from typing import Any
 
 from equifinal import Expression, InputError, Interpreter
 
-from .trees import FUNCTIONS, Node, add, call, constant, multiply, number, power, variable, walk
+from ..trees import FUNCTIONS, Node, add, call, constant, multiply, number, power, variable
 
 MOST_CHARACTERS, MOST_PARAMETERS, MOST_NODES = 300, 12, 500
 _OPERATORS: dict[Any, Callable[..., Node]] = {
@@ -31,17 +31,16 @@ _DEFINITIONS |= {"clip": "min(max(u, v), w)"}
 def parse_form(text: str, own: str, columns: Sequence[str]) -> Node:
     """A function of input 0, which the text calls `own` or `x`. Its parameters are named nodes."""
     if len(text) > MOST_CHARACTERS:
-        raise InputError(
-            f"a form can have at most {MOST_CHARACTERS} characters, not {len(text):,}."
-        )
+        limit = f"at most {MOST_CHARACTERS} characters"
+        raise InputError(f"a form can have {limit}, not {len(text):,}.")
     expression = Expression(_with_columns_quoted(text, columns))
     leaves = {name: _leaf(name, own, columns) for name in expression.names}
     formula = _TreeBuilder(leaves).value(expression.tree)
     if not formula.inputs:
         raise InputError(f'"{text}" does not use its input. Call that "{own}" or "x".')
-    if any(node.op == "number" and not math.isfinite(node.value) for node in walk(formula)):
+    if any(node.op == "number" and not math.isfinite(node.value) for node in formula.walk()):
         raise InputError(f'a part of "{text}" has no finite value.')
-    if not 0 < len({node for node in walk(formula) if node.op == "named"}) <= MOST_PARAMETERS:
+    if not 0 < len({node for node in formula.walk() if node.op == "named"}) <= MOST_PARAMETERS:
         raise InputError(f'"{text}" must have 1 to {MOST_PARAMETERS} parameters, such as "a".')
     return formula
 
@@ -78,9 +77,7 @@ class _TreeBuilder(Interpreter):
         return found if isinstance(found, Node) else number(found)
 
     def apply(self, operation: Any, *operands: Node) -> Node:
-        if any(
-            operand.size > MOST_NODES for operand in operands
-        ):  # Each tan holds its argument twice.
+        if any(x.size > MOST_NODES for x in operands):  # Each tan holds its argument twice.
             raise InputError(f"written out, the form has over {MOST_NODES} nodes. Simplify it.")
         if operation in _OPERATORS:
             return _OPERATORS[operation](*operands)

@@ -1,28 +1,11 @@
-"""Other ways to write a formula, with the same values or so nearly that a refit can decide."""
+"""Rewrite rules: other ways to write a formula, with the same values to within a tolerance."""
 
 import math
 from collections.abc import Iterator
 from itertools import combinations
 
+from ..trees import ONE, SINUSOIDS, Node, add, call, constant, multiply, number, power
 from .sites import sites_of
-from .trees import (
-    ONE,
-    WAVES,
-    Node,
-    add,
-    call,
-    constant,
-    copied,
-    factors_of,
-    multiply,
-    number,
-    power,
-    replace,
-    split_coefficient,
-    split_exponent,
-    terms_of,
-    walk,
-)
 
 _PARITY = {"cos": 1, "sin": -1, "tanh": -1, "atan": -1, "asin": -1}
 
@@ -32,7 +15,7 @@ def rewrites(formula: Node, tolerance: float) -> Iterator[Node]:
     root, sites = sites_of(formula)
     for site in sites:
         for other in _variants(site, tolerance):
-            yield replace(root, {site: other})
+            yield root.replace({site: other})
 
 
 def _variants(node: Node, tolerance: float) -> Iterator[Node]:
@@ -48,27 +31,27 @@ def _variants(node: Node, tolerance: float) -> Iterator[Node]:
         yield from _as_power(node)
     elif node.op in _PARITY:
         yield multiply(number(_PARITY[node.op]), call(node.op, _negated(node.args[0])))
-        if node.op in WAVES:
+        if node.op in SINUSOIDS:
             yield from _phase_reduced(node, tolerance)
 
 
 def _negated(total: Node) -> Node:
-    return add(*(multiply(number(-1), term) for term in terms_of(total)))
+    return add(*(multiply(number(-1), term) for term in total.terms()))
 
 
 def _as_power(exponential: Node) -> Iterator[Node]:
     """exp(y log x + z) = x^y exp(z)"""
-    terms = terms_of(exponential.args[0])
+    terms = exponential.args[0].terms()
     for term in terms:
-        for logarithm in (factor for factor in factors_of(term) if factor.op == "log"):
-            exponent = multiply(*(factor for factor in factors_of(term) if factor is not logarithm))
+        for logarithm in (factor for factor in term.factors() if factor.op == "log"):
+            exponent = multiply(*(factor for factor in term.factors() if factor is not logarithm))
             rest = add(*(other for other in terms if other is not term))
             yield multiply(power(logarithm.args[0], exponent), call("exp", rest))
 
 
 def _logarithms_joined(total: Node, tolerance: float) -> Iterator[Node]:
     """a log x - a log y = a log(x / y)"""
-    parts = {term: split_coefficient(term) for term in total.args}
+    parts = {term: term.split_coefficient() for term in total.args}
     for first, second in combinations([t for t in parts if parts[t][1].op == "log"], 2):
         (a, u), (b, v) = parts[first], parts[second]
         if a.value:
@@ -79,7 +62,7 @@ def _logarithms_joined(total: Node, tolerance: float) -> Iterator[Node]:
 
 def _scale_taken_out(total: Node, tolerance: float) -> Iterator[Node]:
     """2x + 6y = 2 (x + 3y)"""
-    parts = [split_coefficient(term) for term in total.args]
+    parts = [term.split_coefficient() for term in total.args]
     for pivot, _ in parts:
         if abs(pivot.value) not in (0, 1):
             for scale in dict.fromkeys((abs(pivot.value), pivot.value)):
@@ -97,12 +80,12 @@ def _ratio(scalar: Node, scale: float, free: bool, tolerance: float) -> Node:
 
 def _factor_taken_out(total: Node, tolerance: float) -> Iterator[Node]:
     """xy + xz + w = x (y + z) + w"""
-    factors = {f.key: f for term in total.args for f in factors_of(term) if not f.scalar}
+    factors = {f.key: f for term in total.args for f in term.factors() if not f.scalar}
     for common in factors.values():
         inside, outside = [], []
         for term in total.args:
-            rest = [f for f in factors_of(term) if not _alike(f, common, tolerance)]
-            if len(rest) == len(factors_of(term)) - 1:
+            rest = [f for f in term.factors() if not _alike(f, common, tolerance)]
+            if len(rest) == len(term.factors()) - 1:
                 inside.append(multiply(*rest))
             else:
                 outside.append(term)
@@ -112,8 +95,9 @@ def _factor_taken_out(total: Node, tolerance: float) -> Iterator[Node]:
 
 def _square_completed(total: Node, tolerance: float) -> Iterator[Node]:
     """a u² + b uv + c v² = a (u + bv / 2a)², if b² = 4ac"""
-    parts = {rest.key: (c, rest) for c, rest in map(split_coefficient, total.args) if not rest.free}
-    squares = [rest for _, rest in parts.values() if split_exponent(rest)[1].equals(2)]
+    terms = {term: term.split_coefficient() for term in total.args}
+    parts = {rest.key: (c, rest) for c, rest in terms.values() if not rest.free}
+    squares = [rest for _, rest in parts.values() if rest.split_exponent()[1].equals(2)]
     for first in squares:
         for second in [*squares, ONE]:
             u, v = first.args[0], second.args[0] if second.args else ONE
@@ -123,7 +107,7 @@ def _square_completed(total: Node, tolerance: float) -> Iterator[Node]:
             a, b, c = (parts[key][0].value for key in keys)
             if a and math.isclose(b * b, 4 * a * c, rel_tol=tolerance):
                 root = add(u, multiply(_ratio(constant(b), 2 * a, True, tolerance), v))
-                others = [term for term in total.args if split_coefficient(term)[1].key not in keys]
+                others = [term for term, (_, rest) in terms.items() if rest.key not in keys]
                 yield add(multiply(parts[first.key][0], power(root, number(2))), *others)
 
 
@@ -134,7 +118,7 @@ def _multiplied_out(product: Node) -> Iterator[Node]:
         if total.op != "add":
             continue
         for moved in dict.fromkeys((others, *((other,) for other in others))):
-            inside = add(*(multiply(term, *map(copied, moved)) for term in total.args))
+            inside = add(*(multiply(term, *map(Node.copy, moved)) for term in total.args))
             yield multiply(inside, *(other for other in others if other not in moved))
 
 
@@ -149,25 +133,25 @@ def _exponent_taken_out(product: Node, tolerance: float) -> Iterator[Node]:
             yield multiply(power(base, exponent), *(f for f in product.args if f not in same))
 
 
-def _phase_reduced(wave: Node, tolerance: float) -> Iterator[Node]:
+def _phase_reduced(sinusoid: Node, tolerance: float) -> Iterator[Node]:
     """sin(u + π/2) = cos(u)"""
-    phase, *others = terms_of(wave.args[0])
+    phase, *others = sinusoid.args[0].terms()
     if phase.scalar and math.isfinite(phase.value):
         quarters = round(phase.value / (math.pi / 2))
         left = phase.value - quarters * math.pi / 2
         angle = add(*others) if abs(left) < tolerance else add(constant(left), *others)
-        quarters += wave.op == "cos"
-        yield multiply(number(1 if quarters % 4 < 2 else -1), call(WAVES[quarters % 2], angle))
+        quarters += sinusoid.op == "cos"
+        yield multiply(number(1 if quarters % 4 < 2 else -1), call(SINUSOIDS[quarters % 2], angle))
 
 
 def _alike(first: Node, second: Node, tolerance: float) -> bool:
     return first.key == second.key and all(
         math.isclose(a.value, b.value, rel_tol=tolerance)
-        for a, b in zip(walk(first), walk(second), strict=True)
+        for a, b in zip(first.walk(), second.walk(), strict=True)
         if a.op == "constant"
     )
 
 
 def with_coefficients(formula: Node) -> Node:
     """The formula with a constant in front of each term, which makes those constants linear."""
-    return add(*(multiply(constant(1), term) for term in terms_of(formula)))
+    return add(*(multiply(constant(1), term) for term in formula.terms()))

@@ -1,8 +1,8 @@
-"""The places at which a search may change a formula."""
+"""The sites of a formula: the subtrees that mutation and simplification may replace."""
 
 from collections.abc import Iterator
 
-from .trees import Node, verbatim, walk
+from ..trees import Node
 
 
 def sites_of(formula: Node) -> tuple[Node, list[Node]]:
@@ -17,23 +17,23 @@ def sites_of(formula: Node) -> tuple[Node, list[Node]]:
             return node
         if node in named:
             return named[node]
-        own = verbatim(node, tuple([separate(arg) for arg in node.args]))
+        own = node.with_args(tuple([separate(arg) for arg in node.args]))
         if node.op == "named":
             named[node] = own
         return own
 
     root = separate(formula)
-    return root, list(dict.fromkeys(_open(root) if named else walk(root)))
+    return root, list(dict.fromkeys(_open(root) if named else root.walk()))
 
 
 def _open(root: Node) -> Iterator[Node]:
-    for node in walk(root):
+    for node in root.walk():
         if node.op == "named" and not holds_form(node.args[0]):
-            yield from walk(node.args[0])
+            yield from node.args[0].walk()
 
 
 def holds_form(formula: Node) -> bool:
-    return any(node.op == "named" for node in walk(formula))
+    return any(node.op == "named" for node in formula.walk())
 
 
 def unnamed(node: Node) -> Node:

@@ -6,8 +6,8 @@ from typing import Any
 
 import sympy
 
-from .simple_values import recognised
-from .trees import Node
+from ..trees import Node
+from .snapping import recognised
 
 _JOINTS = {"add": sympy.Add, "multiply": sympy.Mul, "power": sympy.Pow}
 _PLAIN_NAME = re.compile(r"[A-Za-z]+(_?[0-9]+|_[A-Za-z0-9]+)?")

@@ -1,1 +1,1 @@
-"""Fitting the constants of a formula whose shape is given."""
+"""Fitting the constants of a formula whose skeleton is given."""

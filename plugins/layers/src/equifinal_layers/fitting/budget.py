@@ -11,7 +11,7 @@ OPERATIONS = 1000  # in one evaluation: a formula of 20 nodes on 50 rows
 class Budget:
     """Counts evaluations, so that a seed fixes the result. Only `seconds` looks at a clock."""
 
-    def __init__(self, evaluations: float, seconds: float | None = None) -> None:
+    def __init__(self, evaluations: float = math.inf, seconds: float | None = None) -> None:
         self.used = 0.0
         self.limit = evaluations
         self.deadline = math.inf if seconds is None else time.monotonic() + seconds

@@ -7,9 +7,10 @@ import attrs
 import numpy as np
 
 from equifinal import Floats, Ints
+from equifinal_kernels import kernel
 
 from .data import Data
-from .kernels.neighbours import find_neighbours
+from .kernels.interpreter import ANY_ORDER
 
 
 @attrs.frozen(eq=False, slots=False)
@@ -41,8 +42,8 @@ class Curves:
         return nearest
 
     @cached_property
-    def strengths(self) -> Floats:
-        """How much each curve tells of its form: most if it is far from flat and from straight."""
+    def information(self) -> Floats:
+        """Of each curve about its form: most if it is far from flat and from straight."""
         weights = self.data.w**2
 
         def centred(values: Floats) -> Floats:
@@ -60,7 +61,7 @@ class Curves:
 
     @property
     def reach(self) -> float:
-        """The most radians that a wave can turn through without aliasing."""
+        """The most radians that a sinusoid can turn through without aliasing."""
         return math.pi * max(self.levels - 1, 1)
 
     def totals(self, values: Floats) -> Floats:
@@ -72,9 +73,9 @@ class Curves:
         rows = np.arange(edges[-1]) + np.repeat(self.edges[chosen] - edges[:-1], lengths)
         return Curves(self.data.take(rows), self.along, edges, self.positions[chosen], self.levels)
 
-    def telling(self, count: int, points: int) -> "Curves":
-        """`count` strong curves that lie far apart, each cut down to at most `points` rows."""
-        weight = (np.argsort(np.argsort(self.strengths)) + 1.0) ** 3 * np.diff(self.edges)
+    def informative(self, count: int, points: int) -> "Curves":
+        """`count` informative curves that lie far apart, each cut down to at most `points` rows."""
+        weight = (np.argsort(np.argsort(self.information)) + 1.0) ** 3 * np.diff(self.edges)
         chosen, distance = [0], np.full(len(self), np.inf)
         while len(chosen) < min(count, len(self)):
             gaps = np.linalg.norm(self.positions - self.positions[chosen[-1]], axis=1)
@@ -96,6 +97,20 @@ def curves_along(data: Data, along: int) -> Curves | None:
     positions = data.design.positions[rows[edges[:-1]]]
     positions[:, data.inputs.index(along)] = 0
     curves = Curves(data.take(rows), along, edges, positions, filled)
-    strongest = np.argmax(np.where(points >= filled, curves.strengths, -1))
-    distance = np.linalg.norm(positions - positions[strongest], axis=1)
+    best = np.argmax(np.where(points >= filled, curves.information, -1))
+    distance = np.linalg.norm(positions - positions[best], axis=1)
     return curves.take(np.argsort(distance, kind="stable"))
+
+
+@kernel(fastmath=ANY_ORDER)
+def find_neighbours(positions: Floats, nearest: Ints) -> None:
+    """For each position the nearest earlier one, and -1 for the first."""
+    for i in range(len(positions)):
+        nearest[i], least = -1, math.inf
+        for j in range(i):
+            distance = 0.0
+            for k in range(positions.shape[1]):
+                gap = positions[i, k] - positions[j, k]
+                distance += gap * gap
+            if distance < least:
+                nearest[i], least = j, distance

@@ -1,13 +1,113 @@
-"""The rows of one problem: an output, and how much each of its values counts."""
+"""The rows of one problem: the design, which all outputs share, and one output's values."""
 
 from functools import cached_property
+from typing import NamedTuple
 
 import attrs
 import numpy as np
+from scipy.spatial import KDTree
 
-from equifinal import Floats, Ints
+from equifinal import Bools, Floats, Ints
 
-from .design import Design
+_SAME_LEVEL = 1e-9  # of an input's size: 0.1 + 0.2 and 0.3 are one level
+_ON_CURVES = 0.6  # the share of the rows that must lie on curves of two points or more
+
+
+class Grouping(NamedTuple):
+    """`rows[edges[k] : edges[k + 1]]` make curve k, which has `points[k]` distinct points.
+
+    `filled` is that number on a well-filled curve.
+    """
+
+    rows: Ints
+    edges: Ints
+    points: Ints
+    filled: int
+
+
+@attrs.frozen(eq=False, slots=False)
+class Design:
+    """`x` has a row for each input of the whole search, of which `inputs` vary here."""
+
+    x: Floats
+    inputs: tuple[int, ...]
+    _groupings: dict[int, Grouping | None] = attrs.field(factory=dict, init=False)
+
+    def __len__(self) -> int:
+        return self.x.shape[1]
+
+    def take(self, rows: Ints) -> "Design":
+        return Design(np.ascontiguousarray(self.x[:, rows]), self.inputs)
+
+    def sample(self, most: int, random: np.random.Generator) -> Ints:
+        return np.arange(len(self)) if len(self) <= most else random.choice(len(self), most, False)
+
+    def thinning(self, most: int) -> Ints:
+        """At most `most` rows. Whole levels are dropped, so that curves stay curves."""
+        design, rows = self, np.arange(len(self))
+        while len(design) > most:
+            levels = max(design.levels.values(), key=np.max, default=np.zeros(1, np.int64))
+            count = levels.max() + 1
+            if count <= 6:
+                return rows[design.sample(most, np.random.default_rng(0))]
+            kept = np.linspace(0, count - 1, int(count * max(0.7 * most / len(design), 0.7)))
+            rows = rows[np.isin(levels, kept.round())]
+            design = self.take(rows)
+        return rows
+
+    @cached_property
+    def levels(self) -> dict[int, Ints]:
+        """For each input, the rank of each row's value among the distinct ones."""
+        return {index: _levels_of(self.x[index]) for index in self.inputs}
+
+    def level_values(self, index: int) -> Floats:
+        return self.x[index, np.unique(self.levels[index], return_index=True)[1]]
+
+    @cached_property
+    def positions(self) -> Floats:
+        """`(rows, inputs)`: the levels on a scale from 0 to 1."""
+        scaled = [levels / max(levels.max(), 1) for levels in self.levels.values()]
+        return np.column_stack(scaled or [np.zeros(len(self))])
+
+    @cached_property
+    def pairs(self) -> Ints:
+        """`(2, pairs)`: rows that lie next to each other."""
+        positions, rows = self.positions, len(self)
+        count = min(rows, positions.shape[1] + 2, 6)
+        nearest = KDTree(positions).query(positions, range(1, count + 1))[1]
+        pairs = np.column_stack([np.repeat(np.arange(rows), count), nearest.ravel()])
+        codes = np.unique(np.sort(pairs[pairs[:, 0] != pairs[:, 1]]) @ [rows, 1])
+        return np.array(np.divmod(codes, rows))
+
+    @cached_property
+    def pairs_along(self) -> list[Bools]:
+        """For each input, which of the `pairs` agree in all the other inputs."""
+        differ = [np.diff(levels[self.pairs], axis=0)[0] != 0 for levels in self.levels.values()]
+        differences = np.sum(differ, axis=0)
+        return [differences == own for own in differ]
+
+    def grouping(self, along: int) -> Grouping | None:
+        """The rows that agree in all the other inputs, unless too few do."""
+        if along not in self._groupings:
+            self._groupings[along] = self._grouped(along)
+        return self._groupings[along]
+
+    def _grouped(self, along: int) -> Grouping | None:
+        rows, levels, labels = len(self), self.levels[along], np.zeros(len(self), np.int64)
+        for index in (index for index in self.inputs if index != along):
+            labels = np.unique(labels * rows + self.levels[index], return_inverse=True)[1]
+        points = np.bincount(np.unique(labels * rows + levels) // rows)
+        if np.mean(points[labels] > 1) < _ON_CURVES:
+            return None
+        edges = np.concatenate([[0], np.cumsum(np.bincount(labels))])
+        filled = int(np.quantile(points[labels], 0.6, method="lower"))
+        return Grouping(np.lexsort((levels, labels)), edges, points, filled)
+
+
+def _levels_of(values: Floats) -> Ints:
+    distinct, ranks = np.unique(values, return_inverse=True)
+    apart = np.diff(distinct) > _SAME_LEVEL * np.minimum(np.abs(distinct[1:]), np.ptp(distinct))
+    return np.concatenate([[0], np.cumsum(apart)])[ranks]
 
 
 @attrs.frozen(eq=False, slots=False)

@@ -13,13 +13,11 @@ import numpy as np
 
 from equifinal import Floats
 
-from ..algebra.trees import Node, constant, constants_of, replace, verbatim
-from .batches import Batch, Effort, Target
+from ..trees import Node, constant
 from .budget import Budget
 from .curves import Curves
-from .data import Data
-from .design import Design
-from .programs import program
+from .data import Data, Design
+from .programs import Batch, Effort, Target, program
 
 _MOST_STEPS = 12
 _CLEARLY_VARIES = 30.0  # the median squared distance from a common value, in standard errors
@@ -72,7 +70,7 @@ class Family:
     def settled(self) -> Node:
         """The formula with the values that its constants have on the first curve."""
         fitted = {each: constant(values[0]) for each, values in self.values().items()}
-        return replace(self.formula, fitted, verbatim)
+        return self.formula.substitute(fitted)
 
     def variation(self, k: int, noise: float) -> tuple[float, Floats]:
         """A common value for local constant `k`, and each curve's squared distance from it."""
@@ -97,7 +95,7 @@ def fit_family(
     budget: Budget,
 ) -> Family:
     """A constant that `start` does not list starts from its own value."""
-    constants = [*local, *(each for each in constants_of(formula) if each not in local)]
+    constants = [*local, *(each for each in formula.constants() if each not in local)]
     batch = Batch.of([program(formula, constants)], free=len(local))
     target = Target.of_curves(curves, noise)
 
@@ -169,7 +167,7 @@ def parameter_data(family: Family, k: int, noise: float, budget: Budget) -> Data
 
 
 def standard_errors(family: Family, k: int, noise: float, budget: Budget) -> Floats:
-    """Of local constant `k` on each curve, or NaN where a linear account of it fails.
+    """Of local constant `k` on each curve, or NaN where the linearisation fails.
 
     One standard error along the valley should raise the RSS by one variance. On a weak curve it may
     rise far more, and the error, which can look tiny there, is then not to be trusted.

@@ -1,23 +1,26 @@
-"""One formula fitted to all the rows, and its description length."""
+"""One formula fitted to all the rows, and its description length (Rissanen, 1978)."""
 
 import math
+from functools import cache
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from equifinal import Floats
+from equifinal_report import uncollected
 
-from ..algebra.simple_values import cost_of
-from ..algebra.trees import Node, constant, replace, verbatim, walk
-from .batches import Batch, Effort, Target
+from ..algebra.snapping import cost_of
+from ..trees import Node, constant
 from .budget import OPERATIONS, Budget
-from .data import Data
-from .programs import separable_program, slopes_of, values_of
+from .data import Data, Design
+from .programs import Batch, Effort, Target, jacobian_of, separable_program, values_of
 
 # Nats to state a node. Sums and products are the commonest, and so the cheapest.
 _NODE_COSTS = {"add": 2.0, "multiply": 1.0, "power": 1.5, "input": 2.0, "named": 0.0, "exp": 3.0}
 _FUNCTION_COST, _CONSTANT_COST = 4.5, 3.0
 _UNDETERMINED = 1e-10
+_USUAL = Effort()
 
 
 class Fit(NamedTuple):
@@ -28,10 +31,13 @@ class Fit(NamedTuple):
     length: float
 
 
+by_length = attrgetter("length")
+
+
 def complexity(formula: Node, rows: float) -> float:
     """Nats to state a formula. A constant needs more digits the more rows pin it down."""
     total, per_constant = 0.0, _CONSTANT_COST + 0.5 * math.log(rows)
-    for node in walk(formula):
+    for node in formula.walk():
         if node.op == "constant":
             total += per_constant
         elif node.op == "number":
@@ -47,18 +53,14 @@ def misfit(mean_square: Floats | float, resolution: float) -> Any:
     return 0.5 * (np.minimum(ratio, 1) + np.log(np.maximum(ratio, 1)))
 
 
-def judged(formula: Node, rss: float, data: Data) -> Fit:
+def scored_fit(formula: Node, rss: float, data: Data) -> Fit:
     rows = len(data)
     length = rows * float(misfit(rss / rows, data.resolution)) + complexity(formula, rows)
     return Fit(formula, rss, length)
 
 
 def fit_formula(
-    formula: Node,
-    data: Data,
-    budget: Budget,
-    effort: Effort = Effort(),  # noqa: B008
-    reach: float = math.inf,
+    formula: Node, data: Data, budget: Budget, effort: Effort = _USUAL, reach: float = math.inf
 ) -> Fit:
     """Refit the constants, from their present values where they have any."""
     compiled = separable_program(formula)
@@ -67,11 +69,11 @@ def fit_formula(
     if rss[0, 0] == math.inf:
         return Fit(formula, math.inf, math.inf)
     fitted = dict(zip(compiled.constants, map(constant, theta[0, 0].tolist()), strict=False))
-    return judged(replace(formula, fitted, verbatim), float(rss[0, 0]), data)
+    return scored_fit(formula.substitute(fitted), float(rss[0, 0]), data)
 
 
 def flat_fit(data: Data) -> Fit:
-    return judged(constant(data.mean), len(data) * data.spread**2, data)
+    return scored_fit(constant(data.mean), len(data) * data.spread**2, data)
 
 
 def residuals_of(formula: Node, data: Data) -> Floats:
@@ -86,7 +88,7 @@ def covariance_root(formula: Node, data: Data, budget: Budget) -> tuple[Floats, 
     """
     if not formula.free:
         return np.zeros((0, 0)), np.zeros(0)
-    jacobian = np.nan_to_num(slopes_of(formula, data.x) * data.w, posinf=0, neginf=0)
+    jacobian = np.nan_to_num(jacobian_of(formula, data.x) * data.w, posinf=0, neginf=0)
     budget.charge(30 + 2 * len(data) * formula.size / OPERATIONS)
     sizes = np.abs(jacobian).max(axis=1)
     sizes[sizes == 0] = 1
@@ -95,3 +97,11 @@ def covariance_root(formula: Node, data: Data, budget: Budget) -> tuple[Floats, 
     rank = np.count_nonzero(singular > _UNDETERMINED * singular[0])
     root = directions[:rank].T / singular[:rank] / sizes[:, None]
     return root, np.sum(directions[rank:] ** 2, axis=0)
+
+
+@cache
+def load_kernels() -> None:
+    """Called before a search's clock starts, so that compiling takes none of its time."""
+    one = np.ones(1)
+    with uncollected():
+        fit_formula(constant(), Data(Design(np.ones((1, 1)), ()), one, one, 1.0), Budget(1))

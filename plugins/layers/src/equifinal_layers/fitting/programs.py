@@ -1,27 +1,27 @@
-"""Trees as programs for the machine."""
+"""Trees as programs for the kernels, which evaluate them singly and fit them in batches."""
 
 from collections.abc import Sequence
+from itertools import chain
 from typing import NamedTuple
 
+import attrs
 import numpy as np
 
 from equifinal import Floats, Ints
 
-from ..algebra.trees import Node, constants_of, terms_of, walk
-from .kernels import machine
-from .kernels.derivatives import evaluate
+from ..trees import FUNCTIONS, Node
+from .budget import OPERATIONS, Budget
+from .curves import Curves
+from .data import Data
+from .kernels import interpreter as ops
+from .kernels.least_squares import Spare, Work
+from .kernels.multistart import fit_models
 
-_FUNCTIONS = {
-    "exp": machine.EXP,
-    "log": machine.LOG,
-    "sin": machine.SIN,
-    "cos": machine.COS,
-    "tanh": machine.TANH,
-    "atan": machine.ATAN,
-    "asin": machine.ASIN,
-}
-_CHAINS = {"add": (machine.ADD, machine.SHIFT), "multiply": (machine.MULTIPLY, machine.SCALE)}
+_FUNCTIONS = {name: getattr(ops, name.upper()) for name in FUNCTIONS}
+_CHAINS = {"add": (ops.ADD, ops.SHIFT), "multiply": (ops.MULTIPLY, ops.SCALE)}
 _BLOCK = 2048  # rows whose registers stay in the cache
+_NO_FACTORS = np.zeros((0, 0, 0))
+_CALL = 25  # evaluations that take as long as preparing one call
 
 
 class Program(NamedTuple):
@@ -33,14 +33,10 @@ class Program(NamedTuple):
     owner: list[int]
     linear: int
 
-    @property
-    def instructions(self) -> Ints:
-        return np.array(self.code, dtype=np.int64).reshape(-1, 4)
-
 
 def program(formula: Node, constants: Sequence[Node] | None = None) -> Program:
     """A program in which the constants come in the given order, and none counts as linear."""
-    constants = constants_of(formula) if constants is None else list(constants)
+    constants = formula.constants() if constants is None else list(constants)
     writer = _Writer(constants)
     writer.register(formula)
     return Program(writer.code, writer.theta, constants, [], 0)
@@ -48,7 +44,7 @@ def program(formula: Node, constants: Sequence[Node] | None = None) -> Program:
 
 def separable_program(formula: Node) -> Program:
     """A program whose linear constants are the terms' coefficients, if every term has its own."""
-    terms = terms_of(formula)
+    terms = formula.terms()
     leading = [term.args[0] if term.op == "multiply" else term for term in terms]
     inner = [(k, each) for k, term in enumerate(terms) for each in _occurrences(term)[1:]]
     constants = leading + [each for _, each in inner]
@@ -59,7 +55,7 @@ def separable_program(formula: Node) -> Program:
 
 
 def _occurrences(term: Node) -> list[Node]:
-    return [node for node in walk(term) if node.op == "constant"]
+    return [node for node in term.walk() if node.op == "constant"]
 
 
 def values_of(formula: Node, x: Floats) -> Floats:
@@ -72,21 +68,21 @@ def linearised(formula: Node, x: Floats, constants: Sequence[Node]) -> tuple[Flo
     return _run(program(formula, constants), x, len(constants))
 
 
-def slopes_of(formula: Node, x: Floats) -> Floats:
+def jacobian_of(formula: Node, x: Floats) -> Floats:
     """A row for each constant. A power of a base that is not positive has no slope in it."""
-    return np.nan_to_num(linearised(formula, x, constants_of(formula))[1], posinf=0, neginf=0)
+    return np.nan_to_num(linearised(formula, x, formula.constants())[1], posinf=0, neginf=0)
 
 
 def _run(compiled: Program, x: Floats, width: int) -> tuple[Floats, Floats]:
     theta, x = np.array(compiled.theta, dtype=float), np.require(x, float, ["C", "W"])
-    code, rows = compiled.instructions, x.shape[1]
+    code, rows = np.array(compiled.code, np.int64).reshape(-1, 4), x.shape[1]
     block = min(rows, _BLOCK)
-    (values, slopes), columns = np.empty((2, len(code), block)), np.empty((width, block))
+    (values, adjoints), columns = np.empty((2, len(code), block)), np.empty((width, block))
     result, jacobian = np.empty(rows), np.empty((width, rows))
     for first in range(0, rows, _BLOCK):
         n = min(block, rows - first)
-        slopes[-1] = 1.0
-        evaluate(code, x, first, n, theta, values, slopes, columns)
+        adjoints[-1] = 1.0
+        ops.evaluate(code, x, first, n, theta, values, adjoints, columns)
         result[first : first + n], jacobian[:, first : first + n] = values[-1, :n], columns[:, :n]
     return result, jacobian
 
@@ -107,9 +103,9 @@ class _Writer:
     def _write(self, node: Node) -> int:
         op, args = node.op, node.args
         if op == "input":
-            return self._emit(machine.INPUT, node.value, 0, False)
+            return self._emit(ops.INPUT, node.value, 0, False)
         if not args:
-            return self._emit(machine.VALUE, 0, self._place(node), node.free)
+            return self._emit(ops.VALUE, 0, self._place(node), node.free)
         if op == "named":
             return self.register(args[0])
         if op in _CHAINS:
@@ -118,8 +114,8 @@ class _Writer:
         if op != "power":
             return self._emit(_FUNCTIONS[op], first, 0, node.free)
         if args[1].args or args[1].inputs:
-            return self._emit(machine.POWER, first, self.register(args[1]), node.free)
-        return self._emit(machine.RAISE, first, self._place(args[1]), node.free)
+            return self._emit(ops.POWER, first, self.register(args[1]), node.free)
+        return self._emit(ops.RAISE, first, self._place(args[1]), node.free)
 
     def _chain(self, args: tuple[Node, ...], with_register: int, with_value: int) -> int:
         """A canonical sum or product has its scalar first, so this works from the back."""
@@ -141,3 +137,76 @@ class _Writer:
     def _emit(self, op: int, a: int, b: int, varies: bool) -> int:
         self.code += (op, a, b, varies)
         return len(self.code) // 4 - 1
+
+
+class Effort(NamedTuple):
+    steps: int = 30
+    restarts: int = 2
+    seed: int = 0
+
+
+class Target(NamedTuple):
+    """The rows to fit, and how they fall into curves, as `fit_models` takes them."""
+
+    x: Floats
+    y: Floats
+    w: Floats
+    edges: Ints
+    neighbours: Ints
+    reach: float
+    variance: float
+
+    @classmethod
+    def of_curves(cls, curves: Curves, noise: float) -> "Target":
+        data = curves.data
+        return cls(data.x, data.y, data.w, curves.edges, curves.neighbours, curves.reach, noise**2)
+
+    @classmethod
+    def of_rows(cls, data: Data, reach: float = np.inf) -> "Target":
+        edges, alone = np.array([0, len(data)]), np.array([-1])
+        return cls(data.x, data.y, data.w, edges, alone, reach, data.resolution**2)
+
+
+@attrs.frozen(eq=False)
+class Batch:
+    code: Ints
+    layout: Ints
+    owners: Ints
+    theta: Floats
+
+    @classmethod
+    def of(cls, programs: Sequence[Program], free: int | None = None) -> "Batch":
+        """Only the first `free` constants of each are fitted, if that is given."""
+        width = max(len(each.theta) for each in programs)
+        layout, end = [], 0
+        for each in programs:
+            start, end = end, end + len(each.code) // 4
+            layout.append((start, end, each.linear, len(each.constants) if free is None else free))
+        code = np.fromiter(chain.from_iterable(each.code for each in programs), np.int64)
+        owners = [each.owner + [0] * (width - len(each.owner)) for each in programs]
+        theta = [each.theta + [0.0] * (width - len(each.theta)) for each in programs]
+        arrays = np.array(layout), np.array(owners, np.int64), np.array(theta, float)
+        return cls(code.reshape(-1, 4), *arrays)
+
+    def take(self, chosen: Ints) -> "Batch":
+        return Batch(self.code, self.layout[chosen], self.owners[chosen], self.theta[chosen])
+
+    def fit(
+        self,
+        target: Target,
+        effort: Effort,
+        budget: Budget,
+        start: Floats | None = None,
+        factors: Floats = _NO_FACTORS,
+    ) -> tuple[Floats, Floats]:
+        """The constants and the RSS, by program and curve. A fit that fails has an infinite RSS."""
+        theta = np.empty((len(self.theta), len(target.neighbours), self.theta.shape[1]))
+        theta[:] = self.theta[:, None] if start is None else start
+        registers = (self.layout[:, 1] - self.layout[:, 0]).max()
+        longest = (target.edges[1:] - target.edges[:-1]).max()
+        work, rss = Work.sized(registers, theta.shape[2], longest), np.empty(theta.shape[:2])
+        programs = (self.code, self.layout, self.owners)
+        spare = Spare.sized(theta.shape[2])
+        fit_models(*programs, *target, np.array(effort), theta, rss, factors, work, spare)  # type: ignore[arg-type]
+        budget.charge(_CALL + work.operations[0] / OPERATIONS)
+        return theta, rss

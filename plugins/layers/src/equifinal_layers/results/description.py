@@ -8,10 +8,10 @@ import pandas as pd
 
 from ..algebra.symbolic import node_count, symbolic, text
 from ..fitting.programs import values_of
-from .finding import Contender, Finding
+from .finding import Finding, ScoredFormula
 from .layers import layers_of
 
-_MOST_RIVALS, _MOST_OUTLIERS = 6, 10
+_MOST_RUNNERS_UP, _MOST_OUTLIERS = 6, 10
 _VERDICTS = {
     "exact": "The formula is exact: it leaves only rounding error.",
     "noise": "The formula fits: what it leaves over has no pattern, and looks like noise.",
@@ -27,12 +27,8 @@ _VERDICTS = {
 
 def description(finding: Finding, output: str, names: Sequence[str]) -> str:
     formula = symbolic(finding.formula, names, shown_digits(finding))
-    lines = [
-        f"{output} = {text(formula)}",
-        "",
-        _VERDICTS[finding.verdict],
-        _figures(finding, names),
-    ]
+    verdict = _VERDICTS[finding.verdict]
+    lines = [f"{output} = {text(formula)}", "", verdict, _figures(finding, names)]
     if finding.knee is not None:
         lines.append("The errors grow with the output, so the rows were weighted to match.")
     if finding.verdict == "interpolating" and not finding.interpolated:
@@ -45,8 +41,8 @@ def description(finding: Finding, output: str, names: Sequence[str]) -> str:
         "levels, so do not trust it between or beyond them. More levels would test it."
         for index, levels in finding.interpolated.items()
     ]
-    lines += _outlier_lines(finding, output, names)
-    return "\n".join([*lines, *_layer_lines(finding, output, names), *_rival_lines(finding, names)])
+    lines += _outlier_lines(finding, output, names) + _layer_lines(finding, output, names)
+    return "\n".join(lines + _runner_up_lines(finding, names))
 
 
 def shown_digits(finding: Finding) -> int:
@@ -66,17 +62,11 @@ def _outlier_lines(finding: Finding, output: str, names: Sequence[str]) -> list[
     if table.empty:
         return []
     count = "1 row lies" if len(table) == 1 else f"{len(table):,} rows lie"
-    fate = (
-        "Such rows are LEFT OUT of the fit, its figures and its intervals."
-        if finding.dropped
-        else "Such rows are fitted like the rest; set drop_outliers to true to leave them out."
-    )
-    lines = [
-        "",
-        f"{count} far from the formula that the others follow.",
-        fate,
-        "Check for a typing error, or for an effect that the formula lacks:",
-    ]
+    fate = "Such rows are fitted like the rest; set drop_outliers to true to leave them out."
+    if finding.dropped:
+        fate = "Such rows are LEFT OUT of the fit, its figures and its intervals."
+    advice = "Check for a typing error, or for an effect that the formula lacks:"
+    lines = ["", f"{count} far from the formula that the others follow.", fate, advice]
     for *x, y, fitted in table.to_numpy()[:_MOST_OUTLIERS]:
         place = ", ".join(f"{name} = {value:.6g}" for name, value in zip(names, x, strict=True))
         lines.append(f"  at {place}: {output} is {y:.{digits}g}, not {fitted:.{digits}g}")
@@ -92,10 +82,10 @@ def runners_up(finding: Finding, names: Sequence[str]) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["nodes", "rmse", "left_out_rmse", "chosen", "formula"])
 
 
-def _by_size(finding: Finding, names: Sequence[str]) -> list[tuple[int, Contender]]:
+def _by_size(finding: Finding, names: Sequence[str]) -> list[tuple[int, ScoredFormula]]:
     """The chosen formula and the best of each other size, as SymPy counts it, smallest first."""
-    best: dict[int, Contender] = {}
-    for each in (finding.chosen, *sorted(finding.rivals, key=lambda rival: rival.rmse)):
+    best: dict[int, ScoredFormula] = {}
+    for each in (finding.chosen, *sorted(finding.runners_up, key=lambda other: other.rmse)):
         best.setdefault(node_count(symbolic(each.formula, names)), each)
     return sorted(best.items())
 
@@ -109,10 +99,9 @@ def _figures(finding: Finding, names: Sequence[str]) -> str:
     if finding.formula.inputs:
         nines = -math.floor(math.log10(max(1 - finding.explained, 1e-9)))
         figures.append(f"R² {finding.explained:z.{max(nines + 1, 3)}f}")
-    left_out = (
-        "" if math.isnan(chosen.left_out) else f", and {chosen.left_out:.3g} on left-out levels"
-    )
-    return "; ".join([*figures, f"RMSE {chosen.rmse:.3g}{left_out}"])
+    figures.append(f"RMSE {chosen.rmse:.3g}")
+    left_out = f", and {chosen.left_out:.3g} on left-out levels"
+    return "; ".join(figures) + left_out * (not math.isnan(chosen.left_out))
 
 
 def _layer_lines(finding: Finding, output: str, names: Sequence[str]) -> list[str]:
@@ -125,12 +114,12 @@ def _layer_lines(finding: Finding, output: str, names: Sequence[str]) -> list[st
     return ["", "Layers", *lines] if lines else []
 
 
-def _rival_lines(finding: Finding, names: Sequence[str]) -> list[str]:
-    rivals = [pair for pair in _by_size(finding, names) if pair[1] is not finding.chosen]
+def _runner_up_lines(finding: Finding, names: Sequence[str]) -> list[str]:
+    others = [pair for pair in _by_size(finding, names) if pair[1] is not finding.chosen]
     lines = ["", "Runners-up", f"  {'nodes':>5}  {'RMSE':>9}  {'left out':>9}  formula"]
-    for k in np.linspace(0, len(rivals) - 1, min(_MOST_RIVALS, len(rivals))):
-        nodes, rival = rivals[round(k)]
-        left_out = "" if math.isnan(rival.left_out) else f"{rival.left_out:.3g}"
-        formula = text(symbolic(rival.formula, names, max(4, rival.digits)))
-        lines.append(f"  {nodes:>5}  {rival.rmse:>9.3g}  {left_out:>9}  {formula}")
-    return lines if rivals else []
+    for k in np.linspace(0, len(others) - 1, min(_MOST_RUNNERS_UP, len(others))):
+        nodes, other = others[round(k)]
+        left_out = "" if math.isnan(other.left_out) else f"{other.left_out:.3g}"
+        formula = text(symbolic(other.formula, names, max(4, other.digits)))
+        lines.append(f"  {nodes:>5}  {other.rmse:>9.3g}  {left_out:>9}  {formula}")
+    return lines if others else []

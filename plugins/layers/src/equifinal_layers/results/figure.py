@@ -13,14 +13,13 @@ from equifinal_report import Chart, marks, shortened
 from equifinal_report.style import ACCENT, BLUE, INK, MUTED, styled
 
 from ..algebra.symbolic import symbolic, text
-from ..algebra.trees import Node, inputs_of
 from ..fitting.curves import curves_along
-from ..fitting.data import Data
-from ..fitting.design import Design
+from ..fitting.data import Data, Design
 from ..fitting.programs import values_of
+from ..trees import Node
+from .decomposition import decomposed, next_input
 from .finding import Finding
 from .layers import Layer, layers_of
-from .peeling import next_input, peeled
 
 MOST_OUTPUTS, _MOST_CURVES, _MOST_POINTS, _MOST_PARAMETERS = 6, 8, 2000, 2
 _WARNINGS = {
@@ -62,7 +61,7 @@ def _band(
     if layer:
         main.set_title(shortened(f"{output} = {text(layer.function)}", 80), pad=12)
         parts = dict(
-            zip(layer.parameters, peeled(finding.formula, along).parts.values(), strict=True)
+            zip(layer.parameters, decomposed(finding.formula, along).parts.values(), strict=True)
         )
         for row, name in enumerate(varying):
             _parameter(band.add_subplot(grid[row, 1]), layer, name, parts[name], names)
@@ -96,7 +95,7 @@ def _family(
     axes: Axes, finding: Finding, names: Sequence[str], along: int, x: Floats, y: Floats
 ) -> None:
     """Measured curves if there are any; otherwise all the rows, behind slices of the formula."""
-    others = [index for index in inputs_of(finding.formula) if index != along]
+    others = [index for index in finding.formula.used_inputs() if index != along]
     design = Design(x, (along, *others))
     data = Data(design, y, np.ones(len(y)), 1.0).take(design.thinning(20 * _MOST_POINTS))
     with np.errstate(all="ignore"):
@@ -153,7 +152,7 @@ def _spread_out(
 
 def _parameter(axes: Axes, layer: Layer, name: str, part: Node, names: Sequence[str]) -> None:
     """Against its input if it has only one, and otherwise against its formula."""
-    inputs = inputs_of(part)
+    inputs = part.used_inputs()
     across = names[inputs[0]] if len(inputs) == 1 else name
     table = layer.table.iloc[:: 1 + len(layer.table) // 200]
     sweep = _sweep(axes, layer.table[across].to_numpy())

@@ -10,11 +10,10 @@ import numpy as np
 import pandas as pd
 
 from ..algebra.symbolic import symbolic
-from ..algebra.trees import Node, inputs_of, replace, variable, verbatim, walk
 from ..fitting.programs import values_of
-from .estimates import Estimates
+from ..trees import Node, variable
+from .decomposition import Estimates, layer_tree
 from .finding import Finding
-from .peeling import strata
 
 _UNDETERMINED = "this curve alone does not fix the parameters"
 
@@ -40,15 +39,15 @@ def layers_of(
     finding: Finding, output: str, names: Sequence[str], digits: int | None = None
 ) -> list[Layer]:
     """The layer of the output first, then those of its parameters, and so on."""
-    given = (node.value for node in walk(finding.formula) if node.op == "named")
+    given = (node.value for node in finding.formula.walk() if node.op == "named")
     labels = _Names({output, *names, *given})
     found: list[Layer] = []
-    layers = strata(finding.formula, finding.order)
+    layers = layer_tree(finding.formula, finding.order)
     for (layer, depth, parent, slot), estimates in zip(layers, finding.estimates, strict=True):
         name = output if parent is None else list(found[parent].parameters)[slot]
         parts = {labels.new(part, depth): part for part in layer.parts.values()}
         symbols = {each: variable(len(names) + k) for k, each in enumerate(layer.parts)}
-        function = symbolic(replace(layer.function, symbols, verbatim), [*names, *parts], digits)
+        function = symbolic(layer.function.substitute(symbols), [*names, *parts], digits)
         parameters = {label: symbolic(part, names, digits) for label, part in parts.items()}
         table = _table(estimates, parts, names)
         found.append(Layer(depth, name, names[layer.along], function, parameters, table))
@@ -74,7 +73,7 @@ class _Names:
 
 
 def _table(estimates: Estimates, parts: dict[str, Node], names: Sequence[str]) -> pd.DataFrame:
-    others = sorted({index for part in parts.values() for index in inputs_of(part)})
+    others = sorted({index for part in parts.values() for index in part.used_inputs()})
     rows = np.unique(estimates.settings[others], axis=1, return_index=True)[1] if others else [0]
     settings, values, errors = (each[:, rows] for each in estimates)
     columns: dict[str, Any] = {names[index]: settings[index] for index in others}

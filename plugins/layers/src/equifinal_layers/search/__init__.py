@@ -1,1 +1,1 @@
-"""Finding the shape of a formula."""
+"""Finding the skeleton of a formula."""

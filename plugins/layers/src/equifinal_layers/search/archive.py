@@ -1,19 +1,19 @@
-"""The best safe formula of each size that a search has met."""
+"""The Pareto archive: for each size, the best formula without a pole that the search has met."""
 
 import math
 
-from ..algebra.shapes import loosened
 from ..algebra.sites import holds_form
+from ..algebra.skeletons import numbers_freed
 from ..algebra.symbolic import node_count, symbolic
-from ..algebra.trees import Node, constants_of, inputs_of
 from ..fitting.budget import Budget
 from ..fitting.data import Data
-from ..fitting.formulas import Fit, fit_formula, flat_fit, judged, residuals_of
+from ..fitting.formulas import Fit, fit_formula, flat_fit, residuals_of, scored_fit
+from ..trees import Node
 from .exactness import match
 from .noise import is_noise
 from .poles import Region
 from .rules import Rules
-from .tidying import tidied
+from .simplification import simplified
 
 
 class Archive:
@@ -23,9 +23,7 @@ class Archive:
         self.data, self.rules, self.budget = data, rules, budget
         self.region = Region(data)
         self._patternless: dict[Node, bool] = {}
-        self._matches: dict[
-            Node, bool
-        ] = {}  # those that leave only rounding: whether each is a law
+        self._matches: dict[Node, bool] = {}  # if it leaves only rounding: whether it is a law
         flat = flat_fit(data)
         self.by_size = {} if rules.forms else {1: self._matched(flat.formula) or flat}
 
@@ -52,8 +50,8 @@ class Archive:
 
     def _is_conclusive(self, fit: Fit) -> bool:
         """A law, unless it has constants enough to pass through any values at few levels."""
-        levels = [self.data.design.levels[index].max() + 1 for index in inputs_of(fit.formula)]
-        few = len(constants_of(fit.formula)) < max(min(levels, default=0) - 1, 4)
+        levels = [self.data.design.levels[index].max() + 1 for index in fit.formula.used_inputs()]
+        few = len(fit.formula.constants()) < max(min(levels, default=0) - 1, 4)
         return few and self.is_law(fit)
 
     @property
@@ -81,16 +79,16 @@ class Archive:
         return front
 
     def offer(self, formula: Node) -> Fit:
-        """Fit a formula to all the rows, tidy it, and keep it if it earns a place."""
+        """Fit a formula to all the rows, simplify it, and keep it if it is the best of its size."""
         raw = fit_formula(formula, self.data, self.budget)
-        fit = tidied(raw, self.data, self.budget)
+        fit = simplified(raw, self.data, self.budget)
         best = self.best
         if best is None or fit.length < best.length + 2 * fit.formula.size:
             self.keep(fit)
-            fit = tidied(fit, self.data, self.budget, prune=True)
+            fit = simplified(fit, self.data, self.budget, prune=True)
         self.keep(fit)
-        # Tidying may have snapped or cut what only the smallest rows or the last digits show.
-        fit = self._matched(fit.formula) or self._matched(loosened(raw.formula)) or fit
+        # Simplifying may have snapped or cut what only the smallest rows or the last digits show.
+        fit = self._matched(fit.formula) or self._matched(numbers_freed(raw.formula)) or fit
         self.keep(fit)
         return fit
 
@@ -100,13 +98,14 @@ class Archive:
         if found is None:
             return None
         self._matches[found.formula] = found.is_law
-        return judged(found.formula, (residuals_of(found.formula, self.data) ** 2).sum(), self.data)
+        rss = (residuals_of(found.formula, self.data) ** 2).sum()
+        return scored_fit(found.formula, rss, self.data)
 
     def rewritten(self, fit: Fit, formula: Node) -> Fit:
         """The same fit, and as exact, written another way."""
         if self.leaves_rounding(fit):
             self._matches[formula] = self.is_law(fit)
-        return judged(formula, fit.rss, self.data)
+        return scored_fit(formula, fit.rss, self.data)
 
     def keep(self, fit: Fit) -> None:
         held = self.by_size.get(fit.formula.size)
@@ -117,7 +116,7 @@ class Archive:
     def admits(self, fit: Fit) -> bool:
         formula, rules = fit.formula, self.rules
         return (
-            (len(constants_of(formula)) < len(self.data) or bool(rules.forms))
+            (len(formula.constants()) < len(self.data) or bool(rules.forms))
             and holds_form(formula) == bool(rules.forms)
             and rules.allows(formula)
             and self._is_short_enough(fit)

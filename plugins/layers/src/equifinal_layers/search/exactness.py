@@ -11,21 +11,25 @@ from typing import NamedTuple
 import attrs
 import numpy as np
 
-from ..algebra.shapes import loosened
+from equifinal import Floats
+
 from ..algebra.sites import sites_of
-from ..algebra.trees import Node, constant, constants_of, number, replace, verbatim
-from ..fitting.batches import Effort
+from ..algebra.skeletons import numbers_freed
 from ..fitting.budget import Budget
 from ..fitting.data import Data
-from ..fitting.formulas import covariance_root, fit_formula, judged, residuals_of
-from ..fitting.programs import slopes_of
-from .rounding import error_bounds, written_error
-from .tidying import cuts, tidied
+from ..fitting.formulas import covariance_root, fit_formula, residuals_of, scored_fit
+from ..fitting.programs import Effort, jacobian_of, linearised
+from ..trees import Node, constant, number
+from .simplification import cuts, simplified
 
 _TRIAL_ROWS = 300
 _NEWTON_STEPS = 3
 _NEAR_DOUBLES, _NEAR_DIGITS = 1e-8, 1e-3  # relative misfits that are worth the test's time
 _PROMISING = 100.0  # error bounds; the kernel alone stops short of the last digits
+_DOUBLE = np.finfo(np.float64).precision  # the 15 digits that a double keeps through text
+_FEWEST = 5  # a column with fewer digits, such as counts or settings, is meant as it stands
+_COARSEST = 1e-4  # of a column's spread; beyond it, rounding is left to count as noise
+_ROWS = 2000
 
 
 class Match(NamedTuple):
@@ -67,15 +71,15 @@ def _match(
 def _simplifications(formula: Node, sample: Data, budget: Budget) -> Iterator[tuple[Node, bool]]:
     """Shorter formulas, refitted, and whether each lacks a part and not just a factor's digits."""
     rss = float(np.sum(residuals_of(formula, sample) ** 2))
-    yield tidied(judged(formula, rss, sample), sample, budget).formula, False
+    yield simplified(scored_fit(formula, rss, sample), sample, budget).formula, False
     root, sites = sites_of(formula)
     inexact = (each for each in sites if each.scalar and 0 < abs(abs(each.value) - 1) < 0.5)
-    units = [replace(root, {each: number(np.sign(each.value))}) for each in inexact]
+    units = [root.replace({each: number(np.sign(each.value))}) for each in inexact]
     terms = (term for site in sites if site.op == "add" for term in site.args)
-    shorter = [replace(root, {term: number(0)}) for term in terms]
+    shorter = [root.replace({term: number(0)}) for term in terms]
     for simpler in (*shorter, *cuts(formula, sample.x), *units):
         if simpler.size < formula.size:
-            fit = fit_formula(loosened(simpler), sample, budget, Effort(steps=10))
+            fit = fit_formula(numbers_freed(simpler), sample, budget, Effort(steps=10))
             yield fit.formula if np.isfinite(fit.rss) else simpler, simpler not in units
 
 
@@ -87,11 +91,74 @@ def polished(formula: Node, rows: Data, budget: Budget) -> tuple[Node, bool]:
     """
     root, leverages = covariance_root(formula, rows, budget)[0], np.zeros(len(rows))
     for _ in range(_NEWTON_STEPS if formula.free else 0):
-        basis = root.T @ slopes_of(formula, rows.x) * rows.w
+        basis = root.T @ jacobian_of(formula, rows.x) * rows.w
         steps = np.nan_to_num(root @ (basis @ residuals_of(formula, rows)))
-        moved = zip(constants_of(formula), steps, strict=True)
-        formula = replace(formula, {c: constant(c.value + step) for c, step in moved}, verbatim)
+        moved = zip(formula.constants(), steps, strict=True)
+        formula = formula.substitute({c: constant(c.value + step) for c, step in moved})
         leverages = np.sum(basis**2, axis=0)
     misses = np.abs(residuals_of(formula, rows))
     within = (misses <= 1 + np.sqrt(len(rows) * leverages)).all() and np.mean(misses**2) <= 1
     return formula, bool(within)
+
+
+def rounding_error(data: Data) -> float:
+    """A rough size, before any formula is known, as a share of the output's spread."""
+    rows = slice(None, None, 1 + len(data) // _ROWS)
+    own = _share(data.w[rows] * written_error(data.y[rows]), data.spread)
+    passed_on = [_share(written_error(x[rows]), x.std()) for x in data.x[list(data.inputs)]]
+    return float(np.linalg.norm([own, *passed_on])) if own else 0.0
+
+
+def _share(errors: Floats, spread: float) -> float:
+    error = np.sqrt(np.mean(errors**2))
+    return error / spread if error < _COARSEST * spread else 0.0
+
+
+def error_bounds(formula: Node, data: Data, written: bool) -> tuple[Floats, Floats]:
+    """The most that rounding can part each row from the formula, and the row's largest term.
+
+    The bound is first-order: every value and every operation errs by its own rounding, times the
+    output's slope in it. Values are doubles or, if `written`, rounded as their columns show.
+    """
+    shifts, scales = {index: constant(0) for index in data.inputs}, []
+
+    def probed(node: Node) -> Node:
+        scales.append(scale := constant(1))
+        inner = node.with_args(tuple(map(probed, node.args))) if node.args else node
+        if node.op == "input":
+            inner = Node("add", (shifts[node.value], inner))
+        return Node("multiply", (scale, inner))
+
+    slopes = linearised(probed(formula), data.x, [*shifts.values(), *scales])[1]
+    by_input, terms = np.split(np.nan_to_num(np.abs(slopes), posinf=0), [len(shifts)])
+    errors = np.array([_double_error(each) for each in (data.y, *data.x[list(shifts)])])
+    if written:
+        errors += [written_error(each) for each in (data.y, *data.x[list(shifts)])]
+    arithmetic = np.finfo(np.float32 if written and _is_single(data.y) else np.float64).eps
+    bounds = errors[0] + np.sum(by_input * errors[1:], axis=0) + arithmetic * terms.sum(axis=0)
+    return np.maximum(bounds, 1e-100 * bounds.max()), terms.max(axis=0)
+
+
+def _decades(values: Floats) -> Floats:
+    """The power of ten above each value."""
+    return 10 ** np.floor(np.log10(np.maximum(np.abs(values), 1e-200)) + 1)
+
+
+def _double_error(values: Floats) -> Floats:
+    return 0.5 * _decades(values) / 10.0**_DOUBLE
+
+
+def written_error(values: Floats) -> Floats:
+    """Half a unit of each value's last digit, or zeros if the column is not rounded."""
+    decades = _decades(values)
+    for digits in range(_FEWEST - 1, _DOUBLE):
+        for steps in (np.full(len(values), decades.max()), decades):  # decimals, or significant
+            counts = values / steps * 10.0**digits
+            if (np.abs(counts - counts.round()) <= 1e-15 * np.abs(counts)).all():
+                return 0.5 * steps / 10.0**digits * (digits >= _FEWEST)
+    return np.abs(values) * np.finfo(np.float32).eps / 2 * _is_single(values)
+
+
+def _is_single(values: Floats) -> bool:
+    """Whole numbers are held by any precision, and so show none."""
+    return bool((values.astype(np.float32) == values).all() and (values % 1).any())

@@ -7,23 +7,17 @@
 Each rule adds to the cost, a rare one more than a common one. Nothing here knows any whole formula.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache
+from typing import NamedTuple
 
-from ..algebra.trees import (
-    ONE,
-    WAVES,
-    Node,
-    add,
-    call,
-    constant,
-    copied,
-    factors_of,
-    multiply,
-    number,
-    power,
-    variable,
-)
+import numpy as np
+
+from equifinal import Floats
+
+from ..fitting.curves import Curves
+from ..fitting.programs import Target
+from ..trees import ONE, SINUSOIDS, Node, add, call, constant, multiply, number, power, variable
 
 X = variable(0)
 
@@ -36,6 +30,7 @@ _OF_EXPONENTIAL_LESS_ONE = {1: 4, -1: 4, 2: 6, -2: 6}
 _SCALED_CALLS = {"exp": 2, "sin": 4, "cos": 4, "tanh": 5, "atan": 6, "asin": 7}
 _PLAIN_CALL, _PHASED_WAVE, _LOG_OF_BINOMIAL, _NESTING = 3, 5, 5, 1
 _MOST_TERMS = 5
+_MOSTLY = 0.98  # of a curve's sum of squares must be on one side of zero
 
 
 @cache
@@ -43,9 +38,9 @@ def sums(cost: int) -> list[Node]:
     """Sums of terms, each with a coefficient, which costs 1."""
     choices = [*_choices(cost, 1, 0), *((ONE, *rest) for rest in _choices(cost - 1, 1, 0))]
     return [
-        add(*(multiply(constant(), copied(term)) for term in chosen))
+        add(*(multiply(constant(), term.copy()) for term in chosen))
         for chosen in choices
-        if 0 < len(chosen) <= _MOST_TERMS and not any(map(_is_sum_in_disguise, chosen))
+        if 0 < len(chosen) <= _MOST_TERMS and not any(map(_expands_to_sum, chosen))
     ]
 
 
@@ -71,13 +66,13 @@ def _products(cost: int) -> Iterator[Node]:
     for own in range(1, cost // 2 + 1):
         for factor in _factors(own):
             for term in terms(cost - own):
-                if not _is_sum_in_disguise(factor, term):
-                    yield multiply(copied(factor), term)
+                if not _expands_to_sum(factor, term):
+                    yield multiply(factor.copy(), term)
 
 
-def _is_sum_in_disguise(*parts: Node) -> bool:
+def _expands_to_sum(*parts: Node) -> bool:
     """A binomial times something without constants is two terms, which are cheaper to fit."""
-    fitted = [factor for part in parts for factor in factors_of(part) if factor.free]
+    fitted = [factor for part in parts for factor in part.factors() if factor.free]
     return len(fitted) == 1 and fitted[0].op == "add" and fitted[0].args[0].equals(1)
 
 
@@ -98,7 +93,7 @@ def _factors(cost: int) -> list[Node]:
 
 def _calls(cost: int, raised: bool) -> Iterator[Node]:
     if cost == _PLAIN_CALL:
-        yield from (call(name, X) for name in ("log", *WAVES))
+        yield from (call(name, X) for name in ("log", *SINUSOIDS))
     for name, own in _SCALED_CALLS.items():
         if not (raised and name == "exp"):
             yield from (call(name, inner) for inner in _scaled_terms(cost - own))
@@ -113,7 +108,7 @@ def _scaled_terms(cost: int) -> list[Node]:
     plain = [term for term in terms(cost) if _is_power_of_input(term)]
     nested = terms(cost - _NESTING) if cost > _NESTING else []
     nested = [term for term in nested if not _is_power_of_input(term) and term.op != "add"]
-    return [multiply(constant(), copied(term)) for term in plain + nested]
+    return [multiply(constant(), term.copy()) for term in plain + nested]
 
 
 def _is_power_of_input(term: Node) -> bool:
@@ -122,3 +117,79 @@ def _is_power_of_input(term: Node) -> bool:
 
 def _raised(base: Node, exponent: float | None) -> Node:
     return power(base, constant() if exponent is None else number(exponent))
+
+
+class Link(NamedTuple):
+    """A transform of the output: y = outer(t), and t = inner(y). `slope` is dy/dt, from y."""
+
+    cost: int
+    inner: Callable[[Floats], Floats]
+    slope: Callable[[Floats], Floats]
+    outer: Callable[[Node], Node]
+
+    def suits(self, total: Node) -> bool:
+        """A single term under a link is a term of the grammar already."""
+        terms = total.terms()
+        return self is IDENTITY or (len(terms) > 1 and (self is not LOG or terms[0].scalar))
+
+    def signs(self, curves: Curves) -> Floats | None:
+        """The sign that each curve's values have; None if the link cannot hold for these curves."""
+        if self is IDENTITY or self is SINE:
+            within = self is IDENTITY or np.abs(curves.data.y).max() <= np.pi / 2
+            return np.ones(len(curves)) if within else None
+        signed = curves.data.w**2 * curves.data.y * np.abs(curves.data.y)
+        by_curve = curves.totals(signed)
+        if self in (LOG, RECIPROCAL):
+            signs = np.where(by_curve < 0, -1.0, 1.0)
+        else:
+            signs = np.full(len(curves), -1.0 if by_curve.sum() < 0 else 1.0)
+        return signs if signs @ by_curve >= _MOSTLY * np.abs(signed).sum() else None
+
+    def target(self, curves: Curves, signs: Floats, noise: float) -> Target:
+        """The curves as t, weighted so that residuals in t stand for those in y."""
+        plain = Target.of_curves(curves, noise)
+        if self is IDENTITY:
+            return plain
+        sign = signs[curves.labels]
+        size = plain.y * sign
+        t, w = self.inner(size), plain.w * np.abs(self.slope(size))
+        usable = np.isfinite(t * w) & ((size > 0) | (self is SINE))
+        t = t * sign if self is RECIPROCAL else t
+        return plain._replace(y=np.where(usable, t, 0.0), w=np.where(usable, w, 0.0))
+
+    def assemble(self, total: Node, theta: Floats, signs: Floats) -> tuple[Node, Floats]:
+        """The formula for y and its constants, from those that were fitted to t."""
+        if self is IDENTITY:  # simplifying would merge the factors of a given form, as in a * b * x
+            return total, theta
+        if self is LOG:  # the constant term leaves the exponential, and can then change sign
+            theta = np.column_stack([signs * np.exp(theta[:, 0]), theta[:, 1:]])
+        sign = 1 if self in (LOG, RECIPROCAL) else signs[0]
+        return multiply(number(sign), self.outer(total)), theta
+
+
+def _power_link(cost: int, k: float) -> Link:
+    """y = t**k"""
+    return Link(
+        cost, lambda y: y ** (1 / k), lambda y: k * y ** (1 - 1 / k), lambda t: power(t, number(k))
+    )
+
+
+def _scaled_exponential(total: Node) -> Node:
+    return multiply(total.args[0], call("exp", add(*total.args[1:])))
+
+
+IDENTITY = _power_link(0, 1)
+RECIPROCAL = _power_link(1, -1)
+LOG = Link(1, np.log, np.abs, _scaled_exponential)
+SINE = Link(4, np.sin, lambda y: 1 / np.cos(y), lambda total: call("asin", total))
+LINKS = (
+    IDENTITY,
+    RECIPROCAL,
+    LOG,
+    _power_link(1, 0.5),  # y²
+    _power_link(2, -0.5),  # 1/y²
+    _power_link(2, 2),  # √y
+    _power_link(2, -2),  # 1/√y
+    Link(4, np.exp, lambda y: np.exp(-y), lambda total: call("log", total)),
+    SINE,
+)

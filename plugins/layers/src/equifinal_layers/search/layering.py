@@ -7,26 +7,71 @@ the constant's place, and the family is refitted, which sharpens the constants t
 
 import math
 from collections.abc import Iterator
-from operator import attrgetter
 from typing import NamedTuple
 
 import attrs
 import numpy as np
 
-from ..algebra.trees import WAVES, Node, inputs_of, replace, transform, verbatim, walk
 from ..fitting.budget import Budget
 from ..fitting.curves import curves_along
 from ..fitting.data import Data
 from ..fitting.families import Family, fit_family, parameter_data, tied
-from ..fitting.formulas import Fit, fit_formula, flat_fit
-from .growing import grown
-from .noise import roughness
-from .problems import Problem
+from ..fitting.formulas import Fit, by_length, fit_formula, flat_fit
+from ..trees import SINUSOIDS, Node
+from .forward_selection import forward_steps
+from .noise import noise_bound
+from .racing import Candidate, Form, Race
 from .rules import Rules
-from .scanning import Candidate, Form, Scan
-from .tidying import tidied
+from .simplification import simplified
 
+_PER_PARAMETER = 8.0  # nats, as a forecast of the formula that a local constant will need
+_PRECISE = 1e-6  # noise so far below the signal that a wrong formula will not pass by chance
 _UNDERSTATED = 1.5  # how much noisier than its standard errors say a parameter may be
+
+
+@attrs.define(eq=False)
+class Problem:
+    """Some rows, the race of forms along each input, and the least noise seen in them."""
+
+    data: Data
+    races: dict[int, Race]
+    noise: float
+    families: dict[Candidate, Family | None] = attrs.field(factory=dict)
+    fallback: Fit | None = None
+
+    @property
+    def precise(self) -> bool:
+        return self.noise < _PRECISE * self.data.spread
+
+    def explains(self, rss: float, dof: int, slack: float = 1.15) -> bool:
+        return rss <= self.noise**2 * (slack * dof + 3.5 * math.sqrt(2 * dof) + 1)
+
+    def solved_by(self, fit: Fit) -> bool:
+        return self.explains(fit.rss, max(len(self.data) - len(fit.formula.constants()), 0))
+
+    def learn_noise(self, noise: float) -> None:
+        self.noise = max(min(self.noise, noise), self.data.resolution)
+
+    def learn_from(self, family: Family) -> None:
+        """A form's residuals bound the noise, if there are enough of them."""
+        scatter = family.scatter(0)
+        if family.dof >= 8 or (family.dof and scatter < self.data.resolution):
+            self.learn_noise(scatter * (1 + 2 / math.sqrt(family.dof)))
+
+    def ranked(self) -> list[Candidate]:
+        """By misfit, the number of parameters and the form's cost."""
+        scored = []
+        for race in self.races.values():
+            excess = [c.family.rss / self.noise**2 - c.family.dof for c in race.candidates]
+            rows = len(race.sample.data)
+            # Each input has its own sample of the noise, so its best form sets its baseline.
+            baseline = min([*excess, 2.5 * math.sqrt(2 * rows)])
+            for candidate, over in zip(race.candidates, excess, strict=True):
+                family, scale = candidate.family, max(candidate.family.dof, 8)
+                misfit = 0.5 * min(rows, 200) * math.log1p((over - baseline) / scale)
+                parameters = _PER_PARAMETER * family.local + len(family.constants)
+                scored.append((misfit + parameters + candidate.form.cost, candidate))
+        return [candidate for _, candidate in sorted(scored, key=lambda pair: pair[0])]
 
 
 class Proposal(NamedTuple):
@@ -50,58 +95,55 @@ class Layering:
         key = data.y.tobytes() + data.w.tobytes() + repr(data.inputs).encode()
         if key not in self.problems:
             found = [curves_along(data, index) for index in self.rules.next_inputs(data.inputs)]
-            scans = [
-                Scan(curves, self.rules, self.budget, self.random) for curves in found if curves
-            ]
-            problem = self.problems[key] = Problem(data, scans, min(noisiest, data.spread))
-            problem.learn_noise(min((roughness(scan.curves) for scan in scans), default=math.inf))
+            races = {x.along: Race(x, self.rules, self.budget, self.random) for x in found if x}
+            problem = self.problems[key] = Problem(data, races, min(noisiest, data.spread))
+            problem.learn_noise(min((noise_bound(x) for x in found if x), default=math.inf))
             self.budget.charge(len(data) * len(data.inputs) / 10 + 300)
         return self.problems[key]
 
     def proposals(
-        self, problem: Problem, level: int, width: int, insist: bool
+        self, problem: Problem, level: int, width: int, force: bool
     ) -> Iterator[Proposal]:
-        """Formulas from the best `width` forms that fit. If none does, `insist` takes the best."""
-        self._scan(problem, level)
+        """Formulas from the best `width` forms that fit. If none does, `force` takes the best."""
+        self._run_races(problem, level)
         ranked = problem.ranked()
         fitting = [c for c in ranked if problem.explains(c.family.rss, c.family.dof, slack=2)]
-        for candidate in fitting[:width] or ranked[: int(insist)]:
+        for candidate in fitting[:width] or ranked[: int(force)]:
             family = self._on_all_curves(problem, candidate)
             if family is None:
                 continue
             # A form that misses the noise can give no more than an approximation, so it gets less.
-            hopeful = bool(self.rules.forms) or problem.explains(family.rss, family.dof, slack=4)
-            if not (hopeful or insist):
+            adequate = bool(self.rules.forms) or problem.explains(family.rss, family.dof, slack=4)
+            if not (adequate or force):
                 continue
-            with self.budget.share(0.6 if hopeful else 0.05):
-                formula, solved = self._resolved(family, problem.noise, level if hopeful else 0)
+            with self.budget.share(0.6 if adequate else 0.05):
+                formula, solved = self._resolved(family, problem.noise, level if adequate else 0)
             yield Proposal(formula, family.curves.along, candidate.form)
-            if self.budget.spent or not hopeful or (not solved and _loses_nothing(family)):
+            if self.budget.spent or not adequate or (not solved and _loses_nothing(family)):
                 return
 
-    def borrowed(self, problem: Problem, model: Proposal) -> Proposal | None:
+    def transferred(self, problem: Problem, model: Proposal) -> Proposal | None:
         """A formula from the input and form that served another output, if they fit here too."""
-        scan = problem.scan_along(model.along)
-        family = model.form.family(scan.curves, problem.noise, self.budget) if scan else None
+        race = problem.races.get(model.along)
+        family = model.form.family(race.curves, problem.noise, self.budget) if race else None
         if family is None or not problem.explains(family.rss, family.dof, slack=2):
             return None
         problem.learn_from(family)
         family = tied(family, problem.noise, self.budget) if len(family.curves) > 1 else family
         return model._replace(formula=self._resolved(family, problem.noise, 0)[0])
 
-    def _scan(self, problem: Problem, level: int) -> None:
+    def _run_races(self, problem: Problem, level: int) -> None:
         for reached in range(level + 1):
-            for scan in problem.scans:
-                scan.deepen(reached, problem.noise)
-                for _, family in scan.candidates:
+            for race in problem.races.values():
+                race.deepen(reached, problem.noise)
+                for _, family in race.candidates:
                     problem.learn_from(family)
             for _, best in problem.ranked()[:1]:
                 if best.local <= 1 and problem.explains(best.rss, best.dof, slack=1):
                     return
 
     def _on_all_curves(self, problem: Problem, candidate: Candidate) -> Family | None:
-        along = candidate.family.curves.along
-        curves = next(scan.curves for scan in problem.scans if scan.curves.along == along)
+        curves = problem.races[candidate.family.curves.along].curves
         if candidate not in problem.families:
             problem.families[candidate] = candidate.form.family(curves, problem.noise, self.budget)
         return problem.families[candidate]
@@ -111,7 +153,7 @@ class Layering:
         given, all_solved = self.rules.forms.get(family.curves.along), True
         if given:
             fenced = {each: Node("named", (each,), name) for each, name in given.names.items()}
-            family = attrs.evolve(family, formula=replace(family.formula, fenced, verbatim))
+            family = attrs.evolve(family, formula=family.formula.substitute(fenced))
         while family.local and len(family.curves) > 1:
             found = self._easiest_parameter(family, noise, level)
             if found is None:
@@ -119,13 +161,11 @@ class Layering:
             parameter, explanation, solved = found
             all_solved &= solved
             level = level if solved else 0
-            formula = replace(family.formula, {parameter: explanation}, verbatim)
+            formula = family.formula.substitute({parameter: explanation})
             local = [each for each in family.constants[: family.local] if each is not parameter]
-            refitted = fit_family(
-                formula, local, family.values(), family.curves, noise, self.budget
-            )
-            family = tied(refitted, noise, self.budget)
-        return transform(family.settled()), all_solved
+            family = fit_family(formula, local, family.values(), family.curves, noise, self.budget)
+            family = tied(family, noise, self.budget)
+        return family.settled().transform(), all_solved
 
     def _easiest_parameter(
         self, family: Family, noise: float, level: int
@@ -148,37 +188,37 @@ class Layering:
         return (*min(unsolved, key=lambda found: found[0])[1:], False) if unsolved else None
 
     def _solution(self, problem: Problem, most_effort: int) -> Fit:
-        data, best = problem.data, flat_fit(problem.data)
+        data, budget, best = problem.data, self.budget, flat_fit(problem.data)
         given = any(index in self.rules.forms for index in data.inputs)
         if not data.inputs or (problem.explains(best.rss, len(data) - 1, slack=1) and not given):
             return best
         alone = len(data.inputs) == 1
         for level in range(most_effort + 1):
             for proposal in self.proposals(problem, level, 4 if alone else 2, alone or given):
-                fit = tidied(fit_formula(proposal.formula, data, self.budget), data, self.budget)
+                fit = simplified(fit_formula(proposal.formula, data, budget), data, budget)
                 replaces_flat = given and best.formula.scalar
                 best = fit if replaces_flat or fit.length < best.length else best
-                if _convinces(problem, best):
+                if _is_accepted(problem, best):
                     return best
         if not problem.solved_by(best) and not given:
             if problem.fallback is None:
-                start = tidied(best, data, self.budget)
-                with self.budget.share(0.1, most=30_000):
-                    problem.fallback = [start, *grown(start, data, self.rules, self.budget)][-1]
-            best = min(best, problem.fallback, key=attrgetter("length"))
+                start = simplified(best, data, budget)
+                with budget.share(0.1, most=30_000):
+                    *_, problem.fallback = start, *forward_steps(start, data, self.rules, budget)
+            best = min(best, problem.fallback, key=by_length)
         return best
 
 
-def _convinces(problem: Problem, fit: Fit) -> bool:
+def _is_accepted(problem: Problem, fit: Fit) -> bool:
     return problem.solved_by(fit) and (problem.precise or is_brief(fit.formula))
 
 
 def _loses_nothing(family: Family) -> bool:
-    """One parameter carries all that the curves hold, unless it is a wave's and so ambiguous."""
-    waves = (node for node in walk(family.formula) if node.op in WAVES)
-    return family.local == 1 and all(family.constants[0] not in walk(wave) for wave in waves)
+    """One parameter carries all that the curves hold, unless a sinusoid makes it ambiguous."""
+    inside = (x for node in family.formula.walk() if node.op in SINUSOIDS for x in node.walk())
+    return family.local == 1 and family.constants[0] not in inside
 
 
 def is_brief(formula: Node) -> bool:
     """So short for its inputs that no search of longer forms could better it."""
-    return formula.size <= 2 + 3 * len(inputs_of(formula))
+    return formula.size <= 2 + 3 * len(formula.used_inputs())

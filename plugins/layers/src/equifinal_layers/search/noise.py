@@ -8,15 +8,15 @@ from numpy.lib.stride_tricks import sliding_window_view
 from equifinal import Floats
 
 from ..fitting.curves import Curves
-from ..fitting.design import Design
+from ..fitting.data import Design
 
 _WIDEST_WINDOW = 7
 _FEWEST_CONTRASTS = 8
 _SIGNIFICANT = 3.0
 
 
-def roughness(curves: Curves) -> float:
-    """A bound on the noise: what replicates differ by, or what local polynomials leave over."""
+def noise_bound(curves: Curves) -> float:
+    """A difference-based bound on the noise: from replicates, or else from divided differences."""
     data, labels = curves.data, curves.labels
     repeated = (np.diff(data.design.levels[curves.along]) == 0) & (np.diff(labels) == 0)
     if repeated.sum() >= _FEWEST_CONTRASTS:

@@ -1,27 +1,24 @@
 """Rows that stand far from a formula and from their neighbours, as typing errors do."""
 
-import math
-
 import numpy as np
 from scipy.spatial import KDTree
 
 from equifinal import Floats, Ints
 
-from ..algebra.trees import Node, constants_of
 from ..fitting.budget import Budget
-from ..fitting.data import Data
-from ..fitting.design import Design
+from ..fitting.data import Data, Design
 from ..fitting.formulas import Fit, covariance_root, fit_formula, residuals_of
-from ..fitting.programs import slopes_of
+from ..fitting.programs import jacobian_of
+from ..trees import Node
 from .archive import Archive
 from .exactness import match
-from .tidying import tidied
+from .simplification import simplified
 
 NONE: Ints = np.zeros(0, np.int64)
 _FEWEST_ROWS, _LARGEST_SHARE = 20, 0.1
 _DOUBTFUL, _FAR, _FAR_FROM_A_PATTERN = 3.5, 7.0, 15.0  # times the RMSE of the other rows
 _GAP = 1.5  # times the largest residual of the other rows; a heavy tail seldom has such a gap
-_ALONE, _NEIGHBOURS = 4.0, 6  # times the median residual of so many rows nearby
+_ISOLATED, _NEIGHBOURS = 4.0, 6  # times the median residual of so many rows nearby
 _COMPETITIVE = 10.0  # times the best formula's sum of squares
 _DECISIVE = 0.9  # a leverage
 _A_TERM = 8.0  # nats
@@ -30,47 +27,47 @@ _A_TERM = 8.0  # nats
 def suspects(archive: Archive) -> Ints:
     """Rows that the search may be better without.
 
-    The best formula may have bent itself to reach them, so shorter ones are asked too.
+    The best formula may be overfitted to them, so shorter ones are tested too.
     """
     data, best = archive.data, archive.best
     if best is None or archive.leaves_rounding(best):
         return NONE
     found, least = NONE, _COMPETITIVE * max(best.rss, data.precise_rss)
     for fit in archive.front():
-        rows = _standing_out(_unswayed_residuals(fit, data), data, fit, _FAR, _GAP)
+        rows = _standing_out(_robust_residuals(fit, data), data, fit, _FAR, _GAP)
         if len(rows):
             rest = _without(rows, data)
-            if (rss := fit_formula(fit.formula, rest, Budget(math.inf)).rss) < least:
+            if (rss := fit_formula(fit.formula, rest, Budget()).rss) < least:
                 found, least = rows, rss
     return found if len(found) else _with_terms_of_their_own(best, data)
 
 
-def _unswayed_residuals(fit: Fit, data: Data) -> Floats:
-    """From a refit without doubtful rows, since wild ones pull a fit and hide one another."""
+def _robust_residuals(fit: Fit, data: Data) -> Floats:
+    """From a refit without doubtful rows, since outliers pull a fit and mask one another."""
     residuals = residuals_of(fit.formula, data)
     for _ in range(2):
         if len(rows := _standing_out(residuals, data, fit, _DOUBTFUL, gap=1)):
-            refit = fit_formula(fit.formula, _without(rows, data), Budget(math.inf))
+            refit = fit_formula(fit.formula, _without(rows, data), Budget())
             residuals = residuals_of(refit.formula, data)
     return residuals
 
 
 def _with_terms_of_their_own(fit: Fit, data: Data) -> Ints:
     """Rows that alone fix a constant, if the formula can do without it once they are gone."""
-    budget = Budget(math.inf)
+    budget = Budget()
     rows = np.flatnonzero(_leverages(fit.formula, data, data) > _DECISIVE)
     if len(data) < _FEWEST_ROWS or not 0 < len(rows) <= _LARGEST_SHARE * len(data):
         return NONE
     rest = _without(rows, data)
     whole = fit_formula(fit.formula, rest, budget)
-    pruned = tidied(whole, rest, budget, prune=True)
+    pruned = simplified(whole, rest, budget, prune=True)
     return rows if pruned.length < whole.length - _A_TERM else NONE
 
 
 def _leverages(formula: Node, fitted: Data, rows: Data) -> Floats:
     """The variance of the formula at `rows`, in units of their noise."""
-    root = covariance_root(formula, fitted, Budget(math.inf))[0]
-    return np.sum((root.T @ slopes_of(formula, rows.x) * rows.w) ** 2, axis=0)
+    root = covariance_root(formula, fitted, Budget())[0]
+    return np.sum((root.T @ jacobian_of(formula, rows.x) * rows.w) ** 2, axis=0)
 
 
 def _without(rows: Ints, data: Data) -> Data:
@@ -79,7 +76,7 @@ def _without(rows: Ints, data: Data) -> Data:
 
 def outliers(archive: Archive, data: Data, withheld: Ints) -> Ints:
     """The rows of `data` that the best formula, fitted without those `withheld`, cannot reach."""
-    best, budget = archive.best, Budget(math.inf)
+    best, budget = archive.best, Budget()
     if best is None or (archive.leaves_rounding(best) and len(data) == len(archive.data)):
         return NONE
     if match(best.formula, data, budget):
@@ -89,16 +86,15 @@ def outliers(archive: Archive, data: Data, withheld: Ints) -> Ints:
         if fit_formula(best.formula, data, budget).rss <= data.precise_rss:
             return NONE
         # A row that was not fitted is also missed by as much as the constants are uncertain.
-        residuals[withheld] /= np.sqrt(
-            1 + _leverages(best.formula, archive.data, data.take(withheld))
-        )
+        leverages = _leverages(best.formula, archive.data, data.take(withheld))
+        residuals[withheld] /= np.sqrt(1 + leverages)
     explained = archive.is_explained(best)
     return _standing_out(residuals, data, best, _FAR if explained else _FAR_FROM_A_PATTERN, _GAP)
 
 
 def _standing_out(residuals: Floats, data: Data, fit: Fit, far: float, gap: float) -> Ints:
     """The most rows that are all `far` out, with a `gap` between them and the rest."""
-    spare = len(data) - len(constants_of(fit.formula))
+    spare = len(data) - len(fit.formula.constants())
     if len(data) < _FEWEST_ROWS or spare < len(data) / 2:
         return NONE
     sizes = np.nan_to_num(np.abs(residuals), nan=0, posinf=0)
@@ -107,10 +103,10 @@ def _standing_out(residuals: Floats, data: Data, fit: Fit, far: float, gap: floa
     rest = np.sqrt(np.cumsum(ranked[::-1] ** 2)[::-1][counts] / (spare - counts))
     bar = np.maximum(far * np.maximum(rest, data.resolution), gap * ranked[counts])
     rows = order[: counts[ranked[counts - 1] > bar].max(initial=0)]
-    return np.sort(rows[_are_alone(rows, sizes, data.design)]) if len(rows) else NONE
+    return np.sort(rows[_are_isolated(rows, sizes, data.design)]) if len(rows) else NONE
 
 
-def _are_alone(rows: Ints, sizes: Floats, design: Design) -> Ints:
+def _are_isolated(rows: Ints, sizes: Floats, design: Design) -> Ints:
     """A real feature, such as a peak or a step, shows in the neighbouring rows too."""
     nearest = KDTree(design.positions).query(design.positions[rows], _NEIGHBOURS + 1)[1]
-    return np.flatnonzero(sizes[rows] > _ALONE * np.median(sizes[nearest], axis=1))
+    return np.flatnonzero(sizes[rows] > _ISOLATED * np.median(sizes[nearest], axis=1))

@@ -7,14 +7,14 @@ import numpy as np
 
 from equifinal import Floats
 
-from ..algebra.trees import Node, walk
 from ..fitting.data import Data
 from ..fitting.programs import values_of
+from ..trees import Node
 
 _PROBES = 1500
 _ZOOMS, _ZOOM_PROBES = 8, 48
 _VANISHES = 1e-3  # of a divisor's smallest size on the rows
-_WILD = 3.0  # ranges of the output beyond its own range
+_MOST_OVERSHOOT = 3.0  # ranges of the output beyond its own range
 _CORRELATED = 0.6
 
 
@@ -52,7 +52,7 @@ class Region:
         extent = max(np.ptp(y), self.data.resolution / self.data.w.min())
         # Where the output has a long tail, the box's corners lie far beyond any row.
         tail = np.abs(y).max() / (np.quantile(np.abs(y), 0.9) or np.inf)
-        margin = np.inf if precise else max(_WILD, tail) * extent
+        margin = np.inf if precise else max(_MOST_OVERSHOOT, tail) * extent
         if values.min() < y.min() - margin or values.max() > y.max() + margin:
             return False
         return not any(self._vanishes(divisor, probes) for divisor in _divisors(formula))
@@ -82,7 +82,7 @@ def _closes_in_on_zero(x: Floats) -> bool:
 def _divisors(formula: Node) -> list[Node]:
     """The branches whose zero would be a pole. An exponential has none."""
     found = []
-    for node in walk(formula):
+    for node in formula.walk():
         divides = node.op == "power" and node.args[1].scalar and node.args[1].value < 0
         if (divides or node.op == "log") and node.args[0].inputs:
             found.append(node.args[0])

@@ -7,28 +7,25 @@ by robust regression, and refined by backfitting.
 
 from collections.abc import Iterator
 from itertools import product
-from operator import attrgetter
 
 import attrs
 import numpy as np
 
 from equifinal import Floats
 
-from ..algebra.simple_values import simple_value
-from ..algebra.trees import WAVES, Node, add, call, constant, multiply, number, power, variable
-from ..fitting.batches import Effort
+from ..algebra.snapping import simple_value
 from ..fitting.budget import Budget
 from ..fitting.data import Data
-from ..fitting.formulas import fit_formula
-from ..fitting.programs import values_of
-from .tidying import tidied
+from ..fitting.formulas import by_length, fit_formula
+from ..fitting.programs import Effort, values_of
+from ..trees import SINUSOIDS, Node, add, call, constant, multiply, number, power, variable
+from .simplification import simplified
 
 _ROWS, _MOST_TERMS, _REWEIGHTINGS = 300, 4, 10
 _OUTER_POWERS = (1, -0.5, 0.5, -1)
-_FUNCTIONS = ((), WAVES, ("exp",))  # of inputs that span 1 to 4π, as further bases
+_FUNCTIONS = ((), SINUSOIDS, ("exp",))  # of inputs that span 1 to 4π, as further bases
 _CLOSE = 1e-4  # a relative misfit at which a formula is tried at once
 _DOMINATED = 0.25  # the share of the rows that a term's plane is judged on
-_by_length = attrgetter("length")
 
 
 def power_laws(data: Data, budget: Budget) -> Iterator[Node]:
@@ -51,10 +48,10 @@ def power_laws(data: Data, budget: Budget) -> Iterator[Node]:
                 total = _total(bases, coefficients, exponents - common, rows.x, outer < 0)
                 formula = multiply(constant(1), factor, power(total, number(outer)))
                 found.append(fit := fit_formula(formula, rows, budget, Effort(steps=10)))
-                if fit.rss < len(rows) * _CLOSE**2 and fit is min(found, key=_by_length):
-                    yield tidied(fit, rows, budget).formula
-    for fit in dict.fromkeys([*found[:1], *sorted(found, key=_by_length)[:1]]):
-        yield tidied(fit, rows, budget).formula
+                if fit.rss < len(rows) * _CLOSE**2 and fit is min(found, key=by_length):
+                    yield simplified(fit, rows, budget).formula
+    for fit in dict.fromkeys([*found[:1], *sorted(found, key=by_length)[:1]]):
+        yield simplified(fit, rows, budget).formula
 
 
 def _independent(bases: list[Node], x: Floats) -> list[Node]:
@@ -83,10 +80,8 @@ def _sums(values: Floats, y: Floats, budget: Budget) -> Iterator[tuple[Floats, F
     """Coefficients and exponents of ever more terms, while each halves the typical row's misfit."""
     coefficients, exponents, least = np.zeros(0), np.zeros((0, len(values))), np.inf
     while len(values) and len(coefficients) < _MOST_TERMS and not budget.spent:
-        coefficients, exponents = (
-            np.append(coefficients, 0),
-            np.vstack([exponents, values[:, 0] * 0]),
-        )
+        coefficients = np.append(coefficients, 0)
+        exponents = np.vstack([exponents, values[:, 0] * 0])
         for k in [-1, *range(len(exponents))] if len(exponents) > 1 else [0]:
             coefficients[k] = 0
             rest = y - coefficients @ _products(values, exponents)

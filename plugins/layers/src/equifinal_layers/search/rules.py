@@ -6,7 +6,7 @@ from typing import NamedTuple
 import attrs
 
 from ..algebra.sites import sites_of
-from ..algebra.trees import FUNCTIONS, Node, replace, verbatim, walk
+from ..trees import FUNCTIONS, Node
 
 OPERATORS = ("/", "sqrt", "power", *FUNCTIONS)
 
@@ -20,14 +20,14 @@ class GivenForm(NamedTuple):
     @classmethod
     def of(cls, parsed: Node) -> "GivenForm":
         """Without named nodes, and with constants first, so that coefficients count as linear."""
-        named = [node for node in walk(parsed) if node.op == "named"]
+        named = [node for node in parsed.walk() if node.op == "named"]
 
         def arranged(node: Node, args: tuple[Node, ...]) -> Node:
             if node.op in ("add", "multiply"):
                 args = tuple(sorted(args, key=lambda arg: arg.op != "constant"))
-            return verbatim(node, args)
+            return node.with_args(args)
 
-        formula = replace(parsed, {node: node.args[0] for node in named}, arranged)
+        formula = parsed.substitute({node: node.args[0] for node in named}, arranged)
         return cls(formula, {node.args[0]: node.value for node in named})
 
 
@@ -60,7 +60,7 @@ class Rules:
         """Whether only permitted operators occur, outside the forms that the user gave."""
         if self.unrestricted:
             return True
-        nodes = sites_of(formula)[1] if self.forms else walk(formula)
+        nodes = sites_of(formula)[1] if self.forms else formula.walk()
         return all(self._allows(node) for node in nodes)
 
     def _allows(self, node: Node) -> bool:

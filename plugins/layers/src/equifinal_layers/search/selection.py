@@ -1,4 +1,4 @@
-"""The choice among the finalists, by description length and by error on left-out levels."""
+"""Model selection, by description length and by cross-validation over blocks of levels."""
 
 import math
 from typing import NamedTuple
@@ -7,20 +7,19 @@ import numpy as np
 
 from equifinal import Bools, Floats, Ints
 
-from ..algebra.trees import Node, inputs_of
-from ..fitting.batches import Effort
 from ..fitting.budget import Budget
 from ..fitting.data import Data
 from ..fitting.formulas import Fit, complexity, fit_formula, misfit, residuals_of
+from ..fitting.programs import Effort
+from ..trees import Node
 from .archive import Archive
-from .description_length_test import is_longer_than_table
-from .interpolation import as_fitted, at_levels, is_underdetermined
+from .interpolation import as_fitted, at_levels, is_longer_than_table, is_underdetermined
 from .noise import neighbour_correlation
 
-SHARED_SHAPE = 8.0  # nats in favour of a shape that another output has too
+SHARED_SKELETON = 8.0  # nats in favour of a skeleton that another output has too
 _MOST_FINALISTS = 16
 _ROUNDED = 1e-6  # of the spread: an inexact formula earns nothing by chasing a table's last digit
-_OUTCLASSED = 2.0  # times the least error on left-out levels
+_WORST_ERROR_RATIO = 2.0  # times the least error on left-out levels
 _FOLDS = 5
 _MOST_INPUTS = 4
 
@@ -44,56 +43,48 @@ class _Fold(NamedTuple):
     out: Bools
 
 
-def finalists(archive: Archive, shared: Fit | None, budget: Budget) -> list[Finalist]:
-    """The best comes first. `shared` has the shape of another output's formula."""
+def finalists(archive: Archive, shared: Fit | None) -> list[Finalist]:
+    """The best comes first. `shared` has the skeleton of another output's formula."""
     data, front = archive.data, sorted(archive.front(), key=archive.rank)
     spaced = np.unique(np.linspace(0, len(front) - 1, _MOST_FINALISTS).round().astype(int))
     rows, folds = effective_rows(archive, front[0]), _folds(data)
     resolution = data.resolution if archive.is_precise(front[0]) else max(data.resolution, _ROUNDED)
     found = []
     for fit in dict.fromkeys([*(front[k] for k in spaced), shared or front[0]]):
-        own, exact, inputs = fit.rss / len(data), archive.is_precise(fit), inputs_of(fit.formula)
+        own, exact, inputs = fit.rss / len(data), archive.is_precise(fit), fit.formula.used_inputs()
         free = as_fitted(fit.formula, exact)
         interpolated = [index for index in inputs if is_underdetermined(free, data, index)]
-        left_out = _left_out(free, interpolated, data, folds, budget)
+        left_out = _left_out(free, interpolated, data, folds)
         # An exact formula is right even if some level alone fixes one of its constants.
         trusted = own if exact or math.isnan(left_out) else left_out
         per_row = (misfit(own, resolution) + misfit(max(own, trusted), resolution)) / 2
-        score = rows * per_row + complexity(fit.formula, rows) - SHARED_SHAPE * (fit is shared)
+        score = rows * per_row + complexity(fit.formula, rows) - SHARED_SKELETON * (fit is shared)
         found.append(Finalist(fit, left_out, interpolated, score))
     # Where residuals have a pattern, so few rows count that brevity could win at any price.
     least = max(min(each.left_out for each in found), resolution**2)
-    tolerated = _OUTCLASSED**2 * least if rows < len(data) else math.inf
-    found.sort(
-        key=lambda f: (not archive.is_law(f.fit), f.left_out > tolerated, f.score, f.fit.length)
-    )
-    return [_tested_against_tables(each, archive, folds, budget) for each in found]
+    tolerated = _WORST_ERROR_RATIO**2 * least if rows < len(data) else math.inf
+    found.sort(key=lambda f: (f.left_out > tolerated, f.score, f.fit.length))
+    found.sort(key=lambda f: not archive.is_law(f.fit))
+    return [_tested_against_tables(each, archive, folds) for each in found]
 
 
-def _tested_against_tables(
-    finalist: Finalist, archive: Archive, folds: list[_Fold], budget: Budget
-) -> Finalist:
+def _tested_against_tables(finalist: Finalist, archive: Archive, folds: list[_Fold]) -> Finalist:
     """This lowers a formula's claims but not its rank, since it may still be the true law."""
     fit, known, data = finalist.fit, finalist.interpolated, archive.data
     if not archive.is_explained(fit):
         return finalist
-    inputs = [
-        k
-        for k in inputs_of(fit.formula)
-        if k in known or is_longer_than_table(fit.formula, data, k)
-    ]
+    used = fit.formula.used_inputs()
+    inputs = [k for k in used if k in known or is_longer_than_table(fit.formula, data, k)]
     if inputs == known:
         return finalist
-    left_out = _left_out(
-        as_fitted(fit.formula, archive.is_precise(fit)), inputs, data, folds, budget
-    )
+    left_out = _left_out(as_fitted(fit.formula, archive.is_precise(fit)), inputs, data, folds)
     return finalist._replace(left_out=left_out, interpolated=inputs)
 
 
-def reassessed(finalist: Finalist, fit: Fit, data: Data, budget: Budget) -> Finalist:
+def reassessed(finalist: Finalist, fit: Fit, data: Data) -> Finalist:
     """The finalist in its old place, but with a fit to other rows."""
     free = as_fitted(fit.formula, exact=False)
-    left_out = _left_out(free, finalist.interpolated, data, _folds(data), budget)
+    left_out = _left_out(free, finalist.interpolated, data, _folds(data))
     return finalist._replace(fit=fit, left_out=left_out)
 
 
@@ -119,9 +110,7 @@ def _folds(data: Data) -> list[_Fold]:
     return [_Fold(along, band == k) for along, band in bands.items() for k in range(band.max() + 1)]
 
 
-def _left_out(
-    formula: Node, interpolated: list[int], data: Data, folds: list[_Fold], budget: Budget
-) -> float:
+def _left_out(formula: Node, interpolated: list[int], data: Data, folds: list[_Fold]) -> float:
     """The mean square on left-out rows. A row counts as no worse than ten spreads of the output."""
     if not folds:
         return math.nan
@@ -133,7 +122,7 @@ def _left_out(
         if along is not None and along in interpolated:
             squares.append(_from_other_levels(formula, along, kept, left) ** 2)
         else:
-            refit = fit_formula(formula, kept, budget, Effort(steps=5))
+            refit = fit_formula(formula, kept, Budget(), Effort(steps=5))
             squares.append(residuals_of(refit.formula, left) ** 2)
     return float(np.mean(np.fmin(np.concatenate(squares), 100 * data.spread**2)))
 

@@ -5,17 +5,17 @@ They only propose forms. Every formula is then fitted and judged on the real row
 
 from collections.abc import Callable
 from itertools import product
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.random import Generator
 from scipy import linalg, optimize
 from scipy.spatial.distance import cdist
 
 from equifinal import Floats
 
 from ..fitting.budget import Budget
-from ..fitting.data import Data
-from ..fitting.design import Design
+from ..fitting.data import Data, Design
 
 FEWEST_ROWS = 40
 _TUNING_ROWS, _MOST_ROWS = 220, 2000
@@ -23,6 +23,7 @@ _LEVELS = {1: 40, 2: 24, 3: 12, 4: 8, 5: 6, 6: 5}
 _EDGE = 0.06  # of the rows at each end of an input, where the process knows least
 _IRRELEVANT = 0.003  # the share of the spread below which an input gets no axis
 _SMALLEST_NUGGET = 1e-12
+_OPTIMISER: dict[str, Any] = {"method": "L-BFGS-B", "options": {"maxfun": 25, "ftol": 1e-3}}
 _COST = 150_000  # evaluations that take as long, at the most rows
 
 
@@ -45,9 +46,7 @@ class LogAxes(NamedTuple):
         return np.log(np.abs(data.y)) if self.output else data.y
 
 
-def surrogate_grid(
-    data: Data, needed: list[int], random: np.random.Generator, budget: Budget
-) -> Data:
+def surrogate_grid(data: Data, needed: list[int], random: Generator, budget: Budget) -> Data:
     """A full grid over the inputs that matter and those `needed`, weighted to unit noise."""
     data = data.sample(_MOST_ROWS, random)
     budget.charge(_COST * (0.3 + 0.7 * len(data) / _MOST_ROWS))
@@ -58,30 +57,28 @@ def surrogate_grid(
 
     def predict(x: Floats) -> Floats:
         blocks = np.array_split(log_axes.coordinates(x, data) * scales, x.shape[1] // 500 + 1)
-        return heights.mean() + np.concatenate(
-            [_kernel(block, points) @ weights for block in blocks]
-        )
+        return heights.mean() + np.concatenate([_kernel(b, points) @ weights for b in blocks])
 
     grid = _grid(data, _relevant(data, predict, heights.std(), needed))
     left_out = np.abs(weights / np.einsum("ij,ij->j", root, root))
     error = max(float(np.quantile(left_out, 0.7)), 1e-9 * float(heights.std()))
-    errors = error * _remoteness(log_axes.coordinates(grid.x, data) * scales, points, nugget)
+    errors = error * _relative_sd(log_axes.coordinates(grid.x, data) * scales, points, nugget)
     if log_axes.output:
         y = np.sign(data.y[0]) * np.exp(predict(grid.x))
         return Data(grid, y, 1 / (errors * np.abs(y)), resolution=1.0)
     return Data(grid, predict(grid.x), 1 / errors, resolution=1.0)
 
 
-def _remoteness(grid: Floats, points: Floats, nugget: float) -> Floats:
-    """How much less sure the process is at each grid point than at a row, judged from some rows."""
+def _relative_sd(grid: Floats, points: Floats, nugget: float) -> Floats:
+    """The predictive deviation at each grid point over that at a row, judged from some rows."""
     known = np.arange(len(points)) % (2 + len(points) // _TUNING_ROWS) == 0
     root = _inverse_root(points[known], nugget)
 
-    def doubt(at: Floats) -> Floats:
+    def deviation(at: Floats) -> Floats:
         explained = np.sum((root @ _kernel(points[known], at)) ** 2, axis=0)
         return np.sqrt(np.maximum(1 - explained, 0) + nugget)
 
-    return np.maximum(doubt(grid) / np.quantile(doubt(points), 0.7), 1)
+    return np.maximum(deviation(grid) / np.quantile(deviation(points), 0.7), 1)
 
 
 def _relevant(
@@ -116,21 +113,14 @@ def _tuned(data: Data) -> tuple[LogAxes, Floats, float]:
     found = []
     for log_axes in map(LogAxes._make, product({False, positive}, {False, one_signed})):
         points, heights = log_axes.coordinates(data.x, data), log_axes.heights(data)
-        best = optimize.minimize(
-            _surprise,
-            start,
-            (points, heights - heights.mean()),
-            "L-BFGS-B",
-            jac=True,
-            bounds=bounds,
-            options={"maxfun": 25, "ftol": 1e-3},
-        )
+        given = points, heights - heights.mean()
+        best = optimize.minimize(_objective, start, given, jac=True, bounds=bounds, **_OPTIMISER)
         found.append((best.fun + (heights.mean() if log_axes.output else 0), log_axes, best.x))
     _, log_axes, logs = min(found, key=lambda each: each[0])
     return log_axes, np.exp(logs[:-1]), float(np.exp(logs[-1]))
 
 
-def _surprise(logs: Floats, points: Floats, heights: Floats) -> tuple[float, Floats]:
+def _objective(logs: Floats, points: Floats, heights: Floats) -> tuple[float, Floats]:
     """Minus the log marginal likelihood of a row, at the best amplitude, and its gradient."""
     points, nugget = points * np.exp(logs[:-1]), np.exp(logs[-1])
     root = _inverse_root(points, nugget)

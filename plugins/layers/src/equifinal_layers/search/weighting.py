@@ -1,18 +1,17 @@
-"""How much each row counts: the user's weights, and noise that grows with the output."""
+"""Row weights: the user's, and those of a combined additive and proportional error model."""
 
 import attrs
 import numpy as np
 
 from equifinal import Floats
 
-from ..algebra.trees import Node
-from ..fitting.data import Data
-from ..fitting.design import Design
+from ..fitting.data import Data, Design
 from ..fitting.formulas import residuals_of
 from ..fitting.programs import values_of
+from ..trees import Node
 from .archive import Archive
+from .exactness import rounding_error
 from .noise import neighbour_correlation
-from .rounding import rounding_error
 
 _EXACT = 1e-10  # of the output's spread
 _LAST_BITS = 2e-15  # of the output's size
@@ -65,8 +64,8 @@ def _knee(formula: Node, data: Data) -> float | None:
     squares = np.diff(residuals[pairs], axis=0)[0] ** 2
     knees = _KNEES[: max(15, np.sum(_KNEES * size > np.quantile(np.abs(fitted), 0.1)))]
     variances = knees[:, None] ** 2 + np.mean((fitted[pairs] / size) ** 2, axis=0)
-    surprise = np.log(np.mean(squares / variances, axis=1)) + np.log(variances).mean(axis=1)
-    k = int(np.argmin(surprise))
-    gain = len(residuals) / 2 * (np.log(squares.mean()) - surprise[k])
+    deviance = np.log(np.mean(squares / variances, axis=1)) + np.log(variances).mean(axis=1)
+    k = int(np.argmin(deviance))
+    gain = len(residuals) / 2 * (np.log(squares.mean()) - deviance[k])
     uneven = variances[k].max() > _UNEVEN**2 * variances[k].min()
     return float(knees[k] * size) if gain > _CONVINCING and uneven else None

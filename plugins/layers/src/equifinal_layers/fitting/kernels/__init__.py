@@ -1,1 +1,1 @@
-"""The compiled code: a machine that runs formulas, and least squares on it."""
+"""The compiled code: an interpreter of formulas, and least squares on it."""

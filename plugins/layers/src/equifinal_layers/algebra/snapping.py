@@ -1,4 +1,4 @@
-"""The values that a constant may be snapped to, and what each costs to state."""
+"""Snapping (Udrescu and Tegmark, 2020): simple values for a constant, and their code lengths."""
 
 import math
 from functools import cache, lru_cache

@@ -1,4 +1,4 @@
-"""Making a fitted formula as short as the data allow."""
+"""Simplification of a fitted formula by rewriting, snapping and pruning, as far as data allow."""
 
 import math
 from collections.abc import Iterator
@@ -8,31 +8,21 @@ import numpy as np
 from equifinal import Floats
 
 from ..algebra.rewriting import rewrites
-from ..algebra.simple_values import simple_value
 from ..algebra.sites import sites_of
-from ..algebra.trees import (
-    Node,
-    constant,
-    constants_of,
-    inputs_of,
-    multiply,
-    number,
-    replace,
-    variable,
-)
-from ..fitting.batches import Effort
+from ..algebra.snapping import simple_value
 from ..fitting.budget import Budget
 from ..fitting.data import Data
-from ..fitting.formulas import Fit, complexity, covariance_root, fit_formula, judged
-from ..fitting.programs import values_of
+from ..fitting.formulas import Fit, complexity, covariance_root, fit_formula, scored_fit
+from ..fitting.programs import Effort, values_of
+from ..trees import Node, constant, multiply, number, variable
 
 _QUICK = Effort(steps=10)
 _TRIAL_ROWS = 300
-_MOST_WORK = 40_000  # evaluations; tidying goes on when the budget is spent, but not for long
+_MOST_WORK = 40_000  # evaluations; this goes on when the budget is spent, but not for long
 _REDUNDANT = 1e-3
 
 
-def tidied(fit: Fit, data: Data, budget: Budget, prune: bool = False) -> Fit:
+def simplified(fit: Fit, data: Data, budget: Budget, prune: bool = False) -> Fit:
     """Take rewrites, snaps and, if asked, cuts, for as long as one shortens the description."""
     refused: set[str] = set()
     limit = budget.used + _MOST_WORK
@@ -56,13 +46,13 @@ def tidied(fit: Fit, data: Data, budget: Budget, prune: bool = False) -> Fit:
 def _simpler(fit: Fit, data: Data, budget: Budget, prune: bool) -> Iterator[Node]:
     scatter = max(math.sqrt(fit.rss / len(data)), data.resolution)
     tolerance = min(30 * scatter / max(data.spread, scatter), 0.03)
-    yield from _shorter_spellings(fit.formula, tolerance, len(data), budget)
+    yield from _shorter_rewrites(fit.formula, tolerance, len(data), budget)
     yield from _snapped(fit.formula, scatter, data, budget)
     if prune:
         yield from _pruned(fit, data, budget)
 
 
-def _shorter_spellings(formula: Node, tolerance: float, rows: int, budget: Budget) -> list[Node]:
+def _shorter_rewrites(formula: Node, tolerance: float, rows: int, budget: Budget) -> list[Node]:
     lengths = {other: complexity(other, rows) for other in rewrites(formula, tolerance)}
     budget.charge(len(lengths) * formula.size)
     present = complexity(formula, rows) - 1e-6
@@ -72,12 +62,11 @@ def _shorter_spellings(formula: Node, tolerance: float, rows: int, budget: Budge
 def _snapped(formula: Node, scatter: float, data: Data, budget: Budget) -> Iterator[Node]:
     """Redundant constants fixed, and then simple values: all at once, or else one at a time."""
     root, redundancy = covariance_root(formula, data, budget)
-    constants, errors = constants_of(formula), scatter * np.linalg.norm(root, axis=1)
-    for each in (
-        each for each, share in zip(constants, redundancy, strict=True) if share > _REDUNDANT
-    ):
-        yield replace(formula, {each: number(0)})
-        yield replace(formula, {each: number(math.copysign(1, each.value))})
+    constants, errors = formula.constants(), scatter * np.linalg.norm(root, axis=1)
+    for each, share in zip(constants, redundancy, strict=True):
+        if share > _REDUNDANT:
+            yield formula.replace({each: number(0)})
+            yield formula.replace({each: number(math.copysign(1, each.value))})
     for width in (3, 1):
         snaps = {}
         for each, error in zip(constants, errors, strict=True):
@@ -85,8 +74,8 @@ def _snapped(formula: Node, scatter: float, data: Data, budget: Budget) -> Itera
             if simple is not None:
                 snaps[each] = number(simple)
         if len(snaps) > 1:
-            yield replace(formula, snaps)
-        yield from (replace(formula, {each: snap}) for each, snap in snaps.items())
+            yield formula.replace(snaps)
+        yield from (formula.replace({each: snap}) for each, snap in snaps.items())
 
 
 def _pruned(fit: Fit, data: Data, budget: Budget) -> Iterator[Node]:
@@ -96,20 +85,20 @@ def _pruned(fit: Fit, data: Data, budget: Budget) -> Iterator[Node]:
     for cut in cuts(fit.formula, sample.x):
         trial = fit_formula(cut, sample, budget, _QUICK)
         rss = fit.rss + (trial.rss - whole.rss) * len(data) / len(sample) / 2
-        if judged(trial.formula, max(rss, 0), data).length < fit.length:
+        if scored_fit(trial.formula, max(rss, 0), data).length < fit.length:
             yield trial.formula
 
 
 def cuts(formula: Node, x: Floats) -> Iterator[Node]:
-    """The formula with one branch cut back to a stump."""
+    """The formula with one subtree pruned."""
     root, sites = sites_of(formula)
     for site in (site for site in sites if site.inputs):
-        yield from (replace(root, {site: stump}) for stump in _stumps(site, x))
+        yield from (root.replace({site: shorter}) for shorter in _replacements(site, x))
 
 
-def _stumps(branch: Node, x: Floats) -> Iterator[Node]:
+def _replacements(branch: Node, x: Floats) -> Iterator[Node]:
     """A constant; a function's argument; for a sum in one input, a line, as exp(cx) - 1 may be."""
-    values, (index, *others) = values_of(branch, x), inputs_of(branch)
+    values, (index, *others) = values_of(branch, x), branch.used_inputs()
     yield constant(np.median(values))
     if branch.op not in ("add", "multiply"):
         yield from branch.args[:1]

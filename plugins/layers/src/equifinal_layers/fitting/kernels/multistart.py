@@ -1,4 +1,4 @@
-"""Many formulas fitted to many curves in one call, each from as many starts as it needs."""
+"""Multistart: many formulas fitted to many curves in one call, from as many starts as needed."""
 
 import math
 from typing import Any
@@ -8,13 +8,13 @@ import numpy as np
 from equifinal import Floats, Ints
 from equifinal_kernels import kernel, merged, part
 
-from .descent import descend, linearise
-from .guesses import draws_needed, plausible
-from .machine import RAISE, VALUE, execute, extremes
-from .rounding import ANY_ORDER
-from .workspace import Model, Rows, Spare, Work, copy
+from .interpreter import ANY_ORDER, COS, RAISE, SCALE, SHIFT, SIN, VALUE, execute, extremes
+from .least_squares import Model, Rows, Spare, Work, copy, levenberg_marquardt, linearise
 
 _ROUNDING = 1e-30
+_FASTEST = 60.0  # radians across a curve
+# A Kronecker sequence: each constant steps round the unit interval by its own irrational.
+_IRRATIONALS = tuple(math.sqrt(n) % 1 for n in (13, 2, 3, 7, 11, 19, 29, 21))
 
 
 @kernel(fastmath=ANY_ORDER)
@@ -43,7 +43,8 @@ def fit_models(
     RSS is what `variance` explains. Unless `factors` is empty, it gets each curve's triangular
     factor of `[Jacobian, residual]`, for as many constants as it has room for.
 
-    Outwards, each curve learns from its neighbour. On the way back, one that fits repays it.
+    Outwards, each curve is warm-started from its neighbour. On the way back, a curve that fits
+    warm-starts a neighbour that does not.
     """
     count = len(neighbours)
     for m in range(len(layout)):
@@ -51,13 +52,13 @@ def fit_models(
         for visit in range(2 * count - 1):
             outwards, back = visit < count, 2 * count - 1 - visit
             curve = visit if outwards else neighbours[back]
-            tutor = neighbours[visit] if outwards else back
+            source = neighbours[visit] if outwards else back
             rows = Rows(x, y, w, edges[curve], edges[curve + 1] - edges[curve], reach)
             enough = variance * (rows.n + 4 * math.sqrt(rows.n))
-            if outwards or (rss[m, curve] > enough and rss[m, curve] > 4 * rss[m, tutor]):
-                own, neighbour = theta[m, curve], theta[m, tutor]
+            if outwards or (rss[m, curve] > enough and rss[m, curve] > 4 * rss[m, source]):
+                own, neighbour = theta[m, curve], theta[m, source]
                 rss[m, curve] = _fit_curve(
-                    model, rows, own, neighbour, tutor >= 0, enough, effort, work, spare
+                    model, rows, own, neighbour, source >= 0, enough, effort, work, spare
                 )
                 width = factors.shape[1] - 1
                 if len(factors) and linearise(model, rows, own, width, work) < math.inf:
@@ -71,7 +72,7 @@ def _fit_curve(
     rows: Rows,
     theta: Floats,
     neighbour: Floats,
-    tutored: bool,
+    warm: bool,
     enough: float,
     effort: Ints,
     work: Work,
@@ -89,7 +90,7 @@ def _fit_curve(
     for attempt in range(1 if unknown else 0, 2 + restarts):
         copy(given, trial)
         if attempt == 1:
-            if not tutored or model.linear == model.free:
+            if not warm or model.linear == model.free:
                 continue
             copy(neighbour[: model.free], trial)
         least = math.inf
@@ -100,8 +101,8 @@ def _fit_curve(
             if rss < least:
                 least = rss
                 copy(guess, trial)
-        rss = descend(model, rows, trial, effort[0], exact, work, spare)
-        if rss < (0.5 if tutored else 1.0) * best:
+        rss = levenberg_marquardt(model, rows, trial, effort[0], exact, work, spare)
+        if rss < (0.5 if warm else 1.0) * best:
             best = rss
             copy(trial, theta)
         if best <= enough:
@@ -144,5 +145,44 @@ def _guess(model: Model, rows: Rows, theta: Floats, draw: int, work: Work) -> No
             execute(code[:i], done, rows.x, rows.first, rows.n, theta, 0.0, work.values)
             operand = rows.x[0, rows.first :] if op == VALUE else work.values[code[i, 1]]
             low, high = extremes(operand, rows.n)
-            theta[k], done = plausible(code, i, low, high, draw, rows.reach), np.intp(i)
+            theta[k], done = initial_guess(code, i, low, high, draw, rows.reach), np.intp(i)
     work.operations[0] += 0.5 * (rows.n + 6) * len(code)
+
+
+@part(fastmath=ANY_ORDER)
+def initial_guess(code: Ints, i: int, low: float, high: float, draw: int, reach: float) -> float:
+    """Guess number `draw` at the constant of instruction `i`, whose operand spans low to high."""
+    op, k, size = code[i, 0], code[i, 2], max(abs(low), abs(high))
+    share = (0.37 * k + (draw + 1) * _IRRATIONALS[k % len(_IRRATIONALS)]) % 1
+    if op == RAISE:
+        return 5.3 * share - 2.3
+    if op == VALUE:  # on its own, as in x / c or c**x: anything from about 1 to the input's size
+        return math.exp(3 * share - 2.5) * (size if draw % 2 and size > 0 else 1.0)
+    if _feeds_sinusoid(code, i):
+        turn = 0.5 + share**1.5 * (min(reach, _FASTEST) - 0.5)
+        return turn / (high - low) if op == SCALE else math.pi * share
+    if op == SHIFT and share < 0.5:  # puts the zero among the data, or beside them
+        return -(low + (4 * share - 0.5) * (high - low))
+    if op == SHIFT:
+        return size * math.exp(10 * share - 8) - min(low, 0.0)
+    if size == 0:
+        return 1.0
+    if share >= 0.6:
+        return -math.exp(11 * share - 8.5) / size
+    smallest = max(min(abs(low), abs(high)), 1e-4 * size)
+    return math.exp(6 * share - 2) / size * (size / smallest) ** share
+
+
+@part(fastmath=ANY_ORDER)
+def draws_needed(code: Ints, i: int, reach: float) -> int:
+    """A frequency has a local minimum every few radians, and other constants have few."""
+    is_frequency = code[i, 0] == SCALE and _feeds_sinusoid(code, i)
+    return 2 + (int(min(reach, _FASTEST) / 4) if is_frequency else 0)
+
+
+@part(fastmath=ANY_ORDER)
+def _feeds_sinusoid(code: Ints, i: int) -> bool:
+    following = i + 1
+    if following < len(code) and code[following, 0] == SHIFT:
+        following += 1
+    return following < len(code) and code[following, 0] in (SIN, COS)

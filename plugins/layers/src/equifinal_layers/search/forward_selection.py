@@ -1,13 +1,12 @@
-"""Growing a formula where its residuals point.
+"""Forward selection of terms and factors, by Rao's score test.
 
-One sweep of derivatives tells how the output answers to every node. That gives, for every node and
+One reverse sweep gives the output's sensitivity to every node. From it follows, for every node and
 every small term at once, what adding the term there or multiplying by it would gain to first
-order: Rao's score test. Only the most promising changes are then fitted.
+order. Only the most promising changes are then fitted.
 """
 
 from collections.abc import Iterator
 from itertools import product
-from operator import attrgetter
 
 import numpy as np
 
@@ -15,29 +14,13 @@ from equifinal import Floats
 
 from ..algebra.rewriting import with_coefficients
 from ..algebra.sites import holds_form, sites_of
-from ..algebra.trees import (
-    ONE,
-    Node,
-    add,
-    call,
-    constant,
-    constants_of,
-    copied,
-    inputs_of,
-    multiply,
-    number,
-    power,
-    replace,
-    variable,
-    verbatim,
-)
-from ..fitting.batches import Effort
 from ..fitting.budget import OPERATIONS, Budget
 from ..fitting.data import Data
-from ..fitting.formulas import Fit, complexity, fit_formula
-from ..fitting.programs import linearised, values_of
+from ..fitting.formulas import Fit, by_length, complexity, fit_formula
+from ..fitting.programs import Effort, linearised, values_of
+from ..trees import ONE, Node, add, call, constant, multiply, number, power, variable
 from .rules import Rules
-from .tidying import tidied
+from .simplification import simplified
 
 _TRIED = 8
 _ROWS = 1500
@@ -45,18 +28,18 @@ _LEAST_GAIN = 8.0  # in variances; chance alone gives about this much among so m
 _RECIPROCAL = number(-1)
 
 
-def grown(fit: Fit, data: Data, rules: Rules, budget: Budget) -> Iterator[Fit]:
+def forward_steps(fit: Fit, data: Data, rules: Rules, budget: Budget) -> Iterator[Fit]:
     """Ever longer formulas, for as long as each has a shorter description than the last."""
     sample = data.sample(_ROWS, np.random.default_rng(0))
     while fit.rss > data.precise_rss and not budget.spent:
         changed = {each.key: each for each in _changes(fit.formula, sample, rules, budget)}
         allowed = [f for f in changed.values() if f.size <= rules.max_nodes + 4 and rules.allows(f)]
-        allowed = [formula for formula in allowed if len(constants_of(formula)) < len(data) - 1]
+        allowed = [formula for formula in allowed if len(formula.constants()) < len(data) - 1]
         trials = [fit_formula(formula, sample, budget, Effort(steps=15)) for formula in allowed]
         if not trials:
             return
-        best = min(trials, key=attrgetter("length")).formula
-        better = tidied(fit_formula(best, data, budget), data, budget)
+        best = min(trials, key=by_length).formula
+        better = simplified(fit_formula(best, data, budget), data, budget)
         if not better.length < fit.length - 1:
             return
         yield (fit := better)
@@ -72,9 +55,8 @@ def _changes(formula: Node, data: Data, rules: Rules, budget: Budget) -> Iterato
     left = np.maximum(1 - gains / (residual @ residual), 1e-4)
     costs = np.array([complexity(term, len(data)) for term in terms])
     # A first-order gain is a rough guide to the real one, so it counts for less than the cost.
-    scores = np.where(
-        gains > _LEAST_GAIN * variance, 0.1 * len(data) * np.log(left) + costs, np.inf
-    )
+    significant = gains > _LEAST_GAIN * variance
+    scores = np.where(significant, 0.1 * len(data) * np.log(left) + costs, np.inf)
     tried: set[str] = set()
     for place in np.argsort(scores, axis=None, kind="stable")[: 6 * _TRIED]:
         row, column = divmod(int(place), len(terms))
@@ -82,11 +64,11 @@ def _changes(formula: Node, data: Data, rules: Rules, budget: Budget) -> Iterato
         if np.isfinite(scores[row, column]) and mark not in tried and len(tried) < _TRIED:
             tried.add(mark)
             site = sites[row // 2]
-            for other in _variants(site, copied(terms[column]), scaling=row % 2 == 1):
-                yield replace(root, {site: other})
+            for other in _variants(site, terms[column].copy(), scaling=row % 2 == 1):
+                yield root.replace({site: other})
     for site in sites:
         if site.op in ("add", "input") and gains.max() > _LEAST_GAIN * variance:
-            yield replace(root, {site: power(site, constant(1))})
+            yield root.replace({site: power(site, constant(1))})
 
 
 def _variants(site: Node, term: Node, scaling: bool) -> list[Node]:
@@ -102,7 +84,7 @@ def _variants(site: Node, term: Node, scaling: bool) -> list[Node]:
 def _library(root: Node, sites: list[Node], data: Data, rules: Rules) -> tuple[list[Node], Floats]:
     """Small terms, and the branches that the formula has already, with their values."""
     inputs = [variable(index) for index in rules.open_inputs(data.inputs)]
-    used = [x for x in inputs if x.value in inputs_of(root)]
+    used = [x for x in inputs if x.value in root.used_inputs()]
     terms = [ONE, *(power(x, number(k)) for x in inputs for k in (1, -1, 2, -2))]
     terms += [call(name, x) for x in inputs for name in ("log", "sin", "cos")]
     for x, other in product(used, inputs):
@@ -116,20 +98,20 @@ def _library(root: Node, sites: list[Node], data: Data, rules: Rules) -> tuple[l
 
 
 def _responses(root: Node, sites: list[Node], data: Data) -> tuple[Floats, Floats, Floats]:
-    """The residual, a basis of what the constants can absorb, and how the output answers.
+    """The residual, a basis of what the constants can absorb, and the output's sensitivities.
 
-    Each site has two rows of answers: to a small addition there, and to a small factor.
+    Each site has two rows of those: to a small addition there, and to a small factor.
     """
     probes = {site: (constant(0), constant(1)) for site in sites}
 
     def probed(node: Node) -> Node:
-        inner = verbatim(node, tuple(map(probed, node.args))) if node.args else node
+        inner = node.with_args(tuple(map(probed, node.args))) if node.args else node
         if node not in probes:
             return inner
         shift, scale = probes[node]
         return Node("add", (shift, Node("multiply", (scale, inner))))
 
-    constants = constants_of(root)
+    constants = root.constants()
     asked = constants + [probe for pair in probes.values() for probe in pair]
     fitted, jacobian = linearised(probed(root), data.x, asked)
     jacobian = np.nan_to_num(jacobian * data.w, posinf=0, neginf=0)

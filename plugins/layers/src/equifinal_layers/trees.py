@@ -5,22 +5,17 @@ Sums and products take any number of arguments, and a quotient is a power of -1,
 same node hold the same constant.
 """
 
+from __future__ import annotations
+
 import math
 from collections.abc import Callable, Iterator, Mapping
 from functools import cache
 from operator import attrgetter
 from typing import Any
 
-FUNCTIONS: dict[str, Callable[[float], float]] = {
-    "exp": math.exp,
-    "log": math.log,
-    "sin": math.sin,
-    "cos": math.cos,
-    "tanh": math.tanh,
-    "atan": math.atan,
-    "asin": math.asin,
-}
-WAVES = ("sin", "cos")
+FUNCTIONS = ("exp", "log", "sin", "cos", "tanh", "atan", "asin")
+SINUSOIDS = ("sin", "cos")
+Builder = Callable[["Node", tuple["Node", ...]], "Node"]
 
 
 class Node:
@@ -28,12 +23,12 @@ class Node:
 
     `op` is "input", "number", "constant", "add", "multiply", "power", one of `FUNCTIONS`, or
     "named": a parameter of a form that the user gave, which no simplification reaches across.
-    `key` spells the shape without the constants' values, and `inputs` has a bit for each input.
+    `key` is the tree as text, without the constants' values, and `inputs` has a bit for each input.
     """
 
     __slots__ = ("args", "free", "inputs", "key", "op", "size", "value")
 
-    def __init__(self, op: str, args: tuple["Node", ...] = (), value: Any = None) -> None:
+    def __init__(self, op: str, args: tuple[Node, ...] = (), value: Any = None) -> None:
         self.op, self.args, self.value = op, args, value
         size, inputs, free = int(op != "named"), 0, op == "constant"
         for arg in args:
@@ -58,10 +53,74 @@ class Node:
     def equals(self, fixed: float) -> bool:
         return self.op == "number" and self.value == fixed
 
-    def __repr__(self) -> str:
-        if self.args:
-            return f"{self.value or self.op}({', '.join(map(repr, self.args))})"
-        return f"~{self.value:.6g}" if self.free else self.key.lstrip("#")
+    def terms(self) -> tuple[Node, ...]:
+        return self.args if self.op == "add" else (self,)
+
+    def factors(self) -> tuple[Node, ...]:
+        return self.args if self.op == "multiply" else (self,)
+
+    def split_coefficient(self) -> tuple[Node, Node]:
+        """`(2, x*y)` for `2*x*y`."""
+        if self.scalar:
+            return self, ONE
+        if self.op == "multiply" and self.args[0].scalar:
+            rest = self.args[1:]
+            return self.args[0], rest[0] if len(rest) == 1 else Node("multiply", rest)
+        return ONE, self
+
+    def split_exponent(self) -> tuple[Node, Node]:
+        return (self.args[0], self.args[1]) if self.op == "power" else (self, ONE)
+
+    def walk(self) -> Iterator[Node]:
+        """Every node, parents first."""
+        waiting = [self]
+        while waiting:
+            yield (node := waiting.pop())
+            waiting.extend(reversed(node.args))
+
+    def constants(self) -> list[Node]:
+        return list(dict.fromkeys(each for each in self.walk() if each.op == "constant"))
+
+    def used_inputs(self) -> list[int]:
+        return [index for index in range(self.inputs.bit_length()) if self.inputs >> index & 1]
+
+    def with_args(self, args: tuple[Node, ...]) -> Node:
+        """The same operation on other arguments, not simplified."""
+        return Node(self.op, args, self.value)
+
+    def substitute(self, changes: Mapping[Node, Node], build: Builder = with_args) -> Node:
+        """With some nodes exchanged. Subtrees without a change stay the same objects."""
+        done = dict(changes)
+
+        def visit(node: Node) -> Node:
+            if node not in done:
+                args = tuple([visit(arg) for arg in node.args])
+                done[node] = node if args == node.args else build(node, args)
+            return done[node]
+
+        return visit(self)
+
+    def replace(self, changes: Mapping[Node, Node]) -> Node:
+        """As `substitute`, with the nodes above each change simplified."""
+        return self.substitute(changes, rebuilt)
+
+    def transform(self, rule: Callable[[Node], Node] = lambda node: node) -> Node:
+        """Simplified from the leaves up, with `rule` applied to each node on the way."""
+        done: dict[Node, Node] = {}
+
+        def visit(node: Node) -> Node:
+            if node not in done:
+                args = tuple([visit(arg) for arg in node.args])
+                done[node] = rule(rebuilt(node, args) if args else node)
+            return done[node]
+
+        return visit(self)
+
+    def copy(self) -> Node:
+        """The same formula with constants of its own."""
+        if not self.free:
+            return self
+        return self.substitute({each: constant(each.value) for each in self.constants()})
 
 
 @cache
@@ -88,7 +147,7 @@ def add(*terms: Node) -> Node:
         if term.scalar:
             offsets.append(term)
         else:
-            rest = split_coefficient(term)[1]
+            rest = term.split_coefficient()[1]
             alike.setdefault(term if rest.free else rest.key, []).append(term)
     merged = [same[0] if len(same) == 1 else _collected(same) for same in alike.values()]
     kept = [term for term in (_folded(sum, offsets), *merged) if not term.equals(0)]
@@ -104,7 +163,7 @@ def multiply(*factors: Node) -> Node:
         elif factor.op == "exp":
             alike.setdefault("exp", []).append(factor)
         else:
-            base = split_exponent(factor)[0]
+            base = factor.split_exponent()[0]
             alike.setdefault(base if base.free else base.key, []).append(factor)
     if any(scale.equals(0) for scale in scales):
         return ZERO
@@ -130,7 +189,7 @@ def power(base: Node, exponent: Node) -> Node:
     if base.op == "multiply" and whole:
         return multiply(*(power(factor, exponent) for factor in base.args))
     if base.op == "multiply" and exponent.scalar and base.args[0].scalar:
-        scale, rest = split_coefficient(base)
+        scale, rest = base.split_coefficient()
         if not scale.value < 0:
             return multiply(power(scale, exponent), power(rest, exponent))
     return Node("power", (base, exponent))
@@ -138,107 +197,25 @@ def power(base: Node, exponent: Node) -> Node:
 
 def call(function: str, argument: Node) -> Node:
     if argument.scalar:
-        return _computed(FUNCTIONS[function], argument)
+        return _computed(getattr(math, function), argument)
     if function == "log" and argument.op == "exp":
         return argument.args[0]
     if function == "exp":
-        outside = [term for term in terms_of(argument) if _leaves_exp(term)]
+        outside = [term for term in argument.terms() if _leaves_exp(term)]
         if outside:
-            inside = add(*(term for term in terms_of(argument) if term not in outside))
+            inside = add(*(term for term in argument.terms() if term not in outside))
             return multiply(*map(_exponential, outside), call("exp", inside))
     return Node(function, (argument,))
 
 
-def terms_of(node: Node) -> tuple[Node, ...]:
-    return node.args if node.op == "add" else (node,)
-
-
-def factors_of(node: Node) -> tuple[Node, ...]:
-    return node.args if node.op == "multiply" else (node,)
-
-
-def split_coefficient(term: Node) -> tuple[Node, Node]:
-    """`(2, x*y)` for `2*x*y`."""
-    if term.scalar:
-        return term, ONE
-    if term.op == "multiply" and term.args[0].scalar:
-        rest = term.args[1:]
-        return term.args[0], rest[0] if len(rest) == 1 else Node("multiply", rest)
-    return ONE, term
-
-
-def split_exponent(factor: Node) -> tuple[Node, Node]:
-    return (factor.args[0], factor.args[1]) if factor.op == "power" else (factor, ONE)
-
-
-def walk(node: Node) -> Iterator[Node]:
-    """Every node, parents first."""
-    waiting = [node]
-    while waiting:
-        node = waiting.pop()
-        yield node
-        waiting.extend(reversed(node.args))
-
-
-def constants_of(node: Node) -> list[Node]:
-    return list(dict.fromkeys(each for each in walk(node) if each.op == "constant"))
-
-
-def inputs_of(node: Node) -> list[int]:
-    return [index for index in range(node.inputs.bit_length()) if node.inputs >> index & 1]
+_CONSTRUCTORS: dict[str, Callable[..., Node]] = {"add": add, "multiply": multiply, "power": power}
 
 
 def rebuilt(node: Node, args: tuple[Node, ...]) -> Node:
     """The operation of `node` on other arguments, simplified."""
-    if node.op == "add":
-        return add(*args)
-    if node.op == "multiply":
-        return multiply(*args)
-    if node.op == "power":
-        return power(*args)
-    return verbatim(node, args) if node.op == "named" else call(node.op, *args)
-
-
-def verbatim(node: Node, args: tuple[Node, ...]) -> Node:
-    """The operation of `node` on other arguments, as it stands."""
-    return Node(node.op, args, node.value)
-
-
-def replace(
-    root: Node,
-    changes: Mapping[Node, Node],
-    build: Callable[[Node, tuple[Node, ...]], Node] = rebuilt,
-) -> Node:
-    """`root` with some nodes exchanged. Branches without a change stay the same objects."""
-    done = dict(changes)
-
-    def visit(node: Node) -> Node:
-        if node not in done:
-            args = tuple([visit(arg) for arg in node.args])
-            done[node] = node if args == node.args else build(node, args)
-        return done[node]
-
-    return visit(root)
-
-
-def transform(root: Node, rule: Callable[[Node], Node] = lambda node: node) -> Node:
-    """`root` simplified from the leaves up, with `rule` applied to each node on the way."""
-    done: dict[Node, Node] = {}
-
-    def visit(node: Node) -> Node:
-        if node not in done:
-            args = tuple([visit(arg) for arg in node.args])
-            done[node] = rule(rebuilt(node, args) if args else node)
-        return done[node]
-
-    return visit(root)
-
-
-def copied(node: Node) -> Node:
-    """The same formula with constants of its own."""
-    if not node.free:
-        return node
-    return replace(node, {each: constant(each.value) for each in constants_of(node)}, verbatim)
+    if node.op in _CONSTRUCTORS:
+        return _CONSTRUCTORS[node.op](*args)
+    return node.with_args(args) if node.op == "named" else call(node.op, *args)
 
 
 def _flattened(op: str, nodes: tuple[Node, ...]) -> list[Node]:
@@ -266,15 +243,15 @@ def _computed(function: Callable[..., float], *scalars: Node) -> Node:
 
 
 def _collected(terms: list[Node]) -> Node:
-    coefficients = [split_coefficient(term)[0] for term in terms]
-    return multiply(_folded(sum, coefficients), split_coefficient(terms[0])[1])
+    coefficients = [term.split_coefficient()[0] for term in terms]
+    return multiply(_folded(sum, coefficients), terms[0].split_coefficient()[1])
 
 
 def _gathered(factors: list[Node]) -> Node:
     if factors[0].op == "exp":
         return call("exp", add(*(factor.args[0] for factor in factors)))
-    exponents = [split_exponent(factor)[1] for factor in factors]
-    return power(split_exponent(factors[0])[0], add(*exponents))
+    exponents = [factor.split_exponent()[1] for factor in factors]
+    return power(factors[0].split_exponent()[0], add(*exponents))
 
 
 def _is_even(exponent: Node) -> bool:
@@ -282,11 +259,11 @@ def _is_even(exponent: Node) -> bool:
 
 
 def _leaves_exp(term: Node) -> bool:
-    return term.scalar or split_coefficient(term)[1].op == "log"
+    return term.scalar or term.split_coefficient()[1].op == "log"
 
 
 def _exponential(term: Node) -> Node:
     if term.scalar:
         return call("exp", term)
-    coefficient, logarithm = split_coefficient(term)
+    coefficient, logarithm = term.split_coefficient()
     return power(logarithm.args[0], coefficient)

@@ -1,0 +1,206 @@
+"""The search for a form in one input that suits a whole family of curves.
+
+Forms are raced: all of them on one informative curve, the best on a few curves, and the best of
+those on a sample, where constants that do not vary are tied. Catalogued forms come first, in order
+of cost, and evolved ones last.
+"""
+
+from collections.abc import Sequence
+from functools import cache, cached_property
+from typing import NamedTuple
+
+import attrs
+import numpy as np
+
+from equifinal import Floats, Ints
+
+from ..fitting.budget import Budget
+from ..fitting.curves import Curves
+from ..fitting.families import Family, fit_family, tied
+from ..fitting.formulas import Fit, complexity, misfit
+from ..fitting.programs import Batch, Effort, Target, separable_program
+from ..trees import Node, constant, variable
+from .genetic_programming import GeneticOperators, evolve
+from .grammar import IDENTITY, LINKS, Link, sums
+from .rules import Rules
+
+_compiled = cache(separable_program)  # a sum serves under several links
+COSTS = ((1, 7), (8, 9), (10, 10), (11, 11))  # of the forms that each level of effort adds
+EVOLVING = len(COSTS)
+_AT_ONCE = 1000  # forms between two looks at the budget
+_LARGEST_EVOLVED = 30
+
+
+class FormSet(NamedTuple):
+    """Forms `link.outer(total)` of input 0, and the programs that fit them."""
+
+    link: Link
+    totals: Sequence[Node]
+    batch: Batch
+    costs: Ints
+
+    @classmethod
+    def of(cls, link: Link, totals: Sequence[Node], costs: Sequence[int]) -> "FormSet":
+        return cls(link, totals, Batch.of([_compiled(each) for each in totals]), np.array(costs))
+
+    @property
+    def constants(self) -> Ints:
+        return self.batch.layout[:, 3]
+
+    def take(self, chosen: Ints) -> "FormSet":
+        totals = [self.totals[k] for k in chosen]
+        return FormSet(self.link, totals, self.batch.take(chosen), self.costs[chosen])
+
+
+@cache
+def catalogue(cheapest: int, highest: int, operators: frozenset[str]) -> list[FormSet]:
+    """The permitted forms whose cost, with that of their link, is in this range."""
+    rules, found = Rules(operators), []
+    for link in LINKS:
+        costs = {
+            total: cost
+            for cost in range(cheapest, highest + 1)
+            for total in (sums(cost - link.cost) if cost > link.cost else ())
+            if link.suits(total) and (rules.unrestricted or rules.allows(link.outer(total)))
+        }
+        if costs:
+            found.append(FormSet.of(link, list(costs), list(costs.values())))
+    return found
+
+
+class Form(NamedTuple):
+    """y = link.outer(total), as a function of input 0."""
+
+    link: Link
+    total: Node
+    cost: float
+
+    def family(self, curves: Curves, noise: float, budget: Budget) -> Family | None:
+        """The form fitted to each curve, with what does not vary among them tied."""
+        signs, compiled = self.link.signs(curves), separable_program(self.total)
+        if signs is None:
+            return None
+        target = _along(self.link.target(curves, signs, noise), curves)
+        effort = Effort(restarts=3 if self.cost else 12)  # a given form, of cost 0, must be fitted
+        theta, _ = Batch.of([compiled]).fit(target, effort, budget)
+        formula, theta = self.link.assemble(self.total, theta[0], signs)
+        inputs = {node: variable(curves.along) for node in formula.walk() if node.op == "input"}
+        formula, present = formula.substitute(inputs), formula.constants()
+        start = dict(zip(compiled.constants, theta.T, strict=False))
+        family = fit_family(formula, present, start, curves, noise, budget)
+        if np.isfinite(family.curve_rss).mean() < 0.5:
+            return None
+        return tied(family, noise, budget) if len(curves) > 1 else family
+
+
+class Candidate(NamedTuple):
+    form: Form
+    family: Family
+
+
+@attrs.define(eq=False, slots=False)
+class Race:
+    """The forms found so far for one family of curves, each fitted to a sample of them."""
+
+    curves: Curves
+    rules: Rules
+    budget: Budget
+    random: np.random.Generator
+    level: int = -1
+    candidates: list[Candidate] = attrs.field(factory=list)
+    promising: list[Form] = attrs.field(factory=list)
+
+    @cached_property
+    def sample(self) -> Curves:
+        return self.curves.informative(32, 96)
+
+    @cached_property
+    def stages(self) -> tuple[Curves, Curves]:
+        return self.sample.informative(2, 20), self.sample.informative(6, 32)
+
+    def deepen(self, level: int, noise: float) -> None:
+        """Look at every form up to this level of effort."""
+        while self.level < level and (self.level < 0 or not self.budget.spent):
+            self.level += 1
+            for form in self._finalists(noise):
+                family = form.family(self.sample, noise, self.budget)
+                if family is not None:
+                    self.candidates.append(Candidate(form, family))
+
+    def _finalists(self, noise: float) -> list[Form]:
+        if given := self.rules.forms.get(self.curves.along):
+            return [Form(IDENTITY, given.formula, 0)] if self.level == 0 else []
+        if self.level == EVOLVING:
+            return self._evolved(noise)
+        groups = catalogue(*COSTS[self.level], self.rules.operators)
+        racing = [self._identifiable(forms) for forms in groups]
+        first, second = self.stages
+        racing, _ = self._stage(racing, first, noise, Effort(10, 1), 25 + 15 * self.level)
+        racing, scores = self._stage(racing, second, noise, Effort(20, 2, 50), 3)
+        every = [Form(s.link, t, c) for s in racing for t, c in zip(s.totals, s.costs, strict=True)]
+        ranked = [every[k] for k in np.argsort(scores, kind="stable")]
+        self.promising += ranked
+        return ranked[:10]
+
+    def _identifiable(self, forms: FormSet) -> FormSet:
+        """A form needs a point to spare, except where there are too few points for any."""
+        levels = self.curves.levels
+        return forms.take(np.flatnonzero(forms.constants <= max(levels - 1, min(levels, 3))))
+
+    def _stage(
+        self, racing: list[FormSet], curves: Curves, noise: float, effort: Effort, places: int
+    ) -> tuple[list[FormSet], Floats]:
+        """The best `places` forms with each number of constants, and their scores."""
+        scores = [self._scores(forms, curves, noise, effort) for forms in racing]
+        every = np.concatenate([[], *scores])
+        constants = np.concatenate([[], *(forms.constants for forms in racing)])
+        passed = np.zeros(len(every), bool)
+        for count in np.unique(constants):
+            entrants = np.flatnonzero((constants == count) & np.isfinite(every))
+            passed[entrants[np.argsort(every[entrants], kind="stable")[:places]]] = True
+        by_set = np.split(passed, np.cumsum([len(each) for each in scores])[:-1])
+        pairs = zip(racing, by_set, strict=False)
+        return [forms.take(np.flatnonzero(p)) for forms, p in pairs if p.any()], every[passed]
+
+    def _scores(self, forms: FormSet, curves: Curves, noise: float, effort: Effort) -> Floats:
+        rss, signs = np.full(len(forms.totals), np.inf), forms.link.signs(curves)
+        if signs is None:
+            return rss
+        target = _along(forms.link.target(curves, signs, noise), curves)
+        for first in range(0, len(rss), _AT_ONCE):
+            chosen = np.arange(first, min(first + _AT_ONCE, len(rss)))
+            if self.level == 0 or not self.budget.spent:
+                _, by_curve = forms.batch.take(chosen).fit(target, effort, self.budget)
+                rss[chosen] = by_curve.sum(axis=1)
+        return _score(rss, forms.constants, curves) + forms.costs
+
+    def _evolved(self, noise: float) -> list[Form]:
+        curves = self.sample.informative(3, 32)
+        target = _along(Target.of_curves(curves, noise), curves)
+
+        def assess(formula: Node) -> Fit | None:
+            compiled = separable_program(formula)
+            if len(compiled.constants) >= self.curves.levels:
+                return None
+            theta, rss = Batch.of([compiled]).fit(target, Effort(12, 1), self.budget)
+            fitted = dict(zip(compiled.constants, map(constant, theta[0, 0]), strict=False))
+            score = _score(rss.sum(), len(compiled.constants), curves) + complexity(formula, 1) / 2
+            return Fit(formula.substitute(fitted), rss.sum(), float(score))
+
+        seeds = [form.link.outer(form.total).copy() for form in self.promising]
+        rules = attrs.evolve(self.rules, forms={}, max_nodes=_LARGEST_EVOLVED)
+        operators = GeneticOperators([0], rules, self.random)
+        with self.budget.share(0.3, most=200_000):
+            best = evolve(seeds, assess, operators, self.budget, curves.data.precise_rss)
+        return [Form(IDENTITY, fit.formula, complexity(fit.formula, 1) / 2) for fit in best[:6]]
+
+
+def _score(rss: Floats, constants: Ints | int, curves: Curves) -> Floats:
+    """Akaike's criterion in nats, on a variance that is corrected for the constants."""
+    rows, fitted = len(curves.data), constants * len(curves)
+    return rows * misfit(rss / np.maximum(rows - fitted, 1), curves.data.resolution) + fitted / 2
+
+
+def _along(target: Target, curves: Curves) -> Target:
+    """Forms know their input as input 0."""
+    return target._replace(x=target.x[curves.along : curves.along + 1])
