@@ -15,7 +15,7 @@ import numpy as np
 from ._engine.costs import check_fits, trial
 from ._engine.engine import Engine
 from ._engine.given_draws import rejudged, repeated_scores
-from ._engine.pipeline import How, carry_out
+from ._engine.pipeline import RunOptions, run_pipeline
 from ._engine.resuming import claimed, resume
 from ._engine.runner import Runner, Runs
 from ._engine.sampling import sample
@@ -105,7 +105,7 @@ class Study(CheckedStudy):
         report; without it, the target of a sampler that steers may not change. `origin` joins the
         record.
         """
-        options, calibration = build(How, {"out": out, **how}, Path()), self._calibration
+        options, calibration = build(RunOptions, {"out": out, **how}, Path()), self._calibration
         of, tolerance, record = identity(result.record), self.written.repeat_tolerance, self.record
         steered = record["target"]["targeted"] and not (amend or calibration)
         check_same_draws(result.record, record, target=steered)
@@ -121,7 +121,7 @@ class Study(CheckedStudy):
             judged = given if calibration else rejudged(result, kept, engine, tolerance)
             return amend(*judged) if amend else judged
 
-        return carry_out(self, record, draw, options, not calibration, files_behind(result))
+        return run_pipeline(self, record, draw, options, not calibration, files_behind(result))
 
     @property
     def record(self) -> dict[str, Any]:
@@ -165,8 +165,8 @@ class Study(CheckedStudy):
         self._refresh()
         with located(self.source):
             check_fits(self, None if out is None else Path(out))
-        how = How(out, workers, overwrite, timings, progress, report)
-        return carry_out(self, self.record, partial(sample, self.sampler), how)
+        how = RunOptions(out, workers, overwrite, timings, progress, report)
+        return run_pipeline(self, self.record, partial(sample, self.sampler), how)
 
     def dry_run(
         self,

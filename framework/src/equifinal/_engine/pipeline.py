@@ -30,7 +30,7 @@ _SECONDS_WORTH_KEEPING = 5.0
 
 
 @attrs.frozen
-class How:
+class RunOptions:
     """The choices that leave a result as it is."""
 
     out: Any = None
@@ -41,11 +41,11 @@ class How:
     report: bool = True
 
 
-def carry_out(
+def run_pipeline(
     study: CheckedStudy,
     record: dict[str, Any],
     draw: Callable[[Engine], tuple[Ensemble, SamplingReport]],
-    how: How,
+    how: RunOptions,
     analysed: bool = True,
     inputs: Sequence[object] = (),
 ) -> Result:

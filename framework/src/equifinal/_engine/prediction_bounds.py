@@ -34,7 +34,7 @@ def prediction_bounds(
     engine: Engine, ensemble: Ensemble, size: float, quantiles: Sequence[float]
 ) -> tuple[Bounds, list[str]]:
     """A result's, with notes on them. Optima and designs have only a median: their best run."""
-    (draws, weights), judge = ensemble.members, engine.problems[0].judge
+    (draws, weights), judge = ensemble.weighted_runs, engine.problems[0].judge
     probabilities = np.array(sorted({*STANDARD_PROBABILITIES, *quantiles}))
     if ensemble.shows_uncertainty or not len(draws):
         job = BoundsJob(engine, runs_of(ensemble, draws, engine), weights, size, probabilities)

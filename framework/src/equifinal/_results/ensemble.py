@@ -88,7 +88,7 @@ class Ensemble:
         return normalised(self.log_weights)
 
     @functools.cached_property
-    def members(self) -> tuple[Ints, Floats]:
+    def weighted_runs(self) -> tuple[Ints, Floats]:
         """One draw of each run that carries weight, in run order, and that run's whole weight."""
         draws = np.flatnonzero(self.weights)
         distinct, places = self.distinct(draws)
@@ -97,7 +97,7 @@ class Ensemble:
     @property
     def kish_size(self) -> float:
         """The weights' effective size, in which repeats count as one run."""
-        return effective_size(self.members[1])
+        return effective_size(self.weighted_runs[1])
 
     def distinct(self, draws: Ints) -> tuple[Ints, Ints]:
         """One of these draws for each run, in run order, and each draw's place among those."""

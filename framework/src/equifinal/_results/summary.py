@@ -42,7 +42,7 @@ def summarise(result: Contents) -> dict[str, Any]:
         **evidence,
         **_skill(result, held_out=False),
         **({"validation": _skill(result, held_out=True)} if result.data.held_out.any() else {}),
-        "parameters": _parameters(result, *ensemble.members),
+        "parameters": _parameters(result, *ensemble.weighted_runs),
     }
     if "structures" in result.record["study"]:
         summary["structures"] = dict(_structures(result, by_structure))
@@ -136,7 +136,7 @@ def _mean_weights(result: Contents, priors: Floats) -> Iterator[tuple[str, Any]]
 
 
 def _structures(result: Contents, evidence: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
-    ensemble, (draws, weights) = result.ensemble, result.ensemble.members
+    ensemble, (draws, weights) = result.ensemble, result.ensemble.weighted_runs
     for number, structure in enumerate(result.record["study"]["structures"]):
         own, members = ensemble.structures == number, ensemble.structures[draws] == number
         its = result.described(own.argmax())["parameters"]

@@ -139,7 +139,7 @@ def _coverage(result: Contents, skill: dict[str, Any], held_out: bool) -> Iterat
 
 def _prediction(result: Contents) -> Iterator[str]:
     data, outputs = result.data, list(result.data.cells)
-    rows, runs = len(data) - data.warmup, len(result.ensemble.members[0])
+    rows, runs = len(data) - data.warmup, len(result.ensemble.weighted_runs[0])
     named = ", ".join(outputs) if len(outputs) <= _MOST_SENTENCES else f"{len(outputs):,} outputs"
     if not result.ensemble.shows_uncertainty:
         yield f"The best run's {named} on {rows:,} rows."

@@ -160,7 +160,7 @@ def _expect_posteriors(trial: SamplerTrial, problems: Sequence[Problem], bias: f
 
 def _errors(sampled: Sampled, weighed: Ensemble) -> Floats:
     """Of the weighted mean of each of the problem's statistics, in standard deviations."""
-    draws, weights = weighed.members
+    draws, weights = weighed.weighted_runs
     found, moments = sampled.problem.statistics(sampled.values[draws]), sampled.problem.moments
     return np.array([weights @ (found[x] - mean) / sd for x, (mean, sd) in moments.items()])
 

@@ -24,7 +24,7 @@ def correction(result: Result, workbench: Workbench) -> Finding | None:
     if not any(terms):
         return None
     most, found = min(max(_CELLS // len(result.data), _LEAST_RUNS), _MOST_RUNS), []
-    for sample in by_structure(result, workbench, *result.ensemble.members, most):
+    for sample in by_structure(result, workbench, *result.ensemble.weighted_runs, most):
         alike: dict[tuple[bool, str], list[Term]] = {}
         for term in terms[sample.number]:
             alike.setdefault((isinstance(term, Knots), term.name), []).append(term)

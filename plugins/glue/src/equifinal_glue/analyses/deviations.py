@@ -24,7 +24,7 @@ def limits(result: Result, workbench: Workbench) -> Finding | None:
     measures = {x: m for x, m in workbench.measures.items() if isinstance(m, LimitsOfAcceptability)}
     if not measures or result.ensemble.failed.all():
         return None
-    draws, weights = result.ensemble.members
+    draws, weights = result.ensemble.weighted_runs
     described = "behavioural" if len(draws) else "nearest"
     if len(draws):
         draws, weights = thinned(draws, weights, min(_at_once(result), 2000), workbench.rng())

@@ -18,7 +18,7 @@ _WORST_RATIO, _WORST_FORMAL_RATIO = 2, 8
 def equifinal_sets(result: Result, workbench: Workbench) -> Finding | None:
     """The best run, then again and again the good run that is farthest from all so far."""
     ensemble = result.ensemble
-    if from_chains(result) or len(ensemble.members[0]) < 2:
+    if from_chains(result) or len(ensemble.weighted_runs[0]) < 2:
         return None
     candidates = _candidates(result)
     positions = _positions(result, workbench, candidates)
@@ -43,7 +43,7 @@ def equifinal_sets(result: Result, workbench: Workbench) -> Finding | None:
 
 def _candidates(result: Result) -> Ints:
     """The best runs, best first."""
-    draws, name = result.ensemble.members[0], result.leading_score
+    draws, name = result.ensemble.weighted_runs[0], result.leading_score
     fit = likelihood = result.ensemble.log_likelihood[draws]
     if np.ptp(likelihood) == 0:
         fit = merit(result.ensemble.scores[name][draws], result.direction(name))

@@ -30,7 +30,7 @@ def prior_edges(result: Result, workbench: Workbench) -> Finding | None:
     if not result.is_probability_sample or not result.ensemble.has_weight.any():
         return None
     size = result.sampling.effective_size or math.inf
-    edges = pressed_edges(result, workbench, *result.ensemble.members, size)
+    edges = pressed_edges(result, workbench, *result.ensemble.weighted_runs, size)
     owner = " of {structure}" * (len(result.structure_names) > 1)
     listed = ", ".join(("{parameter}" + owner + " at {edge:g}").format(**edge) for edge in edges)
     text = (

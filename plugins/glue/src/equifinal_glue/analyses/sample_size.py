@@ -36,7 +36,7 @@ def sample_size(result: Result, workbench: Workbench) -> Finding | None:
     if not is_targeted(result):
         arrays |= _earlier_sizes(result) | _earlier_bounds(result, workbench)
     sampled = result.is_probability_sample
-    edges = pressed_edges(result, workbench, *ensemble.members) if sampled else []
+    edges = pressed_edges(result, workbench, *ensemble.weighted_runs) if sampled else []
     return Finding(summary | _precision(result) | {"edges": edges}, arrays=arrays)
 
 
@@ -95,7 +95,7 @@ def _precision(result: Result) -> dict[str, Any]:
 
 @np.errstate(all="ignore")
 def _earlier_sizes(result: Result) -> dict[str, Any]:
-    (draws, weights), steps = result.ensemble.members, steps_of(result)
+    (draws, weights), steps = result.ensemble.weighted_runs, steps_of(result)
     bins = steps.searchsorted(runs_made(result, draws))
     total, squares = (np.bincount(bins, x, len(steps)).cumsum() for x in (weights, weights**2))
     return {"effective_size": (("step",), np.where(squares > 0, total**2 / squares, 0))}
@@ -104,7 +104,7 @@ def _earlier_sizes(result: Result) -> dict[str, Any]:
 @np.errstate(all="ignore")
 def _earlier_bounds(result: Result, workbench: Workbench) -> dict[str, Any]:
     """The bounds from half of the runs, a quarter and so on, where those are few enough."""
-    (draws, weights), runs = result.ensemble.members, result.sampling.runs
+    (draws, weights), runs = result.ensemble.weighted_runs, result.sampling.runs
     made = runs_made(result, draws)
     affordable = min(max(_SHARE_REPEATED * len(draws), _LEAST_REPEATED), MOST_MEMBERS)
     halves = [runs >> times for times in range(runs.bit_length() - 1, 0, -1)]

@@ -114,7 +114,7 @@ def behavioural(result: Result, workbench: Workbench, most: int = MOST_MEMBERS) 
         return []
     if is_targeted(result) and not result.is_probability_sample:
         return []
-    samples = by_structure(result, workbench, *result.ensemble.members, most)
+    samples = by_structure(result, workbench, *result.ensemble.weighted_runs, most)
     return [each for each in samples if each.size >= LEAST_EFFECTIVE_SIZE * (1 - 1e-9)]
 
 

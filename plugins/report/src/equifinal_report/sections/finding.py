@@ -115,7 +115,7 @@ def _sample(result: Result) -> Iterator[str]:
     size = counted(round(summary["effective_size"] or 0), "independent draw")
     runs = counted(summary["draws"], "run" if summary["draws"] == summary["runs"] else "draw")
     if result.is_prediction:
-        kept = counted(len(ensemble.members[0]), "parameter set")
+        kept = counted(len(ensemble.weighted_runs[0]), "parameter set")
         yield f"The {kept} of an earlier study were run again, with the same weights."
         return
     if "origin" in result.record:
