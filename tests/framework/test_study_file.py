@@ -155,3 +155,24 @@ def test_a_function_of_daily_inputs_refuses_a_skipped_day_unless_told(line_study
         line_study(table)
     told = line_study(data={"file": table, "observed": {"y": "y"}, "uneven": True})
     assert told.run().runs.equals(line_study().run().runs)
+
+
+@pytest.mark.parametrize(
+    ("keys", "message"),
+    [
+        ({"dat": pd.DataFrame({"y": [1, 2]})}, 'no "dat". Did you mean "data"'),
+        ({"constraint": []}, 'Did you mean "constraints"'),
+        ({"sampler": ("sobol", "grid")}, "named by text, not by"),
+        ({"model": ("hymod", "gr4j")}, "named by text, not by"),
+        ({"observations": [{"file": "a.csv", "likelihood": ["nse"]}]}, "above the first section"),
+        ({"learners": [{"use": "ols", "constraints": ["a < 1"]}]}, "above the first section"),
+        ({"measures": [{"use": "nse", "transform": "lgo"}], "data": 3}, 'Did you mean "log"'),
+        ({"parameters": {"slope": "choice([[1, 2], [3]])"}}, "is not allowed here"),
+        ({"parameters": {"slope": "choice([1, 2], weights=[[1], [2]])"}}, "is not allowed here"),
+        ({"parameters": {"slope": 10**400}}, "must be finite"),
+        ({"parameters": {"slope": "normal(0, x1)", "intercept": 0}}, r'\[parameters\]: .*"x1"'),
+    ],
+)
+def test_a_mistake_in_a_script_is_named_with_its_place(line_study, keys, message):
+    with pytest.raises(equifinal.InputError, match=message):
+        line_study(**keys)

@@ -18,7 +18,7 @@ from ._contracts.model import Model, Parameter, StudyNames, elements
 from ._contracts.sampler import Sampler
 from ._errors import InputError, PluginError, blamed, did_you_mean, quoted, shown
 from ._import_paths import Neighbours, origin_of
-from ._options import Option, build, options_of, split_off
+from ._options import build, options_of, split_off
 from ._registry import Listing, registry
 
 T = TypeVar("T")
@@ -122,13 +122,6 @@ def _neighbours_of(made: Any) -> Neighbours | None:
     made_of = [getattr(made, x.name, None) for x in fields]
     parts = (made, type(made), *made_of, *getattr(made, "__dict__", {}).values())
     return next((origin.neighbours for origin in map(origin_of, parts) if origin), None)
-
-
-def options_for(kind: str, settings: Mapping[str, Any], folder: Path) -> Mapping[str, Option]:
-    """The options of the class that a section's `use` stands for."""
-    chosen = unwrapped(settings.get("use"))
-    found = registry().load(kind, chosen, folder) if isinstance(chosen, str) else chosen
-    return options_of(found) if inspect.isclass(found) else {}
 
 
 def component(kind: str, spec: Any) -> Any:

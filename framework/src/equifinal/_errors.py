@@ -52,8 +52,6 @@ class Gathering:
     """Runs checks that do not depend on each other, and raises what they found together."""
 
     def __init__(self) -> None:
-        self.count = 0
-        """How many checks have failed, those that repeat an error included."""
         self._errors: dict[str, InputError] = {}
 
     @contextmanager
@@ -62,7 +60,6 @@ class Gathering:
             with located(place):
                 yield
         except InputError as raised:
-            self.count += 1
             for error in raised.errors if isinstance(raised, InputErrors) else [raised]:
                 error.place = error.place or raised.place
                 self._errors.setdefault(str(error), error)
@@ -137,9 +134,9 @@ def explain(error: BaseException) -> str:
     own = [frame for frame in frames if not frame.filename.startswith(libraries)]
     outside = [frame for frame in frames if not frame.filename.startswith(libraries[2:])]
     frame = own[-1] if own else next(iter(outside), None)
-    placed = not isinstance(error, SyntaxError)  # That names its own line.
-    where = f" ({Path(frame.filename).name}, line {frame.lineno})" if frame and placed else ""
-    return f"{type(error).__name__}: {error}{where}"
+    if frame is None or isinstance(error, SyntaxError):  # That names its own line.
+        return f"{type(error).__name__}: {error}"
+    return f"{type(error).__name__}: {error} ({Path(frame.filename).name}, line {frame.lineno})"
 
 
 def quoted(names: Iterable[object], most: int = 12) -> str:
@@ -166,9 +163,9 @@ def did_you_mean(name: str, known: Iterable[str]) -> str:
 
 
 def shown(value: Any) -> str:
-    """A value as a study file spells it, cut short if it is long."""
+    """A value as a study file writes it, cut short if it is long."""
     if isinstance(value, bool):
         return str(value).lower()
     if isinstance(value, str):
-        return f'"{value[:60]}{"..." * (len(value) > 60)}"'
+        return f'"{value[:60]}..."' if len(value) > 60 else f'"{value}"'
     return reprlib.repr(list(value) if isinstance(value, tuple) else value)

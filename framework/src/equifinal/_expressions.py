@@ -209,8 +209,8 @@ class Interpreter:
             case ast.IfExp(test, chosen, otherwise):
                 return self.apply("where", *map(self.value, (test, chosen, otherwise)))
             case ast.Call(ast.Name(name), arguments):
-                apply = partial(self.apply, function := self.checked_function(name, node))
-                operands = list(map(self.value, arguments))
+                function = self.checked_function(name, node)
+                apply, operands = partial(self.apply, function), list(map(self.value, arguments))
                 return reduce(apply, operands) if function in ("min", "max") else apply(*operands)
         advice = "Use numbers, + - * / ** and functions like log."
         raise InputError(f"{shown(ast.unparse(node))} is not allowed here. {advice}")
@@ -225,6 +225,7 @@ class Interpreter:
             raise InputError(f'"{name}" takes no named arguments.')
         given, least, more = len(call.args), _ARGUMENTS.get(function, 1), function in ("min", "max")
         if given < least or (given > least and not more):
-            wanted = f"{least}{' or more' * more} argument{'s' * (least > 1)}"
+            count = f"{least} or more" if more else least
+            wanted = f"{count} arguments" if least > 1 else "1 argument"
             raise InputError(f'"{name}" takes {wanted}, not {given}.')
         return function

@@ -125,14 +125,14 @@ def option_values(component: Any) -> dict[str, Any]:
 def build(component: type, settings: Mapping[str, Any], folder: Path) -> Any:
     """Make a component from a study file's keys, with paths taken from `folder`."""
     errors = Gathering()
-    values = sound_settings(component, settings, folder, errors)
+    values = valid_settings(component, settings, folder, errors)
     errors.settle()
     options = options_of(component).values()
     anchored = {x.name: folder / x.default for x in options if isinstance(x.default, Path)}
     return component(**anchored | values)
 
 
-def sound_settings(
+def valid_settings(
     component: type, settings: Mapping[str, Any], folder: Path, errors: Gathering
 ) -> dict[str, Any]:
     """Those of the settings that are right, as their annotated types. The rest go to `errors`."""

@@ -3,7 +3,7 @@
 import functools
 import inspect
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import attrs
@@ -13,10 +13,11 @@ from .._arrays import Floats
 from .._contracts.model import Model, ModelData, Parameter, Simulation, Simulator, StudyNames
 from .._engine.arguments import by_parameter
 from .._errors import InputError, did_you_mean, explain, quoted
+from .._first_party import how_to_install
 from .._options import option
 from .._priors.space import element_names
+from .._registry import hooks
 from ..testing._example import Example
-from .returned_series import on_rows, times_in
 
 _TIME_ARGUMENTS = ("t", "time")
 
@@ -54,7 +55,8 @@ class PythonModel:
     def resolve(self, names: StudyNames) -> Model:
         scalars = (name for name in names.observed if name.partition("[")[0] not in self.axes)
         outputs = tuple(dict.fromkeys([*self.outputs, *self.axes, *scalars]))
-        outputs = outputs or names.offered * (len(names.offered) == 1)
+        if not outputs and len(names.offered) == 1:
+            outputs = names.offered
         if not outputs:
             raise InputError(
                 "name the function's output and its column, as in "
@@ -146,7 +148,8 @@ class _Call(Model):
                 for name, column in zip(names, by_parameter(declared, parameters), strict=True)
             }
             runs = len(parameters)
-            pending: list[Any] = [slice(0, runs)] * (runs > 0) if self.batched else [*range(runs)]
+            # A batch that raises is halved, until the runs that fail stand alone.
+            pending: list[Any] = [slice(0, runs)] if self.batched and runs else list(range(runs))
             while pending:
                 which = pending.pop()
                 # Copies, because a function that edits its inputs must not spoil later runs.
@@ -179,7 +182,7 @@ class _Call(Model):
                     raise InputError(f'the function returned no "{output}". {advice}')
             if data.timed and not self.batched:
                 names = [x for x in (self.time, "date", *_TIME_ARGUMENTS) if x]
-                times = times_in(returned, names, self.outputs, data.dated)
+                times = _times_in(returned, names, self.outputs, data.dated)
             returned = tuple(returned[output] for output in self.outputs)
         elif len(self.outputs) == 1:
             returned = (returned,)
@@ -187,5 +190,68 @@ class _Call(Model):
             raise InputError(f"the function must return a dict with {quoted(self.outputs)}.")
         first, rows = 0, into.shape[:-1]
         for output, shape, values in zip(self.outputs, self._shapes, returned, strict=True):
-            series = on_rows(values, (*rows, *shape), len(rows) - 1, output, data, times)
-            into[..., first : (first := first + math.prod(shape))] = series.reshape(*rows, -1)
+            series = _on_rows(values, (*rows, *shape), len(rows) - 1, output, data, times)
+            into[..., first : first + math.prod(shape)] = series.reshape(*rows, -1)
+            first += math.prod(shape)
+
+
+def _times_in(table: Any, names: Sequence[str], outputs: Sequence[str], dated: bool) -> Any:
+    """Those of a dict or DataFrame: the first entry of these names, or its only one of dates."""
+    others = [x for x in getattr(table, "columns", table) if x not in outputs]
+    found = [x for x in names if x in others][:1]
+    found = found or [x for x in others if dated and _holds_dates(table[x])]
+    return table[found[0]] if len(found) == 1 else None
+
+
+def _on_rows(
+    returned: Any, shape: tuple[int, ...], axis: int, output: str, data: ModelData, times: Any
+) -> Any:
+    """It is matched to the rows by an index of dates, or else the `times` that came with it, or
+    else an index of numbers, or else by position. The rows lie along `axis` of `shape`."""
+    index = _index_of(returned, axis + 1)
+    try:
+        series = np.asarray(returned)
+        if np.ma.is_masked(returned):
+            series = np.where(returned.mask, np.nan, series)
+    except ValueError:
+        series = np.asarray(None)
+    if series.dtype.kind == "c":  # As Python makes of a negative number to a fractional power.
+        series = np.where(series.imag == 0, series.real, np.nan)
+    if series.dtype.kind not in "fiub":
+        raise InputError(f'the function must return numbers for "{output}", not {returned!r:.60}.')
+    if np.ndim(times) == 1 and series.shape[:1] == (len(times),) and not _holds_dates(index):
+        index = times
+    if index is not None:
+        positions = hooks().equifinal_positions_of_rows(index=index, data=data, output=output)
+        if positions is None:
+            problem = f'"{output}" came with times, which the "tables" plugin matches to the rows.'
+            raise InputError(f"{problem} {how_to_install('tables')}")
+        series = series.take(positions, axis=axis)
+    if series.shape not in (shape, (*shape, 1)):
+        axes = "(runs, rows)" if axis else "one value a row"
+        if axis + 1 < len(shape):
+            axes += " along its axes"
+        raise InputError(
+            f'the function returned shape {series.shape} for "{output}"; it must return {axes}, '
+            f"here {shape}, warm-up included."
+        )
+    return series.reshape(shape)
+
+
+def _holds_dates(values: Any) -> bool:
+    return getattr(getattr(values, "dtype", None), "kind", None) == "M"
+
+
+def _index_of(returned: Any, axes: int) -> Any:
+    """The labels along the rows' axis, unless they are those that pandas supplies by default."""
+    if getattr(returned, "ndim", 0) < axes:
+        return None
+    if hasattr(returned, "indexes"):
+        return returned.indexes.get(returned.dims[axes - 1])
+    if not hasattr(returned, "iloc"):
+        return None
+    import pandas as pd
+
+    index = returned.axes[axes - 1]
+    counts = isinstance(index, pd.RangeIndex) and (index.start, index.step) == (0, 1)
+    return None if counts and index.name is None else index

@@ -72,7 +72,8 @@ class Integer(Uniform):
         yield from super().faults()
 
     def raw_quantile(self, p: Floats) -> Floats:
-        steps = np.rint(p * (count := self.high - self.low + 1))
+        count = self.high - self.low + 1
+        steps = np.rint(p * count)
         # Dividing as `raw_cdf` does keeps the two exact inverses at each jump.
         return self.low + steps - (steps / count >= p)
 
@@ -138,7 +139,8 @@ class LogNormal(Prior):
         return self._logarithm.raw_survival(np.log(x))
 
     def raw_log_density(self, x: Floats) -> Floats:
-        return self._logarithm.raw_log_density(log_x := np.log(x)) - log_x
+        log_x = np.log(x)
+        return self._logarithm.raw_log_density(log_x) - log_x
 
 
 @attrs.frozen(eq=False, repr=False)

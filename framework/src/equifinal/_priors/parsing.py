@@ -12,7 +12,7 @@ import numpy as np
 from .._errors import InputError, did_you_mean, quoted, shown
 from .._expressions import Expression
 from .._first_party import FIRST_PARTY
-from .._registry import registry
+from .._registry import listings, registry
 from .families import FAMILIES, Normal
 from .prior import Prior
 
@@ -57,8 +57,8 @@ class Conditional(Prior):
     def given(self, parents: Mapping[str, Any]) -> tuple[Prior, Any]:
         """The prior at these values, and where its arguments are invalid, and so made NaN."""
         arguments, invalid = self._evaluated(parents), np.False_
-        for wrong in (~np.isfinite(x) for x in arguments.values()):
-            invalid = invalid | wrong
+        for value in arguments.values():
+            invalid = invalid | ~np.isfinite(value)
         for wrong, _ in self._family(**arguments).faults():
             invalid = invalid | wrong
         if invalid.any():
@@ -85,9 +85,10 @@ def _read(node: ast.expr, parameters: Names, text: str = "") -> Prior:
     if not isinstance(node, ast.Call) or not isinstance(node.func, ast.Name):
         raise InputError(f"{shown(ast.unparse(node))} is not a prior. {_how_to_write(node)}")
     if in_scipy := _SCIPY.fullmatch(node.func.id):
-        values = _constant(ast.List([*node.args, *(x.value for x in node.keywords)]), parameters)
+        values = _constants(ast.List([*node.args, *(x.value for x in node.keywords)]), parameters)
         return _family("scipy")(in_scipy[1], values, [x.arg for x in node.keywords])
-    family = _family(name := node.func.id)
+    name = node.func.id
+    family = _family(name)
     nodes, limits = _matched(name, family, node)
     arguments = {key: _argument(family, key, each, parameters) for key, each in nodes.items()}
     ends = {key: _number(each, parameters) for key, each in limits.items()}
@@ -113,10 +114,12 @@ def _checked(family: Any, arguments: Mapping[str, Any]) -> Prior:
 def _family(name: str) -> Any:
     """What makes the prior of this name: one of the host's, or else one that a plugin lists."""
     folded = name.replace("_", "").casefold()
-    if (folded := _OTHER_NAMES.get(folded, folded)) in FAMILIES:
+    folded = _OTHER_NAMES.get(folded, folded)
+    if folded in FAMILIES:
         return FAMILIES[folded]
-    others = [x.name for x in registry().listings("prior")]
-    for other in (others := others + FIRST_PARTY["distributions"]["prior"].split()):
+    # For one of ours that is not installed, `find` says what to install.
+    others = [x.name for x in listings("prior")] + FIRST_PARTY["distributions"]["prior"].split()
+    for other in others:
         if re.sub("[-_]", "", other).casefold() == folded:
             return registry().find("prior", other).load()
     raise InputError(
@@ -158,7 +161,8 @@ def _matched(name: str, family: Any, call: ast.Call) -> tuple[dict[str, Any], di
             advice = f"Write {usage}, with low= or high= to truncate it."
             raise InputError(f'{name} has no argument "{keyword.arg}". {advice}')
         is_limit = key in ("low", "high") and (key not in own or key in places[: len(given)])
-        if key in (into := limits if is_limit else arguments):
+        into = limits if is_limit else arguments
+        if key in into:
             raise InputError(f"{key} is given twice. Write {usage}.")
         into[key] = keyword.value
     for key, each in own.items():
@@ -176,7 +180,8 @@ def _argument(family: Any, name: str, node: ast.expr, parameters: Names) -> Any:
     if not _is_list(family, name):
         value = _number(node, parameters)
     elif isinstance(node, ast.List | ast.Tuple):
-        value = _constant(node, parameters, priors=_is_list(family, name, of="Prior"))
+        priors = _is_list(family, name, of="Prior")
+        value = [_constant(item, parameters, priors) for item in node.elts]
     else:
         raise InputError(f"{name} must be a list in square brackets, not {ast.unparse(node):.80}.")
     if any(x in (math.inf, -math.inf) for x in (value if isinstance(value, list) else [value])):
@@ -186,19 +191,30 @@ def _argument(family: Any, name: str, node: ast.expr, parameters: Names) -> Any:
 
 def _number(node: ast.expr, parameters: Names) -> Any:
     """A float, or an `Expression` if it names a parameter."""
-    if names := (formula := Expression(node)).names:
-        free = [name for name in names if Expression.constant(name) is None]
-        if (formula := Expression(node, free if parameters is None else parameters)).names:
-            return formula
-    if math.isnan(value := float(formula.evaluate())):
+    formula = Expression(node)
+    if formula.names:
+        if parameters is None:
+            parameters = [name for name in formula.names if Expression.constant(name) is None]
+        formula = Expression(node, parameters)
+    if formula.names:
+        return formula
+    value = float(formula.evaluate())
+    if math.isnan(value):
         raise InputError(f"{shown(formula.text)} is not a number.")
     return value
 
 
 def _constant(node: ast.expr, parameters: Names, priors: bool = False) -> Any:
-    if isinstance(node, ast.List | ast.Tuple):
-        return [_constant(item, parameters, priors) for item in node.elts]
-    value = (_read if priors and isinstance(node, ast.Call) else _number)(node, parameters)
+    """A number, or else a prior if `priors` are allowed."""
+    is_prior = priors and isinstance(node, ast.Call)
+    value = _read(node, parameters) if is_prior else _number(node, parameters)
     if isinstance(value, Expression | Conditional):
         raise InputError("a list, a mixture or a prior of SciPy's cannot name a parameter.")
     return value
+
+
+def _constants(node: ast.expr, parameters: Names) -> Any:
+    """A number, or lists of them to any depth."""
+    if isinstance(node, ast.List | ast.Tuple):
+        return [_constants(item, parameters) for item in node.elts]
+    return _constant(node, parameters)

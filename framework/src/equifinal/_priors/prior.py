@@ -186,7 +186,8 @@ class Truncated(Prior):
     @np.errstate(over="ignore")
     def _check_quantiles(self) -> None:
         """Some of SciPy's distributions lose all their digits in a far tail, and say nothing."""
-        x = self.quantile(p := np.array([0.001, 0.5, 0.999]))
+        p = np.array([0.001, 0.5, 0.999])
+        x = self.quantile(p)
         before, at = self.cdf(np.nextafter(x, -np.inf)), self.cdf(x)
         if not np.all((before - 1e-5 <= p) & (p <= at + 1e-5)):
             raise InputError(

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._arrays import Bools, Floats
-from .._errors import InputError, located, quoted, shown
+from .._errors import InputError, quoted, shown
 from .._expressions import Expression
 from .parsing import Conditional, prior
 from .prior import Prior
@@ -48,15 +48,17 @@ class ParameterSpace:
         factors: dict[str, _Factor] = {}
         # Elements that share a prior are computed together.
         for (name, spec), alike in itertools.groupby(priors, lambda x: (vector_of(x), priors[x])):
-            with located(f'parameter "{name}"'):
-                factor = _Factor(names := list(alike), prior(spec, self._known), self)
-            factors |= dict.fromkeys(names, factor)
+            names = list(alike)
+            try:
+                factors |= dict.fromkeys(names, _Factor(names, prior(spec, self._known), self))
+            except InputError as error:
+                raise InputError(f'parameter "{name}": {error.problem}') from None
         self.priors: Mapping[str, Prior] = {name: each.prior for name, each in factors.items()}
         self._factors = _parents_first(factors)
         self._lows = np.fmax([each.low for each in self.priors.values()], -np.inf)
         self._highs = np.fmin([each.high for each in self.priors.values()], np.inf)
-        tied = [x.parents.values() for x in self._factors] + [x.values() for _, x in self._rules]
-        named = {name for each in itertools.chain(*tied) for name in each.names}
+        reads = [factor.parents for factor in self._factors] + [read for _, read in self._rules]
+        named = {name for read in reads for columns in read.values() for name in columns.names}
         self.constrained = tuple(x for x in self.names if x in named or self.priors[x].parents)
         """The sampled parameters that a constraint or a prior ties. The others stay independent."""
 
@@ -67,17 +69,20 @@ class ParameterSpace:
 
     def from_unit(self, u: ArrayLike) -> Floats:
         """Map points of the unit cube through the priors' quantiles, whatever the constraints."""
-        values = np.empty((u := self._checked(u)).shape)
+        u = self._checked(u)
+        values = np.empty(u.shape)
         for columns, each in self.factors(values):
             values[..., columns] = each.quantile(u[..., columns])
         return values
 
     def to_unit(self, values: ArrayLike) -> Floats:
         """The inverse of `from_unit`. A discrete value gets the middle of its stretch."""
-        u = np.empty((values := self._checked(values)).shape)
+        values = self._checked(values)
+        u = np.empty(values.shape)
         for columns, each in self.factors(values):
             x = values[..., columns]
-            u[..., columns] = each.cdf(x) - (each.discrete and np.exp(each.log_density(x)) / 2)
+            mass = np.exp(each.log_density(x)) if each.discrete else 0
+            u[..., columns] = each.cdf(x) - mass / 2
         return u
 
     def allowed(self, values: ArrayLike) -> Bools:
@@ -98,7 +103,8 @@ class ParameterSpace:
 
         Under constraints it lacks a constant: minus the log of the share that they allow.
         """
-        terms = np.empty((values := self._checked(values)).shape, order="F")
+        values = self._checked(values)
+        terms = np.empty(values.shape, order="F")
         for each in self._factors:
             # Supports that never move are quicker to test all at once.
             term = each.given(values)[0].log_density if each.parents else each.prior.raw_log_density
@@ -106,7 +112,8 @@ class ParameterSpace:
         inside = ((values >= self._lows) & (values <= self._highs)).all(axis=-1)
         if self._rules:
             inside &= self.allowed(values)
-        return np.where(inside & np.isfinite(total := terms.sum(axis=-1)), total, -np.inf)
+        total = terms.sum(axis=-1)
+        return np.where(inside & np.isfinite(total), total, -np.inf)
 
     def draw(self, n: int, rng: np.random.Generator) -> Floats:
         """`n` independent sets that meet the constraints. A larger `n` begins with the same."""
@@ -133,10 +140,10 @@ class ParameterSpace:
     def _too_tight(self, batch: Floats, found: int, tried: int) -> InputError:
         shares = {text: 1 - broken.mean() for text, broken in self.broken(batch).items()}
         alone = [text for text, share in shares.items() if share < 2 * LEAST_ALLOWED_SHARE]
-        culprits = alone or list(shares)
+        together = " together" if len(shares) > 1 and not alone else ""
         return InputError(
             f"{f'only {found:,}' if found else 'none'} of {tried:,} sets drawn from the priors "
-            f"met {quoted(culprits)}{' together' * (len(culprits) > 1 and not alone)}, and at "
+            f"met {quoted(alone or shares)}{together}, and at "
             f"least 1 in {1 / LEAST_ALLOWED_SHARE:,.0f} must. Loosen the constraints, narrow the "
             "priors to where they hold, or compute one parameter from the others in the model."
         )
@@ -157,7 +164,8 @@ class ParameterSpace:
         return rule, named
 
     def _checked(self, values: ArrayLike) -> Floats:
-        if (values := np.asarray(values, dtype=float)).shape[-1:] != (len(self.names),):
+        values = np.asarray(values, dtype=float)
+        if values.shape[-1:] != (len(self.names),):
             wanted = f"one column for each of {quoted(self.names)}"
             raise ValueError(f"expected {wanted}, not shape {values.shape}")
         return values
@@ -197,7 +205,8 @@ class _Factor:
         self.condition = f"{self.name} ~ {prior} is defined" if prior.parents else ""
         self.parents: dict[str, Columns] = {}
         for parent in prior.parents:
-            if (size := space.sizes.get(parent)) not in (None, space.sizes.get(vector)):
+            size = space.sizes.get(parent)
+            if size not in (None, space.sizes.get(vector)):
                 raise InputError(f'"{parent}" has size {size}. Match that, or name {parent}[0].')
             own = [name.replace(vector, parent, 1) for name in names] if size else [parent]
             self.parents[parent] = Columns(own, space)
@@ -245,7 +254,8 @@ def constraint(text: str, parameters: Iterable[str] | None) -> Expression:
     if not isinstance(text, str):
         raise InputError(f'a constraint is text such as "a < b", not {shown(text)}.')
     try:
-        _require_condition((rule := Expression(text, parameters)).tree)
+        rule = Expression(text, parameters)
+        _require_condition(rule.tree)
     except InputError as error:
         raise InputError(f"in the constraint {shown(text)}, {error.problem}") from None
     return rule

@@ -9,9 +9,9 @@ import attrs
 import numpy as np
 
 from .._arrays import Bools, Floats, Ints, checked_array
-from .._components import Used, options_for, use
+from .._components import Used, use
 from .._contracts.criterion import Criterion
-from .._contracts.sampler import Evaluation, Sampler
+from .._contracts.sampler import Evaluation
 from .._errors import (
     EquifinalError,
     Gathering,
@@ -21,8 +21,9 @@ from .._errors import (
     did_you_mean,
     quoted,
 )
-from .._option_types import conform, mentions
+from .._option_types import conform
 from .._options import option_values, options_of
+from .._registry import registry
 from .dataset import Dataset
 from .scores import Score
 
@@ -50,32 +51,38 @@ def read_rule(spec: Any, folder: Path, place: str) -> Rule:
     """`measure` is short for `applies-to`, unless the criterion has an option of that name."""
     settings = dict(spec) if isinstance(spec, Mapping) else {"use": spec}
     key, named = APPLIES_TO, settings.pop(APPLIES_TO, None)
-    if "measure" in settings and "measure" not in options_for("criterion", settings, folder):
+    if "measure" in settings and not _has_option_measure(settings.get("use"), folder):
         key, named = "measure", settings.pop("measure")
     used = use("criterion", settings, folder)
     own = tuple(used.component.measures)
     if named is None:
         return Rule(used, own, place)
     names = conform(key, named, tuple[str, ...], folder)
-    if names != own and (told := _told(used, names)):
-        return Rule(told, names, place)
-    if len(names) != (count := len(own) or 1):
+    if names != own and (remade := _with_measures(used, names)):
+        return Rule(remade, names, place)
+    count = len(own) or 1
+    if len(names) != count:
         raise InputError(f'"{key}" names {quoted(names)}, and {used} takes {count} of them.')
     return Rule(used, names, place)
 
 
-def _told(used: Used[Criterion], names: Sequence[str]) -> Used[Criterion] | None:
+def _with_measures(used: Used[Criterion], names: Sequence[str]) -> Used[Criterion] | None:
     """The criterion with these `measures`, if one of its options sets them. Its messages and its
     record then name the scores that it gets."""
-    kind, options = type(used.original), options_of(type(used.original))
-    values = option_values(used.original)
-    for name in (name for name, x in options.items() if mentions(x.annotation, str)):
-        with suppress(EquifinalError):
-            value = names[0] if len(names) == 1 else names
-            told = use("criterion", {**values, name: value, "use": kind}, Path())
-            if tuple(told.component.measures) == tuple(names):
-                return told
+    criterion, values = type(used.original), option_values(used.original)
+    value = names[0] if len(names) == 1 else names
+    for option in options_of(criterion).values():
+        if option.allows(str):
+            with suppress(EquifinalError):
+                remade = use("criterion", {**values, option.name: value, "use": criterion}, Path())
+                if tuple(remade.component.measures) == tuple(names):
+                    return remade
     return None
+
+
+def _has_option_measure(chosen: Any, folder: Path) -> bool:
+    found = registry().load("criterion", chosen, folder) if isinstance(chosen, str) else chosen
+    return isinstance(found, type) and "measure" in options_of(found)
 
 
 @attrs.frozen
@@ -151,7 +158,7 @@ def judge_of(
     dataset: Dataset | None,
     folder: Path,
 ) -> Judge:
-    """A score that none judges gets its measure's own."""
+    """A score that no criterion judges gets its measure's own criterion, if that has one."""
     errors, columns, rules = Gathering(), [], list(criteria)
     unweighted, judged = Judge(scores, (), ()), set[int]()
     with errors.check():
@@ -163,21 +170,14 @@ def judge_of(
             judged.update(unweighted.columns(rule))
             # This is its chance to refuse these measures.
             unweighted.margin(rule, np.empty((0, len(scores))))
-    for score in (score for column, score in enumerate(scores) if column not in judged):
+    for column, score in enumerate(scores):
         with errors.check(score.place), blamed(score.used):
-            if implied := score.measure.criterion(score.name):
+            implied = None if column in judged else score.measure.criterion(score.name)
+            if implied:
                 rule = read_rule(implied, folder, score.place)
                 rules.append(attrs.evolve(rule, scores=rule.scores or (score.name,)))
     errors.settle()
     return Judge(scores, columns, rules)
-
-
-def check_suits(criterion: Used[Criterion], sampler: Used[Sampler]) -> None:
-    if criterion.component.population and sampler.component.targeted:
-        raise InputError(
-            f"{criterion} ranks runs against each other, which needs draws from the prior or a "
-            f"design, and {sampler} seeks out good runs. Use a threshold."
-        )
 
 
 def _likelihood_columns(chosen: Sequence[str] | None, scores: Sequence[Score]) -> list[int]:
@@ -189,7 +189,9 @@ def _likelihood_columns(chosen: Sequence[str] | None, scores: Sequence[Score]) -
             f'say which of {quoted(names)} weigh the runs, as in `likelihood = ["{names[0]}"]` '
             "above the first section. `likelihood = []` gives equal weights."
         )
-    columns = [_column(name, names) for name in (formal or names if chosen is None else chosen)]
+    if chosen is None:
+        chosen = formal or names
+    columns = [_column(name, names) for name in chosen]
     if len(set(columns)) < len(columns):
         raise InputError("`likelihood` names a score twice.")
     return columns

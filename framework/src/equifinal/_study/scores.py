@@ -61,7 +61,8 @@ class Score:
         if not self.scope.period:
             return ~dataset.held_out
         rows = self.scope.rows(dataset)
-        if len(both := dataset.times[rows & dataset.held_out]):
+        both = dataset.times[rows & dataset.held_out]
+        if len(both):
             raise InputError(
                 f"this period and the validation period, which no measure may see, both hold "
                 f"{spelled_time(both.min())} to {spelled_time(both.max())}. Give each as "
@@ -88,6 +89,8 @@ def read_score(spec: Any, folder: Path, place: str) -> Score:
             f"{score.used} has an option {quoted(taken)}, but every [[measures]] section takes "
             "that key for itself. Rename the option."
         )
+    if score.scope.transform is not None:
+        registry().find("transform", score.scope.transform)
     if score.scope.transform and score.measure.formal:
         raise InputError(
             f"{score.used} is a density of the observations as they are, so it takes no "
@@ -100,7 +103,7 @@ def with_outputs(score: Score, dataset: Dataset, model: Model) -> Score:
     """Settle which of the model's outputs it scores."""
     observing = score.measure.needs_observations
     possible = dict.fromkeys(dataset.observed_outputs if observing else dataset.cells)
-    whole = {element: output for output in model.axes for element in elements(model, output)}
+    output_of = {element: output for output in model.axes for element in elements(model, output)}
     chosen: list[str] = []
     for output in score.outputs or possible or dataset.cells:
         if output not in dataset.cells and output not in model.axes:
@@ -108,13 +111,14 @@ def with_outputs(score: Score, dataset: Dataset, model: Model) -> Score:
             raise InputError(f'the model has no output "{output}". {advice}')
         # An output that was observed only over intervals stands for its means or sums.
         aggregated = [name for name, its in dataset.aggregates.items() if its.of == output]
-        if not (found := [x for x in elements(model, output) if x in possible] or aggregated):
+        found = [name for name in elements(model, output) if name in possible] or aggregated
+        if not found:
             raise InputError(
                 f'there are no observations of "{output}". Name a column that has some, as in '
-                f'`observed = {{ {whole.get(output, output)} = "COLUMN" }}`.'
+                f'`observed = {{ {output_of.get(output, output)} = "COLUMN" }}`.'
             )
         chosen += found
-    outputs = distinct(whole.get(x, x) for x in chosen) if observing else chosen
+    outputs = distinct(output_of.get(x, x) for x in chosen) if observing else chosen
     if len(outputs) > 1 and not score.measure.spans_outputs:
         problem = f"{score.used} scores one output: set `output` to one of {quoted(outputs)}."
         raise InputError(problem)
@@ -132,7 +136,7 @@ def with_names(scores: Sequence[Score], taken: Sequence[str]) -> list[Score]:
     unnamed = [plain(score) for score in scores if not score.name]
     named: list[Score] = []
     for score in scores:
-        outputs = score.outputs * (unnamed.count(plain(score)) > 1)
+        outputs = score.outputs if unnamed.count(plain(score)) > 1 else ()
         if len(outputs) > 1:
             outputs = distinct(output.partition("[")[0] for output in outputs)
         name = score.name or "_".join([plain(score), *outputs])

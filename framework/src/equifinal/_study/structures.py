@@ -6,11 +6,15 @@ from typing import Any
 import attrs
 
 from .._components import Used
-from .._contracts.model import Model
+from .._contracts.model import Model, Parameter, StudyNames
+from .._errors import Gathering
 from .._options import option
-from .._priors.space import ParameterSpace
+from .._priors.prior import Prior
+from .._priors.space import ParameterSpace, constraint
+from . import parameters
 from .dataset import Dataset
 from .judge import Judge
+from .scores import Score
 
 
 @attrs.frozen(kw_only=True)
@@ -45,3 +49,72 @@ class Problem:
     def outputs(self) -> list[str]:
         """The model's, and then their means and sums over the observed intervals."""
         return [*self.model.component.outputs, *self.dataset.aggregates]
+
+
+@attrs.frozen
+class Candidate:
+    """A structure on its way from the study file to a `Problem`."""
+
+    keys: Structure
+    model: Used[Model]
+    settings: parameters.Settings
+    """The study's priors and fixed values, with its own in their place."""
+    constraints: Sequence[str]
+    """The study's and its own."""
+    place: str
+    declared: Sequence[Parameter] = ()
+    """Once it is resolved: the parameters of its model, of the measures, and of their priors."""
+
+    @property
+    def name(self) -> str:
+        return self.keys.name or self.model.short_name
+
+    def resolved(
+        self, offered: StudyNames, sampler_priors: Mapping[str, Prior], scores: Sequence[Score]
+    ) -> "Candidate":
+        """With its model as it stands among these columns and the study's parameters."""
+        taken = {*parameters.with_parameters(offered, self.settings).parameters, *offered.columns}
+        supplied = {
+            x: parameters.setting(sampler_priors[x]) for x in sampler_priors if x not in taken
+        }
+        model = self.model.resolved(
+            parameters.with_parameters(offered, {**self.settings, **supplied})
+        )
+        declared = list(model.component.parameters)
+        declared += [parameter for score in scores for parameter in score.measure.parameters]
+        declared = parameters.with_hyperparameters(
+            declared, self.settings, sampler_priors, self.constraints
+        )
+        return attrs.evolve(self, model=model, declared=declared)
+
+    def space(
+        self, sampler_priors: Mapping[str, Prior], names_known: bool, measures_known: bool
+    ) -> ParameterSpace | None:
+        """None if a mistake elsewhere leaves its parameters in doubt."""
+        errors, declared, settings = Gathering(), self.declared, self.settings
+        complete = names_known and measures_known
+        errors.attempt("", parameters.check_used, self.keys.parameters, declared, complete)
+        errors.attempt("", parameters.check_priors, declared, settings, sampler_priors, names_known)
+        names = [name for parameter in declared for name in (parameter.name, *parameter.columns)]
+        for text in self.constraints:
+            errors.attempt("", constraint, text, names if complete else [*names, *settings])
+        errors.settle()
+        if not complete or None in settings.values():
+            return None
+        return parameters.parameter_space(declared, settings, sampler_priors, self.constraints)
+
+    def problem(
+        self,
+        odds: float,
+        space: ParameterSpace,
+        dataset: Dataset,
+        judge: Judge,
+        seed: tuple[int, int],
+    ) -> Problem:
+        """`odds` is the sum of those of all the structures."""
+        whole = parameters.with_parameters(StudyNames(), self.settings).whole
+        defaulted = parameters.defaulted(self.model.component.parameters, self.settings, space)
+        probability = self.keys.probability / odds
+        return Problem(
+            self.name, probability, self.model, space, whole, dataset, judge, seed, defaulted
+        )

@@ -9,8 +9,9 @@ from typing import Any
 import attrs
 
 from .._errors import Gathering, InputError, did_you_mean, located
-from .._options import option, options_of, sound_settings
-from .._registry import registry
+from .._first_party import provider
+from .._options import option, options_of, valid_settings
+from .._registry import listings, registry
 
 LARGEST_FILE = 2**22
 
@@ -46,28 +47,19 @@ def read_keys(keys: Mapping[str, Any], folder: Path, errors: Gathering) -> Study
     """The host's keys, as far as they are right. One that is missing or wrong is None, or empty."""
     given = {key: x for key, x in keys.items() if key in options_of(StudyKeys) and x is not None}
     absent: dict[str, Any] = {"data": None, "sampler": None, "measures": ()}
+    known = [*options_of(StudyKeys), *(listing.name for listing in listings("study-section"))]
     for key, value in keys.items():
-        errors.attempt("", _check_key, key, value)
-    written = StudyKeys(**absent | sound_settings(StudyKeys, given, folder, errors))
+        # A record may list a plugin's section as empty, and that asks nothing of the plugin.
+        is_empty_section = provider("study-section", key) and isinstance(value, list) and not value
+        if key not in known and not is_empty_section:
+            advice = registry().absence("study-section", key) or did_you_mean(key, known)
+            errors.add(f'a study has no "{key}". {advice}')
+    written = StudyKeys(**absent | valid_settings(StudyKeys, given, folder, errors))
     if (written.model is None) == (not written.structures):
         errors.add("a study has either one [model] or several [[structures]].")
     if "measures" in given and not written.measures:
         errors.add('a study needs a measure, as in [[measures]] use = "nse".')
     return written
-
-
-def _check_key(key: str, value: Any) -> None:
-    known = [*options_of(StudyKeys), *(x.name for x in registry().listings("study-section"))]
-    if key not in known and value != []:
-        advice = registry().absence("study-section", key) or did_you_mean(key, known)
-        raise InputError(f'a study has no "{key}". {advice}')
-    # In TOML, a plain key below a section's heading belongs to that section.
-    plain = ["likelihood", "quantiles", *["constraints"] * (key != "structures")]
-    for section in value if isinstance(value, list) and key in options_of(StudyKeys) else [value]:
-        for stray in plain if isinstance(section, dict) else ():
-            if isinstance(section.get(stray), list):
-                problem = f'"{stray}" stands under [{key}]. Move it above the first section.'
-                raise InputError(problem)
 
 
 def read_study_file(path: Path, changes: Mapping[str, Any] | None = None) -> dict[str, Any]:
@@ -91,8 +83,9 @@ def read_study_file(path: Path, changes: Mapping[str, Any] | None = None) -> dic
         if "\N{REPLACEMENT CHARACTER}" in str(keys):
             raise InputError("it has letters that are not UTF-8. Save it as UTF-8.")
         keys = changed(keys, changes)
-        for key in {"folder", "source", "dataset"} & keys.keys():  # These are `Study`'s own.
-            raise InputError(f'a study has no "{key}".')
+        for key in "folder", "source", "dataset":  # These are `Study`'s own arguments.
+            if key in keys:
+                raise InputError(f'a study has no "{key}".')
         return keys
 
 
