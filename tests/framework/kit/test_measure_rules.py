@@ -287,7 +287,7 @@ BROKEN = [
     ("worker", KeepsItsFirst(), "keep anything"),
     ("weights-only", Powered, "With shape = 0.5"),
     ("weights-only", Normed, "With norm = 'two'"),
-    ("best-at-truth", NO_LOG_SIGMA, "scores better"),
+    ("best-at-truth", NO_LOG_SIGMA, "score better"),
     ("censored-tails", ClaimsTails(), "not its tail"),
 ]
 

@@ -63,15 +63,10 @@ class NewPlugin:
         return f"src/{self.package}/{self.kind}.py"
 
     def files(self) -> dict[str, str]:
-        templates = {
-            "README.md": "README.md",
-            "pyproject.toml": "pyproject.toml",
-            f"src/{self.package}/__init__.py": "__init__.py",
-            f"src/{self.package}/plugin.py": "plugin.py",
-            self.source: f"{self.kind}.py",
-            "tests/test_contract.py": "test_contract.py",
-            "example/study.toml": "study.toml",
-        }
+        package = f"src/{self.package}"
+        paths = ["README.md", "pyproject.toml", f"{package}/__init__.py", f"{package}/plugin.py"]
+        paths += [self.source, "tests/test_contract.py", "example/study.toml"]
+        templates = {path: Path(path).name for path in paths}
         if self.kind != "model":
             templates["example/model.py"] = "decay.py"
         filled = {path: self._filled(template) for path, template in templates.items()}
@@ -79,9 +74,7 @@ class NewPlugin:
 
     def write(self, folder: Path) -> None:
         if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-            raise InputError(
-                "this is not a new or empty folder. Choose one with --out.", str(folder)
-            )
+            raise InputError("this is no new or empty folder. Choose one with --out.", str(folder))
         for path, text in self.files().items():
             (folder / path).parent.mkdir(parents=True, exist_ok=True)
             (folder / path).write_text(text, "utf-8")

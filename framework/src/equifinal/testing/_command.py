@@ -4,28 +4,22 @@ import itertools
 import os
 import textwrap
 from collections import Counter
-from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 if TYPE_CHECKING:
     from ._checks import Check, Outcome
-    from ._rule import Rule
+
+_HELP = 'A plugin, a component, or "file.py:Class". By default, all that is installed.'
+_STATUSES = ("failed", "passed", "not applicable")
+_VERBOSE = "Also state each rule that passed."
 
 
 def check(
-    targets: Annotated[
-        list[str] | None,
-        typer.Argument(
-            metavar="[TARGET]...",
-            help='A plugin, a component, or "file.py:Class". By default, all that is installed.',
-        ),
-    ] = None,
+    targets: Annotated[list[str] | None, typer.Argument(metavar="[TARGET]...", help=_HELP)] = None,
     kind: Annotated[str | None, typer.Option(help="Such as model, measure or sampler.")] = None,
-    verbose: Annotated[
-        bool, typer.Option("--verbose", "-v", help="Also state each rule that passed.")
-    ] = False,
+    verbose: Annotated[bool, typer.Option("--verbose", "-v", help=_VERBOSE)] = False,
 ) -> None:
     """Check components against the rules of their contracts. The status is 1 if any fails."""
     import tempfile
@@ -55,39 +49,25 @@ def _heading(each: "Check") -> str:
 
 def _report(its_checks: list["Check"], verbose: bool) -> Counter[str]:
     print(_heading(its_checks[0]), end=": ", flush=True)
-    outcomes = [(each.rule, each.run()) for each in its_checks]
-    tally = Counter[str](outcome.status for _, outcome in outcomes)
+    tally, alike = Counter[str](), dict[tuple[str, str], list[tuple[str, "Outcome"]]]()
+    for each in its_checks:
+        tally[(outcome := each.run()).status] += 1
+        stated = [each.rule.statement] * (verbose and outcome.status == "passed")
+        for text in [outcome.finding] if outcome.finding else stated + outcome.message.splitlines():
+            alike.setdefault((outcome.status, text), []).append((each.rule.name, outcome))
     print(_counted(tally))
-    for (rule, outcome), others in _alike(outcomes, "failed", lambda outcome: outcome.finding):
-        print(f"  FAILED {rule.name}\n{textwrap.indent(outcome.message, ' ' * 4)}")
-        if outcome.cause and os.environ.get("EQUIFINAL_DEBUG"):
-            raise outcome.cause
-        if others:
-            _say(", ".join(others), ["failed in the same way"])
-    for rule, outcome in outcomes:
-        if outcome.status == "passed":
-            _say(rule.name, [rule.statement] * verbose + outcome.message.splitlines())
-    for (rule, outcome), others in _alike(outcomes, "not applicable", lambda x: x.message):
-        _say(", ".join([rule.name, *others]), [f"not applicable, since {outcome.message}"])
+    for status, text in sorted(alike, key=lambda key: _STATUSES.index(key[0])):
+        names, (first, *_) = zip(*alike[status, text], strict=True)
+        if status == "failed":
+            print(f"  FAILED {names[0]}\n{textwrap.indent(first.message, ' ' * 4)}")
+            if first.cause and os.environ.get("EQUIFINAL_DEBUG"):
+                raise first.cause
+            names, text = names[1:], "failed in the same way"
+        if names:
+            text = f"{status}, since {text}" if status == "not applicable" else text
+            print(textwrap.fill(f"  {', '.join(names)}: {text}", 100, subsequent_indent=" " * 4))
     return tally
 
 
-def _alike(
-    outcomes: list[tuple["Rule", "Outcome"]], status: str, text: Callable[["Outcome"], str]
-) -> list[tuple[tuple["Rule", "Outcome"], list[str]]]:
-    """Of those with this status, the first with each text, and the names of the other rules."""
-    groups: dict[str, list[tuple[Rule, Outcome]]] = {}
-    for rule, outcome in outcomes:
-        if outcome.status == status:
-            groups.setdefault(text(outcome), []).append((rule, outcome))
-    return [(first, [rule.name for rule, _ in rest]) for first, *rest in groups.values()]
-
-
-def _say(about: str, lines: Iterable[str]) -> None:
-    for line in lines:
-        print(textwrap.fill(f"  {about}: {line}", 100, subsequent_indent=" " * 4))
-
-
 def _counted(tally: Counter[str]) -> str:
-    statuses = ("failed", "passed", "not applicable")
-    return ", ".join(f"{tally[x]} {x}" for x in statuses if tally[x]) or "Nothing to check"
+    return ", ".join(f"{tally[x]} {x}" for x in _STATUSES if tally[x]) or "Nothing to check"

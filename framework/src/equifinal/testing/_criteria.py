@@ -3,7 +3,7 @@
 import contextlib
 import functools
 import itertools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,7 @@ from . import strategies
 from ._arrays import TOLERANCE, expect_same, shaped
 from ._example import Example
 from ._parallel import WorkerCopy
-from ._rule import Breach, given, may_refuse, only_if
+from ._rule import Breach, expect, given, may_refuse, only_if
 from ._search import examples_of, for_all
 
 _DIRECTIONS: tuple[Direction, ...] = ("higher", "lower", 0.0, 1.0)
@@ -25,10 +25,13 @@ def _tables(columns: int) -> list[Floats]:
     return examples_of(strategies.score_tables(columns), 50)
 
 
-def _margins(criterion: Criterion, scores: Floats, directions: Sequence[Direction]) -> Floats:
-    with may_refuse():
-        returned = criterion.margin(scores.copy(), list(directions))
-    return shaped(returned, (len(scores),), "(runs,)").copy()
+def _bound(criterion: Criterion, scores: Floats) -> Callable[..., Floats]:
+    def margins(directions: Sequence[Direction]) -> Floats:
+        with may_refuse():
+            returned = criterion.margin(scores.copy(), list(directions))
+        return shaped(returned, (len(scores),), "(runs,)").copy()
+
+    return margins
 
 
 class CriterionTrial:
@@ -65,7 +68,7 @@ class CriterionTrial:
 
     def margins(self, scores: Floats, directions: Sequence[Direction]) -> Floats:
         """As the host reads them: NaN is rejection."""
-        found = _margins(self.criterion, scores, directions)
+        found = _bound(self.criterion, scores)(directions)
         return np.where(np.isnan(found), -np.inf, found)
 
 
@@ -135,8 +138,7 @@ def failed_runs(trial: CriterionTrial) -> None:
             raise Breach(f"Run {run} failed, and is kept.", found[run], "NaN or a negative margin")
         if not failed.all() and (trial.margins(scores[~failed], directions) >= 0).any():
             problem = "No run is kept, though some are once the failed runs are taken out."
-            if not (found >= 0).any():
-                raise Breach(problem, found, "a margin of zero or more")
+            expect((found >= 0).any(), problem, found, "a margin of zero or more")
 
     trial.try_all(holds)
 
@@ -156,6 +158,4 @@ def worker(trial: CriterionTrial) -> None:
     judged before."""
     scores, directions = trial.crowd().values()
     tables = [scores, scores[::-1] - 1, scores[::-1] + 1]
-    trial.copy.expect_same(
-        lambda *both: functools.partial(_margins, *both), tables, directions=directions
-    )
+    trial.copy.expect_same(_bound, tables, directions=directions)

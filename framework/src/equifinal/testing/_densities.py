@@ -201,15 +201,15 @@ def _expect_shares(marginal: Marginal) -> None:
     """Between each two of its points. A few draws are allowed for where the share is tiny."""
     count, points = len(marginal.draws), np.r_[-np.inf, marginal.points]
     low, high = np.triu_indices(len(points), 1)
-    drawn = np.sort(marginal.draws).searchsorted(points, side="right") / count
+    drawn: Any = np.sort(marginal.draws).searchsorted(points, side="right") / count
     summed = np.r_[0, marginal.mass.cumsum() / marginal.mass.sum()]
     found, expected = drawn[high] - drawn[low], summed[high] - summed[low]
     error = np.sqrt((np.abs(expected * (1 - expected)) + 10 / count) / count)
     tolerance = _QUADRATURE_ERROR + _STANDARD_ERRORS * error
-    if not (excess := np.abs(found - expected) - tolerance)[at := excess.argmax()] <= 0:
-        span = f"above {points[low[at]]:.6g} and up to {points[high[at]]:.6g}"
-        problem = f"The share of draws {span} is not the density's."
-        raise Breach(problem, found[at], f"{expected[at]:.4f} ± {tolerance[at]:.4f}")
+    at = (excess := np.abs(found - expected) - tolerance).argmax()
+    span = f"above {points[low[at]]:.6g} and up to {points[high[at]]:.6g}"
+    problem = f"The share of draws {span} is not the density's."
+    expect(excess[at] <= 0, problem, found[at], f"{expected[at]:.4f} ± {tolerance[at]:.4f}")
 
 
 def residuals(trial: FormalTrial) -> None:
@@ -267,14 +267,11 @@ def _expect_calibrated(on_truth: Floats, on_other: Floats) -> None:
         from_truth = h(on_truth) / (1 + np.exp(-on_truth))
         from_other = h(on_other) / (1 + np.exp(on_other))
         error = np.sqrt((from_truth.var() + from_other.var()) / _SERIES)
-        tolerance = _STANDARD_ERRORS * error + 10 / _SERIES
-        if abs(from_truth.mean() - from_other.mean()) > tolerance:
-            raise Breach(
-                "Series drawn around two runs give different estimates of how their densities "
-                "overlap. Does the noise have the density's correlation?",
-                from_truth.mean(),
-                f"{from_other.mean():.4f} ± {tolerance:.4f}",
-            )
+        slack = _STANDARD_ERRORS * error + 10 / _SERIES
+        found, expected = from_truth.mean(), from_other.mean()
+        problem = "Noise around two runs disagrees on how their densities overlap."
+        problem += " Does it have the density's correlation?"
+        expect(abs(found - expected) <= slack, problem, found, f"{expected:.4f} ± {slack:.4f}")
 
 
 def best_at_truth(trial: FormalTrial) -> None:
@@ -282,7 +279,6 @@ def best_at_truth(trial: FormalTrial) -> None:
     other run or parameter leads by more than 25 in all."""
     trial.require_formal()
     for inputs, leads, _ in trial.likelihood_ratios():
-        if leads.sum() > _LARGEST_LEAD:
-            with given(**inputs):
-                problem = "Another candidate scores better than the values that made the data."
-                raise Breach(problem, leads.sum(), f"a total lead of at most {_LARGEST_LEAD}")
+        lead, problem = leads.sum(), "Other values score better than those that made the data."
+        with given(**inputs):
+            expect(not lead > _LARGEST_LEAD, problem, lead, f"a lead of at most {_LARGEST_LEAD}")

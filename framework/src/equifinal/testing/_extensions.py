@@ -4,6 +4,7 @@ import contextlib
 import inspect
 import json
 from pathlib import Path
+from typing import Any
 
 import attrs
 import numpy as np
@@ -96,7 +97,7 @@ def recorded(subject: Subject) -> None:
                     raise Breach(f'"{name}" does not survive the record.', value, expected)
 
 
-def _equal(value: object, expected: object) -> bool:
+def _equal(value: Any, expected: Any) -> bool:
     if isinstance(expected, Path):
         return value == expected.resolve()
     # An object such as a learner has no equality of its own.

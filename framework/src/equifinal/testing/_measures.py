@@ -16,7 +16,7 @@ from ._arrays import TOLERANCE, expect_same, read_only, shaped
 from ._example import Example
 from ._parallel import THREADS, WorkerCopy, expect_same_on_threads
 from ._parameters import Parameters, expect_distinct, expect_sound
-from ._rule import Breach, Refusal, given, may_refuse, only_if
+from ._rule import Breach, Refusal, expect, given, may_refuse, only_if
 from ._search import examples_of
 
 _CELLS = 12
@@ -63,15 +63,14 @@ class MeasureTrial:
         """The example's observations, with whatever it leaves out made up."""
         data, run, rng = self.example.data, self.example.simulated, np.random.default_rng(0)
         cells = len(next(iter(data.values()), range(_CELLS) if run is None else run))
+        counts = rng.integers(3, 30, cells)
+        columns = {x: data.get(x, rng.uniform(0.5, 2, cells)) for x in self.measure.columns}
         return Observations(
-            values=read_only(data.get("y", rng.integers(3, 30, cells))),
+            values=read_only(data.get("y", counts)),
             rows=read_only(range(cells), np.int64),
             times=read_only(data.get("t", range(cells))),
             outputs=read_only([0] * cells, np.int64),
-            columns={
-                name: read_only(data.get(name, rng.uniform(0.5, 2, cells)))
-                for name in self.measure.columns
-            },
+            columns={name: read_only(column) for name, column in columns.items()},
         )
 
     def perfect(self, observed: Observations) -> Floats:
@@ -82,10 +81,8 @@ class MeasureTrial:
         """Runs within a fifth of the perfect one, and their own parameters."""
         perfect = self.perfect(self.observed)
         factors = np.random.default_rng(seed).uniform(0.8, 1.2, (runs, len(perfect)))
-        return {
-            "simulated": read_only(perfect * factors),
-            "own": self.parameters.typical(runs, seed),
-        }
+        own = self.parameters.typical(runs, seed)
+        return {"simulated": read_only(perfect * factors), "own": own}
 
     def try_all(self, holds: Callable[..., object], extreme: bool = False) -> None:
         """Try `holds(observed, simulated, own)`, on the shortest observations first."""
@@ -114,13 +111,11 @@ class MeasureTrial:
     def log_likelihood(self, scores: Floats) -> Floats:
         return shaped(self.measure.log_likelihood(scores.copy()), scores.shape, "(runs,)").copy()
 
-    def weighed(
-        self, observed: Observations, simulated: Floats, own: Floats
-    ) -> tuple[Floats, Floats]:
+    def weighed(self, observed: Observations, runs: Floats, own: Floats) -> tuple[Floats, Floats]:
         """The scores and log-likelihoods of these runs and of perfect ones, less any that fail."""
         score = Bound(self.measure, observed)
-        perfect = np.broadcast_to(self.perfect(observed), simulated.shape)
-        scores = np.concatenate([score(simulated, own), score(perfect, own)])
+        perfect = np.broadcast_to(self.perfect(observed), runs.shape)
+        scores = np.concatenate([score(runs, own), score(perfect, own)])
         scores = scores[~np.isnan(scores)]
         return scores, self.log_likelihood(scores)
 
@@ -149,8 +144,7 @@ def some_run_is_scored(trial: MeasureTrial) -> None:
     """Some run near the observations gets a score that is not NaN."""
     with given(observed=trial.observed, **(batch := trial.batch(8))):
         scores = Bound(trial.measure, trial.observed)(**batch)
-        if np.isnan(scores).all():
-            raise Breach("Every run fails.", scores, "numbers")
+        expect(not np.isnan(scores).all(), "Every run fails.", scores, "numbers")
 
 
 def scored_alone(trial: MeasureTrial) -> None:
@@ -190,9 +184,8 @@ def perfect_run(trial: MeasureTrial) -> None:
         score = Bound(measure, observed)
         scores = score(simulated, own)
         best = score(np.broadcast_to(trial.perfect(observed), simulated.shape), own)
-        if np.isnan(best).any():
-            remedy = "a number, or an InputError from bind() for these observations"
-            raise Breach("A perfect run has no score.", np.nan, remedy)
+        remedy = "a number, or an InputError from bind() for these observations"
+        expect(not np.isnan(best).any(), "A perfect run has no score.", np.nan, remedy)
         lead = merit(scores, measure.direction) - merit(best, measure.direction)
         for run in np.flatnonzero(lead > 1e-9 * np.clip(np.abs(best), 1, 1e300)):
             problem = f"Run {run} beats a perfect run, with direction = {measure.direction!r}."
@@ -225,12 +218,9 @@ def likelihood_order(trial: MeasureTrial) -> None:
         merits, slack = merit(scores, direction), TOLERANCE * np.clip(np.abs(logs), 1, 1e300)
         wrong = (merits[:, None] < merits) & (logs[:, None] > logs + slack)
         for worse, better in np.argwhere(wrong):
-            raise Breach(
-                f"The score {scores[worse]:.12g} weighs more than {scores[better]:.12g}, which is "
-                f"better with direction = {direction!r}.",
-                logs[worse],
-                f"at most {logs[better]:.12g}",
-            )
+            problem = f"The score {scores[worse]:.12g} weighs more than {scores[better]:.12g}"
+            problem += f", which is better with direction = {direction!r}."
+            raise Breach(problem, logs[worse], f"at most {logs[better]:.12g}")
 
     trial.try_all(holds, extreme=True)
 
@@ -288,5 +278,6 @@ def worker(trial: MeasureTrial) -> None:
     cells = trial.observed
     columns = {name: read_only(np.roll(x, 1)) for name, x in cells.columns.items()}
     moved = attrs.evolve(cells, values=read_only(np.roll(cells.values, 1)), columns=columns)
-    doubled = {name: read_only(2 * getattr(moved, name)) for name in ("values", "times")}
-    trial.copy.expect_same(Bound, [cells, moved, attrs.evolve(moved, **doubled)], **trial.batch(3))
+    values, times = read_only(2 * moved.values), read_only(2 * moved.times)
+    doubled = attrs.evolve(moved, values=values, times=times)
+    trial.copy.expect_same(Bound, [cells, moved, doubled], **trial.batch(3))

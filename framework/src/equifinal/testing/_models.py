@@ -11,14 +11,14 @@ from numpy.typing import NDArray
 
 from .. import Floats
 from .._components import use
-from .._contracts.model import Model, ModelData, Simulation, SteppingSimulator, StudyNames, elements
+from .._contracts.model import Model, ModelData, Simulation, SteppingSimulator, StudyNames
 from .._study.parameters import with_parameters
 from . import strategies
 from ._arrays import TOLERANCE, expect_same, read_only, shaped
 from ._example import Example
 from ._parallel import THREADS, WorkerCopy, expect_same_on_threads
 from ._parameters import Parameters, expect_distinct, expect_sound, settings_of
-from ._rule import Breach, Inapplicable, given, may_refuse, only_if
+from ._rule import Breach, Inapplicable, expect, given, may_refuse, only_if
 from ._search import examples_of, for_all
 
 _ROWS = 24
@@ -106,10 +106,9 @@ def declarations(trial: ModelTrial) -> None:
     """It has an output, its names and the labels of its axes are distinct, no vector or axis is
     empty, and each default prior lies in its range."""
     model = trial.model
-    if not model.outputs:
-        raise Breach("It has no outputs.", model.outputs, "at least one name")
-    for output in (x for x in model.axes if not elements(model, x)):
-        raise Breach(f'An axis of "{output}" is empty.', model.axes[output], "a label or more")
+    expect(model.outputs, "It has no outputs.", model.outputs, "at least one name")
+    for output, axes in model.axes.items():
+        expect(all(map(len, axes.values())), f'An axis of "{output}" is empty.', axes, "labels")
     expect_distinct("outputs", model.outputs)
     expect_distinct("inputs", [*model.inputs, *model.labels])
     expect_sound(model.parameters)
@@ -124,8 +123,7 @@ def shape(trial: ModelTrial) -> None:
 
 def some_run_succeeds(trial: ModelTrial) -> None:
     """Each output has a finite value in some run from the middle of the priors."""
-    batch = trial.batch(8)
-    with given(**batch):
+    with given(**trial.batch(8)):
         simulation = trial.bound.raw(**trial.batch(8))
         for column in np.flatnonzero(~np.isfinite(simulation.values).any(axis=(0, 1))).tolist():
             reason = next(iter(simulation.failures.values()), "no finite value")
@@ -135,9 +133,8 @@ def some_run_succeeds(trial: ModelTrial) -> None:
 
 def ranges(trial: ModelTrial) -> None:
     """Each of its `ranges` is that of an input or an output, and its runs keep within them."""
-    model = trial.model
-    declared = model.ranges(trial.data)
-    only_if(bool(declared), "it declares no ranges")
+    model, declared = trial.model, trial.model.ranges(trial.data)
+    only_if(declared, "it declares no ranges")
     for name, (low, high) in declared.items():
         if name not in (*model.inputs, *model.outputs, *model.axes) or not low < high:
             wanted = "the name of an input or an output, with (low, high)"
@@ -177,13 +174,11 @@ def failed_runs(trial: ModelTrial) -> None:
             for run, reason in simulation.failures.items():
                 if run not in range(len(values)):
                     raise Breach("A failure names no run of the batch.", run, "0, 1 or 2")
-                if not np.isnan(values[run]).all():
-                    problem = f"Run {run} failed ({reason}), but has values."
-                    raise Breach(problem, values[run], "NaN")
+                problem = f"Run {run} failed ({reason}), but has values."
+                expect(np.isnan(values[run]).all(), problem, values[run], "NaN")
             expect_same("Run 1 changes the runs beside it.", values[others], expected, TOLERANCE)
             failures += not np.isfinite(values[1]).all()
-    if not failures:
-        raise Inapplicable("no value that the kit tried made a run fail")
+    only_if(failures, "no value that the kit tried made a run fail")
 
 
 def _with_awkward_middle(batch: Floats, parameters: Parameters) -> Iterator[Floats]:
@@ -306,7 +301,8 @@ def worker(trial: ModelTrial) -> None:
     # Whole numbers may be codes, and later times may lie beyond what the model knows.
     factors = {name: 0.9 if (x % 1 > 0).any() else 1 for name, x in data.inputs.items()}
     inputs = {name: read_only(np.roll(x, 1) * factors[name]) for name, x in data.inputs.items()}
-    halved, tables = read_only((data.times + data.start) / 2), [data]
-    for key, new in ("labels", labels), ("inputs", inputs), ("times", halved):
-        tables += [attrs.evolve(tables[-1], **{key: new})] if len(new) else []
+    relabelled = attrs.evolve(data, labels=labels)
+    refilled = attrs.evolve(relabelled, inputs=inputs)
+    retimed = attrs.evolve(refilled, times=read_only((data.times + data.start) / 2))
+    tables = [data, *[relabelled] * bool(labels), *[refilled] * bool(inputs), retimed]
     trial.copy.expect_same(Bound, tables, **trial.batch(2))

@@ -5,7 +5,7 @@ import os
 import pickle
 import sys
 import threading
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
@@ -41,7 +41,7 @@ class WorkerCopy:
         if isinstance(error := self._copy, Exception):
             remedy = "fields that can be pickled: open files and locks belong in bind()"
             raise Breach("It cannot be sent to a worker.", error_line(error), remedy) from error
-        usable = []
+        usable: list[tuple[Any, Callable[..., Floats]]] = []
         for each in data:
             with given(data=each, **batch), contextlib.suppress(*[Exception] * bool(usable)):
                 (bound := bind(self._component, each))(**batch)
@@ -64,14 +64,12 @@ def _in_worker(copy: bytes, task: bytes, path: list[str], folder: Path) -> list[
     return [bind(component, each)(**batch) for each in data]
 
 
-def expect_same_on_threads(
-    call: Callable[..., Floats], batches: Sequence[Mapping[str, Any]]
-) -> None:
+def expect_same_on_threads(call: Callable[..., Floats], batches: Sequence[dict[str, Any]]) -> None:
     """Each batch on a thread of its own, all at once and many times. `call` must copy nothing."""
     expected, together = [call(**x).copy() for x in batches], threading.Barrier(len(batches))
 
     @np.errstate(all="ignore")
-    def repeat(batch: Mapping[str, Any]) -> list[Floats]:
+    def repeat(batch: dict[str, Any]) -> list[Floats]:
         together.wait()
         return [call(**batch) for _ in range(_ROUNDS)]
 

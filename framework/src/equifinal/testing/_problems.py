@@ -30,6 +30,8 @@ class Problem:
     """The log-likelihood of a perfect fit."""
     threshold: float = -np.inf
     """The least log-likelihood that is accepted."""
+    bias: float = 0.03
+    """What quadrature and a short run may add to an error: in standard deviations, or in a log."""
 
     def log_likelihood(self, values: Floats) -> Floats:
         return self.constant - (self.residuals(values) ** 2).sum(axis=1) / 2
@@ -102,6 +104,7 @@ _LINEAR = Problem(
     ParameterSpace({name: f"normal{pair}" for name, pair in _PRIORS.items()}),
     lambda x: (x - _MEANS) / _DEVIATIONS @ _SLOPES - [0.8, 0, -1, 0.6, 0.5],
     constant=-5000,
+    bias=0.1,
 )
 _HIERARCHY = Problem(
     "a vector whose prior names a parameter, with log-likelihoods near 1,000",

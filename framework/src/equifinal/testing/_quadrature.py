@@ -48,7 +48,8 @@ def _mass(density: Density, low: float, high: float, whole: bool, halvings: int 
         return float(density(nodes) @ weights)
     areas = (high - low) * density(nodes := np.linspace(low, high, 5))
     if halvings and abs(areas @ (_BOOLE - _SIMPSON)) > 2e-5:
-        return sum(_mass(density, *x, whole, halvings - 1) for x in (nodes[0:3:2], nodes[2::2]))
+        halves = (low, nodes[2]), (nodes[2], high)
+        return sum(_mass(density, a, b, whole, halvings - 1) for a, b in halves)
     return float(areas @ _BOOLE)
 
 

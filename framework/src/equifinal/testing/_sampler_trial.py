@@ -2,7 +2,7 @@
 
 import pickle
 import random
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import attrs
@@ -111,15 +111,13 @@ class SamplerTrial:
             return "optima" if self.sampler.targeted else "design"
         return kind
 
-    def pooled(
-        self, problem: Problem, estimate: Callable[[Sampled], Any], bias: float, precision: float
-    ) -> Pooled:
+    def pooled(self, problem: Problem, estimate: Any, precision: float, slack: float = 0) -> Pooled:
         """Add seeds until the estimates plainly agree with the truth, to this standard error, or
-        plainly do not. `estimate` gives their errors, and the variance that it claims, or NaN.
+        plainly do not. `estimate(sampled)` gives their errors, and their claimed variance, or NaN.
 
         The scatter between seeds is used where it is larger, so a false claim raises no alarm.
         """
-        results, estimates = [], []
+        results, estimates, bias = [], [], problem.bias + slack
         for count in range(1, _MOST_SEEDS + 1):
             results.append(self.sampled(problem, count - 1))
             estimates.append(estimate(results[-1]))

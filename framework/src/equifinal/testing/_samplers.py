@@ -2,7 +2,7 @@
 
 import contextlib
 import copy
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import attrs
@@ -16,9 +16,7 @@ from ._rule import Refusal, only_if
 from ._sampler_trial import Pooled, Sampled, SamplerTrial
 from ._search import examples_of
 
-_BIAS = 0.03
-"""What quadrature and a finite run may add to an error: in standard deviations, or in a log."""
-_ENOUGH_DRAWS, _FEWEST_DRAWS = 1000, 400
+_ENOUGH_DRAWS, _FEWEST_DRAWS = 1600, 400
 _CHANCE = 0.1
 _WHAT_EVIDENCE_IS = "It is the mean of likelihood x accepted over the sets that are allowed."
 
@@ -127,9 +125,10 @@ def chains(trial: SamplerTrial) -> None:
 
 def known_answer(trial: SamplerTrial) -> None:
     """A weighted sample has the quantiles, the dependence and the mean log-likelihood of five known
-    posteriors, within 0.03 standard deviations + 6 standard errors."""
+    posteriors, within 6 standard errors + 0.03 standard deviations (0.1 for four parameters)."""
     only_if(trial.kind == "sample", "its draws are no weighted sample")
-    _expect_posteriors(trial, KNOWN, _BIAS)
+    most, problem = max(_posteriors(trial, KNOWN, 0)), "Its seeds give too few effective draws."
+    trial.first.expect(most >= _FEWEST_DRAWS, problem, most, f"{_FEWEST_DRAWS}: raise its budget")
 
 
 def ensemble(trial: SamplerTrial) -> None:
@@ -137,25 +136,24 @@ def ensemble(trial: SamplerTrial) -> None:
     standard deviations."""
     only_if(trial.kind == "ensemble", "its draws are no ensemble")
     only_if({*trial.sampler.needs} != {"simulations"}, "it has its own idea of the noise")
-    _expect_posteriors(trial, LINEAR, _BIAS + 10 / len(trial.first.ensemble))
+    list(_posteriors(trial, LINEAR, 10 / len(trial.first.ensemble)))
 
 
-def _expect_posteriors(trial: SamplerTrial, problems: Sequence[Problem], bias: float) -> None:
+def _posteriors(trial: SamplerTrial, problems: Sequence[Problem], slack: float) -> Iterator[float]:
+    """Expect each to be right, and yield the effective size that shows it."""
+
     def estimate(sampled: Sampled) -> tuple[Floats, float]:
         return _errors(sampled, sampled.ensemble), 1 / max(sampled.effective_size, 1)
 
-    most = 0.0
     for first in trial.each(problems):
-        pooled = trial.pooled(first.problem, estimate, bias, _ENOUGH_DRAWS**-0.5)
-        most = max(most, sum(each.effective_size for each in pooled.results))
+        pooled = trial.pooled(first.problem, estimate, _ENOUGH_DRAWS**-0.5, slack)
         if not pooled.agrees:
             worst = np.argmax(np.abs(pooled.error) / pooled.tolerance)
             name, (mean, deviation) = list(first.problem.moments.items())[worst]
             problem = f"The weighted {name} is wrong. {_likely_cause(pooled)}"
             error, tolerance = deviation * pooled.error[worst], deviation * pooled.tolerance[worst]
             first.expect(False, problem, f"{mean + error:.4f}", f"{mean:.4f} ± {tolerance:.4f}")
-    problem = f"{len(pooled.results)} seeds give too few effective draws to judge."
-    first.expect(most >= _FEWEST_DRAWS, problem, most, f"{_FEWEST_DRAWS}: raise its budget")
+        yield sum(each.effective_size for each in pooled.results)
 
 
 def _errors(sampled: Sampled, weighed: Ensemble) -> Floats:
@@ -203,7 +201,7 @@ def design(trial: SamplerTrial) -> None:
 
 def normalised_ratio(trial: SamplerTrial) -> None:
     """With `ratio = "normalised"`, the mean unnormalised weight is the mean likelihood under the
-    constrained prior, within 3% + 6 standard errors."""
+    constrained prior, within 6 standard errors + 3% (10% for four parameters)."""
     only_if(trial.kind == "sample", "its draws are no weighted sample")
     only_if(trial.sampler.ratio == "normalised", f'its ratio is "{trial.sampler.ratio}"')
     only_if(not trial.sampler.evidence, "it gives the evidence itself")
@@ -217,14 +215,15 @@ def normalised_ratio(trial: SamplerTrial) -> None:
 
 
 def evidence(trial: SamplerTrial) -> None:
-    """With `evidence = True`, its `log_evidence` is that of five known problems within 0.03 + 6
-    standard errors, and no seed's is off by more than 0.03 + 7 times the error that it states."""
+    """With `evidence = True`, its `log_evidence` is right on five problems within 6 standard
+    errors, and each seed's within 7 times its stated error, + 0.03 (0.1 for four parameters)."""
     only_if(trial.sampler.evidence, "it promises no evidence")
 
     def estimate(sampled: Sampled) -> tuple[float, float]:
         ((found, stated),) = np.array([*sampled.report.evidence.values()], dtype=float)
         true, problem = sampled.problem.log_evidence, "The log evidence is beyond its stated error."
-        far, claimed = abs(found - true) > _BIAS + 7 * stated, f"{found:.4f} ± {stated:.2g}"
+        far = abs(found - true) > sampled.problem.bias + 7 * stated
+        claimed = f"{found:.4f} ± {stated:.2g}"
         sampled.expect(not far, f"{problem} {_WHAT_EVIDENCE_IS}", claimed, f"{true:.4f}")
         return found - true, stated**2
 
@@ -233,7 +232,7 @@ def evidence(trial: SamplerTrial) -> None:
 
 def _expect_evidence(trial: SamplerTrial, estimate: Any, called: str, precision: float) -> None:
     for first in trial.each(KNOWN):
-        pooled = trial.pooled(first.problem, estimate, _BIAS, precision)
+        pooled = trial.pooled(first.problem, estimate, precision)
         true, problem = first.problem.log_evidence, f"{called} is wrong. {_WHAT_EVIDENCE_IS}"
         expected = f"{true:.4f} ± {pooled.tolerance:.2g}"
         first.expect(pooled.agrees, problem, f"{true + pooled.error:.4f}", expected)

@@ -13,7 +13,7 @@ from .._components import CONTRACTS
 from .._import_paths import import_object
 from .._registry import Listing, Plugin, registry
 from ._example import Example
-from ._rule import Breach
+from ._rule import Breach, expect
 
 _TELLING_MEMBERS = {
     "sampler": ("sample",),
@@ -38,17 +38,12 @@ class Subject:
         """Those that it supplies, or else itself with its default options."""
         found = self.load()
         if not inspect.isclass(found):
-            made = [found]
-        elif hasattr(found, "examples"):
-            made = list(found.examples())
-        else:
-            made = [_with_defaults(found)]
+            return [found if isinstance(found, Example) else Example(found)]
+        made = list(found.examples()) if hasattr(found, "examples") else [_with_defaults(found)]
         examples = [each if isinstance(each, Example) else Example(each) for each in made]
-        if not examples:
-            raise Breach("It lists no examples, so no rule can reach it.", made, "at least one")
-        for each in examples:
-            if inspect.isclass(found) and not isinstance(each.component, found):
-                raise Breach("An example is something else.", repr(each.component), found.__name__)
+        expect(made, "It lists no examples, so no rule can reach it.", made, "at least one")
+        for each in (example.component for example in examples):
+            expect(isinstance(each, found), "An example is something else.", each, found.__name__)
         return examples
 
 
@@ -98,10 +93,9 @@ def _named(name: str, kind: str | None) -> list[Subject]:
 def _hooks_of(plugin: Plugin) -> Iterator[Subject]:
     """Those that it declares, and those that it implements without listing anything."""
     module, relay = plugin.entry_point.load(), registry().hooks
+    own = {id(each) for each in (module, *vars(module).values())}
     for name, hook in vars(relay).items():
-        declared = hook.spec and any(
-            hook.spec.namespace is x for x in (module, *vars(module).values())
-        )
+        declared = hook.spec and id(hook.spec.namespace) in own
         implemented = any(each.plugin is module for each in hook.get_hookimpls())
         if declared or (implemented and not (hook.spec and hook.spec.function.lists)):
             yield Subject("hook", name, functools.partial(getattr, relay, name))

@@ -14,18 +14,6 @@ from numpy.typing import ArrayLike, NDArray
 from .. import Direction, Floats, ModelData, Observations, ParameterSpace
 from ._arrays import read_only
 
-__all__ = [
-    "directions",
-    "model_data",
-    "observations",
-    "parameter_sets",
-    "parameter_spaces",
-    "run_seeds",
-    "score_tables",
-    "simulations",
-    "training_tables",
-]
-
 _PRIORS = (
     "uniform(0, 1)",
     "uniform(-300, -200)",
@@ -39,7 +27,7 @@ _EXTREMES = (0.0, -1.0, 1e-300, 1e150, -1e150, 1e300, -1e300)
 
 
 @functools.cache
-def hundredths(low: float, high: float) -> st.SearchStrategy[float]:
+def _hundredths(low: float, high: float) -> st.SearchStrategy[float]:
     return st.integers(round(low * 100), round(high * 100)).map(lambda whole: whole / 100)
 
 
@@ -63,17 +51,15 @@ def _list(elements: st.SearchStrategy[Any], size: int) -> st.SearchStrategy[list
     return st.lists(elements, min_size=size, max_size=size)
 
 
-def _tables(
-    rows: st.SearchStrategy[Any], columns: int, least: int, most: int
-) -> st.SearchStrategy[Floats]:
-    listed = st.lists(rows, min_size=least, max_size=most)
+def _tables(rows: st.SearchStrategy[Any], columns: int, most: int) -> st.SearchStrategy[Floats]:
+    listed = st.lists(rows, min_size=1, max_size=most)
     return listed.map(lambda table: np.array(table, dtype=float).reshape(len(table), columns))
 
 
 def parameter_sets(space: ParameterSpace, max_runs: int = 5) -> st.SearchStrategy[Floats]:
     """`(runs, len(space.names))` from the priors. They shrink to one run at the medians."""
     shares = st.integers(-499, 499).map(lambda step: 0.5 + step / 1000)
-    tables = _tables(_list(shares, len(space.names)), len(space.names), 1, max_runs)
+    tables = _tables(_list(shares, len(space.names)), len(space.names), max_runs)
     return tables.map(space.from_unit).map(lambda sets: sets[space.allowed(sets)]).filter(len)
 
 
@@ -90,7 +76,7 @@ def model_data(
     rows = draw(st.integers(2, 20))
     return ModelData(
         read_only(np.arange(rows)),
-        {name: read_only(draw(_list(hundredths(0, 20), rows))) for name in inputs},
+        {name: read_only(draw(_list(_hundredths(0, 20), rows))) for name in inputs},
         {name: read_only(draw(_list(st.sampled_from("ab"), rows)), object) for name in labels},
     )
 
@@ -104,7 +90,7 @@ def observations(
     The values are positive whole numbers, which suit nearly any measure, or else have any sign.
     """
     cells, outputs = draw(st.integers(3, 12)), draw(st.integers(1, max_outputs))
-    numbers = hundredths(-50, 50) if draw(st.booleans()) else st.integers(1, 50)
+    numbers = _hundredths(-50, 50) if draw(st.booleans()) else st.integers(1, 50)
     rows = np.tile(np.arange(cells) + (np.arange(cells) > draw(st.integers(0, 11))), outputs)
     return Observations(
         values=read_only(draw(_list(numbers, len(rows)))),
@@ -112,7 +98,7 @@ def observations(
         times=read_only(rows),
         outputs=read_only(np.arange(outputs).repeat(cells), np.int64),
         output_names=("y", *(f"y{number}" for number in range(2, outputs + 1))),
-        columns={name: read_only(draw(_list(hundredths(0.1, 5), len(rows)))) for name in columns},
+        columns={name: read_only(draw(_list(_hundredths(0.1, 5), len(rows)))) for name in columns},
     )
 
 
@@ -136,15 +122,13 @@ def score_tables(measures: int = 1, max_runs: int = 25) -> st.SearchStrategy[Flo
     """`(runs, measures)` for a criterion, with ties, infinite scores, and NaN for failed runs."""
     scores = st.one_of(
         st.integers(-2, 2),
-        hundredths(0, 1),
-        hundredths(-100, 100),
+        _hundredths(0, 1),
+        _hundredths(-100, 100),
         st.sampled_from([1e6, -1e6, 1e300, -1e300, np.inf, -np.inf]),
     )
     row = _list(scores, measures)
-    rows = st.builds(
-        lambda row, die: row if die < 5 else [np.nan] * measures, row, st.integers(0, 5)
-    )
-    return _tables(rows, measures, 1, max_runs)
+    rows = st.builds(lambda x, die: x if die < 5 else [np.nan] * measures, row, st.integers(0, 5))
+    return _tables(rows, measures, max_runs)
 
 
 @st.composite
@@ -161,7 +145,7 @@ def parameter_spaces(draw: st.DrawFn) -> ParameterSpace:
 def training_tables(draw: st.DrawFn, classes: int = 0) -> tuple[Floats, NDArray[Any]]:
     """`(X, y)` for a learner: 20 to 40 positive rows near a plane, cut into `classes` if any."""
     rows, columns = draw(st.integers(20, 40)), draw(st.integers(1, 3))
-    slopes, noise = draw(_list(st.integers(-3, 3), columns)), draw(hundredths(0.05, 2))
+    slopes, noise = draw(_list(st.integers(-3, 3), columns)), draw(_hundredths(0.05, 2))
     rng = np.random.default_rng(draw(st.integers(0, 999)))
     X = rng.uniform(1, 5, (rows, columns)).round(2)
     y = (60 + X @ slopes + rng.normal(0, noise, rows)).round(3)
