@@ -104,7 +104,6 @@ _LINEAR = Problem(
     ParameterSpace({name: f"normal{pair}" for name, pair in _PRIORS.items()}),
     lambda x: (x - _MEANS) / _DEVIATIONS @ _SLOPES - [0.8, 0, -1, 0.6, 0.5],
     constant=-5000,
-    bias=0.1,
 )
 _HIERARCHY = Problem(
     "a vector whose prior names a parameter, with log-likelihoods near 1,000",
@@ -114,8 +113,8 @@ _HIERARCHY = Problem(
 )
 _SKEWED = Problem(
     "skewed posterior",
-    ParameterSpace({"a": "normal(0, 1)", "b": "halfnormal(1.25)"}),
-    lambda x: 1.4 * np.column_stack([x[:, 0] - x[:, 1] / 2 - 0.5, np.log(x[:, 1]) - 0.3]),
+    ParameterSpace({"a": "normal(0, 1)", "b": "halfnormal(1.25)", "c": "lognormal(0, 1)"}),
+    lambda x: np.c_[x[:, 0] - x[:, 1] / 2 - 0.5, np.log(x[:, 1:]) - 0.3] * [1.4, 1.4, 0.5],
 )
 _CUT = Problem(
     "cut by a constraint, failed runs and a threshold",
@@ -125,7 +124,7 @@ _CUT = Problem(
 )
 _WHOLE = bowl(ParameterSpace({"a": "integer(1, 6)", "b": "halfnormal(0.001)"}))
 LINEAR = (_LINEAR, _HIERARCHY)
-KNOWN = (_SKEWED, _CUT, _WHOLE, *LINEAR)
+KNOWN = (_SKEWED, _CUT, _WHOLE, attrs.evolve(_LINEAR, bias=0.1), _HIERARCHY)
 PEAK = attrs.evolve(
     bowl(ParameterSpace(dict.fromkeys("abcd", "uniform(-2, 8)")), 30), name="peak", constant=-5000
 )

@@ -132,8 +132,8 @@ def known_answer(trial: SamplerTrial) -> None:
 
 
 def ensemble(trial: SamplerTrial) -> None:
-    """So has an ensemble where the model is linear and all is normal, within a further 10 / members
-    standard deviations."""
+    """An ensemble has the same of two linear, normal problems, within 6 standard errors + 0.03 +
+    10 / members standard deviations."""
     only_if(trial.kind == "ensemble", "its draws are no ensemble")
     only_if({*trial.sampler.needs} != {"simulations"}, "it has its own idea of the noise")
     list(_posteriors(trial, LINEAR, 10 / len(trial.first.ensemble)))
