@@ -1,6 +1,7 @@
 """The root install is the union of the parts, and imports run one way."""
 
 import ast
+import importlib
 import tomllib
 from pathlib import Path
 
@@ -23,6 +24,10 @@ def imports(folder):
                 yield from (alias.name for alias in node.names)
             elif isinstance(node, ast.ImportFrom) and not node.level:
                 yield from (f"{node.module}.{alias.name}" for alias in node.names)
+
+
+def packages(requirements):
+    return {x.partition(">")[0].replace("-", "_") for x in requirements}
 
 
 def test_the_root_is_the_union_of_the_parts():
@@ -49,12 +54,15 @@ def test_the_host_imports_no_plugin_and_no_methods_library():
 
 @pytest.mark.parametrize("plugin", PARTS[1:], ids=lambda path: path.name)
 def test_a_plugin_uses_only_public_names_of_what_it_declares(plugin):
-    declared = {
-        x.partition(">")[0].replace("-", "_") for x in settings(plugin)["project"]["dependencies"]
-    }
+    project = settings(plugin)["project"]
+    required = packages(project["dependencies"])
+    declared = required.union(*map(packages, project.get("optional-dependencies", {}).values()))
     ours = {x for x in imports(plugin) if x.startswith("equifinal")}
     foreign = {x for x in ours if x.partition(".")[0] != f"equifinal_{plugin.name}"}
     assert {x.partition(".")[0] for x in foreign} <= declared
     assert not [x for x in foreign if "._" in x]
-    for need in (x.removeprefix("equifinal_") for x in declared if x.startswith("equifinal_")):
-        assert f"./plugins/{need}" in how_to_install(plugin.name)
+    needs = {x.removeprefix("equifinal_") for x in required if x.startswith("equifinal_")}
+    assert all(f"./plugins/{need}" in how_to_install(plugin.name) for need in needs)
+    if "entry-points" in project:
+        module = importlib.import_module(f"equifinal_{plugin.name}.plugin")
+        assert set(getattr(module, "EQUIFINAL_REQUIRES", ())) == needs - {"kernels"}

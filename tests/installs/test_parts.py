@@ -13,7 +13,11 @@ import importlib, pkgutil, sys
 package = importlib.import_module(sys.argv[1])
 for module in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
     if not module.name.endswith("__main__"):
-        importlib.import_module(module.name)
+        try:
+            importlib.import_module(module.name)
+        except ModuleNotFoundError as error:  # Only the report imports a plugin's sections.
+            assert error.name in ("equifinal_report", "matplotlib"), error
+            assert ".report" in module.name or module.name.endswith(".sections"), module.name
 for name in package.__all__:
     getattr(package, name)
 """

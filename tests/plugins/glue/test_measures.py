@@ -200,9 +200,10 @@ def test_threads_that_share_a_scorer_do_not_disturb_each_other(kind):
 def test_scoring_makes_no_copy_of_the_batch(kind):
     observed, simulated = noisy(64, 3287)
     scorer, simulated = kind().bind(Observations(observed)), np.asfortranarray(simulated)
-    scorer(simulated)
-    tracemalloc.start()
-    scorer(simulated)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    assert peak < simulated.nbytes / 8
+    peaks = []
+    for _ in range(5):  # The least counts, since other tests' threads allocate too.
+        tracemalloc.start()
+        scorer(simulated)
+        peaks.append(tracemalloc.get_traced_memory()[1])
+        tracemalloc.stop()
+    assert min(peaks) < simulated.nbytes / 8

@@ -2,7 +2,7 @@
 
 import equifinal
 
-EQUIFINAL_REQUIRES = ("fit", "revise")
+EQUIFINAL_REQUIRES = ("fit", "revise", "tables")
 
 
 @equifinal.hookimpl

@@ -10,6 +10,7 @@ from .layout import TableLayout
 
 
 def read_parquet(path: Path, layout: TableLayout) -> Any:
+    """A Parquet file, as a DataFrame."""
     try:
         import pyarrow.parquet
     except ImportError:

@@ -23,6 +23,7 @@ _UNCALCULATED = re.compile(
 
 
 def read_workbook(path: Path, layout: TableLayout) -> list[list[Any]]:
+    """The rows of a workbook's sheet."""
     try:
         with path.open("rb") as file:  # By a path, calamine would trust the suffix.
             sheet = _sheet(calamine.CalamineWorkbook.from_filelike(file), layout.sheet)
