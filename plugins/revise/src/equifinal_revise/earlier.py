@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+import attrs
 import numpy as np
 from numpy.typing import NDArray
 
@@ -21,6 +22,7 @@ from equifinal import (
     source_digest,
     spelled_time,
 )
+from equifinal_tables import Intervals, Times
 
 from .recorded_keys import texts_in
 from .trust import check_trusted
@@ -37,7 +39,17 @@ def opened(result: ResultOrFolder) -> Result:
     result = result if isinstance(result, Result) else open_result(result)
     if result.is_prediction:
         raise InputError("this is a prediction. Start from the result that it was made from.")
-    return result
+    return attrs.evolve(result, data=with_intervals(result.data))
+
+
+def with_intervals(data: Dataset) -> Dataset:
+    """With the rows of each of its means and sums grouped by their intervals."""
+    rows, labels = Times(data.times, data.utc_offsets), list(data.labels.values())
+    aggregates = {
+        name: attrs.evolve(each, groups=Intervals.of(rows, labels, each.interval).groups)
+        for name, each in data.aggregates.items()
+    }
+    return attrs.evolve(data, aggregates=aggregates)
 
 
 def keys_of(result: Result) -> dict[str, Any]:

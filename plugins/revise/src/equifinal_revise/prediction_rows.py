@@ -31,7 +31,6 @@ from equifinal_tables import (
     Data,
     FileTables,
     Interpretation,
-    Intervals,
     Source,
     Table,
     Times,
@@ -40,6 +39,8 @@ from equifinal_tables import (
     same_step,
     takes_any_time,
 )
+
+from .earlier import with_intervals
 
 MOST_TIMES = 1_000_000
 
@@ -70,15 +71,10 @@ def on_table(study: Study, spec: Any) -> tuple[Dataset, dict[str, Any]]:
     gaps = {name: np.full(len(dataset), np.nan) for name in columns}
     cells = {x: attrs.evolve(c, columns=gaps | dict(c.columns)) for x, c in dataset.cells.items()}
     aggregates, held_out = study.dataset.aggregates, np.ones(len(dataset), dtype=bool)
-    rows, labels = Times(dataset.times, dataset.utc_offsets), list(dataset.labels.values())
-    aggregates = {
-        name: attrs.evolve(x, groups=Intervals.of(rows, labels, x.interval).groups)
-        for name, x in aggregates.items()
-    }
     for name in aggregates:
         cells[name] = Cells(np.arange(len(dataset)), np.full(len(dataset), np.nan), gaps)
     dataset = attrs.evolve(dataset, cells=cells, held_out=held_out, aggregates=aggregates)
-    return dataset, {
+    return with_intervals(dataset), {
         "data": table.name,
         "file": str(data.file.resolve()) if isinstance(data.file, Path) else None,
         "checksum": table.checksum,
