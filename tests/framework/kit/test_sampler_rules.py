@@ -298,6 +298,18 @@ def test_a_sampler_may_refuse_priors_that_name_parameters(outcome):
     assert (found.status, "refuses the problem" in found.message) == ("passed", True)
 
 
+def test_a_search_that_needs_particular_parameters_is_checked_on_those(verdicts):
+    def sample(space, rng, evaluate):
+        if space.sizes != {"knots": 3}:
+            raise equifinal.InputError("it needs three knots.")
+        return Climbing().sample(space, rng, evaluate)
+
+    parameters = {"knots": {"prior": "normal(0, 1)", "size": 3}, "scale": 2}
+    search = equifinal.Example(broken(Climbing, sample=sample), parameters=parameters)
+    passed, failed = verdicts(search)
+    assert ("support" in passed, failed) == (True, {})
+
+
 def test_the_quadrature_has_the_closed_form_of_a_normal_hierarchy():
     # Two effects around mu ~ N(1, 1) with sd 0.7 are each seen once, with sd 1 / 1.5.
     covariance, offsets = 1 + np.eye(2) * (0.7**2 + 1.5**-2), np.array([2.2, 1.2]) - 1

@@ -1,5 +1,6 @@
 """A sampler on the kit's problems. The host's engine runs it, so the weights are a study's."""
 
+import contextlib
 import pickle
 import random
 from collections.abc import Iterator, Sequence
@@ -15,7 +16,7 @@ from ._arrays import expect_same
 from ._example import Example
 from ._parameters import Parameters
 from ._problems import KNOWN, Problem, bowl
-from ._rule import expect, may_refuse
+from ._rule import Refusal, expect, may_refuse
 from ._search import unrefused
 
 _FEWEST_SEEDS_TO_FAIL, _MOST_SEEDS = 8, 16
@@ -99,6 +100,11 @@ class SamplerTrial:
     def each(self, problems: Sequence[Problem] = ()) -> Iterator[Sampled]:
         """Its results for the problems that it takes on, which must be at least one."""
         return unrefused(self.sampled, problems or self.problems)
+
+    def takes(self, problems: Sequence[Problem]) -> bool:
+        with contextlib.suppress(Refusal):
+            return bool(next(self.each(problems)))
+        return False
 
     @property
     def first(self) -> Sampled:

@@ -1,6 +1,5 @@
 """The rules for samplers."""
 
-import contextlib
 import copy
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
@@ -12,7 +11,7 @@ from .. import Ensemble, Floats, ParameterSpace
 from . import strategies
 from ._example import Example
 from ._problems import KNOWN, LINEAR, PEAK, Problem, bowl
-from ._rule import Refusal, only_if
+from ._rule import only_if
 from ._sampler_trial import Pooled, Sampled, SamplerTrial
 from ._search import examples_of
 
@@ -41,8 +40,8 @@ def support(trial: SamplerTrial) -> None:
     if not trial.example.parameters:
         lone = ParameterSpace({"a": "lognormal(0, 1)"}, {"b": 2})
         more = [] if trial.sampler.targeted else examples_of(strategies.parameter_spaces(), 6)
-        with contextlib.suppress(Refusal):  # It has been reached above.
-            results += trial.each([bowl(space) for space in (lone, *more)])
+        bowls = [bowl(space) for space in (lone, *more)]
+        results += trial.each(bowls) if trial.takes(bowls) else []
     for sampled in results:
         space, values = sampled.problem.space, sampled.values
         draw = (logs := space.log_prior(values)).argmin()
@@ -136,6 +135,7 @@ def ensemble(trial: SamplerTrial) -> None:
     10 / members standard deviations."""
     only_if(trial.kind == "ensemble", "its draws are no ensemble")
     only_if({*trial.sampler.needs} != {"simulations"}, "it has its own idea of the noise")
+    only_if(trial.takes(LINEAR), "it refuses the kit's linear problems")
     list(_posteriors(trial, LINEAR, 10 / len(trial.first.ensemble)))
 
 
@@ -177,7 +177,8 @@ def optima(trial: SamplerTrial) -> None:
     """A search climbs a peak: its best draw is among the best 0.1% + 12 / runs of the prior, and
     most of its later draws are not among the worst 10%."""
     only_if(trial.kind == "optima", "it is no search")
-    logs = next(trial.each([PEAK])).problem.nodes[1]
+    only_if(trial.takes([PEAK]), "it refuses the kit's peak")
+    logs = PEAK.nodes[1]
     for sampled in (trial.sampled(PEAK, seed) for seed in range(3)):
         found = sampled.ensemble.log_likelihood[sampled.ensemble.run_ids.argsort()]
         # Even blind draws miss a share of 12 / runs only once in exp(12) times.
