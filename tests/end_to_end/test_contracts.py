@@ -37,7 +37,7 @@ def listed(kind):
     return [listing.qualified_name for listing in registry().listings(kind)]
 
 
-def spelled(parameters):
+def as_written(parameters):
     return {**parameters.space.priors, **parameters.space.fixed}
 
 
@@ -62,7 +62,7 @@ def study_of(sampler, model, measure, criterion, seed):
     return equifinal.Study(
         data={"file": table, "time": "t", "observed": {output: "observed"}},
         model=model.component,
-        parameters=spelled(measured.parameters) | spelled(modelled.parameters),
+        parameters=as_written(measured.parameters) | as_written(modelled.parameters),
         sampler=sampler,
         measures=[{"use": measure.component, "name": name, "output": output} for name in names],
         likelihood=list(names)[:1],

@@ -24,9 +24,8 @@ from ._rule import Breach, Inapplicable, only_if
 
 class AnalysisTrial:
     def __init__(self, example: Example) -> None:
-        self.analysis = found = example.component
-        if not inspect.isfunction(found):
-            self.analysis = component("analysis", found)
+        found = example.component
+        self.analysis = found if inspect.isfunction(found) else component("analysis", found)
 
     @functools.cached_property
     def twice(self) -> tuple[Result, dict[str, Any], list[dict[str, Finding]]]:

@@ -13,14 +13,13 @@ from . import _analyses, _criteria, _densities, _learners, _measures, _models, _
 from ._example import Example
 from ._extensions import arguments, both_alike, check_callable, options, recorded
 from ._rule import Breach, Inapplicable, Notes, Rule, given, rules
-from ._sampler_trial import SamplerTrial
 from ._subjects import Subject, installed, subjects
 
 _TRIALS: dict[str, Callable[[Example], Any]] = {
     "model": _models.ModelTrial,
     "measure": _densities.FormalTrial,
     "criterion": _criteria.CriterionTrial,
-    "sampler": SamplerTrial,
+    "sampler": _samplers.SamplerTrial,
     "learner": _learners.LearnerTrial,
     "analysis": _analyses.AnalysisTrial,
 }
@@ -118,14 +117,14 @@ def checks(*targets: Any, kind: str | None = None) -> list[Check]:
 def _checks_of(subject: Subject) -> Iterator[Check]:
     first = Check(subject.kind, subject.name, RULES[0], functools.partial(reachable, subject))
     yield first
-    if any(rule.kind == subject.kind for rule in RULES) and first.run().status == "passed":
+    its_rules = [rule for rule in RULES if rule.kind == subject.kind]
+    if its_rules and first.run().status == "passed":
         with warnings.catch_warnings(action="ignore"):
             trials = _trials(subject)
         for number, trial in enumerate(trials, 1):
             name = f"{subject.name}#{number}" if len(trials) > 1 else subject.name
-            for rule in RULES:
-                if rule.kind == subject.kind:
-                    yield Check(subject.kind, name, rule, functools.partial(rule.test, trial))
+            for rule in its_rules:
+                yield Check(subject.kind, name, rule, functools.partial(rule.test, trial))
 
 
 def parametrize(*targets: Any, kind: str | None = None) -> Any:

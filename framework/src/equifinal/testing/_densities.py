@@ -39,9 +39,6 @@ class Marginal:
 class FormalTrial(MeasureTrial):
     """A measure's trial, with the draws that the rules for formal measures share."""
 
-    def require_formal(self) -> None:
-        only_if(self.measure.formal, "it is informal")
-
     def cells(self, which: Sequence[int], values: Any = np.nan) -> Observations:
         observed, which = self.observed, list(which)
         return attrs.evolve(
@@ -147,7 +144,7 @@ class FormalTrial(MeasureTrial):
 
 def pointwise_terms(trial: FormalTrial) -> None:
     """A formal measure's pointwise terms sum to its score, which is its log-likelihood."""
-    trial.require_formal()
+    only_if(trial.measure.formal, "it is informal")
 
     def holds(observed: Observations, simulated: Floats, own: Floats) -> None:
         scores = Bound(trial.measure, observed)(simulated, own)
@@ -164,7 +161,7 @@ def pointwise_terms(trial: FormalTrial) -> None:
 
 def noise_seeded(trial: FormalTrial) -> None:
     """Its noise is finite, needs no observed values, and is fixed by the generator it is given."""
-    trial.require_formal()
+    only_if(trial.measure.formal, "it is informal")
     run, own = trial.perfect(trial.observed), trial.own_at(0.5)
     with given(simulated=run, own=own):
         first, second = (trial.noise(range(len(run)), run, own, 20, seed=0) for _ in range(2))
@@ -174,7 +171,7 @@ def noise_seeded(trial: FormalTrial) -> None:
 def normalised(trial: FormalTrial) -> None:
     """Its density sums or integrates to one, within 0.003: for one observation alone, and for each
     of the first 12 and the last, given all those before it."""
-    trial.require_formal()
+    only_if(trial.measure.formal, "it is informal")
     for marginal in itertools.chain(trial.marginals, trial.conditionals()):
         total, problem = marginal.mass.sum(), "The density's total is wrong. Is a constant missing?"
         with given(**marginal.inputs):
@@ -184,7 +181,7 @@ def normalised(trial: FormalTrial) -> None:
 def noise_agrees(trial: FormalTrial) -> None:
     """Its noise follows its density: the shares of 3,000,000 draws of one cell in many intervals
     are within 0.0003 + 7 standard errors, and so are the likelihood ratios of whole series."""
-    trial.require_formal()
+    only_if(trial.measure.formal, "it is informal")
     middle, *others = trial.marginals
     with given(**middle.inputs):
         run, own = middle.inputs["simulated"], trial.own_at(0.5)
@@ -215,7 +212,7 @@ def _expect_shares(marginal: Marginal) -> None:
 def residuals(trial: FormalTrial) -> None:
     """Any residuals rise with the simulation, and minus half the sum of their squares is the score,
     plus a term that does not depend on the simulation."""
-    trial.require_formal()
+    only_if(trial.measure.formal, "it is informal")
     try:
         only_if(trial.measure.residuals(trial.observed), "it has no residuals")
     except InputError as error:
@@ -244,7 +241,7 @@ def residuals(trial: FormalTrial) -> None:
 def censored_tails(trial: FormalTrial) -> None:
     """If its limits follow censored cells, such a cell's term is the share of its noise that lies
     beyond the limit, within 0.015."""
-    trial.require_formal()
+    only_if(trial.measure.formal, "it is informal")
     marginal, followed = trial.marginals[0], False
     limit, run = np.quantile(marginal.draws, 0.3, method="lower"), marginal.inputs["simulated"]
     for side in -1, 1:
@@ -277,7 +274,7 @@ def _expect_calibrated(on_truth: Floats, on_other: Floats) -> None:
 def best_at_truth(trial: FormalTrial) -> None:
     """On its own noise it scores best, on average, at the generating values: over 300 series, no
     other run or parameter leads by more than 25 in all."""
-    trial.require_formal()
+    only_if(trial.measure.formal, "it is informal")
     for inputs, leads, _ in trial.likelihood_ratios():
         lead, problem = leads.sum(), "Other values score better than those that made the data."
         with given(**inputs):

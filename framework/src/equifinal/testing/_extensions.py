@@ -4,7 +4,6 @@ import contextlib
 import inspect
 import json
 from pathlib import Path
-from typing import Any
 
 import attrs
 import numpy as np
@@ -15,7 +14,7 @@ from .._study.record import recorded_section
 from .._study.written import StudyKeys
 from ._arrays import TOLERANCE, expect_same, read_only, shaped
 from ._problems import small_study
-from ._rule import Breach, given, may_refuse, only_if
+from ._rule import Breach, expect, given, may_refuse, only_if
 from ._subjects import Subject
 
 _ARGUMENTS = {
@@ -92,16 +91,11 @@ def recorded(subject: Subject) -> None:
         with given(record=(keys := json.dumps(recorded_section(subject.name, section)))):
             again = section_of(owner, json.loads(keys), Path())
             for name in options_of(owner):
-                value, expected = getattr(again, name), getattr(section, name)
-                if type(value) is not type(expected) or not _equal(value, expected):
-                    raise Breach(f'"{name}" does not survive the record.', value, expected)
-
-
-def _equal(value: Any, expected: Any) -> bool:
-    if isinstance(expected, Path):
-        return value == expected.resolve()
-    # An object such as a learner has no equality of its own.
-    return repr(value) == repr(expected) or bool(np.array_equal(value, expected))
+                value, before = getattr(again, name), getattr(section, name)
+                before = before.resolve() if isinstance(before, Path) else before
+                # An object such as a learner has no equality of its own.
+                same = repr(value) == repr(before) or np.array_equal(value, before)
+                expect(same, f'"{name}" does not survive the record.', value, before)
 
 
 def both_alike(subject: Subject) -> None:

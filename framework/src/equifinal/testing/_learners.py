@@ -26,16 +26,13 @@ class LearnerTrial:
         self.waived: Any = getattr(self.learner, "waived_checks", {})
         self._seeded = equifinal.seeded  # Without the `fit` plugin, this says what to install.
 
-    def fresh(self) -> Any:
-        return self._seeded(self.learner, 0)
-
     def on_tables(self, holds: Callable[[Any, Floats, Any], None], count: int = _FITS) -> None:
         """Try `holds(fitted learner, X, y)`."""
         from sklearn.base import is_classifier
 
         def fit_and_try(X: Floats, y: Any) -> None:
             with may_refuse():
-                fitted = self.fresh().fit(X.copy(), y.copy())
+                fitted = self._seeded(self.learner, 0).fit(X.copy(), y.copy())
             holds(fitted, X, y)
 
         tables = strategies.training_tables(classes=2 if is_classifier(self.learner) else 0)
