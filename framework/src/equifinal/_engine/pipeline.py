@@ -127,11 +127,11 @@ def _with_findings(result: Result, bench: Workbench, progress: Progress) -> Resu
                 found = analysis(result, bench)
             short = asked[name].short_name if ":" in name else name
             named = {short: found} if isinstance(found, Finding) else found or {}
-            findings |= {name: _plain(each) for name, each in named.items()}
+            findings |= {name: plain_finding(each) for name, each in named.items()}
     return attrs.evolve(result, findings=findings)
 
 
-def _plain(found: Finding) -> Finding:
+def plain_finding(found: Finding) -> Finding:
     arrays = {name: (tuple(axes), np.asarray(x)) for name, (axes, x) in found.arrays.items()}
     return Finding(as_json(found.summary), found.text, arrays)
 

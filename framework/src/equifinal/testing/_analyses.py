@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import Any
 
 import attrs
-import numpy as np
 
 from .. import Finding, InputError, Result, Workbench, component
 from .._engine.engine import Engine
+from .._engine.pipeline import plain_finding
 from .._engine.prediction_bounds import prediction_bounds
 from .._engine.sampling import sample
 from .._registry import registry
@@ -53,12 +53,7 @@ class AnalysisTrial:
         if not all(isinstance(x, Finding) and isinstance(x.text, str) for x in named.values()):
             wanted = "an equifinal.Finding, several by name, or None"
             raise Breach("It returned something else.", f"{found!r:.80}", wanted)
-        return {name: _plain(each) for name, each in named.items()}
-
-
-def _plain(found: Finding) -> Finding:
-    arrays = {name: (tuple(axes), np.array(x)) for name, (axes, x) in found.arrays.items()}
-    return Finding(as_json(found.summary), found.text, arrays)
+        return {name: plain_finding(each) for name, each in named.items()}
 
 
 def _contents(result: Result) -> dict[str, Any]:

@@ -25,7 +25,7 @@ _FEWEST_SEEDS_TO_FAIL, _MOST_SEEDS = 8, 16
 _AGREEMENT, _DISAGREEMENT = 3.5, 6
 """In standard errors. Between the two, another seed is tried."""
 _ENOUGH_DRAWS, _FEWEST_DRAWS = 1600, 400
-_CHANCE = 0.1
+_CHANCE = 0.1  # The share of draws that may repeat an earlier one by chance.
 _WHAT_EVIDENCE_IS = "It is the mean of likelihood x accepted over the sets that are allowed."
 
 _MENDED_RATIOS: dict[str, Callable[[Ensemble], Floats]] = {
