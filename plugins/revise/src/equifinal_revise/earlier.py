@@ -174,7 +174,7 @@ def check_same_files(earlier: Result, keys: Mapping[str, Any], folder: Path) -> 
         recorded = [x for path, x in sources.items() if Path(path).name == Path(name).name]
         if recorded and source_digest(name, folder) not in (None, *recorded):
             raise InputError(
-                "the model's files have changed since the result was made. Restore them, or run the "
-                "study again.",
+                "the model's files have changed since the result was made. Restore them, or run "
+                "the study again.",
                 name.rpartition(":")[0],
             )
