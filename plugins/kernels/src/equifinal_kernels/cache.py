@@ -4,14 +4,13 @@ import contextlib
 import hashlib
 import os
 import re
-import uuid
 from pathlib import Path
 
 import platformdirs
 
 MOST_KERNELS = 2_000
 _DIGEST_BYTES = hashlib.sha256().digest_size
-_OUR_FILE = re.compile(r"[0-9a-f]{64}\.(kernel|[0-9a-f]{32})")
+_OUR_FILE = re.compile(r"[0-9a-f]{64}\.kernel")
 _UNUSABLE = OSError, RuntimeError  # The second is raised for a user who has no home.
 
 
@@ -34,16 +33,11 @@ def read_cached(key: str) -> bytes | None:
 
 
 def write_cached(key: str, code: bytes) -> None:
-    """Store the code whole or not at all. An unwritable cache costs only the next compilation."""
+    """A torn write fails its digest. That, or an unwritable cache, costs only a compilation."""
     with contextlib.suppress(*_UNUSABLE):
         path = _path(key)
         path.parent.mkdir(parents=True, exist_ok=True)
-        draft = path.with_suffix(f".{uuid.uuid4().hex}")
-        try:
-            draft.write_bytes(_digest(key, code) + code)
-            draft.replace(path)
-        finally:
-            draft.unlink(missing_ok=True)
+        path.write_bytes(_digest(key, code) + code)
         _trim(path.parent)
 
 
@@ -57,7 +51,7 @@ def _digest(key: str, code: bytes) -> bytes:
 
 
 def _trim(folder: Path) -> None:
-    """Past the limit, keep the half that was used last. Abandoned drafts go the same way.
+    """Past the limit, keep the half that was used last.
 
     No lock is needed: a kernel is read whole before it is used, and a missing one is compiled.
     """

@@ -98,8 +98,8 @@ def periods_of(rows: Bools, times: NDArray[Any]) -> list[Any]:
     edges = np.flatnonzero(np.diff(np.isin(distinct, times[rows]), prepend=False, append=False))
     # A bare date would stand for the whole of its day.
     hourly = is_dated(times) and (distinct != distinct.astype("M8[D]")).any()
-    spell: Any = str if hourly else spelled_time if is_dated(times) else float
-    periods = [[spell(distinct[a]), spell(distinct[b - 1])] for a, b in edges.reshape(-1, 2)]
+    written: Any = str if hourly else spelled_time if is_dated(times) else float
+    periods = [[written(distinct[a]), written(distinct[b - 1])] for a, b in edges.reshape(-1, 2)]
     return periods[0] if len(periods) == 1 else periods
 
 

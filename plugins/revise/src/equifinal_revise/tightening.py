@@ -12,8 +12,8 @@ def check_tightened(before: Judge, after: Judge, ensemble: Ensemble) -> None:
     probes = _probes(ensemble)
     for rule in before.rules:
         margin = _margin(before, rule, probes)
-        rivals = (x for x in after.rules if set(_names(after, x)) <= probes.keys())
-        if not any(_implies(_margin(after, x, probes), margin, x, rule) for x in rivals):
+        candidates = (x for x in after.rules if set(_names(after, x)) <= probes.keys())
+        if not any(_implies(_margin(after, x, probes), margin, x, rule) for x in candidates):
             raise _loosened(f"{rule.used} is dropped or loosened")
     likelihood = {after.scores[column].name: after.scores[column] for column in after.likelihood}
     for score in (before.scores[column] for column in before.likelihood):

@@ -20,7 +20,7 @@ class TableKeys(TableLayout, TableSection):
         1.0, "With `start`, the time from row to row: for dates, in days.", above=0
     )
     interval: Literal["instant", "hour", "day", "week", "month", "quarter", "year"] | None = option(
-        None, 'What each time stands for. By default what it spells: "2021-01" is a month.'
+        None, 'What each time stands for. By default as it is written: "2021-01" is a month.'
     )
     derived: Mapping[str, str] | None = option(
         None,
