@@ -56,7 +56,7 @@ def no_reports(monkeypatch):
     monkeypatch.setattr(
         Registry,
         "listings",
-        lambda self, kind=None: [] if kind == "report" else listings(self, kind),
+        lambda self, kind=None, *name: [] if kind == "report" else listings(self, kind, *name),
     )
 
 

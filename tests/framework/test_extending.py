@@ -186,3 +186,17 @@ def test_only_a_cheap_analysis_runs_unasked(install, line_study, cheap):
     assert ("echo" in line_study().run().findings) == cheap
     asked = line_study(analyses={"use": "echo", "word": "mine"}).run()
     assert asked.summary["analyses"]["echo"] == {"word": "mine"}
+
+
+def test_a_section_that_objects_is_still_there_for_an_analysis_to_check(line_study, line_data):
+    class Reader(equifinal.Analysis):
+        def check(self, study):
+            assert study.data.warmup == 0
+
+        def run(self, result, workbench):
+            return None
+
+    table = line_data | {"y": ["<1", *map(str, line_data["y"][1:])]}
+    data = {"file": table, "observed": {"y": "y"}, "detection_limit": 1}
+    with pytest.raises(equifinal.InputError, match="this observation is censored"):
+        line_study(data=data, analyses=[Reader()])

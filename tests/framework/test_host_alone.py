@@ -58,6 +58,9 @@ def test_arrays_give_the_result_that_the_tables_plugin_does(
         ({"x": np.full(40, np.nan)}, {}, "x is missing"),
         ({"x": ["1"] * 40}, {}, 'no suitable column "x"'),
         ({"x": [1.0]}, {}, "of one length"),
+        ({"x": [], "y": []}, {}, "not empty"),
+        ({}, {"file": np.ones((40, 2))}, "a DataFrame or a dict of arrays"),
+        ({"y": np.r_[np.ones(39), np.inf]}, {}, '"y", row 40: this value is infinite'),
         ({"date": DAYS[::-1]}, {}, "times that rise"),
         ({"date": DAYS.delete(5).append(DAYS[-1:].shift(1))}, {}, "rise evenly"),
         ({"date": DAYS.astype(str)}, {}, "datetime64"),
@@ -121,3 +124,19 @@ def test_one_scenario_does_not_replace_another_unasked(line_study, tmp_path):
     first.study.with_data(one).run_on(first, tmp_path)
     with pytest.raises(equifinal.InputError, match="another study"):
         first.study.with_data(other).run_on(first, tmp_path)
+
+
+def test_a_results_study_finds_its_files_from_another_folder(line_folder, monkeypatch):
+    first = equifinal.load_study("study.toml").run()
+    monkeypatch.chdir(line_folder.parent)
+    assert equifinal.Study.of(first).run_on(first).runs.equals(first.runs)
+
+
+def test_a_study_on_other_data_keeps_it_when_its_code_is_edited(line_folder):
+    study = equifinal.load_study("study.toml")
+    other = study.with_data(attrs.evolve(study.dataset, inputs={"x": np.zeros(40)}))
+    for file in line_folder.glob("*.py"):
+        file.write_text(file.read_text() + "\n# Edited.\n")
+    assert (other.simulate({"slope": 2, "intercept": 1}).y == 1).all()
+    with pytest.raises(equifinal.InputError, match="this study predicts"):
+        other.dry_run()

@@ -14,7 +14,8 @@ _own, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
 
 
 def __getattr__(name: str) -> object:
-    if not (plugin := provider("name", name)):
+    plugin = provider("name", name)
+    if plugin is None:
         return _own(name)
     if not importlib.util.find_spec(f"equifinal_{plugin}"):
         raise _own("InputError")(f"equifinal.{name} is missing. {install_advice('name', name)}")

@@ -67,7 +67,6 @@ from ._processes import LocalProcesses as LocalProcesses
 from ._processes import all_cores as all_cores
 from ._registry import hooks as hooks
 from ._registry import listings as listings
-from ._results.contents import Bounds as Bounds
 from ._results.ensemble import Ensemble as Ensemble
 from ._results.ensemble import SamplingReport as SamplingReport
 from ._results.ensemble import effective_size as effective_size
@@ -82,7 +81,6 @@ from ._results.text import mean_bounds as mean_bounds
 from ._study.checksums import source_digest as source_digest
 from ._study.data import DataReader as DataReader
 from ._study.data import DataSection as DataSection
-from ._study.data import HeldData as HeldData
 from ._study.data import TableSection as TableSection
 from ._study.dataset import Aggregate as Aggregate
 from ._study.dataset import Cells as Cells

@@ -70,16 +70,13 @@ class Study(CheckedStudy):
         """
         if trust is not True and not is_own(result):
             raise InputError("this result was not made by this user. If you trust it, say so.")
-        living = result.study and {**result.study.keys, "folder": result.study.folder}
-        keys: dict[str, Any] = living or {**result.record["study"], "folder": ""}
+        if result.study is None:
+            keys = {**result.record["study"], "folder": ""}
+        else:  # A record cannot hold a script's own objects.
+            keys = {**result.study.keys, "folder": result.study._anchor}
         dataset = attrs.evolve(result.data, checksum=result.record["checksums"]["data"])
-        keys |= {
-            "source": str(result.folder or ""),
-            "executor": None,
-            "dataset": dataset,
-            **changes,
-        }
-        return cls(**keys)
+        keys |= {"source": str(result.folder or ""), "executor": None, "dataset": dataset}
+        return cls(**keys | changes)
 
     def with_data(self, dataset: Dataset, adapt: Callable[[Problem], Problem] = copy.copy) -> Self:
         """The study on other rows, to predict with. `adapt` may change each structure to suit."""
@@ -106,11 +103,12 @@ class Study(CheckedStudy):
         record.
         """
         options, calibration = build(RunOptions, {"out": out, **how}, Path()), self._calibration
-        of, tolerance, record = identity(result.record), self.written.repeat_tolerance, self.record
+        earlier, record = identity(result.record), self.record
+        tolerance = self.written.repeat_tolerance
         steered = record["target"]["targeted"] and not (amend or calibration)
         check_same_draws(result.record, record, target=steered)
         kind = "prediction" if calibration else "revision"
-        record["origin"] = {"kind": kind, "of": [of.fingerprint, of.runs], **origin}
+        record["origin"] = {"kind": kind, "of": [earlier.fingerprint, earlier.runs], **origin}
         record["default_priors"] = result.record.get("default_priors", {})
         if calibration:
             with Engine(calibration.problems, options.workers) as engine:
@@ -138,8 +136,15 @@ class Study(CheckedStudy):
 
     def _refresh(self) -> None:
         """The study is loaded again if its code has been edited since."""
-        if self._reading.edited():
+        if self._reading.edited() and not self._calibration:  # That would lose its other data.
             self._load(self._anchor)
+
+    def _check_can_run(self, out: str | os.PathLike[str] | None) -> None:
+        if self._calibration:
+            raise InputError("this study predicts, by `run_on`. To calibrate, give it a `dataset`.")
+        self._refresh()
+        with located(self.source):
+            check_fits(self, None if out is None else Path(out))
 
     @property
     def space(self) -> ParameterSpace:
@@ -160,11 +165,7 @@ class Study(CheckedStudy):
 
         If `out` holds runs of this same study, it goes on from them.
         """
-        if self._calibration:
-            raise InputError("this study predicts, by `run_on`. To calibrate, give it a `dataset`.")
-        self._refresh()
-        with located(self.source):
-            check_fits(self, None if out is None else Path(out))
+        self._check_can_run(out)
         how = RunOptions(out, workers, overwrite, timings, progress, report)
         return run_pipeline(self, self.record, partial(sample, self.sampler), how)
 
@@ -176,16 +177,15 @@ class Study(CheckedStudy):
         overwrite: bool = False,
     ) -> str:
         """Check that `run` would start, make a few trial runs, and say what all would cost."""
-        self._refresh()
+        self._check_can_run(out)
         folder = None if out is None else Path(out)
-        with located(self.source):
-            check_fits(self, folder)
-            with (
-                claimed(folder, self.record, overwrite, [self.source], dry=True) as journal,
-                Engine(self.problems, workers, None, journal) as engine,
-            ):
-                resume(engine, self.written.repeat_tolerance, overwrite)
-                return trial(self, engine.apart())
+        with (
+            located(self.source),
+            claimed(folder, self.record, overwrite, [self.source], dry=True) as journal,
+            Engine(self.problems, workers, None, journal) as engine,
+        ):
+            resume(engine, self.written.repeat_tolerance, overwrite)
+            return trial(self, engine.apart())
 
     def simulate(
         self, parameters: Mapping[str, float], run: int = 0, structure: str | None = None
@@ -206,8 +206,8 @@ class Study(CheckedStudy):
             self._runners[number] = Runner(problem)
         values = np.array([[parameters[name] for name in problem.space.names]], dtype=float)
         simulation = self._runners[number].simulate(Runs(number, np.array([run]), values))
-        for reason in simulation.failures.values():
-            raise InputError(f"this run failed: {reason}")
+        if simulation.failures:
+            raise InputError(f"this run failed: {simulation.failures[0]}")
         times = pd.Index(problem.dataset.times, name="time")
         return pd.DataFrame(simulation.values[0], index=times, columns=problem.outputs)
 

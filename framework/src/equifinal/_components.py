@@ -2,7 +2,8 @@
 
 import inspect
 import numbers
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections import UserDict
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Any, Generic, TypeVar, get_args
@@ -18,8 +19,8 @@ from ._contracts.model import Model, Parameter, StudyNames, elements
 from ._contracts.sampler import Sampler
 from ._errors import InputError, PluginError, blamed, did_you_mean, quoted, shown
 from ._import_paths import Neighbours, origin_of
-from ._options import build, options_of, split_off
-from ._registry import Listing, registry
+from ._options import Option, build, options_of, split_off
+from ._registry import registry
 
 T = TypeVar("T")
 
@@ -52,8 +53,9 @@ class Used(Generic[T]):
 
     def resolved(self: "Used[Model]", names: StudyNames) -> "Used[Model]":
         """A model as it stands among these names, with an output for each element of any axes."""
+        called = str(self)
         with blamed(self):
-            unresolved = under_contract("model", self.original, called := str(self))
+            unresolved = under_contract("model", self.original, called)
             model = under_contract("model", unresolved.resolve(names), called)
         if unknown := model.axes.keys() - set(model.outputs):
             raise PluginError(f"{called} declares axes of {quoted(unknown)}, which is no output.")
@@ -102,9 +104,10 @@ def section_of(definition: type, spec: Any, folder: Path) -> Any:
     if isinstance(spec, definition):
         return spec
     options = options_of(definition)
-    is_table = "file" in options and _holds_columns(spec)
-    alone = is_table or not isinstance(spec, Mapping)
-    keys = dict(zip(options, [spec], strict=False) if alone else spec)
+    if isinstance(spec, Mapping) and not ("file" in options and _holds_columns(spec)):
+        keys = dict(spec)
+    else:
+        keys = dict.fromkeys(list(options)[:1], spec)
     if "use" in options:
         own, others = split_off(definition, keys)
         keys = own | {"use": {"use": own.get("use"), **others}}
@@ -147,31 +150,26 @@ def listed(kind: str) -> Mapping[str, Any]:
     return _Listed({registry().shortest_name(x): x for x in registry().listings(kind)})
 
 
-class _Listed(Mapping[str, Any]):
-    def __init__(self, listings: Mapping[str, Listing]) -> None:
-        self._listings = listings
-
+class _Listed(UserDict[str, Any]):
     def __getitem__(self, name: str) -> Any:
-        return self._listings[name].load()
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._listings)
-
-    def __len__(self) -> int:
-        return len(self._listings)
+        return self.data[name].load()
 
 
 def unwrapped(component: Any) -> Any:
     return unwrapped(component.component) if isinstance(component, _WithDefaults) else component
 
 
+def kind_held_by(option: Option) -> str | None:
+    """An option that is annotated with a contract holds another component, of that kind."""
+    allowed = (option.annotation, *get_args(option.annotation))
+    return next((kind for kind, contract in CONTRACTS.items() if contract in allowed), None)
+
+
 def _with_components(owner: type, settings: dict[str, Any], folder: Path) -> dict[str, Any]:
-    """An option annotated with a contract holds another component, spelled as any other is."""
-    for name, each in options_of(owner).items():
-        for kind, contract in CONTRACTS.items():
-            wanted = contract in (each.annotation, *get_args(each.annotation))
-            if wanted and settings.get(name) is not None:
-                settings[name] = use(kind, settings[name], folder).component
+    for name, option in options_of(owner).items():
+        kind = kind_held_by(option)
+        if kind and settings.get(name) is not None:
+            settings[name] = use(kind, settings[name], folder).component
     return settings
 
 
@@ -192,7 +190,8 @@ def under_contract(kind: str, component: Any, called: str) -> Any:
         if contract not in type(component).__mro__:
             component = _WithDefaults(component, contract)
         for member, (wanted, is_right) in _DECLARATIONS.items():
-            if hasattr(contract, member) and not is_right(value := getattr(component, member)):
+            if hasattr(contract, member) and not is_right(getattr(component, member)):
+                value = getattr(component, member)
                 raise PluginError(f"{called} declares {member} = {value!r}; it must be {wanted}.")
     return component
 

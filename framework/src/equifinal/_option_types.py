@@ -6,7 +6,7 @@ import os
 import types
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, Literal, Union, get_args, get_origin
+from typing import Any, Literal, Protocol, Union, get_args, get_origin
 
 from ._errors import InputError, shown
 from ._import_paths import import_object
@@ -72,7 +72,7 @@ def _conform(value: Any, annotation: Any, folder: Path) -> Any:
             return {_conform(k, keys, folder): _conform(v, items, folder) for k, v in value.items()}
     elif kind in _LISTS:
         return _conform_list(value, kind, members or (Any, ...), folder)
-    elif not isinstance(kind, type) or _is_protocol(kind) or isinstance(value, kind):
+    elif not isinstance(kind, type) or Protocol in kind.__bases__ or isinstance(value, kind):
         return value
     raise _Mismatch
 
@@ -86,10 +86,6 @@ def _conform_list(value: Any, kind: Any, members: tuple[Any, ...], folder: Path)
         raise _Mismatch
     checked = [_conform(item, member, folder) for item, member in zip(items, members, strict=True)]
     return checked if kind is list else tuple(checked)
-
-
-def _is_protocol(kind: type) -> bool:
-    return bool(getattr(kind, "_is_protocol", False))
 
 
 def mentions(annotation: Any, *kinds: Any) -> bool:

@@ -2,7 +2,6 @@
 
 import functools
 import inspect
-import itertools
 import operator
 import re
 import typing
@@ -39,7 +38,7 @@ def option(
 
     Annotations may be `bool`, `int`, `float`, `str`, `Literal`, any class, tuples, mappings and
     unions of these. In a study file, a `Path` is relative to that file, and a `Callable` is
-    spelled `"file.py:name"`.
+    written `"file.py:name"`.
 
     `decides_values=False` marks a model's option, such as a time limit, that can only decide
     whether a run fails. When it changes, a study keeps its runs, and tries the failed ones again.
@@ -55,9 +54,7 @@ def option(
     limits = {words: bound for words, bound in bounds if bound is not None}
 
     def check(value: Any, component: Any, field: Any) -> Any:
-        value = conform(field.alias, value, _annotations(component.__class__)[field.name], Path())
-        _check_limits(field.alias, value, limits)
-        return value
+        return _from_field(component.__class__, field).checked(value)
 
     converter = attrs.Converter(check, takes_self=True, takes_field=True)
     metadata = {
@@ -96,14 +93,17 @@ class Option:
     @property
     def accepts(self) -> str:
         # A limit that only keeps the arithmetic finite is of no interest until it is passed.
-        telling = ((words, x) for words, x in self.limits.items() if abs(x) < 1e15)
-        limits = (f"{words} {bound:,}".removesuffix(".0") for words, bound in telling)
+        finite = ((words, x) for words, x in self.limits.items() if abs(x) < 1e15)
+        limits = (f"{words} {bound:,}".removesuffix(".0") for words, bound in finite)
         return ", ".join([describe_type(self.annotation), *limits])
 
     def checked(self, value: Any, folder: Path = Path()) -> Any:
         """The value as the annotated type, with paths taken from `folder`; or an `InputError`."""
         value = conform(self.name, value, self.annotation, folder)
-        _check_limits(self.name, value, self.limits)
+        for item in value if isinstance(value, tuple) else [value]:
+            for words, bound in self.limits.items():
+                if isinstance(item, int | float) and not _LIMITS[words](item, bound):
+                    raise InputError(f'"{self.name}" must be {words} {bound:,}, not {shown(item)}.')
         return value
 
 
@@ -143,9 +143,8 @@ def valid_settings(
                 raise InputError(f'there is no option "{key}". {did_you_mean(key, options)}')
             values[key] = options[key].checked(value, folder)
     for each in options.values():
-        with errors.check():
-            if each.required and each.name not in settings:
-                raise InputError(f'"{each.name}" is missing. {each.help or each.accepts}')
+        if each.required and each.name not in settings:
+            errors.add(f'"{each.name}" is missing. {each.help or each.accepts}')
     return values
 
 
@@ -153,14 +152,6 @@ def split_off(keys: type, spec: Any) -> tuple[dict[str, Any], dict[str, Any]]:
     """A section's settings in two: those that the class `keys` defines, and its component's."""
     rest = dict(spec) if isinstance(spec, Mapping) else {"use": spec}
     return {key: rest.pop(key) for key in options_of(keys) if key in rest}, rest
-
-
-def _check_limits(name: str, value: Any, limits: Mapping[str, float]) -> None:
-    """Those of a tuple hold for each item."""
-    items = value if isinstance(value, tuple) else [value]
-    for item, (words, bound) in itertools.product(items, limits.items()):
-        if isinstance(item, int | float) and not _LIMITS[words](item, bound):
-            raise InputError(f'"{name}" must be {words} {bound:,}, not {shown(item)}.')
 
 
 @functools.cache

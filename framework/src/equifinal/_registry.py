@@ -65,7 +65,7 @@ class Registry:
             taken = _plain(point.name) in map(_plain, points)
             points[point.value.replace(":", ".") if taken else point.name] = point
         errors: dict[str, str] = {}
-        while True:
+        while True:  # Each broken plugin is left out, and the rest are connected anew.
             try:
                 hooks, plurals, listed = _connect({x: points[x] for x in points if x not in errors})
                 break
@@ -81,11 +81,15 @@ class Registry:
     def names(self) -> list[str]:
         return [plugin.name for plugin in self.plugins]
 
-    def listings(self, kind: str | None = None) -> list[Listing]:
-        return [x for plugin in self.plugins for x in plugin.listings if kind in (None, x.kind)]
+    def listings(self, kind: str | None = None, name: str | None = None) -> list[Listing]:
+        """All of one kind, or those of them that go by `name` or `plugin/name`."""
+        found = [x for plugin in self.plugins for x in plugin.listings if kind in (None, x.kind)]
+        if name is None:
+            return found
+        return [x for x in found if _plain(name) in (_plain(x.name), _plain(x.qualified_name))]
 
     def plugin(self, name: str) -> Plugin | None:
-        """The plugin called `name`, which may also be spelled as its distribution is."""
+        """The plugin called `name`, which may also be written as its distribution is."""
         by_name = {_plain(plugin.name): plugin for plugin in self.plugins}
         return by_name.get(_plain(name)) or by_name.get(_plain(name).removeprefix(f"{PROJECT}-"))
 
@@ -94,7 +98,7 @@ class Registry:
 
         With `or_plugin`, the advice on an unknown name allows that a plugin was meant.
         """
-        found = self.called(kind, name)
+        found = self.listings(kind, name)
         # A prior's name often repeats a measure's, which is then the one meant.
         found = [x for x in found if x.kind != "prior"] or found
         if len({x.kind for x in found}) > 1:
@@ -105,7 +109,7 @@ class Registry:
                 f'"{name}". Say which, as in "{found[0].qualified_name}".'
             )
         if not found:
-            sought = "plugin or " * or_plugin + (kind or "component")
+            sought = ("plugin or " if or_plugin else "") + (kind or "component")
             disabled = [
                 f'Plugin "{p.name}" is disabled: {p.error}' for p in self.plugins if p.error
             ]
@@ -125,12 +129,8 @@ class Registry:
 
     def shortest_name(self, listing: Listing) -> str:
         """Its name, qualified by its plugin only if another plugin claims the same."""
-        claims = sum(_plain(x.name) == _plain(listing.name) for x in self.listings(listing.kind))
-        return listing.qualified_name if claims > 1 else listing.name
-
-    def called(self, kind: str | None, name: str) -> list[Listing]:
-        listings = self.listings(kind)
-        return [x for x in listings if _plain(name) in (_plain(x.name), _plain(x.qualified_name))]
+        is_shared = len(self.listings(listing.kind, listing.name)) > 1
+        return listing.qualified_name if is_shared else listing.name
 
     def absence(self, kind: str | None, name: str) -> str | None:
         """What to install for a name of ours, or why the plugin that has it is disabled."""
@@ -145,10 +145,10 @@ class Registry:
             return f"That plugin is not installed. {how_to_install(_plain(name))}"
         if "." in name and all(map(str.isidentifier, name.split("."))):
             return f'An import path has a colon, as in "{":".join(name.rsplit(".", 1))}".'
-        if others := self.called(None, name):
+        if others := self.listings(None, name):
             return f"It is {_kinds_of(others)}."
         known = [x.qualified_name if "/" in name else x.name for x in self.listings(kind)]
-        return did_you_mean(name, known + self.names * or_plugin)
+        return did_you_mean(name, known + self.names if or_plugin else known)
 
 
 @functools.cache
@@ -157,9 +157,9 @@ def registry() -> Registry:
     return Registry.discover(importlib.metadata.entry_points(group=PROJECT))
 
 
-def listings(kind: str, name: str | None = None) -> list[Listing]:
+def listings(kind: str | None, name: str | None = None) -> list[Listing]:
     """All that plugins list of one kind, or those of them that go by `name` or `plugin/name`."""
-    return registry().listings(kind) if name is None else registry().called(kind, name)
+    return registry().listings(kind, name)
 
 
 def hooks() -> Any:
@@ -200,29 +200,32 @@ def _fault_of(plugin: str) -> Iterator[None]:
 def _connect(
     points: Mapping[str, importlib.metadata.EntryPoint],
 ) -> tuple[Any, dict[str, str], dict[str, tuple[Listing, ...]]]:
-    """All hooks are declared before any is implemented, so the order of the plugins is idle."""
+    """All hooks are declared before any is implemented, so the plugins may come in any order."""
     manager, plurals, listed = pluggy.PluginManager(PROJECT), dict[str, str](), {}
     _declare(manager, Hooks, plurals)
     for name, point in points.items():
         with _fault_of(name):
-            _check_needs(module := point.load(), points)
+            module = point.load()
+            _check_needs(module, points)
             for holder in (module, *filter(inspect.isclass, vars(module).values())):
                 _declare(manager, holder, plurals)
     for name, point in points.items():
         with _fault_of(name):
-            manager.register(module := point.load(), name)
+            module = point.load()
+            manager.register(module, name)
             _check_hook_names(manager, module)
             listed[name] = tuple(_listings(manager, name, plurals))
     return manager.hook, plurals, listed
 
 
 def _check_needs(module: object, available: Iterable[str]) -> None:
-    if (wanted := getattr(module, "EQUIFINAL_CONTRACT", CONTRACT)) != CONTRACT:
+    wanted = getattr(module, "EQUIFINAL_CONTRACT", CONTRACT)
+    if wanted != CONTRACT:
         raise PluginError(f"it was written for contract {wanted!r}, and this host has {CONTRACT}.")
     required = getattr(module, "EQUIFINAL_REQUIRES", ())
     for name in [required] if isinstance(required, str) else required:
         if _plain(name) not in map(_plain, available):
-            advice = f" {how_to_install(name)}" * (name in FIRST_PARTY)
+            advice = f" {how_to_install(name)}" if name in FIRST_PARTY else ""
             raise PluginError(
                 f'it requires the plugin "{name}", which is absent or disabled.{advice}'
             )
@@ -283,5 +286,6 @@ def _check_listed(hook: str, listed: object) -> None:
     for name in listed:
         if not name.strip() or ":" in name or "/" in name:
             raise PluginError(f'{hook} lists "{name}"; a name has no ":" or "/", and is not empty.')
-        if len(same := [other for other in listed if _plain(other) == _plain(name)]) > 1:
+        same = [other for other in listed if _plain(other) == _plain(name)]
+        if len(same) > 1:
             raise PluginError(f"{hook} lists {quoted(same)}, which count as one name.")

@@ -94,6 +94,6 @@ def main(arguments: list[str] | None = None) -> None:
     except (EquifinalError, OSError, MemoryError) as error:
         if os.environ.get("EQUIFINAL_DEBUG"):
             raise
-        lacking = "there is not enough memory for this. " * isinstance(error, MemoryError)
+        lacking = "there is not enough memory for this. " if isinstance(error, MemoryError) else ""
         print(f"Error: {lacking}{error}", file=sys.stderr)
         sys.exit(getattr(error, "exit_status", 2))

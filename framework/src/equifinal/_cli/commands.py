@@ -60,8 +60,9 @@ def demo(
         return not folder.exists() or (folder.is_dir() and not any(folder.iterdir()))
 
     write = registry().find("example", name).load()
-    numbered = (Path("equifinal-demo" + f"-{n}" * (n > 1)) for n in itertools.count(1))
-    if not is_free(folder := out or next(filter(is_free, numbered))):
+    names = (f"equifinal-demo-{n}" if n > 1 else "equifinal-demo" for n in itertools.count(1))
+    folder = out or next(filter(is_free, map(Path, names)))
+    if not is_free(folder):
         raise InputError("this is not a new or empty folder. Choose another.", str(folder))
     folder.mkdir(parents=True, exist_ok=True)
     with blamed(f'the example "{name}"'):
@@ -77,7 +78,9 @@ def plugins() -> None:
     """List the installed plugins and their components."""
     found = registry()
     for plugin in found.plugins:
-        print(plugin.name, plugin.version + f"\n  disabled: {plugin.error}" * bool(plugin.error))
+        print(plugin.name, plugin.version)
+        if plugin.error:
+            print(f"  disabled: {plugin.error}")
         for kind, listings in itertools.groupby(plugin.listings, lambda listing: listing.kind):
             heading = found.plurals[kind].replace("_", " ") + ":"
             print(f"  {heading:<10}", ", ".join(map(found.shortest_name, listings)))

@@ -2,6 +2,7 @@
 
 import importlib
 import inspect
+import re
 import textwrap
 from collections.abc import Iterator
 from contextlib import suppress
@@ -21,7 +22,8 @@ _KINDS = ("model", "sampler", "measure", "criterion", "learner", "analysis", "ex
 
 def described(name: str, kind: str | None) -> Iterator[str]:
     """Paragraphs for the terminal."""
-    if kind is not None and kind not in (kinds := registry().plurals):
+    kinds = registry().plurals
+    if kind is not None and kind not in kinds:
         raise InputError(f'there is no kind "{kind}". {did_you_mean(kind, kinds)}', "--kind")
     component = (kind is None and _sections().get(name)) or registry().load(kind, name, Path())
     if ":" not in name and component not in _sections().values():
@@ -45,15 +47,15 @@ def reference() -> Iterator[str]:
     yield "# Reference\n\n`equifinal describe --all` writes this page from the definitions."
     yield "\n".join(
         f"- [{heading.capitalize()}](#{heading}): "
-        + ", ".join(f"`{registry().shortest_name(listing)}`" for listing in its)
-        for heading, its in by_heading.items()
+        + ", ".join(f"`{registry().shortest_name(listing)}`" for listing in listed)
+        for heading, listed in by_heading.items()
     )
     yield "## The study file"
     for name, section in _sections().items():
         yield from (f"### The keys of `{name}`", *_entry(section))
-    for heading, its in by_heading.items():
+    for heading, listed in by_heading.items():
         yield f"## {heading.capitalize()}"
-        for listing in its:
+        for listing in listed:
             yield f"### `{registry().shortest_name(listing)}`"
             yield f"`{_public_name(listing)}`, from the plugin `{listing.plugin}`."
             yield from _entry(listing.load())
@@ -68,14 +70,12 @@ def _entry(component: Any) -> Iterator[str]:
     yield _about(component)
     if inspect.isclass(component):
         rows = [
-            (f"`{x.name}`", x.accepts * (x.annotation is not Any), _default(x), x.help)
+            (f"`{x.name}`", "" if x.annotation is Any else x.accepts, _default(x), x.help)
             for x in options_of(component).values()
         ]
         rows = rows and [("Key", "Takes", "Default", "Meaning"), ("---",) * 4, *rows]
         yield "\n".join(f"| {' | '.join(x.replace('|', '&#124;') for x in row)} |" for row in rows)
-        yield "\n".join(
-            "  " * x.startswith(" ") + f"- {x.strip()}" for x in _declarations(component)
-        )
+        yield "\n".join(re.sub("^ *", r"\g<0>- ", line) for line in _declarations(component))
 
 
 def _about(component: Any) -> str:
@@ -94,8 +94,9 @@ def _public_name(listing: Listing) -> str:
 def _default(option: Option) -> str:
     if isinstance(option.default, Path):
         return "the study's folder" if option.default == Path() else shown(str(option.default))
-    none = option.default in (None, "", (), {}, [])
-    return "required" if option.required else "none" if none else shown(option.default)
+    if option.required:
+        return "required"
+    return "none" if option.default in (None, "", (), {}, []) else shown(option.default)
 
 
 def _declarations(definition: type) -> Iterator[str]:
@@ -103,7 +104,8 @@ def _declarations(definition: type) -> Iterator[str]:
     component = None
     with suppress(InputError, TypeError):
         component = definition()
-    if (direction := getattr(component, "direction", None)) is not None:
+    direction = getattr(component, "direction", None)
+    if direction is not None:
         better = direction if isinstance(direction, str) else f"nearer {direction:g}"
         yield f"Better scores are {better}."
     for role in ("inputs", "outputs"):
@@ -114,5 +116,5 @@ def _declarations(definition: type) -> Iterator[str]:
         for each in parameters:
             unit = f" [{each.unit}]" if each.unit else ""
             prior = "no default" if each.prior is None else each.prior
-            size = f" (size {each.size})" * bool(each.size)
+            size = f" (size {each.size})" if each.size else ""
             yield f"  {each.name}{size}{unit}: {prior}. {each.meaning}".rstrip()

@@ -29,6 +29,10 @@ def merit(scores: Floats, direction: Direction) -> Floats:
     return -np.abs(scores - direction)
 
 
+def numbered_cell(cell: int) -> str:
+    return f"observation {cell + 1}"
+
+
 @attrs.frozen(eq=False)
 class Observations:
     """The cells that a measure scores, without warm-up or gaps. Each array has one entry a cell.
@@ -37,14 +41,14 @@ class Observations:
     """
 
     values: Floats
-    rows: Ints = attrs.field()
-    times: Floats = attrs.field()
-    outputs: Ints = attrs.field()
+    rows: Ints = attrs.Factory(lambda self: np.arange(len(self.values)), takes_self=True)
+    times: Floats = attrs.Factory(lambda self: self.rows.astype(float), takes_self=True)
+    outputs: Ints = attrs.Factory(lambda self: np.zeros(len(self.values), int), takes_self=True)
     """Each cell's position in `output_names`."""
     output_names: tuple[str, ...] = ("y",)
     columns: Mapping[str, Floats] = attrs.field(factory=dict)
     """The other columns that the measure names. Gaps in them are NaN."""
-    place: Callable[[int], str] = lambda cell: f"observation {cell + 1}"
+    place: Callable[[int], str] = numbered_cell
     """Where a cell stands in the user's file: the `place` of an `InputError`."""
     logarithms: bool = attrs.field(default=False, kw_only=True)
     """Whether the study has taken logarithms. Their zero follows the unit, so a measure that
@@ -58,18 +62,6 @@ class Observations:
         """
         sides = self.columns.get(CENSORED, np.zeros(len(self.values)))
         return np.nan_to_num(sides).astype(np.int64)
-
-    @rows.default
-    def _one_a_row(self) -> Ints:
-        return np.arange(len(self.values))
-
-    @times.default
-    def _row_numbers(self) -> Floats:
-        return self.rows.astype(float)
-
-    @outputs.default
-    def _one_output(self) -> Ints:
-        return np.zeros(len(self.values), dtype=np.int64)
 
 
 class Measure(Protocol):
@@ -108,7 +100,7 @@ class Measure(Protocol):
     def criterion(self, score: str) -> Any:
         """For a measure with limits of its own, the criterion that enforces them on this score.
 
-        It is spelled as in a study, and applies unless the study gives the score another.
+        It is written as in a study, and applies unless the study gives the score another.
         """
         return None
 

@@ -17,7 +17,7 @@ from .._priors.space import element_names
 class Parameter:
     """A parameter of a model or a measure.
 
-    `prior` is the default, spelled as in a study file; a number fixes the parameter. `low` and
+    `prior` is the default, written as in a study file; a number fixes the parameter. `low` and
     `high` bound the values that mean anything, and a study whose prior passes them is refused.
     """
 
@@ -70,6 +70,10 @@ def _letters(name: str) -> str:
     return "".join(name.replace("_", " ").split()).casefold()
 
 
+def numbered_row(name: str, row: int) -> str:
+    return f'"{name}", row {row + 1}'
+
+
 @attrs.frozen(eq=False)
 class ModelData:
     """What a model is bound to. Every array has one entry a row, and is read-only."""
@@ -81,9 +85,9 @@ class ModelData:
     """The text columns that the model names in `labels`."""
     dated: bool = False
     """Whether the time column holds dates, so that `times` is in days."""
-    place: Callable[[str, int], str] = lambda name, row: f'"{name}", row {row + 1}'
+    place: Callable[[str, int], str] = numbered_row
     """Where an input's cell stands in the user's file: the `place` of an `InputError`."""
-    start: float = attrs.field()
+    start: float = attrs.Factory(lambda self: float(self.times.min()), takes_self=True)
     """The earliest time of the study's own data, which a prediction at other times keeps."""
     dates: NDArray[Any] | None = None
     """The dates themselves, if the times are dates."""
@@ -95,10 +99,6 @@ class ModelData:
     """If the `dates` have a zone: the seconds by which each is ahead of UTC."""
     interval: str | None = None
     """What each date names, if no instant: "day", "week", "month", "year" or pandas' frequency."""
-
-    @start.default
-    def _earliest(self) -> float:
-        return float(self.times.min())
 
     @property
     def rows(self) -> int:

@@ -15,16 +15,11 @@ from .measure import Direction
 DrawKind: TypeAlias = Literal["sample", "ensemble", "optima", "design"]
 
 
-def _own(ids: Ints) -> Ints:
-    """A chain that updates its ids in place must not renumber the runs in the host's journal."""
-    return np.array(ids)
-
-
 @attrs.frozen(eq=False)
 class Evaluation:
     """What became of a batch of parameter sets. Each array has a row a run, and may be changed."""
 
-    ids: Ints = attrs.field(converter=_own)
+    ids: Ints = attrs.field(converter=np.copy)  # The journal keeps the original.
     """Runs are numbered from 0 in the order that they were asked for."""
     scores: Floats
     """One column a measure; NaN for a failed run."""

@@ -46,7 +46,7 @@ class NewPlugin:
             )
         if plain in FIRST_PARTY or registry().plugin(plain):
             raise InputError(f'there is a plugin "{plain}" already. Choose another name.')
-        for listing in registry().called(kind, plain):
+        for listing in registry().listings(kind, plain):
             raise InputError(
                 f'the plugin "{listing.plugin}" has a {kind} "{plain}" already, and studies that '
                 "use it would have to say which they mean. Choose another name."

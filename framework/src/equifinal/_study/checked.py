@@ -19,7 +19,7 @@ from .._priors.space import ParameterSpace, constraint
 from .data import DataReader, DataSection
 from .dataset import Dataset
 from .judge import Judge, judge_of
-from .parameters import check_used
+from .parameters import check_used, defaulted, with_parameters
 from .scores import with_names, with_outputs
 from .sections import Sections
 from .structures import Candidate, Problem
@@ -55,7 +55,9 @@ class CheckedStudy:
 
         def resolved(section: Any, place: str) -> Any:
             with study.errors.check(place), blamed(f"the section {place}"):
-                return section.resolve(self) if hasattr(section, "resolve") else section
+                if hasattr(section, "resolve"):
+                    return section.resolve(self)
+            return section  # Even if it objected, since the checks that follow may read it.
 
         for name, given in study.others.items():
             if isinstance(given, tuple):
@@ -103,9 +105,11 @@ def _problems(study: Sections, held: Dataset | None) -> list[Problem]:
     odds, problems = sum(structure.keys.probability for structure in structures), []
     for number, (structure, space) in enumerate(zip(structures, spaces, strict=True)):
         assert dataset and judge and space
-        problems.append(
-            structure.problem(odds, space, dataset, judge, (study.written.seed, number))
-        )
+        share, seed = structure.keys.probability / odds, (study.written.seed, number)
+        whole = with_parameters(StudyNames(), structure.settings).whole
+        unset = defaulted(models[number].parameters, structure.settings, space)
+        name, model = structure.name, structure.model
+        problems.append(Problem(name, share, model, space, whole, dataset, judge, seed, unset))
     return problems
 
 
@@ -164,13 +168,10 @@ def _check_shared_parameters(
             study.errors.attempt(place, constraint, text, None)
 
 
-def _parameter_space(
-    study: Sections, structure: Candidate, names_known: bool
-) -> ParameterSpace | None:
-    place = structure.place if len(study.written.structures) > 1 else study.place("[parameters]")
-    with study.errors.check(place):
-        return structure.space(study.sampler_priors or {}, names_known, study.has_all_scores)
-    return None
+def _parameter_space(study: Sections, each: Candidate, names_known: bool) -> ParameterSpace | None:
+    place = each.place if len(study.written.structures) > 1 else study.place("[parameters]")
+    priors = study.sampler_priors or {}
+    return study.errors.attempt(place, each.space, priors, names_known, study.has_all_scores)
 
 
 def _judge(
@@ -189,7 +190,7 @@ def _judge(
         found = [errors.attempt(x.place, with_outputs, x, dataset, models[0]) for x in scores]
         if all(found):
             scores = [score for score in found if score]
-        else:
+        else:  # The checks that need each score's cells must wait.
             dataset = None
     if study.has_all_scores:
         with errors.check():

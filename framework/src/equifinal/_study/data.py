@@ -3,7 +3,6 @@
 The host takes arrays. A plugin reads more by listing a subclass of `DataSection` as "data".
 """
 
-import os
 from abc import abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
@@ -79,7 +78,7 @@ class DataSection(TableSection):
         self, sections: Mapping[str, Any], models: Sequence[Model], held: Dataset | None
     ) -> DataReader:
         """A reader for these models, not yet resolved. `held` stands in for the table."""
-        return HeldData(held) if held else _ArrayData(_from_arrays(self), self)
+        return _HeldData(held) if held else _ArrayData(_from_arrays(self), self)
 
     def check_warmup(self, rows: int) -> None:
         if self.warmup >= rows:
@@ -99,7 +98,7 @@ class DataSection(TableSection):
 
 
 @attrs.frozen(eq=False)
-class HeldData(DataReader):
+class _HeldData(DataReader):
     """Picks what a study needs from series that are in memory already, as those of a result are."""
 
     held: Dataset
@@ -131,7 +130,7 @@ class HeldData(DataReader):
 
 
 @attrs.frozen(eq=False)
-class _ArrayData(HeldData):
+class _ArrayData(_HeldData):
     section: DataSection
 
     def names(self, scored: Sequence[str]) -> StudyNames:
@@ -145,44 +144,57 @@ class _ArrayData(HeldData):
         )
 
     def dataset(self, models: Sequence[Model], columns: Sequence[str]) -> Dataset:
-        dataset, steps = super().dataset(models, columns), np.diff(self.held.elapsed)
-        _picked(dataset.cells, list(self.section.observed), "output of the model")
-        _picked(
-            {**dataset.inputs, **dataset.labels}, list(self.section.inputs), "input of the model"
-        )
+        dataset = super().dataset(models, columns)
+        observed = [(name, cells.values) for name, cells in dataset.cells.items()]
+        for name, values in (*dataset.inputs.items(), *observed):
+            if np.isinf(values).any():
+                place = dataset.place(name, int(np.isinf(values).argmax()))
+                raise InputError("this value is infinite. For a gap, give NaN.", place)
+        _picked(dataset.cells, self.section.observed, "output of the model")
+        _picked({**dataset.inputs, **dataset.labels}, self.section.inputs, "input of the model")
         stepping = any(model.timing == "steps" for model in models)
         ordered = stepping or any(model.timing == "rows" and model.inputs for model in models)
         even = stepping or (ordered and is_dated(dataset.times) and not self.section.uneven)
+        steps = np.diff(self.held.elapsed)
         if (ordered and (steps <= 0).any()) or (even and not np.allclose(steps, steps[:1], atol=0)):
-            raise InputError(f"the model needs times that rise{' evenly' * even}. {_MORE}")
+            rise = "rise evenly" if even else "rise"
+            raise InputError(f"the model needs times that {rise}. {_MORE}")
         return dataset
 
 
 def _from_arrays(section: DataSection) -> Dataset:
     """Every column is offered as an input, as a label, and as observations."""
-    if isinstance(section.file, str | os.PathLike):
+    if not hasattr(section.file, "items"):
         raise InputError(f"the host alone takes a DataFrame or a dict of arrays. {_MORE}")
-    table = {str(name): np.asarray(section.file[name]) for name in section.file}
-    if [len(shape) for shape in {column.shape for column in table.values()}] != [1]:
-        raise InputError("the columns must be flat, and of one length.")
-    usual = [x for x in table if x.lower() in ("date", "time") or x == "t" or is_dated(table[x])]
-    named = _picked(table, usual if section.time is None else np.ravel(section.time).tolist())
-    rows = np.arange(len(next(iter(table.values()))))
-    times, *others = named.values() or [rows]
-    if others or times.dtype.kind not in "fiuM" or not np.isfinite(times).all():
-        raise InputError(f"`time` must name one column of numbers or of datetime64. {_MORE}")
-    times, renamed = times if is_dated(times) else times.astype(float), {}
-    for name, column in (*section.inputs.items(), *section.observed.items()):
-        renamed[name] = _picked(table, [column])[column]
-    numbers = {x: c.astype(float) for x, c in (table | renamed).items() if c.dtype.kind in "fiub"}
-    labels = {x: column.astype(str).astype(object) for x, column in (table | renamed).items()}
-    observed = _picked(numbers, list(section.observed or numbers))
+    table = {str(name): np.asarray(column) for name, column in section.file.items()}
+    shapes = [column.shape for column in table.values()]
+    if len(set(shapes)) != 1 or len(shapes[0]) != 1 or shapes[0] == (0,):
+        raise InputError("the columns must be flat, of one length, and not empty.")
+    rows, times = np.arange(shapes[0][0]), _times_in(table, section.time)
+    renames = (*section.inputs.items(), *section.observed.items())
+    table |= {name: _picked(table, [column])[column] for name, column in renames}
+    numbers = {name: x.astype(float) for name, x in table.items() if x.dtype.kind in "fiub"}
+    labels = {name: x.astype(str).astype(object) for name, x in table.items()}
+    observed = _picked(numbers, section.observed or numbers)
     cells = {name: Cells(rows, values) for name, values in observed.items()}
-    dataset = Dataset(times, numbers, labels, cells, timed=bool(named))
+    timed = times is not None
+    dataset = Dataset(times if timed else rows.astype(float), numbers, labels, cells, timed=timed)
     return attrs.evolve(dataset, checksum=dataset_digest(dataset))
 
 
-def _picked(known: Mapping[str, Any], names: Sequence[str], what: str = "column") -> dict[str, Any]:
-    for name in (name for name in names if name not in known):
-        raise InputError(f'there is no suitable {what} "{name}". {did_you_mean(name, known)}')
+def _times_in(table: Mapping[str, Any], time: str | tuple[str, ...] | None) -> Any:
+    usual = [x for x in table if x.lower() in ("date", "time") or x == "t" or is_dated(table[x])]
+    named = _picked(table, usual if time is None else np.ravel(time).tolist())
+    if not named:
+        return None
+    times, *others = named.values()
+    if others or times.dtype.kind not in "fiuM" or not np.isfinite(times).all():
+        raise InputError(f"`time` must name one column of numbers or of datetime64. {_MORE}")
+    return times if is_dated(times) else times.astype(float)
+
+
+def _picked(known: Mapping[str, Any], names: Iterable[str], what: str = "column") -> dict[str, Any]:
+    for name in names:
+        if name not in known:
+            raise InputError(f'there is no suitable {what} "{name}". {did_you_mean(name, known)}')
     return {name: known[name] for name in names}

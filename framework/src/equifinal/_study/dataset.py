@@ -10,18 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._arrays import Bools, Floats, Ints
-from .._contracts.measure import Observations
-from .._contracts.model import Model, ModelData
+from .._contracts.measure import Observations, numbered_cell
+from .._contracts.model import Model, ModelData, numbered_row
 from .._errors import InputError
 from .times import Moment, is_dated, within
-
-
-def _numbered_cell(cell: int) -> str:
-    return f"observation {cell + 1}"
-
-
-def _numbered_row(name: str, row: int) -> str:
-    return f'"{name}", row {row + 1}'
 
 
 @attrs.frozen(eq=False)
@@ -33,7 +25,7 @@ class Cells:
     """What was observed, or NaN."""
     columns: Mapping[str, Floats] = attrs.field(factory=dict)
     """What measures read beside the observations."""
-    place: Callable[[int], str] = _numbered_cell
+    place: Callable[[int], str] = numbered_cell
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Travel to workers without `place`, which holds whole tables."""
@@ -71,9 +63,9 @@ class Dataset:
     cells: Mapping[str, Cells]
     """By the model's name for the output."""
     warmup: int = 0
-    held_out: Bools = attrs.field()
+    held_out: Bools = attrs.Factory(lambda self: np.zeros(len(self.times), bool), takes_self=True)
     """The rows that are kept for validation, which no measure sees."""
-    start: Any = attrs.field()
+    start: Any = attrs.Factory(lambda self: self.times.min(), takes_self=True)
     """The earliest time of the data that the study was calibrated on: in UTC, if it has a zone."""
     timed: bool = True
     """False if the times merely number the rows."""
@@ -89,15 +81,7 @@ class Dataset:
     """What each date names, if no instant. Not stored."""
     checksum: str = ""
     """Of the tables that it was read from."""
-    place: Callable[[str, int], str] = _numbered_row
-
-    @held_out.default
-    def _none(self) -> Bools:
-        return np.zeros(len(self.times), dtype=bool)
-
-    @start.default
-    def _earliest(self) -> Any:
-        return self.times.min()
+    place: Callable[[str, int], str] = numbered_row
 
     def __len__(self) -> int:
         return len(self.times)
@@ -143,15 +127,15 @@ class Dataset:
                 "column or a first date, as in `start = 1948-10-01`; for rows, `start = 0`."
             )
         inside = within(self.times, period)
-        for name in (name for name in outputs if name in self.aggregates):
-            cells = self.cells[name]
-            groups = self.aggregates[name].groups
+        for name in [name for name in outputs if name in self.aggregates]:
+            cells, groups = self.cells[name], self.aggregates[name].groups
             split = np.isin(groups[cells.rows], np.intersect1d(groups[inside], groups[~inside]))
-            for cell in np.flatnonzero(split & ~np.isnan(cells.values))[:1]:
+            split &= ~np.isnan(cells.values)
+            if split.any():
                 raise InputError(
                     f"a period begins or ends within the {self.aggregates[name].interval} of this "
                     "observation. Move it to where one begins or ends.",
-                    cells.place(cell),
+                    cells.place(int(split.argmax())),
                 )
         return inside
 
@@ -186,9 +170,8 @@ class Dataset:
                 )
 
         def gathered(read: Callable[[Cells], NDArray[Any]]) -> NDArray[Any]:
-            return read_only(
-                np.concatenate([read(c)[p] for c, p in zip(every, picks, strict=True)])
-            )
+            parts = [read(cells)[pick] for cells, pick in zip(every, picks, strict=True)]
+            return read_only(np.concatenate(parts))
 
         which = np.repeat(np.arange(len(picks)), [len(pick) for pick in picks])
         origins = np.concatenate(picks)

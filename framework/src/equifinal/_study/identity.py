@@ -10,7 +10,7 @@ import attrs
 from .._components import CONTRACTS
 from .._errors import InputError
 from .._options import options_of
-from .._registry import registry
+from .._registry import listings
 from .checksums import digest
 
 
@@ -53,14 +53,9 @@ def comparable(record: Mapping[str, Any]) -> dict[str, Any]:
     def essential(keys: dict[str, Any]) -> dict[str, Any]:
         if not isinstance(name := keys.get("use"), str):
             return keys | dict.fromkeys(keys.keys() & {"file"})
-        classes = (x.load() for x in registry().called(None, name) if x.kind in CONTRACTS)
-        options = (
-            x for each in classes if isinstance(each, type) for x in options_of(each).values()
-        )
-        defaults = {(x.name, json.dumps(x.default, default=repr)) for x in options}
-        given = {
-            k: x for k, x in keys.items() if k not in limits and (k, json.dumps(x)) not in defaults
-        }
+        defaults = _defaults(name)
+        given = {key: keys[key] for key in keys if key not in limits}
+        given = {key: x for key, x in given.items() if (key, json.dumps(x)) not in defaults}
         # A name gains its plugin's when another plugin, which the study may not use, claims it too.
         return given | {"use": name if ":" in name else name.rpartition("/")[2]}
 
@@ -69,11 +64,21 @@ def comparable(record: Mapping[str, Any]) -> dict[str, Any]:
     return study
 
 
+def _defaults(name: str) -> set[tuple[str, str]]:
+    """Each option of the components of this name, with its default as JSON."""
+    found = [listing.load() for listing in listings(None, name) if listing.kind in CONTRACTS]
+    options = [x for each in found if isinstance(each, type) for x in options_of(each).values()]
+    return {(option.name, json.dumps(option.default, default=repr)) for option in options}
+
+
 def check_same_draws(earlier: Mapping[str, Any], record: Mapping[str, Any], target: bool) -> None:
     """Refuse a change to anything that the draws came from, which may include their `target`."""
     before, after = comparable(earlier), comparable(record)
     keys = ["model", "structures", "parameters", "constraints", "sampler", "seed"]
-    for key in keys + ["data", "observations", "measures", "criteria", "likelihood"] * target:
+    if target:
+        tables = [key for key, section in (*before.items(), *after.items()) if _is_table(section)]
+        keys += [*tables, "measures", "criteria", "likelihood"]
+    for key in keys:
         if (before.get(key) or None) != (after.get(key) or None):
             raise InputError(
                 f'"{key}" differs from that of the result, whose draws came from it. '
@@ -84,6 +89,11 @@ def check_same_draws(earlier: Mapping[str, Any], record: Mapping[str, Any], targ
             "the model's code or files have changed since the result was made. Restore them, or "
             "run the study again."
         )
+
+
+def _is_table(section: Any) -> bool:
+    first = section[0] if isinstance(section, list) and section else section
+    return isinstance(first, dict) and "file" in first and "use" not in first
 
 
 def differences(one: Mapping[str, Any], other: Mapping[str, Any]) -> list[str]:
@@ -99,13 +109,13 @@ def differences(one: Mapping[str, Any], other: Mapping[str, Any]) -> list[str]:
         }
 
     old, new, before = facts(one), facts(other), _plugins(one)
-    return [name for name in old | new if old.get(name) != new.get(name)] + [
-        f'the plugin "{name}" (version {before[name]}, now {version})'
-        if name in before
-        else f'using the plugin "{name}"'
-        for name, version in _plugins(other).items()
-        if before.get(name) != version
-    ]
+    found = [name for name in old | new if old.get(name) != new.get(name)]
+    for name, version in _plugins(other).items():
+        if name not in before:
+            found.append(f'using the plugin "{name}"')
+        elif before[name] != version:
+            found.append(f'the plugin "{name}" (version {before[name]}, now {version})')
+    return found
 
 
 def _plugins(record: Mapping[str, Any]) -> dict[str, str]:

@@ -12,15 +12,7 @@ from .._arrays import Bools, Floats, Ints, checked_array
 from .._components import Used, use
 from .._contracts.criterion import Criterion
 from .._contracts.sampler import Evaluation
-from .._errors import (
-    EquifinalError,
-    Gathering,
-    InputError,
-    PluginError,
-    blamed,
-    did_you_mean,
-    quoted,
-)
+from .._errors import Gathering, InputError, PluginError, blamed, did_you_mean, quoted
 from .._option_types import conform
 from .._options import option_values, options_of
 from .._registry import registry
@@ -73,7 +65,7 @@ def _with_measures(used: Used[Criterion], names: Sequence[str]) -> Used[Criterio
     value = names[0] if len(names) == 1 else names
     for option in options_of(criterion).values():
         if option.allows(str):
-            with suppress(EquifinalError):
+            with suppress(InputError, PluginError):
                 remade = use("criterion", {**values, option.name: value, "use": criterion}, Path())
                 if tuple(remade.component.measures) == tuple(names):
                     return remade

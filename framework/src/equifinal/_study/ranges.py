@@ -33,16 +33,17 @@ def ranges_of(
             if aggregate.statistic == "sum":
                 low, high = (-math.inf if low < 0 else low), (math.inf if high > 0 else high)
             ranges[name] = low, high
-    return {
-        name: x for name, x in ranges.items() if name in dataset.inputs or name in dataset.cells
-    }
+    known = {*dataset.inputs, *dataset.cells}
+    return {name: ranges[name] for name in ranges if name in known}
 
 
 def check_inputs(dataset: Dataset, models: Sequence[Model], given: Mapping[str, Range]) -> None:
     """Refuse a gap in an input that must have none, and any value outside its range."""
     errors, known = Gathering(), [*dataset.inputs, *dataset.cells, *models[0].axes]
-    for name in distinct(x for m in models for x in m.inputs if x not in m.sparse_inputs):
-        if len(gaps := np.flatnonzero(np.isnan(dataset.inputs[name]))):
+    needed = (name for model in models for name in model.inputs if name not in model.sparse_inputs)
+    for name in distinct(needed):
+        gaps = np.flatnonzero(np.isnan(dataset.inputs[name]))
+        if len(gaps):
             more = f" {len(gaps):,} rows lack it." if len(gaps) > 1 else ""
             problem = f"{name} is missing, and the model needs it on every row.{more}"
             errors.add(problem, dataset.place(name, int(gaps[0])))

@@ -11,7 +11,7 @@ from typing import Any
 import attrs
 import numpy as np
 
-from .._components import CONTRACTS, Used, unwrapped
+from .._components import Used, kind_held_by, name_of, unwrapped
 from .._hooks import PROJECT
 from .._import_paths import import_path
 from .._options import options_of
@@ -27,7 +27,7 @@ from .structures import Problem
 def record_of(study: CheckedStudy) -> dict[str, Any]:
     """The resolved study, which `Study(**record["study"])` takes, and what it was computed from."""
     written, judge, sampler = study.written, study.judge, study.sampler
-    models, rest = _Recorder(), _Recorder()
+    models, rest = _Recorder(), _Recorder()  # A revision may change all but the models.
     structures = [models.structure(problem, study) for problem in study.problems]
     keys = {
         "seed": written.seed,
@@ -42,6 +42,7 @@ def record_of(study: CheckedStudy) -> dict[str, Any]:
         "analyses": list(map(rest.component, study.analyses)),
     }
     declared = [x for model in study.models for x in model.parameters]
+    sources = {name: source_digest(name, Path()) for name in models.checksums}
     ranges = ranges_of(study.dataset, study.models, study.data.ranges or {})
     return {
         "study": keys,
@@ -49,7 +50,7 @@ def record_of(study: CheckedStudy) -> dict[str, Any]:
             "data": study.dataset.checksum,
             "models": models.checksums,
             "other": rest.checksums,
-            "sources": {x: found for x in models.checksums if (found := source_digest(x, Path()))},
+            "sources": {name: checksum for name, checksum in sources.items() if checksum},
             "folders": models.folders,
         },
         "plugins": sorted({PROJECT, *models.plugins, *rest.plugins} & set(registry().names)),
@@ -89,7 +90,8 @@ def _about(score: Score, study: CheckedStudy) -> dict[str, Any]:
         rows = dataset.rows_behind(output, rows)
     direction = score.measure.direction
     between = np.arange(rows.min(), rows.max())[~dataset.held_out[rows.min() : rows.max()]]
-    observed = [x.rows[~np.isnan(x.values)] for x in map(dataset.cells.__getitem__, score.outputs)]
+    every = (dataset.cells[output] for output in score.outputs)
+    observed = [cells.rows[~np.isnan(cells.values)] for cells in every]
     # A period of several experiments is no single stretch of rows.
     skipped = np.setdiff1d(np.intersect1d(between, np.concatenate(observed)), rows)
     return {
@@ -104,7 +106,7 @@ def _about(score: Score, study: CheckedStudy) -> dict[str, Any]:
 
 @attrs.define
 class _Recorder:
-    """Spells options as JSON, and keeps a checksum of whatever that spelling only points to."""
+    """Turns options into JSON, and keeps a checksum of whatever that JSON only points to."""
 
     checksums: dict[str, str] = attrs.field(factory=dict)
     limits: dict[str, list[Any]] = attrs.field(factory=dict)
@@ -118,7 +120,8 @@ class _Recorder:
         # A design's columns need no priors, unless those tie them to other parameters.
         priors = {x: prior for x, prior in space.priors.items() if x not in given or prior.parents}
         for file in problem.model.component.files:
-            self._note(str(file), checksum := file_digest(Path(file)))
+            checksum = file_digest(Path(file))
+            self._note(str(file), checksum)
             if Path(file).is_dir():
                 self.folders[str(Path(file).resolve())] = checksum
         return {
@@ -152,23 +155,21 @@ class _Recorder:
         return {"use": used.name, **self.options(used.original)}
 
     def options(self, component: Any) -> dict[str, Any]:
-        options = options_of(type(component))
-        values = {name: getattr(component, name, None) for name in options}
-        for name in (name for name, each in options.items() if not each.decides_values):
-            self.limits.setdefault(name, []).append(self.value(values[name]))
-        return {
-            name: self.value(value, options[name].annotation)
-            for name, value in values.items()
-            if value is not None or options[name].default is not None
-        }
-
-    def value(self, value: Any, annotation: Any = None) -> Any:
-        for kind, contract in CONTRACTS.items():
-            if value is not None and contract in (annotation, *getattr(annotation, "__args__", ())):
+        recorded = {}
+        for name, option in options_of(type(component)).items():
+            value, kind = getattr(component, name, None), kind_held_by(option)
+            if not option.decides_values:
+                self.limits.setdefault(name, []).append(self.value(value))
+            if kind and value is not None:
                 inner = unwrapped(value)
-                return self.component(
-                    Used(kind, registry().name_of(kind, type(inner)), inner, inner)
+                recorded[name] = self.component(
+                    Used(kind, name_of(kind, type(inner)), inner, inner)
                 )
+            elif value is not None or option.default is not None:
+                recorded[name] = self.value(value)
+        return recorded
+
+    def value(self, value: Any) -> Any:
         if isinstance(value, datetime.date) or (isinstance(value, float) and math.isnan(value)):
             return str(value)
         if value is None or isinstance(value, str | int | float):
@@ -185,7 +186,7 @@ class _Recorder:
         return name
 
     def _note_plugin(self, kind: str, name: str) -> None:
-        self.plugins |= {listing.plugin for listing in registry().called(kind, name)}
+        self.plugins |= {listing.plugin for listing in registry().listings(kind, name)}
 
     def _note(self, name: str, checksum: str) -> None:
         self.checksums[name] = digest((self.checksums.get(name, "") + checksum).encode())

@@ -11,9 +11,17 @@ from .._errors import Gathering
 from .._options import option
 from .._priors.prior import Prior
 from .._priors.space import ParameterSpace, constraint
-from . import parameters
 from .dataset import Dataset
 from .judge import Judge
+from .parameters import (
+    Settings,
+    check_priors,
+    check_used,
+    parameter_space,
+    setting,
+    with_hyperparameters,
+    with_parameters,
+)
 from .scores import Score
 
 
@@ -57,7 +65,7 @@ class Candidate:
 
     keys: Structure
     model: Used[Model]
-    settings: parameters.Settings
+    settings: Settings
     """The study's priors and fixed values, with its own in their place."""
     constraints: Sequence[str]
     """The study's and its own."""
@@ -73,18 +81,12 @@ class Candidate:
         self, offered: StudyNames, sampler_priors: Mapping[str, Prior], scores: Sequence[Score]
     ) -> "Candidate":
         """With its model as it stands among these columns and the study's parameters."""
-        taken = {*parameters.with_parameters(offered, self.settings).parameters, *offered.columns}
-        supplied = {
-            x: parameters.setting(sampler_priors[x]) for x in sampler_priors if x not in taken
-        }
-        model = self.model.resolved(
-            parameters.with_parameters(offered, {**self.settings, **supplied})
-        )
-        declared = list(model.component.parameters)
-        declared += [parameter for score in scores for parameter in score.measure.parameters]
-        declared = parameters.with_hyperparameters(
-            declared, self.settings, sampler_priors, self.constraints
-        )
+        taken = {*with_parameters(offered, self.settings).parameters, *offered.columns}
+        supplied = {name: setting(x) for name, x in sampler_priors.items() if name not in taken}
+        model = self.model.resolved(with_parameters(offered, {**self.settings, **supplied}))
+        of_measures = [parameter for score in scores for parameter in score.measure.parameters]
+        declared = [*model.component.parameters, *of_measures]
+        declared = with_hyperparameters(declared, self.settings, sampler_priors, self.constraints)
         return attrs.evolve(self, model=model, declared=declared)
 
     def space(
@@ -93,28 +95,12 @@ class Candidate:
         """None if a mistake elsewhere leaves its parameters in doubt."""
         errors, declared, settings = Gathering(), self.declared, self.settings
         complete = names_known and measures_known
-        errors.attempt("", parameters.check_used, self.keys.parameters, declared, complete)
-        errors.attempt("", parameters.check_priors, declared, settings, sampler_priors, names_known)
+        errors.attempt("", check_used, self.keys.parameters, declared, complete)
+        errors.attempt("", check_priors, declared, settings, sampler_priors, names_known)
         names = [name for parameter in declared for name in (parameter.name, *parameter.columns)]
         for text in self.constraints:
             errors.attempt("", constraint, text, names if complete else [*names, *settings])
         errors.settle()
         if not complete or None in settings.values():
             return None
-        return parameters.parameter_space(declared, settings, sampler_priors, self.constraints)
-
-    def problem(
-        self,
-        odds: float,
-        space: ParameterSpace,
-        dataset: Dataset,
-        judge: Judge,
-        seed: tuple[int, int],
-    ) -> Problem:
-        """`odds` is the sum of those of all the structures."""
-        whole = parameters.with_parameters(StudyNames(), self.settings).whole
-        defaulted = parameters.defaulted(self.model.component.parameters, self.settings, space)
-        probability = self.keys.probability / odds
-        return Problem(
-            self.name, probability, self.model, space, whole, dataset, judge, seed, defaulted
-        )
+        return parameter_space(declared, settings, sampler_priors, self.constraints)

@@ -1,4 +1,4 @@
-"""Times, which are numbers or dates: their spelling, and periods of them."""
+"""Times, which are numbers or dates: writing and reading them, and periods of them."""
 
 import datetime
 import re

@@ -72,7 +72,7 @@ def density(subject: Subject) -> None:
 
 def reads_back(subject: Subject) -> None:
     """Its text, which results record, reads back as the same prior."""
-    only_if(registry().called("prior", subject.name), "no plugin lists it")
+    only_if(registry().listings("prior", subject.name), "no plugin lists it")
     for each, x in _each(subject):
         with given(prior=str(each)):
             expect_same("It reads back as another.", prior(str(each)).quantile(_SHARES), x, 1e-12)

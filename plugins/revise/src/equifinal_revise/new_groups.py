@@ -36,11 +36,7 @@ def with_new_groups(
                 values[:, at] = prior.quantile(values[:, at])
         for name, drawn in zip(gained, values.T[known:], strict=True):
             columns.setdefault(name, np.full(len(ensemble), np.nan))[own] = drawn[places]
-    return (
-        ensemble
-        if len(columns) == len(ensemble.parameters)
-        else attrs.evolve(ensemble, parameters=columns)
-    )
+    return attrs.evolve(ensemble, parameters=columns)
 
 
 def widened(problem: Problem, known: Dataset) -> Problem:

@@ -110,11 +110,10 @@ def _check_step(old: Dataset, new: Dataset, models: Sequence[Model], uneven: boo
         return
     if not same_step(*(Times(x.times, x.utc_offsets) for x in (old, new))):
         theirs, ours = (" to ".join(map(spelled_time, x.times[:2])) for x in (old, new))
+        advice = "" if steps else " If the model does not step by rows, set uneven = true."
         raise InputError(
             f"these rows step from {ours}, and the study's from {theirs}. Its parameters hold for "
-            "that step, so give rows as long."
-            + " If the model does not step by rows, set uneven = true."
-            * (not steps)
+            f"that step, so give rows as long.{advice}"
         )
 
 

@@ -12,7 +12,6 @@ from equifinal import (
     DataSection,
     Dataset,
     Gathering,
-    HeldData,
     Model,
     Study,
     option,
@@ -48,7 +47,8 @@ class Data(TableKeys, DataSection):
             # A result that marks no non-detects shows only those that stand at the limit.
             marks = {CENSORED: np.where(its.values == self.detection_limit, -1.0, 0.0)}
             cells[output] = attrs.evolve(its, columns={**marks, **its.columns})
-        return HeldData(attrs.evolve(held, cells=cells, timed=held.timed or self.start is not None))
+        held = attrs.evolve(held, cells=cells, timed=held.timed or self.start is not None)
+        return super().open(sections, models, held)
 
     def resolve(self, study: Study) -> Self:
         tables, errors = (self, *study.sections.get("observations", ())), Gathering()

@@ -198,15 +198,12 @@ class Source:
     def check_used(self, names: Iterable[str], readers: Sequence[str]) -> None:
         """A formula that changes nothing is likely misnamed, perhaps for one of `readers`."""
         errors = Gathering()
-        for name in (name for name in names if name not in self._derived):
-            with errors.check():
-                if isinstance(self.section, DataSection) and name in self.section.inputs:
-                    advice = f'`inputs` takes {name} from "{self.section.inputs[name]}".'
-                else:
-                    advice = did_you_mean(
-                        name, (x for x in (*readers, *self.table.column_keys) if x != name)
-                    )
-                raise InputError(f'nothing uses the derived column "{name}". {advice}')
+        for name in [name for name in names if name not in self._derived]:
+            others = [x for x in (*readers, *self.table.column_keys) if x != name]
+            advice = did_you_mean(name, others)
+            if isinstance(self.section, DataSection) and name in self.section.inputs:
+                advice = f'`inputs` takes {name} from "{self.section.inputs[name]}".'
+            errors.add(f'nothing uses the derived column "{name}". {advice}')
         errors.settle()
 
 
