@@ -47,7 +47,7 @@ class Aggregate:
         from scipy.sparse import csr_array
 
         groups, rows = self.groups + 1, np.arange(len(self.groups))
-        totals = (csr_array((np.ones(len(rows)), (groups, rows))) @ series)[groups]
+        totals = np.asarray(csr_array((np.ones(len(rows)), (groups, rows))) @ series)[groups]
         totals[groups == 0] = np.nan
         return totals / np.bincount(groups)[groups, None] if self.statistic == "mean" else totals
 
