@@ -92,10 +92,10 @@ def recorded(subject: Subject) -> None:
             again = section_of(owner, json.loads(keys), Path())
             for name in options_of(owner):
                 value, before = getattr(again, name), getattr(section, name)
-                before = before.resolve() if isinstance(before, Path) else before
+                expected: Any = before.resolve() if isinstance(before, Path) else before
                 # An object such as a learner has no equality of its own.
-                same = repr(value) == repr(before) or np.array_equal(value, before)
-                expect(same, f'"{name}" does not survive the record.', value, before)
+                same = repr(value) == repr(expected) or np.array_equal(value, expected)
+                expect(same, f'"{name}" does not survive the record.', value, expected)
 
 
 def both_alike(subject: Subject) -> None:
