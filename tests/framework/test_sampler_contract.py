@@ -86,7 +86,7 @@ def test_a_sampler_gets_the_scored_cells_simulations_and_residuals():
 @pytest.mark.parametrize("expensive", [True, False])
 @pytest.mark.parametrize("model", [line, {"use": "equations", "equations": "y = slope * x"}])
 def test_it_sees_the_same_bytes_on_resuming(tmp_path, monkeypatch, model, expensive):
-    monkeypatch.setattr("equifinal._engine.engine._DISK_SPEED", 1e30 if expensive else 1e-30)
+    monkeypatch.setattr("equifinal._engine.evaluator._DISK_SPEED", 1e30 if expensive else 1e-30)
     monkeypatch.setattr("equifinal._engine.pipeline._SECONDS_WORTH_KEEPING", 0)
     _, *alone = seen(model=model, workers=1, out=tmp_path)
     result, *resumed = seen(model=model, workers=1, out=tmp_path)
@@ -179,6 +179,38 @@ def test_structures_share_the_weight_by_probability_times_evidence(kind):
     if kind == "sample":
         size = 1 / (first**2 / 20 + (1 - first) ** 2 / 40)
         assert result.sampling.effective_size == pytest.approx(size)
+
+
+def test_the_chains_of_several_structures_are_worth_less_once_a_revision_rejects_some():
+    def script(space, rng, evaluate):
+        runs = evaluate(np.column_stack([np.linspace(1.5, 2.5, 100), np.ones(100)]))
+        return equifinal.Draws(runs.ids, -runs.log_likelihood, 2, 50.0, log_evidence=-9.0)
+
+    sampler = Scripted(script, evidence=True, ratio="unnormalised")
+    structures = [{"use": line, "name": name} for name in ("one", "other")]
+    result = study(sampler, structures=structures).run(workers=1)
+    assert result.summary["effective_size"] == pytest.approx(100)
+    for kept in 40, 10:
+        least = np.sort(result.runs.Normal)[-kept]
+        result = equifinal.revise(result, {"criteria": {"use": "threshold", "min": least}})
+        assert result.summary["effective_size"] == pytest.approx(kept / 2)
+    assert result.status == "not converged"
+
+
+def test_further_runs_of_a_stochastic_model_have_seeds_of_their_own():
+    def noisy(x, slope, rng):
+        return slope * x + rng.normal()
+
+    class Again(equifinal.Analysis):
+        def run(self, result, workbench):
+            draws, evaluate = np.arange(30), workbench.evaluator()
+            same = result.ensemble.values(draws, ["slope", "sd"])
+            return equifinal.Finding({"scores": [evaluate(same).scores[:, 0] for _ in range(2)]})
+
+    sampler = {"use": "monte-carlo", "runs": 30}
+    result = study(sampler, model=noisy, analyses=[Again]).run(workers=1)
+    again = result.summary["analyses"]["Again"]["scores"]
+    assert len(np.unique([result.runs.Normal, *again])) == 90
 
 
 def test_further_runs_leave_the_studys_runs_and_its_journal_alone(tmp_path):

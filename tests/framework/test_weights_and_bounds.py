@@ -4,7 +4,7 @@ import pytest
 from scipy import stats
 
 import equifinal
-from equifinal._engine import engine, member_series, series_store
+from equifinal._engine import evaluator, run_series, series_store
 
 
 def series_of(result, x):
@@ -87,9 +87,9 @@ def test_bounds_are_the_same_when_series_spill_to_disk_or_are_run_again(line_stu
     expected = line_study().run().bounds
     monkeypatch.setattr(series_store, "_IN_MEMORY", 1000)
     monkeypatch.setattr(series_store, "_BLOCK", 3000)
-    monkeypatch.setattr(member_series, "_WINDOW_CELLS", 1)
+    monkeypatch.setattr(run_series, "_WINDOW_CELLS", 1)
     assert line_study().run().bounds.equals(expected)
-    monkeypatch.setattr(engine.RunLog, "_keep", lambda log: "none")
+    monkeypatch.setattr(evaluator.RunLog, "_keep", lambda log: "none")
     assert line_study().run().bounds.equals(expected)
 
 

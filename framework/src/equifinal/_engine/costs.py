@@ -13,8 +13,9 @@ from .._contracts.sampler import Evaluation
 from .._errors import InputError
 from .._study.checked import CheckedStudy
 from .._text_table import duration
-from .engine import Engine, RunLog
-from .sampling import drawn
+from .engine import Engine
+from .evaluator import RunLog
+from .sampling import call_sampler
 
 # Measured on studies of a million runs: a fixed part, and so much for each figure of a run.
 _BASE_MEMORY, _MEMORY_A_FIGURE, _DISK_A_FIGURE = 250e6, 32, 36
@@ -33,7 +34,8 @@ def _costs(study: CheckedStudy) -> tuple[int, float, float]:
 def check_fits(study: CheckedStudy, out: Path | None) -> None:
     if study.sampler.component.targeted:  # It may stop long before its budget.
         return
-    (runs, memory, disk), (limit, whose) = _costs(study), min(_memory_limits())
+    runs, memory, disk = _costs(study)
+    limit, whose = min(_memory_limits())
     if memory > limit:
         raise InputError(
             f"{runs:,} runs need about {_size(memory)} of memory, and {whose} {_size(limit)}. "
@@ -58,7 +60,8 @@ def _memory_limits() -> Iterator[tuple[float, str]]:
         _, controllers, path = line.split(":", 2)
         if not controllers or "memory" in controllers.split(","):
             name = "memory.limit_in_bytes" if controllers else "memory.max"  # Version 1, or 2.
-            for group in (own := Path(path.lstrip("/")), *own.parents):
+            own = Path(path.lstrip("/"))
+            for group in (own, *own.parents):
                 with suppress(OSError, ValueError):  # No limit is no file, or the word "max".
                     limit = int((_HIERARCHIES / controllers / group / name).read_text())
                     yield limit, "this job's limit (its cgroup) is"
@@ -78,18 +81,21 @@ class _FirstRuns(RunLog):
     def __call__(self, values: Floats, /) -> Evaluation:
         super().__call__(values[:_TRIAL_RUNS])
         more = int(_TRIAL_SECONDS / max(self.seconds_a_run, 1e-6))
-        super().__call__(values[_TRIAL_RUNS : more * 16 if self._runner.model.compiled else more])
+        if self._runner.model.compiled:  # Its first few were timed with the cost of a batch.
+            more *= 16
+        super().__call__(values[_TRIAL_RUNS:more])
         self.give_up_after(1)
         raise _Enough
 
 
 def trial(study: CheckedStudy, engine: Engine) -> str:
     """Make the first few runs that the sampler asks for, and say what all would cost."""
-    (runs, memory, disk), lines, seconds = _costs(study), ["The study is sound."], 0.0
+    runs, memory, disk = _costs(study)
+    lines, seconds = ["The study is sound."], 0.0
     for number, problem in enumerate(study.problems):
         log = _FirstRuns(engine, number, study.sampler.component.needs)
         with suppress(_Enough):
-            drawn(study.sampler, log)
+            call_sampler(study.sampler, log)
         seconds += log.seconds_a_run * runs / len(study.problems)
         lines.append(
             f"{problem.name}: {len(problem.space.names)} sampled parameters, "

@@ -1,35 +1,55 @@
-"""What a study holds while it runs, and the function that its sampler calls."""
+"""Sharing runs out among the cores, when that pays: compiled models on threads, others on
+processes. Batch sizes follow the clock only where they cannot change a digit."""
 
 import copy
-from collections.abc import Callable, Iterator, Sequence
-from time import monotonic
-from typing import Any, Self, cast
+import functools
+import math
+import os
+import pickle
+import queue
+import statistics
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import BrokenExecutor, Future, ThreadPoolExecutor
+from contextlib import ExitStack, closing, nullcontext, suppress
+from pathlib import Path
+from typing import Any, Self
 
-import attrs
 import numpy as np
+import threadpoolctl
 
-from .._arrays import Bools, Floats, Ints, checked_array
-from .._components import Used, listed
-from .._contracts.executor import Executor
-from .._contracts.measure import FormalMeasure
-from .._contracts.sampler import Evaluation
-from .._errors import InputError, blamed, located, quoted
+from .._arrays import Floats, Ints
+from .._components import Used
+from .._contracts.executor import Executor, Pool
+from .._errors import InputError, blamed, explain
+from .._processes import LocalProcesses, all_cores
+from .._study.checksums import file_digest, files_in
 from .._study.structures import Problem
-from .journal import FILE, Journal
+from .journal import Journal
+from .pickling import pickled
 from .progress import Progress
-from .runner import BoundScore, Keep, Runs
+from .runner import LANES, Keep, Runner, Runs
 from .series_store import SeriesStore
-from .workers import Workers
 
-# A model that fails so many runs from the start, or a few for so long, is not going to work.
-_HOPELESS_RUNS, _HOPELESS_FEW_RUNS, _HOPELESS_SECONDS = 200, 10, 20
-# A run is expensive if it takes longer than writing its series at this many bytes a second would.
-_DISK_SPEED = 10e6
-_MOST_CHEAP_BYTES = 2**30
+# In seconds: how long a task should last, and how much work repays threads or processes.
+_TASK_SECONDS, _WORTH_THREADS, _WORTH_PROCESSES = 0.02, 0.004, 0.5
+# The limits of a task for a model that is interpreted array code.
+_FEWEST_VECTORISED, _MOST_VECTORISED, _MOST_VECTORISED_CELLS = 4 * LANES, 128 * LANES, 2**23
+_MOST_CELLS_SENT_BACK = 2**22
+_MOST_WORKERS = 1024
+_TOKEN_BYTES = 16
+CRASHED = "the model crashed its worker process"
+
+_Task = tuple[Runs, Keep, bool]
+"""The arguments of `Runner.run`."""
 
 
-class Engine(Workers):
-    """Workers, with the journal, and a store of series for each structure."""
+class Engine(ExitStack):
+    """Takes runs to `count` cores, or to an executor, and holds their series until it is closed.
+
+    With no `count` it has all cores, and starts processes only once the work repays them.
+    """
 
     def __init__(
         self,
@@ -39,21 +59,46 @@ class Engine(Workers):
         journal: Journal | None = None,
         progress: Progress | None = None,
     ) -> None:
+        if count is not None and count not in range(1, _MOST_WORKERS + 1):
+            raise InputError(f'"workers" must be from 1 to {_MOST_WORKERS:,}, not {count}.')
+        super().__init__()
         self.journal, self.progress = journal, progress or Progress()
         self.progress.stage("Preparing")
-        super().__init__(problems, count, executor)
+        # Once glibc has freed a block this large, it keeps smaller ones for use again. Otherwise
+        # each batch's arrays are fresh pages, which can cost more than the model.
+        np.empty(30 * 2**20, dtype=np.uint8)
+        self.problems, self.runners = problems, [Runner(problem) for problem in problems]
+        self.count, self.notes = count or all_cores(), list[str]()
         self.stores = [SeriesStore() for _ in problems]
+        self.callback(self.stores.clear)  # Their files close as they are dropped.
         self.earlier: dict[int, Runs] = {}
         """Each structure's runs from the journal, in the order of their ids."""
         self.resumed = 0
-        self.callback(lambda: self.stores.clear())  # Their files close as they are dropped.
+        self._executor, self._eager = executor, count is not None
+        self._pool = functools.cache(self._opened_pool)
+        files = [Path(file) for runner in self.runners for file in runner.model.files]
+        self._files = {path: (_stamp(path), file_digest(path)) for path in files}
+        self._runs, self._seconds = [0] * len(problems), [0.0] * len(problems)
+        # Seconds a run in the last few tasks. Their median forgets a slow start, or a compilation.
+        self._latest = [deque[float](maxlen=5) for _ in problems]
+        self._threads = ThreadPoolExecutor(self.count)
+        self.callback(self._threads.shutdown, cancel_futures=True)
+        # A threaded BLAS would crowd the workers, and round differently for each count of them.
+        self.enter_context(threadpoolctl.threadpool_limits(1))
 
-    def apart(self, storing: bool = True) -> Self:
+    def apart(self) -> Self:
         """The same workers, for further runs that reach neither the journal nor these stores."""
         other = copy.copy(self)
         other.journal, other.earlier = None, {}
-        other.stores = [SeriesStore() for _ in self.stores if storing]
+        other.stores = [SeriesStore() for _ in self.stores]
         return other
+
+    def seconds_a_run(self, structure: int) -> float:
+        return self._seconds[structure] / max(self._runs[structure], 1)
+
+    def on_threads(self, function: Callable[[Any], Any], items: Iterable[Any]) -> list[Any]:
+        """For array work that releases the GIL."""
+        return list((self._threads.map if self.count > 1 else map)(function, items))
 
     def unstored_series(self, runs: Runs) -> Iterator[tuple[Ints, Floats]]:
         """Simulate again those of these runs whose series were not stored."""
@@ -61,156 +106,129 @@ class Engine(Workers):
         for made in self.run(missing, lambda: "all", scored=False):
             yield from made.series
 
+    def run(self, runs: Runs, keep: Callable[[], Keep], scored: bool = True) -> Iterator[Runs]:
+        """These runs as they are made, with a bounded number of tasks under way.
 
-class RunLog:
-    """An `Evaluator` for one structure. It keeps every run's parameters and scores, and few series.
+        A task that crashes its worker is halved until a single run is left. That is a suspect.
+        """
+        runner, left = self.runners[runs.structure], len(runs)
+        pending: dict[Future[Runs], _Task] = {}
+        done: queue.SimpleQueue[Future[Runs]] = queue.SimpleQueue()
+        suspects: list[_Task] = []
 
-    A run that the journal holds is not made again: since a sampler is a function of its seed and
-    its evaluations, it asks for the same runs as before, and so resumes.
-    """
+        def send(task: _Task, pool: Pool | None) -> None:
+            future = pool.submit(_run, task) if pool else self._threads.submit(runner.run, *task)
+            pending[future] = task
+            future.add_done_callback(done.put)
 
-    def __init__(self, engine: Engine, structure: int, needs: Sequence[str] = ()) -> None:
-        self.runs, self.failures = 0, dict[int, str]()
-        self.announce = engine.progress.announce
-        self._engine, self._structure, self._needs = engine, structure, needs
-        self._runner = runner = engine.runners[structure]
-        self._store = engine.stores[structure] if engine.stores else None
-        self.problem, judge = runner.problem, runner.problem.judge
-        self.directions = {x.name: x.measure.direction for x in judge.scores}
-        scorers = runner.scorers  # A measure's objections come before any run.
-        self._likelihood = [scorers[column] for column in judge.likelihood]
-        self.observed = np.concatenate([[], *(x.observed.values for x in self._likelihood)])
-        if needs and not self._likelihood:
-            raise InputError(f"the sampler needs {needs[0]}, so `likelihood` must name a measure.")
-        self._residuals = [_residuals_of(x) for x in self._likelihood if "residuals" in needs]
-        self._values = [np.empty((0, len(self.problem.space.names)))]
-        self._scores = [np.empty((0, len(judge.scores)))]
-        self._any_ran, self._aborted, self._began = not engine.stores, 0, monotonic()
-        self._has_journalled_series = False
+        while left or pending or suspects:
+            pool, width = self._place_for(runs.structure, left, begun=bool(pending or suspects))
+            if pool and suspects and not pending:
+                yield self._run_alone(suspects.pop(), pool)
+            elif left and len(pending) < 2 * width and done.empty() and not suspects:
+                keeping, first = keep(), len(runs) - left
+                part = runs[first : first + self._task_size(runs, left, width, keeping)]
+                left -= len(part)
+                if pool or width > 1:
+                    send((part, keeping, scored), pool)
+                else:
+                    yield self._checked(runner.run(part, keeping, scored))
+            else:
+                future = done.get()
+                part, keeping, _ = pending.pop(future)
+                if not isinstance(future.exception(), BrokenExecutor):
+                    yield self._received(future)
+                elif len(part) > 1:
+                    send((part[: len(part) // 2], keeping, scored), pool)
+                    send((part[len(part) // 2 :], keeping, scored), pool)
+                else:
+                    suspects.append((part, keeping, scored))
 
-    def __call__(self, values: Floats, /) -> Evaluation:
-        values, width = np.array(values, dtype=float, order="C"), self._values[0].shape[1]
-        if values.ndim != 2 or values.shape[1] != width:
-            raise ValueError(f"evaluate takes (runs, {width}), not shape {values.shape}")
-        if not np.isfinite(values).all():
-            raise ValueError("evaluate takes finite parameter values only")
-        runs = Runs(self._structure, np.arange(self.runs, self.runs + len(values)), values)
-        scores, simulations = self.make(runs)
-        self._values.append(values)
-        self._scores.append(scores)
-        evaluation = self.problem.judge.evaluate(runs.ids, scores.copy())
-        return self._with_needs(evaluation, values, simulations) if self._needs else evaluation
+    def _run_alone(self, suspect: _Task, pool: Pool) -> Runs:
+        """Its worker may have been killed from outside, or by another run."""
+        future = pool.submit(_run, suspect)
+        if not isinstance(future.exception(), BrokenExecutor):
+            return self._received(future)
+        run = self.runners[suspect[0].structure].unscored(suspect[0])
+        run.aborted[0], run.failures[int(run.ids[0])] = True, CRASHED
+        return run
 
-    def make(self, runs: Runs) -> tuple[Floats, list[Floats]]:
-        """For runs sorted by id: their scores, and any simulations needed, measure by measure."""
-        scores = np.empty((len(runs), self._scores[0].shape[1]))
-        wanted = self._likelihood if self._needs else []
-        simulations = [np.full((len(runs), len(x.observed.values)), np.nan) for x in wanted]
-        for made in self._batches(runs):
-            scores[runs.ids.searchsorted(made.ids)] = made.scores
-            for bound, simulated in zip(wanted, simulations, strict=True):
-                for ids, series in made.series:
-                    simulated[runs.ids.searchsorted(ids)] = bound.cells_of_kept(series)
-            self._note(made)
-        self.runs += len(runs)
-        return scores, simulations
+    def _received(self, future: Future[Runs]) -> Runs:
+        with blamed("a worker"):
+            return self._checked(future.result())
 
-    def look_up(self, ids: Ints) -> tuple[Floats, Floats]:
-        """The parameter values and scores of runs that were made, once the sampler has ended."""
-        self.give_up_after(1)
-        self._values, self._scores = [np.concatenate(self._values)], [np.concatenate(self._scores)]
-        return self._values[0][ids], self._scores[0][ids]
-
-    def _batches(self, runs: Runs) -> Iterator[Runs]:
-        engine, earlier = self._engine, self._engine.earlier.get(self._structure)
-        if earlier:
-            places = earlier.ids.searchsorted(runs.ids).clip(max=len(earlier) - 1)
-            known = earlier.ids[places] == runs.ids
-            resumed = earlier[places[known]]
-            if not np.array_equal(resumed.values, runs.values[known]):
+    def _checked(self, made: Runs) -> Runs:
+        """Time these runs, and refuse them if the model's files have changed, as by a new build."""
+        for path, (stamp, digest) in self._files.items():
+            now = _stamp(path)
+            if now != stamp and (now is None or file_digest(path) != digest):
                 raise InputError(
-                    f"the sampler now asks for other runs than those in {FILE}, so it cannot go "
-                    "on from them. Delete that file to start again."
+                    "this changed while the study ran, so the study has stopped. Put it back as it "
+                    "was, and the same command will go on from the runs before the change.",
+                    str(path),
                 )
-            engine.resumed += len(resumed)
-            if self._needs and self._store:  # The journal had the series of expensive runs.
-                resumed.series += self._store.blocks(resumed.ids)
-                resumed.series += engine.unstored_series(resumed)
-            yield resumed
-            runs = runs[~known]
-        for made in engine.run(runs, lambda: "all" if self._needs else self._keep()):
-            self._record(made)
-            yield made
+            self._files[path] = now, digest
+        self._runs[made.structure] += len(made)
+        self._seconds[made.structure] += made.seconds
+        self._latest[made.structure].append(made.seconds / len(made))
+        return made
 
-    def _record(self, made: Runs) -> None:
-        """Of cheap runs' series the journal gets only one, for a repeat to be compared with."""
-        if self._store and made.series and self._keep() != "none":
-            self._store.add(made.series)
-        if self._engine.journal:
-            if made.series and not self._expensive():
-                first = [(ids[:1], series[..., :1].copy()) for ids, series in made.series[:1]]
-                made = attrs.evolve(made, series=[] if self._has_journalled_series else first)
-            self._has_journalled_series |= bool(made.series)
-            self._engine.journal.add(made)
+    def _task_size(self, runs: Runs, left: int, width: int, keep: Keep) -> int:
+        runner, seconds = self.runners[runs.structure], self.seconds_a_run(runs.structure)
+        if runner.vectorised:
+            size = min(max(len(runs) // 16, _FEWEST_VECTORISED), _MOST_VECTORISED)
+            size = min(size, _MOST_VECTORISED_CELLS // runner.cells)
+        else:
+            size = min(int(_TASK_SECONDS / seconds) if seconds else 1, math.ceil(left / width))
+            if keep != "none":
+                size = min(size, _MOST_CELLS_SENT_BACK // runner.cells)
+        multiple = LANES if runner.model.batched else 1
+        return max(math.ceil(size / multiple), 1) * multiple
 
-    @property
-    def seconds_a_run(self) -> float:
-        return self._engine.seconds_a_run(self._structure)
+    def _place_for(self, structure: int, runs: int, begun: bool) -> tuple[Pool | None, int]:
+        """The pool for these runs, or None for this process, and how many tasks it works on."""
+        work = runs * statistics.median(self._latest[structure] or [0])
+        if not self._executor and (self.runners[structure].model.compiled or self.count == 1):
+            return None, self.count if begun or work > _WORTH_THREADS else 1
+        spent = self._seconds[structure]  # Too little of it tells nothing of the rest.
+        worthwhile = begun or (spent > _TASK_SECONDS and spent + work > _WORTH_PROCESSES)
+        pool = self._pool() if self._executor or self._eager or worthwhile else None
+        return (pool, max(pool.size, 1)) if pool else (None, 1)
 
-    def _expensive(self) -> bool:
-        return not 0 < self.seconds_a_run <= 8 * self._runner.cells / _DISK_SPEED
-
-    def _keep(self) -> Keep:
-        if self._runner.model.compiled or not self._store:
-            return "none"
-        if self._expensive():
-            return "all"
-        return "weighted" if self._store.size < _MOST_CHEAP_BYTES else "none"
-
-    def _note(self, made: Runs) -> None:
-        self.failures |= made.failures
-        self._engine.progress.advance(len(made))
-        if not self._any_ran:
-            self._any_ran, self._aborted = not made.aborted.all(), self._aborted + len(made)
-            slow = monotonic() - self._began > _HOPELESS_SECONDS
-            self.give_up_after(_HOPELESS_FEW_RUNS if slow else _HOPELESS_RUNS)
-
-    def give_up_after(self, runs: int) -> None:
-        if not self._any_ran and self._aborted >= runs:
-            if self._engine.journal:  # The cause may lie outside the study, so none is replayed.
-                self._engine.journal.forget(self._structure)
-            raise InputError(
-                f"{self.problem.model} failed on each of the first {self._aborted:,} runs. "
-                f"The first reason: {self.failures[min(self.failures)]}"
-            )
-
-    def _with_needs(self, runs: Evaluation, values: Floats, simulations: list[Floats]) -> Any:
-        """Residuals are taken of the sampler's whole batch, so that no sharing moves a digit."""
-        found: dict[str, Any] = {"simulations": simulations, "residuals": []}
-        for simulated in simulations:
-            simulated[runs.failed] = np.nan
-        for residuals, simulated in zip(self._residuals, simulations, strict=False):
-            found["residuals"].append(residuals(simulated, values, ~runs.failed))
-        return attrs.evolve(runs, **{name: np.hstack(found[name]) for name in self._needs})
+    def _opened_pool(self) -> Pool | None:
+        try:
+            # A worker tells studies apart by this token, without reading them.
+            shared = os.urandom(_TOKEN_BYTES) + pickled(self.problems)
+        except Exception as error:
+            problem = f"the study cannot be sent to other processes. {explain(error)}"
+            if self._executor:
+                raise InputError(problem) from error
+            self.notes.append(f"One core was used: {problem}")
+            return None
+        if not self._executor:
+            return self.enter_context(closing(LocalProcesses(self.count, shared)))
+        with blamed(self._executor):
+            return self.enter_context(self._executor.component.open(shared))
 
 
-def _residuals_of(bound: BoundScore) -> Callable[[Floats, Floats, Bools], Floats]:
-    used, measure = bound.score.used, cast(FormalMeasure, bound.score.measure)
-    with located(bound.score.place), blamed(used):
-        if not measure.formal or not (function := measure.residuals(bound.observed)):
-            every, default = listed("measure").items(), FormalMeasure.residuals
-            others = [name for name, x in every if getattr(x, "residuals", default) is not default]
-            raise InputError(
-                f"the sampler needs residuals, and {used} has none for these observations. "
-                f"Measures that can have them: {quoted(others)}."
-            )
+def _stamp(path: Path) -> list[tuple[int, int]] | None:
+    with suppress(OSError):  # It is being replaced just now.
+        return [(each.st_size, each.st_mtime_ns) for each in map(Path.stat, files_in(path))]
+    return None
 
-    def residuals(simulated: Floats, values: Floats, sound: Bools) -> Floats:
-        every, given = np.full(simulated.shape, np.nan), simulated[sound]
-        if sound.any():
-            with blamed(used), np.errstate(all="ignore"):
-                found = function(given, *bound.own(values[sound]))
-            every[sound] = checked_array(found, given.shape, used, "residuals (runs, cells)")
-        return every
 
-    return residuals
+_one_at_a_time = threading.Lock()
+
+
+@functools.lru_cache(maxsize=1)
+def _runners_of(token: bytes) -> dict[int, Runner]:
+    """A worker binds each structure once, and keeps only the latest study's."""
+    return {}
+
+
+def _run(shared: bytes, task: _Task) -> Runs:
+    runners, structure = _runners_of(shared[:_TOKEN_BYTES]), task[0].structure
+    if structure not in runners:
+        runners[structure] = Runner(pickle.loads(shared[_TOKEN_BYTES:])[structure])
+    with nullcontext() if runners[structure].model.compiled else _one_at_a_time:
+        return runners[structure].run(*task)

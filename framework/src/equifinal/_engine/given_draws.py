@@ -10,10 +10,11 @@ from .._errors import InputError
 from .._results.ensemble import Ensemble, SamplingReport
 from .._results.folder import is_own
 from .._results.result import Result
-from .engine import Engine, RunLog
+from .engine import Engine
+from .evaluator import RunLog
 from .journal import stored_batches
-from .member_series import runs_of
 from .resuming import not_repeated
+from .run_series import runs_of
 from .sampling import failures_in, judged
 
 
@@ -33,7 +34,8 @@ def rejudged(
         engine.progress.stage("Scoring", len(distinct))
         every = runs_of(before, distinct, engine)
         logs = [RunLog(engine, runs.structure) for runs in every]
-        scores = np.concatenate([made for made, _ in map(RunLog.make, logs, every)])[places]
+        made = [log.make(runs)[0] for log, runs in zip(logs, every, strict=True)]
+        scores = np.concatenate(made)[places]
         report = attrs.evolve(report, **failures_in(logs))
     same = ("run_ids", "structures", "parameters", "log_ratio", "chains", "kind")
     after = judged(judge, scores, **{name: getattr(before, name) for name in same})
@@ -66,9 +68,8 @@ def _reweighted(
         report = attrs.evolve(report, evidence={})
     if np.allclose(before.weights, after.weights, rtol=1e-9, atol=0):
         return after, report
-    report = attrs.evolve(report, diagnostics={}, parameter_diagnostics={})
-    if not before.chains:
-        return after, report
-    share = after.kish_size / before.kish_size if before.kish_size else 0.0
-    size = report.size_of(before) * min(share, 1.0)
-    return attrs.evolve(after, chains=0), attrs.evolve(report, effective_size=size)
+    size = report.effective_size
+    if size is not None:  # Kish's, which stands in for None, follows the weights by itself.
+        size *= min(after.kish_size / before.kish_size, 1.0) if before.kish_size else 0.0
+    report = attrs.evolve(report, effective_size=size, diagnostics={}, parameter_diagnostics={})
+    return attrs.evolve(after, chains=0), report

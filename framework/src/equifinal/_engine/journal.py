@@ -57,7 +57,8 @@ class Journal:
         with ExitStack() as stack, _explained(folder):
             self._owner = None if _has_locks(folder) else stack.enter_context(_owned(folder))
             # With `nolock` instead, SQLite still asks for a lock to undo a killed write.
-            self._file = stack.enter_context(_opened(folder, "vfs=unix-none" * bool(self._owner)))
+            options = "vfs=unix-none" if self._owner else ""
+            self._file = stack.enter_context(_opened(folder, options))
             self._file.executescript(_OPENING)
             if self._file.execute("PRAGMA quick_check(1)").fetchone() != ("ok",):
                 raise DamagedJournal(folder)
@@ -73,8 +74,8 @@ class Journal:
         """The record is written only with runs, so that a study which is refused leaves no mark."""
         waiting, self._waiting, rows = self._waiting, [], []
         for structure in {runs.structure for runs in waiting}:
-            runs = joined(parts := [x for x in waiting if x.structure == structure])
-            series = [pair for part in parts for pair in part.series]
+            parts = [runs for runs in waiting if runs.structure == structure]
+            runs, series = joined(parts), [pair for part in parts for pair in part.series]
             # Aborted runs stand apart, so that they can be forgotten alone.
             rows.append((structure, False, _packed_runs(runs[~runs.aborted], series)))
             if runs.aborted.any():
@@ -152,12 +153,15 @@ def _explained(folder: Path) -> Iterator[None]:
                 f"{FILE} cannot be read or written: {error} ({name}). Check the file system, your "
                 "permissions and your quota, or choose another folder."
             )
-        elif not (problem := {"SQLITE_BUSY": _BUSY, "SQLITE_FULL": DISK_FULL}.get(name, "")):
+        elif name in ("SQLITE_BUSY", "SQLITE_FULL"):
+            problem = _BUSY if name == "SQLITE_BUSY" else DISK_FULL
+        else:
             raise DamagedJournal(folder) from error
         raise InputError(problem, str(folder)) from error
 
 
 def _study_in(file: sqlite3.Connection, folder: Path) -> Any:
+    """The record of the study whose runs it holds, if any, and whether that study ended."""
     if not file.execute("SELECT structure FROM batches").fetchone():
         return None, False
     (entry,) = file.execute("SELECT CAST(entry AS BLOB) FROM study").fetchone() or [None]
@@ -184,16 +188,18 @@ def _packed_runs(runs: Runs, series: list[Any]) -> bytes:
 
 def _packed(header: Any, arrays: list[Any]) -> bytes:
     """A CRC-32, since SQLite checks nothing; a line of JSON; and the arrays in NumPy's format."""
-    (content := io.BytesIO()).write(json.dumps([len(arrays), header]).encode() + b"\n")
+    content = io.BytesIO()
+    content.write(json.dumps([len(arrays), header]).encode() + b"\n")
     for array in arrays:
         np.save(content, array)
     return zlib.crc32(content.getvalue()).to_bytes(4) + content.getvalue()
 
 
 def _unpacked(entry: bytes | None) -> list[Any] | None:
-    if not entry or zlib.crc32(body := entry[4:]).to_bytes(4) != entry[:4] or not body:
+    if not entry or len(entry) <= 4 or zlib.crc32(entry[4:]).to_bytes(4) != entry[:4]:
         return None
-    count, header = json.loads((content := io.BytesIO(body)).readline())
+    content = io.BytesIO(entry[4:])
+    count, header = json.loads(content.readline())
     return [header, *(np.load(content) for _ in range(count))]
 
 
@@ -221,7 +227,8 @@ def _owned(folder: Path) -> Iterator[Any]:
     """
     if (owner := _owner_of(folder)) and owner == _process(owner[0]):
         raise InputError(_BUSY, str(folder))
-    (folder / _OWNER).write_text(json.dumps(ours := _process(os.getpid())))
+    ours = _process(os.getpid())
+    (folder / _OWNER).write_text(json.dumps(ours))
     try:
         yield ours
     finally:
@@ -238,6 +245,7 @@ def _owner_of(folder: Path) -> Any:
 def _process(pid: int) -> Any:
     """If it is alive. Its start tells it from a later process with the same number."""
     with suppress(psutil.Error):
-        if (process := psutil.Process(pid)).status() != psutil.STATUS_ZOMBIE:
+        process = psutil.Process(pid)
+        if process.status() != psutil.STATUS_ZOMBIE:
             return [pid, str(process.create_time()), platform.node()]
     return None

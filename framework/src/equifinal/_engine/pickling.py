@@ -37,7 +37,8 @@ def pickled(value: Any, within: Neighbours | None = None) -> bytes:
                 return _with_fields, (slots, *reduced[:2]), *reduced[2:]
             return reduced
 
-    Pickler(file := io.BytesIO()).dump(value)
+    file = io.BytesIO()
+    Pickler(file).dump(value)
     return file.getvalue()
 
 

@@ -45,7 +45,7 @@ def run_pipeline(
     study: CheckedStudy,
     record: dict[str, Any],
     draw: Callable[[Engine], tuple[Ensemble, SamplingReport]],
-    how: RunOptions,
+    options: RunOptions,
     analysed: bool = True,
     inputs: Sequence[object] = (),
 ) -> Result:
@@ -55,14 +55,15 @@ def run_pipeline(
     """
     seconds: dict[str, float] = {}
     with ExitStack() as stack, located(study.source):
-        out = None if how.out is None else Path(how.out)
-        journal = stack.enter_context(claimed(out, record, how.overwrite, [study.source, *inputs]))
-        progress = stack.enter_context(Progress(how.progress))
+        out = None if options.out is None else Path(options.out)
+        claim = claimed(out, record, options.overwrite, [study.source, *inputs])
+        journal = stack.enter_context(claim)
+        progress = stack.enter_context(Progress(options.progress))
         with _timed(seconds, "compile"):
-            engine = Engine(study.problems, how.workers, study.executor, journal, progress)
+            engine = Engine(study.problems, options.workers, study.executor, journal, progress)
             stack.enter_context(engine)
         with _timed(seconds, "sample"):
-            resume(engine, study.written.repeat_tolerance, how.overwrite)
+            resume(engine, study.written.repeat_tolerance, options.overwrite)
             if not record["target"]["targeted"]:  # Or the sampler would take another course.
                 retry_failures(engine)
             ensemble, report = draw(engine)
@@ -77,32 +78,33 @@ def run_pipeline(
             bounds, notes = prediction_bounds(engine, ensemble, size, quantiles)
         notes = [*report.notes, *_assumptions(study), *engine.notes, *notes]
         report = attrs.evolve(report, notes=notes)
-        result = Result(
-            record, _with_periods(study), ensemble, report, bounds, seconds=seconds, study=study
-        )
+        found = record, _with_periods(study), ensemble, report, bounds
+        result = Result(*found, seconds=seconds, study=study, resumed=engine.resumed)
         with _timed(seconds, "analyses"):
-            result = _with_findings(result, bench, progress) if analysed else result
+            if analysed:
+                result = _with_findings(result, bench, progress)
         if out and journal:
             progress.stage("Writing")
-            result = write_files(result, out, how.timings, how.report)
+            result = write_files(result, out, options.timings, options.report)
             if worth_keeping:
                 journal.flush(ended=True)
             else:
                 journal.forget()
-    return attrs.evolve(result, resumed=engine.resumed)
+    return result
 
 
 def _with_periods(study: CheckedStudy) -> Dataset:
     dataset, used, periods = study.dataset, study.problems[0].model, None
     with survived(f"the periods of {used}"):
-        if (found := used.component.periods(dataset.for_model(used.component))) is not None:
+        found = used.component.periods(dataset.for_model(used.component))
+        if found is not None:
             periods = checked_array(found, (len(dataset),), used, "(rows,)").astype(np.int64)
     return attrs.evolve(dataset, periods=periods)
 
 
 def _assumptions(study: CheckedStudy) -> Iterator[str]:
-    for plugin in (plugin for plugin in registry().plugins if plugin.error):
-        yield f'The plugin "{plugin.name}" is disabled, so its checks and analyses were not run.'
+    for name in (plugin.name for plugin in registry().plugins if plugin.error):
+        yield f'The plugin "{name}" is disabled, so its checks and analyses were not run.'
     for problem in study.problems:
         with survived(f"what {problem.model} notes"):
             yield from problem.model.component.notes(
@@ -120,15 +122,19 @@ def _with_findings(result: Result, bench: Workbench, progress: Progress) -> Resu
             if name in asked:
                 with asked[name].running():
                     found = asked[name].component.run(result, bench)
-            elif isinstance(analysis := listed[name].load(), type):
-                cheap = getattr(analysis, "cheap", False) is True
-                found = analysis().run(result, bench) if cheap else None
             else:
-                found = analysis(result, bench)
-            short = asked[name].short_name if ":" in name else name
-            named = {short: found} if isinstance(found, Finding) else found or {}
-            findings |= {name: plain_finding(each) for name, each in named.items()}
+                found = _run_unasked(listed[name].load(), result, bench)
+            if isinstance(found, Finding):  # One that a path names goes by its class's name.
+                found = {asked[name].short_name if ":" in name else name: found}
+            findings |= {key: plain_finding(finding) for key, finding in (found or {}).items()}
     return attrs.evolve(result, findings=findings)
+
+
+def _run_unasked(analysis: Any, result: Result, bench: Workbench) -> Any:
+    """A function always runs, and a class, with its default options, only if it is cheap."""
+    if not isinstance(analysis, type):
+        return analysis(result, bench)
+    return analysis().run(result, bench) if getattr(analysis, "cheap", False) is True else None
 
 
 def plain_finding(found: Finding) -> Finding:

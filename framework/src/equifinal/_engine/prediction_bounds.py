@@ -3,6 +3,7 @@
 A point is one output in one row after the warm-up. Points are numbered row by row.
 """
 
+import math
 import threading
 from collections.abc import Iterator, Mapping, Sequence
 from typing import cast
@@ -19,8 +20,8 @@ from .._results.quantiles import Distributions
 from .._study.dataset import Dataset
 from .._study.scores import Score
 from .engine import Engine
-from .member_series import measure_parameters, runs_of, windows
-from .runner import Runs
+from .run_series import measure_parameters, runs_of, windows
+from .runner import Runs, positions
 
 # Smaller chunks would suit the cache, but threads then queue for the GIL between NumPy's calls.
 _CHUNK_VALUES = 3 * 2**17
@@ -39,7 +40,7 @@ def prediction_bounds(
     if ensemble.shows_uncertainty or not len(draws):
         job = BoundsJob(engine, runs_of(ensemble, draws, engine), weights, size, probabilities)
         return job.run(), list(job.notes())
-    score = judge.scores[next(iter(judge.likelihood), 0)]
+    score = judge.scores[judge.likelihood[0] if judge.likelihood else 0]
     best = runs_of(ensemble, np.array([ensemble.best(score.name, score.measure.direction)]), engine)
     bounds = BoundsJob(engine, best, np.ones(1), 1, probabilities, least_noise=0).run()
     for output, table in bounds.quantiles.items():
@@ -48,32 +49,33 @@ def prediction_bounds(
 
 
 class BoundsJob:
-    """The bounds of `members`, whose `weights` are worth `size` independent draws.
+    """The bounds of `runs`, whose `weights` are worth `size` independent draws.
 
     A formal measure's noise is drawn at least `least_noise` times for each point, or with 0 never.
-    The bounds allow for any value that a member lacks, unless they are only those `of_survivors`.
+    The bounds allow for any value that a run lacks, unless they are only those `of_survivors`.
     """
 
     def __init__(
         self,
         engine: Engine,
-        members: Sequence[Runs],
+        runs: Sequence[Runs],
         weights: Floats,
         size: float,
         probabilities: Floats,
         least_noise: int = _LEAST_NOISE,
         of_survivors: bool = False,
     ) -> None:
-        self._engine, self._members, self._weights = engine, members, weights
-        self._shares, self._of_survivors = probabilities, of_survivors
+        self._engine, self._runs, self._weights = engine, runs, weights
+        self._probabilities, self._of_survivors = probabilities, of_survivors
         data, judge = engine.problems[0].dataset, engine.problems[0].judge
         self._outputs, self._rows = list(data.cells), len(data) - data.warmup
-        formal = [x for c in judge.likelihood if (x := judge.scores[c]).measure.formal]
+        likelihood = [judge.scores[column] for column in judge.likelihood]
+        formal = [score for score in likelihood if score.measure.formal] if least_noise else []
         # Of several for one output, each on its own period, the last speaks for the future.
-        self._formal = {output: x for x in formal if least_noise for output in x.outputs}
-        used = {score.name for score in self._formal.values() if len(weights)}
+        self._formal = {output: score for score in formal for output in score.outputs}
+        used = {score.name for score in self._formal.values()} if len(weights) else set()
         self._noises = [
-            _Noise(x, engine, members, weights, least_noise) for x in formal if x.name in used
+            _Noise(x, engine, runs, weights, least_noise) for x in formal if x.name in used
         ]
         limits = {x: _recordable(score, data, x) for x, score in self._formal.items()}
         self._recordable = {x: each for x, each in limits.items() if np.isfinite(each).any()}
@@ -92,28 +94,36 @@ class BoundsJob:
         widest = max([1, len(self._weights), *(len(noise.picks) for noise in self._noises)])
         most = min(max(_CHUNK_VALUES // widest, 1), len(self._lost))
         self._work_size = Distributions.WORK * most * widest
-        for row, window in windows(engine, self._members) if len(self._weights) else ():
-            chunks = _chunks(row * len(outputs), window.reshape(-1, len(self._weights)), most)
-            engine.on_threads(lambda chunk: self._summarise(*chunk), chunks)
-            engine.progress.advance(len(window))
-        plain, low, high = np.split(self._plain, 3, axis=1)
+        if len(self._weights):
+            for row, window in windows(engine, self._runs):
+                chunks = _chunks(row * len(outputs), window.reshape(-1, len(self._weights)), most)
+                engine.on_threads(lambda chunk: self._summarise(*chunk), chunks)
+                engine.progress.advance(len(window))
+        middle, low, high = np.split(self._plain, 3, axis=1)
         with np.errstate(all="ignore"):
-            quantiles, errors = self._by_output(plain), self._by_output((high - low) / 2)
-        noisy = {x: y for x, y in self._by_output(self._noisy).items() if x in self._formal}
-        noise_free, crps = {x: quantiles[x] for x in noisy}, self._crps.by_output
-        return Bounds(self._shares, quantiles | noisy, noise_free, errors, crps, self._recordable)
+            plain, errors = self._by_output(middle), self._by_output((high - low) / 2)
+        noisy = self._by_output(self._noisy)
+        return Bounds(
+            self._probabilities,
+            quantiles={x: noisy[x] if x in self._formal else plain[x] for x in outputs},
+            noise_free={x: plain[x] for x in outputs if x in self._formal},
+            errors=errors,
+            crps=self._crps.by_output,
+            recordable=self._recordable,
+        )
 
     def notes(self) -> Iterator[str]:
-        """On the rows in which some members had a value, and others none."""
+        """On the rows in which some runs had a value, and others none."""
         for output, lost in self._by_output(self._lost[:, None]).items():
             partly = lost[(lost > 0) & (lost < 1)]
-            if len(widened := partly[partly < _TAIL]):
+            widened, empty = partly[partly < _TAIL], partly[partly >= _TAIL]
+            if len(widened):
                 yield (
                     f"On {len(widened):,} of the rows, runs with up to {100 * widened.max():.2g}% "
                     f"of the weight had no value of {output}. The bounds there are widened, so "
                     "that they hold whatever those values would be."
                 )
-            if len(empty := partly[partly >= _TAIL]):
+            if len(empty):
                 yield (
                     f"On {len(empty):,} of the rows, {output} has no bounds: runs with up to "
                     f"{empty.max():.0%} of the weight had no value, so the 5% and 95% quantiles "
@@ -125,7 +135,7 @@ class BoundsJob:
         return {output: table[place::step] for place, output in enumerate(self._outputs)}
 
     def _summarise(self, first: int, values: Floats) -> None:
-        """`values` are the `(points, members)` from the point `first` on."""
+        """`values` are the `(points, runs)` from the point `first` on."""
         if not hasattr(self._thread, "work"):
             self._thread.work = np.empty(self._work_size)
         points = np.arange(first, first + len(values))
@@ -133,16 +143,16 @@ class BoundsJob:
         self._plain[points] = self._quantiles(points, spread, self._shifts)
         self._crps.score(spread, points, ~self._is_noisy[points % len(self._outputs)])
         for noise in self._noises:
-            points, drawn = noise.add(first, values)
+            points, noisy = noise.add(first, values)
             if len(points):
-                spread = Distributions(drawn, np.ones(drawn.shape[1]), self._thread.work)
+                spread = Distributions(noisy, np.ones(noisy.shape[1]), self._thread.work)
                 self._noisy[points] = self._quantiles(points, spread, self._shifts[:1])
-                self._crps.score(spread, points, True)
+                self._crps.score(spread, points, np.ones(len(points), bool))
 
     def _quantiles(self, points: Ints, spread: Distributions, shifts: Floats) -> Floats:
         """At the probabilities plus each row of `shifts`. A missing value counts as the lowest for
         a lower bound, and as the highest for an upper one (Manski's worst-case bounds)."""
-        shares, lost = self._shares, 1 - spread.present[:, None, None]
+        shares, lost = self._probabilities, 1 - spread.present[:, None, None]
         if self._of_survivors or (lost < _ROUNDING).all():
             return spread.quantiles((shares + shifts).clip(0, 1).ravel())
         # Rounding must not decide whether five weights of 0.01 reach the tail.
@@ -157,9 +167,20 @@ class BoundsJob:
 
 def _chunks(first: int, values: Floats, most: int) -> list[tuple[int, Floats]]:
     """Equal parts with their first points: an even number, so that two cores finish together."""
-    pairs = -(-len(values) // (2 * most))
-    size = -(-len(values) // (2 * pairs))
+    count = 2 * math.ceil(len(values) / (2 * most))
+    size = math.ceil(len(values) / count)
     return [(first + start, values[start : start + size]) for start in range(0, len(values), size)]
+
+
+class _CellsByPoint:
+    """An index of the cells that lie at `points`, so that a chunk need not look through all."""
+
+    def __init__(self, points: Ints) -> None:
+        self.points, self._order = points, points.argsort(kind="stable")
+
+    def between(self, first: int, stop: int) -> Ints:
+        low, high = self.points.searchsorted([first, stop], sorter=self._order)
+        return np.sort(self._order[low:high])
 
 
 class _Crps:
@@ -173,49 +194,54 @@ class _Crps:
             wanted = (rows >= 0) & ~np.isnan(cells.values).all()
             points.append(np.where(wanted, rows * len(data.cells) + place, -1))
             observed.append(np.clip(cells.values, *limits.get(output, (-np.inf, np.inf))))
-        self._points, self._observed = np.concatenate(points), np.concatenate(observed)
-        self._scores = np.full(len(self._points), np.nan)
+        self._cells = _CellsByPoint(np.concatenate(points))
+        self._observed = np.concatenate(observed)
+        self._scores = np.full(len(self._observed), np.nan)
         parts = np.split(self._scores, np.cumsum([len(each) for each in points[:-1]], dtype=int))
         self.by_output = dict(zip(data.cells, parts, strict=True))
 
-    def score(self, spread: Distributions, points: Ints, wanted: Bools | bool) -> None:
+    def score(self, spread: Distributions, points: Ints, wanted: Bools) -> None:
         """The cells at the `wanted` ones of these points, which are the rows of `spread`."""
-        rows = np.full(len(self._points) + 1, -1)
-        rows[points] = np.where(wanted, np.arange(len(points)), -1)
-        cells = np.flatnonzero((rows := rows[self._points]) >= 0)
-        cells = cells[rows[cells].argsort()]  # All the rows, in their order, need no copy.
+        first, stop = points.min(), points.max() + 1
+        row_of_point = np.full(stop - first, -1)
+        row_of_point[points[wanted] - first] = np.flatnonzero(wanted)
+        cells = self._cells.between(first, stop)
+        rows = row_of_point[self._cells.points[cells] - first]
+        order = rows.argsort()  # All the rows, in their order, need no copy.
+        order = order[rows[order] >= 0]
+        cells, rows = cells[order], rows[order]
         if not np.isnan(self._observed[cells]).all():
-            self._scores[cells] = spread.crps(rows[cells], self._observed[cells])
+            self._scores[cells] = spread.crps(rows, self._observed[cells])
 
 
 class _Noise:
-    """A formal measure's. Members are picked by their weight, so that the draws weigh the same."""
+    """A formal measure's. Runs are picked by their weight, so that the draws weigh the same."""
 
     def __init__(
-        self, score: Score, engine: Engine, members: Sequence[Runs], weights: Floats, least: int
+        self, score: Score, engine: Engine, runs: Sequence[Runs], weights: Floats, least: int
     ) -> None:
         data, self._score, self._seed = engine.problems[0].dataset, score, engine.problems[0].seed
-        self._cells = cells = data.observations(score.outputs, np.ones(len(data), bool), gaps=True)
-        places = {output: place for place, output in enumerate(data.cells)}
-        self._outputs = np.array([places[output] for output in score.outputs])
-        self._points = (cells.rows - data.warmup) * len(places) + self._outputs[cells.outputs]
-        draws = min(max(_NOISE_DRAWS // len(self._points), least), _MOST_NOISE)
+        cells = data.observations(score.outputs, np.ones(len(data), bool), gaps=True)
+        self._observed, self._outputs = cells, positions(score.outputs, data.cells)
+        points = (cells.rows - data.warmup) * len(data.cells) + self._outputs[cells.outputs]
+        self._cells = _CellsByPoint(points)
+        draws = min(max(_NOISE_DRAWS // len(points), least), _MOST_NOISE)
         self.picks = resampled(weights, draws)
-        self._own = measure_parameters(score, engine, members, self.picks)
+        self._own = measure_parameters(score, engine, runs, self.picks)
 
     def add(self, first: int, values: Floats) -> tuple[Ints, Floats]:
-        """Its points among these `(points, members)`, and their `(points, draws)` with noise."""
-        which = np.flatnonzero((first <= self._points) & (self._points < first + len(values)))
-        points, used = self._points[which], self._score.used
+        """Its points among these `(points, runs)`, and their `(points, draws)` with noise."""
+        which = self._cells.between(first, first + len(values))
+        points, used = self._cells.points[which], self._score.used
         simulated = values[points - first].take(self.picks, axis=1).T
         if not len(which):
             return points, simulated.T
         rng = np.random.default_rng([self._seed[0], 1 << 20, self._outputs[0], first])
         with located(self._score.place), blamed(used), np.errstate(all="ignore"):
-            noise = cast(FormalMeasure, used.component).noise(_some(self._cells, which))
-            drawn = noise(simulated, rng, *self._own)
-        drawn = checked_array(drawn, simulated.shape, used, "noise of (runs, cells)")
-        return points, np.ascontiguousarray(drawn.T)
+            noise = cast(FormalMeasure, used.component).noise(_some(self._observed, which))
+            noisy = noise(simulated, rng, *self._own)
+        noisy = checked_array(noisy, simulated.shape, used, "noise of (runs, cells)")
+        return points, np.ascontiguousarray(noisy.T)
 
 
 def _some(cells: Observations, which: Ints) -> Observations:

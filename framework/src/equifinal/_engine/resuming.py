@@ -23,10 +23,10 @@ from .._results.result import Result
 from .._study.checksums import inputs_of
 from .._study.identity import differences, identity
 from .costs import nearest_existing
-from .engine import Engine
+from .engine import CRASHED, Engine
 from .journal import FILE, FILES, OVERWRITE, DamagedJournal, Journal
 from .runner import Runs, joined
-from .workers import CRASHED
+from .series_store import SeriesStore
 
 Record = Mapping[str, Any]
 
@@ -76,11 +76,12 @@ def claimed(
             _check_no_other_result(folder, record)
             if theirs:
                 raise _occupied(folder, f"the runs so far of {_another(theirs, record)}")
-        afresh = steered or not resumes or (overwrite and journal.ended)
         if not dry:
             remove_drafts(folder)
-            if afresh or retries:
-                journal.forget(only_aborted=not afresh)
+            if steered or not resumes or (overwrite and journal.ended):
+                journal.forget()
+            elif retries:
+                journal.forget(only_aborted=True)
         yield journal
 
 
@@ -113,17 +114,19 @@ def resume(engine: Engine, tolerance: float, overwrite: bool) -> None:
     for runs in journal.batches():
         engine.stores[runs.structure].add(runs.series)
         batches[runs.structure].append(attrs.evolve(runs, series=[]))
-    for every in map(joined, batches.values()):
-        runs = engine.earlier[every.structure] = every[np.unique(every.ids, return_index=True)[1]]
+    for structure, parts in batches.items():
+        every = joined(parts)
+        _, in_order = np.unique(every.ids, return_index=True)
+        engine.earlier[structure] = every[in_order]
         engine.progress.stage("Repeating a stored run")
-        if (problem := not_repeated(engine, runs, tolerance)) and not overwrite:
-            raise InputError(
-                f"{problem} To start again, choose another folder, or replace the runs in this "
-                f"one with {OVERWRITE}."
-            )
-        if problem:
+        if problem := not_repeated(engine, engine.earlier[structure], tolerance):
+            if not overwrite:
+                raise InputError(
+                    f"{problem} To start again, choose another folder, or replace the runs in this "
+                    f"one with {OVERWRITE}."
+                )
             journal.forget()
-            engine.earlier, engine.stores = {}, engine.apart().stores
+            engine.earlier, engine.stores[:] = {}, [SeriesStore() for _ in engine.stores]
             return
 
 
@@ -156,13 +159,15 @@ def not_repeated(engine: Engine, runs: Runs, tolerance: float) -> str | None:
         stored, run = runs[place : place + 1], int(runs.ids[place])
         stored.series = list(store.blocks(stored.ids))
         (again,) = engine.run(stored, lambda: "all")
-        if (difference := _difference(stored, again)) <= tolerance:
+        difference = _difference(stored, again)
+        if difference <= tolerance:
             continue
         if failure := again.failures.get(run, "").rstrip("."):
             return f"{problem.model} now fails on run {run:,}, which it made before: {failure}."
         differs = f"run {run:,} was made again, and differs from the stored one by {difference:.2g}"
         # A second repeat tells a model that has changed from one that never repeats.
-        if (scatter := _difference(again, *engine.run(stored, lambda: "all"))) <= tolerance:
+        scatter = _difference(again, *engine.run(stored, lambda: "all"))
+        if scatter <= tolerance:
             return (
                 f"{differs} of its size. So {problem.model} has changed, or a file, library or "
                 "machine that it uses. If that is only rounding, raise `repeat_tolerance`."
@@ -189,4 +194,4 @@ def _relative_difference(pair: Floats) -> float:
     if not np.array_equal(pair[0, ~finite], pair[1, ~finite], equal_nan=True):
         return 1.0
     gap = np.ptp(pair[:, finite], axis=0).max(initial=0)
-    return min(float(gap and gap / np.abs(pair[:, finite]).max()), 1.0)
+    return min(float(gap / np.abs(pair[:, finite]).max()), 1.0) if gap else 0.0

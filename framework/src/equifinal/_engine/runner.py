@@ -1,7 +1,7 @@
 """Simulating and scoring a batch of runs, on one core."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from time import perf_counter
 from typing import Any, Literal
 
@@ -46,10 +46,10 @@ class Runs:
         return len(self.ids)
 
     def __getitem__(self, which: slice | Ints | Bools) -> "Runs":
-        ids, known = self.ids[which], self.failures
-        failures = {run: known[run] for run in ids.tolist() if run in known} if known else {}
-        made = self.scores[which], self.aborted[which], failures
-        return Runs(self.structure, ids, self.values[which], *made)
+        ids, values, scores, aborted = (array[which] for array in self.arrays)
+        failed = filter(self.failures.__contains__, ids.tolist()) if self.failures else ()
+        failures = {run: self.failures[run] for run in failed}
+        return Runs(self.structure, ids, values, scores, aborted, failures)
 
     @property
     def arrays(self) -> tuple[Ints, Floats, Floats, Bools]:
@@ -63,18 +63,26 @@ def joined(parts: Sequence[Runs]) -> Runs:
     return Runs(parts[0].structure, ids, values, scores, aborted, failures)
 
 
+def positions(names: Iterable[str], among: Iterable[str]) -> Ints:
+    places = {name: place for place, name in enumerate(among)}
+    return np.array([places[name] for name in names])
+
+
 class BoundScore:
     """A measure, bound to its cells. Those with the same `key` see the same simulations."""
 
     def __init__(self, score: Score, problem: Problem) -> None:
-        self.score, scope, self._dataset = score, score.scope, problem.dataset
+        self.score, scope = score, score.scope
         self.key = (scope.output, scope.transform, scope.period, score.measure.needs_observations)
         self._parameters = score.measure.parameters
         self._columns = columns_of(self._parameters, problem.space)
-        self.observed, self._transform = cells, _ = score.cells(problem.dataset)
+        cells, self._transform = score.cells(problem.dataset)
+        self.observed = cells
         with located(score.place), blamed(score.used):
             self._scorer = score.measure.bind(cells)
-        outputs = np.array([problem.outputs.index(x) for x in score.outputs])
+        kept = positions(score.outputs, problem.dataset.cells)
+        self._kept_cells = cells.rows - problem.dataset.warmup, kept[cells.outputs]
+        outputs = positions(score.outputs, problem.outputs)
         self._cells: tuple[Any, Any] = outputs[cells.outputs], cells.rows
         if len(outputs) == 1 and (np.diff(cells.rows) == 1).all():  # A view costs no copy.
             self._cells = outputs[0], slice(cells.rows[0], cells.rows[-1] + 1)
@@ -86,18 +94,16 @@ class BoundScore:
     @np.errstate(all="ignore")
     def cells_of_kept(self, series: Floats) -> Floats:
         """From `Runs.series` to `(runs, cells)`."""
-        cells, dataset = self.observed, self._dataset
-        outputs = np.array([list(dataset.cells).index(x) for x in cells.output_names])
-        return self._transform(series[cells.rows - dataset.warmup, outputs[cells.outputs]]).T
+        return self._transform(series[self._kept_cells]).T
 
-    def own(self, values: Floats) -> list[Floats]:
-        """The measure's parameters in these sets."""
+    def parameters_in(self, values: Floats) -> list[Floats]:
+        """The measure's own, such as a noise level, in these parameter sets."""
         return by_parameter(self._parameters, self._columns(values))
 
     def __call__(self, simulated: Floats, values: Floats) -> Floats:
         simulated.flags.writeable = False
         with blamed(self.score.used):
-            scores = self._scorer(simulated, *self.own(values))
+            scores = self._scorer(simulated, *self.parameters_in(values))
         return checked_array(scores, (len(values),), self.score.used, "(runs,)")
 
 
@@ -109,7 +115,7 @@ class Runner:
         self.arguments = columns_of(self.model.parameters, problem.space)
         with blamed(problem.model):
             self.simulator = self.model.bind(problem.dataset.for_model(self.model))
-        self.outputs = [problem.outputs.index(name) for name in problem.dataset.cells]
+        self.outputs = positions(problem.dataset.cells, problem.outputs)
         """Where its series have the outputs that get bounds."""
         self.cells = len(problem.dataset) * len(problem.outputs)
         self.vectorised = self.model.batched and not self.model.compiled
@@ -134,10 +140,11 @@ class Runner:
         simulation = returned if isinstance(returned, Simulation) else Simulation(returned)
         shape = (len(runs), len(dataset), len(self.model.outputs))
         outputs = checked_array(simulation.values, shape, used, "(runs, rows, outputs)").T
-        added = [x(outputs[self.model.outputs.index(x.of)]) for x in dataset.aggregates.values()]
-        return Simulation(
-            np.array([*outputs, *added]).T if added else outputs.T, simulation.failures
-        )
+        if dataset.aggregates:
+            sources = positions((x.of for x in dataset.aggregates.values()), self.model.outputs)
+            pairs = zip(dataset.aggregates.values(), sources, strict=True)
+            outputs = np.array([*outputs, *(aggregate(outputs[x]) for aggregate, x in pairs)])
+        return Simulation(outputs.T, simulation.failures)
 
     def unscored(self, runs: Runs) -> Runs:
         scores = np.full((len(runs), len(self.problem.judge.scores)), np.nan)
@@ -159,43 +166,48 @@ class Runner:
         simulation = self.simulate(runs)
         for run, why in simulation.failures.items():
             runs.failures[int(runs.ids[run])], runs.aborted[run] = why, True
-        series, sound = simulation.values.T, ~runs.aborted
-        for first in range(0, len(runs) * scored, self._block):
-            part = slice(first, first + self._block)
-            faults = self._score(
-                series[..., part], runs.values[part], sound[part], runs.scores[part]
-            )
-            runs.failures |= {int(runs.ids[first + run]): why for run, why in faults.items()}
+        series, wanted = simulation.values.T, ~runs.aborted
+        if scored:
+            for first in range(0, len(runs), self._block):
+                part = slice(first, first + self._block)
+                scores = runs.scores[part]
+                faults = self._score(series[..., part], runs.values[part], wanted[part], scores)
+                runs.failures |= {int(runs.ids[first + run]): why for run, why in faults.items()}
         if keep == "weighted":
             judged = self.problem.judge.evaluate(runs.ids, runs.scores)
-            sound = judged.accepted & (judged.log_likelihood > -np.inf)
-        if keep != "none" and sound.any():
-            kept = series[:, self.problem.dataset.warmup :, sound][self.outputs]
-            runs.series.append((runs.ids[sound], kept.swapaxes(0, 1)))
+            wanted = judged.accepted & (judged.log_likelihood > -np.inf)
+        if keep != "none" and wanted.any():
+            kept = series[:, self.problem.dataset.warmup :, wanted][self.outputs]
+            runs.series.append((runs.ids[wanted], kept.swapaxes(0, 1)))
 
     @np.errstate(all="ignore")
-    def _score(self, series: Floats, values: Floats, sound: Bools, into: Floats) -> dict[int, str]:
-        """Score the `sound` runs of `(outputs, rows, runs)`, and say why any of them fails."""
+    def _score(self, series: Floats, values: Floats, valid: Bools, into: Floats) -> dict[int, str]:
+        """Score the `valid` runs of `(outputs, rows, runs)`, and say why any of them fails.
+
+        One that lacks a value in a scored cell is struck from `valid`.
+        """
         faults: dict[int, str] = {}
         distinct = {scorer.key: scorer for scorer in self.scorers}
-        cells = {key: x.cells_of(series) for key, x in distinct.items()}
+        cells = {key: scorer.cells_of(series) for key, scorer in distinct.items()}
         for (outputs, transform, *_), simulated in cells.items():
-            if not np.isfinite(np.einsum("ij->j", simulated)).all():  # One pass finds most sound.
-                bad = np.flatnonzero(sound & ~np.isfinite(simulated).all(axis=0))
-                what = f"the {transform} of " * bool(transform) + quoted(outputs)
+            if not np.isfinite(np.einsum("ij->j", simulated)).all():  # Quicker than a test of each.
+                bad = np.flatnonzero(valid & ~np.isfinite(simulated).all(axis=0))
+                what = f"the {transform} of {quoted(outputs)}" if transform else quoted(outputs)
                 faults |= dict.fromkeys(bad.tolist(), f"{what} is NaN or infinite in a scored row")
-                sound[bad] = False
-        if not len(runs := np.flatnonzero(sound)):
+                valid[bad] = False
+        runs = np.flatnonzero(valid)
+        if not len(runs):
             return faults
-        if len(runs) < len(sound) or len(runs) % LANES:
+        if len(runs) < len(valid) or len(runs) % LANES:
             padded = np.concatenate([runs, np.full(-len(runs) % LANES, runs[0])])
             cells = {key: simulated.take(padded, axis=1) for key, simulated in cells.items()}
             values = values[padded]
         cells = {key: np.ascontiguousarray(simulated).T for key, simulated in cells.items()}
         for column, scorer in enumerate(self.scorers):
             into[runs, column] = scorer(cells[scorer.key], values)[: len(runs)]
-        if (unscored := np.isnan(into)).any():
-            for run in np.flatnonzero(sound & unscored.any(axis=1)).tolist():
+        unscored = np.isnan(into)
+        if unscored.any():
+            for run in np.flatnonzero(valid & unscored.any(axis=1)).tolist():
                 name = self.scorers[unscored[run].argmax()].score.name
                 faults[run], into[run] = f'the score "{name}" is NaN', np.nan
         return faults

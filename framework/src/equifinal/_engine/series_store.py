@@ -34,20 +34,16 @@ class SeriesStore:
         self._flush()
         return np.concatenate([np.empty(0, np.int64), *(ids for ids, _, _ in self._blocks)])
 
-    def blocks(self, members: Ints, rows: slice = slice(None)) -> Iterator[tuple[Ints, Floats]]:
-        """Those of these runs that it holds, with these rows of their series."""
+    def blocks(self, runs: Ints, rows: slice = slice(None)) -> Iterator[tuple[Ints, Floats]]:
+        """Of the runs with these sorted ids, those that it holds, with these rows of each."""
         self._flush()
-        for ids, offset, (height, *shape) in self._blocks if len(members) else ():
-            if (wanted := members.take(members.searchsorted(ids), mode="clip") == ids).any():
+        for ids, offset, (height, *shape) in self._blocks:
+            wanted = runs.take(runs.searchsorted(ids), mode="clip") == ids
+            if wanted.any():
                 (first, stop, _), row_bytes = rows.indices(height), 8 * math.prod(shape)
                 self._file.seek(offset + first * row_bytes)
                 window = np.frombuffer(self._file.read((stop - first) * row_bytes))
                 yield ids[wanted], window.reshape(-1, *shape)[..., wanted]
-
-    def read(self, members: Ints, first_row: int, into: Floats) -> None:
-        """Fill `(rows, outputs, members)` from `first_row` on. `members` are sorted run ids."""
-        for ids, window in self.blocks(members, slice(first_row, first_row + len(into))):
-            into[..., members.searchsorted(ids)] = window
 
     def _flush(self) -> None:
         if self._waiting:

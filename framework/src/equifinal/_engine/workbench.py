@@ -1,7 +1,6 @@
 """What an analysis can ask of a study while its model is at hand."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -16,9 +15,10 @@ from .._priors.space import ParameterSpace
 from .._results.contents import STANDARD_PROBABILITIES, Bounds
 from .._results.ensemble import Ensemble
 from .._study.checked import CheckedStudy
-from .engine import Engine, RunLog
-from .member_series import measure_parameters, runs_of, windows
+from .engine import Engine
+from .evaluator import FIRST_FURTHER_ID, PlainEvaluator
 from .prediction_bounds import BoundsJob
+from .run_series import measure_parameters, runs_of, windows
 from .runner import BoundScore, Runs
 
 _LEAST_NOISE = 1024
@@ -68,15 +68,16 @@ class Workbench:
 
     def evaluator(self, structure: int = 0, needs: Sequence[str] = ()) -> Evaluator:
         """Further runs of the structure with this number, as a sampler with these `needs` gets
-        them. They do not join the result."""
-        return RunLog(self._engine.apart(storing=False), structure, needs)
+        them. They do not join the result. A stochastic model gets other seeds than the study's
+        runs had, and the same from each evaluator."""
+        return PlainEvaluator(self._engine, structure, needs)
 
     def windows(self, draws: Ints) -> Iterator[tuple[int, Floats]]:
         """Their series in bounded memory: a window's first row, counted from the end of the
         warm-up, and its `(rows, outputs, draws)`. Outputs are in the order of `result.data.cells`.
         """
-        members, places = self._members(draws)
-        for first, window in windows(self._engine, members):
+        runs, places = self._distinct_runs(draws)
+        for first, window in windows(self._engine, runs):
             yield first, window.take(places, axis=2)
 
     def simulated(self, score: str, draws: Ints) -> Floats:
@@ -96,13 +97,13 @@ class Workbench:
         self, draws: Ints, probabilities: Sequence[float] = STANDARD_PROBABILITIES
     ) -> Bounds:
         """The bounds of these draws with equal weights. Probabilities 0 and 1 give the envelope."""
-        members, places = self._members(draws)
+        runs, places = self._distinct_runs(draws)
         weights, shares = np.bincount(places).astype(float), np.array(probabilities, dtype=float)
-        job = BoundsJob(self._engine, members, weights, len(weights), shares, _LEAST_NOISE, True)
-        return job.run()
+        return BoundsJob(
+            self._engine, runs, weights, len(weights), shares, _LEAST_NOISE, of_survivors=True
+        ).run()
 
-    @contextmanager
-    def from_priors(self, runs: int) -> Iterator["Workbench"]:
+    def from_priors(self, runs: int) -> "Workbench":
         """Another, whose draws are so many new runs: structures and parameters from the priors."""
         problems, rng, parameters = self._engine.problems, self.rng(), dict[str, Floats]()
         structures = rng.choice(len(problems), runs, p=[x.probability for x in problems])
@@ -110,21 +111,21 @@ class Workbench:
             space, own = problems[number].space, structures == number
             for name, column in zip(space.names, space.draw(own.sum(), rng).T, strict=True):
                 parameters.setdefault(name, np.full(runs, np.nan))[own] = column
-        zeros = np.zeros(runs)
-        ensemble = Ensemble(np.arange(runs), structures, parameters, {}, zeros, zeros, zeros)
-        yield Workbench(self._engine.apart(), ensemble, self.study)
+        ids, zeros = FIRST_FURTHER_ID + np.arange(runs), np.zeros(runs)
+        ensemble = Ensemble(ids, structures, parameters, {}, zeros, zeros, zeros)
+        return Workbench(self._engine.apart(), ensemble, self.study)
 
     def _scorer(self, score: str) -> BoundScore:
         return {x.score.name: x for x in self._engine.runners[0].scorers}[score]
 
-    def _members(self, draws: Ints) -> tuple[list[Runs], Ints]:
-        """The distinct runs, and each draw's place among them."""
+    def _distinct_runs(self, draws: Ints) -> tuple[list[Runs], Ints]:
+        """With each draw's place among them."""
         distinct, places = self._ensemble.distinct(draws)
         return runs_of(self._ensemble, distinct, self._engine), places
 
     def _of_formal_measure(self, method: str, name: str, draws: Ints, *more: Any) -> Floats:
-        score, (members, places) = self._scorer(name).score, self._members(draws)
-        own = measure_parameters(score, self._engine, members, places)
+        score, (runs, places) = self._scorer(name).score, self._distinct_runs(draws)
+        own = measure_parameters(score, self._engine, runs, places)
         simulated = self.simulated(name, draws)
         with located(score.place), blamed(score.used), np.errstate(all="ignore"):
             function = getattr(score.measure, method)(self.observations(name))

@@ -41,7 +41,7 @@ def write_files(
     result: Result, folder: Path, timings: bool = False, reports: bool = True
 ) -> Result:
     """`result.nc` moves into place first, since it is what says whose the folder is."""
-    started = perf_counter()
+    started, result = perf_counter(), attrs.evolve(result, folder=folder)
     with drafted(folder, result_files()[::-1]) as draft:
         write_csv(draft / "runs.csv", result.run_columns())
         write_csv(draft / "bounds.csv", result.bound_columns())
@@ -58,9 +58,10 @@ def write_files(
         (draft / "summary.json").write_text(text + "\n", encoding="utf-8")
     if result.study is not None:
         with suppress(OSError):  # With a read-only home, the result will only need `trust`.
-            (mark := _ownership_mark(result)).parent.mkdir(0o700, parents=True, exist_ok=True)
+            mark = _ownership_mark(result)
+            mark.parent.mkdir(0o700, parents=True, exist_ok=True)
             mark.touch()
-    return attrs.evolve(result, folder=folder)
+    return result
 
 
 def is_own(result: Result) -> bool:

@@ -25,7 +25,7 @@ def loo(result: Result, workbench: Workbench) -> Finding | None:
     """PSIS-LOO (Vehtari, Gelman and Gabry, 2017): the expected log predictive density."""
     observed = {name: workbench.observations(name) for name in formal_scores(result, workbench)}
     count = sum(len(cells.values) for cells in observed.values())
-    size = result.summary["effective_size"]
+    size = result.sampling.size_of(result.ensemble) if result.ensemble.has_weight.any() else 0
     if not 1 < count <= MOST_OBSERVATIONS or size < _LEAST_EFFECTIVE_SIZE:
         return None
     draws = _equal_draws(result, size, max(_TERMS // count, _FEWEST_DRAWS))

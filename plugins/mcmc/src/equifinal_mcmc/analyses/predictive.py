@@ -98,9 +98,9 @@ def prior_predictive(result: Result, workbench: Workbench) -> dict[str, Finding]
     if not (scores and workbench.cheap):
         return {}
     draws, coverage = np.arange(_RUNS), {}
-    with workbench.from_priors(_RUNS) as prior:
-        bounds, kept = prior.bounds(draws), draws[: affordable_draws(workbench, scores)]
-        replicates = _replicates(prior, scores, kept) if len(kept) else {}
+    prior = workbench.from_priors(_RUNS)
+    bounds, kept = prior.bounds(draws), draws[: affordable_draws(workbench, scores)]
+    replicates = _replicates(prior, scores, kept) if len(kept) else {}
     for output in (x for name in scores for x in workbench.observations(name).output_names):
         cells, judged = result.data.cells[output], result.judged_cells(output)
         low, *_, high = bounds.quantiles[output][cells.rows[judged] - result.data.warmup].T

@@ -16,8 +16,8 @@ from .runner import LANES, Runs
 
 _WINDOW_CELLS = 2**21
 _LEAST_WINDOW_ROWS = 8
-# Each pause costs as much as some steps do, so a team of runs makes about this many between two.
-_TEAM_CELLS = 2**17
+# Each pause costs as much as some steps do, so a group of runs makes about this many between two.
+_GROUP_CELLS = 2**17
 
 _Fill = Callable[[int, Floats], None]
 
@@ -33,24 +33,24 @@ def runs_of(ensemble: Ensemble, draws: Ints, engine: Engine) -> list[Runs]:
 
 
 def measure_parameters(
-    score: Score, engine: Engine, members: Sequence[Runs], picks: Ints
+    score: Score, engine: Engine, runs: Sequence[Runs], picks: Ints
 ) -> list[Floats]:
-    """A measure's own, such as a noise level, in the members that are picked."""
+    """A measure's own, such as a noise level, in those of the runs that are picked."""
     declared = score.measure.parameters
-    own = [columns_of(declared, engine.problems[x.structure].space)(x.values) for x in members]
+    own = [columns_of(declared, engine.problems[x.structure].space)(x.values) for x in runs]
     return by_parameter(declared, np.concatenate(own)[picks])
 
 
-def windows(engine: Engine, members: Sequence[Runs]) -> Iterator[tuple[int, Floats]]:
-    """Each window's first row after the warm-up, and its `(rows, outputs, members)`.
+def windows(engine: Engine, runs: Sequence[Runs]) -> Iterator[tuple[int, Floats]]:
+    """Each window's first row after the warm-up, and its `(rows, outputs, runs)`.
 
     A window is overwritten by the next.
     """
     dataset = engine.problems[0].dataset
     rows, outputs = len(dataset) - dataset.warmup, len(dataset.cells)
-    edges = np.cumsum([0, *map(len, members)])
+    edges = np.cumsum([0, *map(len, runs)])
     height = min(rows, max(_WINDOW_CELLS // (outputs * int(edges[-1])), _LEAST_WINDOW_ROWS))
-    fills = [_source(engine, runs, height) for runs in members]
+    fills = [_source(engine, each, height) for each in runs]
     buffer = np.empty((height, outputs, edges[-1]))
     for first in range(0, rows, height):
         window = buffer[: rows - first]
@@ -71,28 +71,28 @@ def _source(engine: Engine, runs: Runs, height: int) -> _Fill:
 def _stepped(engine: Engine, runs: Runs, simulator: SteppingSimulator, height: int) -> _Fill:
     """Run them all again side by side, pausing after each window."""
     runner = engine.runners[runs.structure]
-    share = min(len(runs) / (4 * engine.count), max(_TEAM_CELLS / height, 16 * LANES))
+    share = min(len(runs) / (4 * engine.count), max(_GROUP_CELLS / height, 16 * LANES))
     size = math.ceil(share / LANES) * LANES
-    teams = [slice(first, first + size) for first in range(0, len(runs), size)]
-    warmup = runner.problem.dataset.warmup
+    groups = [slice(first, first + size) for first in range(0, len(runs), size)]
+    warmup, stride = runner.problem.dataset.warmup, max(height, LANES)
 
-    def start(team: slice) -> Callable[[int], Floats]:
-        advance = simulator.start(runner.arguments(runs.values[team]))
-        for first in range(0, warmup, stride := max(height, LANES)):
+    def start(group: slice) -> Callable[[int], Floats]:
+        advance = simulator.start(runner.arguments(runs.values[group]))
+        for first in range(0, warmup, stride):
             advance(min(stride, warmup - first))
         return advance
 
     with blamed(runner.problem.model):
-        advances = engine.on_threads(start, teams)
+        advances = engine.on_threads(start, groups)
 
     def fill(first: int, window: Floats) -> None:
-        def step(team: int) -> None:
-            series = advances[team](len(window))
-            for output, place in enumerate(runner.outputs):
-                window[:, output, teams[team]] = series[..., place].T
+        def step(group: int) -> None:
+            series = advances[group](len(window))
+            for output, place in enumerate(runner.outputs.tolist()):
+                window[:, output, groups[group]] = series[..., place].T
 
         with blamed(runner.problem.model):
-            engine.on_threads(step, range(len(teams)))
+            engine.on_threads(step, range(len(groups)))
 
     return fill
 
@@ -104,7 +104,8 @@ def _stored(engine: Engine, runs: Runs) -> _Fill:
     failed = ~np.isin(runs.ids, store.ids())
 
     def fill(first: int, window: Floats) -> None:
-        store.read(runs.ids, first, window)
+        for ids, series in store.blocks(runs.ids, slice(first, first + len(window))):
+            window[..., runs.ids.searchsorted(ids)] = series
         window[..., failed] = np.nan
 
     return fill

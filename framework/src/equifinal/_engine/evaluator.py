@@ -1,0 +1,202 @@
+"""The function that a sampler calls to have its parameter sets run and scored."""
+
+from collections.abc import Callable, Iterator, Sequence
+from time import monotonic
+from typing import Any, cast
+
+import attrs
+import numpy as np
+
+from .._arrays import Bools, Floats, Ints, checked_array
+from .._components import listed
+from .._contracts.measure import FormalMeasure
+from .._contracts.sampler import Evaluation
+from .._errors import InputError, blamed, located, quoted
+from .engine import Engine
+from .journal import FILE
+from .runner import BoundScore, Keep, Runs
+
+FIRST_FURTHER_ID = 2**46
+"""A run's id gives its seed, so the runs that analyses make have ids beyond any sampler's."""
+# A model that fails so many runs from the start, or a few for so long, is not going to work.
+_HOPELESS_RUNS, _HOPELESS_FEW_RUNS, _HOPELESS_SECONDS = 200, 10, 20
+# A run is expensive if it takes longer than writing its series at this many bytes a second would.
+_DISK_SPEED = 10e6
+_MOST_CHEAP_BYTES = 2**30
+
+
+class PlainEvaluator:
+    """An `Evaluator` for one structure, which keeps nothing of its runs but their count."""
+
+    _first_id = FIRST_FURTHER_ID
+
+    def __init__(self, engine: Engine, structure: int, needs: Sequence[str] = ()) -> None:
+        self._engine, self._structure, self._needs = engine, structure, needs
+        self._runner = engine.runners[structure]
+        self.problem, self.runs = self._runner.problem, 0
+        self.announce = engine.progress.announce
+        self.directions = {x.name: x.measure.direction for x in self.problem.judge.scores}
+        scorers = self._runner.scorers  # A measure's objections come before any run.
+        likelihood = [scorers[column] for column in self.problem.judge.likelihood]
+        self.observed = np.concatenate([[], *(scorer.observed.values for scorer in likelihood)])
+        if needs and not likelihood:
+            raise InputError(f"the sampler needs {needs[0]}, so `likelihood` must name a measure.")
+        self._needed = likelihood if needs else []
+        self._residuals = [_residuals_of(x) for x in likelihood] if "residuals" in needs else []
+
+    def __call__(self, values: Floats, /) -> Evaluation:
+        values, width = np.array(values, dtype=float, order="C"), len(self.problem.space.names)
+        if values.ndim != 2 or values.shape[1] != width:
+            raise ValueError(f"evaluate takes (runs, {width}), not shape {values.shape}")
+        if not np.isfinite(values).all():
+            raise ValueError("evaluate takes finite parameter values only")
+        numbers = np.arange(self.runs, self.runs + len(values))
+        scores, simulations = self.make(Runs(self._structure, self._first_id + numbers, values))
+        evaluation = self.problem.judge.evaluate(numbers, scores.copy())
+        return self._with_needs(evaluation, values, simulations) if self._needs else evaluation
+
+    def make(self, runs: Runs) -> tuple[Floats, list[Floats]]:
+        """For runs sorted by id: their scores, and any simulations needed, measure by measure."""
+        scores = np.empty((len(runs), len(self.directions)))
+        simulations = [np.full((len(runs), len(x.observed.values)), np.nan) for x in self._needed]
+        for made in self._batches(runs):
+            scores[runs.ids.searchsorted(made.ids)] = made.scores
+            for scorer, simulated in zip(self._needed, simulations, strict=True):
+                for ids, series in made.series:
+                    simulated[runs.ids.searchsorted(ids)] = scorer.cells_of_kept(series)
+            self._engine.progress.advance(len(made))
+        self.runs += len(runs)
+        return scores, simulations
+
+    def _batches(self, runs: Runs) -> Iterator[Runs]:
+        return self._engine.run(runs, lambda: "all" if self._needs else "none")
+
+    def _with_needs(self, runs: Evaluation, values: Floats, simulations: list[Floats]) -> Any:
+        """Residuals are taken of the sampler's whole batch, so that no sharing moves a digit."""
+        found: dict[str, Any] = {"simulations": simulations, "residuals": []}
+        for simulated in simulations:
+            simulated[runs.failed] = np.nan
+        for residuals, simulated in zip(self._residuals, simulations, strict=False):
+            found["residuals"].append(residuals(simulated, values, ~runs.failed))
+        return attrs.evolve(runs, **{name: np.hstack(found[name]) for name in self._needs})
+
+
+class RunLog(PlainEvaluator):
+    """The sampler's. It keeps each run's parameters and scores, and the series worth keeping.
+
+    A run that the journal holds is not made again: since a sampler is a function of its seed and
+    its evaluations, it asks for the same runs as before, and so resumes.
+    """
+
+    _first_id = 0
+
+    def __init__(self, engine: Engine, structure: int, needs: Sequence[str] = ()) -> None:
+        super().__init__(engine, structure, needs)
+        self.failures: dict[int, str] = {}
+        self._store, self._began = engine.stores[structure], monotonic()
+        self._values = [np.empty((0, len(self.problem.space.names)))]
+        self._scores = [np.empty((0, len(self.directions)))]
+        self._any_ran = self._has_journalled_series = False
+
+    @property
+    def seconds_a_run(self) -> float:
+        return self._engine.seconds_a_run(self._structure)
+
+    def make(self, runs: Runs) -> tuple[Floats, list[Floats]]:
+        scores, simulations = super().make(runs)
+        self._values.append(runs.values)
+        self._scores.append(scores)
+        return scores, simulations
+
+    def look_up(self, ids: Ints) -> tuple[Floats, Floats]:
+        """The parameter values and scores of runs that were made, once the sampler has ended."""
+        self.give_up_after(1)
+        self._values, self._scores = [np.concatenate(self._values)], [np.concatenate(self._scores)]
+        return self._values[0][ids], self._scores[0][ids]
+
+    def give_up_after(self, runs: int) -> None:
+        """If the model has failed on so many, and has finished none."""
+        if not self._any_ran and len(self.failures) >= runs:
+            if self._engine.journal:  # The cause may lie outside the study, so none is replayed.
+                self._engine.journal.forget(self._structure)
+            raise InputError(
+                f"{self.problem.model} failed on each of the first {len(self.failures):,} runs. "
+                f"The first reason: {self.failures[min(self.failures)]}"
+            )
+
+    def _batches(self, runs: Runs) -> Iterator[Runs]:
+        if earlier := self._engine.earlier.get(self._structure):
+            places = earlier.ids.searchsorted(runs.ids).clip(max=len(earlier) - 1)
+            known = earlier.ids[places] == runs.ids
+            yield self._resumed(earlier[places[known]], runs.values[known])
+            runs = runs[~known]
+        for made in self._engine.run(runs, lambda: "all" if self._needs else self._keep()):
+            self._record(made)
+            self._note_failures(made)
+            yield made
+
+    def _resumed(self, journalled: Runs, asked_for: Floats) -> Runs:
+        if not np.array_equal(journalled.values, asked_for):
+            raise InputError(
+                f"the sampler now asks for other runs than those in {FILE}, so it cannot go "
+                "on from them. Delete that file to start again."
+            )
+        self._engine.resumed += len(journalled)
+        self._note_failures(journalled)
+        if self._needs and len(journalled):  # The journal had only the series of expensive runs.
+            journalled.series += self._store.blocks(journalled.ids)
+            journalled.series += self._engine.unstored_series(journalled)
+        return journalled
+
+    def _record(self, made: Runs) -> None:
+        """Of cheap runs' series the journal gets only one, for a repeat to be compared with."""
+        if made.series and self._keep() != "none":
+            self._store.add(made.series)
+        if self._engine.journal:
+            if made.series and not self._expensive():
+                ids, series = made.series[0]
+                first = [] if self._has_journalled_series else [(ids[:1], series[..., :1].copy())]
+                made = attrs.evolve(made, series=first)
+            self._has_journalled_series |= bool(made.series)
+            self._engine.journal.add(made)
+
+    def _expensive(self) -> bool:
+        """Until one has been timed, runs count as expensive."""
+        return not 0 < self.seconds_a_run <= 8 * self._runner.cells / _DISK_SPEED
+
+    def _keep(self) -> Keep:
+        if self._runner.model.compiled:
+            return "none"
+        if self._expensive():
+            return "all"
+        return "weighted" if self._store.size < _MOST_CHEAP_BYTES else "none"
+
+    def _note_failures(self, made: Runs) -> None:
+        self.failures |= made.failures
+        if not self._any_ran:
+            self._any_ran = not made.aborted.all()
+            slow = monotonic() - self._began > _HOPELESS_SECONDS
+            self.give_up_after(_HOPELESS_FEW_RUNS if slow else _HOPELESS_RUNS)
+
+
+def _residuals_of(scorer: BoundScore) -> Callable[[Floats, Floats, Bools], Floats]:
+    used, measure = scorer.score.used, cast(FormalMeasure, scorer.score.measure)
+    with located(scorer.score.place), blamed(used):
+        function = measure.residuals(scorer.observed) if measure.formal else None
+        if not function:
+            every, default = listed("measure").items(), FormalMeasure.residuals
+            others = [name for name, x in every if getattr(x, "residuals", default) is not default]
+            raise InputError(
+                f"the sampler needs residuals, and {used} has none for these observations. "
+                f"Measures that can have them: {quoted(others)}."
+            )
+
+    def residuals(simulated: Floats, values: Floats, scored: Bools) -> Floats:
+        every, given = np.full(simulated.shape, np.nan), simulated[scored]
+        if scored.any():
+            with blamed(used), np.errstate(all="ignore"):
+                found = function(given, *scorer.parameters_in(values[scored]))
+            every[scored] = checked_array(found, given.shape, used, "residuals (runs, cells)")
+        return every
+
+    return residuals
