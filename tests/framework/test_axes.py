@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+import xarray
 
 import equifinal
 
@@ -48,6 +49,25 @@ def test_a_measure_may_name_the_output_or_one_element():
     assert equifinal.revise(result).runs.equals(result.runs)
     later = equifinal.predict(result, {"t": [10.0]}).bounds
     assert set(later.output) == {"days", "cases[young]", "cases[old]"}
+
+
+def test_an_output_with_axes_is_one_variable_in_each_of_arvizs_groups(tmp_path):
+    class Chains(equifinal.Sampler):
+        def sample(self, space, rng, evaluate):
+            runs = evaluate(space.draw(6, rng))
+            return equifinal.Draws(runs.ids, -runs.log_likelihood, chains=2, effective_size=6)
+
+    table = LONG.iloc[1:]
+    keys = study(table, {"use": "gaussian", "sigma": 1}).keys
+    rates = equifinal.Study(**keys | {"sampler": Chains()}).run(tmp_path).runs.rate
+    with xarray.open_datatree(tmp_path / "result.nc") as tree:
+        observed, terms = tree["observed_data"].to_dataset(), tree["log_likelihood/cases"].load()
+        assert list(observed.data_vars) == ["cases"]
+        old = observed.cases[observed.cases_element == "cases[old]"].load()
+    assert (list(old.time), list(old)) == (list(T), list(table.n[table.age == "old"]))
+    errors = np.exp(rates[0] * T) - old.to_numpy()
+    found = terms[0, 0, terms.cases_element == "cases[old]"]
+    np.testing.assert_allclose(found, -(errors**2 + np.log(2 * np.pi)) / 2)
 
 
 def test_a_label_that_the_axis_lacks_is_refused():

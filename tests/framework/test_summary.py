@@ -158,6 +158,7 @@ def test_each_structure_has_its_evidence_and_the_study_their_mean(evidence_study
     overall = np.log(np.exp(exact) @ [0.25, 0.75])
     assert result.summary["log_evidence"] == pytest.approx(overall, abs=0.02)
     assert f"The log evidence is {result.summary['log_evidence']:.2f}" in str(result)
+    assert "if the draws are independent." in str(result)
 
 
 def test_no_evidence_or_error_is_claimed_where_it_is_not_known(evidence_study):
@@ -179,10 +180,23 @@ def test_the_samplers_evidence_is_stored_until_a_revision_changes_it(evidence_st
     result = evidence_study(Told()).run(tmp_path)
     for each in equifinal.open_result(tmp_path), equifinal.revise(result, {"quantiles": [0.25]}):
         assert (each.summary["log_evidence"], each.summary["log_evidence_error"]) == (-7, 0.5)
+    assert "is -7.00, with a standard error of 0.5." in str(result)
     stricter = {"criteria": {"use": "threshold", "min": -6}}
     assert "log_evidence" not in equifinal.revise(result, stricter).summary
     with pytest.raises(equifinal.InputError, match="no weights to change"):
         equifinal.revise(result, {"measures.sigma": 2})
+
+
+def test_the_text_gives_the_first_elements_of_a_long_vector(level_study):
+    def summed(x, effect, a):
+        return np.full(len(x), a + effect.sum())
+
+    parameters = {"effect": {"prior": "normal(0, 1)", "size": 300}, "a": "normal(0, 1)"}
+    sampler = {"use": "monte-carlo", "runs": 30}
+    text = str(level_study(Y, model=summed, parameters=parameters, sampler=sampler).run())
+    listed = [line.split()[0] for line in text.splitlines() if line.startswith(("effect[", "a "))]
+    assert listed == [*(f"effect[{number}]" for number in range(12)), "a"]
+    assert "For 288 more, see summary.json." in text
 
 
 def test_many_outputs_each_get_their_own_bounds_and_the_text_stays_short(level_study):

@@ -37,9 +37,11 @@ def write_csv(
 
 def _in_coarsest_unit(column: NDArray[Any]) -> NDArray[Any]:
     """Dates as days if all are midnight, and otherwise with no more decimals than they need."""
-    for unit in ("D", "s", "ms", "us") if column.dtype.kind == "M" else ():
-        if (((coarse := column.astype(f"M8[{unit}]")) == column) | np.isnat(column)).all():
-            return coarse
+    if column.dtype.kind == "M":
+        for unit in "D", "s", "ms", "us":
+            coarse = column.astype(f"M8[{unit}]")
+            if ((coarse == column) | np.isnat(column)).all():
+                return coarse
     return column
 
 

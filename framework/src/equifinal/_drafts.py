@@ -26,7 +26,8 @@ def drafted(folder: Path, names: Sequence[str], inputs: Iterable[Path] = ()) -> 
     try:
         folder.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory("", _DRAFT, folder, ignore_cleanup_errors=True) as scratch:
-            yield (draft := Path(scratch))
+            draft = Path(scratch)
+            yield draft
             for name in names:
                 if (draft / name).exists():
                     (draft / name).replace(folder / name)

@@ -234,9 +234,9 @@ class Neighbours:
         """One that Python itself finds here, as in a subfolder or a folder with no `__init__`."""
         if name not in _RESERVED and (spec := PathFinder.find_spec(name)):
             for place in spec.submodule_search_locations or [spec.origin or ""]:
-                if (parent := Path(place).parent.resolve()) == self.folder or parent in (
-                    Path(entry).resolve() for entry in filter(self._has_added, sys.path)
-                ):
+                added = (Path(entry).resolve() for entry in filter(self._has_added, sys.path))
+                parent = Path(place).parent.resolve()
+                if parent == self.folder or parent in added:
                     self._names.add(name)
         return name in self._names
 
@@ -244,7 +244,8 @@ class Neighbours:
 class _Finder:
     @staticmethod
     def find_spec(name: str, path: Sequence[str] | None, target: Any = None) -> ModuleSpec | None:
-        return next((each._find(name, path) for each in _entered[-1:]), None)
+        neighbours = entered()
+        return neighbours._find(name, path) if neighbours else None
 
 
 class _Loader(SourceFileLoader):

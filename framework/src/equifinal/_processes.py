@@ -69,33 +69,20 @@ class LocalProcesses:
 def _begin(shared: bytes, parent: int) -> None:
     global _shared_here
     _shared_here = shared
-    become_worker(parent)
+    threading.Thread(target=_end_with, args=(parent,), daemon=True).start()
 
 
 def _call(function: Callable[[bytes, Any], T], task: Any) -> T:
     return function(_shared_here, task)
 
 
-def become_worker(parent: int) -> None:
-    """Before NumPy is imported, give this process one BLAS thread, and an end with `parent`."""
-
-    def end_with_parent() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.2)
-        kill_tree(os.getpid())
-
-    os.environ.update(_ONE_THREAD)
-    threading.Thread(target=end_with_parent, daemon=True).start()
-
-
-def kill_tree(pid: int) -> None:
-    """End a process, and those that it started."""
+def _end_with(parent: int) -> None:
+    """Once it has gone, end the processes that this worker started, and then the worker."""
+    while os.getppid() == parent:
+        time.sleep(0.2)
     import psutil
 
-    with suppress(psutil.NoSuchProcess):
-        root = psutil.Process(pid)
-        descendants = root.children(recursive=True)
-        # The root goes first, so that it starts no more, unless it is this very process.
-        for process in [*descendants, root] if pid == os.getpid() else [root, *descendants]:
-            with suppress(psutil.NoSuchProcess):
-                process.kill()
+    worker = psutil.Process()
+    for process in [*worker.children(recursive=True), worker]:
+        with suppress(psutil.NoSuchProcess):
+            process.kill()

@@ -8,7 +8,7 @@ def text_table(heads: Sequence[str], rows: Sequence[Sequence[Any]]) -> str:
     """Names stand left, in the first column; figures stand right, to four digits."""
     from rich.cells import cell_len
 
-    lines = [list(heads), *([_spelled(cell) for cell in row] for row in rows)]
+    lines = [list(heads), *([_formatted(cell) for cell in row] for row in rows)]
     widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
 
     def aligned(line: list[str]) -> str:
@@ -18,7 +18,7 @@ def text_table(heads: Sequence[str], rows: Sequence[Sequence[Any]]) -> str:
     return "\n".join(map(aligned, lines))
 
 
-def _spelled(cell: Any) -> str:
+def _formatted(cell: Any) -> str:
     if isinstance(cell, float):
         return f"{cell:,.0f}" if 1e3 <= abs(cell) < 1e9 else f"{cell:.4g}"
     return "" if cell is None else f"{cell:,}" if isinstance(cell, int) else str(cell)

@@ -15,6 +15,13 @@ from .._study.structures import Structure
 from .ensemble import Ensemble, SamplingReport
 
 STANDARD_PROBABILITIES = (0.05, 0.5, 0.95)
+_CAVEATS = {
+    "sample": "These runs are no probability sample: the bounds describe them, not the priors.",
+    "ensemble": "This ensemble is an approximation: its members count equally, and its spread "
+    "need not be the posterior's.",
+    "optima": "These are optima, not a sample: they have no bounds and claim no uncertainty.",
+    "design": "This is a design, not a sample: it has no bounds and claims no uncertainty.",
+}
 
 
 def quantile_name(probability: float) -> str:
@@ -84,9 +91,24 @@ class Contents:
         return self.ensemble.kind == "sample" and self.record["target"]["ratio"] != "none"
 
     @property
+    def caveat(self) -> str:
+        """Unless it is a probability sample, a sentence on what its draws cannot claim."""
+        return "" if self.is_probability_sample else _CAVEATS[self.ensemble.kind]
+
+    @functools.cached_property
+    def observed_elements(self) -> dict[str, list[str]]:
+        """By output, those of its elements that were observed. One with no axes is its only one."""
+        elements: dict[str, list[str]] = {}
+        for name in self.data.observed_outputs:
+            whole = name.partition("[")[0]
+            output = whole if whole in self.record.get("axes", ()) else name
+            elements.setdefault(output, []).append(name)
+        return elements
+
+    @property
     def leading_score(self) -> str:
         """The first that weighs the runs, or else the first of all."""
-        return next(iter(self.record["study"]["likelihood"] or self.ensemble.scores))
+        return [*self.record["study"]["likelihood"], *self.ensemble.scores][0]
 
     def direction(self, score: str) -> Direction:
         return self.record["scores"][score]["direction"]

@@ -3,10 +3,11 @@
 import hashlib
 import io
 import json
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import unquote
 
 import attrs
@@ -15,7 +16,7 @@ import h5py
 import numpy as np
 from numpy.typing import NDArray
 
-from .._arrays import Ints
+from .._arrays import Floats, Ints
 from .._contracts.analysis import Finding
 from .._errors import InputError
 from .._study.dataset import Aggregate, Cells, Dataset
@@ -73,16 +74,26 @@ _REMEDY = "Restore it from a copy, or run the study again with --overwrite."
 _CHANGED = f"this result was damaged or edited after it was written. {_REMEDY}"
 
 
+class _Scored(NamedTuple):
+    """An output's scored observations, element after element."""
+
+    rows: Ints
+    values: Floats
+    elements: NDArray[Any]
+
+
 class _Group:
     """One that is being written. Its times are put first, and its variables then refer to them."""
 
     def __init__(self, file: Any, name: str, **about: Any) -> None:
         self.name, self.stored = name, file.create_group(name)
         self.stored.attrs.update(about)
-        self._times: dict[str, str] = {}
-        """The name of each dimension's times."""
         self._dimensions: dict[str, str] = {}
-        """By that name, the dimension in the file, which all that have those times share."""
+        """By the name of some times, the dimension that all which have those times share."""
+        self._shared: dict[str, str] = {}
+        """That dimension in the file, by the name that a caller gives it."""
+        self.coordinates: dict[str, list[str]] = defaultdict(list)
+        """By that name too, the variables that label it, other than the dimension's own."""
 
     def put_time(
         self, name: str, dimension: str, times: Any, may_be_dimension: bool = True
@@ -97,17 +108,18 @@ class _Group:
                 times = (times - day) / np.timedelta64(1, "s")
                 about = {"units": f"seconds since {day}", "calendar": _CALENDAR}
             self.put(name, [self._dimensions[name]], times, **about)
-        self._times[dimension] = name
+        self._shared[dimension] = self._dimensions[name]
+        if self._dimensions[name] != name:
+            self.coordinates[dimension] = [_escaped(name)]
 
     def put(self, name: str, axes: Sequence[str], values: NDArray[Any], **about: str) -> None:
         """`_get` gives the values back exactly, in their own type."""
-        dimensions = []
-        for axis, size in zip(axes, values.shape, strict=True):
-            if (time := self._times.get(axis)) and (axis := self._dimensions[time]) != time:
-                about["coordinates"] = _escaped(time)
-            dimensions.append(_escaped(axis))
-            if dimensions[-1] not in self.stored.dimensions:
-                self.stored.dimensions[dimensions[-1]] = size
+        dimensions = tuple(_escaped(self._shared.get(axis, axis)) for axis in axes)
+        for dimension, size in zip(dimensions, values.shape, strict=True):
+            if dimension not in self.stored.dimensions:
+                self.stored.dimensions[dimension] = size
+        if coordinates := [each for axis in axes for each in self.coordinates[axis]]:
+            about["coordinates"] = " ".join(coordinates)
         if values.dtype.kind in "OU":
             values = values.astype(h5py.string_dtype())
         elif values.dtype.kind == "M":
@@ -117,7 +129,7 @@ class _Group:
             values = values.astype(f"datetime64[{unit}]").view(np.int64)
         elif values.dtype.kind == "b":
             values, about["dtype"] = values.view(np.int8), "bool"
-        variable = self.stored.create_variable(_escaped(name), (*dimensions,), values.dtype, values)
+        variable = self.stored.create_variable(_escaped(name), dimensions, values.dtype, values)
         # As characters, since `ncdump -t` takes no units from an attribute of the type string.
         variable.attrs.update({key: np.bytes_(text.encode()) for key, text in about.items()})
 
@@ -125,7 +137,7 @@ class _Group:
 def write_result(path: Path, result: Result) -> None:
     """It is made in memory, because HDF5 crashes the process if the disk fills under it."""
     content, data, ensemble = io.BytesIO(), result.data, result.ensemble
-    scored = {x: data.cells[x].rows[result.judged_cells(x)] for x in data.observed_outputs}
+    scored = {x: _scored(result, elements) for x, elements in result.observed_elements.items()}
     with h5netcdf.File(content, "w") as file:
         file.attrs["equifinal_format"] = FORMAT
         file.attrs["record"] = json.dumps(result.record)
@@ -135,8 +147,8 @@ def write_result(path: Path, result: Result) -> None:
         _write_group(draws, ensemble, structures=ensemble.structures.astype(np.int16))
         _write_series(file, data, result.bands)
         findings = {_group_name(name): finding for name, finding in result.findings.items()}
-        for name, finding in (findings | _for_arviz(result)).items():
-            _write_finding(_Group(file, name), finding, data, scored)
+        for name, finding in (findings | _for_arviz(result, scored)).items():
+            _write_finding(_Group(file, name), finding, result, scored)
     with path.open("wb") as stored:
         stored.writelines([content.getbuffer(), _checksum(content.getbuffer())])
 
@@ -235,12 +247,13 @@ def _read_draws(file: Any) -> Ensemble:
 def _write_series(file: Any, data: Dataset, bands: Bounds) -> None:
     """The groups `data` and `bounds`, in which the cells lie output after output."""
     every = list(data.cells.values())
+    rows = np.concatenate([cells.rows for cells in every])
     aggregates = {name: attrs.asdict(each) for name, each in data.aggregates.items()}
     fields = {
         "times": data.times if is_dated(data.times) else None,
         "groups": {name: each.pop("groups") for name, each in aggregates.items()},
         "counts": {output: len(cells.rows) for output, cells in data.cells.items()},
-        "rows": (rows := np.concatenate([cells.rows for cells in every])),
+        "rows": rows,
         "values": np.concatenate([cells.values for cells in every]),
         "columns": {x: np.concatenate([c.columns[x] for c in every]) for x in every[0].columns},
     }
@@ -271,14 +284,27 @@ def _read_series(file: Any) -> tuple[Dataset, Bounds]:
     if data["times"] is None:
         data["times"] = _get(file["data/time"])
     bands["crps"] = {output: bands["crps"][part] for output, part in parts.items()}
-    limits = {} if (x := bands["recordable"]) is None else {k: x[:, parts[k]] for k in parts}
-    bands["recordable"] = {output: x for output, x in limits.items() if np.isfinite(x).any()}
+    limits = bands["recordable"]
+    bands["recordable"] = {
+        output: limits[:, part]
+        for output, part in parts.items()
+        if limits is not None and np.isfinite(limits[:, part]).any()
+    }
     return Dataset(**data, warmup=int(about["warmup"]), timed=bool(about["timed"])), Bounds(**bands)
 
 
-def _for_arviz(result: Result) -> dict[str, Finding]:
+def _scored(result: Result, elements: list[str]) -> _Scored:
+    judged = [(result.data.cells[name], result.judged_cells(name)) for name in elements]
+    return _Scored(
+        np.concatenate([cells.rows[which] for cells, which in judged]),
+        np.concatenate([cells.values[which] for cells, which in judged]),
+        np.array(elements, dtype=object).repeat([which.sum() for _, which in judged]),
+    )
+
+
+def _for_arviz(result: Result, scored: dict[str, _Scored]) -> dict[str, Finding]:
     """The groups that ArviZ looks for. They repeat what stands above, and are never read back."""
-    data, chains, groups = result.data, result.ensemble.chains, dict[str, Any]()
+    chains, groups = result.ensemble.chains, dict[str, Any]()
     renamed = {"chain": "chain_", "draw": "draw_"}
     if chains:
         groups["posterior"] = {
@@ -287,22 +313,30 @@ def _for_arviz(result: Result) -> dict[str, Finding]:
         }
     if chains or any(score["formal"] for score in result.record["scores"].values()):
         groups["observed_data"] = {
-            renamed.get(x, x): ((f"{x}_dim_0",), data.cells[x].values[result.judged_cells(x)])
-            for x in data.observed_outputs
+            renamed.get(x, x): ((f"{x}_dim_0",), cells.values) for x, cells in scored.items()
         }
     return {name: Finding(arrays=arrays) for name, arrays in groups.items()}
 
 
-def _write_finding(group: _Group, finding: Finding, data: Dataset, scored: dict[str, Ints]) -> None:
+def _write_finding(
+    group: _Group, finding: Finding, result: Result, scored: dict[str, _Scored]
+) -> None:
     """With coordinates for the dimensions that `Finding` defines."""
-    axes = {name: dimensions for name, (dimensions, _) in finding.arrays.items()}
-    sizes = {x: n for its, v in finding.arrays.values() for x, n in zip(its, v.shape, strict=True)}
-    taken = dict.fromkeys([*sizes, *axes], b"")
-    for name, dimension, rows in _along_rows(finding, data, scored):
+    axes, sizes = {}, dict[str, int]()
+    for name, (dimensions, values) in finding.arrays.items():
+        axes[name] = dimensions
+        sizes |= zip(dimensions, values.shape, strict=True)
+    taken = dict.fromkeys([*sizes, *axes], b"")  # Times share a name only if their rows are alike.
+    for name, dimension, rows in _along_rows(finding, result.data, scored):
         if sizes.get(dimension) == len(rows):
             while taken.setdefault(name, rows.tobytes()) != rows.tobytes():
                 name += "_"
-            group.put_time(name, dimension, data.instants[rows])
+            group.put_time(name, dimension, result.data.instants[rows])
+    for output in sorted(scored.keys() & result.record.get("axes", ())):
+        name, dimension, elements = f"{output}_element", f"{output}_dim_0", scored[output].elements
+        if sizes.get(dimension) == len(elements) and name not in taken:
+            group.put(name, [dimension], elements)
+            group.coordinates[dimension].append(_escaped(name))
     for name in (x for x in ("chain", "draw") if x in sizes and x not in axes):
         group.put(name, [name], np.arange(sizes[name]))
     for name, (dimensions, values) in finding.arrays.items():
@@ -311,15 +345,15 @@ def _write_finding(group: _Group, finding: Finding, data: Dataset, scored: dict[
     group.stored.attrs["finding"] = json.dumps(about | {"dimensions": axes})
 
 
-def _along_rows(finding: Finding, data: Dataset, scored: dict[str, Ints]) -> Iterator[Any]:
+def _along_rows(finding: Finding, data: Dataset, scored: dict[str, _Scored]) -> Iterator[Any]:
     """The dimensions that may stand for rows of the data: their times' name, theirs, the rows."""
     axes, rows = finding.arrays.get("row", ((), np.empty(0)))
     if not (len(axes) == 1 and rows.dtype.kind == "i" and np.isin(rows, range(len(data))).all()):
         axes, rows = ("row",), np.arange(data.warmup, len(data))
     yield "time", axes[0], rows
-    alike = len({rows.tobytes() for rows in scored.values()}) == 1
-    for output, rows in scored.items():
-        yield "time" if alike else f"{output}_time", f"{output}_dim_0", rows
+    alike = len({cells.rows.tobytes() for cells in scored.values()}) == 1
+    for output, cells in scored.items():
+        yield "time" if alike else f"{output}_time", f"{output}_dim_0", cells.rows
 
 
 def _read_finding(group: Any) -> Finding:
@@ -333,7 +367,7 @@ def _read_finding(group: Any) -> Finding:
 
 
 def _group_name(analysis: str) -> str:
-    return _escaped(analysis) + "_" * (analysis in _RESERVED)
+    return f"{analysis}_" if analysis in _RESERVED else _escaped(analysis)
 
 
 def _escaped(name: str) -> str:

@@ -121,7 +121,8 @@ def _evidence(result: Contents) -> tuple[dict[str, float], dict[str, dict[str, f
 def _mean_weights(result: Contents, priors: Floats) -> Iterator[tuple[str, Any]]:
     """The mean weight is the evidence if the ratio is normalised and the likelihood a density.
 
-    Its error is that of independent draws. Steered ones are none, and a few tell no variance.
+    Its error is that which independent draws would have. Steered ones are far from that, and
+    a few tell no variance.
     """
     ensemble, record = result.ensemble, result.record
     formal = {record["scores"][name]["formal"] for name in record["study"]["likelihood"]}
@@ -138,16 +139,16 @@ def _mean_weights(result: Contents, priors: Floats) -> Iterator[tuple[str, Any]]
 def _structures(result: Contents, evidence: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
     ensemble, (draws, weights) = result.ensemble, result.ensemble.weighted_runs
     for number, structure in enumerate(result.record["study"]["structures"]):
-        own, members = ensemble.structures == number, ensemble.structures[draws] == number
-        its = result.described(own.argmax())["parameters"]
-        parameters = _parameters(result, draws[members], weights[members])
+        own, weighted = ensemble.structures == number, ensemble.structures[draws] == number
+        names = result.described(own.argmax())["parameters"]
+        parameters = _parameters(result, draws[weighted], weights[weighted])
         figures = {
             "probability": structure["probability"],
-            "share": weights[members].sum() if ensemble.shows_uncertainty else None,
+            "share": weights[weighted].sum() if ensemble.shows_uncertainty else None,
             "draws": own.sum(),
             "behavioural": ensemble.behavioural[own].sum(),
             **evidence.get(structure["name"], {}),
-            "parameters": {name: parameters[name] for name in its},
+            "parameters": {name: parameters[name] for name in names},
         }
         yield structure["name"], figures
 
@@ -186,8 +187,10 @@ def _last_rows(result: Contents) -> list[dict[str, Any]]:
         if output not in observed and (groups or not np.ptp(quantiles, 0).any())
     ]
     without_noise = attrs.evolve(bands, quantiles={**bands.quantiles, **bands.noise_free})
+    if not outputs:
+        return []
     times = data.times[data.warmup :]
-    for row in range(len(times)) if outputs else ():
+    for row in range(len(times)):
         experiment = ", ".join(labels[data.warmup + row] for labels in groups)
         if times[row] >= times[last.setdefault(experiment, row)]:
             last[experiment] = row

@@ -1,5 +1,6 @@
 """A result as text for the terminal."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -8,15 +9,8 @@ import numpy as np
 from .._text_table import text_table
 from .contents import STANDARD_PROBABILITIES, Contents
 
-_MOST_FAILURES, _MOST_SENTENCES, _MOST_LAST_ROWS = 5, 12, 24
+_MOST_FAILURES, _MOST_SENTENCES, _MOST_ELEMENTS, _MOST_LAST_ROWS = 5, 12, 12, 24
 _POOR_COVERAGE = 0.5
-_CAVEATS = {
-    "sample": "These runs are no probability sample: the bounds describe them, not the priors.",
-    "ensemble": "This ensemble is an approximation: its members count equally, and its spread "
-    "need not be the posterior's.",
-    "optima": "These are optima, not a sample: they have no bounds and claim no uncertainty.",
-    "design": "This is a design, not a sample: it has no bounds and claims no uncertainty.",
-}
 
 
 def as_text(result: Contents, summary: dict[str, Any]) -> str:
@@ -25,6 +19,7 @@ def as_text(result: Contents, summary: dict[str, Any]) -> str:
         _counts(result, summary),
         _rejection(result) if rejected else _parameters(summary),
         _structures(summary),
+        _evidence(result, summary),
         _sampler_text(summary),
     ]
     paragraphs = [
@@ -42,8 +37,9 @@ def as_text(result: Contents, summary: dict[str, Any]) -> str:
 def _abridged(sentences: Iterable[str], file: str) -> list[str]:
     """A map has thousands of outputs, and a sentence for each."""
     every = list(sentences)
-    rest = len(every) - _MOST_SENTENCES
-    return every[:_MOST_SENTENCES] + [f"For {rest:,} more, see {file}."] * (rest > 0)
+    if len(every) > _MOST_SENTENCES:
+        every[_MOST_SENTENCES:] = [f"For {len(every) - _MOST_SENTENCES:,} more, see {file}."]
+    return every
 
 
 def _counts(result: Contents, summary: dict[str, Any]) -> Iterator[str]:
@@ -52,9 +48,10 @@ def _counts(result: Contents, summary: dict[str, Any]) -> Iterator[str]:
         found = f"{draws:,} draws from {summary['runs']:,} runs"
     else:
         unit = "runs" if draws == summary["runs"] else f"draws (from {summary['runs']:,} runs)"
+        found = f"{kept:,} of {draws:,} {unit} are behavioural"
         # Of a sampler that seeks out good runs, the share would pass for that of the prior.
-        share = f" ({100 * kept / draws:.3g}%)" * (not result.record["target"]["targeted"])
-        found = f"{kept:,} of {draws:,} {unit} are behavioural{share}"
+        if not result.record["target"]["targeted"]:
+            found += f" ({100 * kept / draws:.3g}%)"
     has_size = size and summary["probability_sample"]
     yield f"{found}, with an effective size of {size:,.0f}." if has_size else f"{found}."
     if summary["zero_weight"]:
@@ -69,25 +66,38 @@ def _counts(result: Contents, summary: dict[str, Any]) -> Iterator[str]:
 
 def _rejection(result: Contents) -> Iterator[str]:
     yield "Every run was rejected or has no weight, so there are no bounds."
-    for name in () if result.ensemble.failed.all() else result.ensemble.scores:
-        yield f"  The best {name} of any run is {result.best_score(name):.4g}."
+    if not result.ensemble.failed.all():
+        for name in result.ensemble.scores:
+            yield f"  The best {name} of any run is {result.best_score(name):.4g}."
 
 
 def _parameters(summary: dict[str, Any]) -> Iterator[str]:
-    best = summary["best"]["parameters"]
-    rows = {x: {**figures, "best run": best.get(x)} for x, figures in summary["parameters"].items()}
-    heads = {key: key for figures in summary["parameters"].values() for key in figures}
+    """Of a long vector, only the first elements."""
+    every, rows, seen = summary["parameters"], {}, Counter[str]()
+    for name, figures in every.items():
+        vector = name.partition("[")[0]
+        seen[vector] += 1
+        if seen[vector] <= _MOST_ELEMENTS:
+            rows[name] = {**figures, "best run": summary["best"]["parameters"].get(name)}
+    heads = {key: key for figures in every.values() for key in figures}
     yield from _table("parameter", rows, heads | {"best run": "best run"})
+    if len(rows) < len(every):
+        yield f"For {len(every) - len(rows):,} more, see summary.json."
 
 
 def _structures(summary: dict[str, Any]) -> Iterator[str]:
     heads = {"draws": "draws", "behavioural": "behavioural", "probability": "prior"}
     heads |= {"share": "share of the weight", "log_evidence": "log evidence"}
-    yield from _table("structure", summary.get("structures", {}), heads)
-    if (evidence := summary.get("log_evidence")) is not None:
+    return _table("structure", summary.get("structures", {}), heads)
+
+
+def _evidence(result: Contents, summary: dict[str, Any]) -> Iterator[str]:
+    if summary.get("log_evidence") is not None:
         error = summary["log_evidence_error"]
         known = "" if error is None else f", with a standard error of {error:.2g}"
-        yield f"The log evidence is {evidence:.2f}{known}."
+        if known and not result.sampling.evidence:
+            known += " if the draws are independent"
+        yield f"The log evidence is {summary['log_evidence']:.2f}{known}."
 
 
 def _last_rows(every: list[dict[str, Any]]) -> Iterator[str]:
@@ -105,33 +115,35 @@ def _table(title: str, rows: dict[str, Any], heads: dict[str, str]) -> Iterator[
         yield text_table([title, *(heads[key] for key in keys)], cells)
 
 
-def _sampler_text(summary: dict[str, Any]) -> Iterator[str]:
+def _sampler_text(summary: dict[str, Any]) -> list[str]:
     said = summary["diagnostics"]
-    for name, each in said.items() if len(summary.get("structures", ())) > 1 else [("", said)]:
-        if "text" in each:
-            yield f"{name}: " * bool(name) + str(each["text"])
+    if len(summary.get("structures", ())) > 1:
+        return [f"{name}: {each['text']}" for name, each in said.items() if "text" in each]
+    return [str(said["text"])] if "text" in said else []
 
 
 def _fit(result: Contents, summary: dict[str, Any]) -> Iterator[str]:
     if not result.is_prediction:
         scores, draw = result.ensemble.scores, summary["best"]["draw"]
         yield f"The best run has {', '.join(f'{x} = {scores[x][draw]:.4g}' for x in scores)}."
-    for held_out, skill in (False, summary), (True, summary.get("validation")):
-        yield from _abridged(_coverage(result, skill, held_out) if skill else (), "summary.json")
-    if not summary["probability_sample"]:
-        yield _CAVEATS[summary["kind"]]
+    yield from _abridged(_coverage(result, summary, held_out=False), "summary.json")
+    if "validation" in summary:
+        yield from _abridged(_coverage(result, summary["validation"], True), "summary.json")
+    if result.caveat:
+        yield result.caveat
 
 
 def _coverage(result: Contents, skill: dict[str, Any], held_out: bool) -> Iterator[str]:
+    kind = "held-out observations" if held_out else "observations"
     for output in (x for x, share in skill["coverage"].items() if share is not None):
         share, below, above = (skill[key][output] for key in ("coverage", "below", "above"))
         sizes = skill["width"][output], skill["crps"][output]
         width, crps = ("not finite" if size is None else f"{size:.3g}" for size in sizes)
         noise = ", noise included," if output in result.bands.noise_free else ""
-        count = f"{result.judged_cells(output, held_out).sum():,}" + " held-out" * held_out
+        count = result.judged_cells(output, held_out).sum()
         poor = "\nThat is far from 90%, so the model or its likelihood is wrong."
         yield (
-            f"The 5-95% bounds{noise} hold {share:.1%} of the {count} observations of {output} "
+            f"The 5-95% bounds{noise} hold {share:.1%} of the {count:,} {kind} of {output} "
             f"(mean width {width}, CRPS {crps}). {below:.1%} lie below them, and {above:.1%} above."
             f"{poor if noise and share < _POOR_COVERAGE else ''}"
         )

@@ -58,6 +58,7 @@ def record_of(study: CheckedStudy) -> dict[str, Any]:
         "scores": {score.name: _about(score, study) for score in judge.scores},
         "units": {parameter.name: parameter.unit for parameter in declared if parameter.unit},
         "ranges": {x: [end if math.isfinite(end) else None for end in ranges[x]] for x in ranges},
+        "axes": {output: list(axes) for output, axes in study.models[0].axes.items()},
         "default_priors": {
             x.name: list(x.defaulted) for x in study.problems if x.defaulted and len(structures) > 1
         },

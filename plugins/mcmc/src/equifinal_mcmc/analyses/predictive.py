@@ -1,6 +1,6 @@
 """Pointwise log-likelihoods and predictive replicates, in the groups where ArviZ looks."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -27,7 +27,7 @@ def formal_scores(result: Result, workbench: Workbench) -> list[str]:
 def log_likelihood(result: Result, workbench: Workbench) -> Finding | None:
     """Every draw's term for every observation."""
     scores, ensemble = formal_scores(result, workbench), result.ensemble
-    if not _has_chains(result) or affordable_draws(workbench, scores) < len(ensemble):
+    if not _has_chains(result) or affordable_draws(result, workbench, scores) < len(ensemble):
         return None
     terms = {name: workbench.pointwise(name, np.arange(len(ensemble))) for name in scores}
     # ArviZ makes NaN of terms that differ by less than rounding, as a sure non-detect's do.
@@ -38,7 +38,8 @@ def log_likelihood(result: Result, workbench: Workbench) -> Finding | None:
 def posterior_predictive(result: Result, workbench: Workbench) -> Finding | None:
     """What each draw would have had observed. Chains are thinned evenly if they are too long."""
     scores, chains = formal_scores(result, workbench), result.ensemble.chains
-    if not _has_chains(result) or not (most := affordable_draws(workbench, scores) // chains):
+    most = affordable_draws(result, workbench, scores) // chains if _has_chains(result) else 0
+    if not most:
         return None
     length = len(result.ensemble) // chains
     kept = np.arange(0, length, -(-length // most))
@@ -47,9 +48,16 @@ def posterior_predictive(result: Result, workbench: Workbench) -> Finding | None
     return Finding(arrays={"draw": (("draw",), kept), **arrays})
 
 
-def affordable_draws(workbench: Workbench, scores: list[str]) -> int:
-    count = sum(len(workbench.observations(name).values) for name in scores)
+def affordable_draws(result: Result, workbench: Workbench, scores: list[str]) -> int:
+    outputs = _outputs_of(result, workbench, scores).values()
+    count = sum(int(result.judged_cells(name).sum()) for elements in outputs for name in elements)
     return MOST_VALUES // count if count else 0
+
+
+def _outputs_of(result: Result, workbench: Workbench, scores: Iterable[str]) -> dict[str, Any]:
+    """With all their observed elements, of which these scores may cover only some."""
+    covered = {name for score in scores for name in workbench.observations(score).output_names}
+    return {x: names for x, names in result.observed_elements.items() if covered & set(names)}
 
 
 def by_output(
@@ -63,23 +71,25 @@ def by_output(
 
     These match `observed_data`, whose observations that no likelihood covers get `unscored`.
     """
-    tables: dict[str, Floats] = {}
-    for name, values in by_score.items():
-        cells = workbench.observations(name)
-        for number, output in enumerate(cells.output_names):
-            rows, own = (
-                result.data.cells[output].rows[result.judged_cells(output)],
-                cells.outputs == number,
-            )
-            table = tables.setdefault(output, np.full((len(values), len(rows)), float(unscored)))
-            table[:, np.isin(rows, cells.rows[own])] = values[:, own]
-    return {
-        output + "_" * (output in ("chain", "draw")): (
-            ("chain", "draw", f"{output}_dim_0"),
-            table.reshape(chains, -1, table.shape[1]),
-        )
-        for output, table in tables.items()
+    arrays, outputs = {}, _outputs_of(result, workbench, by_score)
+    draws = max(map(len, by_score.values()), default=0)
+    rows = {
+        name: result.data.cells[name].rows[result.judged_cells(name)]
+        for elements in outputs.values()
+        for name in elements
     }
+    tables = {name: np.full((draws, len(rows[name])), float(unscored)) for name in rows}
+    for score, values in by_score.items():
+        cells = workbench.observations(score)
+        edges = cells.outputs.searchsorted(np.arange(len(cells.output_names) + 1))
+        for name, own in zip(cells.output_names, map(slice, edges, edges[1:]), strict=True):
+            tables[name][:, np.isin(rows[name], cells.rows[own])] = values[:, own]
+    for output, elements in outputs.items():
+        table = np.hstack([tables[name] for name in elements])
+        variable = f"{output}_" if output in ("chain", "draw") else output
+        dimensions = "chain", "draw", f"{output}_dim_0"
+        arrays[variable] = dimensions, table.reshape(chains, -1, table.shape[1])
+    return arrays
 
 
 def _replicates(workbench: Workbench, scores: list[str], draws: Ints) -> dict[str, Floats]:
@@ -99,7 +109,7 @@ def prior_predictive(result: Result, workbench: Workbench) -> dict[str, Finding]
         return {}
     draws, coverage = np.arange(_RUNS), {}
     prior = workbench.from_priors(_RUNS)
-    bounds, kept = prior.bounds(draws), draws[: affordable_draws(workbench, scores)]
+    bounds, kept = prior.bounds(draws), draws[: affordable_draws(result, workbench, scores)]
     replicates = _replicates(prior, scores, kept) if len(kept) else {}
     for output in (x for name in scores for x in workbench.observations(name).output_names):
         cells, judged = result.data.cells[output], result.judged_cells(output)

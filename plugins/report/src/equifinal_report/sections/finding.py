@@ -19,12 +19,6 @@ from .record import criterion_in_words
 _NOMINAL = 0.9
 _FEW = 3
 _MOST_CAUTIONS = 12
-_CAVEATS = {
-    "sample": "These runs are no probability sample: the bounds describe them, not the priors.",
-    "ensemble": "An ensemble is an approximation: its spread need not be the posterior's.",
-    "optima": "These are optima, not a sample: they have no bounds and claim no uncertainty.",
-    "design": "This is a design, not a sample: it has no bounds and claims no uncertainty.",
-}
 
 
 def headline(result: Result) -> str:
@@ -147,7 +141,9 @@ def _evidence(result: Result) -> Iterator[str]:
         share, name = max((each["share"], isolated(name)) for name, each in every.items())
         yield f"Of the {len(every)} structures, {name} carries the most weight: {percent(share)}."
     if (log := summary.get("log_evidence")) is not None and not result.is_prediction:
-        yield f"The log evidence is {estimate(log, summary['log_evidence_error'])}."
+        error = summary["log_evidence_error"]
+        whose = "" if result.sampling.evidence or not error else " (the error of independent draws)"
+        yield f"The log evidence is {estimate(log, error)}{whose}."
 
 
 def _tests(result: Result) -> Iterator[tuple[str, Any, list[str]]]:
@@ -206,8 +202,8 @@ def cautions(result: Result) -> Blocks:
     if summary["zero_weight"] and result.status != "rejected":
         count = counted(summary["zero_weight"], "behavioural run has", "behavioural runs have")
         texts += [f"{count} a likelihood of zero, and so no weight."]
-    if not result.is_probability_sample and result.status != "rejected":
-        texts += [_CAVEATS[result.ensemble.kind]]
+    if result.caveat and result.status != "rejected":
+        texts += [result.caveat]
     texts += summary["cautions"][:_MOST_CAUTIONS]
     if rest := len(summary["cautions"][_MOST_CAUTIONS:]):
         texts += [f"summary.json has {counted(rest, 'more caution')}."]
