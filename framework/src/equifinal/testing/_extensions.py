@@ -4,6 +4,7 @@ import contextlib
 import inspect
 import json
 from pathlib import Path
+from typing import Any
 
 import attrs
 import numpy as np
