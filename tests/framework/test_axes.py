@@ -78,3 +78,9 @@ def test_a_label_that_the_axis_lacks_is_refused():
 def test_an_array_of_another_shape_is_refused():
     with pytest.raises(equifinal.InputError, match=r"shape \(6, 2\).*here \(6, 3\)"):
         study(axes={"cases": {"age": [*AGES, "other"]}}).run(workers=1)
+
+
+def test_an_axis_may_not_repeat_a_label(line_study):
+    model = {"use": lambda x, slope, intercept: x, "axes": {"y": {"age": ["old", "old"]}}}
+    with pytest.raises(equifinal.InputError, match="a label twice"):
+        line_study(model=model)

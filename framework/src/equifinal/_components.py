@@ -60,6 +60,8 @@ class Used(Generic[T]):
         if unknown := model.axes.keys() - set(model.outputs):
             raise PluginError(f"{called} declares axes of {quoted(unknown)}, which is no output.")
         outputs = tuple(name for output in model.outputs for name in elements(model, output))
+        if model.axes and len(set(outputs)) < len(outputs):
+            raise InputError(f"{called} has a label twice along one of its axes. Rename one.")
         model = _WithDefaults(model, Model, {"outputs": outputs}) if model.axes else model
         return attrs.evolve(self, component=model)
 

@@ -129,3 +129,14 @@ def test_a_faulty_hierarchy_is_explained(text, message):
     priors = {"y": "normal(x, 1)", "x": text, "mu": "uniform(0, 1)"}
     with pytest.raises(InputError, match=re.escape(message)):
         ParameterSpace(priors, {"s": -2, "m[0]": 0, "m[1]": 1}).draw(1, np.random.default_rng(0))
+
+
+@pytest.mark.parametrize(("name", "text"), [("e", "uniform(3, e)"), ("tau", "half normal(tau)")])
+def test_a_hyperparameter_is_found_however_it_is_written(line_study, name, text):
+    study = line_study(parameters={"slope": text, "intercept": 0, name: "uniform(4, 5)"})
+    assert study.space.priors["slope"].parents == (name,)
+
+
+def test_a_space_must_hold_the_parents_of_its_priors():
+    with pytest.raises(InputError, match='no parameter "mu"'):
+        ParameterSpace({"a": prior("normal(mu, 1)", ["mu"])})

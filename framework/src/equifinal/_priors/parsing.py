@@ -4,8 +4,8 @@ import ast
 import inspect
 import math
 import re
-from collections.abc import Iterable, Mapping
-from typing import Any, NoReturn, TypeAlias
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NoReturn
 
 import numpy as np
 
@@ -16,21 +16,21 @@ from .._registry import listings, registry
 from .families import FAMILIES, Normal
 from .prior import Prior
 
-Names: TypeAlias = Iterable[str] | None
-
 _OTHER_NAMES = {"gaussian": "normal", "t": "studentt", "triangle": "triangular"}
 _LIMITS = {"lower": "low", "min": "low", "upper": "high", "max": "high"}
 _TWO_WORDS = re.compile(r"(?i)((?:^\s*|scipy\.)[a-z.]+|\b(?:half|log|student))[- ](?=[a-z]+ ?\()")
 _SCIPY = re.compile(r"(?:scipy\.stats|scipy|stats)\.(\w+)", re.IGNORECASE)
 
 
-def prior(spec: Any, parameters: Names = ()) -> Prior:
+def prior(spec: Any, parameters: Iterable[str] = (), *, any_name: bool = False) -> Prior:
     """A prior from text such as `"uniform(0, 1)"`, or from a scipy.stats distribution.
 
-    The text may name these `parameters`, or with None any.
+    The text may name these `parameters`, and with `any_name` all else that is no constant.
     """
     if isinstance(spec, str):
-        return _read(Expression(_TWO_WORDS.sub(r"\1_", spec)).tree, parameters, spec.strip())
+        formula = Expression(_TWO_WORDS.sub(r"\1_", spec))
+        free = [name for name in formula.names if any_name and Expression.constant(name) is None]
+        return _read(formula.tree, [*free, *parameters], spec.strip())
     if not isinstance(spec, Prior) and not hasattr(spec, "support"):
         wanted = 'text such as "uniform(0, 1)" or a scipy.stats distribution'
         raise InputError(f"a prior is {wanted}, not {shown(spec)}.")
@@ -81,7 +81,7 @@ class Conditional(Prior):
         return self._text
 
 
-def _read(node: ast.expr, parameters: Names, text: str = "") -> Prior:
+def _read(node: ast.expr, parameters: Sequence[str], text: str = "") -> Prior:
     if not isinstance(node, ast.Call) or not isinstance(node.func, ast.Name):
         raise InputError(f"{shown(ast.unparse(node))} is not a prior. {_how_to_write(node)}")
     if in_scipy := _SCIPY.fullmatch(node.func.id):
@@ -176,7 +176,7 @@ def _is_list(family: Any, argument: str, of: str = "") -> bool:
     return "Sequence[" in annotation and of in annotation
 
 
-def _argument(family: Any, name: str, node: ast.expr, parameters: Names) -> Any:
+def _argument(family: Any, name: str, node: ast.expr, parameters: Sequence[str]) -> Any:
     if not _is_list(family, name):
         value = _number(node, parameters)
     elif isinstance(node, ast.List | ast.Tuple):
@@ -189,13 +189,11 @@ def _argument(family: Any, name: str, node: ast.expr, parameters: Names) -> Any:
     return value
 
 
-def _number(node: ast.expr, parameters: Names) -> Any:
+def _number(node: ast.expr, parameters: Sequence[str]) -> Any:
     """A float, or an `Expression` if it names a parameter."""
     formula = Expression(node)
     if formula.names:
-        if parameters is None:
-            parameters = [name for name in formula.names if Expression.constant(name) is None]
-        formula = Expression(node, parameters)
+        formula = Expression(node, parameters)  # Its names now leave out the constants.
     if formula.names:
         return formula
     value = float(formula.evaluate())
@@ -204,7 +202,7 @@ def _number(node: ast.expr, parameters: Names) -> Any:
     return value
 
 
-def _constant(node: ast.expr, parameters: Names, priors: bool = False) -> Any:
+def _constant(node: ast.expr, parameters: Sequence[str], priors: bool = False) -> Any:
     """A number, or else a prior if `priors` are allowed."""
     is_prior = priors and isinstance(node, ast.Call)
     value = _read(node, parameters) if is_prior else _number(node, parameters)
@@ -213,7 +211,7 @@ def _constant(node: ast.expr, parameters: Names, priors: bool = False) -> Any:
     return value
 
 
-def _constants(node: ast.expr, parameters: Names) -> Any:
+def _constants(node: ast.expr, parameters: Sequence[str]) -> Any:
     """A number, or lists of them to any depth."""
     if isinstance(node, ast.List | ast.Tuple):
         return [_constants(item, parameters) for item in node.elts]

@@ -206,6 +206,8 @@ class _Factor:
         self.parents: dict[str, Columns] = {}
         for parent in prior.parents:
             size = space.sizes.get(parent)
+            if not size and parent not in (*space.names, *space.fixed):
+                raise InputError(f'there is no parameter "{parent}".')
             if size not in (None, space.sizes.get(vector)):
                 raise InputError(f'"{parent}" has size {size}. Match that, or name {parent}[0].')
             own = [name.replace(vector, parent, 1) for name in names] if size else [parent]

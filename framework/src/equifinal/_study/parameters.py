@@ -23,7 +23,7 @@ MAX_SIZE = 10_000
 class Setting(NamedTuple):
     value: Prior | float
     written: Any
-    """The space reads this anew, since only it knows whether an "e" there is a parameter."""
+    """The space reads this anew, since only it knows all of the names."""
     size: int | None = None
 
 
@@ -31,18 +31,19 @@ Settings: TypeAlias = Mapping[str, Setting | None]
 """None stands for one that could not be read."""
 
 
-def setting(spec: Any) -> Setting:
+def setting(spec: Any, given: Iterable[str] = ()) -> Setting:
+    """A name among those `given`, such as "e", stands for a parameter and not for a constant."""
     if isinstance(spec, Mapping):
         if spec.keys() != {"prior", "size"} or isinstance(spec["prior"], Mapping):
             raise InputError('write a vector as { prior = "normal(0, 1)", size = 8 }.')
         size = spec["size"]
         if not _is_number(size) or size not in range(1, MAX_SIZE + 1):
             raise InputError(f"size is a whole number from 1 to {MAX_SIZE:,}, not {size!r}.")
-        return setting(spec["prior"])._replace(size=int(size))
+        return setting(spec["prior"], given)._replace(size=int(size))
     if isinstance(spec, list | tuple):
         raise InputError('a list is no prior. Write "uniform(low, high)" or "choice(a, b, c)".')
     if not _is_number(spec):
-        return Setting(prior(spec, None), spec)
+        return Setting(prior(spec, given, any_name=True), spec)
     if not abs(spec) <= sys.float_info.max:
         raise InputError(f"a fixed value must be finite, not {spec!s:.40}.")
     return Setting(int(spec) if isinstance(spec, numbers.Integral) else float(spec), spec)
@@ -75,25 +76,20 @@ def with_hyperparameters(
 ) -> list[Parameter]:
     """Adds those of the `settings` and of `others` that only priors or constraints name."""
     given = with_parameters(StudyNames(), {**dict.fromkeys(others), **settings})
-    found = list(declared)
+    found, constrained = list(declared), set[str]()
+    for text in rules:
+        with contextlib.suppress(InputError):  # The space says what is wrong with it.
+            constrained.update(Expression(text).names)
     while True:  # A hyperparameter's prior may name further ones.
         columns = _columns(found, settings, {})
-        priors = {str(x.written) for _, x in columns if x and isinstance(x.value, Prior)}
+        priors = [x.value for _, x in columns if x and isinstance(x.value, Prior)]
         known = {parameter.name for parameter in found} | {column.name for column, _ in columns}
-        named = _names_in([*priors, *rules]) - known
+        named = constrained.union(*(each.parents for each in priors)) - known
         named = {vector_of(name) if vector_of(name) in given.sizes else name for name in named}
         new = [name for name in given.parameters if name in named - known]
         if not new:
             return found
         found += [Parameter(name, size=given.sizes.get(name)) for name in new]
-
-
-def _names_in(texts: Iterable[str]) -> set[str]:
-    names = set[str]()
-    for text in texts:
-        with contextlib.suppress(InputError):  # The space says what is wrong with it.
-            names.update(Expression(text).names)
-    return names
 
 
 def check_used(given: Collection[str], declared: Sequence[Parameter], complete: bool) -> None:

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 from .._components import Used, section_of, use
 from .._contracts.sampler import Sampler
 from .._errors import Gathering, blamed, nearest
+from .._expressions import Expression
 from .._options import build, options_of, split_off
 from .._priors.prior import Prior
 from .._registry import listings, registry
@@ -100,9 +101,8 @@ class Sections:
         return {}
 
     def _settings(self, given: Mapping[str, Any], place: str) -> Settings:
-        return {
-            name: self.errors.attempt(f"{place} {name}", setting, given[name]) for name in given
-        }
+        names = list(filter(Expression.constant, [*self.written.parameters, *given]))
+        return {x: self.errors.attempt(f"{place} {x}", setting, given[x], names) for x in given}
 
     def _model(self, spec: Any, folder: Path, place: str) -> Candidate:
         model = use("model", spec, folder)
