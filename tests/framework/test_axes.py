@@ -84,3 +84,45 @@ def test_an_axis_may_not_repeat_a_label(line_study):
     model = {"use": lambda x, slope, intercept: x, "axes": {"y": {"age": ["old", "old"]}}}
     with pytest.raises(equifinal.InputError, match="a label twice"):
         line_study(model=model)
+
+
+def test_numbers_as_labels_are_found_however_the_file_writes_them(tmp_path):
+    LONG.assign(age=[0.5, 2.0] * 6).to_csv(tmp_path / "long.csv", index=False)
+    by_number = study(tmp_path / "long.csv", axes={"cases": {"age": [0.5, 2]}}).run()
+    assert by_number.runs.equals(study().run().runs)
+
+
+def test_a_label_that_stands_twice_is_refused():
+    with pytest.raises(equifinal.InputError, match='"age" must differ'):
+        study(LONG[LONG.age == "old"], axes={"cases": {"age": ["old", "old"]}})
+
+
+@pytest.mark.parametrize(
+    "labelled",
+    [
+        lambda x: xarray.DataArray(x, {"age": AGES[::-1]}, ["row", "age"]),
+        lambda x: xarray.DataArray(x, dims=["age", "row"]),
+        lambda x: pd.DataFrame(x, columns=AGES[::-1]),
+    ],
+)
+def test_labelled_values_in_another_order_are_refused(labelled):
+    def cases(label):
+        model = study(use=lambda rate: {"cases": label(TRUTH)}, outputs=[])
+        return model.simulate({"rate": 0.3}).to_numpy()
+
+    assert (cases(lambda x: xarray.DataArray(x, {"age": AGES}, ["row", "age"])) == TRUTH).all()
+    with pytest.raises(equifinal.InputError, match='axis 1 must be "age"'):
+        cases(labelled)
+
+
+@pytest.mark.parametrize("output", [[], "cases", "cases_mean_by_month"])
+def test_one_measure_scores_the_monthly_means_of_every_element(output):
+    months = {"date": ["2024-01"] * 2, "age": AGES, "n": [9.0, 2.0]}
+    keys = study().keys | {
+        "data": {"date": pd.date_range("2024-01-01", "2024-01-31")},
+        "observations": {"file": months, "observed": {"cases": "n"}, "aggregate": "mean"},
+        "measures": {"use": "mae", "output": output},
+    }
+    runs = equifinal.Study(**keys).run().runs
+    means = epidemic(np.arange(31.0), runs.rate.to_numpy())["cases"].mean(axis=1)
+    np.testing.assert_allclose(runs.mae, np.abs(means - [9, 2]).mean(axis=1))

@@ -140,3 +140,27 @@ def test_a_study_on_other_data_keeps_it_when_its_code_is_edited(line_folder):
     assert (other.simulate({"slope": 2, "intercept": 1}).y == 1).all()
     with pytest.raises(equifinal.InputError, match="this study predicts"):
         other.dry_run()
+
+
+def test_a_results_study_reads_the_table_that_replaces_its_own(line_study):
+    first = line_study().run()
+    columns = {"x": first.data.inputs["x"], "y": first.data.cells["y"].values + 1}
+    table = {"file": columns, "observed": {"y": "y"}}
+    again = equifinal.Study.of(first, data=table).run_on(first)
+    assert again.runs.equals(line_study(data=table).run().runs)
+    assert not again.runs.equals(first.runs)
+
+
+def test_slips_in_working_from_a_result_are_refused(line_study):
+    first = line_study().run()
+    study, x = first.study, first.data.inputs["x"]
+    for slip, advice in [
+        (lambda: equifinal.Study.of("first"), "open_result"),
+        (lambda: study.run_on("first"), "open_result"),
+        (lambda: study.run_on(first, kept=["nse"]), "`kept` is a dict"),
+        (lambda: study.with_data(pd.DataFrame({"x": x})), "equifinal.predict"),
+        (lambda: study.with_data(attrs.evolve(first.data, inputs={"x": x, "X": x})), "inputs"),
+        (lambda: study.with_data(attrs.evolve(first.data, inputs={"x": x[1:]})), "value a row"),
+    ]:
+        with pytest.raises(equifinal.InputError, match=advice):
+            slip()

@@ -66,20 +66,30 @@ class Study(CheckedStudy):
     def of(cls, result: Result, trust: bool = False, **changes: Any) -> Self:
         """A result's study, on that result's copy of the data. `changes` replace its arguments.
 
-        This runs any code that the result names, so another user's result needs `trust`.
+        With new `data` or `observations`, the tables are read again. This runs any code that the
+        result names, so another user's result needs `trust`.
         """
+        _check_is_result(result)
         if trust is not True and not is_own(result):
             raise InputError("this result was not made by this user. If you trust it, say so.")
         if result.study is None:
             keys = {**result.record["study"], "folder": ""}
         else:  # A record cannot hold a script's own objects.
             keys = {**result.study.keys, "folder": result.study._anchor}
-        dataset = attrs.evolve(result.data, checksum=result.record["checksums"]["data"])
-        keys |= {"source": str(result.folder or ""), "executor": None, "dataset": dataset}
+        keys |= {"source": str(result.folder or ""), "executor": None}
+        if changes.keys().isdisjoint({"data", "observations"}):
+            keys["dataset"] = attrs.evolve(result.data, checksum=result.record["checksums"]["data"])
         return cls(**keys | changes)
 
     def with_data(self, dataset: Dataset, adapt: Callable[[Problem], Problem] = copy.copy) -> Self:
         """The study on other rows, to predict with. `adapt` may change each structure to suit."""
+        given = dataset.inputs if isinstance(dataset, Dataset) else None
+        if given is None or given.keys() != self.dataset.inputs.keys():
+            wanted = f"a copy of a result's `data`, with the inputs {list(self.dataset.inputs)}"
+            raise InputError(f"`with_data` takes {wanted}. For a table, use `equifinal.predict`.")
+        for name, values in given.items():
+            if not isinstance(values, np.ndarray) or values.shape != dataset.times.shape:
+                raise InputError(f'the input "{name}" must be a NumPy array with one value a row.')
         other = copy.copy(self)
         other.problems = [adapt(attrs.evolve(x, dataset=dataset)) for x in self.problems]
         other._calibration, other._runners = self._calibration or self, {}
@@ -102,6 +112,9 @@ class Study(CheckedStudy):
         report; without it, the target of a sampler that steers may not change. `origin` joins the
         record.
         """
+        _check_is_result(result)
+        if not isinstance(kept, Mapping) or set(kept.values()) - result.ensemble.scores.keys():
+            raise InputError(f"`kept` is a dict from scores to {quoted(result.ensemble.scores)}.")
         options, calibration = build(RunOptions, {"out": out, **how}, Path()), self._calibration
         earlier, record = identity(result.record), self.record
         tolerance = self.written.repeat_tolerance
@@ -216,6 +229,11 @@ class Study(CheckedStudy):
         if len(names) > 1 and name not in names:
             raise InputError(f"say which structure. {did_you_mean(name or '', names)}")
         return names.index(name) if name in names else 0
+
+
+def _check_is_result(result: object) -> None:
+    if not isinstance(result, Result):
+        raise InputError(f"give a result, as from `equifinal.open_result`, not {result!r:.60}.")
 
 
 def load_study(path: str | os.PathLike[str], changes: Mapping[str, Any] | None = None) -> Study:

@@ -62,6 +62,9 @@ class PythonModel:
                 "name the function's output and its column, as in "
                 '`observed = { flow = "Q" }` under [data].'
             )
+        for axis, labels in (item for axes in self.axes.values() for item in axes.items()):
+            if len(set(map(str, labels))) < len(labels):
+                raise InputError(f'the labels of the axis "{axis}" must differ: {list(labels)}.')
         roles = dict(_roles(self.function, names))
         if self.batch and "rng" in roles.values():
             raise InputError('a function that takes "rng" runs one at a time: drop `batch`.')
@@ -190,9 +193,22 @@ class _Call(Model):
             raise InputError(f"the function must return a dict with {quoted(self.outputs)}.")
         first, rows = 0, into.shape[:-1]
         for output, shape, values in zip(self.outputs, self._shapes, returned, strict=True):
+            _check_axes(values, self.axes.get(output, {}), len(rows), output)
             series = _on_rows(values, (*rows, *shape), len(rows) - 1, output, data, times)
             into[..., first : first + math.prod(shape)] = series.reshape(*rows, -1)
             first += math.prod(shape)
+
+
+def _check_axes(returned: Any, axes: Mapping[str, Sequence[Any]], first: int, output: str) -> None:
+    """Elements go by position, so any names and labels that come with them must agree."""
+    for number, (axis, labels) in enumerate(axes.items(), first):
+        index, dims = _index_of(returned, number + 1), getattr(returned, "dims", ())
+        moved = axis in dims and dims.index(axis) != number
+        if moved or (index is not None and list(index) != list(labels)):
+            raise InputError(
+                f'the function returned "{output}" with other axes or labels than `axes` lists. '
+                f'Its axis {number} must be "{axis}", with {list(labels)} in that order.'
+            )
 
 
 def _times_in(table: Any, names: Sequence[str], outputs: Sequence[str], dated: bool) -> Any:

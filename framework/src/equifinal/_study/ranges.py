@@ -72,8 +72,9 @@ def _check_within(name: str, values: Floats, limits: Range, place: Callable[[int
     limit = f"less than {low:.4g}" if value < low else f"more than {high:.4g}"
     more = f" {len(outside):,} values are out of range." if len(outside) > 1 else ""
     wider = ", ".join(map(shown, (-math.inf, high) if value < low else (low, math.inf)))
+    key = name if name.isidentifier() else f'"{name}"'
     raise InputError(
         f"{name} is {value:g}, and cannot be {limit}.{more} Correct it or its unit; if it marks a "
-        f"gap, list it in `missing`; if it is real, give [data] ranges = {{ {name} = [{wider}] }}.",
+        f"gap, list it in `missing`; if it is real, give [data] ranges = {{ {key} = [{wider}] }}.",
         place(int(outside[0])),
     )

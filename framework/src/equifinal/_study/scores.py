@@ -104,14 +104,17 @@ def with_outputs(score: Score, dataset: Dataset, model: Model) -> Score:
     observing = score.measure.needs_observations
     possible = dict.fromkeys(dataset.observed_outputs if observing else dataset.cells)
     output_of = {element: output for output in model.axes for element in elements(model, output)}
+    for name, its in dataset.aggregates.items():  # The elements' means or sums are one output too.
+        output_of[name] = name.replace(its.of, output_of.get(its.of, its.of), 1)
     chosen: list[str] = []
     for output in score.outputs or possible or dataset.cells:
-        if output not in dataset.cells and output not in model.axes:
+        parts = [name for name in output_of if output_of[name] == output] or [output]
+        if parts[0] not in dataset.cells and output not in model.axes:
             advice = did_you_mean(output, [*model.axes, *dataset.cells])
             raise InputError(f'the model has no output "{output}". {advice}')
         # An output that was observed only over intervals stands for its means or sums.
-        aggregated = [name for name, its in dataset.aggregates.items() if its.of == output]
-        found = [name for name in elements(model, output) if name in possible] or aggregated
+        aggregated = [name for name, its in dataset.aggregates.items() if its.of in parts]
+        found = [name for name in parts if name in possible] or aggregated
         if not found:
             raise InputError(
                 f'there are no observations of "{output}". Name a column that has some, as in '

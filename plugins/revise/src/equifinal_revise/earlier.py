@@ -141,7 +141,8 @@ def rebuilt(result: Result, keys: dict[str, Any]) -> Study:
     check_trusted(result, keys)
     check_same_files(result, keys, Path())
     if _what_is_read(keys) == _what_is_read(keys_of(result)):
-        return Study.of(result, trust=True, folder="", **keys)
+        own = attrs.evolve(result.data, checksum=result.record["checksums"]["data"])
+        return Study.of(result, trust=True, folder="", dataset=own, **keys)
     tables = [x for x in (keys["data"], *keys["observations"]) if isinstance(x, Mapping)]
     if any(x.get("file", "") is None for x in tables):
         raise InputError(

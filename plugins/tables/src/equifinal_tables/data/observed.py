@@ -73,9 +73,13 @@ def _by_element(
     """A column for each axis says which element of the output a line observes."""
     if not axes:
         return {output: lines}
-    columns, found = [source.table.text(axis, gaps=True) for axis in axes], defaultdict(list)
+    columns, found = [source.table.text(axis, gaps=True).copy() for axis in axes], defaultdict(list)
     for (axis, labels), column in zip(axes.items(), columns, strict=True):
         known = list(map(str, labels))
+        if not any(isinstance(label, str) for label in labels):  # So that 2.0 and 2,0 find 2.
+            numbers = source.table.numbers(axis)
+            for label in labels:
+                column[numbers == label] = str(label)
         for line in lines[~np.isin(column[lines], known)][:1].tolist():
             problem = (
                 f'"{output}" has no {axis} "{column[line]}". {did_you_mean(column[line], known)}'
