@@ -8,7 +8,6 @@ import numpy as np
 from .._arrays import Floats, Ints, checked_array
 from .._contracts.criterion import Criterion
 from .._contracts.measure import Measure, Observations
-from .._contracts.model import Model
 from .._contracts.sampler import Evaluator
 from .._errors import blamed, located
 from .._priors.space import ParameterSpace
@@ -40,11 +39,6 @@ class Workbench:
         return {problem.name: problem.space for problem in self._engine.problems}
 
     @property
-    def models(self) -> Sequence[Model]:
-        """Each structure's, resolved for this study."""
-        return self.study.models
-
-    @property
     def criteria(self) -> Sequence[Criterion]:
         """In the order of the ensemble's margins."""
         return [rule.used.component for rule in self.study.judge.rules]
@@ -56,7 +50,7 @@ class Workbench:
     @property
     def cheap(self) -> bool:
         """Whether a few thousand further runs cost next to nothing."""
-        return all(model.compiled for model in self.models)
+        return all(model.compiled for model in self.study.models)
 
     def rng(self) -> np.random.Generator:
         """A fresh generator, which the study's seed fixes."""

@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 from urllib.parse import unquote
 
 import attrs
@@ -16,7 +16,7 @@ import h5py
 import numpy as np
 from numpy.typing import NDArray
 
-from .._arrays import Floats, Ints
+from .._arrays import Ints
 from .._contracts.analysis import Finding
 from .._errors import InputError
 from .._study.dataset import Aggregate, Cells, Dataset
@@ -26,6 +26,7 @@ from .ensemble import Ensemble, SamplingReport
 from .result import Result
 
 FORMAT = 2
+_RowsOf = dict[str, Ints]
 
 # By group and field: its variable, and that variable's dimensions. An empty field is not stored.
 _LAYOUT = {
@@ -72,14 +73,6 @@ _EPOCH, _CALENDAR = " since 1970-01-01", "proleptic_gregorian"
 _MARK = b"\nequifinal sha256 "
 _REMEDY = "Restore it from a copy, or run the study again with --overwrite."
 _CHANGED = f"this result was damaged or edited after it was written. {_REMEDY}"
-
-
-class _Scored(NamedTuple):
-    """An output's scored observations, element after element."""
-
-    rows: Ints
-    values: Floats
-    elements: NDArray[Any]
 
 
 class _Group:
@@ -136,8 +129,8 @@ class _Group:
 
 def write_result(path: Path, result: Result) -> None:
     """It is made in memory, because HDF5 crashes the process if the disk fills under it."""
-    content, data, ensemble = io.BytesIO(), result.data, result.ensemble
-    scored = {x: _scored(result, elements) for x, elements in result.observed_elements.items()}
+    content, ensemble = io.BytesIO(), result.ensemble
+    scored = {output: _scored(result, output, "rows") for output in result.observed_elements}
     with h5netcdf.File(content, "w") as file:
         file.attrs["equifinal_format"] = FORMAT
         file.attrs["record"] = json.dumps(result.record)
@@ -145,9 +138,9 @@ def write_result(path: Path, result: Result) -> None:
         file.attrs["analyses"] = json.dumps(list(result.findings))
         draws = _Group(file, "draws", chains=ensemble.chains, kind=ensemble.kind)
         _write_group(draws, ensemble, structures=ensemble.structures.astype(np.int16))
-        _write_series(file, data, result.bands)
+        _write_series(file, result.data, result.bands)
         findings = {_group_name(name): finding for name, finding in result.findings.items()}
-        for name, finding in (findings | _for_arviz(result, scored)).items():
+        for name, finding in (findings | _for_arviz(result)).items():
             _write_finding(_Group(file, name), finding, result, scored)
     with path.open("wb") as stored:
         stored.writelines([content.getbuffer(), _checksum(content.getbuffer())])
@@ -293,16 +286,13 @@ def _read_series(file: Any) -> tuple[Dataset, Bounds]:
     return Dataset(**data, warmup=int(about["warmup"]), timed=bool(about["timed"])), Bounds(**bands)
 
 
-def _scored(result: Result, elements: list[str]) -> _Scored:
-    judged = [(result.data.cells[name], result.judged_cells(name)) for name in elements]
-    return _Scored(
-        np.concatenate([cells.rows[which] for cells, which in judged]),
-        np.concatenate([cells.values[which] for cells, which in judged]),
-        np.array(elements, dtype=object).repeat([which.sum() for _, which in judged]),
-    )
+def _scored(result: Result, output: str, field: str) -> NDArray[Any]:
+    """The `rows` or `values` of an output's scored observations, element after element."""
+    cells, elements = result.data.cells, result.observed_elements[output]
+    return np.concatenate([getattr(cells[x], field)[result.judged_cells(x)] for x in elements])
 
 
-def _for_arviz(result: Result, scored: dict[str, _Scored]) -> dict[str, Finding]:
+def _for_arviz(result: Result) -> dict[str, Finding]:
     """The groups that ArviZ looks for. They repeat what stands above, and are never read back."""
     chains, groups = result.ensemble.chains, dict[str, Any]()
     renamed = {"chain": "chain_", "draw": "draw_"}
@@ -313,14 +303,13 @@ def _for_arviz(result: Result, scored: dict[str, _Scored]) -> dict[str, Finding]
         }
     if chains or any(score["formal"] for score in result.record["scores"].values()):
         groups["observed_data"] = {
-            renamed.get(x, x): ((f"{x}_dim_0",), cells.values) for x, cells in scored.items()
+            renamed.get(x, x): ((f"{x}_dim_0",), _scored(result, x, "values"))
+            for x in result.observed_elements
         }
     return {name: Finding(arrays=arrays) for name, arrays in groups.items()}
 
 
-def _write_finding(
-    group: _Group, finding: Finding, result: Result, scored: dict[str, _Scored]
-) -> None:
+def _write_finding(group: _Group, finding: Finding, result: Result, scored: _RowsOf) -> None:
     """With coordinates for the dimensions that `Finding` defines."""
     axes, sizes = {}, dict[str, int]()
     for name, (dimensions, values) in finding.arrays.items():
@@ -333,9 +322,11 @@ def _write_finding(
                 name += "_"
             group.put_time(name, dimension, result.data.instants[rows])
     for output in sorted(scored.keys() & result.record.get("axes", ())):
-        name, dimension, elements = f"{output}_element", f"{output}_dim_0", scored[output].elements
-        if sizes.get(dimension) == len(elements) and name not in taken:
-            group.put(name, [dimension], elements)
+        name, dimension = f"{output}_element", f"{output}_dim_0"
+        if sizes.get(dimension) == len(scored[output]) and name not in taken:
+            elements = result.observed_elements[output]
+            counts = [result.judged_cells(element).sum() for element in elements]
+            group.put(name, [dimension], np.array(elements, dtype=object).repeat(counts))
             group.coordinates[dimension].append(_escaped(name))
     for name in (x for x in ("chain", "draw") if x in sizes and x not in axes):
         group.put(name, [name], np.arange(sizes[name]))
@@ -345,15 +336,15 @@ def _write_finding(
     group.stored.attrs["finding"] = json.dumps(about | {"dimensions": axes})
 
 
-def _along_rows(finding: Finding, data: Dataset, scored: dict[str, _Scored]) -> Iterator[Any]:
+def _along_rows(finding: Finding, data: Dataset, scored: _RowsOf) -> Iterator[Any]:
     """The dimensions that may stand for rows of the data: their times' name, theirs, the rows."""
     axes, rows = finding.arrays.get("row", ((), np.empty(0)))
     if not (len(axes) == 1 and rows.dtype.kind == "i" and np.isin(rows, range(len(data))).all()):
         axes, rows = ("row",), np.arange(data.warmup, len(data))
     yield "time", axes[0], rows
-    alike = len({cells.rows.tobytes() for cells in scored.values()}) == 1
-    for output, cells in scored.items():
-        yield "time" if alike else f"{output}_time", f"{output}_dim_0", cells.rows
+    alike = len({rows.tobytes() for rows in scored.values()}) == 1
+    for output, rows in scored.items():
+        yield "time" if alike else f"{output}_time", f"{output}_dim_0", rows
 
 
 def _read_finding(group: Any) -> Finding:

@@ -193,8 +193,8 @@ def _check_counted_once(formal: Sequence[Score], dataset: Dataset) -> None:
     counted = {output: np.zeros(len(dataset), dtype=bool) for output in dataset.cells}
     for score in formal:
         cells, _ = score.cells(dataset)
-        for index, output in enumerate(score.outputs):
-            rows = cells.rows[cells.outputs == index]
+        each = np.split(cells.rows, np.flatnonzero(np.diff(cells.outputs)) + 1)
+        for output, rows in zip(score.outputs, each, strict=True):
             if counted[output][rows].any():
                 raise InputError(
                     f'two formal likelihoods would count observations of "{output}" twice. '

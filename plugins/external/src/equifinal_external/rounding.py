@@ -14,7 +14,7 @@ def rounding(result: Result, bench: Workbench) -> Finding | None:
     """The parameters that are written with an error of over a tenth of their spread."""
     ensemble, sentences = result.ensemble, []
     examined = ensemble.has_weight | ~ensemble.has_weight.any()  # If none has weight, all.
-    for number, model in enumerate(bench.models):
+    for number, model in enumerate(bench.study.models):
         draws = np.flatnonzero(examined & (ensemble.structures == number))[:_EXAMINED]
         for each in model.placeholders if isinstance(model, Program) and len(draws) > 1 else ():
             if each.name in ensemble.parameters and not each.format.endswith("d"):

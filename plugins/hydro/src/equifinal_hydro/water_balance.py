@@ -20,7 +20,7 @@ def water_balance(result: Result, workbench: Workbench) -> Finding | None:
         return None
     from .rainfall_runoff import RainfallRunoff  # Other studies need not load the compiler.
 
-    if not any(isinstance(model, RainfallRunoff) for model in workbench.models):
+    if not any(isinstance(model, RainfallRunoff) for model in workbench.study.models):
         return None
     depths, summary = _observed_depths(result, workbench), {}
     warnings = list(_warmup_warnings(result))
@@ -37,7 +37,7 @@ def water_balance(result: Result, workbench: Workbench) -> Finding | None:
 
 def _observed_depths(result: Result, workbench: Workbench) -> Floats | None:
     """In mm a row."""
-    data, km2 = result.data, getattr(workbench.models[0], "km2", None)
+    data, km2 = result.data, getattr(workbench.study.models[0], "km2", None)
     if "flow" in data.observed_outputs:
         return data.cells["flow"].values
     if "discharge" in data.observed_outputs and km2 and len(data) > 1:

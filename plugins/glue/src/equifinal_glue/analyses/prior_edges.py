@@ -48,7 +48,7 @@ def pressed_edges(
     for number, (structure, space) in enumerate(workbench.spaces.items()):
         own = result.ensemble.structures[draws] == number
         if (worth := min(size, effective_size(weights[own]))) >= _LEAST_SIZE:
-            parts: list[Any] = [workbench.models[number], *workbench.measures.values()]
+            parts: list[Any] = [workbench.study.models[number], *workbench.measures.values()]
             declared = {x: each for part in parts for each in part.parameters for x in each.columns}
             values, shares = result.ensemble.values(draws[own], space.names), weights[own]
             found = _pressed(space, declared, values, shares / shares.sum(), worth, workbench.rng())

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+import attrs
 import numpy as np
 
 from equifinal import Finding, Floats, Ints, Result, Workbench
@@ -111,10 +112,9 @@ def prior_predictive(result: Result, workbench: Workbench) -> dict[str, Finding]
     prior = workbench.from_priors(_RUNS)
     bounds, kept = prior.bounds(draws), draws[: affordable_draws(result, workbench, scores)]
     replicates = _replicates(prior, scores, kept) if len(kept) else {}
+    under_priors = attrs.evolve(result, bands=bounds)
     for output in (x for name in scores for x in workbench.observations(name).output_names):
-        cells, judged = result.data.cells[output], result.judged_cells(output)
-        low, *_, high = bounds.quantiles[output][cells.rows[judged] - result.data.warmup].T
-        observed = bounds.censored(output, cells.values)[judged]
+        low, observed, high = under_priors.against_bounds(output)
         coverage[output] = np.mean((low <= observed) & (observed <= high))
     quantiles = np.stack(list(bounds.quantiles.values()))
     arrays = {

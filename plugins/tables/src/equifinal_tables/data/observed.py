@@ -75,15 +75,13 @@ def _by_element(
         return {output: lines}
     columns, found = [source.table.text(axis, gaps=True).copy() for axis in axes], defaultdict(list)
     for (axis, labels), column in zip(axes.items(), columns, strict=True):
-        known = list(map(str, labels))
+        known = dict.fromkeys(map(str, labels))
         if not any(isinstance(label, str) for label in labels):  # So that 2.0 and 2,0 find 2.
-            numbers = source.table.numbers(axis)
-            for label in labels:
-                column[numbers == label] = str(label)
-        for line in lines[~np.isin(column[lines], known)][:1].tolist():
-            problem = (
-                f'"{output}" has no {axis} "{column[line]}". {did_you_mean(column[line], known)}'
-            )
+            names = {label: str(label) for label in labels}
+            column[:] = list(map(names.get, source.table.numbers(axis).tolist(), column))
+        for line in (line for line in lines.tolist() if column[line] not in known):
+            advice = did_you_mean(column[line], known)
+            problem = f'"{output}" has no {axis} "{column[line]}". {advice}'
             raise InputError(problem, source.table.place(line, axis))
     for line in lines.tolist():
         found[f"{output}[{','.join(column[line] for column in columns)}]"].append(line)
