@@ -46,10 +46,11 @@ class Runs:
         return len(self.ids)
 
     def __getitem__(self, which: slice | Ints | Bools) -> "Runs":
-        ids, values, scores, aborted = (array[which] for array in self.arrays)
+        ids = self.ids[which]
         failed = filter(self.failures.__contains__, ids.tolist()) if self.failures else ()
         failures = {run: self.failures[run] for run in failed}
-        return Runs(self.structure, ids, values, scores, aborted, failures)
+        values, scores = self.values[which], self.scores[which]
+        return Runs(self.structure, ids, values, scores, self.aborted[which], failures)
 
     @property
     def arrays(self) -> tuple[Ints, Floats, Floats, Bools]:
