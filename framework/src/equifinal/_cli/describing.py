@@ -88,7 +88,8 @@ def _about(component: Any) -> str:
 def _public_name(listing: Listing) -> str:
     module, _, name = listing.path.partition(":")
     package = module.partition(".")[0]
-    return f"{package if hasattr(importlib.import_module(package), name) else module}.{name}"
+    exported = getattr(importlib.import_module(package), "__all__", ())
+    return f"{package if name in exported else module}.{name}"
 
 
 def _default(option: Option) -> str:
