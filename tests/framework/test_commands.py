@@ -67,7 +67,26 @@ def test_the_host_knows_which_plugin_has_each_of_our_names():
 def test_a_long_study_writes_its_progress_to_a_log(line_folder, command, monkeypatch):
     assert "Sampling" not in command("run", "study.toml")[1]
     monkeypatch.setattr("equifinal._engine.progress._SECONDS_BETWEEN_LINES", 0)
-    assert "Sampling: 300 of 300." in command("run", "study.toml", "--out", "again")[1]
+    printed = command("run", "study.toml", "--out", "again")[1]
+    best = equifinal.open_result("again").runs["nse"].max()
+    assert f"Sampling: 300 of 300. best nse = {best:.5g}\n" in printed
+
+
+def test_progress_gives_the_best_fit_beside_the_samplers_own_words(line_study, monkeypatch, capsys):
+    class Scripted(equifinal.Sampler):
+        def sample(self, space, rng, evaluate):
+            evaluate.announce("waiting")
+            sets = [[1.0, 0]], [[2.0, 1]], [[3.0, 5]]
+            return equifinal.Draws([evaluate(each).ids[0] for each in sets])
+
+    monkeypatch.setattr("equifinal._engine.progress._SECONDS_BETWEEN_LINES", 0)
+    criteria = {"use": "threshold", "max": 2}
+    errors = line_study(sampler=Scripted(), measures="rmse", criteria=criteria).run().runs["rmse"]
+    assert capsys.readouterr().err.splitlines()[:3] == [
+        f"Sampling: 1. best rmse = {errors[0]:.5g} (rejected); waiting",
+        f"Sampling: 2. best rmse = {errors[1]:.5g}; waiting",
+        f"Sampling: 3. best rmse = {errors[1]:.5g}; waiting",
+    ]
 
 
 def test_a_dry_run_refuses_the_folders_that_a_run_would_and_changes_none(line_folder, command):

@@ -10,7 +10,8 @@ import psutil
 import pytest
 
 import equifinal
-from equifinal._engine import costs
+from equifinal._engine import costs, pipeline
+from equifinal._engine.journal import stored_batches
 from equifinal._registry import Plugin, registry
 from equifinal._results import folder
 from equifinal._study import record
@@ -95,6 +96,67 @@ def test_an_expensive_run_is_not_made_again_for_a_looser_threshold(calls):
     equifinal.load_study("study.toml").run("out", workers=1)
     assert equifinal.revise("out", {"criteria.min": 0}, workers=1).summary["behavioural"] > 200
     assert calls() == 301  # One is repeated, to show that the model is the same.
+
+
+@attrs.frozen
+class Steering(equifinal.Sampler):
+    """Its first half is a search, whose runs are no draws. The second follows from its length."""
+
+    runs: int = equifinal.option(200, "The budget.")
+    targeted = True
+
+    def sample(self, space, rng, evaluate):
+        evaluate(space.draw(self.runs // 2, rng))
+        ids = evaluate(space.draw(self.runs // 2, rng) + 0.01).ids
+        return equifinal.Draws(ids, problems=["Raise `runs`."] * (self.runs < 200))
+
+
+def steered(out, **options):
+    changes = {"sampler": Steering(**options), "criteria": []}
+    return equifinal.load_study("study.toml", changes).run(out, workers=1)
+
+
+def stored_series(result):
+    batches = stored_batches(result.folder, result.record)
+    return sorted(run for runs in batches for ids, _ in runs.series for run in ids)
+
+
+def test_a_study_that_has_not_converged_goes_on_with_more_runs(line_folder, calls):
+    assert steered("out", runs=80).status == "not converged"
+    assert steered("out").resumed == 40
+    assert steered("out").resumed == 200
+    steered("whole")
+    assert same_files(line_folder / "out", line_folder / "whole")
+    for runs in (80, 400):
+        with pytest.raises(equifinal.InputError, match="another study, which differs in `sampler`"):
+            steered("out", runs=runs)
+
+
+def test_the_series_of_a_larger_study_never_pass_for_those_of_the_result(calls, monkeypatch):
+    smaller = steered("out", runs=80)
+    monkeypatch.setenv("STOP_AT", "180")
+    with pytest.raises(KeyboardInterrupt):
+        steered("out")
+    assert not stored_series(smaller)
+
+
+def test_a_finished_study_keeps_the_series_of_its_draws_alone(calls):
+    result = steered("out")
+    assert stored_series(result) == list(range(100, 200))
+    assert Path("out/journal.sqlite").stat().st_size < 100 * 40 * 8 + 8 * 16384
+
+
+def test_a_finished_study_keeps_nothing_that_is_quicker_to_make_again(calls, monkeypatch):
+    monkeypatch.setattr(pipeline, "_BYTES_WITH_SERIES", 0)
+    monkeypatch.setattr(pipeline, "_BYTES_OF_RUNS", 0)
+    monkeypatch.setattr(pipeline, "_BYTES_A_SECOND", 1e9)
+    assert stored_series(steered("slow"))
+    monkeypatch.setattr(pipeline, "_BYTES_A_SECOND", 0)
+    steered("quick")
+    assert not Path("quick/journal.sqlite").exists()
+    monkeypatch.setattr(pipeline, "_BYTES_OF_RUNS", 1e4)
+    assert not stored_series(steered("between"))
+    assert steered("between").resumed == 200
 
 
 def test_a_change_in_a_module_beside_the_model_makes_another_study(line_folder, command):

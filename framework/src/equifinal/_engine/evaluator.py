@@ -64,7 +64,7 @@ class PlainEvaluator:
             for scorer, simulated in zip(self._needed, simulations, strict=True):
                 for ids, series in made.series:
                     simulated[runs.ids.searchsorted(ids)] = scorer.cells_of_kept(series)
-            self._engine.progress.advance(len(made))
+            self._engine.progress.scored(self.problem.judge, made.scores)
         self.runs += len(runs)
         return scores, simulations
 
@@ -128,19 +128,29 @@ class RunLog(PlainEvaluator):
         if earlier := self._engine.earlier.get(self._structure):
             places = earlier.ids.searchsorted(runs.ids).clip(max=len(earlier) - 1)
             known = earlier.ids[places] == runs.ids
-            yield self._resumed(earlier[places[known]], runs.values[known])
+            if len(other := runs.ids[known & (earlier.values[places] != runs.values).any(axis=1)]):
+                self._take_another_course(earlier, int(other[0]))
+                known &= runs.ids < other[0]
+            yield self._resumed(earlier[places[known]])
             runs = runs[~known]
         for made in self._engine.run(runs, lambda: "all" if self._needs else self._keep()):
             self._record(made)
             self._note_failures(made)
             yield made
 
-    def _resumed(self, journalled: Runs, asked_for: Floats) -> Runs:
-        if not np.array_equal(journalled.values, asked_for):
+    def _take_another_course(self, earlier: Runs, first: int) -> None:
+        """A sampler that steers may spend a larger budget otherwise, from some run on."""
+        journal = self._engine.journal
+        if not (journal and journal.extended):
             raise InputError(
                 f"the sampler now asks for other runs than those in {FILE}, so it cannot go "
                 "on from them. Delete that file to start again."
             )
+        journal.forget_from(self._structure, first)
+        self._store.forget_from(first)
+        self._engine.earlier[self._structure] = earlier[earlier.ids < first]
+
+    def _resumed(self, journalled: Runs) -> Runs:
         self._engine.resumed += len(journalled)
         self._note_failures(journalled)
         if self._needs and len(journalled):  # The journal had only the series of expensive runs.

@@ -14,7 +14,7 @@ import sys
 import tempfile
 import warnings
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from time import monotonic
@@ -23,6 +23,7 @@ from typing import Any
 import numpy as np
 import psutil
 
+from .._arrays import Bools, Ints
 from .._drafts import DISK_FULL
 from .._errors import InputError
 from .._study.identity import identity
@@ -40,6 +41,8 @@ _OPENING = """PRAGMA locking_mode = EXCLUSIVE; PRAGMA page_size = 16384; PRAGMA 
     BEGIN EXCLUSIVE; CREATE TABLE IF NOT EXISTS study (entry BLOB);
     CREATE TABLE IF NOT EXISTS batches (structure, aborted, entry BLOB); COMMIT"""
 
+_Choice = Callable[[Ints], Bools]
+
 
 class DamagedJournal(InputError):
     def __init__(self, folder: Path) -> None:
@@ -54,6 +57,7 @@ class Journal:
     def __init__(self, folder: Path, record: Mapping[str, Any]) -> None:
         self._folder, self._record, self._flushed = folder, record, monotonic()
         self._waiting: list[Runs] = []
+        self._discarded = False
         with ExitStack() as stack, _explained(folder):
             self._owner = None if _has_locks(folder) else stack.enter_context(_owned(folder))
             # With `nolock` instead, SQLite still asks for a lock to undo a killed write.
@@ -64,6 +68,11 @@ class Journal:
                 raise DamagedJournal(folder)
             self.holder, self.ended = _study_in(self._file, folder)
             self._closing = stack.pop_all()
+
+    @property
+    def extended(self) -> bool:
+        """Whether this study may make more runs than the `holder` might."""
+        return bool(self.holder) and identity(self.holder).runs < identity(self._record).runs
 
     def add(self, runs: Runs) -> None:
         self._waiting.append(runs)
@@ -110,13 +119,52 @@ class Journal:
         with self._transaction() as file:
             file.execute(query, (structure, not only_aborted))
 
+    def forget_from(self, structure: int, first: int) -> None:
+        """Drop a structure's runs from this id on."""
+        self._rewrite(structure, lambda ids: ids < first, lambda ids: ids < first)
+
+    def keep_series(self, structure: int, of: Ints) -> None:
+        """Drop the series of the structure's other runs."""
+        self._rewrite(structure, lambda ids: ids >= 0, lambda ids: np.isin(ids, of))
+
+    def size(self) -> int:
+        """Of its runs and their series, in bytes."""
+        with self._transaction() as file:
+            return int(file.execute("SELECT total(length(entry)) FROM batches").fetchone()[0])
+
+    def discard(self) -> None:
+        """The file goes when it is closed, which is quicker than wiping it."""
+        self._discarded, self._waiting = True, []
+
+    def _rewrite(self, structure: int, run_stays: _Choice, series_stays: _Choice) -> None:
+        self.flush()
+        size, query = self.size(), "SELECT rowid FROM batches WHERE structure = ?"
+        with self._transaction() as file:
+            rows = file.execute(query, (structure,)).fetchall()
+        for (row,) in rows:  # A transaction for each, so that the disk needs no room for a copy.
+            with self._transaction() as file:
+                ((_, runs),) = _batches_in(file, f"WHERE rowid = {row}")
+                if not runs:
+                    continue
+                stay, kept = run_stays(runs.ids), [series_stays(ids) for ids, _ in runs.series]
+                if not all(each.all() for each in (stay, *kept)):
+                    pairs = zip(runs.series, kept, strict=True)
+                    series = [(ids[which], x[..., which]) for (ids, x), which in pairs]
+                    entry = _packed_runs(runs[stay], series)
+                    file.execute("UPDATE batches SET entry = ? WHERE rowid = ?", (entry, row))
+        if self.size() < size:
+            with suppress(
+                sqlite3.OperationalError
+            ):  # With no room to shrink it, it is still sound.
+                self._file.execute("VACUUM")
+
     def close(self) -> None:
         with self._closing:
             self.flush()
             with self._transaction() as file:
                 holder, _ = _study_in(file, self._folder)
             self._file.close()
-            if not holder:
+            if self._discarded or not holder:
                 (self._folder / FILE).unlink(missing_ok=True)
 
     @contextmanager
@@ -133,7 +181,9 @@ def stored_batches(folder: Path, record: Mapping[str, Any]) -> Iterator[Runs]:
     """Whichever of this study's runs can be read from the folder, which may be read-only."""
     with suppress(InputError), _explained(folder), _opened(folder, "immutable=1&mode=ro") as file:
         holder, _ = _study_in(file, folder)
-        if holder and identity(holder).continues(identity(record)):
+        theirs, ours = identity(holder or record), identity(record)
+        same_course = record["target"]["extensible"] or theirs.runs == ours.runs
+        if holder and theirs.continues(ours) and same_course:
             yield from (runs for _, runs in _batches_in(file) if runs)
 
 
@@ -170,9 +220,9 @@ def _study_in(file: sqlite3.Connection, folder: Path) -> Any:
     return study[0]
 
 
-def _batches_in(file: sqlite3.Connection) -> Iterator[tuple[int, Runs | None]]:
+def _batches_in(file: sqlite3.Connection, which: str = "") -> Iterator[tuple[int, Runs | None]]:
     """Each with its row. A damaged one is None."""
-    for row, entry in file.execute("SELECT rowid, CAST(entry AS BLOB) FROM batches"):
+    for row, entry in file.execute(f"SELECT rowid, CAST(entry AS BLOB) FROM batches {which}"):
         if batch := _unpacked(entry):
             (structure, failures), ids, values, scores, aborted, *series = batch
             kept = [(series[0], series[1])] if series else []

@@ -20,6 +20,7 @@ from .._results.summary import as_json
 from .._study.checked import CheckedStudy
 from .._study.dataset import Dataset
 from .engine import Engine
+from .journal import Journal
 from .prediction_bounds import prediction_bounds
 from .progress import Progress
 from .resuming import claimed, resume, retry_failures
@@ -27,6 +28,8 @@ from .workbench import Workbench
 
 # A journal is kept after the study has ended if its runs took this long, or were not compiled.
 _SECONDS_WORTH_KEEPING = 5.0
+# It may then take so much room, and more for each second of the model's time.
+_BYTES_OF_RUNS, _BYTES_WITH_SERIES, _BYTES_A_SECOND = 1e7, 5e8, 1e5
 
 
 @attrs.frozen
@@ -87,10 +90,28 @@ def run_pipeline(
             progress.stage("Writing")
             result = write_files(result, out, options.timings, options.report)
             if worth_keeping:
-                journal.flush(ended=True)
+                _prune(journal, result, bench)
             else:
-                journal.forget()
+                journal.discard()
     return result
+
+
+def _prune(journal: Journal, result: Result, bench: Workbench) -> None:
+    """Of a finished study, keep what could be of use, and is worth its room on the disk."""
+    ensemble, report = result.ensemble, result.sampling
+    earned = _BYTES_A_SECOND * report.seconds_a_run * report.runs
+    figures = report.runs * (len(ensemble.parameters) + len(ensemble.scores) + 1)
+    if 8 * figures > _BYTES_OF_RUNS + earned:
+        journal.discard()
+        return
+    journal.flush(ended=True)
+    numbers = range(len(result.structure_names))
+    if not bench.study.sampler.component.needs:  # Only the draws' series are read again.
+        for number in numbers:
+            journal.keep_series(number, of=ensemble.run_ids[ensemble.structures == number])
+    if journal.size() > _BYTES_WITH_SERIES + earned:
+        for number in numbers:
+            journal.keep_series(number, of=ensemble.run_ids[:0])
 
 
 def _with_periods(study: CheckedStudy) -> Dataset:

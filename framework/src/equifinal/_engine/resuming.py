@@ -17,7 +17,7 @@ from .._arrays import Floats
 from .._contracts.measure import merit
 from .._drafts import check_spared, remove_drafts, write_error
 from .._errors import InputError
-from .._results.folder import NETCDF, result_files, write_files
+from .._results.folder import NETCDF, open_result, result_files, write_files
 from .._results.netcdf import read_record
 from .._results.result import Result
 from .._study.checksums import inputs_of
@@ -72,6 +72,8 @@ def claimed(
         steered = retries and record["target"]["targeted"]
         if not overwrite and steered:
             raise _occupied(folder, "runs that failed under another limit, and steered the sampler")
+        if not overwrite and record["target"]["targeted"]:
+            _check_needs_more_runs(folder, record)
         if not overwrite and not resumes:
             _check_no_other_result(folder, record)
             if theirs:
@@ -94,6 +96,16 @@ def _check_no_other_result(folder: Path, record: Record) -> None:
             raise _occupied(folder, unreadable if NETCDF in taken else f'"{taken[0]}"') from None
         if not ours.continues(identity(theirs)) or ours.limits != identity(theirs).limits:
             raise _occupied(folder, f"the result of {_another(theirs, record)}")
+
+
+def _check_needs_more_runs(folder: Path, record: Record) -> None:
+    """A sampler that steers may drop stored runs as it goes on, which a sound result is spared."""
+    try:
+        theirs = read_record(folder / NETCDF)
+    except InputError:
+        return
+    if identity(theirs).runs < identity(record).runs and open_result(folder).status == "done":
+        raise _occupied(folder, f"the result of {_another(theirs, record)}")
 
 
 def _another(theirs: Record, ours: Record) -> str:

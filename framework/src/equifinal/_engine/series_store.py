@@ -30,6 +30,11 @@ class SeriesStore:
             if self.size - self._written > _BLOCK:
                 self._flush()
 
+    def forget_from(self, first: int) -> None:
+        """These ids are to be given to other runs."""
+        self._flush()
+        self._blocks = [(np.where(ids < first, ids, -1), x, y) for ids, x, y in self._blocks]
+
     def ids(self) -> Ints:
         self._flush()
         return np.concatenate([np.empty(0, np.int64), *(ids for ids, _, _ in self._blocks)])

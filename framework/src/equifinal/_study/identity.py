@@ -19,7 +19,7 @@ class Identity:
     fingerprint: str
     """Of all that decides the runs' values."""
     runs: int
-    """How many the sampler makes, if more of them would begin with the same; otherwise 0."""
+    """How many the sampler may make, if more of them may begin with the same; otherwise 0."""
     limits: str
     """The options that can only decide whether a run fails."""
     plugins: Mapping[str, str]
@@ -33,8 +33,10 @@ class Identity:
 
 
 def identity(record: Mapping[str, Any]) -> Identity:
-    study = comparable(record)
-    runs = study["sampler"].pop("runs", 0) if record["target"]["extensible"] else 0
+    study, runs = comparable(record), 0
+    if record["target"]["extensible"] or record["target"]["targeted"]:
+        runs = record["study"]["sampler"].get("runs") or 0
+        study["sampler"].pop("runs", None)
     checksums = record["checksums"]
     code = [x for kind in ("models", "other", "folders") for x in checksums.get(kind, {}).values()]
     origin = record.get("origin")
