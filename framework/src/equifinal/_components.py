@@ -101,6 +101,12 @@ def use(kind: str, spec: Any, folder: Path) -> Used[Any]:
     return Used(kind, name, made, under_contract(kind, made, str(used)), _neighbours_of(made))
 
 
+def has_option(kind: str, chosen: Any, name: str, folder: Path) -> bool:
+    """Whether the class that a `use` stands for has this option."""
+    found = registry().load(kind, chosen, folder) if isinstance(chosen, str) else chosen
+    return isinstance(found, type) and name in options_of(found)
+
+
 def section_of(definition: type, spec: Any, folder: Path) -> Any:
     """A section of a study from its keys, or else from the value of its first option alone."""
     if isinstance(spec, definition):
@@ -245,6 +251,7 @@ def _one_of(*choices: str) -> _Rule:
 
 _DECLARATIONS: dict[str, _Rule] = {
     **dict.fromkeys(("inputs", "outputs", "labels", "columns", "measures"), _list_of(str, "names")),
+    **dict.fromkeys(("further_outputs", "free_names"), _list_of(str, "names")),
     "parameters": _list_of(Parameter, "equifinal.Parameter"),
     "timing": _one_of("steps", "rows", "any"),
     "needs": (

@@ -8,7 +8,7 @@ import attrs
 import numpy as np
 
 from .._arrays import Floats, Ints
-from .model import Parameter
+from .model import Parameter, StudyNames
 
 Direction: TypeAlias = Literal["higher", "lower"] | float
 """Which scores are better: the higher, the lower, or those nearer to a target."""
@@ -16,7 +16,7 @@ Direction: TypeAlias = Literal["higher", "lower"] | float
 Scorer: TypeAlias = Callable[..., Floats]
 """Maps finite, read-only simulations `(runs, observations)` to scores `(runs,)`. Each of the
 measure's own parameters follows as one more argument `(runs,)`, or `(runs, size)` for a vector,
-in the order declared."""
+in the order declared. Then comes each of its `further_outputs`, as `(runs, observations)`."""
 
 CENSORED = "<censored>"
 """The entry of `columns` that holds `Observations.censored`, if any cell can be."""
@@ -88,6 +88,20 @@ class Measure(Protocol):
         return ()
 
     @property
+    def further_outputs(self) -> Sequence[str]:
+        """Other outputs of the model that it reads in its cells' rows. They need not be finite."""
+        return ()
+
+    @property
+    def free_names(self) -> Sequence[str]:
+        """Those in its options whose meaning depends on the study: see `resolve`."""
+        return ()
+
+    def resolve(self, names: StudyNames) -> "Measure":
+        """The measure as it stands in this study. The host reads all else from the one returned."""
+        return self
+
+    @property
     def spans_outputs(self) -> bool:
         """Whether it can score several outputs together."""
         return False
@@ -142,6 +156,7 @@ class FormalMeasure(Measure, Protocol):
         """Like `pointwise`, for residuals that rise with the simulation, if it has any.
 
         The score is minus half the sum of their squares, plus a term free of the simulation.
+        A measure with `further_outputs` has none.
         """
         return None
 

@@ -39,7 +39,7 @@ class Parameter:
 
 @attrs.frozen
 class StudyNames:
-    """The names in a study, for a model whose own names depend on them (typed equations)."""
+    """The names in a study, for a model or a measure whose own names depend on them."""
 
     parameters: tuple[str, ...] = ()
     """Those that the study gives a prior or a value."""
@@ -59,6 +59,12 @@ class StudyNames:
     """As `Table.find`, which knows a name that the file has in an undeclared code page."""
     sizes: Mapping[str, int] = attrs.field(factory=dict, hash=False)
     """Those of the parameters that the study makes vectors."""
+    wanted: tuple[str, ...] = ()
+    """The measures' `free_names`. A model adds to its outputs any of these that it computes."""
+    beside: tuple[str, ...] = ()
+    """The columns that stand beside the observations, which only measures can read."""
+    outputs: tuple[str, ...] = ()
+    """For a measure: those of the models, once they are resolved."""
 
     def has_column(self, name: str) -> bool:
         """Whether `name` can be read from the table, whatever its case, spaces and underscores."""

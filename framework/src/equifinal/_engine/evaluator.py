@@ -193,7 +193,7 @@ def _residuals_of(scorer: BoundScore) -> Callable[[Floats, Floats, Bools], Float
     used, measure = scorer.score.used, cast(FormalMeasure, scorer.score.measure)
     with located(scorer.score.place), blamed(used):
         function = measure.residuals(scorer.observed) if measure.formal else None
-        if not function:
+        if not function or measure.further_outputs:
             every, default = listed("measure").items(), FormalMeasure.residuals
             others = [name for name, x in every if getattr(x, "residuals", default) is not default]
             raise InputError(

@@ -6,6 +6,7 @@ A point is one output in one row after the warm-up. Points are numbered row by r
 import math
 import threading
 from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from typing import cast
 
 import attrs
@@ -96,8 +97,8 @@ class BoundsJob:
         self._work_size = Distributions.WORK * most * widest
         if len(self._weights):
             for row, window in windows(engine, self._runs):
-                chunks = _chunks(row * len(outputs), window.reshape(-1, len(self._weights)), most)
-                engine.on_threads(lambda chunk: self._summarise(*chunk), chunks)
+                start, table = row * len(outputs), window.reshape(-1, len(self._weights))
+                engine.on_threads(partial(self._summarise, start, table), _chunks(len(table), most))
                 engine.progress.advance(len(window))
         middle, low, high = np.split(self._plain, 3, axis=1)
         with np.errstate(all="ignore"):
@@ -134,8 +135,9 @@ class BoundsJob:
         step = len(self._outputs)
         return {output: table[place::step] for place, output in enumerate(self._outputs)}
 
-    def _summarise(self, first: int, values: Floats) -> None:
-        """`values` are the `(points, runs)` from the point `first` on."""
+    def _summarise(self, start: int, window: Floats, chunk: slice) -> None:
+        """A part of the `window`: the `(points, runs)` of whole rows, from the point `start` on."""
+        first, values = start + chunk.start, window[chunk]
         if not hasattr(self._thread, "work"):
             self._thread.work = np.empty(self._work_size)
         points = np.arange(first, first + len(values))
@@ -143,7 +145,7 @@ class BoundsJob:
         self._plain[points] = self._quantiles(points, spread, self._shifts)
         self._crps.score(spread, points, ~self._is_noisy[points % len(self._outputs)])
         for noise in self._noises:
-            points, noisy = noise.add(first, values)
+            points, noisy = noise.add(first, len(values), start, window)
             if len(points):
                 spread = Distributions(noisy, np.ones(noisy.shape[1]), self._thread.work)
                 self._noisy[points] = self._quantiles(points, spread, self._shifts[:1])
@@ -165,11 +167,10 @@ class BoundsJob:
         return np.where(lost < tails, found, np.nan).reshape(len(lost), -1)
 
 
-def _chunks(first: int, values: Floats, most: int) -> list[tuple[int, Floats]]:
-    """Equal parts with their first points: an even number, so that two cores finish together."""
-    count = 2 * math.ceil(len(values) / (2 * most))
-    size = math.ceil(len(values) / count)
-    return [(first + start, values[start : start + size]) for start in range(0, len(values), size)]
+def _chunks(points: int, most: int) -> list[slice]:
+    """Equal parts: an even number, so that two cores finish together."""
+    size = math.ceil(points / (2 * math.ceil(points / (2 * most))))
+    return [slice(start, start + size) for start in range(0, points, size)]
 
 
 class _CellsByPoint:
@@ -225,21 +226,24 @@ class _Noise:
         self._observed, self._outputs = cells, positions(score.outputs, data.cells)
         points = (cells.rows - data.warmup) * len(data.cells) + self._outputs[cells.outputs]
         self._cells = _CellsByPoint(points)
+        row_starts = (cells.rows - data.warmup) * len(data.cells)
+        further = positions(score.measure.further_outputs, data.cells)
+        self._read = np.array([points, *(row_starts + output for output in further)])
         draws = min(max(_NOISE_DRAWS // len(points), least), _MOST_NOISE)
         self.picks = resampled(weights, draws)
         self._own = measure_parameters(score, engine, runs, self.picks)
 
-    def add(self, first: int, values: Floats) -> tuple[Ints, Floats]:
-        """Its points among these `(points, runs)`, and their `(points, draws)` with noise."""
-        which = self._cells.between(first, first + len(values))
+    def add(self, first: int, count: int, start: int, window: Floats) -> tuple[Ints, Floats]:
+        """Its points among `count` from the `first`, and their `(points, draws)` with noise."""
+        which = self._cells.between(first, first + count)
         points, used = self._cells.points[which], self._score.used
-        simulated = values[points - first].take(self.picks, axis=1).T
+        simulated, *further = window[self._read[:, which] - start].take(self.picks, axis=2).mT
         if not len(which):
             return points, simulated.T
         rng = np.random.default_rng([self._seed[0], 1 << 20, self._outputs[0], first])
         with located(self._score.place), blamed(used), np.errstate(all="ignore"):
             noise = cast(FormalMeasure, used.component).noise(_some(self._observed, which))
-            noisy = noise(simulated, rng, *self._own)
+            noisy = noise(simulated, rng, *self._own, *further)
         noisy = checked_array(noisy, simulated.shape, used, "noise of (runs, cells)")
         return points, np.ascontiguousarray(noisy.T)
 

@@ -83,6 +83,8 @@ class BoundScore:
             self._scorer = score.measure.bind(cells)
         kept = positions(score.outputs, problem.dataset.cells)
         self._kept_cells = cells.rows - problem.dataset.warmup, kept[cells.outputs]
+        self._further = positions(score.measure.further_outputs, problem.outputs)
+        self._further_kept = positions(score.measure.further_outputs, problem.dataset.cells)
         outputs = positions(score.outputs, problem.outputs)
         self._cells: tuple[Any, Any] = outputs[cells.outputs], cells.rows
         if len(outputs) == 1 and (np.diff(cells.rows) == 1).all():  # A view costs no copy.
@@ -97,14 +99,21 @@ class BoundScore:
         """From `Runs.series` to `(runs, cells)`."""
         return self._transform(series[self._kept_cells]).T
 
+    def further_of(self, series: Floats) -> list[Floats]:
+        """Like `cells_of`, for each of the measure's further outputs."""
+        return [series[output, self._cells[1]] for output in self._further]
+
+    def further_of_kept(self, series: Floats) -> list[Floats]:
+        return [series[self._kept_cells[0], output].T for output in self._further_kept]
+
     def parameters_in(self, values: Floats) -> list[Floats]:
         """The measure's own, such as a noise level, in these parameter sets."""
         return by_parameter(self._parameters, self._columns(values))
 
-    def __call__(self, simulated: Floats, values: Floats) -> Floats:
+    def __call__(self, simulated: Floats, values: Floats, *further: Floats) -> Floats:
         simulated.flags.writeable = False
         with blamed(self.score.used):
-            scores = self._scorer(simulated, *self.parameters_in(values))
+            scores = self._scorer(simulated, *self.parameters_in(values), *further)
         return checked_array(scores, (len(values),), self.score.used, "(runs,)")
 
 
@@ -199,13 +208,14 @@ class Runner:
         runs = np.flatnonzero(valid)
         if not len(runs):
             return faults
+        padded = np.concatenate([runs, np.full(-len(runs) % LANES, runs[0])])
         if len(runs) < len(valid) or len(runs) % LANES:
-            padded = np.concatenate([runs, np.full(-len(runs) % LANES, runs[0])])
             cells = {key: simulated.take(padded, axis=1) for key, simulated in cells.items()}
             values = values[padded]
         cells = {key: np.ascontiguousarray(simulated).T for key, simulated in cells.items()}
         for column, scorer in enumerate(self.scorers):
-            into[runs, column] = scorer(cells[scorer.key], values)[: len(runs)]
+            further = [each.take(padded, axis=1).T for each in scorer.further_of(series)]
+            into[runs, column] = scorer(cells[scorer.key], values, *further)[: len(runs)]
         unscored = np.isnan(into)
         if unscored.any():
             for run in np.flatnonzero(valid & unscored.any(axis=1)).tolist():

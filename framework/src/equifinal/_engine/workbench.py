@@ -76,8 +76,7 @@ class Workbench:
 
     def simulated(self, score: str, draws: Ints) -> Floats:
         """`(draws, cells)`, as this score's measure sees it. Ask for a few thousand at a time."""
-        series = np.concatenate([window for _, window in self.windows(draws)])
-        return self._scorer(score).cells_of_kept(series)
+        return self._scorer(score).cells_of_kept(self._series(draws))
 
     def pointwise(self, score: str, draws: Ints) -> Floats:
         """A formal measure's log-likelihood of each observation: `(draws, cells)`."""
@@ -112,16 +111,20 @@ class Workbench:
     def _scorer(self, score: str) -> BoundScore:
         return {x.score.name: x for x in self._engine.runners[0].scorers}[score]
 
+    def _series(self, draws: Ints) -> Floats:
+        return np.concatenate([window for _, window in self.windows(draws)])
+
     def _distinct_runs(self, draws: Ints) -> tuple[list[Runs], Ints]:
         """With each draw's place among them."""
         distinct, places = self._ensemble.distinct(draws)
         return runs_of(self._ensemble, distinct, self._engine), places
 
     def _of_formal_measure(self, method: str, name: str, draws: Ints, *more: Any) -> Floats:
-        score, (runs, places) = self._scorer(name).score, self._distinct_runs(draws)
+        scorer, series = self._scorer(name), self._series(draws)
+        score, (runs, places) = scorer.score, self._distinct_runs(draws)
         own = measure_parameters(score, self._engine, runs, places)
-        simulated = self.simulated(name, draws)
+        simulated = scorer.cells_of_kept(series)
         with located(score.place), blamed(score.used), np.errstate(all="ignore"):
             function = getattr(score.measure, method)(self.observations(name))
-            returned = function(simulated, *more, *own)
+            returned = function(simulated, *more, *own, *scorer.further_of_kept(series))
         return checked_array(returned, simulated.shape, score.used, f"{method} of (runs, cells)")

@@ -9,6 +9,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import attrs
+
 from .._components import Used
 from .._contracts.analysis import Analysis
 from .._contracts.executor import Executor
@@ -20,7 +22,7 @@ from .data import DataReader, DataSection
 from .dataset import Dataset
 from .judge import Judge, judge_of
 from .parameters import check_used, defaulted, with_parameters
-from .scores import with_names, with_outputs
+from .scores import Score, with_names, with_outputs
 from .sections import Sections
 from .structures import Candidate, Problem
 from .written import StudyKeys
@@ -94,6 +96,13 @@ def _problems(study: Sections, held: Dataset | None) -> list[Problem]:
     structures = _resolve_models(study, offered or StudyNames(), names_known)
     models = [structure.model.component for structure in structures]
     models_known = names_known and study.has_all_structures and len(models) == len(study.structures)
+    scores = _resolve_measures(
+        study, offered or StudyNames(), structures, models_known and not held
+    )
+    if held and not (len(scores) == len(study.scores) and held.holds(_measure_columns(scores))):
+        return _problems(study, None)  # A measure reads what only the tables can have.
+    study.scores = scores
+    structures = [x.declaring(scores, study.sampler_priors or {}) for x in structures]
     dataset = _read_dataset(study, reader, models if models_known else [])
     _check_shared_parameters(study, structures, models_known)
     spaces = [_parameter_space(study, structure, names_known) for structure in structures]
@@ -121,24 +130,42 @@ def _open_tables(
     with study.errors.check(study.place("[data]")):
         if data:
             models = [structure.model.component for structure in study.structures]
-            suffices = held and held.holds(_measure_columns(study))
-            reader = data.open(study.others, models, held if suffices else None)
+            reader = data.open(study.others, models, held)
             if None not in study.others.values():
                 return reader, reader.names([x for score in study.scores for x in score.outputs])
     return None, None
 
 
-def _measure_columns(study: Sections) -> list[str]:
-    return [column for score in study.scores for column in score.measure.columns]
+def _measure_columns(scores: Sequence[Score]) -> list[str]:
+    return [column for score in scores for column in score.measure.columns]
 
 
 def _resolve_models(study: Sections, offered: StudyNames, names_known: bool) -> list[Candidate]:
     """A model's objections count only if it has been given all the names."""
     errors, resolved = study.errors if names_known else Gathering(), []
+    wanted = tuple(name for score in study.scores for name in score.measure.free_names)
+    names = attrs.evolve(offered, wanted=wanted)
     for structure in study.structures:
         with errors.check(structure.place):
-            resolved.append(structure.resolved(offered, study.sampler_priors or {}, study.scores))
+            resolved.append(structure.resolved(names, study.sampler_priors or {}))
     return resolved
+
+
+def _resolve_measures(
+    study: Sections, offered: StudyNames, structures: Sequence[Candidate], names_known: bool
+) -> list[Score]:
+    """Those that find their names. An output of which parameters are `like` is no parameter."""
+    models = [structure.model.component for structure in structures]
+    outputs = tuple(name for model in models for name in model.outputs)
+    declared = [parameter for model in models for parameter in model.parameters]
+    given: dict[str, Any] = dict.fromkeys(name for x in declared for name in x.columns)
+    given |= dict.fromkeys(study.sampler_priors or {}) | study.settings
+    given |= {name: x for structure in structures for name, x in structure.settings.items()}
+    for name in {parameter.like for parameter in declared}.intersection(outputs):
+        given.pop(name, None)
+    names = attrs.evolve(with_parameters(offered, given), outputs=outputs)
+    errors = study.errors if names_known else Gathering()
+    return list(filter(None, (errors.attempt(x.place, x.resolved, names) for x in study.scores)))
 
 
 def _read_dataset(
@@ -149,7 +176,7 @@ def _read_dataset(
     place, dataset = study.place("[data]"), None
     if models:
         with study.errors.check(place):
-            series = reader.dataset(models, _measure_columns(study))
+            series = reader.dataset(models, _measure_columns(study.scores))
             dataset = study.others["data"].checked(series, models)
     if dataset is None or study.has_all_scores:
         study.errors.attempt(place, reader.check, dataset)

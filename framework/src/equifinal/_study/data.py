@@ -110,6 +110,7 @@ class _HeldData(DataReader):
             observed=distinct(observed),
             columns=distinct(held.inputs, held.labels),
             levels=lambda name: distinct(held.labels[name]),
+            beside=distinct(*(cells.columns for cells in held.cells.values())),
         )
 
     def dataset(self, models: Sequence[Model], columns: Sequence[str]) -> Dataset:

@@ -9,13 +9,12 @@ import attrs
 import numpy as np
 
 from .._arrays import Bools, Floats, Ints, checked_array
-from .._components import Used, use
+from .._components import Used, has_option, use
 from .._contracts.criterion import Criterion
 from .._contracts.sampler import Evaluation
 from .._errors import Gathering, InputError, PluginError, blamed, did_you_mean, quoted
 from .._option_types import conform
 from .._options import option_values, options_of
-from .._registry import registry
 from .dataset import Dataset
 from .scores import Score
 
@@ -43,7 +42,9 @@ def read_rule(spec: Any, folder: Path, place: str) -> Rule:
     """`measure` is short for `applies-to`, unless the criterion has an option of that name."""
     settings = dict(spec) if isinstance(spec, Mapping) else {"use": spec}
     key, named = APPLIES_TO, settings.pop(APPLIES_TO, None)
-    if "measure" in settings and not _has_option_measure(settings.get("use"), folder):
+    if "measure" in settings and not has_option(
+        "criterion", settings.get("use"), "measure", folder
+    ):
         key, named = "measure", settings.pop("measure")
     used = use("criterion", settings, folder)
     own = tuple(used.component.measures)
@@ -70,11 +71,6 @@ def _with_measures(used: Used[Criterion], names: Sequence[str]) -> Used[Criterio
                 if tuple(remade.component.measures) == tuple(names):
                     return remade
     return None
-
-
-def _has_option_measure(chosen: Any, folder: Path) -> bool:
-    found = registry().load("criterion", chosen, folder) if isinstance(chosen, str) else chosen
-    return isinstance(found, type) and "measure" in options_of(found)
 
 
 @attrs.frozen

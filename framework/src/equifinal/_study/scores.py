@@ -8,9 +8,9 @@ import attrs
 import numpy as np
 
 from .._arrays import Bools, Floats
-from .._components import Used, use
+from .._components import Used, has_option, under_contract, unwrapped, use
 from .._contracts.measure import Measure, Observations
-from .._contracts.model import Model, elements
+from .._contracts.model import Model, StudyNames, elements
 from .._errors import InputError, blamed, did_you_mean, located, quoted
 from .._options import build, option, options_of, split_off
 from .._registry import registry
@@ -57,6 +57,12 @@ class Score:
     def measure(self) -> Measure:
         return self.used.component
 
+    def resolved(self, names: StudyNames) -> "Score":
+        with blamed(self.used):
+            measure = unwrapped(self.measure.resolve(names))
+        measure = under_contract("measure", measure, str(self.used))
+        return attrs.evolve(self, used=attrs.evolve(self.used, component=measure))
+
     def _rows(self, dataset: Dataset) -> Bools:
         if not self.scope.period:
             return ~dataset.held_out
@@ -82,20 +88,24 @@ class Score:
 
 
 def read_score(spec: Any, folder: Path, place: str) -> Score:
+    """A density must allow for its `transform`, so a formal measure takes that as an option."""
     scope, settings = split_off(Scope, spec)
+    if "transform" in scope and has_option("measure", settings.get("use"), "transform", folder):
+        settings["transform"] = scope.pop("transform")
     score = Score(use("measure", settings, folder), build(Scope, scope, folder), place)
-    if taken := [x for x in options_of(type(score.used.original)) if x in options_of(Scope)]:
+    reserved = options_of(Scope).keys() - ({"transform"} if score.measure.formal else set())
+    if taken := [x for x in options_of(type(score.used.original)) if x in reserved]:
         raise InputError(
             f"{score.used} has an option {quoted(taken)}, but every [[measures]] section takes "
             "that key for itself. Rename the option."
         )
-    if score.scope.transform is not None:
-        registry().find("transform", score.scope.transform)
     if score.scope.transform and score.measure.formal:
         raise InputError(
             f"{score.used} is a density of the observations as they are, so it takes no "
-            '`transform`. For errors in logarithms, use "lognormal".'
+            '`transform`. A likelihood such as "gaussian" has that option.'
         )
+    if score.scope.transform is not None:
+        registry().find("transform", score.scope.transform)
     return score
 
 
@@ -125,6 +135,11 @@ def with_outputs(score: Score, dataset: Dataset, model: Model) -> Score:
     if len(outputs) > 1 and not score.measure.spans_outputs:
         problem = f"{score.used} scores one output: set `output` to one of {quoted(outputs)}."
         raise InputError(problem)
+    for name in score.measure.further_outputs:
+        if name not in dataset.cells:
+            raise InputError(f'{score.used} reads "{name}", which every model must then output.')
+        if dataset.aggregates.keys() & chosen:
+            raise InputError(f'"{name}" has no single value in an interval that was observed.')
     score = attrs.evolve(score, scope=attrs.evolve(score.scope, output=distinct(chosen)))
     score.cells(dataset)  # Its period and its transform must suit them.
     return score

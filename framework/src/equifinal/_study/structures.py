@@ -77,17 +77,18 @@ class Candidate:
     def name(self) -> str:
         return self.keys.name or self.model.short_name
 
-    def resolved(
-        self, offered: StudyNames, sampler_priors: Mapping[str, Prior], scores: Sequence[Score]
-    ) -> "Candidate":
+    def resolved(self, offered: StudyNames, sampler_priors: Mapping[str, Prior]) -> "Candidate":
         """With its model as it stands among these columns and the study's parameters."""
         taken = {*with_parameters(offered, self.settings).parameters, *offered.columns}
         supplied = {name: setting(x) for name, x in sampler_priors.items() if name not in taken}
         model = self.model.resolved(with_parameters(offered, {**self.settings, **supplied}))
+        return attrs.evolve(self, model=model)
+
+    def declaring(self, scores: Sequence[Score], sampled: Mapping[str, Prior]) -> "Candidate":
         of_measures = [parameter for score in scores for parameter in score.measure.parameters]
-        declared = [*model.component.parameters, *of_measures]
-        declared = with_hyperparameters(declared, self.settings, sampler_priors, self.constraints)
-        return attrs.evolve(self, model=model, declared=declared)
+        declared = [*self.model.component.parameters, *of_measures]
+        declared = with_hyperparameters(declared, self.settings, sampled, self.constraints)
+        return attrs.evolve(self, declared=declared)
 
     def space(
         self, sampler_priors: Mapping[str, Prior], names_known: bool, measures_known: bool

@@ -130,6 +130,7 @@ def declarations(trial: MeasureTrial) -> None:
     when higher."""
     measure = trial.measure
     expect_distinct("columns", measure.columns)
+    expect_distinct("further_outputs", measure.further_outputs)
     expect_sound(measure.parameters)
     if measure.formal and measure.direction != "higher":
         raise Breach("A log-density is better when higher.", measure.direction, "higher")

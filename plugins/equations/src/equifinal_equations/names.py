@@ -96,10 +96,18 @@ def check_time_input(inputs: Sequence[str], data: ModelData) -> None:
 def choose_outputs(
     listed: Sequence[str], candidates: Sequence[str], inputs: Sequence[str], names: StudyNames
 ) -> tuple[str, ...]:
+    """Those that the study predicts, and then the `candidates` that its measures read."""
+    wanted = [name for name in names.wanted if normal_form(name) in candidates]
+    return tuple(dict.fromkeys([*_predicted(listed, candidates, inputs, names), *wanted]))
+
+
+def _predicted(
+    listed: Sequence[str], candidates: Sequence[str], inputs: Sequence[str], names: StudyNames
+) -> tuple[str, ...]:
     """Those `listed` or observed, or else the `candidates` that are named like unused columns."""
     offered = filter(StudyNames(columns=names.offered).has_column, candidates)
     if chosen := tuple(dict.fromkeys([*listed, *names.observed])):
-        return tuple(dict.fromkeys([*chosen, *offered]))
+        return (*chosen, *offered)
     names = attrs.evolve(names, columns=(*names.columns, *names.offered))
     columns = {normal_form(name): name for name in names.columns}
     exact = [columns[name] for name in candidates if name in columns]

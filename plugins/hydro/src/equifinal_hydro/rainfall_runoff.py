@@ -79,9 +79,11 @@ class RainfallRunoff(ScalableModel):
         return ("rain", "pet", "temperature") if self.snow else ("rain", "pet")
 
     def resolve(self, names: StudyNames) -> Self:
-        offered = filter(StudyNames(columns=names.offered).has_column, parse(self._text()).assigned)
+        assigned = parse(self._text()).assigned
+        offered = filter(StudyNames(columns=names.offered).has_column, assigned)
+        wanted = [x for x in names.wanted if x in assigned and x not in names.parameters]
         asked = [*self.outputs, *names.observed, *offered, *(["discharge"] if self.km2 else [])]
-        outputs = dict.fromkeys(asked or ["flow"])
+        outputs = dict.fromkeys([*(asked or ["flow"]), *wanted])
         return attrs.evolve(self, outputs=tuple(outputs))
 
     def ranges(self, data: ModelData) -> dict[str, tuple[float, float]]:

@@ -16,6 +16,7 @@ def equifinal_measures() -> dict[str, str]:
         "gaussian": "equifinal_mcmc.likelihoods.continuous:Gaussian",
         "lognormal": "equifinal_mcmc.likelihoods.continuous:LogNormal",
         "student-t": "equifinal_mcmc.likelihoods.continuous:StudentT",
+        "skewed-student-t": "equifinal_mcmc.likelihoods.continuous:SkewedStudentT",
         "laplace": "equifinal_mcmc.likelihoods.continuous:Laplace",
         "ar1": "equifinal_mcmc.likelihoods.autocorrelated:AutoRegressive",
         "poisson": "equifinal_mcmc.likelihoods.counts:Poisson",

@@ -176,12 +176,15 @@ class ODE(Model):
             _check_column("resets", column, names)
         free = resolve_names(model.program, self._state_names, names, [*model.expressions()])
         forcing = tuple(name for name in free.inputs if name != TIME)
+        # A measure reads each experiment's own value of a parameter as an output.
+        shown = [name for name in self.own if name in (*names.wanted, *names.observed)]
+        free = attrs.evolve(free, parameters=tuple(dict.fromkeys([*free.parameters, *shown])))
         _check_listed("own", self.own, "a parameter", free.parameters)
         _check_listed("interpolate", self.interpolate, "a column", forcing)
         columns = [*free.inputs, *(name for dose in model.doses for name in dose.columns)]
         columns += ITEMS if self.records else self.resets
         columns += [start] if isinstance(start := as_start(self.start), str) else []
-        outputs = self._outputs(model, columns, names)
+        outputs = tuple(dict.fromkeys([*self._outputs(model, columns, names), *shown]))
         changes = tuple(change for change in model.changes if change.name in outputs)
         model = attrs.evolve(
             model,

@@ -1,22 +1,15 @@
 """The likelihood of first-order autoregressive errors."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 import attrs
 import numpy as np
 
 from equifinal import Floats, InputError, Ints, Observations, option
 
-from .base import (
-    LOG_ROOT_TWO_PI,
-    RELATIVE,
-    SIGMA,
-    SIGMA_COLUMN,
-    Quantity,
-    Scaled,
-    or_impossible,
-    refuse,
-)
+from .base import LOG_ROOT_TWO_PI, or_impossible
+from .scaled import RELATIVE, SIGMA, SIGMA_COLUMN, Scaled
+from .settings import BoundSettings, Setting, Values, refuse
 
 
 @attrs.frozen
@@ -29,7 +22,7 @@ class AutoRegressive(Scaled):
 
     sigma: str | float | None = option(None, SIGMA, above=0)
     rho: str | float = option(
-        "rho", "Correlation one step apart: a parameter or a number.", above=-1, below=1
+        "rho", "Correlation one step apart: a number or an expression.", above=-1, below=1
     )
     relative: str | float | None = option(None, RELATIVE, above=0)
     sigma_column: str | None = option(None, SIGMA_COLUMN)
@@ -38,27 +31,30 @@ class AutoRegressive(Scaled):
     )
     series: str | None = option(None, "A column of numbers that tells separate series apart.")
 
-    @property
-    def quantities(self) -> dict[str, Quantity]:
-        rho = Quantity(self.rho, "correlation of errors one step apart", -1.0, 1.0)
-        return super().quantities | {"rho": rho}
+    def written(self) -> Iterator[Setting]:
+        yield from super().written()
+        yield Setting("rho", self.rho, "correlation of errors one step apart", -1.0, 1.0)
 
     @property
     def columns(self) -> list[str]:
-        return list(filter(None, [self.sigma_column, self.series]))
+        return list(dict.fromkeys([*super().columns, *filter(None, [self.series])]))
 
     def _innovations(self, observed: Observations) -> Callable[..., tuple[Floats, Floats]]:
-        """Each error less its prediction from the one before, standardised, and the sd of that."""
-        self.check_column(observed)
+        """Each error less its prediction from the one before, standardised, and the log of the
+        rate at which that changes with the observation."""
+        settings, y = BoundSettings(self.settings, observed), observed.values
+        settings.check()
+        self.check(observed, np.ones(len(y), dtype=bool), settings.fixed)
         links = _Links(observed, self.series, self.step)
         links.check(observed)
 
         @np.errstate(all="ignore")
         def innovations(simulated: Floats, *own: Floats) -> tuple[Floats, Floats]:
-            settings = self.settings(own, observed)
-            sd, (lagged, fresh) = self.scale(simulated, settings), links.shares(settings["rho"])
-            z = (simulated - observed.values) / sd
-            return (z - lagged * z[:, links.previous]) / fresh, sd * fresh
+            values = settings(simulated, *own)
+            sd, (lagged, fresh) = self.scale(simulated, values), links.shares(values["rho"])
+            z = self.misfit(y, simulated, values) / sd
+            log_slope = self.log_slope(y, values) - np.log(sd * fresh)
+            return (z - lagged * z[:, links.previous]) / fresh, log_slope
 
         return innovations
 
@@ -68,29 +64,27 @@ class AutoRegressive(Scaled):
 
         @np.errstate(all="ignore")
         def terms(simulated: Floats, *own: Floats) -> Floats:
-            z, sd = innovations(simulated, *own)
-            return or_impossible(-0.5 * z * z - np.log(sd) - LOG_ROOT_TWO_PI)
+            z, log_slope = innovations(simulated, *own)
+            return or_impossible(-0.5 * z * z + log_slope - LOG_ROOT_TWO_PI)
 
         return terms
 
     def residuals(self, observed: Observations) -> Callable[..., Floats]:
-        super().residuals(observed)  # This refuses a relative scale.
+        self.check_has_residuals()
         innovations = self._innovations(observed)
         return lambda simulated, *own: innovations(simulated, *own)[0]
 
     def noise(self, cells: Observations) -> Callable[..., Floats]:
         links = _Links(cells, self.series, self.step)
 
-        @np.errstate(all="ignore")
-        def draw(simulated: Floats, rng: np.random.Generator, *own: Floats) -> Floats:
-            settings = self.settings(own, cells)
-            lagged, fresh = links.shares(settings["rho"])
+        def draw(simulated: Floats, values: Values, rng: np.random.Generator) -> Floats:
+            lagged, fresh = links.shares(values["rho"])
             z = fresh * rng.standard_normal(simulated.shape[::-1]).T
             for cell in links.order:
                 z[:, cell] += lagged[:, cell] * z[:, links.previous[cell]]
-            return simulated + z * self.scale(simulated, settings)
+            return self.with_errors(simulated, z, values)
 
-        return draw
+        return self.noise_by(draw, cells)
 
 
 class _Links:
@@ -111,6 +105,7 @@ class _Links:
             step = float(np.median((self._elapsed / rows)[linked]))
         steps = np.where(linked, np.round(self._elapsed / (step or 1.0), 9), np.inf)
         self._steps, self._kind = np.unique(steps, return_inverse=True)
+        self.previous[~linked] = np.flatnonzero(~linked)  # No series spoils the terms of the next.
 
     def check(self, observed: Observations) -> None:
         refuse(observed, np.isnan(self._series), "this observation's `series` is missing.")
@@ -128,7 +123,11 @@ class _Links:
 
     def shares(self, rho: Floats) -> tuple[Floats, Floats]:
         """Each cell's correlation with the one before, and the sd of what is new in it."""
+        by_cell = rho.shape[1] > 1
+        steps, kind = (
+            (self._steps[self._kind], slice(None)) if by_cell else (self._steps, self._kind)
+        )
         # The cosine is (-1)^steps for whole steps, and joins those values smoothly.
-        sign = np.where(rho < 0, np.cos(np.pi * np.nan_to_num(self._steps, posinf=0)), 1)
-        lagged = np.where(self._steps < np.inf, sign * np.abs(rho) ** self._steps, 0)
-        return lagged.T[self._kind].T, np.sqrt(1 - lagged**2).T[self._kind].T
+        sign = np.where(rho < 0, np.cos(np.pi * np.nan_to_num(steps, posinf=0)), 1)
+        lagged = np.where(steps < np.inf, sign * np.abs(rho) ** steps, 0 * rho)
+        return lagged.T[kind].T, np.sqrt(1 - lagged**2).T[kind].T

@@ -8,7 +8,8 @@ import numpy as np
 
 from equifinal import Bools, Floats, Observations, option
 
-from .base import Likelihood, Settings, or_impossible, refuse
+from .base import Likelihood, or_impossible
+from .settings import BoundSettings, Values, in_cells, refuse
 
 
 @attrs.frozen(kw_only=True)
@@ -24,25 +25,27 @@ class Independent(Likelihood):
 
     @property
     def columns(self) -> list[str]:
-        return [x for x in (self.censored_below, self.censored_above) if isinstance(x, str)]
+        limits = [x for x in (self.censored_below, self.censored_above) if isinstance(x, str)]
+        return list(dict.fromkeys([*limits, *super().columns]))
 
     @abstractmethod
-    def check(self, observed: Observations, exact: Bools) -> None:
-        """Refuse observations that no run could explain. Censored ones stand at their limits."""
+    def check(self, observed: Observations, exact: Bools, fixed: Values) -> None:
+        """Refuse observations that no run could explain. Censored ones stand at their limits.
+        `fixed` has the settings that the data alone decide."""
 
     @abstractmethod
-    def log_density(self, y: Floats, simulated: Floats, settings: Settings) -> Floats: ...
+    def log_density(self, y: Floats, simulated: Floats, values: Values) -> Floats: ...
 
     @abstractmethod
-    def log_tail(self, y: Floats, simulated: Floats, settings: Settings, side: int) -> Floats:
+    def log_tail(self, y: Floats, simulated: Floats, values: Values, side: int) -> Floats:
         """The log-probability of at most `y` if `side` is -1, and of at least `y` if it is 1."""
 
     @abstractmethod
-    def deviance(self, y: Floats, simulated: Floats, settings: Settings) -> Floats:
+    def deviance(self, y: Floats, simulated: Floats, values: Values) -> Floats:
         """Twice the fall in log-density from a simulation that equals `y`."""
 
     @abstractmethod
-    def draw(self, simulated: Floats, settings: Settings, rng: np.random.Generator) -> Floats: ...
+    def draw(self, simulated: Floats, values: Values, rng: np.random.Generator) -> Floats: ...
 
     def pointwise(self, observed: Observations) -> Callable[..., Floats]:
         terms = self._by_cell(observed, self.log_density, self.log_tail)
@@ -50,13 +53,14 @@ class Independent(Likelihood):
 
     def residuals(self, observed: Observations) -> Callable[..., Floats] | None:
         """Deviance residuals (McCullagh and Nelder, 1989). A tail's best probability is 1."""
+        self.check_has_residuals()
 
-        def measured(y: Floats, simulated: Floats, settings: Settings) -> Floats:
-            deviance = -or_impossible(-self.deviance(y, simulated, settings))
+        def measured(y: Floats, simulated: Floats, values: Values) -> Floats:
+            deviance = -or_impossible(-self.deviance(y, simulated, values))
             return np.copysign(np.sqrt(np.maximum(deviance, 0)), simulated - y)
 
-        def censored(y: Floats, simulated: Floats, settings: Settings, side: int) -> Floats:
-            return -side * np.sqrt(-2 * or_impossible(self.log_tail(y, simulated, settings, side)))
+        def censored(y: Floats, simulated: Floats, values: Values, side: int) -> Floats:
+            return -side * np.sqrt(-2 * or_impossible(self.log_tail(y, simulated, values, side)))
 
         return self._by_cell(observed, measured, censored)
 
@@ -71,27 +75,24 @@ class Independent(Likelihood):
         if (low | high).all() and len(np.unique(observed.values[observed.values != y])) > 2:
             problem = "every observation is censored. Give the limit in the observations' unit."
             refuse(observed, observed.values != y, problem)
-        self.check(attrs.evolve(observed, values=y), ~(low | high))
+        settings = BoundSettings(self.settings, observed)
+        settings.check()
+        self.check(attrs.evolve(observed, values=y), ~(low | high), settings.fixed)
         tails = [(cells, side) for cells, side in ((low, -1), (high, 1)) if cells.any()]
 
         @np.errstate(all="ignore")
         def by_cell(simulated: Floats, *own: Floats) -> Floats:
-            each = measured(y, simulated, self.settings(own, observed))
+            values = settings(simulated, *own)
+            each = measured(y, simulated, values)
             for cells, side in tails:
-                settings = self.settings(own, observed, cells)
-                each[:, cells] = tail(y[cells], simulated[:, cells], settings, side)
+                each[:, cells] = tail(y[cells], simulated[:, cells], in_cells(values, cells), side)
             return each
 
         return by_cell
 
     def noise(self, cells: Observations) -> Callable[..., Floats]:
-        floor, ceiling = self.recordable(cells)
-
-        @np.errstate(all="ignore")
-        def draw(simulated: Floats, rng: np.random.Generator, *own: Floats) -> Floats:
-            return np.clip(self.draw(simulated, self.settings(own, cells), rng), floor, ceiling)
-
-        return draw
+        noise, (floor, ceiling) = self.noise_by(self.draw, cells), self.recordable(cells)
+        return lambda *arguments: np.clip(noise(*arguments), floor, ceiling)
 
     def recordable(self, cells: Observations) -> tuple[Floats, Floats]:
         floor = _limit(self.censored_below, cells, -np.inf)

@@ -47,18 +47,14 @@ class FileTables(DataReader):
     def names(self, scored: Sequence[str]) -> StudyNames:
         """An observed column is an input only if `inputs` says so."""
         main = self.sources[0]
-        held = (
-            [main.section.values_from] if main.section.values_from else self.data.observed.values()
-        )
-        taken = {main.find(column) for column in held}
-        columns = [column for column in main.columns if column not in taken]
         time = main.time_column()
         unmapped = [source for source in self.sources[1:] if not declared_outputs(source)]
         return StudyNames(
             observed=distinct(
                 self._observed_names(), (_AGGREGATED.sub("", name) for name in scored)
             ),
-            columns=distinct(self.data.inputs, columns, _without_units(main, columns)),
+            columns=distinct(self.data.inputs, _unobserved_columns(main)),
+            beside=distinct(*map(_unobserved_columns, self.sources[1:])),
             offered=distinct(*(_without_units(x, x.value_columns) for x in unmapped)),
             find=main.find,
             time=time if isinstance(time, str | None) else time[0],
@@ -214,6 +210,14 @@ class FileTables(DataReader):
         if not main.find(name) and any(source.find(name) for source in self.sources):
             return np.full(len(main.table), np.nan)
         return main.measured(self._input_column(name) if name in inputs else name)
+
+
+def _unobserved_columns(source: Source) -> list[str]:
+    section = source.section
+    held = [section.values_from] if section.values_from else section.observed.values()
+    taken = {source.find(column) for column in held}
+    columns = [column for column in source.columns if column not in taken]
+    return [*columns, *_without_units(source, columns)]
 
 
 def _without_units(source: Source, columns: Sequence[str]) -> list[str]:
