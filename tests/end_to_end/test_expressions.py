@@ -52,6 +52,7 @@ EVERYWHERE_ELSE = {
     "x < 0.3 or not x < 0.8 and True": [1, 0, 0, 1],
     "(x > 0.3) & ~(x > 0.8) | (x == 0.2)": [1, 1, 1, 0],
     "((x > 0.3) & (x < 0.8)) == 0": [1, 0, 0, 1],
+    "(~(x - 0.2)) > 0": [1, 0, 0, 0],
     "x > 0.3 & x < 0.8": [0, 1, 1, 0],
     "x > 0.5 and log(x - 0.5) < -1": [0, 0, 1, 0],
     "sqrt(x - 0.5) if x > 0.5 else 3": np.where(x > 0.5, np.sqrt(np.abs(x - 0.5)), 3),
@@ -152,5 +153,49 @@ def test_names_may_be_keywords_elements_dotted_or_quoted():
 
 @pytest.mark.parametrize(("text", "parameters"), [("E * k", ["k"]), ("e^k", ["k", "E"])])
 def test_a_capital_e_is_never_taken_for_the_constant(text, parameters):
-    with pytest.raises(InputError, match="there is no parameter"):
+    with pytest.raises(InputError, match=r"there is no parameter|Write math\.e"):
         Expression(text, parameters)
+
+
+def beside_a_column(place, column, text):
+    """The value of `text`, where a table has `x` under the name `column`."""
+    table = pd.DataFrame({column: x, "k": 1.0, "y": x})
+    if place == "ols":
+        fit = OLSRegressor(formula=f"y ~ 0 + I(k * {text})").fit(table)
+        return fit.predict(table) / fit.coef_[0]
+    study = equifinal.Study(
+        data={"file": table, "time": [], "derived": {"z": text} if place == "derived" else {}},
+        model={"use": "equations", "equations": f"y = a + {'z' if place == 'derived' else text}"},
+        parameters={"a": "uniform(0, 1)"},
+        sampler="sobol",
+        measures="rmse",
+    )
+    return study.simulate({"a": 0}).y
+
+
+@pytest.mark.parametrize("place", ["equations", "derived", "ols"])
+def test_a_constant_gives_way_to_an_exact_name_and_is_refused_beside_a_loose_one(place):
+    for column, name in {"E": "e", "PI": "pi", "Pi (mm)": "pi", "P_i": "pi", "Inf": "inf"}.items():
+        with pytest.raises(InputError, match=f"Write math.{name} for the one"):
+            beside_a_column(place, column, name)
+        np.testing.assert_allclose(beside_a_column(place, column, f"`{column}`"), x)
+        np.testing.assert_allclose(beside_a_column(place, name, name), x)
+    np.testing.assert_allclose(beside_a_column(place, "E", "math.e"), np.e)
+
+
+def test_a_column_with_a_unit_hides_the_constant():
+    for place in "equations", "derived":
+        np.testing.assert_allclose(beside_a_column(place, "e (hPa)", "e"), x)
+    with pytest.raises(InputError, match='there is no column "e"'):
+        beside_a_column("ols", "e (hPa)", "e")
+
+
+def test_a_parameter_in_another_case_leaves_pi_the_constant():
+    assert Expression("pi * Pi", ["Pi"]).evaluate({"Pi": 2}) == 2 * np.pi
+
+
+@pytest.mark.parametrize("consumer", [on_arrays, in_equations, in_derived_columns, in_ols_terms])
+@pytest.mark.parametrize("text", ["~x > 0.5", "x > 0 & ~x - 1 < 0"])
+def test_a_tilde_before_a_comparison_is_refused(consumer, text):
+    with pytest.raises(InputError, match=r"Write ~\(x > 0\)"):
+        consumer([text])

@@ -126,3 +126,35 @@ def test_one_measure_scores_the_monthly_means_of_every_element(output):
     runs = equifinal.Study(**keys).run().runs
     means = epidemic(np.arange(31.0), runs.rate.to_numpy())["cases"].mean(axis=1)
     np.testing.assert_allclose(runs.mae, np.abs(means - [9, 2]).mean(axis=1))
+
+
+def test_an_output_with_axes_is_matched_to_the_column_of_its_name():
+    keys = study().keys
+    named = equifinal.Study(**keys | {"observations": LONG.rename(columns={"n": "cases"})})
+    assert named.run(workers=1).runs.equals(study().run(workers=1).runs)
+    with pytest.raises(equifinal.InputError, match='observed = { cases = "COLUMN" }'):
+        equifinal.Study(**keys | {"observations": LONG})
+
+
+def test_a_function_that_is_given_anew_keeps_its_recorded_options(tmp_path):
+    def local(t, rate):
+        return epidemic(t, rate[:])
+
+    first = study(use=local, batch=True).run(tmp_path, workers=1)
+    assert equifinal.revise(tmp_path, {"model": local}, workers=1).runs.equals(first.runs)
+    later = equifinal.predict(tmp_path, {"t": [10.0]}, model=local, workers=1).bounds
+    assert set(later.output) == {"days", "cases[young]", "cases[old]"}
+
+
+def test_a_long_table_of_inputs_is_sent_to_the_observations():
+    data = {"file": LONG.assign(rain=1.0), "observed": {"cases": "n"}}
+    keys = study().keys | {"data": data, "observations": None}
+    keys["model"] = keys["model"] | {"use": lambda t, rain, rate: epidemic(t, rate)}
+    with pytest.raises(equifinal.InputError, match=r"under \[\[observations"):
+        equifinal.Study(**keys)
+
+
+def test_a_misspelt_output_is_traced_to_the_axes():
+    misspelt = study(use=lambda t, rate: rate * t, outputs=["cases"], axes={"Cases": {"a": [1]}})
+    with pytest.raises(equifinal.InputError, match='"Cases", since `outputs`, `axes`'):
+        misspelt.simulate({"rate": 0.3})

@@ -200,3 +200,8 @@ def test_a_section_that_objects_is_still_there_for_an_analysis_to_check(line_stu
     data = {"file": table, "observed": {"y": "y"}, "detection_limit": 1}
     with pytest.raises(equifinal.InputError, match="this observation is censored"):
         line_study(data=data, analyses=[Reader()])
+
+
+def test_an_analysis_that_runs_unasked_is_said_to_need_no_section(line_study):
+    with pytest.raises(equifinal.InputError, match=r'"loo" runs unasked .* needs no section'):
+        line_study(analyses="loo")

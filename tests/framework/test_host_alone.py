@@ -90,6 +90,8 @@ def test_a_results_study_runs_on_its_draws_and_on_other_data(line_folder, line_s
     stricter = {"use": "threshold", "min": 0.9}
     again = equifinal.Study.of(equifinal.open_result("first"), criteria=stricter).run_on(first)
     assert again.runs.equals(line_study(criteria=stricter).run().runs)
+    with pytest.raises(TypeError, match="positional"):
+        equifinal.Study.of(first, {"sampler.runs": 16})
     study = equifinal.Study.of(first)
     at_zero = attrs.evolve(first.data, inputs={"x": np.zeros(40)})
     median = equifinal.weighted_quantiles(first.runs.intercept, first.runs.weight, [0.5])

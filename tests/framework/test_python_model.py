@@ -181,3 +181,10 @@ def test_a_capital_t_is_never_taken_for_the_time_nor_the_time_for_it():
     with pytest.raises(equifinal.InputError, match='time = "T"'):
         _simulated(lambda t, a: a * t, {"T": [4, 5, 7]})
     assert _simulated(lambda t, a: a * t, {"t": [7, 5, 7]}, time=[]) == [7, 5, 7]
+
+
+def test_a_refused_prior_does_not_make_what_it_names_unused(line_study):
+    priors = {"slope": "normal(mu, [1])", "intercept": 0, "mu": "normal(0, 1)"}
+    with pytest.raises(equifinal.InputError, match="slope") as refusal:
+        line_study(parameters=priors)
+    assert "nothing uses" not in str(refusal.value)

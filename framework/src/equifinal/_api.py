@@ -63,7 +63,7 @@ class Study(CheckedStudy):
         self._load(self.folder)
 
     @classmethod
-    def of(cls, result: Result, trust: bool = False, **changes: Any) -> Self:
+    def of(cls, result: Result, *, trust: bool = False, **changes: Any) -> Self:
         """A result's study, on that result's copy of the data. `changes` replace its arguments.
 
         With new `data` or `observations`, the tables are read again. This runs any code that the

@@ -83,12 +83,15 @@ def use(kind: str, spec: Any, folder: Path) -> Used[Any]:
     if isinstance(chosen, numbers.Number | list | tuple):
         raise InputError(f"a {kind} is named by text, not by {shown(chosen)}.")
     made = registry().load(kind, chosen, folder) if isinstance(chosen, str) else chosen
+    is_listed = isinstance(chosen, str) and ":" not in chosen
     is_model = inspect.isclass(made) or hasattr(made, "bind") or hasattr(made, "resolve")
     if kind == "model" and callable(made) and not is_model:
         return use(kind, {"use": "equifinal/python", "function": made, **settings}, folder)
     if kind == "analysis" and inspect.isfunction(made):
-        raise InputError(f'"{chosen}" is a function, which runs unasked if a plugin lists it.')
-    if isinstance(chosen, str) and ":" not in chosen:
+        unlisted = "is a function. Make it an equifinal.Analysis, or list it in a plugin."
+        unasked = "runs unasked wherever it applies, and needs no section. Remove this one."
+        raise InputError(f'"{chosen}" {unasked if is_listed else unlisted}')
+    if is_listed:
         name = registry().shortest_name(registry().find(kind, chosen))
     else:
         name = registry().name_of(kind, made if inspect.isclass(made) else type(made))

@@ -5,7 +5,7 @@ import math
 import re
 import unicodedata
 import warnings
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from functools import partial, reduce
 from itertools import pairwise
 from operator import eq, ge, gt, le, lt, ne
@@ -138,11 +138,19 @@ class Expression:
         return Interpreter(values).value(self.tree)
 
     @staticmethod
-    def constant(name: str, known: Iterable[str] = ()) -> float | None:
-        """The value of a name such as `pi`, unless one that is `known` differs only in case."""
-        if name == "E" or name.casefold() in map(str.casefold, known):
+    def constant(name: str, own: Collection[str] = (), columns: Iterable[str] = ()) -> float | None:
+        """The value of a name such as `pi`, unless one of the user's `own` names or `columns` hides
+        it. One that loosely matches a column is refused, and so is `e` beside any `E`."""
+        if (number := _CONSTANTS.get(_MODULE.sub("", name).casefold())) is None or name == "E":
             return None
-        return _CONSTANTS.get(_MODULE.sub("", name).casefold())
+        bare = {x: re.sub(r"\s*[(\[].*", "", x) for x in columns}  # Without their units.
+        if name in (*own, *bare.values()):
+            return None
+        alike = [x for x in bare if re.sub(r"[\W_]", "", bare[x]).casefold() == name.casefold()]
+        for other in alike or [x for x in own if (name, x) == ("e", "E")]:
+            remedy = f"Write math.{name.casefold()} for the one, or `{other}` for the other."
+            raise InputError(f'"{name}" may be the constant or your "{other}". {remedy}')
+        return number
 
     @staticmethod
     def function(name: str) -> str | None:
@@ -164,7 +172,14 @@ class Expression:
             raise SyntaxError(_TOO_DEEP) from None
         written = {stand_in: name for name, stand_in in names.items()}
         nodes: list[tuple[Any, int]] = [(tree, 0)]
+        comparisons = set()
         for node, depth in nodes:
+            match node:
+                case ast.Compare(lineno=line, col_offset=at):
+                    comparisons.add((line, at))
+                case ast.UnaryOp(ast.Invert()) if (node.lineno, node.col_offset) in comparisons:
+                    problem = '"~" before a comparison is ambiguous. Write ~(x > 0), or (~x) > 0.'
+                    raise SyntaxError(problem, (None, node.lineno, 0, None))
             if depth > MAX_NESTING:
                 raise SyntaxError(_TOO_DEEP)
             for field in {"id", "arg", "attr"}.intersection(node._fields):

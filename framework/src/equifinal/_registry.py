@@ -259,7 +259,9 @@ def _check_hook_names(manager: pluggy.PluginManager, module: Any) -> None:
         member = getattr(module, name)
         if mark or (name.startswith(f"{PROJECT}_") and callable(member)):
             if not (name in declared or provider("hook", name) or (mark and mark["optionalhook"])):
-                raise PluginError(f'there is no hook "{name}". {did_you_mean(name, declared)}')
+                advice = "If it is this plugin's own, declare it as a method of a class."
+                advice = f"{did_you_mean(name, declared)} {advice}"
+                raise PluginError(f'there is no hook "{name}". {advice}')
             if not mark and not _is_hookspec(member):
                 raise PluginError(f"{name} lacks the decorator @equifinal.hookimpl.")
     holders = (getattr(manager.hook, name).spec.namespace for name in declared)

@@ -51,7 +51,7 @@ def test_outside_a_study_every_free_name_is_a_parameter():
     ("text", "options", "message"),
     [
         ("a = 1\nQ = kk * P", {}, r'line 2 \(Q = kk \* P\): "kk" is not .* mean "k"'),
-        ("Q = e ** k", {"columns": ("E", "Q")}, r"write exp\(x\)"),
+        ("Q = e ** k", {"columns": ("E", "Q")}, r"Write math\.e"),
         ("Q = P", {"parameters": ("P",)}, "both a parameter and a column"),
         ("Q = p * P", {}, '"p" is not a parameter, and differs from "P"'),
         ("Q = k * T", {"columns": ("t", "Q")}, '"T" is not a parameter, and differs from "t"'),

@@ -190,7 +190,8 @@ class _Call(Model):
         elif len(self.outputs) == 1:
             returned = (returned,)
         elif not isinstance(returned, tuple) or len(returned) != len(self.outputs):
-            raise InputError(f"the function must return a dict with {quoted(self.outputs)}.")
+            named = f"{quoted(self.outputs)}, since `outputs`, `axes` or `observed` name these"
+            raise InputError(f"the function must return a dict with {named}.")
         first, rows = 0, into.shape[:-1]
         for output, shape, values in zip(self.outputs, self._shapes, returned, strict=True):
             _check_axes(values, self.axes.get(output, {}), len(rows), output)

@@ -58,6 +58,8 @@ def reference() -> Iterator[str]:
         for listing in listed:
             yield f"### `{registry().shortest_name(listing)}`"
             yield f"`{_public_name(listing)}`, from the plugin `{listing.plugin}`."
+            if listing.kind == "analysis" and inspect.isfunction(listing.load()):
+                yield "It runs unasked wherever it applies, and needs no `[[analyses]]`."
             yield from _entry(listing.load())
 
 

@@ -188,6 +188,7 @@ def _check_shared_parameters(
 ) -> None:
     """Each of `[parameters]` must serve some structure."""
     place, complete = study.place("[parameters]"), models_known and study.has_all_scores
+    complete &= all(None not in x.settings.values() for x in structures)  # A prior may name one.
     declared = [parameter for structure in structures for parameter in structure.declared]
     study.errors.attempt(place, check_used, study.settings, declared, complete)
     if not structures:  # With no model to name the parameters, any name may be one.

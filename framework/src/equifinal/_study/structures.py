@@ -95,13 +95,13 @@ class Candidate:
     ) -> ParameterSpace | None:
         """None if a mistake elsewhere leaves its parameters in doubt."""
         errors, declared, settings = Gathering(), self.declared, self.settings
-        complete = names_known and measures_known
+        complete = names_known and measures_known and None not in settings.values()
         errors.attempt("", check_used, self.keys.parameters, declared, complete)
         errors.attempt("", check_priors, declared, settings, sampler_priors, names_known)
         names = [name for parameter in declared for name in (parameter.name, *parameter.columns)]
         for text in self.constraints:
             errors.attempt("", constraint, text, names if complete else [*names, *settings])
         errors.settle()
-        if not complete or None in settings.values():
+        if not complete:
             return None
         return parameter_space(declared, settings, sampler_priors, self.constraints)

@@ -13,8 +13,6 @@ from .syntax import Program, fault, normal_form
 
 TIME = "t"
 
-# `e^x` must not read a column "E" of evaporation.
-_EXACT_ONLY = {"e", "pi", "π"}
 _CALLED_T = re.compile(r"t\s*($|[(\[])")
 
 
@@ -64,11 +62,16 @@ def resolve_names(
     for name, place in _free_names(program, states, expressions).items():
         if name in parameters and name in columns:
             raise fault(f'"{name}" is both a parameter and a column. Rename one.', place)
+        try:
+            if Expression.constant(name, known, columns) is not None:
+                continue
+        except InputError as error:
+            raise fault(error.problem, place) from None
         if name in parameters:
             found.append(parameters[name])
-        elif name in columns or (name not in _EXACT_ONLY and names.has_column(name)):
+        elif name in columns or names.has_column(name):
             inputs[columns.get(name, name)] = place
-        elif Expression.constant(name, known if name == "e" else ()) is None:
+        else:
             raise fault(_unknown(name, known), place)
     _check_letter_case(inputs, names)
     if TIME in program.read and TIME in columns and not _CALLED_T.match(names.time or TIME):
@@ -160,7 +163,7 @@ def _check_letter_case(inputs: Mapping[str, str], names: StudyNames) -> None:
 
 
 def _unknown(name: str, known: Sequence[str]) -> str:
-    advice = did_you_mean(name, known) + " For the exponential, write exp(x)." * (name == "e")
+    advice = did_you_mean(name, known)
     return (
         f'"{name}" is not a parameter, a column, a state or an assigned name. {advice} '
         "If it is a parameter, give it a prior or a value under [parameters]."

@@ -57,7 +57,7 @@ def columns_named(text: str, known: list[str]) -> list[str]:
     """The columns that a factor names, which must be among those `known`."""
     names = Expression(text).names
     for name in names:
-        constant = Expression.constant(name, known if name == "e" else ())
+        constant = Expression.constant(name, columns=known)
         if not (name in (*known, "None") or _contrast(name) or constant):
             raise UnknownColumn(name)
     return [name for name in names if name in known]

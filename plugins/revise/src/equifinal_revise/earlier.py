@@ -138,6 +138,10 @@ def judged_as_before(result: Result, keys: Mapping[str, Any]) -> Study:
 
 def rebuilt(result: Result, keys: dict[str, Any]) -> Study:
     """The study with these keys, on the result's own copy of the data unless they name other."""
+    recorded, given = result.record["study"].get("model") or {}, keys.get("model")
+    is_model = isinstance(given, type) or hasattr(given, "bind") or hasattr(given, "resolve")
+    if "function" in recorded and callable(given) and not is_model:  # It keeps its options.
+        keys = {**keys, "model": {**recorded, "function": given}}
     check_trusted(result, keys)
     check_same_files(result, keys, Path())
     if _what_is_read(keys) == _what_is_read(keys_of(result)):

@@ -101,8 +101,9 @@ class _OnColumns(Interpreter):
         return super().value(node)
 
     def name(self, name: str) -> Any:
-        values: Any = Expression.constant(name)
-        if self._source.find(name) or (values is None and name not in _CALENDAR):
+        others = [x for x in self._source.columns if x != self._derived]
+        values: Any = Expression.constant(name, (), [*self._source.table.column_keys, *others])
+        if values is None and (self._source.find(name) or name not in _CALENDAR):
             values = self._source.numbers(self._found(name))
         elif name in _CALENDAR:
             values = _CALENDAR[name](self._dates(name)).astype(float)

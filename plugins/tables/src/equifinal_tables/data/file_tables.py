@@ -103,7 +103,8 @@ class FileTables(DataReader):
                 texts[name] = main.table.text(self._input_column(name))
         # A model may read an observed column as a sparse input, to know where it was observed.
         forcing = [x for model in models for x in model.inputs if x not in model.sparse_inputs]
-        by_name = [x for x in outputs if x not in (*forcing, *labels, *self._observed_names())]
+        taken = {*forcing, *labels, *self._observed_names()}
+        by_name = [x for x in (*outputs, *models[0].axes) if x not in taken]
         for source in self.sources:
             with errors.check():
                 readings.append(self._readings(source, by_name, outputs, models[0]))
@@ -188,7 +189,8 @@ class FileTables(DataReader):
     ) -> dict[str, Reading]:
         readings = readings_of(source, by_name, model.axes)
         if not readings and source is not self.sources[0]:
-            problem = f'name its observations, as in `observed = {{ {outputs[0]} = "COLUMN" }}`.'
+            output = next(iter(model.axes), outputs[0])
+            problem = f'name its observations, as in `observed = {{ {output} = "COLUMN" }}`.'
             raise InputError(problem, source.table.name)
         return readings
 

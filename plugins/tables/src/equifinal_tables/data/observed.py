@@ -48,7 +48,8 @@ def readings_of(
     section, errors, found = source.section, Gathering(), {}
     names = _row_names(source, section.names_from) if section.names_from else None
     long = source.measured(section.values_from) if section.values_from else None
-    wanted = declared_outputs(source) or {name: name for name in by_name if source.find(name)}
+    present = (x for x in by_name if all(map(source.find, (x, *axes.get(x, ())))))
+    wanted = declared_outputs(source) or {name: name for name in present}
     for output, name in wanted.items():
         with errors.check():
             if names is not None and name not in names:

@@ -20,6 +20,7 @@ def check_order(times: Times, place: Callable[[int], str]) -> None:
         fault = f"{now} stands twice" if now == before else f"{now} comes after {before}"
         problem = f"the time {fault}, and the model takes the rows in order. Sort or mend them"
         problem += ", or set `time = []` if it reads the times as an input."
+        problem += " Several observations at one time go under [[observations]]." * (now == before)
         raise InputError(problem, place(row))
 
 
