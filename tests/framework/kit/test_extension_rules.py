@@ -139,10 +139,15 @@ def refuse(*_):
 
 @pytest.mark.parametrize(
     "analysis",
-    [changed(Spread, check=refuse), finding(lambda result: result.study.sections["learners"])],
+    [
+        changed(Spread, check=refuse),
+        finding(lambda result: result.study.sections["learners"]),
+        finding(lambda _: None),
+    ],
 )
 def test_an_analysis_that_needs_another_study_is_not_failed(outcome, analysis):
-    assert outcome("storable", analysis).status == "not applicable"
+    for rule in "storable", "repeatable", "result-unchanged":
+        assert outcome(rule, analysis).status == "not applicable"
 
 
 @pytest.fixture
@@ -172,6 +177,21 @@ SECTION = """
     @equifinal.hookimpl
     def equifinal_study_sections():
         return {"tariff": "trial:Tariff"}
+"""
+ANALYSIS = """
+    def invoice(result, workbench):
+        return 1 / 0 if "tariff" in workbench.study.sections else None
+
+    @equifinal.hookimpl
+    def equifinal_analyses():
+        return {"invoice": "trial:invoice"}
+"""
+EXAMPLES = """
+    Tariff.examples = lambda: [Tariff(per_run=2)]
+"""
+IMPLEMENTED = """
+    @equifinal.hookimpl
+    def equifinal_charges(result): ...
 """
 LISTS_NUMBERS = """
     class Hooks:
@@ -212,8 +232,12 @@ MISNAMED_PRIOR = """
         (NEVER_GETS_IT, 1, 'never gets "result"'),
         (SECTION.replace('"tariff"', '"sampler"'), 1, "hides it"),
         (MISNAMED_PRIOR, 1, "FAILED reads-back"),
+        (SECTION + ANALYSIS, 0, 'analysis "invoice": 1 passed, 3 not applicable'),
+        (SECTION + ANALYSIS + EXAMPLES, 1, "ZeroDivisionError"),
+        (SECTION.replace("above=0", "1.0") + ANALYSIS, 1, "ZeroDivisionError"),
+        (HOOK + IMPLEMENTED, 1, "method of a class"),
     ],
-    ids=["hook", "section", "values", "listing", "default", "heading", "prior"],
+    ids="hook section values listing default heading prior idle example defaults own".split(),
 )
 def test_a_plugin_without_components_is_checked(install, command, source, status, said):
     install(source)

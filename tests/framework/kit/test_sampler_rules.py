@@ -3,7 +3,7 @@ import sys
 
 import numpy as np
 import pytest
-from scipy.special import logsumexp, ndtr
+from scipy.special import logsumexp, ndtr, ndtri
 
 import equifinal
 from equifinal import Draws
@@ -112,19 +112,22 @@ class Smoother(equifinal.Sampler):
 
     needs = ("residuals",)
     targeted = True
-    inflation, perturbation = 4, 2
+    members, inflation, perturbation = 300, 4, 2
 
     def sample(self, space, rng, evaluate):
-        z = rng.normal(size=(300, width := len(space.names)))
+        values, width = space.draw(self.members, rng), len(space.names)
+        runs = evaluate(values)
         for _ in range(4):
-            residuals = evaluate(space.from_unit(ndtr(z))).residuals
-            ran = np.isfinite(residuals).all(axis=1)
-            joint = np.cov((z := z[ran]).T, (residuals := residuals[ran]).T)
+            values, residuals = values[~runs.failed], runs.residuals[~runs.failed]
+            if len(values) < 2:
+                break
+            joint = np.cov((z := ndtri(space.to_unit(values))).T, residuals.T)
             inflated = joint[width:, width:] + self.inflation * np.eye(residuals.shape[1])
             noise = self.perturbation * rng.normal(size=residuals.shape)
             z = z + (noise - residuals) @ np.linalg.solve(inflated, joint[width:, :width])
-        values = space.from_unit(ndtr(z))
-        return Draws(evaluate(values[space.allowed(values)]).ids, kind="ensemble")
+            moved = space.from_unit(ndtr(z))
+            runs = evaluate(values := np.where(space.allowed(moved)[:, None], moved, values))
+        return Draws(runs.ids, kind="ensemble")
 
 
 class Climbing(equifinal.Sampler):
@@ -177,6 +180,16 @@ def uses_numpys_global_generator(space, rng):
 def returns_the_accepted(space, rng, evaluate):
     runs = evaluate(space.draw(100, rng))
     return Draws(runs.ids[runs.accepted])
+
+
+def returns_those_that_ran(space, rng, evaluate):
+    runs = evaluate(space.draw(100, rng))
+    return Draws(runs.ids[~runs.failed])
+
+
+def constrains_too_late(space, rng, evaluate):
+    values = unconstrained(space, rng)
+    return Draws(evaluate(values).ids[space.allowed(values)])
 
 
 def tries_until_one_is_accepted(space, rng, evaluate):
@@ -232,6 +245,7 @@ BROKEN = [
     ("support", broken(draw=lambda space, rng: space.draw(100, rng) - 0.1), "impossible"),
     ("support", broken(draw=lambda space, rng: space.draw(9, rng) * (1 - 1e-9)), "integer"),
     ("support", broken(draw=unconstrained), "a < b"),
+    ("support", broken(sample=constrains_too_late), "a < b"),
     ("seeded", broken(draw=lambda space, _: space.draw(9, np.random.default_rng())), "same seed"),
     ("seeded", broken(draw=lambda space, _: space.draw(9, np.random.default_rng(0))), "Seed 1"),
     ("global-state", broken(draw=reseeds_the_global_generator), "global"),
@@ -241,6 +255,7 @@ BROKEN = [
     ("untargeted", broken(Metropolis, targeted=False), "Another likelihood"),
     ("nothing-accepted", broken(sample=returns_the_accepted), "no ids"),
     ("nothing-accepted", broken(sample=tries_until_one_is_accepted), "too many runs"),
+    ("nothing-accepted", broken(sample=returns_those_that_ran), "every run fails"),
     ("chains", broken(Chains, laid_out=np.ravel), "interleaved"),
     ("chains", broken(Chains, size=lambda draws: draws), "autocorrelation"),
     ("known-answer", broken(Leaning, reported=np.negative), "sign of log_ratio reversed"),
@@ -250,12 +265,14 @@ BROKEN = [
     ("known-answer", broken(runs=20), "too few"),
     ("returns-draws", broken(Resampled, weights=np.exp), "near -5,000"),
     ("returns-draws", broken(sample=answering(log_ratio=1).sample, ratio="none"), "ignored"),
-    ("known-answer", broken(Resampled, weights=lambda x: np.exp(x.clip(-99, 99))), "near -5,000"),
+    ("known-answer", broken(Resampled, weights=lambda x: np.exp(x.clip(-99, 99))), "underflow"),
     ("known-answer", broken(Resampled, weights=lambda x: np.exp(0.8 * (x - x.max()))), "mean log"),
     ("known-answer", broken(draw=spoilt(lambda later, _: later**1.3)), "share with c"),
     ("known-answer", broken(draw=spoilt(lambda later, first: later * 0 + first)), "wrong"),
     ("ensemble", broken(Smoother, inflation=1, perturbation=1), "exactly once"),
     ("ensemble", broken(Smoother, perturbation=1), "perturb"),
+    ("ensemble", broken(Smoother, members=50, inflation=5, perturbation=5**0.5), "exactly once"),
+    ("evidence", broken(Resampled, estimate=lambda x: np.log(np.exp(x).mean())), "underflow"),
     ("optima", broken(Climbing, sign=-1), "seek the highest"),
     ("optima", broken(Climbing, sign=-1, kind="optima", ratio="normalised"), "seek the highest"),
     ("design", broken(draw=spoilt(lambda later, _: later * 0 + 0.5), ratio="none"), '"c" never'),
@@ -279,6 +296,12 @@ def test_every_rule_catches_a_broken_sampler_and_passes_a_sound_one(verdicts, ru
     passed, failed = zip(*map(verdicts, sound), strict=True)
     assert not any(failed)
     assert {case[0] for case in BROKEN} == rule_names("sampler") <= set().union(*passed)
+
+
+def test_a_small_ensemble_passes_and_is_told_what_would_not_be_seen(outcome):
+    found = outcome("ensemble", broken(Smoother, members=50))
+    assert found.status == "passed"
+    assert "with 50 members, an error below 0.1" in found.message
 
 
 def test_an_import_that_uses_the_global_generators_is_no_fault(outcome, tmp_path, monkeypatch):

@@ -1,5 +1,6 @@
 """The rules for analyses, which are tried on a small study's result."""
 
+import contextlib
 import functools
 import inspect
 import tempfile
@@ -17,15 +18,20 @@ from .._engine.sampling import sample
 from .._registry import registry
 from .._results.netcdf import read_result, write_result
 from .._results.summary import as_json
+from .._study.checked import CheckedStudy
 from ._example import Example
-from ._problems import small_study
+from ._problems import add_section, small_study
 from ._rule import Breach, Inapplicable, only_if
+from ._subjects import Subject
+
+_IDLE = "it finds nothing in the kit's study"
 
 
 class AnalysisTrial:
     def __init__(self, example: Example) -> None:
         found = example.component
         self.analysis = found if inspect.isfunction(found) else component("analysis", found)
+        self._package = found.__module__.partition(".")[0]
 
     @functools.cached_property
     def twice(self) -> tuple[Result, dict[str, Any], list[dict[str, Finding]]]:
@@ -38,8 +44,17 @@ class AnalysisTrial:
             before, bench = _contents(result), Workbench(engine, ensemble, study)
             return result, before, [self._findings(result, bench) for _ in range(2)]
 
+    def _add_own_sections(self, study: CheckedStudy) -> None:
+        """The first example of each section that the analysis's package lists."""
+        for each in registry().listings("study-section"):
+            if each.path.replace(":", ".").partition(".")[0] == self._package:
+                with contextlib.suppress(Breach):  # It has required keys, and no examples.
+                    example = Subject(each.kind, each.name, each.load).examples()[0]
+                    add_section(study, each.name, example.component)
+
     def _findings(self, result: Result, bench: Workbench) -> dict[str, Finding]:
         try:
+            self._add_own_sections(bench.study)
             if hasattr(self.analysis, "check"):
                 self.analysis.check(bench.study)
             found = getattr(self.analysis, "run", self.analysis)(result, bench)
@@ -75,20 +90,22 @@ def _comparable(findings: Mapping[str, Finding]) -> dict[str, Any]:
 def storable(trial: AnalysisTrial) -> None:
     """It returns a `Finding`, several by name, or `None`, which `result.nc` can hold."""
     result, _, (findings, _) = trial.twice
-    if findings:
-        with tempfile.TemporaryDirectory() as folder:
-            write_result(path := Path(folder, "result.nc"), attrs.evolve(result, findings=findings))
-            stored = read_result(path).findings
-        _expect_equal("Once stored,", _comparable(stored), _comparable(findings))
+    only_if(findings, _IDLE)
+    with tempfile.TemporaryDirectory() as folder:
+        write_result(path := Path(folder, "result.nc"), attrs.evolve(result, findings=findings))
+        stored = read_result(path).findings
+    _expect_equal("Once stored,", _comparable(stored), _comparable(findings))
 
 
 def repeatable(trial: AnalysisTrial) -> None:
     """It finds the same again. Any randomness comes from `workbench.rng()`."""
     first, second = map(_comparable, trial.twice[2])
     _expect_equal("On a second call,", second, first)
+    only_if(first, _IDLE)
 
 
 def result_unchanged(trial: AnalysisTrial) -> None:
     """It leaves the result as it was."""
-    result, before, _ = trial.twice
+    result, before, findings = trial.twice
     _expect_equal("After it has run, the result's", _contents(result), before)
+    only_if(any(findings), _IDLE)

@@ -14,7 +14,7 @@ from .._cli.app import OWN_COMMANDS, as_command
 from .._study.record import recorded_section
 from .._study.written import StudyKeys
 from ._arrays import TOLERANCE, expect_same, read_only, shaped
-from ._problems import small_study
+from ._problems import add_section, small_study
 from ._rule import Breach, expect, given, may_refuse, only_if
 from ._subjects import Subject
 
@@ -82,11 +82,9 @@ def recorded(subject: Subject) -> None:
         needs = [name for name, each in options_of(found).items() if each.required]
         only_if(not needs, f"it needs {quoted(needs)}, and has no examples()")
     for example in subject.examples():
-        section, study = example.component, small_study()
-        owner, repeated = type(section), getattr(section, "repeated", False)
-        study.sections[subject.name] = (section,) if repeated else section
+        section, owner = example.component, type(example.component)
         with contextlib.suppress(InputError):
-            section = section.resolve(study) if hasattr(section, "resolve") else section
+            section = add_section(small_study(), subject.name, section)
         if not isinstance(section, owner):
             raise Breach("resolve() returned something else.", repr(section), "the section")
         with given(record=(keys := json.dumps(recorded_section(subject.name, section)))):

@@ -12,6 +12,7 @@ from .. import Criterion, Floats, ParameterSpace, Study, normalised, weighted_qu
 from .._contracts.measure import FormalMeasure, Observations
 from .._contracts.model import Model, ModelData, Parameter, Simulator
 from .._contracts.sampler import Draws, Evaluator, Sampler
+from .._study.checked import CheckedStudy
 from ._rule import given
 
 _NODES = 2**16
@@ -124,6 +125,9 @@ _CUT = Problem(
 )
 _WHOLE = bowl(ParameterSpace({"a": "integer(1, 6)", "b": "halfnormal(0.001)"}))
 LINEAR = (_LINEAR, _HIERARCHY)
+SINGLE = Problem(
+    "one parameter", ParameterSpace({"a": "normal(5, 2)"}), lambda x: 2 * x - 11, bias=0.01
+)
 KNOWN = (_SKEWED, _CUT, _WHOLE, attrs.evolve(_LINEAR, bias=0.1), _HIERARCHY)
 PEAK = attrs.evolve(
     bowl(ParameterSpace(dict.fromkeys("abcd", "uniform(-2, 8)")), 30), name="peak", constant=-5000
@@ -132,6 +136,15 @@ PEAK = attrs.evolve(
 
 def small_study() -> Study:
     return _CUT.study(_FromPriors())
+
+
+def add_section(study: CheckedStudy, name: str, section: Any) -> Any:
+    """Resolve it in the study, as if that had been written with it."""
+    repeated = getattr(section, "repeated", False)
+    study.sections[name] = (section,) if repeated else section
+    section = section.resolve(study) if hasattr(section, "resolve") else section
+    study.sections[name] = (section,) if repeated else section
+    return section
 
 
 class _FromPriors(Sampler):

@@ -17,7 +17,7 @@ from . import strategies
 from ._arrays import expect_same
 from ._example import Example
 from ._parameters import Parameters
-from ._problems import KNOWN, LINEAR, PEAK, Problem, bowl
+from ._problems import KNOWN, LINEAR, PEAK, SINGLE, Problem, bowl
 from ._rule import Refusal, expect, may_refuse, only_if
 from ._search import examples_of, unrefused
 
@@ -44,6 +44,8 @@ class Sampled:
     ensemble: Ensemble
     report: SamplingReport
     touched_globals: bool
+    evaluated: Floats
+    """Every set that it had run."""
 
     @property
     def values(self) -> Floats:
@@ -97,11 +99,18 @@ class SamplerTrial:
     def afresh(self, problem: Problem, seed: int = 0) -> Sampled:
         # A sampler that seeds a global generator would otherwise leave it as it found it.
         random.random(), np.random.random()  # noqa: NPY002
+        asked = []
+
+        def residuals(values: Floats) -> Floats:
+            asked.append(values.copy())
+            return problem.residuals(values)
+
         with problem.shown(seed), may_refuse():
-            study, before = problem.study(self.example.component, seed), _global_state()
+            study = attrs.evolve(problem, residuals=residuals).study(self.example.component, seed)
+            before = _global_state()
             with Engine(study.problems, 1) as engine:
                 drawn = sample(study.sampler, engine)
-        return Sampled(problem, seed, *drawn, _global_state() != before)
+        return Sampled(problem, seed, *drawn, _global_state() != before, np.vstack(asked))
 
     def sampled(self, problem: Problem, seed: int = 0) -> Sampled:
         if (problem, seed) not in self._made:
@@ -128,14 +137,21 @@ class SamplerTrial:
             return "optima" if self.sampler.targeted else "design"
         return kind
 
-    def pooled(self, problem: Problem, estimate: Any, precision: float, slack: float = 0) -> Pooled:
+    def pooled(
+        self,
+        problem: Problem,
+        estimate: Any,
+        precision: float,
+        slack: float = 0,
+        seeds: int = _MOST_SEEDS,
+    ) -> Pooled:
         """Add seeds until the estimates plainly agree with the truth, to this standard error, or
         plainly do not. `estimate(sampled)` gives their errors, and their claimed variance, or NaN.
 
         The scatter between seeds is used where it is larger, so a false claim raises no alarm.
         """
         results, estimates, bias = [], [], problem.bias + slack
-        for count in range(1, _MOST_SEEDS + 1):
+        for count in range(1, seeds + 1):
             results.append(self.sampled(problem, count - 1))
             estimates.append(estimate(results[-1]))
             errors, variances = map(np.array, zip(*estimates, strict=True))
@@ -158,8 +174,8 @@ def returns_draws(trial: SamplerTrial) -> list[str]:
 
 
 def support(trial: SamplerTrial) -> None:
-    """Its draws lie in the priors' support, are whole where the prior is, and meet the
-    constraints."""
+    """The sets that it evaluates lie in the priors' support, are whole where the prior is, and
+    meet the constraints."""
     results = list(trial.each())
     if not trial.example.parameters:
         lone = ParameterSpace({"a": "lognormal(0, 1)"}, {"b": 2})
@@ -167,10 +183,10 @@ def support(trial: SamplerTrial) -> None:
         bowls = [bowl(space) for space in (lone, *more)]
         results += trial.each(bowls) if trial.takes(bowls) else []
     for sampled in results:
-        space, values = sampled.problem.space, sampled.values
+        space, values = sampled.problem.space, sampled.evaluated
         draw = (logs := space.log_prior(values)).argmin()
         found, wanted = dict(zip(space.names, values[draw], strict=True)), "a set that is allowed"
-        sampled.expect(logs[draw] > -np.inf, f"Draw {draw} is impossible.", found, wanted)
+        sampled.expect(logs[draw] > -np.inf, "It evaluated an impossible set.", found, wanted)
 
 
 def seeded(trial: SamplerTrial) -> None:
@@ -227,10 +243,13 @@ def untargeted(trial: SamplerTrial) -> None:
 
 
 def nothing_accepted(trial: SamplerTrial) -> None:
-    """When every run is rejected, it still ends within its budget and returns draws, so that the
-    study can report the finding."""
+    """When every run is rejected, or fails, it still ends within its budget and returns draws, so
+    that the study can report the finding."""
     problem = attrs.evolve(trial.first.problem, name="no run is accepted", threshold=2000.0)
     _expect_within_budget(trial.sampled(problem), trial.sampler.budget)
+    failing = attrs.evolve(problem, residuals=lambda x: problem.residuals(x) * np.nan)
+    with contextlib.suppress(Refusal):  # The host then says why the model failed.
+        trial.sampled(attrs.evolve(failing, name="every run fails"))
 
 
 def chains(trial: SamplerTrial) -> None:
@@ -250,34 +269,50 @@ def known_answer(trial: SamplerTrial) -> None:
     """A weighted sample has the quantiles, the dependence and the mean log-likelihood of five known
     posteriors, within 6 standard errors + 0.03 standard deviations (0.1 for four parameters)."""
     only_if(trial.kind == "sample", "its draws are no weighted sample")
-    most, problem = max(_posteriors(trial, KNOWN, 0)), "Its seeds give too few effective draws."
+    found = [_posterior(trial, first.problem) for first in trial.each(KNOWN)]
+    most = max(sum(each.effective_size for each in pooled.results) for pooled in found)
+    problem = "Its seeds give too few effective draws."
     trial.first.expect(most >= _FEWEST_DRAWS, problem, most, f"{_FEWEST_DRAWS}: raise its budget")
 
 
-def ensemble(trial: SamplerTrial) -> None:
+def ensemble(trial: SamplerTrial) -> list[str]:
     """An ensemble has the same of two linear, normal problems, within 6 standard errors + 0.03 +
-    10 / members standard deviations."""
+    10 / members standard deviations, and of one with a single parameter, + 0.01 + 2 / members."""
     only_if(trial.kind == "ensemble", "its draws are no ensemble")
     only_if({*trial.sampler.needs} != {"simulations"}, "it has its own idea of the noise")
     only_if(trial.takes(LINEAR), "it refuses the kit's linear problems")
-    list(_posteriors(trial, LINEAR, 10 / len(trial.first.ensemble)))
+    members = len(trial.first.ensemble)
+    found = [_posterior(trial, first.problem, 10 / members) for first in trial.each(LINEAR)]
+    # A small ensemble is biased by its sample covariances, and least so with one parameter.
+    if trial.takes([SINGLE]):
+        found.append(_posterior(trial, SINGLE, 2 / members, draws=10_000, seeds=200))
+    unseen = min(pooled.tolerance.max() for pooled in found)
+    return [f"with {members} members, an error below {unseen:.2f} standard deviations would pass."]
 
 
-def _posteriors(trial: SamplerTrial, problems: Sequence[Problem], slack: float) -> Iterator[float]:
-    """Expect each to be right, and yield the effective size that shows it."""
+def _posterior(
+    trial: SamplerTrial,
+    problem: Problem,
+    slack: float = 0,
+    draws: int = _ENOUGH_DRAWS,
+    seeds: int = _MOST_SEEDS,
+) -> Pooled:
+    """Expect it to be right."""
 
     def estimate(sampled: Sampled) -> tuple[Floats, float]:
         return _errors(sampled, sampled.ensemble), 1 / max(sampled.effective_size, 1)
 
-    for first in trial.each(problems):
-        pooled = trial.pooled(first.problem, estimate, _ENOUGH_DRAWS**-0.5, slack)
-        if not pooled.agrees:
-            worst = np.argmax(np.abs(pooled.error) / pooled.tolerance)
-            name, (mean, deviation) = list(first.problem.moments.items())[worst]
-            problem = f"The weighted {name} is wrong. {_likely_cause(pooled)}"
-            error, tolerance = deviation * pooled.error[worst], deviation * pooled.tolerance[worst]
-            first.expect(False, problem, f"{mean + error:.4f}", f"{mean:.4f} ± {tolerance:.4f}")
-        yield sum(each.effective_size for each in pooled.results)
+    pooled = trial.pooled(problem, estimate, draws**-0.5, slack, seeds)
+    if not pooled.agrees:
+        cause, level = _likely_cause(pooled), attrs.evolve(problem, constant=0.0)
+        if problem.constant and trial.pooled(level, estimate, draws**-0.5, slack, seeds).agrees:
+            cause = "It is right with log-likelihoods near 0. Does exp() underflow or overflow?"
+        worst = np.argmax(np.abs(pooled.error) / pooled.tolerance)
+        name, (mean, deviation) = list(problem.moments.items())[worst]
+        error, tolerance = deviation * pooled.error[worst], deviation * pooled.tolerance[worst]
+        found, wanted = f"{mean + error:.4f}", f"{mean:.4f} ± {tolerance:.4f}"
+        pooled.results[0].expect(False, f"The weighted {name} is wrong. {cause}", found, wanted)
+    return pooled
 
 
 def _errors(sampled: Sampled, weighed: Ensemble) -> Floats:
@@ -347,6 +382,8 @@ def evidence(trial: SamplerTrial) -> None:
     def estimate(sampled: Sampled) -> tuple[float, float]:
         ((found, stated),) = np.array([*sampled.report.evidence.values()], dtype=float)
         true, problem = sampled.problem.log_evidence, "The log evidence is beyond its stated error."
+        advice = "The log evidence is not finite. Does exp() underflow? Use logsumexp."
+        sampled.expect(np.isfinite(found), advice, found, f"{true:.4f}")
         far = abs(found - true) > sampled.problem.bias + 7 * stated
         claimed = f"{found:.4f} ± {stated:.2g}"
         sampled.expect(not far, f"{problem} {_WHAT_EVIDENCE_IS}", claimed, f"{true:.4f}")
