@@ -190,6 +190,12 @@ def test_a_column_with_a_unit_hides_the_constant():
         beside_a_column("ols", "e (hPa)", "e")
 
 
+def test_a_column_hides_the_constant_from_an_initial_state_too():
+    model = Equations(equations="S = S + a", states={"S": "e"}, outputs=["S"])
+    with pytest.raises(InputError, match="only parameters can stand here"):
+        model.resolve(StudyNames(parameters=("a",), columns=("e",)))
+
+
 def test_a_parameter_in_another_case_leaves_pi_the_constant():
     assert Expression("pi * Pi", ["Pi"]).evaluate({"Pi": 2}) == 2 * np.pi
 

@@ -92,11 +92,6 @@ def test_numbers_as_labels_are_found_however_the_file_writes_them(tmp_path):
     assert by_number.runs.equals(study().run().runs)
 
 
-def test_a_label_that_stands_twice_is_refused():
-    with pytest.raises(equifinal.InputError, match='"age" must differ'):
-        study(LONG[LONG.age == "old"], axes={"cases": {"age": ["old", "old"]}})
-
-
 @pytest.mark.parametrize(
     "labelled",
     [
@@ -132,7 +127,7 @@ def test_an_output_with_axes_is_matched_to_the_column_of_its_name():
     keys = study().keys
     named = equifinal.Study(**keys | {"observations": LONG.rename(columns={"n": "cases"})})
     assert named.run(workers=1).runs.equals(study().run(workers=1).runs)
-    with pytest.raises(equifinal.InputError, match='observed = { cases = "COLUMN" }'):
+    with pytest.raises(equifinal.InputError, match=r'observed = { cases = "COLUMN" }'):
         equifinal.Study(**keys | {"observations": LONG})
 
 

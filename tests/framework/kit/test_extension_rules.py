@@ -237,7 +237,19 @@ MISNAMED_PRIOR = """
         (SECTION.replace("above=0", "1.0") + ANALYSIS, 1, "ZeroDivisionError"),
         (HOOK + IMPLEMENTED, 1, "method of a class"),
     ],
-    ids="hook section values listing default heading prior idle example defaults own".split(),
+    ids=[
+        "hook",
+        "section",
+        "values",
+        "listing",
+        "default",
+        "heading",
+        "prior",
+        "idle",
+        "example",
+        "defaults",
+        "own",
+    ],
 )
 def test_a_plugin_without_components_is_checked(install, command, source, status, said):
     install(source)

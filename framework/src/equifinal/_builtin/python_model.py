@@ -62,9 +62,6 @@ class PythonModel:
                 "name the function's output and its column, as in "
                 '`observed = { flow = "Q" }` under [data].'
             )
-        for axis, labels in (item for axes in self.axes.values() for item in axes.items()):
-            if len(set(map(str, labels))) < len(labels):
-                raise InputError(f'the labels of the axis "{axis}" must differ: {list(labels)}.')
         roles = dict(_roles(self.function, names))
         if self.batch and "rng" in roles.values():
             raise InputError('a function that takes "rng" runs one at a time: drop `batch`.')

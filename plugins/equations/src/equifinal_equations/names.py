@@ -57,7 +57,7 @@ def resolve_names(
     """
     parameters = {normal_form(name): name for name in names.parameters}
     columns = {normal_form(name): name for name in names.columns}
-    _check_own_names(program, states, parameters)
+    _check_own_names(program, states, parameters, names.columns)
     known, found, inputs = [*parameters, *program.assigned, *columns], [], {}
     for name, place in _free_names(program, states, expressions).items():
         if name in parameters and name in columns:
@@ -126,7 +126,9 @@ def _predicted(
     return (*exact, *loose)
 
 
-def _check_own_names(program: Program, states: States, parameters: Mapping[str, str]) -> None:
+def _check_own_names(
+    program: Program, states: States, parameters: Mapping[str, str], columns: Sequence[str]
+) -> None:
     stores = {normal_form(name) for name in states}
     if TIME in parameters and TIME in program.read:
         raise InputError(f'"{TIME}" is the time of the row. Give the parameter another name.')
@@ -144,7 +146,8 @@ def _check_own_names(program: Program, states: States, parameters: Mapping[str, 
     varying = {TIME, *stores, *program.assigned}
     for start in initial_programs(states).values():
         for name in start.read:
-            if name in varying or (name not in parameters and Expression.constant(name) is None):
+            is_known = name in parameters or Expression.constant(name, (), columns) is not None
+            if name in varying or not is_known:
                 problem = f'only parameters can stand here, and "{name}" is not one.'
                 raise fault(f"{problem} {did_you_mean(name, parameters)}", start.title)
 
