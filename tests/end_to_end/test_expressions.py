@@ -196,6 +196,17 @@ def test_a_column_hides_the_constant_from_an_initial_state_too():
         model.resolve(StudyNames(parameters=("a",), columns=("e",)))
 
 
+def test_a_likelihoods_setting_refuses_a_constant_beside_a_loose_name():
+    with pytest.raises(InputError, match=r"Write math\.pi"):
+        equifinal.Study(
+            data={"file": {"PI": x, "y": x}, "observed": {"y": "y"}},
+            model=lambda a: a * x,
+            parameters={"a": "uniform(0, 1)"},
+            sampler="sobol",
+            measures={"use": "gaussian", "sigma": "a * pi"},
+        )
+
+
 def test_a_parameter_in_another_case_leaves_pi_the_constant():
     assert Expression("pi * Pi", ["Pi"]).evaluate({"Pi": 2}) == 2 * np.pi
 

@@ -124,7 +124,7 @@ def _source(name: str, names: StudyNames | None) -> Source | None:
     if name in names.sizes:
         raise InputError(f'"{name}" is a vector. Name one of its elements, as "{name}[0]".')
     known = [*names.parameters, *names.outputs, *columns, *_BUILT_IN]
-    if not found and Expression.constant(name, known) is None:
+    if not found and Expression.constant(name, known, columns) is None:
         raise InputError(
             f'"{name}" needs a prior under [parameters], unless it is a column without '
             f'observations, a name that the model assigns or outputs, "{SIMULATED}" or "{TIME}". '
