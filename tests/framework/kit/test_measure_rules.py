@@ -235,7 +235,26 @@ def adjusted(change):
 
 NO_LOG_SIGMA = broken(Normal, log_density=lambda z, sd: -(z**2) / 2 - np.log(ROOT_TWO_PI))
 
+
+class ReadsSpread(Normal):
+    """Its scale is the model's output "sd", in a study that has one."""
+
+    def resolve(self, names):
+        return Spread() if "sd" in names.outputs else self
+
+
+class Spread(Normal):
+    parameters, further_outputs = (), ("sd",)
+
+    def pointwise(self, observed):
+        return lambda run, sd: self.log_density((observed.values - run) / sd, sd)
+
+    def noise(self, cells):
+        return lambda run, rng, sd: rng.normal(run, sd)
+
+
 BROKEN = [
+    ("further-outputs", broken(Spread, log_density=lambda z, sd: z / sd.max()), "another's"),
     ("declarations", broken(Normal, direction="lower"), "better when higher"),
     ("declarations", broken(Normal, parameters=(Parameter("s", -1, low=0),)), "range"),
     ("shape", broken(score=lambda errors: np.abs(errors).mean(axis=0)), "shape (3,)"),
@@ -300,7 +319,13 @@ def test_a_broken_measure_is_caught(outcome, rule, measure, said):
 
 
 def test_every_rule_catches_a_broken_measure_and_passes_a_sound_one(verdicts, rule_names):
-    passed, failed = zip(*map(verdicts, [Sharpened, ScoresTails, WithResiduals]), strict=True)
+    sound = [
+        Sharpened,
+        ScoresTails,
+        WithResiduals,
+        equifinal.Example(ReadsSpread(), outputs=("sd",)),
+    ]
+    passed, failed = zip(*map(verdicts, sound), strict=True)
     assert not any(failed)
     assert {case[0] for case in BROKEN} == rule_names("measure") <= set().union(*passed)
 

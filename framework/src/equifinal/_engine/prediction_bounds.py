@@ -114,7 +114,14 @@ class BoundsJob:
         )
 
     def notes(self) -> Iterator[str]:
-        """On the rows in which some runs had a value, and others none."""
+        """On the rows in which some runs had a value, and others none; or no run had noise."""
+        noiseless = (self._lost == 1) & ~np.isnan(self._plain).all(axis=1)
+        for output, rows in self._by_output(1.0 * noiseless).items():
+            if rows.any():
+                yield (
+                    f"On {rows.sum():,.0f} of the rows, {output} has only noise-free bounds: a "
+                    "setting of its likelihood is missing or invalid there."
+                )
         for output, lost in self._by_output(self._lost[:, None]).items():
             partly = lost[(lost > 0) & (lost < 1)]
             widened, empty = partly[partly < _TAIL], partly[partly >= _TAIL]

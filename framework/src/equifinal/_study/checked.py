@@ -96,11 +96,12 @@ def _problems(study: Sections, held: Dataset | None) -> list[Problem]:
     structures = _resolve_models(study, offered or StudyNames(), names_known)
     models = [structure.model.component for structure in structures]
     models_known = names_known and study.has_all_structures and len(models) == len(study.structures)
-    scores = _resolve_measures(
-        study, offered or StudyNames(), structures, models_known and not held
-    )
-    if held and not (len(scores) == len(study.scores) and held.holds(_measure_columns(scores))):
-        return _problems(study, None)  # A measure reads what only the tables can have.
+    can_reread = bool(held and reader and study.others["data"].file is not None)
+    errors = study.errors if models_known and not can_reread else Gathering()
+    scores = _resolve_measures(study, offered or StudyNames(), structures, errors)
+    all_held = held and len(scores) == len(study.scores) and held.holds(_measure_columns(scores))
+    if can_reread and not all_held:
+        return _problems(study, None)
     study.scores = scores
     structures = [x.declaring(scores, study.sampler_priors or {}) for x in structures]
     dataset = _read_dataset(study, reader, models if models_known else [])
@@ -152,7 +153,7 @@ def _resolve_models(study: Sections, offered: StudyNames, names_known: bool) -> 
 
 
 def _resolve_measures(
-    study: Sections, offered: StudyNames, structures: Sequence[Candidate], names_known: bool
+    study: Sections, offered: StudyNames, structures: Sequence[Candidate], errors: Gathering
 ) -> list[Score]:
     """Those that find their names. An output of which parameters are `like` is no parameter."""
     models = [structure.model.component for structure in structures]
@@ -164,7 +165,6 @@ def _resolve_measures(
     for name in {parameter.like for parameter in declared}.intersection(outputs):
         given.pop(name, None)
     names = attrs.evolve(with_parameters(offered, given), outputs=outputs)
-    errors = study.errors if names_known else Gathering()
     return list(filter(None, (errors.attempt(x.place, x.resolved, names) for x in study.scores)))
 
 

@@ -114,10 +114,10 @@ class _HeldData(DataReader):
         )
 
     def dataset(self, models: Sequence[Model], columns: Sequence[str]) -> Dataset:
-        held, rows = self.held, np.arange(len(self.held))
+        held, rows, gaps = self.held, np.arange(len(self.held)), np.full(len(self.held), np.nan)
 
         def cells(output: str) -> Cells:
-            its = held.cells.get(output) or Cells(rows, np.full(len(rows), np.nan))
+            its = held.cells.get(output) or Cells(rows, gaps, dict.fromkeys(columns, gaps))
             known = {name: values[its.rows] for name, values in held.inputs.items()}
             wanted = [*columns, *its.columns.keys() & {CENSORED}]
             return attrs.evolve(its, columns=_picked({**known, **its.columns}, wanted))

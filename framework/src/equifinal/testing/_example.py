@@ -19,6 +19,7 @@ class Example:
     data: Mapping[str, Sequence[Any]] = attrs.field(factory=dict, kw_only=True)
     """Columns of one length: the times `t`, inputs, labels, and a measure's observations `y`."""
     outputs: tuple[str, ...] = attrs.field(default=(), kw_only=True)
-    """The outputs that a study would observe, for a model whose outputs depend on that."""
+    """The outputs that a study would observe, for a model whose outputs depend on that. For a
+    measure, those that the model offers."""
     simulated: Sequence[float] | None = attrs.field(default=None, kw_only=True)
     """For a measure, a run that suits it, if the observations themselves are not one."""

@@ -9,13 +9,15 @@ import attrs
 import numpy as np
 
 from .. import Floats, InputError, Measure, Observations, Option, component, merit, options_of
-from .._components import unwrapped
+from .._components import _WithDefaults, unwrapped
+from .._contracts.model import StudyNames
 from .._engine.arguments import by_parameter
+from .._study.parameters import with_parameters
 from . import strategies
 from ._arrays import TOLERANCE, expect_same, read_only, shaped
 from ._example import Example
 from ._parallel import THREADS, WorkerCopy, expect_same_on_threads
-from ._parameters import Parameters, expect_distinct, expect_sound
+from ._parameters import Parameters, expect_distinct, expect_sound, settings_of
 from ._rule import Breach, Refusal, expect, given, may_refuse, only_if
 from ._search import examples_of
 
@@ -26,6 +28,20 @@ _SERIES = 30
 @functools.cache
 def _made_up_series(columns: tuple[str, ...], outputs: int) -> list[Observations]:
     return examples_of(strategies.observations(columns, outputs), _SERIES)
+
+
+def _with_further_outputs(measure: Measure, method: str, cells: Observations) -> Any:
+    function = getattr(measure, method)(cells)
+
+    def supplied(simulated: Floats, *arguments: Any) -> Any:
+        made_up = read_only(np.broadcast_to(0.5 + cells.rows % 4 / 10, simulated.shape))
+        return function(simulated, *arguments, *[made_up] * len(measure.further_outputs))
+
+    return supplied
+
+
+def _no_residuals(cells: Observations) -> None:
+    return None
 
 
 class Bound:
@@ -51,8 +67,32 @@ class MeasureTrial:
 
     def __init__(self, example: Example) -> None:
         self.example = example
-        self.measure: Any = component("measure", example.component)
+        self.measure: Any = self.prepared(example.component)
         self.copy = WorkerCopy(self.measure)
+
+    @property
+    def names(self) -> StudyNames:
+        example = self.example
+        columns = tuple(name for name in example.data if name != "y")
+        names = StudyNames(observed=("y",), columns=columns, outputs=example.outputs, time="t")
+        return with_parameters(names, settings_of(example.parameters))
+
+    def resolved(self, given: Any) -> Measure:
+        """An example that gives no names stands outside any study."""
+        measure, example = component("measure", given), self.example
+        if not (example.parameters or example.outputs):
+            return measure
+        with may_refuse():
+            return component("measure", measure.resolve(self.names))
+
+    def prepared(self, given: Any) -> Any:
+        """With any further outputs supplied, so that the rules can call it as any other."""
+        measure = self.resolved(given)
+        if not measure.further_outputs:
+            return measure
+        methods = ["bind", *["pointwise", "noise"] * measure.formal]
+        supplied = {x: functools.partial(_with_further_outputs, measure, x) for x in methods}
+        return _WithDefaults(measure, Measure, supplied | {"residuals": _no_residuals})
 
     @functools.cached_property
     def parameters(self) -> Parameters:
@@ -134,6 +174,23 @@ def declarations(trial: MeasureTrial) -> None:
     expect_sound(measure.parameters)
     if measure.formal and measure.direction != "higher":
         raise Breach("A log-density is better when higher.", measure.direction, "higher")
+
+
+def further_outputs(trial: MeasureTrial) -> None:
+    """It raises nothing if a further output is not finite, and other runs keep their scores."""
+    measure = trial.resolved(trial.example.component)
+    only_if(measure.further_outputs, "it reads no further outputs")
+    score, (simulated, own) = Bound(measure, trial.observed), trial.batch(4).values()
+
+    def scores(further: Floats) -> Floats:
+        more = [read_only(further)] * len(measure.further_outputs)
+        return np.array(score.scorer(simulated, *by_parameter(score.declared, own), *more))
+
+    sound = np.full(simulated.shape, 0.5)
+    spoilt = sound * np.array([[1], [np.nan], [np.inf], [-np.inf]])
+    with given(simulated=simulated, further=spoilt):
+        problem = "One run's further output changes another's score."
+        expect_same(problem, scores(spoilt)[:1], scores(sound)[:1], TOLERANCE)
 
 
 def shape(trial: MeasureTrial) -> None:
@@ -233,7 +290,7 @@ def weights_only(trial: MeasureTrial) -> list[str]:
     only_if(declared, "no option is declared so")
     untried = []
     for each in declared:
-        others = list(_with_other_values(original, each))
+        others = list(map(trial.prepared, _with_other_values(original, each)))
         untried += [] if others else [f'"{each.name}" is untried: the kit has no other value.']
         for other in others:
             trial.try_all(functools.partial(_scores_alike, trial.measure, other, each.name))

@@ -62,6 +62,7 @@ class ModelTrial:
             observed=example.outputs,
             columns=tuple(example.data),
             time="t",
+            wanted=("a name that only a measure knows",),
             levels=lambda column: tuple(dict.fromkeys(map(str, example.data[column]))),
         )
         names = with_parameters(names, settings_of(example.parameters))

@@ -59,6 +59,9 @@ def predict(
         )
         about |= grid
     judge = _without_unknown_noise(study.judge, dataset)
+    for column in sorted(set(study.judge.likelihood) - set(judge.likelihood)):
+        if (score := study.judge.scores[column]).measure.formal:
+            notes.append(f'The bounds lack the noise of "{score.name}", which is unknown here.')
     other = study.with_data(dataset, lambda x: widened(attrs.evolve(x, judge=judge), study.dataset))
     ensemble = with_new_groups(earlier.ensemble, study.problems, other.problems)
     if drawn := [name for name in ensemble.parameters if name not in earlier.ensemble.parameters]:

@@ -126,9 +126,8 @@ def _source(name: str, names: StudyNames | None) -> Source | None:
     known = [*names.parameters, *names.outputs, *columns, *_BUILT_IN]
     if not found and Expression.constant(name, known, columns) is None:
         raise InputError(
-            f'"{name}" needs a prior under [parameters], unless it is a column without '
-            f'observations, a name that the model assigns or outputs, "{SIMULATED}" or "{TIME}". '
-            f"{did_you_mean(name, known)}"
+            f'"{name}" needs a prior under [parameters], unless it is a name that the model '
+            f"assigns or outputs, or a column without observations. {did_you_mean(name, known)}"
         )
     return found[0] if found else None
 
