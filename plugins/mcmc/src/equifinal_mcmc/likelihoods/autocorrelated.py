@@ -39,9 +39,9 @@ class AutoRegressive(Scaled):
     def columns(self) -> list[str]:
         return list(dict.fromkeys([*super().columns, *filter(None, [self.series])]))
 
-    def _innovations(self, observed: Observations) -> Callable[..., tuple[Floats, Floats]]:
-        """Each error less its prediction from the one before, standardised, and the log of the
-        rate at which that changes with the observation."""
+    def _innovations(self, observed: Observations) -> Callable[..., tuple[Floats, Floats, Values]]:
+        """Each error less its prediction from the one before, standardised; the sd of that; and
+        the settings."""
         settings, y = BoundSettings(self.settings, observed), observed.values
         settings.check()
         self.check(observed, np.ones(len(y), dtype=bool), settings.fixed)
@@ -49,12 +49,11 @@ class AutoRegressive(Scaled):
         links.check(observed)
 
         @np.errstate(all="ignore")
-        def innovations(simulated: Floats, *own: Floats) -> tuple[Floats, Floats]:
+        def innovations(simulated: Floats, *own: Floats) -> tuple[Floats, Floats, Values]:
             values = settings(simulated, *own)
             sd, (lagged, fresh) = self.scale(simulated, values), links.shares(values["rho"])
-            z = self.misfit(y, simulated, values) / sd
-            log_slope = self.log_slope(y, values) - np.log(sd * fresh)
-            return (z - lagged * z[:, links.previous]) / fresh, log_slope
+            z = self.errors(y, simulated, values) / sd
+            return (z - lagged * z[:, links.previous]) / fresh, sd * fresh, values
 
         return innovations
 
@@ -64,15 +63,16 @@ class AutoRegressive(Scaled):
 
         @np.errstate(all="ignore")
         def terms(simulated: Floats, *own: Floats) -> Floats:
-            z, log_slope = innovations(simulated, *own)
-            return or_impossible(-0.5 * z * z + log_slope - LOG_ROOT_TWO_PI)
+            z, sd, values = innovations(simulated, *own)
+            log_density = -0.5 * z * z - np.log(sd) - LOG_ROOT_TWO_PI
+            return or_impossible(self.in_own_unit(log_density, observed.values, values))
 
         return terms
 
     def residuals(self, observed: Observations) -> Callable[..., Floats]:
         self.check_has_residuals()
         innovations = self._innovations(observed)
-        return lambda simulated, *own: innovations(simulated, *own)[0]
+        return lambda simulated, *own: -innovations(simulated, *own)[0]
 
     def noise(self, cells: Observations) -> Callable[..., Floats]:
         links = _Links(cells, self.series, self.step)

@@ -18,7 +18,7 @@ from equifinal_glue import squared_errors
 from .base import LOG_ROOT_TWO_PI, or_impossible
 from .independent import Independent
 from .scaled import RELATIVE, SIGMA, SIGMA_COLUMN, Scaled
-from .settings import BoundSettings, Setting, Values
+from .settings import Setting, Source, Values
 
 
 @attrs.frozen
@@ -42,7 +42,7 @@ class Additive(Scaled, Independent):
     def _draw(self, shape: tuple[int, ...], values: Values, rng: np.random.Generator) -> Floats: ...
 
     def _z(self, y: Floats, simulated: Floats, values: Values) -> Floats:
-        return self.misfit(y, simulated, values) / -self.scale(simulated, values)
+        return self.errors(y, simulated, values) / self.scale(simulated, values)
 
     def _mirrored(self, values: Values) -> Values:
         """The settings under which -z has the distribution of z."""
@@ -50,8 +50,9 @@ class Additive(Scaled, Independent):
 
     def log_density(self, y: Floats, simulated: Floats, values: Values) -> Floats:
         scale = self.scale(simulated, values)
-        log_peak = self._log_peak(values) - np.log(scale) + self.log_slope(y, values)
-        return log_peak - 0.5 * self._deviance(self.misfit(y, simulated, values) / -scale, values)
+        terms = -0.5 * self._deviance(self.errors(y, simulated, values) / scale, values)
+        terms += self._log_peak(values) - np.log(scale)
+        return self.in_own_unit(terms, y, values)
 
     def deviance(self, y: Floats, simulated: Floats, values: Values) -> Floats:
         return self._deviance(self._z(y, simulated, values), values)
@@ -86,19 +87,14 @@ class Gaussian(Additive):
 
     def bind(self, observed: Observations) -> Scorer:
         by_cell, (first, *others) = super().bind(observed), self.settings
-        varies = first.reads("column", "time", "simulated", "output")
-        if (
-            others
-            or first.option != "sigma"
-            or varies
-            or np.isfinite(self.recordable(observed)).any()
-        ):
+        varies = first.option != "sigma" or first.reads("column", "time", "simulated", "output")
+        if others or varies or np.isfinite(self.recordable(observed)).any():
             return by_cell
-        settings = BoundSettings([first], observed)
+        parameters = [Source("parameter", each.name) for each in self.parameters]
 
         @np.errstate(all="ignore")
         def from_sum_of_squares(simulated: Floats, *own: Floats) -> Floats:
-            sd = settings(simulated, *own)["sigma"][:, 0]
+            sd = first.value(dict(zip(parameters, own, strict=True))).ravel()
             constant = simulated.shape[1] * (np.log(sd) + LOG_ROOT_TWO_PI)
             squares = squared_errors(simulated, observed.values)
             return or_impossible(-0.5 * squares / sd / sd - constant)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from functools import partial, reduce
 from typing import Literal
 
 import attrs
@@ -71,15 +72,20 @@ class Scaled(Likelihood):
         parts = [values[name] for name in ("sigma", "sigma_column") if name in values]
         if "relative" in values:
             parts.append(values["relative"] * np.abs(simulated))
-        return np.sqrt(sum(map(np.square, parts[1:]), parts[0] ** 2)) if parts[1:] else parts[0]
+        if len(parts) == 1:
+            return parts[0]
+        return np.sqrt(reduce(partial(np.add, order="F"), map(np.square, parts)))
 
-    def misfit(self, y: Floats, simulated: Floats, values: Values) -> Floats:
-        """The simulation less the observation, once both are transformed."""
+    def errors(self, y: Floats, simulated: Floats, values: Values) -> Floats:
+        """The observation less the simulation, once both are transformed."""
         transform = TRANSFORMS[self.transform]
-        return transform.of_simulated(simulated, values) - transform.of_observed(y, values)
+        return transform.of_observed(y, values) - transform.of_simulated(simulated, values)
 
-    def log_slope(self, y: Floats, values: Values) -> Floats | float:
-        return TRANSFORMS[self.transform].log_slope(y, values)
+    def in_own_unit(self, log_density: Floats, y: Floats, values: Values) -> Floats:
+        """Turns the log-density of the transformed `y` into that of `y`, in place."""
+        if self.transform:
+            log_density += TRANSFORMS[self.transform].log_slope(y, values)
+        return log_density
 
     def with_errors(self, simulated: Floats, z: Floats, values: Values) -> Floats:
         """What is observed if the errors are `z` times their scale."""

@@ -87,10 +87,13 @@ class Setting:
         return [source.name for source in self.sources.values() if source.role in roles]
 
     def value(self, known: Mapping[Source, Floats]) -> Floats:
-        values = {name: known[source] for name, source in self.sources.items()}
         if self.expression:
-            return np.atleast_2d(self.expression.evaluate(values))
-        return values.popitem()[1] if values else np.full((1, 1), self.given, dtype=float)
+            # Transposed, its result is time-major as the simulations are, which is far quicker.
+            values = {name: known[source].T for name, source in self.sources.items()}
+            return np.atleast_2d(self.expression.evaluate(values)).T
+        for source in self.sources.values():
+            return known[source]
+        return np.full((1, 1), self.given, dtype=float)
 
     def allows(self, value: Floats) -> Bools:
         return (value >= self.low if self.may_be_low else value > self.low) & (value < self.high)

@@ -33,7 +33,9 @@ class Logarithm(Identity):
     log_base: float = 1.0
 
     def of_observed(self, y: Floats, values: Values) -> Floats:
-        return np.log(np.maximum(y + values["offset"], 0)) / self.log_base
+        logged = y + values["offset"]
+        np.log(np.maximum(logged, 0, out=logged), out=logged)
+        return logged if self.log_base == 1 else logged / self.log_base
 
     def inverse(self, transformed: Floats, values: Values) -> Floats:
         return np.exp(transformed * self.log_base) - values["offset"]
