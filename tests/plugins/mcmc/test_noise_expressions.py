@@ -188,6 +188,22 @@ def test_loo_and_the_prior_predictive_are_in_the_observations_unit():
     assert stats.kstest(exact.cdf(draws).ravel(), "uniform").pvalue > 0.01
 
 
+def test_a_sampler_gets_transformed_residuals_unless_the_model_gives_the_sd():
+    seen = []
+
+    class Asks(equifinal.Sampler):
+        needs = ("residuals",)
+
+        def sample(self, space, rng, evaluate):
+            seen.extend((runs := evaluate(np.array([[0.3]]))).residuals)
+            return equifinal.Draws(runs.ids)
+
+    run(study("a * w", parameters={"a": 0.5}, measure={"transform": "log"}, sampler=Asks()))
+    np.testing.assert_allclose(seen, [np.log(5 * np.exp(-0.3 * T) / Y) / (0.5 * W)])
+    with pytest.raises(InputError, match='no residuals, since `sigma` reads "spread"'):
+        run(study("spread", sampler=Asks()))
+
+
 def test_a_bare_parameter_and_a_sigma_column_may_share_a_name():
     result = run(study("w", parameters={"w": "uniform(1, 2)"}, measure={"sigma_column": "w"}))
     assert_scores(result, lambda p: np.hypot(p["w"], W))

@@ -160,7 +160,7 @@ def _resolve_measures(
     outputs = tuple(name for model in models for name in model.outputs)
     declared = [parameter for model in models for parameter in model.parameters]
     given: dict[str, Any] = dict.fromkeys(name for x in declared for name in x.columns)
-    given |= dict.fromkeys(study.sampler_priors or {}) | study.settings
+    given |= {**dict.fromkeys(study.sampler_priors or {}), **study.settings}
     given |= {name: x for structure in structures for name, x in structure.settings.items()}
     for name in {parameter.like for parameter in declared}.intersection(outputs):
         given.pop(name, None)
