@@ -27,11 +27,17 @@ def equifinal_measures() -> dict[str, str]:
 @equifinal.hookimpl
 def equifinal_analyses() -> dict[str, str]:
     return {
+        "modes": "equifinal_mcmc.analyses.modes:modes",
         "loo": "equifinal_mcmc.analyses.leave_one_out:loo",
         "log_likelihood": "equifinal_mcmc.analyses.predictive:log_likelihood",
         "posterior_predictive": "equifinal_mcmc.analyses.predictive:posterior_predictive",
         "prior_predictive": "equifinal_mcmc.analyses.predictive:prior_predictive",
     }
+
+
+@equifinal.hookimpl
+def equifinal_cautions() -> dict[str, str]:
+    return {"several_modes": "equifinal_mcmc.analyses.modes:several_modes"}
 
 
 @equifinal.hookimpl(optionalhook=True)
@@ -42,6 +48,7 @@ def equifinal_comparison_rows() -> dict[str, str]:
 @equifinal.hookimpl(optionalhook=True)
 def equifinal_sections() -> dict[str, str]:
     return {
+        "mode-shares": "equifinal_mcmc.report:mode_shares",
         "prior-check": "equifinal_mcmc.report:prior_check",
         "leave-one-out": "equifinal_mcmc.report:leave_one_out",
     }
@@ -49,4 +56,5 @@ def equifinal_sections() -> dict[str, str]:
 
 @equifinal.hookimpl(optionalhook=True)
 def equifinal_figures() -> dict[str, str]:
-    return {name: f"equifinal_mcmc.report:{name}" for name in ("prior_predictive", "pareto_k")}
+    names = "modes", "prior_predictive", "pareto_k"
+    return {name: f"equifinal_mcmc.report:{name}" for name in names}

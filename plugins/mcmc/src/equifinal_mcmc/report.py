@@ -1,21 +1,92 @@
-"""The report's checks of a Bayesian model. Only the report plugin loads this module."""
+"""The report's modes and checks of a Bayesian model. Only the report plugin loads this module."""
 
+import itertools
 from functools import partial
+from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
 
-from equifinal import Result
+from equifinal import Result, resampled, weighted_quantiles
 from equifinal_report import Blocks, Chart, Heading, Plot, Span, Table, marks, other_bounds, section
 from equifinal_report.charts import as_numbers, set_view
+from equifinal_report.sampled import sampled
 from equifinal_report.series import chosen_output, drawn_outputs, time_axis
-from equifinal_report.style import ACCENT, BLUE, MUTED, styled
-from equifinal_report.terms import found
-from equifinal_report.wording import BAND, counted, estimate, isolated, moment, number, round_number
+from equifinal_report.style import ACCENT, BLUE, INK, MUTED, SERIES, styled
+from equifinal_report.terms import chosen, found
+from equifinal_report.wording import (
+    BAND,
+    counted,
+    estimate,
+    isolated,
+    moment,
+    number,
+    percent,
+    round_number,
+    to_precision,
+)
+
+from .analyses.modes import FIGURES, by_structure, most_different, table_rows
 
 _MOST_DOUBTFUL = 8
 _MOST_DOTS = 2000
 _HIGHEST_K = 3
+_MOST_ROWS = 120
+
+
+@section("Modes", order=28, finding="modes")
+def mode_shares(result: Result) -> Blocks:
+    """Each of the posterior's modes, with its share and its parameters."""
+    yield (
+        "A mode is a group of draws that a valley of the posterior parts from the rest. Its share "
+        "is its probability, and depends on the priors as well as on how well it fits."
+    )
+    for structure, own in by_structure(result.findings["modes"].summary["modes"]).items():
+        if len(result.structure_names) > 1:
+            yield Heading(f"Structure {isolated(structure)}")
+        caption = "The draws of each mode, in the parameters that tell the modes apart best."
+        yield Plot(caption, partial(modes, result, structure))
+        rows = []
+        for mode, name, first in table_rows(own, _MOST_ROWS):
+            figures = mode["parameters"][name]
+            values = [to_precision(figures[key], figures["sd"]) for key in FIGURES]
+            about = [str(mode["mode"]), percent(mode["share"]), percent(mode["share_error"], 2)]
+            rows.append([*(about if first else [""] * 3), isolated(name), *values])
+        rest = len(own) * len(own[0]["parameters"]) - len(rows)
+        note = "MCSE is the Monte Carlo error of the share."
+        note += f" summary.json has {counted(rest, 'more row')}." * bool(rest)
+        heads = ["Mode", "Share", "MCSE", "Parameter", "Mean", "SD", "5%", "Median", "95%"]
+        yield Table(heads, rows, note, words=(0, 3))
+
+
+@styled()
+def modes(result: Result, structure: str | None = None) -> Figure:
+    """The draws of each mode, in the two parameters that differ most, and their overall mean."""
+    summary, arrays = found(result, "modes")
+    every, weights = by_structure(summary["modes"]), result.ensemble.weights
+    structure = chosen(structure, list(every), "structure with several modes")
+    number_of, own = result.structure_names.index(structure), every[structure]
+    shown = [x for x in sampled(result, most_different(own)[:2]) if x.structure == number_of]
+    members = [shown[0].kept[arrays["mode"][shown[0].kept] == mode["mode"]] for mode in own]
+    x, y, *_ = *(each.values for each in shown), result.ensemble.log_likelihood
+    labels = [*(each.title for each in shown), "log-likelihood"]
+    chart = Chart(3.4)
+    axes = chart.add_subplot(xlabel=labels[0], ylabel=labels[1])
+    bulks = (
+        np.concatenate([weighted_quantiles(v[m], weights[m], [0.005, 0.995]) for m in members])
+        for v in (x, y)
+    )
+    set_view(axes, *(Span.around(v, v.max() > 30 * v.min() > 0, margin=0.1) for v in bulks))
+    for mode, draws, colour in zip(own, members, itertools.cycle(SERIES)):
+        dots = draws[resampled(weights[draws], max(round(_MOST_DOTS * mode["share"]), 30))]
+        marks.dots(axes, x[dots], y[dots], colour, 1.7)
+        place = np.median(x[dots]), np.quantile(y[dots], 0.98)
+        look: Any = {"textcoords": "offset points", "ha": "center", "in_layout": False}
+        axes.annotate(f"{mode['mode']}: {percent(mode['share'])}", place, (0, 4), **look)
+    means = [shown[0].weights @ values[shown[0].kept] for values in (x, y)]
+    axes.plot(*means, "+", color=INK, markersize=9, zorder=4, label="overall mean")
+    chart.key()
+    return chart
 
 
 @section("Checks of the model", order=80, finding="prior_predictive")
