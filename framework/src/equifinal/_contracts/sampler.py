@@ -72,7 +72,8 @@ class Draws:
     problems: Sequence[str] = ()
     """Why the draws cannot be trusted, in sentences. Any makes the result "not converged"."""
     diagnostics: Mapping[str, Any] = attrs.field(factory=dict)
-    """Anything else worth recording, as JSON values. The terminal shows an entry "text"."""
+    """Anything else worth recording, as JSON values. The terminal shows an entry "text", and the
+    report an entry "method": sentences, or a list of them, that say how the draws were made."""
     parameter_diagnostics: Mapping[str, Mapping[str, float]] = attrs.field(factory=dict)
     """Figures by parameter name (`ess_bulk`, `r_hat`), which join that parameter's summary."""
     kind: DrawKind = attrs.field(default="sample", kw_only=True)

@@ -1,6 +1,7 @@
 """A study run on the draws of an earlier result, in place of sampling."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import attrs
 import numpy as np
@@ -71,5 +72,13 @@ def _reweighted(
     size = report.effective_size
     if size is not None:  # Kish's, which stands in for None, follows the weights by itself.
         size *= min(after.kish_size / before.kish_size, 1.0) if before.kish_size else 0.0
-    report = attrs.evolve(report, effective_size=size, diagnostics={}, parameter_diagnostics={})
-    return attrs.evolve(after, chains=0), report
+    said = _method_in(report.diagnostics)
+    if before.structures.any():
+        said = {name: _method_in(each) for name, each in report.diagnostics.items()}
+    report = attrs.evolve(report, diagnostics=said, parameter_diagnostics={}, chained={})
+    return attrs.evolve(after, chains=0), attrs.evolve(report, effective_size=size)
+
+
+def _method_in(diagnostics: Mapping[str, Any]) -> dict[str, Any]:
+    """How the draws were made, which still holds."""
+    return {key: diagnostics[key] for key in diagnostics.keys() & {"method"}}

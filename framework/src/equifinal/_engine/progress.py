@@ -80,7 +80,7 @@ def _best_fit(judge: Judge, scores: Floats) -> tuple[Floats, str]:
     runs, shown = judge.evaluate(ids, scores), [judge.scores[i] for i in judge.likelihood or [0]]
     if runs.failed.all():
         return scores[:0], ""
-    ensemble = Ensemble(ids, ids, {}, named, runs.margins, 0.0 * ids, runs.log_likelihood)
+    ensemble = Ensemble(ids, ids, {}, named, runs.margins, np.zeros(len(ids)), runs.log_likelihood)
     best = ensemble.best(shown[0].name, shown[0].measure.direction)
     words = ", ".join(f"{x.name} = {named[x.name][best]:.5g}" for x in shown[:_MOST_SCORES])
     return scores[[best]], f"best {words}{'' if runs.accepted[best] else ' (rejected)'}"

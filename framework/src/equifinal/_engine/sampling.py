@@ -40,6 +40,10 @@ def sample(sampler: Used[Sampler], engine: Engine) -> tuple[Ensemble, SamplingRe
     named = {problem.name: draws for problem, draws in zip(problems, every, strict=True)}
     overall = every[0] if len(every) == 1 else _pooled(named, ensemble)
     evidence = {name: (x.log_evidence, x.log_evidence_error) for name, x in named.items()}
+    keys = "chains", "effective_size", "parameter_diagnostics"
+    chained = {
+        name: {key: getattr(x, key) for key in keys} for name, x in named.items() if x.chains
+    }
     return ensemble, SamplingReport(
         runs=sum(log.runs for log in logs),
         **failures_in(logs),
@@ -49,6 +53,7 @@ def sample(sampler: Used[Sampler], engine: Engine) -> tuple[Ensemble, SamplingRe
         parameter_diagnostics=overall.parameter_diagnostics,
         seconds_a_run=float(np.mean([log.seconds_a_run for log in logs])),
         evidence=evidence if sampler.component.evidence else {},
+        chained=chained if len(every) > 1 else {},
     )
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import attrs
 import numpy as np
 
-from .._arrays import Bools, Floats
+from .._arrays import Bools, Floats, Ints
 from .._contracts.analysis import Finding
 from .._contracts.measure import Direction, merit
 from .._study.dataset import Dataset
@@ -71,6 +71,23 @@ class Contents:
         if "structures" in study:
             return [structure["name"] for structure in study["structures"]]
         return [study["model"]["use"].rpartition(":")[2]]
+
+    def chains(self, structure: int = 0) -> Ints:
+        """The draws of the structure with this number as `(chains, steps)`; none if no chains."""
+        own = self.sampling.chained.get(self.structure_names[structure], {})
+        count = own.get("chains", self.ensemble.chains)
+        if not count:
+            return np.empty((0, 0), np.int64)
+        return np.flatnonzero(self.ensemble.structures == structure).reshape(count, -1)
+
+    @property
+    def has_chains(self) -> bool:
+        return bool(self.ensemble.chains or self.sampling.chained)
+
+    def diagnostics(self, structure: int = 0) -> Mapping[str, Any]:
+        """What the sampler said of the structure with this number."""
+        said, names = self.sampling.diagnostics, self.structure_names
+        return said if len(names) == 1 else said.get(names[structure], {})
 
     @property
     def models(self) -> list[dict[str, Any]]:

@@ -134,6 +134,8 @@ class SamplingReport:
     """The first of those that failed: each one's `structure`, `run`, `reason` and `details`."""
     evidence: Mapping[str, Sequence[float | None]] = attrs.field(factory=dict)
     """By structure, the log evidence that the sampler gave, and its error or None."""
+    chained: Mapping[str, Mapping[str, Any]] = attrs.field(factory=dict)
+    """Of several structures, each one's `chains`, `effective_size` and `parameter_diagnostics`."""
 
     def size_of(self, ensemble: Ensemble) -> float:
         """The effective size: the sampler's for chains, and otherwise Kish's."""

@@ -294,14 +294,16 @@ def _scored(result: Result, output: str, field: str) -> NDArray[Any]:
 
 def _for_arviz(result: Result) -> dict[str, Finding]:
     """The groups that ArviZ looks for. They repeat what stands above, and are never read back."""
-    chains, groups = result.ensemble.chains, dict[str, Any]()
+    groups, names = dict[str, Any](), result.structure_names
     renamed = {"chain": "chain_", "draw": "draw_"}
-    if chains:
-        groups["posterior"] = {
-            renamed.get(name, name): (("chain", "draw"), values.reshape(chains, -1))
-            for name, values in result.ensemble.parameters.items()
-        }
-    if chains or any(score["formal"] for score in result.record["scores"].values()):
+    for number, structure in enumerate(names):
+        if (chains := result.chains(number)).size:
+            groups[_escaped(f"posterior_{structure}") if len(names) > 1 else "posterior"] = {
+                renamed.get(name, name): (("chain", "draw"), values[chains])
+                for name, values in result.ensemble.parameters.items()
+                if not np.isnan(values[chains[0, 0]])
+            }
+    if result.has_chains or any(score["formal"] for score in result.record["scores"].values()):
         groups["observed_data"] = {
             renamed.get(x, x): ((f"{x}_dim_0",), _scored(result, x, "values"))
             for x in result.observed_elements

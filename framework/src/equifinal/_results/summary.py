@@ -42,7 +42,7 @@ def summarise(result: Contents) -> dict[str, Any]:
         **evidence,
         **_skill(result, held_out=False),
         **({"validation": _skill(result, held_out=True)} if result.data.held_out.any() else {}),
-        "parameters": _parameters(result, *ensemble.weighted_runs),
+        "parameters": _parameters(result, *ensemble.weighted_runs, sampling.parameter_diagnostics),
     }
     if "structures" in result.record["study"]:
         summary["structures"] = dict(_structures(result, by_structure))
@@ -108,7 +108,8 @@ def _evidence(result: Contents) -> tuple[dict[str, float], dict[str, dict[str, f
     structures = result.record["study"].get("structures", [{"probability": 1.0}])
     priors = np.log([structure["probability"] for structure in structures])
     names, keys = result.structure_names, ("log_evidence", "log_evidence_error")
-    known = {**dict(_mean_weights(result, priors)), **result.sampling.evidence}
+    known = dict(_mean_weights(result, priors))
+    known |= zip(names, result.sampling.evidence.values(), strict=False)
     by_structure = {name: dict(zip(keys, known[name], strict=True)) for name in known}
     if known.keys() != set(names):
         return {}, by_structure
@@ -141,21 +142,28 @@ def _structures(result: Contents, evidence: Mapping[str, Any]) -> Iterator[tuple
     for number, structure in enumerate(result.record["study"]["structures"]):
         own, weighted = ensemble.structures == number, ensemble.structures[draws] == number
         names = result.described(own.argmax())["parameters"]
-        parameters = _parameters(result, draws[weighted], weights[weighted])
+        chained = result.sampling.chained.get(structure["name"], {})
+        diagnostics = chained.get("parameter_diagnostics", result.sampling.parameter_diagnostics)
+        within = normalised(ensemble.log_weights[own])  # Its share may be too small for a float.
+        kept = np.flatnonzero(own)[within > 0]
+        parameters = _parameters(result, kept, within[within > 0], diagnostics)
         figures = {
             "probability": structure["probability"],
             "share": weights[weighted].sum() if ensemble.shows_uncertainty else None,
             "draws": own.sum(),
             "behavioural": ensemble.behavioural[own].sum(),
+            **{key: chained[key] for key in ("chains", "effective_size") if chained},
             **evidence.get(structure["name"], {}),
             "parameters": {name: parameters[name] for name in names},
         }
         yield structure["name"], figures
 
 
-def _parameters(result: Contents, draws: Ints, weights: Floats) -> dict[str, dict[str, float]]:
+def _parameters(
+    result: Contents, draws: Ints, weights: Floats, diagnostics: Mapping[str, Any]
+) -> dict[str, dict[str, float]]:
     """Each is summarised over the structures that have it."""
-    diagnostics, figures = result.sampling.parameter_diagnostics, {}
+    figures = {}
     for name, values in result.ensemble.parameters.items():
         has = ~np.isnan(values[draws]) & result.ensemble.shows_uncertainty
         figures[name] = {**_moments(values[draws][has], weights[has]), **diagnostics.get(name, {})}

@@ -17,10 +17,10 @@ def as_text(result: Contents, summary: dict[str, Any]) -> str:
     rejected = summary["status"] == "rejected"
     calibration = [
         _counts(result, summary),
-        _rejection(result) if rejected else _parameters(summary),
+        *([_rejection(result)] if rejected else _parameter_tables(result, summary)),
         _structures(summary),
         _evidence(result, summary),
-        _sampler_text(summary),
+        _sampler_text(result),
     ]
     paragraphs = [
         *([_prediction(result)] if result.is_prediction else calibration),
@@ -44,7 +44,7 @@ def _abridged(sentences: Iterable[str], file: str) -> list[str]:
 
 def _counts(result: Contents, summary: dict[str, Any]) -> Iterator[str]:
     draws, kept, size = summary["draws"], summary["behavioural"], summary["effective_size"]
-    if result.ensemble.chains:
+    if result.has_chains:
         found = f"{draws:,} draws from {summary['runs']:,} runs"
     else:
         unit = "runs" if draws == summary["runs"] else f"draws (from {summary['runs']:,} runs)"
@@ -71,23 +71,34 @@ def _rejection(result: Contents) -> Iterator[str]:
             yield f"  The best {name} of any run is {result.best_score(name):.4g}."
 
 
-def _parameters(summary: dict[str, Any]) -> Iterator[str]:
+def _parameter_tables(result: Contents, summary: dict[str, Any]) -> Iterator[Iterator[str]]:
+    """Structures that have chains of their own have a table each, with their diagnostics."""
+    best = summary["best"]
+    for name in result.sampling.chained:
+        own = best["parameters"] if best["structure"] == name else {}
+        yield _parameters(f"parameter of {name}", summary["structures"][name]["parameters"], own)
+    if not result.sampling.chained:
+        yield _parameters("parameter", summary["parameters"], best["parameters"])
+
+
+def _parameters(title: str, every: dict[str, Any], best: dict[str, float]) -> Iterator[str]:
     """Of a long vector, only the first elements."""
-    every, rows, seen = summary["parameters"], {}, Counter[str]()
+    rows, seen = {}, Counter[str]()
     for name, figures in every.items():
         vector = name.partition("[")[0]
         seen[vector] += 1
         if seen[vector] <= _MOST_ELEMENTS:
-            rows[name] = {**figures, "best run": summary["best"]["parameters"].get(name)}
+            rows[name] = {**figures, "best run": best.get(name)}
     heads = {key: key for figures in every.values() for key in figures}
-    yield from _table("parameter", rows, heads | {"best run": "best run"})
+    yield from _table(title, rows, heads | {"best run": "best run"})
     if len(rows) < len(every):
         yield f"For {len(every) - len(rows):,} more, see summary.json."
 
 
 def _structures(summary: dict[str, Any]) -> Iterator[str]:
-    heads = {"draws": "draws", "behavioural": "behavioural", "probability": "prior"}
-    heads |= {"share": "share of the weight", "log_evidence": "log evidence"}
+    heads = {"draws": "draws", "behavioural": "behavioural", "effective_size": "effective size"}
+    heads |= {"probability": "prior", "share": "share of the weight"}
+    heads |= {"log_evidence": "log evidence", "log_evidence_error": "error"}
     return _table("structure", summary.get("structures", {}), heads)
 
 
@@ -115,11 +126,10 @@ def _table(title: str, rows: dict[str, Any], heads: dict[str, str]) -> Iterator[
         yield text_table([title, *(heads[key] for key in keys)], cells)
 
 
-def _sampler_text(summary: dict[str, Any]) -> list[str]:
-    said = summary["diagnostics"]
-    if len(summary.get("structures", ())) > 1:
-        return [f"{name}: {each['text']}" for name, each in said.items() if "text" in each]
-    return [str(said["text"])] if "text" in said else []
+def _sampler_text(result: Contents) -> Iterator[str]:
+    for number, name in enumerate(names := result.structure_names):
+        if "text" in (said := result.diagnostics(number)):
+            yield f"{name}: " * (len(names) > 1) + str(said["text"])
 
 
 def _fit(result: Contents, summary: dict[str, Any]) -> Iterator[str]:

@@ -32,6 +32,7 @@ def equifinal_sections() -> dict[str, str]:
         "score-ranges": "equifinal_report.sections.scores:ranges",
         "criterion-counts": "equifinal_report.sections.scores:counts",
         "convergence": "equifinal_report.sections.chains:convergence",
+        "method": "equifinal_report.sections.record:method",
         "record": "equifinal_report.sections.record:record",
     }
 

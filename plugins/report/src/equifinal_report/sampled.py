@@ -101,7 +101,7 @@ class Sampled:
         if not len(self.kept):
             return self.searched
         span = self._span(self.values[self.kept], self.weights, whole_prior=False)
-        if self.result.ensemble.chains:
+        if self.result.has_chains:
             return span
         wide = self.searched
         ends = wide.place(np.array([span.low, span.high]))

@@ -34,7 +34,7 @@ def prior_edges(result: Result, workbench: Workbench) -> Finding | None:
     owner = " of {structure}" * (len(result.structure_names) > 1)
     listed = ", ".join(("{parameter}" + owner + " at {edge:g}").format(**edge) for edge in edges)
     text = (
-        f"The {'draws' if result.ensemble.chains else 'behavioural runs'} press on an end of the "
+        f"The {'draws' if result.has_chains else 'behavioural runs'} press on an end of the "
         f"prior: {listed}.\nWiden the prior if values beyond that are possible."
     )
     return Finding({"edges": edges}, text * bool(edges))

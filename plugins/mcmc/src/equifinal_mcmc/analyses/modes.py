@@ -41,25 +41,24 @@ def modes(result: Result, workbench: Workbench) -> Finding | None:
         own = ensemble.structures[runs] == structure
         if not (own.any() and space.names):
             continue
-        size = efficiency * effective_size(weights[own] / weights[own].max())
+        name = result.structure_names[structure]
+        kish = effective_size(weights[own] / weights[own].max())
+        size = result.sampling.chained.get(name, {}).get("effective_size", efficiency * kish)
         draws = np.flatnonzero((ensemble.structures == structure) & (ensemble.weights > 0))
-        for number, members in enumerate(_members(result, space, draws, size), start=1):
+        for number, members in enumerate(_members(result, space, draws, size, workbench.rng()), 1):
             numbers[members] = number
             share, error = _share(result, members, runs[own], weights[own], efficiency)
-            mode = {
-                "structure": result.structure_names[structure],
-                "mode": number,
-                "share": share,
-                "share_error": error,
-            }
+            mode = {"structure": name, "mode": number, "share": share, "share_error": error}
             found.append(mode | {"parameters": _parameters(result, space, members)})
     if not found:
         return None
     return Finding({"modes": found}, _text(result, found), {"mode": (("draw",), numbers)})
 
 
-def _members(result: Result, space: ParameterSpace, draws: Ints, size: float) -> list[Ints]:
-    """The draws of each mode, the heaviest first. None, if there is only one."""
+def _members(
+    result: Result, space: ParameterSpace, draws: Ints, size: float, rng: np.random.Generator
+) -> list[Ints]:
+    """The draws of each mode, the heaviest first, unless there is only one."""
     ensemble = result.ensemble
     if size < 2 * LEAST_SIZE:
         return []
@@ -68,11 +67,11 @@ def _members(result: Result, space: ParameterSpace, draws: Ints, size: float) ->
     values = ensemble.values(picked, space.names)
     scale = _Scale(space, values)
     log_density = ensemble.log_likelihood[picked] + scale.log_prior(values)
-    sample = Sample(scale.points(values), log_density, min(size / len(picked), 1))
+    sample = Sample(scale.points(values, rng), log_density, min(size / len(picked), 1))
     if len(groups := sample.groups(np.arange(len(picked)))) == 1:
         return []
     runs, places = ensemble.distinct(draws)
-    points = scale.points(ensemble.values(runs, space.names))
+    points = scale.points(ensemble.values(runs, space.names), rng)
     members = [draws[group.holds(points)[places]] for group in groups]
     return sorted(members, key=lambda each: -ensemble.weights[each].sum())
 
@@ -89,8 +88,8 @@ class _Scale:
         self._unit = np.where(self._logged, 1, np.abs(values).max(axis=0).clip(min=1e-300))
         self._unit[list(self._discrete)] = 1
 
-    def points(self, values: Floats) -> Floats:
-        points, rng = values / self._unit, np.random.default_rng(0)
+    def points(self, values: Floats, rng: np.random.Generator) -> Floats:
+        points = values / self._unit
         points[:, self._logged] = np.log(values[:, self._logged])
         for column, levels in self._levels.items():
             points[:, column] = levels.searchsorted(values[:, column])
@@ -109,10 +108,10 @@ def _share(
     inside = np.zeros(len(ensemble))
     inside[members] = 1
     share = float(weights @ inside[runs])
-    if ensemble.chains:
+    if (chains := result.chains(ensemble.structures[runs[0]])).size:
         from .. import diagnostics  # SciPy is slow to load, and one mode has no need of it.
 
-        size = diagnostics.effective_size(diagnostics.halves(inside.reshape(ensemble.chains, -1)))
+        size = diagnostics.effective_size(diagnostics.halves(inside[chains]))
         return share, math.sqrt(share * (1 - share) / size)
     return share, math.sqrt(np.sum((weights * (inside[runs] - share)) ** 2) / efficiency)
 
@@ -157,18 +156,11 @@ def table_rows(found: Sequence[Mapping[str, Any]], most: int) -> list[tuple[Any,
 def _text(result: Result, found: Sequence[Mapping[str, Any]]) -> str:
     tables = []
     for structure, own in by_structure(found).items():
-        rows = [
-            [
-                *(
-                    [x["mode"], f"{x['share']:.1%}", f"{x['share_error']:.2%}"]
-                    if first
-                    else [""] * 3
-                ),
-                name,
-                *(float(x["parameters"][name][key]) for key in FIGURES),
-            ]
-            for x, name, first in table_rows(own, _MOST_ROWS)
-        ]
+        rows = []
+        for mode, name, first in table_rows(own, _MOST_ROWS):
+            about = [str(mode["mode"]), f"{mode['share']:.1%}", f"{mode['share_error']:.2%}"]
+            figures = map(float, mode["parameters"][name].values())
+            rows.append([*(about if first else [""] * 3), name, *figures])
         title = f"mode of {structure}" if len(result.structure_names) > 1 else "mode"
         table = text_table([title, "share", "error", "parameter", *FIGURES], rows)
         rest = len(own) * len(own[0]["parameters"]) - len(rows)

@@ -22,7 +22,7 @@ _MOST_POINTS = 14_000
 def convergence(result: Result) -> Blocks:
     """The chains' traces."""
     names, others = drawn_parameters(result)
-    if result.ensemble.chains and names and not result.is_prediction:
+    if result.has_chains and names and not result.is_prediction:
         yield Plot(
             "Each chain's draws in the order they were made, thinned. Chains that have converged "
             f"overlap and do not drift, and their R-hat is below 1.01.{others}",
@@ -33,13 +33,15 @@ def convergence(result: Result) -> Blocks:
 @styled()
 def trace(result: Result, parameters: Sequence[str] | None = None) -> Figure:
     """Each chain's draws in the order they were made, thinned. Chains that agree overlap."""
-    if not result.ensemble.chains:
+    if not result.has_chains:
         raise InputError("this result has no chains, so there is no trace to draw.")
-    every, chains = chosen_parameters(result, parameters), _in_order_of_steps(result)[:12]
-    titles, length = [each.title for each in every], chains.shape[1]
+    every = [x for x in chosen_parameters(result, parameters) if result.chains(x.structure).size]
+    titles = [each.title for each in every]
     chart, panels = small_multiples(titles, 3 if len(every) < 13 else 4, tallest=0.95)
-    steps = marks.thinned(np.arange(length), min(_MOST_POINTS // len(every) // len(chains), 200))
     for axes, each in zip(panels, every, strict=True):
+        chains = _in_order_of_steps(result, each.structure)[:12]
+        length, most = chains.shape[1], min(_MOST_POINTS // len(every) // len(chains), 200)
+        steps = marks.thinned(np.arange(length), most)
         set_view(axes, Span(0, length, whole=True), each.supported)
         for chain, draws in enumerate(chains):
             values = marks.near_view(axes, each.values[draws[steps]])
@@ -52,10 +54,9 @@ def trace(result: Result, parameters: Sequence[str] | None = None) -> Figure:
     return chart
 
 
-def _in_order_of_steps(result: Result) -> Ints:
+def _in_order_of_steps(result: Result, structure: int) -> Ints:
     """`(chains, draws)`. An ensemble sampler stores each walker's path whole, one after another."""
-    ensemble, walkers = result.ensemble, result.sampling.diagnostics.get("walkers", 1)
-    draws = np.arange(len(ensemble)).reshape(ensemble.chains, -1)
+    draws, walkers = result.chains(structure), result.diagnostics(structure).get("walkers", 1)
     if not isinstance(walkers, int) or walkers < 1 or draws.shape[1] % walkers:
         return draws
     return draws.reshape(len(draws), walkers, -1).transpose(0, 2, 1).reshape(len(draws), -1)

@@ -36,7 +36,7 @@ def headline(result: Result) -> str:
         return f"{found}, whose best has {_best(result)}"
     elif ensemble.kind == "ensemble":
         found, whose = f"An ensemble of {counted(summary['behavioural'], 'member')}", "whose"
-    elif ensemble.chains and any("r_hat" in x for x in summary["parameters"].values()):
+    elif result.has_chains and _r_hats(result):
         found, whose = "The chains converged", "and the"
     elif is_bayesian(result):
         size = counted(summary["effective_size"], "effective draw")
@@ -74,6 +74,10 @@ def finding(result: Result) -> Blocks:
         means = (estimate(x.summary["mean"], x.summary["sd"]) for x in every)
         estimates = [f"{isolated(x.title)} = {mean}" for x, mean in zip(every, means, strict=True)]
         yield f"As posterior means and standard deviations, {listing(estimates)}."
+
+
+def _r_hats(result: Result) -> list[float]:
+    return [each.summary["r_hat"] for each in sampled(result) if each.summary.get("r_hat")]
 
 
 def _best(result: Result) -> str:
@@ -114,12 +118,13 @@ def _sample(result: Result) -> Iterator[str]:
         return
     if "origin" in result.record:
         yield "This revises an earlier study: the draws are the same, and they are judged anew."
-    if ensemble.chains and ensemble.kind == "sample":
+    if result.has_chains and ensemble.kind == "sample":
+        chains = sum(len(result.chains(number)) for number in range(len(result.structure_names)))
         yield (
-            f"{counted(ensemble.chains, 'chain')} made {counted(summary['draws'], 'draw')} from "
+            f"{counted(chains, 'chain')} made {counted(summary['draws'], 'draw')} from "
             f"{counted(summary['runs'], 'run')} of the model, which are worth at least {size}."
         )
-        if r_hats := [x["r_hat"] for x in summary["parameters"].values() if x.get("r_hat")]:
+        if r_hats := _r_hats(result):
             yield f"The largest R-hat is {number(max(r_hats), 4)}."
         return
     if study["criteria"]:

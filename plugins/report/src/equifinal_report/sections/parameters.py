@@ -38,7 +38,7 @@ def estimates(result: Result) -> Blocks:
             f"from the grey line, the more the data have said.{others}",
             lambda: distributions(result, names),
         )
-    if not result.ensemble.chains:
+    if not result.has_chains:
         yield Plot(
             f"Dotty plots: {isolated(result.leading_score)} against each parameter, a dot a run. "
             "Where the best edge is flat, very different values fit equally well. Each panel has "
@@ -50,7 +50,7 @@ def estimates(result: Result) -> Blocks:
 def _table(result: Result, every: Sequence[Sampled]) -> Table:
     values = {"5%": "q05", "Median": "q50", "95%": "q95"}
     diagnostics, note = {}, ""
-    if result.ensemble.chains and any("ess_bulk" in each.summary for each in every):
+    if result.has_chains and any("ess_bulk" in each.summary for each in every):
         diagnostics = {"MCSE": ("mcse_mean", 2), "Bulk ESS": ("ess_bulk", 1)}
         diagnostics |= {"Tail ESS": ("ess_tail", 1), "R-hat": ("r_hat", 4)}
         note = "MCSE is the Monte Carlo error of the mean, and ESS the effective sample size."
@@ -125,7 +125,7 @@ def _reference(each: Sampled, edges: Floats) -> tuple[Floats | None, str]:
     """
     result, ensemble = each.result, each.result.ensemble
     constrained = structures(result)[each.structure]["constraints"]
-    steered = result.record["target"]["targeted"] or ensemble.chains or ensemble.kind != "sample"
+    steered = result.record["target"]["targeted"] or result.has_chains or ensemble.kind != "sample"
     if not steered and (constrained or not each.prior or not result.is_probability_sample):
         masses = np.histogram(each.values[each.draws], edges)[0] / len(each.draws)
         return masses, "prior" if result.is_probability_sample else "all runs"

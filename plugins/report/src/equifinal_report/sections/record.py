@@ -18,6 +18,22 @@ _CHECKSUM_DIGITS = 16
 Entries = Iterator[tuple[str, Sequence[str | Listing]]]
 
 
+@section("Method", order=98)
+def method(result: Result) -> Blocks:
+    """How the draws were made, in the sampler's own words."""
+    names, by_text = result.structure_names, dict[str, list[str]]()
+    for number, name in enumerate(names):
+        if said := result.diagnostics(number).get("method"):
+            text = " ".join(map(str, said)) if isinstance(said, list) else str(said)
+            by_text.setdefault(without_folders(text, result), []).append(name)
+    if by_text and "origin" in result.record:
+        yield "The draws are those of an earlier study, and were made as follows."
+    for text, own in by_text.items():
+        if len(own) < len(names):
+            yield Heading(f"Structure{'s' * (len(own) > 1)} {listing(own)}")
+        yield text
+
+
 @section("The record of choices", order=100)
 def record(result: Result) -> Blocks:
     """Models, priors, data, method and versions."""

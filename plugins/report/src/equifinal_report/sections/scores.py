@@ -11,7 +11,7 @@ from .record import criterion_in_words
 def ranges(result: Result) -> Blocks:
     """The range of each score, where there is more to say than the finding has said."""
     ensemble, rows = result.ensemble, []
-    weighing = result.record["study"]["likelihood"] if ensemble.chains else ()
+    weighing = result.record["study"]["likelihood"] if result.has_chains else ()
     several = len(ensemble.scores) > max(len(weighing), 1)
     if several and not ensemble.failed.all() and not result.is_prediction:
         for name, scores in ensemble.scores.items():
@@ -27,7 +27,7 @@ def ranges(result: Result) -> Blocks:
 def counts(result: Result) -> Blocks:
     """How many runs each criterion removes."""
     ensemble, criteria = result.ensemble, result.record["study"]["criteria"]
-    if ensemble.failed.all() or ensemble.chains or result.is_prediction:
+    if ensemble.failed.all() or result.has_chains or result.is_prediction:
         return
     if len(criteria) > 1 or result.status == "rejected":
         fails = ~(ensemble.margins[~ensemble.failed] >= 0)

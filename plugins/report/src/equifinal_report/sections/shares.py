@@ -9,7 +9,7 @@ from .. import marks
 from ..blocks import Blocks, Plot, Table, section
 from ..charts import named_rows
 from ..style import BLUE, styled
-from ..wording import estimate, percent
+from ..wording import estimate, number, percent
 
 
 @section("Structures", order=25)
@@ -27,9 +27,13 @@ def shares(result: Result) -> Blocks:
     for (name, each), prior in zip(every.items(), _priors(result), strict=True):
         log = each.get("log_evidence")
         evidence = "" if log is None else estimate(log, each["log_evidence_error"])
-        counts = each["draws"], each["behavioural"]
+        counts = [each["draws"], each["behavioural"]]
+        if result.has_chains:
+            r_hats = [x["r_hat"] for x in each["parameters"].values() if x.get("r_hat")]
+            counts[1:] = number(each.get("effective_size"), 1), number(max(r_hats, default=None), 4)
         rows.append([name, *counts, percent(prior), evidence, percent(each["share"])])
-    heads = ["Structure", "Runs", "Behavioural", "Prior", "Log evidence", "Share of the weight"]
+    sizes = ["Draws", "ESS", "Largest R-hat"] if result.has_chains else ["Runs", "Behavioural"]
+    heads = ["Structure", *sizes, "Prior", "Log evidence", "Share of the weight"]
     yield Table(heads, rows)
 
 
