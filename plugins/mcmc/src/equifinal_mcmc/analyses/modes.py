@@ -83,17 +83,18 @@ class _Scale:
     def __init__(self, space: ParameterSpace, values: Floats) -> None:
         self._space, priors = space, list(space.priors.values())
         self._logged = [str(x).startswith(("lognormal(", "loguniform(")) for x in priors]
-        self._discrete = {i: x.whole for i, x in enumerate(priors) if x.discrete}
-        self._levels = {i: np.unique(values[:, i]) for i, x in self._discrete.items() if not x}
+        self._discrete = [i for i, x in enumerate(priors) if x.discrete]
+        listed = (i for i in self._discrete if not priors[i].whole or "choice(" in str(priors[i]))
+        self._levels = {i: np.unique(values[:, i]) for i in listed}
         self._unit = np.where(self._logged, 1, np.abs(values).max(axis=0).clip(min=1e-300))
-        self._unit[list(self._discrete)] = 1
+        self._unit[self._discrete] = 1
 
     def points(self, values: Floats, rng: np.random.Generator) -> Floats:
         points = values / self._unit
         points[:, self._logged] = np.log(values[:, self._logged])
         for column, levels in self._levels.items():
             points[:, column] = levels.searchsorted(values[:, column])
-        points[:, list(self._discrete)] += rng.random((len(points), len(self._discrete))) - 0.5
+        points[:, self._discrete] += rng.random((len(points), len(self._discrete))) - 0.5
         return points
 
     def log_prior(self, values: Floats) -> Floats:
