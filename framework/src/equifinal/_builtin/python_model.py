@@ -9,7 +9,7 @@ from typing import Any
 import attrs
 import numpy as np
 
-from .._arrays import Floats
+from .._arrays import Floats, Ints
 from .._contracts.model import Model, ModelData, Parameter, Simulation, Simulator, StudyNames
 from .._engine.arguments import by_parameter
 from .._errors import InputError, did_you_mean, explain, quoted
@@ -40,6 +40,8 @@ class PythonModel:
     axes: Mapping[str, Mapping[str, tuple[str | int | float, ...]]] = option(
         {}, "For an output that is an array in each row: the labels along each of its axes."
     )
+    own: tuple[str, ...] = option((), "Vectors of which each row rests on one element alone.")
+    groups: str | None = option(None, "The column that numbers each row's element, from 0.")
 
     @classmethod
     def examples(cls) -> list[Example]:
@@ -65,7 +67,14 @@ class PythonModel:
         roles = dict(_roles(self.function, names))
         if self.batch and "rng" in roles.values():
             raise InputError('a function that takes "rng" runs one at a time: drop `batch`.')
-        about = names.sizes, names.whole, names.time, names.has_column("t")
+        if bool(self.own) != bool(self.groups):
+            raise InputError('give both "own" and "groups", or neither.')
+        for name in self.own:
+            if name not in names.sizes or name not in roles:
+                raise InputError(
+                    f'"own" lists "{name}", which is no vector that the function takes.'
+                )
+        about = names.sizes, names.whole, names.time, names.has_column("t"), self.own, self.groups
         return _Call(self.function, self.batch, outputs, self.axes, roles, *about)
 
 
@@ -110,6 +119,8 @@ class _Call(Model):
     whole: frozenset[str]
     time: str | None
     has_column_t: bool
+    own: tuple[str, ...]
+    groups: str | None
 
     @property
     def parameters(self) -> list[Parameter]:
@@ -117,7 +128,7 @@ class _Call(Model):
 
     @property
     def inputs(self) -> list[str]:
-        return self._named("input")
+        return list(dict.fromkeys([*self._named("input"), *filter(None, [self.groups])]))
 
     @property
     def stochastic(self) -> bool:
@@ -130,13 +141,24 @@ class _Call(Model):
     def _named(self, role: str) -> list[str]:
         return [name for name, its in self.roles.items() if its == role]
 
+    def independent_groups(self, data: ModelData) -> tuple[Ints, dict[str, int]] | None:
+        if not self.groups:
+            return None
+        numbers, size = data.inputs[self.groups], min(self.sizes[name] for name in self.own)
+        for row in np.flatnonzero(~np.isin(numbers, range(size)))[:1]:
+            problem = f'"groups" numbers the elements from 0 to {size - 1}, not {numbers[row]:g}.'
+            raise InputError(problem, data.place(self.groups, int(row)))
+        owners = {f"{name}[{k}]": k for name in self.own for k in range(self.sizes[name])}
+        return numbers.astype(np.int64), owners
+
     def bind(self, data: ModelData) -> Simulator:
         if self.roles.get("t") == "time" and self.has_column_t and not data.timed:
             raise InputError(
                 'the function\'s "t" may be the column "T", or the rows\' numbers. Under [data], '
                 'set time = "T" for the one, or start = 0 for the other.'
             )
-        series = {**data.inputs, **dict.fromkeys(self._named("time"), data.times)}
+        series = {name: data.inputs[name] for name in self._named("input")}
+        series |= dict.fromkeys(self._named("time"), data.times)
         names, width = self._named("parameter"), sum(map(math.prod, self._shapes))
         declared, single = self.parameters, [x for x in names if x not in self.sizes]
 

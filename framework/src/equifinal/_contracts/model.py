@@ -219,6 +219,12 @@ class Model(Protocol):
         """If it begins anew within an experiment, as at a reset: each row's period, from 1."""
         return None
 
+    def independent_groups(self, data: ModelData) -> tuple[Ints, Mapping[str, int]] | None:
+        """If it has groups of rows: each row's group, from 0, and by name the group of each
+        parameter that changes no other group's rows. A failed run need then be NaN only in all
+        the rows of each group that failed."""
+        return None
+
     def resolve(self, names: StudyNames) -> "Model":
         """The model as it stands in this study. The host reads all else from the one returned.
 

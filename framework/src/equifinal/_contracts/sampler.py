@@ -51,6 +51,19 @@ class Evaluator(Protocol):
     def observed(self) -> Floats:
         """What the likelihood's measures score against, one measure after another."""
 
+    @property
+    def groups(self) -> tuple[Ints, Ints] | None:
+        """The model's independent groups: that of each parameter, or -1 if it is shared, and that
+        of each of `observed`. None unless the likelihood is formal, no criterion applies, and the
+        model is not stochastic. A prior, a constraint or a measure may still tie groups."""
+
+    def pointwise(self, values: Floats, /) -> tuple[Floats, Floats]:
+        """If there are `groups`: the simulation and the log-likelihood of each of `observed`.
+
+        These runs are not kept, so they cannot be drawn. A failed run is NaN in the groups that
+        are known to have failed, or else throughout.
+        """
+
     def announce(self, message: str, /) -> None:
         """Show a few words beside the progress bar, such as the current R-hat."""
 

@@ -100,10 +100,11 @@ class Engine(ExitStack):
         """For array work that releases the GIL."""
         return list((self._threads.map if self.count > 1 else map)(function, items))
 
-    def unstored_series(self, runs: Runs) -> Iterator[tuple[Ints, Floats]]:
+    def unstored_series(self, runs: Runs, failed: bool = False) -> Iterator[tuple[Ints, Floats]]:
         """Simulate again those of these runs whose series were not stored."""
-        missing = runs[~np.isin(runs.ids, self.stores[runs.structure].ids()) & ~runs.aborted]
-        for made in self.run(missing, lambda: "all", scored=False):
+        unstored = ~np.isin(runs.ids, self.stores[runs.structure].ids())
+        missing = runs[unstored & (failed | ~runs.aborted)]
+        for made in self.run(missing, lambda: "even failed" if failed else "all", scored=False):
             yield from made.series
 
     def run(self, runs: Runs, keep: Callable[[], Keep], scored: bool = True) -> Iterator[Runs]:

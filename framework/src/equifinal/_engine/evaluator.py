@@ -1,5 +1,6 @@
 """The function that a sampler calls to have its parameter sets run and scored."""
 
+import functools
 from collections.abc import Callable, Iterator, Sequence
 from time import monotonic
 from typing import Any, cast
@@ -41,19 +42,52 @@ class PlainEvaluator:
         self.observed = np.concatenate([[], *(scorer.observed.values for scorer in likelihood)])
         if needs and not likelihood:
             raise InputError(f"the sampler needs {needs[0]}, so `likelihood` must name a measure.")
-        self._needed = likelihood if needs else []
+        self._likelihood, self._needed = likelihood, likelihood if needs else []
         self._residuals = [_residuals_of(x) for x in likelihood] if "residuals" in needs else []
 
     def __call__(self, values: Floats, /) -> Evaluation:
+        runs = self._numbered(values)
+        scores, simulations = self.make(runs)
+        evaluation = self.problem.judge.evaluate(runs.ids - self._first_id, scores.copy())
+        return self._with_needs(evaluation, runs.values, simulations) if self._needs else evaluation
+
+    @functools.cached_property
+    def groups(self) -> tuple[Ints, Ints] | None:
+        problem, model = self.problem, self._runner.model
+        formal = self._likelihood and all(x.score.measure.formal for x in self._likelihood)
+        if not formal or problem.judge.rules or model.stochastic or problem.dataset.aggregates:
+            return None
+        with blamed(problem.model):
+            if not (declared := model.independent_groups(problem.dataset.for_model(model))):
+                return None
+        rows = checked_array(declared[0], (len(problem.dataset),), problem.model, "groups (rows,)")
+        cells = np.concatenate([rows[scorer.observed.rows] for scorer in self._likelihood])
+        return np.array([declared[1].get(x, -1) for x in problem.space.names]), cells.astype(int)
+
+    def pointwise(self, values: Floats, /) -> tuple[Floats, Floats]:
+        runs, dataset = self._numbered(values), self.problem.dataset
+        series = np.full((len(dataset) - dataset.warmup, len(dataset.cells), len(runs)), np.nan)
+        failed = np.zeros(len(runs), bool)
+        for made in self._batches(runs, passing=True):
+            failed[runs.ids.searchsorted(made.ids)] = np.isnan(made.scores).any(axis=1)
+            for ids, part in made.series:
+                series[..., runs.ids.searchsorted(ids)] = part
+            self._engine.progress.scored(self.problem.judge, made.scores)
+        self.runs += len(runs)
+        found = [scorer.pointwise_of_kept(series, runs.values) for scorer in self._likelihood]
+        simulated, terms = map(np.hstack, zip(*found, strict=True))
+        # A score outside the likelihood may have failed in any group.
+        explained = np.isnan(terms).any(axis=1) & (len(found) == len(self.directions))
+        terms[failed & ~explained] = np.nan
+        return simulated, terms
+
+    def _numbered(self, values: Floats) -> Runs:
         values, width = np.array(values, dtype=float, order="C"), len(self.problem.space.names)
         if values.ndim != 2 or values.shape[1] != width:
             raise ValueError(f"evaluate takes (runs, {width}), not shape {values.shape}")
         if not np.isfinite(values).all():
             raise ValueError("evaluate takes finite parameter values only")
-        numbers = np.arange(self.runs, self.runs + len(values))
-        scores, simulations = self.make(Runs(self._structure, self._first_id + numbers, values))
-        evaluation = self.problem.judge.evaluate(numbers, scores.copy())
-        return self._with_needs(evaluation, values, simulations) if self._needs else evaluation
+        return Runs(self._structure, self._first_id + self.runs + np.arange(len(values)), values)
 
     def make(self, runs: Runs) -> tuple[Floats, list[Floats]]:
         """For runs sorted by id: their scores, and any simulations needed, measure by measure."""
@@ -68,8 +102,10 @@ class PlainEvaluator:
         self.runs += len(runs)
         return scores, simulations
 
-    def _batches(self, runs: Runs) -> Iterator[Runs]:
-        return self._engine.run(runs, lambda: "all" if self._needs else "none")
+    def _batches(self, runs: Runs, passing: bool = False) -> Iterator[Runs]:
+        """`passing` runs come with all their series, and are never drawn."""
+        keep: Keep = "even failed" if passing else "all" if self._needs else "none"
+        return self._engine.run(runs, lambda: keep)
 
     def _with_needs(self, runs: Evaluation, values: Floats, simulations: list[Floats]) -> Any:
         """Residuals are taken of the sampler's whole batch, so that no sharing moves a digit."""
@@ -94,6 +130,7 @@ class RunLog(PlainEvaluator):
         super().__init__(engine, structure, needs)
         self.failures: dict[int, str] = {}
         self._store, self._began = engine.stores[structure], monotonic()
+        self._ids = [np.empty(0, np.int64)]
         self._values = [np.empty((0, len(self.problem.space.names)))]
         self._scores = [np.empty((0, len(self.directions)))]
         self._any_ran = self._has_journalled_series = False
@@ -104,6 +141,7 @@ class RunLog(PlainEvaluator):
 
     def make(self, runs: Runs) -> tuple[Floats, list[Floats]]:
         scores, simulations = super().make(runs)
+        self._ids.append(runs.ids)
         self._values.append(runs.values)
         self._scores.append(scores)
         return scores, simulations
@@ -112,7 +150,8 @@ class RunLog(PlainEvaluator):
         """The parameter values and scores of runs that were made, once the sampler has ended."""
         self.give_up_after(1)
         self._values, self._scores = [np.concatenate(self._values)], [np.concatenate(self._scores)]
-        return self._values[0][ids], self._scores[0][ids]
+        places = np.concatenate(self._ids).searchsorted(ids)
+        return self._values[0][places], self._scores[0][places]
 
     def give_up_after(self, runs: int) -> None:
         """If the model has failed on so many, and has finished none."""
@@ -124,17 +163,21 @@ class RunLog(PlainEvaluator):
                 f"The first reason: {self.failures[min(self.failures)]}"
             )
 
-    def _batches(self, runs: Runs) -> Iterator[Runs]:
+    def _batches(self, runs: Runs, passing: bool = False) -> Iterator[Runs]:
         if earlier := self._engine.earlier.get(self._structure):
             places = earlier.ids.searchsorted(runs.ids).clip(max=len(earlier) - 1)
             known = earlier.ids[places] == runs.ids
             if len(other := runs.ids[known & (earlier.values[places] != runs.values).any(axis=1)]):
                 self._take_another_course(earlier, int(other[0]))
                 known &= runs.ids < other[0]
-            yield self._resumed(earlier[places[known]])
+            yield self._resumed(earlier[places[known]], passing)
             runs = runs[~known]
-        for made in self._engine.run(runs, lambda: "all" if self._needs else self._keep()):
-            self._record(made)
+        fixed: Keep | None = "even failed" if passing else "all" if self._needs else None
+        for made in self._engine.run(runs, lambda: fixed or self._keep()):
+            if not passing:
+                self._record(made)
+            elif self._engine.journal and self._expensive():  # Cheap ones are made again.
+                self._engine.journal.add(made)
             self._note_failures(made)
             yield made
 
@@ -150,12 +193,12 @@ class RunLog(PlainEvaluator):
         self._store.forget_from(first)
         self._engine.earlier[self._structure] = earlier[earlier.ids < first]
 
-    def _resumed(self, journalled: Runs) -> Runs:
+    def _resumed(self, journalled: Runs, passing: bool) -> Runs:
         self._engine.resumed += len(journalled)
         self._note_failures(journalled)
-        if self._needs and len(journalled):  # The journal had only the series of expensive runs.
+        if (self._needs or passing) and len(journalled):  # The journal may lack their series.
             journalled.series += self._store.blocks(journalled.ids)
-            journalled.series += self._engine.unstored_series(journalled)
+            journalled.series += self._engine.unstored_series(journalled, passing)
         return journalled
 
     def _record(self, made: Runs) -> None:

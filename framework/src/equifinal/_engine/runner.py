@@ -3,7 +3,7 @@
 import functools
 from collections.abc import Iterable, Sequence
 from time import perf_counter
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 import attrs
 import numpy as np
@@ -22,7 +22,7 @@ shapes, and a run's score must not depend on how many others there are."""
 _CACHED_CELLS = 2**20
 _WIDEST_BLOCK = 16 * LANES
 
-Keep = Literal["none", "weighted", "all"]
+Keep = Literal["none", "weighted", "all", "even failed"]
 """Whose series to hand back: "weighted" runs are those that may carry weight."""
 
 
@@ -106,6 +106,19 @@ class BoundScore:
     def further_of_kept(self, series: Floats) -> list[Floats]:
         return [series[self._kept_cells[0], output].T for output in self._further_kept]
 
+    def pointwise_of_kept(self, series: Floats, values: Floats) -> tuple[Floats, Floats]:
+        """The simulations, and a formal measure's term for each: NaN where there is none."""
+        simulated, further = self.cells_of_kept(series), self.further_of_kept(series)
+        given = np.where(finite := np.isfinite(simulated), simulated, self.observed.values)
+        with blamed(self.score.used), np.errstate(all="ignore"):
+            terms = self._pointwise(given, *self.parameters_in(values), *further)
+        terms = checked_array(terms, given.shape, self.score.used, "pointwise of (runs, cells)")
+        return simulated, np.where(finite, terms, np.nan)
+
+    @functools.cached_property
+    def _pointwise(self) -> Any:
+        return cast(Any, self.score.measure).pointwise(self.observed)
+
     def parameters_in(self, values: Floats) -> list[Floats]:
         """The measure's own, such as a noise level, in these parameter sets."""
         return by_parameter(self._parameters, self._columns(values))
@@ -186,6 +199,7 @@ class Runner:
         if keep == "weighted":
             judged = self.problem.judge.evaluate(runs.ids, runs.scores)
             wanted = judged.accepted & (judged.log_likelihood > -np.inf)
+        wanted |= keep == "even failed"
         if keep != "none" and wanted.any():
             kept = series[:, self.problem.dataset.warmup :, wanted][self.outputs]
             runs.series.append((runs.ids[wanted], kept.swapaxes(0, 1)))

@@ -40,19 +40,21 @@ class ParameterSpace:
         if both := [name for name in priors if name in fixed]:
             raise InputError(f"{quoted(both)} cannot have both a prior and a fixed value.")
         self.names = tuple(priors)
+        self._columns = {name: column for column, name in enumerate(priors)}
         self.fixed: Mapping[str, float] = {name: float(value) for name, value in fixed.items()}
         self.constraints = (constraints,) if isinstance(constraints, str) else tuple(constraints)
         self.sizes = vector_sizes({*priors, *fixed})
         self._known = dict.fromkeys([*priors, *fixed, *self.sizes])
         self._rules = [self._rule(text) for text in self.constraints]
         factors: dict[str, _Factor] = {}
-        # Elements that share a prior are computed together.
-        for (name, spec), alike in itertools.groupby(priors, lambda x: (vector_of(x), priors[x])):
+        # Neighbours that share a prior are computed together, unless they are of different vectors.
+        runs = itertools.groupby(priors, lambda x: (priors[x], x.endswith("]") and vector_of(x)))
+        for (spec, _), alike in runs:
             names = list(alike)
             try:
                 factors |= dict.fromkeys(names, _Factor(names, prior(spec, self._known), self))
             except InputError as error:
-                raise InputError(f'parameter "{name}": {error.problem}') from None
+                raise InputError(f'parameter "{vector_of(names[0])}": {error.problem}') from None
         self.priors: Mapping[str, Prior] = {name: each.prior for name, each in factors.items()}
         self._factors = _parents_first(factors)
         self._lows = np.fmax([each.low for each in self.priors.values()], -np.inf)
@@ -182,9 +184,7 @@ class Columns:
         self.names = names
         self._fixed = np.array([space.fixed.get(name, np.nan) for name in names])
         self._to = np.flatnonzero([name not in space.fixed for name in names])
-        self._from = np.array(
-            [space.names.index(x) for x in names if x not in space.fixed], np.intp
-        )
+        self._from = np.array([space._columns[x] for x in names if x not in space.fixed], np.intp)
 
     def __call__(self, values: Floats) -> Floats:
         if len(self._to) == len(self.names):
@@ -198,7 +198,7 @@ class _Factor:
     """Consecutive columns with one prior. A parent that is a vector goes element by element."""
 
     def __init__(self, names: Sequence[str], prior: Prior, space: ParameterSpace) -> None:
-        first, vector = space.names.index(names[0]), vector_of(names[0])
+        first, vector = space._columns[names[0]], vector_of(names[0])
         self.name, self.prior = names[0] if len(names) == 1 else vector, prior
         single = len(names) == 1 and not prior.parents  # NumPy is quicker on one dimension.
         self.columns = first if single else slice(first, first + len(names))
@@ -206,7 +206,7 @@ class _Factor:
         self.parents: dict[str, Columns] = {}
         for parent in prior.parents:
             size = space.sizes.get(parent)
-            if not size and parent not in (*space.names, *space.fixed):
+            if not size and parent not in space._known:
                 raise InputError(f'there is no parameter "{parent}".')
             if size not in (None, space.sizes.get(vector)):
                 raise InputError(f'"{parent}" has size {size}. Match that, or name {parent}[0].')

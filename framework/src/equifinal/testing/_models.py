@@ -9,7 +9,7 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from .. import Floats
+from .. import Floats, Ints
 from .._components import use
 from .._contracts.model import Model, ModelData, Simulation, SteppingSimulator, StudyNames
 from .._study.parameters import with_parameters
@@ -88,6 +88,12 @@ class ModelTrial:
     @functools.cached_property
     def bound(self) -> Bound:
         return Bound(self.model, self.data)
+
+    @functools.cached_property
+    def groups(self) -> Ints:
+        """Each row's. A model that declares none has one."""
+        declared = self.model.independent_groups(self.data)
+        return np.asarray(declared[0]) if declared else np.zeros(self.data.rows, np.int64)
 
     def batch(self, runs: int, seed: int = 0) -> dict[str, Any]:
         seeds = np.random.default_rng(seed).integers(2**64, size=runs, dtype=np.uint64)
@@ -176,7 +182,8 @@ def failed_runs(trial: ModelTrial) -> None:
                 if run not in range(len(values)):
                     raise Breach("A failure names no run of the batch.", run, "0, 1 or 2")
                 problem = f"Run {run} failed ({reason}), but has values."
-                expect(np.isnan(values[run]).all(), problem, values[run], "NaN")
+                blank = [np.isnan(values[run, trial.groups == x]).all() for x in set(trial.groups)]
+                expect(any(blank), problem, values[run], "NaN in all the rows of a group")
             expect_same("Run 1 changes the runs beside it.", values[others], expected, TOLERANCE)
             failures += not np.isfinite(values[1]).all()
     only_if(failures, "no value that the kit tried made a run fail")
@@ -191,6 +198,22 @@ def _with_awkward_middle(batch: Floats, parameters: Parameters) -> Iterator[Floa
             changed = batch.copy()
             changed[1, column] = value
             yield changed
+
+
+def independent_groups(trial: ModelTrial) -> None:
+    """A parameter that it gives to a group changes no row of another."""
+    if not (declared := trial.model.independent_groups(trial.data)):
+        raise Inapplicable("it declares no independent groups")
+    shaped(declared[0], (trial.data.rows,), "groups (rows,)")
+    batch, columns = trial.batch(3), [x for each in trial.model.parameters for x in each.columns]
+    expected = trial.bound(**batch)
+    for name, group in declared[1].items():
+        expect(name in columns, "A group's parameter is not among its own.", name, columns)
+        changed, others = batch["parameters"].copy(), trial.groups != group
+        changed[:, columns.index(name)] = np.roll(changed[:, columns.index(name)], 1)
+        with given(**batch, changed=changed):
+            found = trial.bound(changed, batch.get("seeds"))[:, others]
+            expect_same(f'"{name}" changes another group.', found, expected[:, others], TOLERANCE)
 
 
 def inputs_unchanged(trial: ModelTrial) -> None:

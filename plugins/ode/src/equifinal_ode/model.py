@@ -138,7 +138,8 @@ class ODE(Model):
         }
         example = partial(Example, parameters={"k": "uniform(0.5, 2)"}, outputs=("y",))
         called_back = cls(states={"y": 1}, function=decay, translate=False)
-        return [example(spring), example(drug, data=columns), example(called_back)]
+        drugs = [example(x, data=columns) for x in (drug, attrs.evolve(drug, own=("k",)))]
+        return [example(spring), *drugs, example(called_back)]
 
     @property
     def parameters(self) -> tuple[Parameter, ...]:

@@ -85,6 +85,12 @@ class ResolvedODE(Model):
             numbers[each.rows] = max(each.period, 1)
         return numbers if numbers.max() > 1 else None
 
+    def independent_groups(self, data: ModelData) -> tuple[Ints, dict[str, int]] | None:
+        if not (self.experiments and self.own):
+            return None
+        labels, groups = np.unique(data.labels[self.experiments].astype(str), return_inverse=True)
+        return groups, {own_name(x, label): k for k, label in enumerate(labels) for x in self.own}
+
     def solved(self, data: ModelData) -> Iterator[Experiment]:
         for experiment in split(data, self.experiments, self.start):
             check_all_read(self.definition.doses, experiment)
@@ -92,10 +98,13 @@ class ResolvedODE(Model):
                 check_timing_held(self.definition, period)
                 yield period
 
+    @functools.cached_property
+    def _positions(self) -> dict[str, int]:
+        return {parameter.name: at for at, parameter in enumerate(self.parameters)}
+
     def _columns(self, experiment: Experiment) -> Ints:
         """Where the experiment finds each parameter of the equations."""
-        positions = {parameter.name: at for at, parameter in enumerate(self.parameters)}
-        label, shared = experiment.label, self.definition.parameters
+        label, shared, positions = experiment.label, self.definition.parameters, self._positions
         names = [own_name(name, label) if name in self.own else name for name in shared]
         for name in names:
             if name not in positions:

@@ -1,5 +1,6 @@
 """Solving batches of runs: explicitly at first, and again with the stiff method where needed."""
 
+import collections
 import functools
 from collections.abc import Sequence
 
@@ -71,21 +72,33 @@ class OdeSimulator:
         parameters = np.asarray(parameters, np.float64)
         values = np.empty((len(self.model.outputs), self.rows, len(parameters)))
         failures: Failures = {}
+        failed: dict[bytes, list[int]] = {}
         for period, columns in self.periods:
             if isinstance(period, RunIns):
                 plan = period.plan(RUN_INS[0])
                 solved, reasons = self._solve_steady(period, parameters.T[columns])
             else:
                 plan, (solved, reasons) = period, self._solve(period, parameters.T[columns])
-            failures = reasons | failures
+            if reasons:
+                failures = reasons | failures
+                failed.setdefault(columns.tobytes(), []).extend(reasons)
             for output, name in enumerate(self.model.outputs):
                 found = solved[output, plan.positions]
                 if name in plan.earlier:
                     found = difference(found, solved[output, plan.earlier[name]])
                 values[output, plan.table_rows] = found
-        if failures:
-            values[:, :, list(failures)] = np.nan
+        for key, runs in failed.items():
+            values[:, self._rows_that_fail_together[key][:, None], runs] = np.nan
         return Simulation(values.T, failures)
+
+    @functools.cached_property
+    def _rows_that_fail_together(self) -> dict[bytes, Ints]:
+        """Those of all the periods that read the same parameters."""
+        parts = collections.defaultdict(list)
+        for period, columns in self.periods:
+            plan = period.plan(RUN_INS[0]) if isinstance(period, RunIns) else period
+            parts[columns.tobytes()].append(plan.table_rows)
+        return {key: np.concatenate(rows) for key, rows in parts.items()}
 
     def _solve_steady(self, period: RunIns, parameters: Floats) -> Solution:
         """Each run's results after the shortest run-in in which it settles."""

@@ -32,8 +32,10 @@ def with_new_groups(
         shares = rng.random((len(gained), len(distinct))).T
         values = np.hstack([ensemble.values(distinct, old.space.names), shares])
         for at, prior in new.space.factors(values):
-            if np.r_[at][0] >= known:  # Under a hierarchy, from each run's own population.
-                values[:, at] = prior.quantile(values[:, at])
+            # Under a hierarchy, from each run's own population.
+            values[:, at] = np.where(
+                np.r_[at] >= known, prior.quantile(values[:, at]), values[:, at]
+            )
         for name, drawn in zip(gained, values.T[known:], strict=True):
             columns.setdefault(name, np.full(len(ensemble), np.nan))[own] = drawn[places]
     return attrs.evolve(ensemble, parameters=columns)

@@ -33,12 +33,18 @@ class Coordinates:
     @np.errstate(all="ignore")
     def values(self, points: Floats) -> tuple[Floats, Floats]:
         """The parameter values, and the log of the prior's density in these coordinates."""
-        values, log_prior = np.empty(points.shape, order="F"), np.zeros(len(points))
-        for columns, axis in self._axes_given(values):
-            values[:, columns], terms = axis.forward(points[:, columns])
-            log_prior += terms if terms.ndim == 1 else terms.sum(axis=1)
+        values, terms = self.terms(points)
+        log_prior = terms.sum(axis=1)
         possible = np.isfinite(log_prior) & self._space.allowed(values)
         return values, np.where(possible, log_prior, -np.inf)
+
+    @np.errstate(all="ignore")
+    def terms(self, points: Floats) -> tuple[Floats, Floats]:
+        """The values, and each one's term of that log-density, whatever the constraints."""
+        values, terms = np.empty(points.shape, order="F"), np.empty(points.shape, order="F")
+        for columns, axis in self._axes_given(values):
+            values[:, columns], terms[:, columns] = axis.forward(points[:, columns])
+        return values, terms
 
     @np.errstate(all="ignore")
     def points(self, values: Floats) -> Floats:

@@ -9,6 +9,7 @@ import numpy as np
 
 from equifinal import Draws, Evaluator, InputError, ParameterSpace, Sampler, option
 
+from ..hierarchy.sampler import Hierarchy
 from .chains import Chains, start
 from .convergence import LEAST_SIZE_A_WALKER, Convergence, assess, failing_nearby, unconfirmed_modes
 from .modes import Modes, find_modes
@@ -56,6 +57,13 @@ class Emcee(Sampler):
 
     @np.errstate(all="ignore")
     def sample(self, space: ParameterSpace, rng: np.random.Generator, evaluate: Evaluator) -> Draws:
+        hierarchy = Hierarchy(space, rng, evaluate, self.runs)
+        draws = hierarchy.sample(self.ess, self.ensembles, self.walkers, self.searches)
+        return draws or attrs.evolve(self, runs=hierarchy.left)._jointly(space, rng, evaluate)
+
+    def _jointly(
+        self, space: ParameterSpace, rng: np.random.Generator, evaluate: Evaluator
+    ) -> Draws:
         if not 1 <= len(space.names) <= MOST_PARAMETERS:
             raise InputError(
                 f"emcee samples from 1 to {MOST_PARAMETERS} parameters with priors, and this study "

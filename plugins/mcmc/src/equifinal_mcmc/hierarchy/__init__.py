@@ -1,0 +1,1 @@
+"""Sampling a posterior whose groups are independent, given the parameters that they share."""
