@@ -47,6 +47,18 @@ class Scalable(Sound):
         return factors.T[..., None]
 
 
+class Grouped(Sound):
+    """`a` acts on the first row alone."""
+
+    timing = "rows"
+
+    def independent_groups(self, data):
+        return np.arange(data.rows).clip(max=1), {"a": 0}
+
+    def bind(self, data):
+        return lambda sets: self.spoil(sets[:, None] * (np.arange(data.rows) == 0)[:, None])
+
+
 class Stepper:
     """Accumulates its parameter."""
 
@@ -197,6 +209,7 @@ BROKEN = [
     ("failed-runs", spoilt(lambda values: values + 0 * values.sum()), "runs beside it"),
     ("failed-runs", spoilt(lambda values: Simulation(values, {1: "too stiff"})), "too stiff"),
     ("failed-runs", spoilt(lambda values: Simulation(values, {7: "too stiff"})), "no run"),
+    ("independent-groups", broken(Grouped, spoil=lambda _, y: y[:, ::-1]), "another group"),
     ("inputs-unchanged", binding(doubles_its_input), 'input "x"'),
     ("inputs-unchanged", binding(doubles_its_parameters), "the parameters"),
     ("repeatable", spoilt(lambda y: y + np.random.default_rng().random()), "second call"),
@@ -223,7 +236,7 @@ def test_a_broken_model_is_caught(outcome, rule, model, said):
 
 
 def test_every_rule_catches_a_broken_model_and_passes_a_sound_one(verdicts, rule_names):
-    passed, failed = zip(*map(verdicts, [Scalable, Noisy, Stepping, Ages]), strict=True)
+    passed, failed = zip(*map(verdicts, [Scalable, Noisy, Stepping, Ages, Grouped]), strict=True)
     assert not any(failed)
     assert {case[0] for case in BROKEN} == rule_names("model") <= set().union(*passed)
 

@@ -199,10 +199,10 @@ class _Factor:
 
     def __init__(self, names: Sequence[str], prior: Prior, space: ParameterSpace) -> None:
         first, vector = space._columns[names[0]], vector_of(names[0])
-        self.name, self.prior = names[0] if len(names) == 1 else vector, prior
+        name, self.prior = names[0] if len(names) == 1 else vector, prior
         single = len(names) == 1 and not prior.parents  # NumPy is quicker on one dimension.
         self.columns = first if single else slice(first, first + len(names))
-        self.condition = f"{self.name} ~ {prior} is defined" if prior.parents else ""
+        self.condition = f"{name} ~ {prior} is defined" if prior.parents else ""
         self.parents: dict[str, Columns] = {}
         for parent in prior.parents:
             size = space.sizes.get(parent)
@@ -227,13 +227,19 @@ def _picked(named: Mapping[str, Columns], values: Floats) -> dict[str, Floats]:
 
 def _parents_first(factors: Mapping[str, _Factor]) -> list[_Factor]:
     graph = {
-        each: [factors[x] for parent in each.parents.values() for x in parent.names if x in factors]
+        each: {
+            factors[x]: name
+            for name, its in each.parents.items()
+            for x in its.names
+            if x in factors
+        }
         for each in dict.fromkeys(factors.values())
     }
     try:
         return list(graphlib.TopologicalSorter(graph).static_order())
     except graphlib.CycleError as error:
-        circle = " names ".join(f'"{each.name}"' for each in reversed(error.args[1]))
+        named = [graph[child][parent] for child, parent in itertools.pairwise(error.args[1][::-1])]
+        circle = " names ".join(f'"{name}"' for name in [named[-1], *named])
         raise InputError(f"the priors form a circle: {circle}. Give one plain numbers.") from None
 
 
