@@ -22,14 +22,17 @@ class Progress(ExitStack):
         super().__init__()
         self._bar: Any = None
         if shown and ("ipykernel" in sys.modules or (sys.stderr and sys.stderr.isatty())):
-            from rich import console, progress
+            from rich import console, progress, table
 
             bar = progress.Progress(
                 progress.TextColumn("{task.description}", markup=False),
-                progress.BarColumn(),
+                progress.BarColumn(10),
                 progress.MofNCompleteColumn(),
                 progress.TimeRemainingColumn(),
-                progress.TextColumn("{task.fields[message]}", markup=False),
+                # It wraps in a narrow terminal, where it would otherwise crowd out the count.
+                progress.TextColumn(
+                    "{task.fields[message]}", markup=False, table_column=table.Column()
+                ),
                 console=console.Console(stderr=True),
                 transient=True,
                 redirect_stdout=False,

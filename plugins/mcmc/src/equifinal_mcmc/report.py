@@ -26,7 +26,7 @@ from equifinal_report.wording import (
     to_precision,
 )
 
-from .analyses.modes import FIGURES, by_structure, most_different, table_rows
+from .analyses.modes import FIGURES, by_structure, is_on_log_scale, most_different, table_rows
 
 _MOST_DOUBTFUL = 8
 _MOST_DOTS = 2000
@@ -76,11 +76,12 @@ def modes(result: Result, structure: str | None = None) -> Figure:
         np.concatenate([weighted_quantiles(v[m], weights[m], [0.005, 0.995]) for m in members])
         for v in (x, y)
     )
-    set_view(axes, *(Span.around(v, v.max() > 30 * v.min() > 0, margin=0.1) for v in bulks))
+    logs = [*(is_on_log_scale(each.prior) for each in shown), False]
+    set_view(axes, *(Span.around(v, log, margin=0.1) for v, log in zip(bulks, logs, strict=False)))
     for mode, draws, colour in zip(own, members, itertools.cycle(SERIES)):
         dots = draws[resampled(weights[draws], max(round(_MOST_DOTS * mode["share"]), 30))]
         marks.dots(axes, x[dots], y[dots], colour, 1.7)
-        place = np.median(x[dots]), np.quantile(y[dots], 0.98)
+        place = np.median(x[dots]), np.quantile(y[dots], 0.995)
         look: Any = {"textcoords": "offset points", "ha": "center", "in_layout": False}
         axes.annotate(f"{mode['mode']}: {percent(mode['share'])}", place, (0, 4), **look)
     means = [shown[0].weights @ values[shown[0].kept] for values in (x, y)]

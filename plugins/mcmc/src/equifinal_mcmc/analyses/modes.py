@@ -76,13 +76,17 @@ def _members(
     return sorted(members, key=lambda each: -ensemble.weights[each].sum())
 
 
+def is_on_log_scale(prior: object) -> bool:
+    return str(prior).startswith(("lognormal(", "loguniform("))
+
+
 class _Scale:
     """Where valleys are sought: on the log scale if the prior is stated on it, and with each
     value of a discrete parameter spread over the step to its neighbours."""
 
     def __init__(self, space: ParameterSpace, values: Floats) -> None:
         self._space, priors = space, list(space.priors.values())
-        self._logged = [str(x).startswith(("lognormal(", "loguniform(")) for x in priors]
+        self._logged = [is_on_log_scale(x) for x in priors]
         self._discrete = [i for i, x in enumerate(priors) if x.discrete]
         listed = (i for i in self._discrete if not priors[i].whole or "choice(" in str(priors[i]))
         self._levels = {i: np.unique(values[:, i]) for i in listed}
