@@ -122,7 +122,8 @@ def stored_series(result):
 
 
 def test_a_study_that_has_not_converged_goes_on_with_more_runs(line_folder, calls):
-    assert steered("out", runs=80).status == "not converged"
+    first = steered("out", runs=80)
+    assert (first.status, stored_series(first)) == ("not converged", list(range(80)))
     assert steered("out").resumed == 40
     assert steered("out").resumed == 200
     steered("whole")

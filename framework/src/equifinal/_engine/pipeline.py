@@ -106,7 +106,8 @@ def _prune(journal: Journal, result: Result, bench: Workbench) -> None:
         return
     journal.flush(ended=True)
     numbers = range(len(result.structure_names))
-    if not bench.study.sampler.component.needs:  # Only the draws' series are read again.
+    # Only the draws' series are read again, unless the sampler reads them, or is to go on.
+    if not (bench.study.sampler.component.needs or report.problems):
         for number in numbers:
             journal.keep_series(number, of=ensemble.run_ids[ensemble.structures == number])
     if journal.size() > _BYTES_WITH_SERIES + earned:
