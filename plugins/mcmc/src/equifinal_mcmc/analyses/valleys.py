@@ -115,7 +115,7 @@ def _thin_slabs(ordered: Floats, least: int, needed: float) -> list[tuple[float,
     below = _densest_halves(ordered, least)
     above = _densest_halves(-ordered[:, ::-1], least)[..., ::-1]
     size, best = ordered.shape[1], dict[int, tuple[float, int, int, int]]()
-    for span in 2 ** np.arange(int(math.log2(size)) - 1):
+    for span in (2**power for power in range(int(math.log2(size)) - 1)):
         widths = ordered[:, span:] - ordered[:, :-span]
         expected = np.minimum(below[1, :, :-span], above[1, :, span:]) * widths
         rows, lows = np.nonzero(expected > max(span / _DEPTH, needed))
