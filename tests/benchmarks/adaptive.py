@@ -53,7 +53,7 @@ def compare(file, sampler, seeds, brute_runs):
     what = f"{sampler['use']}: effective size a run, times plain sampling"
     state(what, statistics.median(gains), at_least=LEAST_GAINS[sampler["use"]])
     if sampler["use"] == "adaptive":
-        state(f"adaptive: least effective size of {seeds} seeds", min(sizes), at_least=2500)
+        state(f"adaptive: least effective size of {seeds} seeds", min(sizes), at_least=5300)
 
 
 if __name__ == "__main__":

@@ -36,6 +36,8 @@ PARTS = {
             "catchments/",
             "quick",
         ),
+        Run("adaptive_posteriors.py --seeds 2 --runs 10000", "../cases/ ode/", "quick"),
+        Run("adaptive_posteriors.py", "../cases/ ode/", "full"),
         Run("adaptive.py", "catchments/", "full"),
         Run("adaptive.py screened --runs 10000", "catchments/", "full"),
     ],

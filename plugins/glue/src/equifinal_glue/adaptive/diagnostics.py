@@ -15,6 +15,13 @@ _HARMLESS_WEIGHT = 0.02
 _STANDARD_ERRORS = 4
 _HARMLESS_DRIFT = 0.1
 _FARTHEST_PROBIT = 7.5
+_TAIL, _FAR_TAIL = (0.05, 20), (0.005, 3)
+"""Outer shares of the weight, and the fewest draws that each must be worth."""
+_FAR_TAIL_FROM = 3000
+"""The effective size at which equal weights would give the far tail five times that."""
+_MOST_SPREAD_ERROR = 0.04
+_FULL_BUDGET = 10_000
+"""Of fewer runs, less is asked."""
 
 
 @attrs.frozen
@@ -73,6 +80,46 @@ def tail_problems(weights: Floats, k: float | None) -> Iterator[str]:
             f"A few runs hold too much of the weight (Pareto k is {k:.2f}, and one run has "
             f'{weights.max():.0%}), so part of the region has hardly been sampled. Raise "runs".'
         )
+
+
+def _tail_size(column: Floats, weights: Floats, share: float) -> float:
+    """The effective size of the outer `share` of the weight, at the end where it is smaller."""
+    ordered = weights[column.argsort()]
+    ends = np.minimum([ordered.cumsum(), ordered[::-1].cumsum()], share)
+    return float(share**2 / np.square(np.diff(ends, prepend=0)).sum(axis=1).max())
+
+
+def _spread_error(column: Floats, weights: Floats) -> float:
+    """The relative standard error of the weighted standard deviation."""
+    parts = weights * (column - weights @ column) ** 2
+    return float(np.linalg.norm(parts / (parts.sum() + 1e-300) - weights)) / 2
+
+
+def marginal_problems(
+    names: tuple[str, ...], points: Floats, weights: Floats, budget: int
+) -> Iterator[str]:
+    """Where the proposals stop short of a ridge's end, its last few runs stand for all beyond.
+
+    So a tail rests on a few runs, however many the whole is worth.
+    """
+    points, weights = points[weights > 0], weights[weights > 0]
+    asked = min(budget / _FULL_BUDGET, 1)
+    tails = [(_TAIL[0], asked**2 * _TAIL[1])]
+    tails += [_FAR_TAIL] * (effective_size(weights) > _FAR_TAIL_FROM)
+    for name, column in zip(names, points.T, strict=True):
+        for share, least in tails:
+            if (size := _tail_size(column, weights, share)) < least:
+                yield (
+                    f'The outer {100 * share:g}% of the weight in "{name}" is worth only '
+                    f'{size:.1f} draws, so the region may go on beyond the runs. Raise "runs".'
+                )
+        # A prior may have no variance, so the spread is that of its probabilities or its probits.
+        error = min(_spread_error(x, weights) for x in (column, scipy.special.ndtr(column)))
+        if error * math.sqrt(asked) > _MOST_SPREAD_ERROR:
+            yield (
+                f'The spread of "{name}" rests on a few runs far out in its tail, and has an '
+                f'error of {error:.0%} or more. Raise "runs".'
+            )
 
 
 def drift_problems(before: Evidence, after: Evidence) -> Iterator[str]:

@@ -28,6 +28,7 @@ _EVENNESS = 0.2
 _COARSE_SHARE = 0.2
 _CUBE_BONUS = 0.12
 _THICKENINGS, _THICK_SHARE = (5, 25), 0.125
+_HEAVY_KURTOSIS, _STRETCHES, _TAIL_SHARE = 5, (4, 16), 0.15
 
 
 @attrs.frozen(eq=False)
@@ -95,11 +96,17 @@ def truncated(log_weights: Floats, size: float) -> Floats:
 
 
 def fit_proposal(
-    points: Floats, log_weights: Floats, size: float, most: int, rng: np.random.Generator
+    points: Floats,
+    log_weights: Floats,
+    size: float,
+    most: int,
+    rng: np.random.Generator,
+    tails: bool = False,
 ) -> Proposal | None:
     """A proposal like the weighted points, or None if they give no reason to leave the prior.
 
     `size` is what they should be worth, but for a few heavy ones. About `most` of them are used.
+    `tails` asks for long tails to be covered too, which only the real target is worth.
     """
     weights, dimension = normalised(log_weights), points.shape[1]
     if not (weights.any() and dimension):
@@ -108,16 +115,17 @@ def fit_proposal(
     if effective_size(steady) < dimension + 4:
         local = _local_components(points, weights, _heaviest(weights, 0))
         return Proposal(Coordinates(np.arange(dimension)), local)
-    rows, thinned = _thinned(steady, most + 50 * dimension, rng)
-    columns = relevant_columns(points[rows], thinned)
+    rows, kept = thinned(steady, most + 50 * dimension, rng)
+    columns = relevant_columns(points[rows], kept)
     if not len(columns):
         return None
     candidates = (
-        _fitted(x, points[rows], thinned)
-        for x in _candidate_coordinates(columns, points[rows], thinned)
+        _fitted(x, points[rows], kept) for x in _candidate_coordinates(columns, points[rows], kept)
     )
     _, coordinates, fits = max(candidates, key=lambda each: each[0])
     mixture = _defensive(fits, [stage.column for stage in coordinates.maps])
+    if tails and (stretched := _long_tails(fits[0], coordinates, points[rows], kept)):
+        mixture = Mixture.joined((1 - _TAIL_SHARE, mixture), (_TAIL_SHARE, stretched))
     outsized = _heaviest(weights, _OUTSIZED * np.sum(steady**2))
     if len(outsized):
         local = _local_components(coordinates.forward(points)[0], weights, outsized)
@@ -172,7 +180,29 @@ def _defensive(fits: list[Mixture], mapped: list[int]) -> Mixture:
     return Mixture.joined((1 - _COARSE_SHARE, evened), *backing)
 
 
-def _thinned(weights: Floats, most: int, rng: np.random.Generator) -> tuple[Ints, Floats]:
+def _long_tails(
+    single: Mixture, coordinates: Coordinates, points: Floats, weights: Floats
+) -> Mixture | None:
+    """Copies of one component, each stretched along a coordinate whose tails are heavy.
+
+    A Student-t widens in all directions at once, and so seldom hits a tail that runs along one.
+    """
+    places = coordinates.forward(points)[0]
+    squares = (places - weights @ places) ** 2
+    heavy = weights @ squares**2 > _HEAVY_KURTOSIS * (weights @ squares) ** 2
+    heavy[[stage.column for stage in coordinates.maps]] = False
+    factor = single.factors[0]
+    factors = [
+        factor + (stretch - 1) * np.outer(factor @ row, row) / (row @ row)
+        for row in factor[heavy]
+        for stretch in _STRETCHES
+    ]
+    if not (count := len(factors)):
+        return None
+    return Mixture(np.full(count, 1 / count), single.centres.repeat(count, 0), np.array(factors))
+
+
+def thinned(weights: Floats, most: int, rng: np.random.Generator) -> tuple[Ints, Floats]:
     """Systematic resampling, in which a point that is picked keeps its weight if that is more."""
     rows = np.unique(resampled(weights, most, rng.random()))
     kept = np.maximum(weights[rows], 1 / most)

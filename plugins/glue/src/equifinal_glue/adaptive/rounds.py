@@ -8,7 +8,9 @@ from scipy.special import logsumexp, ndtr
 from equifinal import Evaluation, Evaluator, Floats, ParameterSpace, effective_size, normalised
 
 from ..evaluations import joined, log_target
+from .diagnostics import Evidence
 from .importance_weights import Batch, Forecast, ImportanceWeights, allowed_share
+from .lost_modes import KnownRegion, ModeSearch
 from .proposal import Proposal, fit_proposal
 from .tempering import Tempering, truncated_size
 
@@ -22,6 +24,12 @@ _POINTS_FITTED, _SOFT_POINTS_FITTED = 2000, 700
 _AMPLE_SIZE = 800
 _RECENT_ROUNDS = 2
 _HOPED_EFFICIENCY = 0.4
+_LEAST_PROGRESS = 0.01
+"""This leaves the weight of a mode that is found late to the rounds that sample it."""
+
+_BEFORE_MODE_SEARCH = 0.25
+_EXPLORING_SHARE = 0.2
+_ASCENT_SHARE, _ASCENT_SHARE_WITH_CRITERIA = 0.05, 0.02
 
 _Shares = list[tuple[Proposal | None, float]]
 
@@ -30,7 +38,7 @@ class Schedule:
     """How the budget of runs is spent, round by round."""
 
     def __init__(self, budget: int, dimension: int) -> None:
-        self.left = budget
+        self.left = self.budget = budget
         wanted = min(30 + 5 * dimension, budget // 40)
         self.fewest = max(wanted, 2 * dimension + 8, budget // 200)
         """The least effective size that a proposal is fitted to."""
@@ -49,6 +57,16 @@ class Schedule:
     def sampling(self) -> int:
         self.efficiency = 0.0
         return self._spend(math.ceil(_GROWTH * self._batch))
+
+    def mode_search_due(self, searched: int) -> bool:
+        """Once the first of the runs that tempering left have mapped the modes that it found."""
+        after = self.left - _GROWTH * self._batch
+        return after < (1 - _BEFORE_MODE_SEARCH) * (self.budget - searched)
+
+    def spare(self) -> int:
+        """The runs that sampling can do without. A long search leaves none."""
+        most = int(_EXPLORING_SHARE * self.budget)
+        return min(max(self.left - most, 0) // 2, most)
 
     def adjust(self, gained: float, dimension: int, mapped: bool) -> None:
         """Temper faster while each round gains much effective size, and slower if it does not.
@@ -71,7 +89,7 @@ class Rounds:
     def __init__(
         self, space: ParameterSpace, rng: np.random.Generator, evaluate: Evaluator, budget: int
     ) -> None:
-        self._space, self._rng, self._evaluate, self._budget = space, rng, evaluate, budget
+        self._space, self._rng, self._evaluate = space, rng, evaluate
         self._allowed_share, self.allowed_error = allowed_share(space, rng)
         self._weights = ImportanceWeights(len(space.names))
         self._history = [(0, 0.0)]
@@ -87,6 +105,10 @@ class Rounds:
         self.tempering = Tempering(evaluate.directions, self.runs)
         self.searched = pilot
         """How many runs were made before the real target took over."""
+        # A region that passes criteria needs volume to have weight. A likelihood's mode does not.
+        share = _ASCENT_SHARE_WITH_CRITERIA if self.runs.margins.size else _ASCENT_SHARE
+        self.modes = ModeSearch(self._heights_at, len(space.names), share * budget)
+        self._explored = bool(self.runs.margins.size)
 
     @property
     def count(self) -> int:
@@ -115,10 +137,17 @@ class Rounds:
         tempering.sharpen(self.runs, self.pooled_ratio, schedule.size)
         before = tempering.log_weights(self.runs, self.pooled_ratio)
         size = self._record_size()
-        sharp = self._proposal(before, _POINTS_FITTED)
-        proposals = self._with_soft_proposal(sharp, size)
+        sharp = self._proposal(before, _POINTS_FITTED, tails=tempering.arrived)
+        due = (
+            tempering.arrived and self.modes.unfinished and schedule.mode_search_due(self.searched)
+        )
+        found = due and self._seek_modes(sharp)
+        proposals = self._with_modes(self._with_soft_proposal(sharp, size))
         count = schedule.sampling() if tempering.arrived else schedule.searching()
         self.runs = joined(self.runs, self._run(proposals, count, self._forecast()))
+        if found:
+            earlier, now = Evidence.of(before), Evidence.of(self.pooled_weights)
+            self.modes.unfinished = now.log - earlier.log > 2 * earlier.error
         if not tempering.arrived:
             self.searched = len(self.points)
             after = tempering.log_weights(self.runs, self.pooled_ratio)
@@ -128,14 +157,41 @@ class Rounds:
             )
             schedule.adjust(gained, dimension, bool(mapped))
 
+    def _seek_modes(self, sharp: Proposal | None) -> bool:
+        if not sharp:  # The weight is everywhere.
+            self.modes.unfinished = False
+            return False
+        self._evaluate.announce("seeking other modes")
+        if not self._explored:
+            self.modes.explore(self.schedule.spare(), self._rng)
+            self._explored = True
+        log_weights = self._weights.pooled + log_target(self.runs)
+        known = KnownRegion.of(sharp, self.points, log_weights, self._rng)
+        heights = self.tempering.heights(self.runs)
+        return self.modes.search(known, self.points, heights, 2 * self.schedule.left // 3)
+
+    def _heights_at(self, points: Floats) -> Floats:
+        """From runs that are no draws, and so are no part of the answer."""
+        heights, rows = np.full(len(points), -np.inf), np.isfinite(points).all(axis=1)
+        values = self._space.from_unit(ndtr(points[rows]))
+        rows[rows] = allowed = self._space.allowed(values)
+        if rows.any():
+            self.schedule.left -= int(rows.sum())
+            heights[rows] = self.tempering.heights(self._evaluate(values[allowed]))
+        return heights
+
+    def _with_modes(self, proposals: _Shares) -> _Shares:
+        modes, share = self.modes.proposal()
+        return [*((each, (1 - share) * its) for each, its in proposals), (modes, share)]
+
     def _record_size(self) -> float:
         size = effective_size(normalised(self.pooled_weights))
         self._history.append((len(self.points), size))
         self._evaluate.announce(f"effective size {size:,.0f}" if size else "searching")
         return size
 
-    def _proposal(self, log_weights: Floats, most: int) -> Proposal | None:
-        return fit_proposal(self.points, log_weights, self.schedule.size, most, self._rng)
+    def _proposal(self, log_weights: Floats, most: int, tails: bool = False) -> Proposal | None:
+        return fit_proposal(self.points, log_weights, self.schedule.size, most, self._rng, tails)
 
     def _with_soft_proposal(self, sharp: Proposal | None, size: float) -> _Shares:
         """With a proposal that takes in near misses: the fewer runs map the region, the more."""
@@ -151,8 +207,8 @@ class Rounds:
         efficiency = max(size - size_before, 1) / (runs - runs_before)
         log_evidence = float(logsumexp(self._weights.pooled + log_target(self.runs)))
         shown, left = max(efficiency, self.schedule.efficiency), self.schedule.left
-        expected = shown * (_HOPED_EFFICIENCY / shown) ** (left / self._budget)
-        return Forecast(left, max(expected - efficiency, 1e-9), log_evidence)
+        expected = shown * (_HOPED_EFFICIENCY / shown) ** (left / self.schedule.budget)
+        return Forecast(left, max(expected - efficiency, _LEAST_PROGRESS), log_evidence)
 
     def _run(self, proposals: _Shares, count: int, forecast: Forecast) -> Evaluation:
         batch = Batch.drawn(self._space, proposals, count, self._rng)

@@ -1,6 +1,8 @@
 """The adaptive sampler, and what it reports."""
 
+import itertools
 import math
+from collections.abc import Iterator
 from typing import Any
 
 import attrs
@@ -10,6 +12,7 @@ from equifinal import (
     Draws,
     Evaluation,
     Evaluator,
+    Floats,
     ParameterSpace,
     Sampler,
     effective_size,
@@ -18,11 +21,16 @@ from equifinal import (
 )
 
 from ..evaluations import MAX_RUNS, log_target, plain_runs
-from .diagnostics import Evidence, drift_problems, pareto_k, range_problems, tail_problems
+from .diagnostics import (
+    Evidence,
+    drift_problems,
+    marginal_problems,
+    pareto_k,
+    range_problems,
+    tail_problems,
+)
 from .rounds import Rounds
 
-_ENOUGH = 100
-"""The effective size at which the evidence has an error of 10%."""
 _RAN_OUT = 'The runs ran out before the search had ended. Raise "runs".'
 
 
@@ -61,14 +69,8 @@ def _reported(rounds: Rounds, space: ParameterSpace, earlier: Evidence | None) -
     if not weights.any():
         problems, told = [_RAN_OUT] * _approaching_criteria(runs), {"rounds": rounds.count}
         return Draws(runs.ids, log_ratio, problems=problems, diagnostics=told, log_evidence=-np.inf)
-    evidence, k, size = Evidence.of(log_weights), pareto_k(weights), effective_size(weights)
-    problems = [*tail_problems(weights, k), *range_problems(space.names, rounds.points, weights)]
-    if earlier:
-        problems += drift_problems(earlier, Evidence.of(rounds.pooled_weights))
-        if size < min(2 * rounds.schedule.fewest, _ENOUGH) and not problems:
-            problems.append(f'The weighted runs are worth only {size:.0f} draws. Raise "runs".')
-    elif rounds.count > 1 and size < 2 * rounds.schedule.fewest:
-        problems.append(_RAN_OUT)
+    evidence, k = Evidence.of(log_weights), pareto_k(weights)
+    problems = list(_problems(rounds, space, weights, k, earlier))
     share = Evidence.of(np.where(runs.accepted, log_ratio, -np.inf))
     plain = plain_runs(log_ratio, runs)
     text = (
@@ -83,6 +85,7 @@ def _reported(rounds: Rounds, space: ParameterSpace, earlier: Evidence | None) -
     diagnostics = {
         "rounds": rounds.count,
         "search_runs": rounds.searched,
+        "mode_search_runs": rounds.schedule.budget - len(runs.ids),
         **estimate,
         "pareto_k": k,
         "behavioural_share": math.exp(share.log),
@@ -90,6 +93,26 @@ def _reported(rounds: Rounds, space: ParameterSpace, earlier: Evidence | None) -
         "text": text,
     }
     return Draws(runs.ids, log_ratio, problems=problems, diagnostics=diagnostics, **estimate)
+
+
+def _problems(
+    rounds: Rounds,
+    space: ParameterSpace,
+    weights: Floats,
+    k: float | None,
+    earlier: Evidence | None,
+) -> Iterator[str]:
+    yield from range_problems(space.names, rounds.points, weights)
+    if earlier:
+        yield from drift_problems(earlier, Evidence.of(rounds.pooled_weights))
+    elif rounds.count > 1 and effective_size(weights) < 2 * rounds.schedule.fewest:
+        yield _RAN_OUT
+        return
+    if rounds.modes.unfinished:
+        yield 'The runs ran out before the search for other modes had ended. Raise "runs".'
+    yield from tail_problems(weights, k)
+    marginal = marginal_problems(space.names, rounds.points, weights, rounds.schedule.budget)
+    yield from itertools.islice(marginal, 1)
 
 
 def _approaching_criteria(runs: Evaluation) -> bool:

@@ -15,6 +15,8 @@ _LOG_STEPS = (-6.0, 30.0)
 _HALVINGS = 12
 _SOFTENINGS = np.geomspace(1.25, 40, 16)
 _LARGEST = 1e300
+_LARGEST_HEIGHT = 1e50
+"""Past this, the squares of slopes might overflow."""
 
 
 class Tempering:
@@ -33,6 +35,13 @@ class Tempering:
     def log_weights(self, runs: Evaluation, log_ratio: Floats) -> Floats:
         """For the target as it stands."""
         return log_ratio + (log_target(runs) if self.arrived else self._log_tempered(runs))
+
+    @np.errstate(over="ignore")
+    def heights(self, runs: Evaluation) -> Floats:
+        """The log-likelihood, less the latest penalty for falling short of the criteria."""
+        missed = (-runs.margins).clip(0, _LARGEST)
+        heights = runs.log_likelihood - missed @ self._rates[: missed.shape[1]]
+        return np.where(np.abs(heights) < _LARGEST_HEIGHT, heights, -np.inf)
 
     def softened(self, runs: Evaluation, log_ratio: Floats, volume: float) -> Floats:
         """Log-weights for the search's latest target, flattened to `volume` times its volume.
