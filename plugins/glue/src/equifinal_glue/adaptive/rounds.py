@@ -172,12 +172,12 @@ class Rounds:
 
     def _heights_at(self, points: Floats) -> Floats:
         """From runs that are no draws, and so are no part of the answer."""
-        heights, rows = np.full(len(points), -np.inf), np.isfinite(points).all(axis=1)
+        rows = np.flatnonzero(np.isfinite(points).all(axis=1))
         values = self._space.from_unit(ndtr(points[rows]))
-        rows[rows] = allowed = self._space.allowed(values)
-        if rows.any():
-            self.schedule.left -= int(rows.sum())
-            heights[rows] = self.tempering.heights(self._evaluate(values[allowed]))
+        heights, allowed = np.full(len(points), -np.inf), self._space.allowed(values)
+        if allowed.any():
+            self.schedule.left -= int(allowed.sum())
+            heights[rows[allowed]] = self.tempering.heights(self._evaluate(values[allowed]))
         return heights
 
     def _with_modes(self, proposals: _Shares) -> _Shares:
