@@ -120,16 +120,17 @@ class Factorisation:
             factors[part][ran] = log_priors[ran] + fits
         return common, factors
 
-    def holds_at(self, shared: Floats, own: Floats, rng: np.random.Generator) -> bool:
+    def holds_at(self, shared: Floats, rng: np.random.Generator) -> bool:
         """Whether no group's parameters change another's likelihood, near a point that runs.
 
         Each bit of the groups' numbers picks half of them to move, and then the other half, so
         that for every two groups some run moves the one and not the other.
         """
-        bits = np.arange(len(own)) >> np.arange(len(own).bit_length())[:, None] & 1
-        moved = np.r_[np.zeros((2, len(own))), bits, 1 - bits] > 0
+        groups = len(self.own)
+        bits = np.arange(groups) >> np.arange(groups.bit_length())[:, None] & 1
+        moved = np.r_[np.zeros((2, groups)), bits, 1 - bits] > 0
         for step in 1, 1e-1, 1e-3:
-            points = own + step * rng.standard_normal(own.shape) * moved[..., None]
+            points = step * rng.standard_normal(self.own.shape) * moved[..., None]
             values, common, _ = self.priors(np.tile(shared, (len(moved), 1)), points)
             if (common == -np.inf).any():
                 continue

@@ -1,7 +1,7 @@
 """Laplace approximations to many densities at once, by Newton's method on finite differences.
 
-The differences span one standard deviation, so kinks and a solver's noise do little harm. They
-only tune the proposals: the draws do not rest on them.
+The differences span `width` standard deviations. Wide ones suit a skewed or kinked density, and
+narrow ones give a result that is smooth in the shared parameters. They only tune the proposals: the draws do not rest on them.
 """
 
 import numpy as np
@@ -30,7 +30,8 @@ def stencil(size: int) -> Floats:
 class Ascent:
     """Give `update` the log-densities at `points`, in turn. Steps keep to a trust region."""
 
-    def __init__(self, centres: Floats, roots: Floats) -> None:
+    def __init__(self, centres: Floats, roots: Floats, width: float = 1.0) -> None:
+        self._width = width
         self._best, self._roots = (
             centres,
             np.broadcast_to(roots, (*centres.shape, centres.shape[-1])),
@@ -46,7 +47,7 @@ class Ascent:
 
     def points(self) -> Floats:
         """As `(stencil, ..., size)`."""
-        offsets = self._roots @ stencil(self._best.shape[-1]).T
+        offsets = self._roots @ (self._width * stencil(self._best.shape[-1]).T)
         return self._best + self._step + np.moveaxis(offsets, -1, 0)
 
     def update(self, heights: Floats) -> Bools:
@@ -54,6 +55,7 @@ class Ascent:
         taken = heights[0] > self._height - _SLACK
         rises = np.where(np.isfinite(heights - heights[0]), heights - heights[0], -_DROP_AT_A_WALL)
         slopes, curvatures, axes = _derivatives(rises.clip(-1e100, 1e100), self._best.shape[-1])
+        slopes, curvatures = slopes / self._width, curvatures / self._width**2
         # Along an axis that curves upwards, this still goes uphill.
         bends = np.maximum(np.abs(curvatures), 1 / _MOST_GROWTH)
         axes, gain = self._roots @ axes, (slopes**2 / bends).sum(axis=-1) / 2
@@ -93,10 +95,10 @@ def _cholesky(roots: Floats) -> Floats:
 
 
 def conditionals(
-    posterior: Factorisation, shared: Floats, start: Components, steps: int
+    posterior: Factorisation, shared: Floats, start: Components, steps: int, width: float = 1.0
 ) -> tuple[Components, Floats]:
     """Each group's approximation given each of `shared`, and the shared log-prior there."""
-    ascent = Ascent(start.centres, start.roots)
+    ascent = Ascent(start.centres, start.roots, width)
     for _ in range(steps):
         points = ascent.points()
         repeated = np.tile(shared, (len(points), 1))

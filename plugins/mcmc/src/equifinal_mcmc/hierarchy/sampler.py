@@ -55,9 +55,9 @@ class Hierarchy:
         count = ensembles * (walkers or min(max(suited, _FEWEST_WALKERS), _MOST_WALKERS))
         run = _Run(posterior, ess, count, self._rng)
         try:
-            starts = pilot(posterior, searches // 2, self._rng)
-            if len(starts[0]) and posterior.holds_at(starts[0][0], starts[1][0], self._rng):
-                return run.finish(starts, searches // 2)
+            starts = pilot(posterior, 2 * searches, self._rng)
+            if any(posterior.holds_at(x, self._rng) for x in starts[:1]):
+                return run.finish(starts, 2 * searches)
         except OutOfRuns:
             problem = f"The budget of {self._budget:,} runs was spent before the chains began"
             return run.prior_draws(f"{problem}: raise `runs`.")
@@ -106,7 +106,7 @@ class _Run:
             **_evidence_fields(*log_mean(runs.log_likelihood), {}),
         )
 
-    def finish(self, starts: tuple[Floats, Floats], searches: int) -> Draws:
+    def finish(self, starts: Floats, searches: int) -> Draws:
         posterior, rng = self._posterior, self._rng
         modes = find_modes(posterior, starts, searches, rng)
         search_runs = self._budget - posterior.left

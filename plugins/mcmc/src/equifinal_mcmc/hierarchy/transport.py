@@ -7,18 +7,21 @@ from equifinal import Floats
 
 from .factorisation import Factorisation
 from .laplace import conditionals
-from .mixtures import Components, joined
+from .mixtures import Components, joined, log_total
 
 _MOST_WITH_PRODUCTS = 10
-_POINTS_A_TERM, _LEAST_POINTS = 3, 48
-_DESIGN_SPREAD, _LAST_BEND = 1.25, 3.5
-_STEPS = 5
+_POINTS_A_TERM = 2
+# In standard deviations: where the surface may bend, and where its tails are measured.
+_KNOTS, _TAILS = np.array([1.5, 3.0]), np.array([2, 2.5, 3, 4, 5, 6.5])
+_STEPS = 10
+# In log-density below the design's median: the chains never go there.
+_OUT_OF_REACH = 20
 _LARGEST_LOG = 50
 
 
 @attrs.frozen(eq=False)
 class Surface:
-    """A quadratic regression of the groups' Laplace approximations, around one shared mode.
+    """A regression of the groups' Laplace approximations, around one shared mode.
 
     The means are regressed in units of the groups' overall spread. An effect that the data pin
     down is (value - mean) / sd in its prior's standard scores, and that makes it linear.
@@ -52,13 +55,16 @@ class Surface:
     def refitted(
         self, posterior: Factorisation, mode: Components, rng: np.random.Generator
     ) -> "Surface":
-        count = max(_POINTS_A_TERM * len(self.coefficients[0]), _LEAST_POINTS)
-        design = mode.placed(_DESIGN_SPREAD * rng.standard_normal((count, len(mode.centres))))
+        count, size = len(self.coefficients[0]), len(mode.centres)
+        axes = mode.roots / np.linalg.norm(mode.roots, axis=1, keepdims=True)
+        tails = np.multiply.outer(np.r_[-_TAILS, _TAILS], axes).reshape(-1, size)
+        design = mode.placed(np.r_[rng.standard_normal((_POINTS_A_TERM * count, size)), tails])
         starts = self.at(design)
-        fits = [conditionals(posterior, design, starts[k], _STEPS)[0] for k in range(len(starts))]
-        found = joined(*(x[None] for x in fits))
-        usable = (found.log_masses[0] > -np.inf).any(axis=1)
-        if usable.sum() < count / _POINTS_A_TERM:
+        fits = [conditionals(posterior, design, starts[k], _STEPS) for k in range(len(starts))]
+        found = joined(*(own[None] for own, _ in fits))
+        marginal = fits[0][1] + log_total(found.log_masses).sum(axis=1)
+        usable = marginal > np.median(marginal) - _OUT_OF_REACH
+        if usable.sum() < count:
             return self
         solver = np.linalg.pinv(_terms(mode, design[usable]), 1e-3)
         coefficients = (np.tensordot(solver, x, 1) for x in _targets(found[:, usable]))
@@ -66,11 +72,14 @@ class Surface:
 
 
 def _terms(mode: Components, shared: Floats) -> Floats:
-    """Far out, the surface goes on straight."""
+    """Quadratic near the mode, with a linear spline in each parameter for the tails."""
     scores = mode.scores(shared)
-    near, (rows, columns) = scores.clip(-_LAST_BEND, _LAST_BEND), np.triu_indices(scores.shape[1])
+    near, (rows, columns) = scores.clip(-_KNOTS[-1], _KNOTS[-1]), np.triu_indices(scores.shape[1])
     kept = (rows == columns) | (scores.shape[1] <= _MOST_WITH_PRODUCTS)
-    return np.c_[np.ones(len(shared)), scores, near[:, rows[kept]] * near[:, columns[kept]]]
+    alone = (shared - mode.centres) / np.linalg.norm(mode.roots, axis=1)
+    hinges = [np.maximum(side * alone - knot, 0) for side in (-1, 1) for knot in _KNOTS]
+    products = near[:, rows[kept]] * near[:, columns[kept]]
+    return np.column_stack([np.ones(len(shared)), scores, products, *hinges])
 
 
 def _targets(own: Components) -> list[Floats]:
