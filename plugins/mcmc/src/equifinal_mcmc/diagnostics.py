@@ -1,6 +1,7 @@
 """Effective sizes, R-hat and intervals of `(chains, draws)`, after Vehtari et al. (2021)."""
 
 import math
+from collections.abc import Mapping
 
 import numpy as np
 import scipy
@@ -8,6 +9,9 @@ import scipy
 from equifinal import Floats
 
 HDI_PROBABILITY = 0.94
+MOST_R_HAT = 1.01
+# About what a wall gives that cuts 0.5% off a normal posterior.
+_MOST_FAILING_SHARE = 0.002
 
 
 def normal_scores(draws: Floats) -> Floats:
@@ -79,3 +83,27 @@ def chain_figures(draws: Floats) -> dict[str, float]:
         "hdi_low": low,
         "hdi_high": high,
     }
+
+
+def shortcomings(figures: Mapping[str, Mapping[str, float]], ess: float) -> list[str]:
+    """Where the parameters' `chain_figures` fall short of that effective size, or of R-hat."""
+    problems = []
+    least, kind, name = min(
+        (its[f"ess_{kind}"], kind, x) for x, its in figures.items() for kind in ("bulk", "tail")
+    )
+    if not least >= ess:
+        problems.append(f'The {kind} effective size of "{name}" is {least:,.0f} of {ess:,.0f}.')
+    r_hat, name = max((its["r_hat"], x) for x, its in figures.items())
+    if not r_hat < MOST_R_HAT:
+        problems.append(f'R-hat of "{name}" is {r_hat:.3f}, and must be under {MOST_R_HAT}.')
+    return problems
+
+
+def cut_off(share: float) -> list[str]:
+    """The problem, if any, when this share of the runs a short step from the draws fail."""
+    if share <= _MOST_FAILING_SHARE:
+        return []
+    return [
+        f"{share:.1%} of runs beside the draws fail, so part of the posterior may be cut off. "
+        "Mend the model there, or rule that region out with the priors or a constraint."
+    ]
