@@ -65,7 +65,9 @@ class Chains:
         for spread in 2.0 * 0.5 ** np.arange(_TRIES_TO_START):
             shared = modes.placed(spread * rng.standard_normal(self.shared.shape))
             mixtures = transport.own(shared)
-            labels = (mixtures.log_masses + rng.random(mixtures.log_masses.shape)).argmax(axis=0)
+            labels = (
+                (mixtures.log_masses > -np.inf) + rng.random(mixtures.log_masses.shape)
+            ).argmax(axis=0)
             own = mixtures.picked(labels).placed(spread * rng.standard_normal(self.own.shape))
             self._take(~np.isfinite(self.log_density), shared, own, *posterior(shared, own))
             if np.isfinite(self.log_density).all():

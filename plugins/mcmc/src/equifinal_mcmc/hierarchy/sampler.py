@@ -111,7 +111,8 @@ class _Run:
         modes = find_modes(posterior, starts, searches, rng)
         search_runs = self._budget - posterior.left
         surfaces = [
-            Surface.constant(modes.shared[k], modes.own[:, k]) for k in range(len(modes.shared))
+            Surface.tangent(posterior, modes.shared[k], modes.own[:, k])
+            for k in range(len(modes.shared))
         ]
         transport = Transport(modes.shared, surfaces).refitted(posterior, modes.shared, rng)
         chains = Chains(posterior, transport, self._count, rng)

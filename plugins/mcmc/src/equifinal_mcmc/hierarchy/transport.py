@@ -3,10 +3,10 @@
 import attrs
 import numpy as np
 
-from equifinal import Floats
+from equifinal import Bools, Floats
 
 from .factorisation import Factorisation
-from .laplace import conditionals
+from .laplace import conditionals, stencil
 from .mixtures import Components, joined, log_total
 
 _MOST_WITH_PRODUCTS = 10
@@ -16,7 +16,8 @@ _KNOTS, _TAILS = np.array([1.5, 3.0]), np.array([2, 2.5, 3, 4, 5, 6.5])
 _STEPS = 10
 # In log-density below the design's median: the chains never go there.
 _OUT_OF_REACH = 20
-_LARGEST_LOG = 50
+_SHORT_STEP = 0.2
+_LARGEST_LOG, _LEAST_LOG_SHARE = 50, -4
 
 
 @attrs.frozen(eq=False)
@@ -29,46 +30,53 @@ class Surface:
 
     mode: Components
     coefficients: tuple[Floats, ...]
-    log_masses: Floats
-    """0 for each of a group's modes, and -inf where it has fewer: `(modes, groups)`."""
+    present: Bools
+    """False where a group has fewer modes than another: `(modes, 1, groups)`."""
 
     @classmethod
-    def constant(cls, mode: Components, own: Components) -> "Surface":
-        present = np.where(own.log_masses > -np.inf, 0.0, -np.inf)
-        first = np.arange(_terms(mode, mode.centres[None]).shape[1]) == 0
-        targets = _targets(own[:, None])
-        return cls(mode, tuple(np.multiply.outer(first, x[0]) for x in targets), present)
+    def tangent(cls, posterior: Factorisation, mode: Components, own: Components) -> "Surface":
+        """A linear one, from steps so short that no group leaves its mode."""
+        size, present = len(mode.centres), own.log_masses[:, None] > -np.inf
+        design = mode.placed(_SHORT_STEP * stencil(size)[: 1 + 2 * size])
+        starts = own[:, None][:, np.zeros(len(design), int)]
+        terms = _terms(mode, design)
+        terms[:, 1 + size :] = 0
+        return cls(mode, _regressed(posterior, design, terms, starts, present), present)
 
     def at(self, shared: Floats) -> Components:
         """As `(a group's modes, runs, groups)`."""
         terms = _terms(self.mode, shared)
-        log_spreads, means, log_diagonals, ratios = (
+        log_spreads, means, log_diagonals, ratios, log_shares = (
             np.tensordot(terms, x, 1).swapaxes(0, 1) for x in self.coefficients
         )
         diagonals = np.exp(log_diagonals.clip(-_LARGEST_LOG, _LARGEST_LOG))
         roots = diagonals[..., None] * (ratios + np.eye(means.shape[-1]))
         centres = means * np.exp(log_spreads.clip(-_LARGEST_LOG, _LARGEST_LOG))
-        return Components(
-            centres, roots, np.broadcast_to(self.log_masses[:, None], means.shape[:-1])
-        )
+        log_shares = np.where(self.present, log_shares.clip(_LEAST_LOG_SHARE, 0), -np.inf)
+        return Components(centres, roots, log_shares)
 
     def refitted(
         self, posterior: Factorisation, mode: Components, rng: np.random.Generator
     ) -> "Surface":
-        count, size = len(self.coefficients[0]), len(mode.centres)
+        count, size = _POINTS_A_TERM * len(self.coefficients[0]), len(mode.centres)
         axes = mode.roots / np.linalg.norm(mode.roots, axis=1, keepdims=True)
         tails = np.multiply.outer(np.r_[-_TAILS, _TAILS], axes).reshape(-1, size)
-        design = mode.placed(np.r_[rng.standard_normal((_POINTS_A_TERM * count, size)), tails])
-        starts = self.at(design)
-        fits = [conditionals(posterior, design, starts[k], _STEPS) for k in range(len(starts))]
-        found = joined(*(own[None] for own, _ in fits))
-        marginal = fits[0][1] + log_total(found.log_masses).sum(axis=1)
-        usable = marginal > np.median(marginal) - _OUT_OF_REACH
-        if usable.sum() < count:
-            return self
-        solver = np.linalg.pinv(_terms(mode, design[usable]), 1e-3)
-        coefficients = (np.tensordot(solver, x, 1) for x in _targets(found[:, usable]))
-        return Surface(mode, tuple(coefficients), self.log_masses)
+        design = mode.placed(np.r_[rng.standard_normal((count, size)), tails])
+        found = _regressed(posterior, design, _terms(mode, design), self.at(design), self.present)
+        return Surface(mode, found, self.present)
+
+
+def _regressed(
+    posterior: Factorisation, design: Floats, terms: Floats, starts: Components, present: Bools
+) -> tuple[Floats, ...]:
+    fits = [conditionals(posterior, design, starts[k], _STEPS) for k in range(len(starts))]
+    found = joined(*(own[None] for own, _ in fits))
+    found = attrs.evolve(found, log_masses=np.where(present, found.log_masses, -np.inf))
+    marginal = fits[0][1] + log_total(found.log_masses).sum(axis=1)
+    possible = marginal[marginal > -np.inf]
+    usable = marginal >= (np.median(possible) - _OUT_OF_REACH if len(possible) else -np.inf)
+    solver = np.linalg.pinv(terms[usable], 1e-3)
+    return tuple(np.tensordot(solver, x, 1) for x in _targets(found[:, usable]))
 
 
 def _terms(mode: Components, shared: Floats) -> Floats:
@@ -88,7 +96,8 @@ def _targets(own: Components) -> list[Floats]:
     variances = centres.var(axis=2, keepdims=True) + (roots**2).sum(-1).mean(axis=2, keepdims=True)
     diagonals = np.einsum("...ii->...i", roots)
     ratios = np.tril(roots / diagonals[..., None], -1)
-    return [np.log(variances) / 2, centres / np.sqrt(variances), np.log(diagonals), ratios]
+    shares = np.fmax(own.log_masses - log_total(own.log_masses), _LEAST_LOG_SHARE).swapaxes(0, 1)
+    return [np.log(variances) / 2, centres / np.sqrt(variances), np.log(diagonals), ratios, shares]
 
 
 @attrs.frozen(eq=False)
