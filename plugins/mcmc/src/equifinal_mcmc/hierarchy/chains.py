@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from equifinal import Bools, Floats
+from equifinal import Bools, Floats, Ints
 
 from .factorisation import Factorisation
 from .mixtures import Components
@@ -134,7 +134,7 @@ class Chains:
             self._tuning.learn(kinds == _INDEPENDENCE, kinds == _WALK, taken, jumps)
         self._take(taken, shared, own, common, factors)
 
-    def _proposed(self, kinds: Floats) -> tuple[Floats, Floats]:
+    def _proposed(self, kinds: Ints) -> tuple[Floats, Floats]:
         """Shared parameters, and the log of the Hastings ratio."""
         rng, (count, size) = self._rng, self.shared.shape
         modes = self.transport.shared[:, None]

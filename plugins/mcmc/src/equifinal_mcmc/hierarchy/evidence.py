@@ -70,7 +70,7 @@ def _integrals(
     for runs, known in (sound, True), (~sound, False):
         given, fallback = np.tile(shared[runs], (inner, 1)), np.tile(centres[runs], (inner, 1, 1))
         found = posterior(given, own[:, runs].reshape(fallback.shape), fallback if known else None)
-        factors[:, runs] = found[1].reshape(inner, -1, factors.shape[2])
+        factors[:, runs] = found[1].reshape(factors[:, runs].shape)
     return common, log_total(factors - proposal.log_density(own)) - math.log(inner)
 
 

@@ -8,8 +8,8 @@ import scipy
 
 from equifinal import Evaluator, Expression, Floats, InputError, Ints, ParameterSpace
 
+from ..coordinates import Coordinates
 from ..likelihoods.base import LOG_ROOT_TWO_PI
-from ..sampling.coordinates import Coordinates
 
 _NUMBERS_A_BATCH = 2**21
 # What the contract allows a run to change with its batch, and some more for a likelihood's term.
@@ -112,7 +112,7 @@ class Factorisation:
             part = slice(first, first + self.batch)
             values, common[part], log_priors = self.priors(shared[part], own[part])
             ran = common[part] > -np.inf
-            fits = (self._sums @ self.evaluate.pointwise(values[ran])[1].T).T
+            fits = np.asarray(self._sums @ self.evaluate.pointwise(values[ran])[1].T).T
             failed = np.isnan(fits).any(axis=1)
             if not self._all_observed:  # A group without observations may have failed too.
                 fits[failed] = np.nan

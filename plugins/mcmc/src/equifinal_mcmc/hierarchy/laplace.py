@@ -1,7 +1,8 @@
 """Laplace approximations to many densities at once, by Newton's method on finite differences.
 
 The differences span `width` standard deviations. Wide ones suit a skewed or kinked density, and
-narrow ones give a result that is smooth in the shared parameters. They only tune the proposals: the draws do not rest on them.
+narrow ones give a result that is smooth in the shared parameters. They only tune the
+proposals: the draws do not rest on them.
 """
 
 import numpy as np
@@ -89,9 +90,8 @@ def _derivatives(rises: Floats, size: int) -> tuple[Floats, Floats, Floats]:
 
 def _cholesky(roots: Floats) -> Floats:
     """The triangular root of the same covariances. A trace of jitter keeps each one definite."""
-    return np.linalg.cholesky(
-        roots @ roots.swapaxes(-1, -2) * (1 + 1e-12 * np.eye(roots.shape[-1]))
-    )
+    covariances = roots @ roots.swapaxes(-1, -2) * (1 + 1e-12 * np.eye(roots.shape[-1]))
+    return np.linalg.cholesky(covariances).astype(float)
 
 
 def conditionals(

@@ -73,7 +73,7 @@ class Components:
     def draw(self, uniform: Floats) -> Floats:
         """From `(..., 1 + size)` uniform numbers, of which the first picks the component."""
         edges = np.exp(self.log_masses - log_total(self.log_masses)).cumsum(axis=0)
-        labels = sum((edge / edges[-1] <= uniform[..., 0] for edge in edges), np.int64(0))
+        labels = np.sum([edge / edges[-1] <= uniform[..., 0] for edge in edges], axis=0)
         return self.picked(labels).placed(_SCALE * logit(uniform[..., 1:]))
 
     def defended(self) -> "Components":

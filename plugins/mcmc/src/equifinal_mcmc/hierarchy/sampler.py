@@ -8,21 +8,20 @@ import numpy as np
 
 from equifinal import Draws, Evaluator, Floats, ParameterSpace
 
-from ..diagnostics import chain_figures
+from ..diagnostics import chain_figures, cut_off, shortcomings
 from .chains import Chains
-from .evidence import log_evidence, log_mean
+from .evidence import log_evidence
 from .factorisation import Factorisation, OutOfRuns, owners
 from .search import find_modes, pilot
 from .transport import Surface, Transport
 
-_MOST_R_HAT = 1.01
 _WARM_UP = (20, 40, 80)
 _EFFECTIVE_DRAWS_A_CHAIN, _FEWEST_WALKERS, _MOST_WALKERS = 60, 2, 8
 _FEWEST_KEPT, _FEWEST_KEPT_A_CHAIN, _SHORTEST_CHAIN = 2000, 125, 8
 # Chains that have not gained a quarter of the size wanted in so many sweeps are tuned anew.
 _PATIENCE = 600
 _EVIDENCE_SHARE, _LEAST_EVIDENCE_RUNS = 0.25, 20_000
-_PROBES, _PROBE_STEP, _MOST_FAILING_SHARE = 2048, 0.3, 0.002
+_PROBES, _PROBE_STEP = 2048, 0.3
 
 METHOD = (
     "{chains} independent chains of Metropolis-within-Gibbs were run from dispersed starts, with "
@@ -100,11 +99,7 @@ class _Run:
         runs = posterior.evaluate(
             posterior.space.draw(min(posterior.left, _FEWEST_KEPT), self._rng)
         )
-        return Draws(
-            runs.ids,
-            problems=[f"{problem} These are weighted prior draws."],
-            **_evidence_fields(*log_mean(runs.log_likelihood), {}),
-        )
+        return Draws(runs.ids, problems=[f"{problem} These are weighted prior draws."])
 
     def finish(self, starts: Floats, searches: int) -> Draws:
         posterior, rng = self._posterior, self._rng
@@ -128,7 +123,7 @@ class _Run:
         posterior.spend(len(values))
         runs = posterior.evaluate(values)
         figures = self._figures(values, np.arange(values.shape[1]))
-        problems = self._shortcomings(figures)
+        problems = shortcomings(figures, self._ess)
         if problems:
             problems[-1] += f" The budget of {self._budget:,} runs is spent: raise `runs`."
         if not np.allclose(
@@ -158,7 +153,8 @@ class _Run:
             effective_size=min(each["ess_bulk"] for each in figures.values()),
             problems=problems + modes.problems,
             parameter_diagnostics=figures,
-            **_evidence_fields(*evidence, diagnostics),
+            diagnostics=diagnostics
+            | {"log_evidence": evidence[0], "log_evidence_error": evidence[1]},
         )
 
     def _warm_up(self, chains: Chains, sweeps: int) -> None:
@@ -197,28 +193,13 @@ class _Run:
         values = self._posterior.priors(*kept.end_to_end()[:2])[0]
         for columns in self._posterior.shared, self._posterior.own.ravel():
             figures = self._figures(values, columns[columns < values.shape[1]])
-            if figures and (problems := self._shortcomings(figures)):
+            if figures and (problems := shortcomings(figures, self._ess)):
                 return min(min(x["ess_bulk"], x["ess_tail"]) for x in figures.values()), problems
         return self._ess, []
 
     def _figures(self, values: Floats, columns: Any) -> dict[str, dict[str, float]]:
         names = self._posterior.space.names
         return {names[k]: chain_figures(values[:, k].reshape(self._count, -1)) for k in columns}
-
-    def _shortcomings(self, figures: dict[str, dict[str, float]]) -> list[str]:
-        problems = []
-        sizes = [
-            (its[f"ess_{kind}"], kind, x) for x, its in figures.items() for kind in ("bulk", "tail")
-        ]
-        least, kind, name = min(sizes)
-        if not least >= self._ess:
-            problems.append(
-                f'The {kind} effective size of "{name}" is {least:,.0f} of {self._ess:,}.'
-            )
-        r_hat, name = max((its["r_hat"], x) for x, its in figures.items())
-        if not r_hat < _MOST_R_HAT:
-            problems.append(f'R-hat of "{name}" is {r_hat:.3f}, and must be under {_MOST_R_HAT}.')
-        return problems
 
     def _failing_nearby(self, transport: Transport, shared: Floats, own: Floats) -> list[str]:
         """Failures out in the proposals' tails are harmless, so try a short step from the draws."""
@@ -229,14 +210,4 @@ class _Run:
         shared = main.placed(main.scores(shared) + _PROBE_STEP * rng.standard_normal(shared.shape))
         values, common, _ = posterior.priors(shared, transport.own(shared)[0].placed(scores))
         posterior.spend(len(values))
-        share = posterior.evaluate(values[common > -np.inf]).failed.sum() / len(values)
-        if share <= _MOST_FAILING_SHARE:
-            return []
-        return [
-            f"{share:.1%} of runs beside the draws fail, so part of the posterior may be cut off. "
-            "Mend the model there, or rule that region out with the priors."
-        ]
-
-
-def _evidence_fields(estimate: float, error: float, diagnostics: dict[str, Any]) -> dict[str, Any]:
-    return {"diagnostics": diagnostics | {"log_evidence": estimate, "log_evidence_error": error}}
+        return cut_off(posterior.evaluate(values[common > -np.inf]).failed.sum() / len(values))

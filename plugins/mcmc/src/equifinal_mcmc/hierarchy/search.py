@@ -128,7 +128,7 @@ def _best_conditionals(
 
 
 def _distinct(found: Components, depth: float = _NEGLIGIBLE) -> tuple[Components, Ints, Bools]:
-    """The modes among the first axis, heaviest first; where each stands; which others reached it."""
+    """The modes along the first axis, heaviest first; their places; which others reached each."""
     left, least = found.log_masses.copy(), found.log_masses.max(axis=0) - depth
     modes, sources, arrivals = list[Components](), [], []
     while not modes or (len(modes) < _MOST_MODES and (left > least).any()):

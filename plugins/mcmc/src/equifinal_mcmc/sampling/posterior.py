@@ -5,7 +5,7 @@ import numpy as np
 
 from equifinal import Bools, Evaluation, Evaluator, Floats, Ints, ParameterSpace, merit
 
-from .coordinates import Coordinates
+from ..coordinates import Coordinates
 
 # In log-density of the prior: how far below the best point a search may go, and a walker below
 # every mode. Beyond lie values at which a sound model overflows, or takes very long.

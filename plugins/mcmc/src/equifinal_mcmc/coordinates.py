@@ -8,7 +8,7 @@ from scipy.special import expit, ndtr, ndtri
 
 from equifinal import Floats, ParameterSpace, Prior
 
-from ..likelihoods.base import LOG_ROOT_TWO_PI
+from .likelihoods.base import LOG_ROOT_TWO_PI
 
 _SCORES = np.linspace(-2.5, 2.5, 51)
 # A prior whose quantiles crowd this much more in one place than in another is evened out.
