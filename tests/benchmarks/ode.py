@@ -157,7 +157,7 @@ def compare(problem):
     typed = ours(problem, equations=problem.equations)
     python = ours(problem, function=problem.slopes)
     called = ours(problem, function=problem.slopes, translate=False)
-    some = RUNS if python.model.translated else 1
+    some = 1 if python.model.called_back else RUNS
     contestants = {
         f"equations, {RUNS} sets": (lambda: typed(sets).values[0], RUNS),
         "equations, 1 set": (lambda: typed(sets[:1]).values[0], 1),
