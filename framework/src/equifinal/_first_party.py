@@ -32,7 +32,8 @@ FIRST_PARTY: dict[str, dict[str, str]] = {
     "layers": {"learner": "layers", "example": "curves"},
     "mcmc": {
         "sampler": "emcee",
-        "measure": "gaussian lognormal student-t laplace ar1 poisson negative-binomial",
+        "measure": "gaussian lognormal student-t skewed-student-t laplace ar1 poisson "
+        "negative-binomial",
     },
     "ode": {"model": "ode", "example": "spring sir"},
     "ols": {"learner": "ols", "example": "intervals"},

@@ -180,7 +180,6 @@ BROKEN = [
     ("declarations", broken(parameters=(Parameter("a", "normal(1, 1)", low=0),)), "range"),
     ("declarations", broken(parameters=(Parameter("a", "unifrom(0, 1)"),)), "uniform"),
     ("declarations", broken(outputs=("y", "y")), "share a name"),
-    ("declarations", broken(Ages, axes={"y": {"age": ["old", "old"]}}), "share a name"),
     (
         "declarations",
         broken(
@@ -233,6 +232,11 @@ def test_a_broken_model_is_caught(outcome, rule, model, said):
     found = outcome(rule, model)
     assert found.status == "failed"
     assert said in found.message
+
+
+def test_a_label_that_stands_twice_along_an_axis_is_caught(verdicts):
+    _, failed = verdicts(broken(Ages, axes={"y": {"age": ["old", "old"]}}))
+    assert "a label twice" in failed["reachable"]
 
 
 def test_every_rule_catches_a_broken_model_and_passes_a_sound_one(verdicts, rule_names):

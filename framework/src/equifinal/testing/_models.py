@@ -110,8 +110,8 @@ class ModelTrial:
 
 
 def declarations(trial: ModelTrial) -> None:
-    """It has an output, its names and the labels of its axes are distinct, no vector or axis is
-    empty, and each default prior lies in its range."""
+    """It has an output, its names are distinct, no vector or axis is empty, and each default prior
+    lies in its range."""
     model = trial.model
     expect(model.outputs, "It has no outputs.", model.outputs, "at least one name")
     for output, axes in model.axes.items():

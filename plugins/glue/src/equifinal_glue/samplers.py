@@ -62,7 +62,8 @@ class LatinHypercube(_PriorSampler):
         shares = np.empty((self.runs, len(space.names)), order="F")
         for column in shares.T:
             column[:] = (rng.permutation(self.runs) + rng.random(self.runs)) / self.runs
-        values = space.from_unit(shares)
+        blocks = np.array_split(shares, 1 + shares.size // 2**18)  # Quantiles make several copies.
+        values = np.vstack([space.from_unit(block) for block in blocks])
         rows = np.flatnonzero(~space.allowed(values))
         columns = [space.names.index(name) for name in space.constrained]
         values[rows[:, None], columns] = space.draw(len(rows), rng)[:, columns]
