@@ -162,6 +162,15 @@ def test_a_stored_result_opens_whole_and_can_be_revised(name, tmp_path):
     assert revised.summary["behavioural"] == (result.runs.nse >= 0.9).sum() < summary["behavioural"]
 
 
+def test_a_stored_result_keeps_the_constant_pi_beside_a_column_of_that_name():
+    """Its equation is `y = a * sin(pi * t / 6) + PI`, which a new study would refuse."""
+    stored = equifinal.open_result(STORED / "format-1-pi")
+    table = {"t": stored.data.times, "PI": stored.data.inputs["PI"] + 1}
+    before = pd.read_csv(STORED / "format-1-pi/bounds.csv").q50
+    np.testing.assert_allclose(equifinal.predict(stored, table).bounds.q50, before + 1, rtol=1e-6)
+    assert equifinal.revise(stored, {"measures.shape": 2}).runs.nse.equals(stored.runs.nse)
+
+
 def test_the_priors_bounds_of_format_1_leave_the_group_of_draws():
     with xarray.open_dataset(STORED / "format-1/result.nc", group="prior_predictive") as old:
         findings = equifinal.open_result(STORED / "format-1").findings

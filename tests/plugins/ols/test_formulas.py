@@ -84,6 +84,15 @@ def test_a_centre_that_version_1_saved_under_a_numbered_name_is_used():
     assert saved.predict({"a 1": 7}) == pytest.approx(np.polyval(line, 7))
 
 
+def test_a_learner_saved_with_pi_beside_a_column_of_that_name_keeps_the_constant():
+    saved = OLSRegressor.load(Path(__file__).with_name("pi_beside_column.json"))
+    assert saved.formula == "y ~ center(pi*t) + PI"
+    terms = [np.pi * (7 - 5.5), 2]  # It was fitted on the times 0 to 11.
+    assert saved.predict({"t": 7, "PI": 2}) == pytest.approx(saved.intercept_ + saved.coef_ @ terms)
+    with pytest.raises(InputError, match=r"Write math\.pi"):
+        saved.fit(TABLE.rename(columns={"a": "t", "b": "PI"}))
+
+
 def test_only_the_columns_that_are_used_matter():
     learner = OLSRegressor(formula="y ~ poly(a, 2)").fit(TABLE.assign(b=np.nan))
     assert learner.n_dropped_ == 0

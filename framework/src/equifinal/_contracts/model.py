@@ -65,6 +65,8 @@ class StudyNames:
     """The columns that stand beside the observations, which only measures can read."""
     outputs: tuple[str, ...] = ()
     """For a measure: those of the models, once they are resolved."""
+    stored: bool = False
+    """Whether the `columns` are a result's own, and so spelt as its model read them."""
 
     def has_column(self, name: str) -> bool:
         """Whether `name` can be read from the table, whatever its case, spaces and underscores."""

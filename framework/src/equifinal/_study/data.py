@@ -111,6 +111,7 @@ class _HeldData(DataReader):
             columns=distinct(held.inputs, held.labels),
             levels=lambda name: distinct(held.labels[name]),
             beside=distinct(*(cells.columns for cells in held.cells.values())),
+            stored=True,
         )
 
     def dataset(self, models: Sequence[Model], columns: Sequence[str]) -> Dataset:

@@ -57,13 +57,14 @@ def resolve_names(
     """
     parameters = {normal_form(name): name for name in names.parameters}
     columns = {normal_form(name): name for name in names.columns}
-    _check_own_names(program, states, parameters, names.columns)
+    alike = () if names.stored else tuple(columns)  # Those that a constant could be a slip for.
+    _check_own_names(program, states, parameters, alike)
     known, found, inputs = [*parameters, *program.assigned, *columns], [], {}
     for name, place in _free_names(program, states, expressions).items():
         if name in parameters and name in columns:
             raise fault(f'"{name}" is both a parameter and a column. Rename one.', place)
         try:
-            if Expression.constant(name, known, columns) is not None:
+            if Expression.constant(name, known, alike) is not None:
                 continue
         except InputError as error:
             raise fault(error.problem, place) from None

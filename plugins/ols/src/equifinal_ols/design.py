@@ -196,7 +196,7 @@ def _terms(
 
     if formula is None:
         return intercept, Terms(every_column(inputs.names), intercept, learned)
-    parsed = parse(formula, inputs.names)
+    parsed = parse(formula, inputs.names, fitted=learned is not None)
     intercept = intercept and parsed.intercept
     return intercept, Terms(parsed.terms, intercept, learned)
 

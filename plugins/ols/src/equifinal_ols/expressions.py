@@ -53,11 +53,12 @@ class UnknownColumn(Exception):
     """A name that is neither a column nor a constant."""
 
 
-def columns_named(text: str, known: list[str]) -> list[str]:
-    """The columns that a factor names, which must be among those `known`."""
+def columns_named(text: str, known: list[str], fitted: bool) -> list[str]:
+    """The columns that a factor names, which must be among those `known`. Until the formula is
+    `fitted`, a constant that could be a slip for one of them is refused."""
     names = Expression(text).names
     for name in names:
-        constant = Expression.constant(name, columns=known)
+        constant = Expression.constant(name, columns=() if fitted else known)
         if not (name in (*known, "None") or _contrast(name) or constant):
             raise UnknownColumn(name)
     return [name for name in names if name in known]

@@ -55,14 +55,14 @@ class Parsed:
     inputs: list[str]
 
 
-def parse(formula: str, columns: list[str]) -> Parsed:
+def parse(formula: str, columns: list[str], fitted: bool = False) -> Parsed:
     if len(formula) > MOST_CHARACTERS:
         raise InputError(f"a formula can be at most {MOST_CHARACTERS:,} characters long.")
     with explained("the formula", columns):
         left, right = _sides(formula)
         response = _response(left, columns) if left.strip() else Response()
         terms = _terms(right, [name for name in columns if name != response.name])
-        used = {name for term in terms for name in _columns_of(term, columns)}
+        used = {name for term in terms for name in _columns_of(term, columns, fitted)}
         if response.name in used:
             raise InputError(f'the response "{response.name}" stands on both sides.')
     slopes = [term for term in terms if term.degree > 0]
@@ -160,10 +160,10 @@ def _expanded_size(node: ASTNode | Token | None, columns: int) -> int:
     return sum(sizes)
 
 
-def _columns_of(term: Term, columns: list[str]) -> Iterator[str]:
+def _columns_of(term: Term, columns: list[str], fitted: bool) -> Iterator[str]:
     for factor in term.factors:
         if factor.eval_method is Factor.EvalMethod.PYTHON:
-            yield from columns_named(factor.metadata["text"], columns)
+            yield from columns_named(factor.metadata["text"], columns, fitted)
         elif factor.eval_method is Factor.EvalMethod.LOOKUP:
             if factor.expr not in columns:
                 raise UnknownColumn(factor.expr)
