@@ -93,6 +93,14 @@ def test_a_learner_saved_with_pi_beside_a_column_of_that_name_keeps_the_constant
         saved.fit(TABLE.rename(columns={"a": "t", "b": "PI"}))
 
 
+def test_a_learner_saved_when_logic_bound_before_comparisons_keeps_its_meaning():
+    saved = OLSRegressor.load(Path(__file__).with_name("tight_logic.json"))
+    # It was fitted to this table as y ~ I(a | `b 1` == 0) + center(a & `b 1`) + I(~a > 0).
+    table = pd.DataFrame({"a": [0, 0, 1, 1, 1], "b 1": [0, 2, 0, 1, 2]})
+    for learner in saved, OLSRegressor.from_json(saved.to_json()):
+        np.testing.assert_allclose(learner.predict(table), [1, 3, 2, 6, 6])
+
+
 def test_only_the_columns_that_are_used_matter():
     learner = OLSRegressor(formula="y ~ poly(a, 2)").fit(TABLE.assign(b=np.nan))
     assert learner.n_dropped_ == 0

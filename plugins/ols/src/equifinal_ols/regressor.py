@@ -254,11 +254,16 @@ class OLSRegressor(Storable, RegressorMixin, BaseEstimator):
         return self._line.f_p
 
     def to_dict(self) -> dict[str, Any]:
-        return {"design": self._design.to_dict(), "line": self._line.to_dict()}
+        return {"design": self._design.to_dict(), "line": self._line.to_dict(), "language": 2}
 
     def restore(self, fitted: dict[str, Any]) -> None:
         self._check_options()
-        design = Design.from_dict(fitted["design"], self.formula, bool(self.fit_intercept))
+        saved = fitted["design"]
+        if self.formula is not None and "language" not in fitted:
+            from .old_formulas import upgraded
+
+            self.formula, saved = upgraded(self.formula, saved)
+        design = Design.from_dict(saved, self.formula, bool(self.fit_intercept))
         self._adopt(design, Line.from_dict(fitted["line"], len(design.names)))
 
     def __sklearn_tags__(self) -> Any:
