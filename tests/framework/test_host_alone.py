@@ -14,9 +14,9 @@ from equifinal._registry import registry
 
 @pytest.fixture
 def alone(monkeypatch):
-    def switch():
+    def switch(plugins=("distributions", "glue")):
         points = importlib.metadata.entry_points(group="equifinal")
-        kept = [point for point in points if point.name in ("equifinal", "glue")]
+        kept = [point for point in points if point.name in ("equifinal", *plugins)]
         monkeypatch.setattr(importlib.metadata, "entry_points", lambda group: kept)
         registry.cache_clear()
 
@@ -103,7 +103,7 @@ def test_a_results_study_runs_on_its_draws_and_on_other_data(line_folder, line_s
 
 @pytest.mark.parametrize("text", ["Student_T(3)", "scipy.norm()", "normal(mu, 1, low=0)"])
 def test_a_rarer_prior_says_what_to_install(alone, text):
-    alone()
+    alone(plugins=())
     assert equifinal.prior("normal(0, 1, low=0)").low == 0
     with pytest.raises(equifinal.InputError, match=r"pip install \./plugins/distributions"):
         equifinal.prior(text, ["mu"])

@@ -57,6 +57,7 @@ NEEDS = {
     "equations": "kernels",
     "external": "tables",
     "fit": "tables",
+    "glue": "distributions",
     "hydro": "equations glue kernels",
     "layers": "fit kernels report",
     "mcmc": "glue",

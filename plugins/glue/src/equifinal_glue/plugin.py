@@ -2,6 +2,8 @@
 
 import equifinal
 
+EQUIFINAL_REQUIRES = ("distributions",)  # The corrections of `inadequacy` are triangular.
+
 
 @equifinal.hookimpl
 def equifinal_samplers() -> dict[str, str]:
