@@ -53,7 +53,7 @@ def assert_mean(result, name, mean):
 
 
 def assert_evidence(result, log_evidence):
-    found = result.sampling.diagnostics
+    found = result.summary
     assert abs(found["log_evidence"] - log_evidence) < 4 * found["log_evidence_error"] < 0.2
 
 

@@ -10,7 +10,7 @@ from equifinal import Draws, Evaluator, Floats, ParameterSpace
 
 from ..diagnostics import chain_figures, cut_off, shortcomings
 from .chains import Chains
-from .evidence import log_evidence
+from .evidence import log_evidence, log_mean
 from .factorisation import Factorisation, OutOfRuns, owners
 from .search import find_modes, pilot
 from .transport import Surface, Transport
@@ -99,7 +99,9 @@ class _Run:
         runs = posterior.evaluate(
             posterior.space.draw(min(posterior.left, _FEWEST_KEPT), self._rng)
         )
-        return Draws(runs.ids, problems=[f"{problem} These are weighted prior draws."])
+        estimate, error = log_mean(runs.log_likelihood)
+        problems = [f"{problem} These are weighted prior draws."]
+        return Draws(runs.ids, problems=problems, log_evidence=estimate, log_evidence_error=error)
 
     def finish(self, starts: Floats, searches: int) -> Draws:
         posterior, rng = self._posterior, self._rng
@@ -153,8 +155,9 @@ class _Run:
             effective_size=min(each["ess_bulk"] for each in figures.values()),
             problems=problems + modes.problems,
             parameter_diagnostics=figures,
-            diagnostics=diagnostics
-            | {"log_evidence": evidence[0], "log_evidence_error": evidence[1]},
+            diagnostics=diagnostics,
+            log_evidence=evidence[0],
+            log_evidence_error=evidence[1],
         )
 
     def _warm_up(self, chains: Chains, sweeps: int) -> None:
