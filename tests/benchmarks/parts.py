@@ -29,6 +29,13 @@ PARTS = {
         Run("bayes.py accuracy", "ode/", "full"),
         Run("bayes.py twenty", when="full"),
     ],
+    "hierarchies": [
+        Run("hierarchies.py phenobarbital non-centred", "dosing/", "quick"),
+        Run("hierarchies.py phenobarbital --seeds 3", "dosing/", "full"),
+        Run("hierarchies.py experiments centred"),
+        Run("hierarchies.py scaling centred", when="full"),
+        Run("hierarchies.py known --seeds 20", when="full"),
+    ],
     "adaptive": [
         Run("adaptive.py --seeds 3 --brute-runs 1000000", "catchments/", "quick"),
         Run(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -72,8 +73,9 @@ class Sampled:
     def prior(self) -> equifinal.Prior | None:
         """None for a design's parameter, a user's own distribution, or one that names others."""
         priors = structures(self.result)[self.structure]["parameters"]
+        text = str(priors.get(self.name, ""))
         try:
-            prior = equifinal.prior(str(priors.get(self.name, "")), priors)
+            prior = equifinal.prior(text, [x for x in re.findall(r"\w+", text) if x in priors])
         except InputError:
             return None
         return None if prior.parents else prior

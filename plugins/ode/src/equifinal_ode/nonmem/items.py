@@ -106,7 +106,7 @@ def _cells(table: Table, name: str) -> NDArray[np.str_]:
 
 
 def _matches(cells: NDArray[Any], pattern: str) -> Bools:
-    return np.isin(cells, [cell for cell in set(cells) if re.fullmatch(pattern, cell)])
+    return np.array([*map(re.compile(pattern).fullmatch, cells)], bool)
 
 
 def nulls(table: Table, name: str) -> Bools:

@@ -16,7 +16,7 @@ from ..sampled import Sampled, sampled
 from ..style import BLUE, INK, MUTED, styled
 from ..wording import MINUS, isolated, listing, number
 
-_MOST_IN_A_CORNER = 6
+_MOST_IN_A_CORNER, _MOST_COMPARED = 6, 200
 _CLEAR_CORRELATION = 0.3
 Pair = tuple[Sampled, Sampled, float]
 
@@ -41,6 +41,8 @@ def correlations(result: Result) -> Blocks:
         f"{listing(strong)}."
         if strong
         else f"No two parameters have a rank correlation beyond {_CLEAR_CORRELATION}."
+    ) + f" Only the first {_MOST_COMPARED} parameters are compared." * (
+        _MOST_COMPARED == max(map(len, groups)) < len(result.ensemble.parameters)
     )
     several = len(result.structure_names) > 1
     many = len(result.ensemble.parameters) > _MOST_IN_A_CORNER
@@ -88,7 +90,7 @@ def chosen_pairs(every: Sequence[Pair]) -> Figure:
 def _by_structure(result: Result, names: Sequence[str] | None) -> list[list[Sampled]]:
     every = [each for each in sampled(result, names) if len(each.kept)]
     groups = [list(group) for _, group in itertools.groupby(every, lambda each: each.structure)]
-    return [group for group in groups if len(group) > 1]
+    return [group[:_MOST_COMPARED] for group in groups if len(group) > 1]
 
 
 def _rank_correlations(parameters: Sequence[Sampled]) -> Floats:
