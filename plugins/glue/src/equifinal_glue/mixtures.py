@@ -84,7 +84,13 @@ class Mixture:
 
     def log_density(self, points: Floats) -> Floats:
         """With normal components, and without their constant, -log(2 pi) / 2 a dimension."""
-        return self.memberships(self.whitened(points))[1]
+        blocks = self.in_blocks(points)
+        return np.concatenate([self.memberships(self.whitened(each))[1] for each in blocks])
+
+    def in_blocks(self, points: Floats) -> list[Floats]:
+        """Each so small that its scores in every component stay in the processor's cache."""
+        size = max(2**17 // (len(self) * self.dimension or 1), 64)
+        return [points[first : first + size] for first in range(0, len(points) or 1, size)]
 
 
 class StudentMixture:
@@ -102,7 +108,8 @@ class StudentMixture:
         self._cumulative = np.cumsum(np.outer(shares, mixture.shares))
 
     def log_density(self, points: Floats) -> Floats:
-        return shares_and_log_total(self._log_terms(points)[0])[1]
+        blocks = self.mixture.in_blocks(points)
+        return np.concatenate([shares_and_log_total(self._log_terms(x)[0])[1] for x in blocks])
 
     def draw(self, count: int, rng: np.random.Generator) -> Floats:
         terms = np.searchsorted(self._cumulative[:-1], rng.random(count))

@@ -8,11 +8,9 @@ import numpy as np
 from equifinal import Floats, Ints
 from equifinal_glue import StudentMixture
 
-from .moves import MixedMove
 from .posterior import Posterior
-from .transport import TransportMap
 
-_CANDIDATES_A_WALKER = 4
+_CANDIDATES_A_WALKER = 8
 
 
 def start(
@@ -20,7 +18,7 @@ def start(
 ) -> emcee.State | None:
     """Walkers picked from the proposal by importance, without repeats if there are enough."""
     points = proposal.draw(_CANDIDATES_A_WALKER * count, rng)
-    log_density, blobs = _density_and_blobs(points, posterior, TransportMap())
+    log_density, blobs = _density_and_blobs(points, posterior)
     if not (possible := int(np.sum(log_density > -np.inf))):
         return None
     keys = log_density - proposal.log_density(points) + rng.gumbel(size=len(points))
@@ -28,19 +26,15 @@ def start(
     return emcee.State(points[picked], log_density[picked], blobs[picked])
 
 
-def _density_and_blobs(
-    points: Floats, posterior: Posterior, transport: TransportMap
-) -> tuple[Floats, Floats]:
-    plain, log_jacobian = transport.backward(points)
-    evaluated = posterior(plain)
+def _density_and_blobs(points: Floats, posterior: Posterior) -> tuple[Floats, Floats]:
+    evaluated = posterior(points)
     ids = evaluated.spread(evaluated.evaluation.ids, -1)
     log_likelihood = evaluated.spread(evaluated.evaluation.log_likelihood, -np.inf)
-    log_density = evaluated.log_density + np.nan_to_num(log_jacobian)
-    return log_density, np.column_stack([ids, log_likelihood, evaluated.values])
+    return evaluated.log_density, np.column_stack([ids, log_likelihood, evaluated.values])
 
 
 class Chains:
-    """A stretch of steps under one fixed move, in the coordinates of one transport map.
+    """A stretch of steps under fixed moves, each of which has its weight.
 
     Its arrays are `(ensembles, walkers, kept steps, ...)`.
     Whenever it holds more than `most_draws`, it drops every other step that it has kept.
@@ -49,32 +43,34 @@ class Chains:
     def __init__(
         self,
         posterior: Posterior,
-        plain: emcee.State,
-        transport: TransportMap,
-        move: MixedMove,
+        state: emcee.State,
+        moves: list[tuple[emcee.moves.Move, float]],
+        ensembles: int,
         most_draws: int,
+        rng: np.random.Generator,
     ) -> None:
-        points, log_jacobian = transport.forward(plain.coords)
-        self._state = emcee.State(points, plain.log_prob + log_jacobian, plain.blobs)
-        self.transport, self.move = transport, move
-        self.walkers, self.steps, self.thin = len(points), 0, 1
-        self._most_kept = max(most_draws // self.walkers, 16)
+        seeded = np.random.RandomState(rng.integers(2**32)).get_state()
+        self.state = emcee.State(state.coords, state.log_prob, state.blobs, seeded)
+        self.ensembles, self.walkers, self.steps, self.thin = ensembles, len(state.coords), 0, 1
+        self._most_kept, self._moved = max(most_draws // self.walkers, 16), 0
         self._kept: list[Floats] = []
-        density = partial(_density_and_blobs, posterior=posterior, transport=transport)
-        # The move draws from the study's generator, so emcee's own has nothing to decide.
-        self._sampler = emcee.EnsembleSampler(*points.shape, density, moves=move, vectorize=True)
-        # emcee wraps it in a function that prints every array on any exception, even on Ctrl-C.
-        self._sampler.log_prob_fn = density
+        density = partial(_density_and_blobs, posterior=posterior)
+        self._sampler = emcee.EnsembleSampler(*state.coords.shape, density, moves=moves)
+        # emcee's wrappers loop over the walkers, and print every array on any exception.
+        self._sampler.log_prob_fn = self._sampler.compute_log_prob = density
 
-    def plain_state(self) -> emcee.State:
-        points, log_jacobian = self.transport.backward(self._state.coords)
-        return emcee.State(points, self._state.log_prob - log_jacobian, self._state.blobs)
+    @property
+    def acceptance(self) -> float:
+        return self._moved / max(self.steps * self.walkers, 1)
 
     def advance(self, steps: int) -> None:
+        before = self.state.coords
         for state in self._sampler.sample(
-            self._state, iterations=steps, store=False, skip_initial_state_check=True
+            self.state, iterations=steps, store=False, skip_initial_state_check=True
         ):
-            self._state, self.steps = state, self.steps + 1
+            self.state, self.steps = state, self.steps + 1
+            self._moved += int((state.coords != before).any(axis=1).sum())
+            before = state.coords.copy()
             if self.steps % self.thin == 0:
                 self._kept.append(np.column_stack([state.log_prob, state.blobs, state.coords]))
             if len(self._kept) > self._most_kept:
@@ -94,15 +90,15 @@ class Chains:
 
     @property
     def values(self) -> Floats:
-        return self._columns(slice(3, -self._state.coords.shape[1]))
+        return self._columns(slice(3, -self.state.coords.shape[1]))
 
     @property
     def points(self) -> Floats:
-        return self._columns(slice(-self._state.coords.shape[1], None))
+        return self._columns(slice(-self.state.coords.shape[1], None))
 
     def _columns(self, which: int | slice) -> Floats:
         by_walker = np.stack([step[:, which] for step in self._kept], axis=1)
-        return by_walker.reshape(self.move.ensembles, -1, *by_walker.shape[1:])
+        return by_walker.reshape(self.ensembles, -1, *by_walker.shape[1:])
 
 
 def flat(points: Floats) -> Floats:

@@ -20,6 +20,7 @@ from .quasi_newton import ascend
 _LEAST_GAIN = 0.3
 _MOST_PERIODS_BEHIND = 200
 _MOST_IDLE = 6
+_FEWEST_PERIODS = 4
 
 
 @attrs.frozen(eq=False)
@@ -44,11 +45,20 @@ class Gaussians:
         pairs = zip(attrs.astuple(self), attrs.astuple(other), strict=True)
         return Gaussians(*map(np.concatenate, pairs))
 
+    def distances(self, points: Floats) -> Floats:
+        """Squared, in each one's standard scores: `(Gaussians, points)`. A factor may be singular."""
+        axes, widths, _ = np.linalg.svd(np.nan_to_num(self.factors))
+        scores = (points - self.centres[:, None]) @ axes / (widths[:, None] + 1e-300)
+        return np.asarray(np.vecdot(scores, scores))
+
+    def hold(self, points: Floats) -> Bools:
+        """Whether each point lies well inside each Gaussian."""
+        return self.distances(points) < 4 + self.centres.shape[1] / 2
+
     def alike(self) -> Bools:
         """For each pair, whether each one's centre lies well inside the other."""
-        offsets = self.centres[None] - self.centres[:, None]
-        distances = np.square(offsets @ np.linalg.inv(self.factors).mT).sum(axis=2)
-        return np.maximum(distances, distances.T) < 4 + self.centres.shape[1] / 2
+        inside = self.hold(self.centres)
+        return inside & inside.T
 
 
 def trials_for(dimensions: int) -> int:
@@ -57,35 +67,49 @@ def trials_for(dimensions: int) -> int:
 
 
 def optimise(
-    posterior: Posterior, starts: Floats, runs: int, rng: np.random.Generator
-) -> tuple[Gaussians, Gaussians]:
-    """Where the searches ended, and the plateaus and ridges that they crossed on the way.
+    posterior: Posterior, starts: Floats, known: Gaussians, runs: int, rng: np.random.Generator
+) -> Gaussians:
+    """Where each search ended. One that enters a `known` mode, or meets another, ends with it."""
+    stop = posterior.left - runs
+    peaks = Gaussians(*ascend(posterior, starts, lambda x: known.hold(x).any(axis=0), 2 * runs // 3))
+    peaks = peaks[np.argsort(-peaks.log_masses, kind="stable")]
+    same = np.r_[known.hold(peaks.centres), peaks.alike() | np.eye(len(peaks), dtype=bool)]
+    leaders, led = np.unique(same.argmax(axis=0), return_inverse=True)
+    fresh = peaks[leaders[leaders >= len(known)] - len(known)]
+    record = known.log_masses.max(initial=-np.inf)
+    ends = _spread(posterior, fresh, record, stop, rng)
+    return (known[leaders[leaders < len(known)]] + ends)[led]
 
-    Each runs in periods of a few generations, until it stops rising or joins one that has.
+
+def _spread(
+    posterior: Posterior, peaks: Gaussians, record: float, stop: int, rng: np.random.Generator
+) -> Gaussians:
+    """Each runs in periods of a few generations, until it stops rising or joins one that has.
+
+    All end once the `record` log-mass has stood for as many periods as it took to reach.
     """
-    trials, stop = trials_for(posterior.dimensions), posterior.left - runs
-    searches = _Searches(*ascend(posterior, starts, 2 * runs // 3))
-    live = np.arange(len(starts))
-    masses, nearness = np.full((2, len(starts)), -np.inf)
-    idle = np.zeros(len(starts), dtype=int)
-    ridges = Gaussians.none(posterior.dimensions)
+    searches, trials = _Searches(peaks.centres, peaks.factors), trials_for(posterior.dimensions)
+    live = np.arange(count := len(peaks))
+    masses, nearness = np.full((2, count), -np.inf)
+    idle, records = np.zeros(count, dtype=int), [record]
     while len(live) and (affordable := (posterior.left - stop) // (len(live) * trials)):
         period = min(6 + posterior.dimensions, affordable)
         history = np.array([searches.advance(live, posterior, rng) for _ in range(period)])
         mass, near, slope = np.sort(history[period // 2 :], axis=0)[(period - 1) // 4]
-        with np.errstate(invalid="ignore"):
-            enough = _LEAST_GAIN + (max(masses.max(), mass.max()) - mass) / _MOST_PERIODS_BEHIND
-            rising = np.where(mass > -np.inf, mass - masses[live] >= enough, near > nearness[live])
+        records.append(max(records[-1], mass.max()))
+        enough = _LEAST_GAIN + (records[-1] - mass) / _MOST_PERIODS_BEHIND
+        rising = np.where(mass > -np.inf, mass - masses[live] >= enough, near > nearness[live])
         masses[live], nearness[live] = mass, near
+        if len(records) > _FEWEST_PERIODS and records[-1] < records[len(records) // 2] + 1:
+            break
         # On a steep slope, a search that idles is often only learning the shape of a ridge.
         level = slope < math.sqrt(posterior.dimensions)
-        ridges += searches.gaussians(masses)[live[level]]
         idle[live] = np.where(rising, np.maximum(idle[live] - 1, 0), idle[live] + 2)
-        ended = np.ones(len(starts), dtype=bool)
+        ended = np.ones(count, dtype=bool)
         ended[live] = (level & ~rising) | (idle[live] > _MOST_IDLE)
         joined = searches.gaussians(masses).alike() & ended & (masses >= masses[:, None])
         live = live[~joined[live].any(axis=1)]
-    return searches.gaussians(masses), ridges
+    return searches.gaussians(masses)
 
 
 class _Searches:

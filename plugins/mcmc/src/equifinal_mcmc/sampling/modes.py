@@ -12,8 +12,8 @@ from equifinal_glue import Mixture
 from .evolution_strategy import Gaussians, optimise, trials_for
 from .posterior import Posterior
 
-_PILOT_A_SEARCH = 128
-_LARGEST_PILOT = 16_384
+_PILOT_A_SEARCH = 512
+_MOST_COMPARED = 2048
 _BLOCK = 32
 _MOST_ROUNDS = 4
 _MOST_MODES = 64
@@ -28,14 +28,12 @@ _VALLEY = 3
 @attrs.frozen(eq=False)
 class Modes:
     gaussians: Gaussians
-    """The modes that may hold mass, then places on their ridges. Empty if none was found."""
+    """The modes that may hold mass. Empty if none was found."""
     arrivals: Floats
     """Where each search that may have found mass ended."""
     searches: int
     confirmed: bool
     """Whether several searches reached each of the heavy modes."""
-    pilot: Ints
-    """Runs that were drawn from the prior."""
 
     def mixture(self) -> Mixture:
         """Weights are flattened, since the masses are rough."""
@@ -49,43 +47,63 @@ def find_modes(posterior: Posterior, searches: int, runs: int, rng: np.random.Ge
     d, stop = posterior.dimensions, posterior.left - runs
     usual_cost = trials_for(d) * 8 * (6 + d)
     searches = min(searches, max(runs // usual_cost, 4))
-    found = ridges = Gaussians.none(d)
-    pilots = []
-    while True:
+    found = distinct = Gaussians.none(d)
+    for _ in range(_MOST_ROUNDS):
         posterior.evaluate.announce("searching for modes")
-        size = min(_PILOT_A_SEARCH * searches, (posterior.left - stop) // 5, _LARGEST_PILOT)
-        starts, pilot = _starts(posterior, size, searches, rng)
-        pilots.append(pilot)
-        ends, crossed = optimise(posterior, starts, posterior.left - stop, rng)
-        found, ridges = found + ends, ridges + crossed
-        heavy = found[found.log_masses > found.log_masses.max() - _WORTH_KEEPING]
-        distinct, visits = _merged(heavy, posterior, runs // 10)
+        size = min(_PILOT_A_SEARCH * searches, (posterior.left - stop) // 8)
+        pilot = _Pilot(posterior, size, rng)
+        for choose, share in (pilot.best_and_isolated, 2 / 3), (pilot.beyond_valleys, 1):
+            starts, allowed = choose(searches // 2, distinct), int(share * (posterior.left - stop))
+            found += optimise(posterior, starts, distinct, allowed, rng)
+            heavy = found[found.log_masses > found.log_masses.max() - _WORTH_KEEPING]
+            distinct, visits = _merged(heavy, posterior, runs // 20)
         important = distinct.log_masses > found.log_masses.max() - _WORTH_CONFIRMING
         confirmed = bool(len(distinct) and visits[important].min() > 2)
-        spent = posterior.left - stop < searches * usual_cost / 2
-        if confirmed or spent or len(pilots) == _MOST_ROUNDS:
+        if confirmed or posterior.left - stop < searches * usual_cost / 2:
             break
-    gaussians = distinct + ridges[ridges.log_masses > found.log_masses.max() - _WORTH_KEEPING]
-    gaussians = gaussians[_representatives(gaussians.alike())]
-    return Modes(gaussians, heavy.centres, len(found), confirmed, np.concatenate(pilots))
+    return Modes(distinct, heavy.centres, len(found), confirmed)
 
 
-def _starts(
-    posterior: Posterior, size: int, count: int, rng: np.random.Generator
-) -> tuple[Floats, Ints]:
-    """Of some prior draws, the best, and those furthest from any better one (Preuss, 2010).
+class _Pilot:
+    """Prior draws, the best first, among which searches start."""
 
-    The best may all lie in one broad mode, and the others are the tops of separate basins.
-    """
-    points = posterior.coordinates.points(posterior.space.draw(size, rng))
-    evaluated = posterior(points)
-    shortfall = np.where(evaluated.log_density > -np.inf, 0, posterior.shortfall(evaluated))
-    usable = max(int(np.sum(shortfall < np.inf)), count)
-    ranked = points[np.lexsort((shortfall, -evaluated.log_density))[:usable]]
-    # Under the priors these are about uniform, so that no draw is isolated just by being rare.
-    isolation = _distance_to_earlier(np.tanh(0.8 * ranked))
-    isolation[: count // 3] = np.inf
-    return ranked[np.argsort(-isolation, kind="stable")[:count]], evaluated.evaluation.ids
+    def __init__(self, posterior: Posterior, size: int, rng: np.random.Generator) -> None:
+        points = posterior.coordinates.points(posterior.space.draw(size, rng))
+        evaluated = posterior(points)
+        shortfall = np.where(evaluated.log_density > -np.inf, 0, posterior.shortfall(evaluated))
+        order = np.lexsort((shortfall, -evaluated.log_density))
+        self._posterior, self._points = posterior, points[order]
+        self._heights, self._unused = evaluated.log_density[order], np.ones(size, dtype=bool)
+        rows = np.flatnonzero(shortfall[order] < np.inf)
+        # Ever fewer of the worse draws. Under the priors, their `tanh` is about uniform, so that
+        # none is isolated just by being rare.
+        rows = np.unique(rows[(np.linspace(0, 1, _MOST_COMPARED)[: len(rows) and None] ** 2 * (len(rows) - 1)).astype(int)])
+        self._isolation = np.zeros(size)
+        self._isolation[rows] = _distance_to_earlier(np.tanh(0.8 * self._points[rows]))
+
+    def best_and_isolated(self, count: int, known: Gaussians) -> Floats:
+        """The best may all lie in one broad mode. Those furthest from any better draw are the tops
+        of separate basins (Preuss, 2010)."""
+        best = np.arange(len(self._points)) < count // 3
+        return self._take(count, np.where(best, np.inf, self._isolation))
+
+    def beyond_valleys(self, count: int, known: Gaussians) -> Floats:
+        """Those that have gained least halfway to their nearest known mode, as in the hill-valley
+        test (Ursem, 1999). A draw in another mode's basin need be neither high nor isolated."""
+        rows = np.flatnonzero(self._heights[: len(self._heights) // 3] > -np.inf)
+        if len(rows) < count or not len(known):
+            return self.best_and_isolated(count, known)
+        nearest = known.distances(self._points[rows]).argmin(axis=0)
+        halfway = (self._points[rows] + known.centres[nearest]) / 2
+        heights = self._posterior(np.r_[halfway, known.centres]).log_density
+        tops, fallen = heights[len(rows) :][nearest], np.zeros(len(self._points))
+        fallen[rows] = (tops - heights[: len(rows)]) / np.maximum(tops - self._heights[rows], 1)
+        return self._take(count, fallen)
+
+    def _take(self, count: int, merits: Floats) -> Floats:
+        rows = np.argsort(np.where(self._unused, -merits, np.inf), kind="stable")[:count]
+        self._unused[rows] = False
+        return self._points[rows]
 
 
 def _distance_to_earlier(points: Floats) -> Floats:

@@ -1,10 +1,10 @@
-"""The emcee move: every walker of every ensemble takes one of three steps, in one batch of runs.
+"""The default move: every walker of every ensemble takes one of three steps, in one batch of runs.
 
 - An independence step is a fresh draw from the proposal (Tierney, 1994). It crosses between modes,
   and where the proposal fits, most are independent draws from the posterior.
 - A preconditioned Crank-Nicolson (pCN) step is shorter, and follows the proposal's local shape
   (Cotter et al., 2013).
-- A differential-evolution (DE) step is the difference of two other walkers of the ensemble
+- A differential-evolution (DE-MC) step is the difference of two other walkers of the ensemble
   (ter Braak, 2006), and needs no proposal at all.
 """
 
@@ -26,7 +26,7 @@ _WANTED_ACCEPTANCE = 0.3
 class MoveSettings:
     """The weights of the independence, pCN and DE moves, and the step sizes of the last two."""
 
-    weights: tuple[float, ...] = (0.5, 0.25, 0.25)
+    weights: tuple[float, ...] = (0.6, 0.2, 0.2)
     pcn: float = 0.5
     de: float = 1.0
 
@@ -34,8 +34,9 @@ class MoveSettings:
 class MixedMove(emcee.moves.Move):
     """Its own `propose` spares emcee's loop over the walkers.
 
-    A DE step reads only walkers that take another kind, and those read no others. So one step
-    equals two updates in turn, each of which preserves the walkers' joint distribution.
+    A DE step reads only walkers that take no DE step, and those read no others. So one step equals
+    two updates in turn, each of which preserves the walkers' joint distribution. Hence at most half
+    take one, and the others that drew it rest.
     """
 
     def __init__(
@@ -49,41 +50,43 @@ class MixedMove(emcee.moves.Move):
         self.ensembles, self._rng = ensembles, rng
         self._tried, self._accepted = np.zeros((2, len(_KINDS)))
         self._squared_jumps: Any = 0.0
-
-    @property
-    def acceptance(self) -> float:
-        return float(self._accepted.sum() / max(self._tried.sum(), 1))
+        self.log_ratios = [np.empty(0)]
+        """Of posterior over proposal, at each independence step's draw."""
 
     def propose(self, model: Any, state: emcee.State) -> tuple[emcee.State, Any]:
         here, rng = state.coords, self._rng
         walkers = rng.permuted(np.arange(len(here)).reshape(self.ensembles, -1), axis=1)
-        ends = np.rint(np.cumsum(self.settings.weights) * walkers.shape[1]).astype(int)
-        independence, pcn, de = (part.ravel() for part in np.split(walkers, ends[:-1], axis=1))
-        settled = walkers[:, : ends[PCN]]
+        size = walkers.shape[1]
+        ends = (np.cumsum(self.settings.weights[:DE]) * size + rng.random()).astype(int)
+        helpers = max(ends[PCN], size // 2)
+        parts = np.split(walkers, [*ends, helpers], axis=1)
+        independence, pcn, _, de = (part.ravel() for part in parts)
+        kinds, guided = (independence, pcn, de), np.r_[independence, pcn]
+        moving = np.r_[guided, de]
 
-        there = np.empty_like(here)
-        there[independence] = self.proposal.draw(len(independence), rng)
         steps = np.minimum(self.settings.pcn * self._jitter(len(pcn)), 1)
-        there[pcn] = self.proposal.crank_nicolson(here[pcn], steps, rng)
-        there[de] = here[de] + self._differences(here, settled, len(de))
+        there = np.r_[
+            self.proposal.draw(len(independence), rng),
+            self.proposal.crank_nicolson(here[pcn], steps, rng),
+            here[de] + self._differences(here, walkers[:, :helpers], len(de)),
+        ]
+        log_density, blobs = model.log_prob_fn(there)
+        log_odds = log_density - state.log_prob[moving]
+        both = np.r_[there[: len(guided)], here[guided]]
+        forth, back = np.split(self.proposal.log_density(both), 2)
+        log_odds[: len(guided)] += back - forth
+        taken = -rng.standard_exponential(len(moving)) < log_odds
 
-        proposed = emcee.State(there, *model.log_prob_fn(there))
-        log_odds = proposed.log_prob - state.log_prob
-        guided = settled.ravel()
-        forth, back = np.split(self.proposal.log_density(np.r_[there[guided], here[guided]]), 2)
-        log_odds[guided] += back - forth
-        accepted = -rng.standard_exponential(len(here)) < log_odds
-
-        squares = np.where(accepted[:, None], there - here, 0) ** 2
-        self._tried += [len(kind) for kind in (independence, pcn, de)]
-        self._accepted += [accepted[kind].sum() for kind in (independence, pcn, de)]
-        self._squared_jumps += np.array(
-            [squares[kind].sum(axis=0) for kind in (independence, pcn, de)]
-        )
-        proposed = emcee.State(
-            there[accepted], proposed.log_prob[accepted], proposed.blobs[accepted]
-        )
-        return self.update(state, proposed, accepted, subset=accepted), accepted
+        accepted, jumps = np.zeros(len(here), dtype=bool), np.zeros_like(here)
+        moved = moving[taken]
+        accepted[moved], jumps[moved] = True, there[taken] - here[moved]
+        self.log_ratios.append(log_density[: len(independence)] - forth[: len(independence)])
+        self._tried += [len(kind) for kind in kinds]
+        self._accepted += [accepted[kind].sum() for kind in kinds]
+        self._squared_jumps += np.array([np.square(jumps[kind]).sum(axis=0) for kind in kinds])
+        here[moved], state.log_prob[moved] = there[taken], log_density[taken]
+        state.blobs[moved] = blobs[taken]
+        return state, accepted
 
     def tuned(self, variances: Floats) -> MoveSettings:
         """Weight independence steps by their acceptance, since where they fail only short steps

@@ -6,6 +6,7 @@ import numpy as np
 from equifinal import Bools, Evaluation, Evaluator, Floats, Ints, ParameterSpace, merit
 
 from ..coordinates import Coordinates
+from .transport import TransportMap
 
 # In log-density of the prior: how far below the best point a search may go, and a walker below
 # every mode. Beyond lie values at which a sound model overflows, or takes very long.
@@ -19,7 +20,7 @@ class Evaluated:
 
     values: Floats
     log_density: Floats
-    """Prior x likelihood x accepted, in the unconstrained coordinates. Never NaN."""
+    """Prior x likelihood x accepted, in the points' coordinates. Never NaN."""
     ran: Bools
     evaluation: Evaluation
     """Of the points that ran."""
@@ -35,6 +36,8 @@ class Posterior:
     def __init__(self, space: ParameterSpace, evaluate: Evaluator, runs: int) -> None:
         self.space, self.evaluate = space, evaluate
         self.coordinates = Coordinates(space)
+        self.transport = TransportMap()
+        """From those coordinates to the ones in which points are given."""
         self.dimensions = len(space.names)
         self.left = runs
         """The budget that remains. Points that never run are charged too, so every loop ends."""
@@ -50,9 +53,10 @@ class Posterior:
         self._least_log_prior = self.coordinates.values(points)[1].min() - _CHAIN_REACH
 
     def __call__(self, points: Floats) -> Evaluated:
-        values, log_prior = self.coordinates.values(points)
-        ran = log_prior > self._least_log_prior
-        log_density = np.where(ran, log_prior, -np.inf)
+        plain, log_jacobian = self.transport.backward(points)
+        values, log_prior = self.coordinates.values(plain)
+        ran = (log_prior > self._least_log_prior) & np.isfinite(log_jacobian)
+        log_density = np.where(ran, log_prior + log_jacobian, -np.inf)
         evaluation = self.evaluate(values[ran])
         self.left -= len(points)
         self.failed += int(evaluation.failed.sum())

@@ -4,6 +4,8 @@ Each keeps its inverse Hessian as `factor @ factor.T` (Brodlie, Gourlay and Gree
 takes differences along the factor's columns, so that they follow the posterior's own scales.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 
 from equifinal import Bools, Floats
@@ -16,16 +18,14 @@ _LENGTHS = np.array([8.0, 2.5, 1.0, 0.3, 0.04, 0.002])
 # In the priors' widths. A longer step could leave a narrow mode for a broad one.
 _LONGEST_STEP = 0.5
 _LEAST_GAIN = 0.02
-# In log-density: the rise between checkpoints, and how far below the optimum one may be restored.
-_CHECKPOINT_SPACING = 6
-_LOWEST_CHECKPOINT = 30
 
 
-def ascend(posterior: Posterior, starts: Floats, runs: int) -> tuple[Floats, Floats]:
-    """Where each ascent stalled, and the factor there. Discrete parameters stay as they began.
+def ascend(
+    posterior: Posterior, starts: Floats, known: Callable[[Floats], Bools], runs: int
+) -> tuple[Floats, Floats, Floats]:
+    """Where each ascent stalled or came to a `known` place, with the factor and the height there.
 
-    Every other one returns an earlier checkpoint, so that the searches also cover the ridges that
-    lead to a mode.
+    Discrete parameters stay as they began.
     """
     count, d = starts.shape
     stop = posterior.left - runs
@@ -34,7 +34,6 @@ def ascend(posterior: Posterior, starts: Floats, runs: int) -> tuple[Floats, Flo
     steps, slopes_before = np.zeros((2, count, d))
     heights, stalls = posterior(points).log_density, np.zeros(count, dtype=int)
     live = np.flatnonzero(heights > -np.inf)
-    checkpoints = _Checkpoints(points, factors, heights)
 
     def heights_at(offsets: Floats) -> Floats:
         trials = points[live, None] + offsets
@@ -59,30 +58,8 @@ def ascend(posterior: Posterior, starts: Floats, runs: int) -> tuple[Floats, Flo
         points[live] += length[:, None] * full
         heights[live] += gain
         stalls[live] = np.where(gain > _LEAST_GAIN, 0, stalls[live] + 1)
-        live = live[(gain > 0) & (stalls[live] < 3)]
-        checkpoints.update()
-    checkpoints.restore(np.arange(count) % 2 == 1)
-    return points, factors + np.diag(_FIRST_WIDTH * discrete)
-
-
-class _Checkpoints:
-    """The last two places at which each ascent had risen by another `_CHECKPOINT_SPACING`."""
-
-    def __init__(self, points: Floats, factors: Floats, heights: Floats) -> None:
-        self._now = points, factors, heights
-        self._newer, self._older = ([x.copy() for x in self._now] for _ in range(2))
-
-    def update(self) -> None:
-        risen = self._now[-1] > self._newer[-1] + _CHECKPOINT_SPACING
-        for older, newer, now in zip(self._older, self._newer, self._now, strict=True):
-            older[risen], newer[risen] = newer[risen], now[risen]
-
-    def restore(self, which: Bools) -> None:
-        lowest = self._now[-1] - _LOWEST_CHECKPOINT
-        for checkpoint in self._newer, self._older:
-            back = which & (checkpoint[-1] > lowest)
-            for now, then in zip(self._now, checkpoint, strict=True):
-                now[back] = then[back]
+        live = live[(gain > 0) & (stalls[live] < 3) & ~known(points[live])]
+    return points, factors + np.diag(_FIRST_WIDTH * discrete), heights
 
 
 @np.errstate(all="ignore")
