@@ -71,7 +71,9 @@ def optimise(
 ) -> Gaussians:
     """Where each search ended. One that enters a `known` mode, or meets another, ends with it."""
     stop = posterior.left - runs
-    peaks = Gaussians(*ascend(posterior, starts, lambda x: known.hold(x).any(axis=0), 2 * runs // 3))
+    peaks = Gaussians(
+        *ascend(posterior, starts, lambda x: known.hold(x).any(axis=0), 2 * runs // 3)
+    )
     peaks = peaks[np.argsort(-peaks.log_masses, kind="stable")]
     same = np.r_[known.hold(peaks.centres), peaks.alike() | np.eye(len(peaks), dtype=bool)]
     leaders, led = np.unique(same.argmax(axis=0), return_inverse=True)

@@ -74,10 +74,10 @@ class _Pilot:
         order = np.lexsort((shortfall, -evaluated.log_density))
         self._posterior, self._points = posterior, points[order]
         self._heights, self._unused = evaluated.log_density[order], np.ones(size, dtype=bool)
-        rows = np.flatnonzero(shortfall[order] < np.inf)
-        # Ever fewer of the worse draws. Under the priors, their `tanh` is about uniform, so that
-        # none is isolated just by being rare.
-        rows = np.unique(rows[(np.linspace(0, 1, _MOST_COMPARED)[: len(rows) and None] ** 2 * (len(rows) - 1)).astype(int)])
+        # Ever fewer of the worse draws are compared.
+        places = (np.sum(shortfall < np.inf) - 1) * np.linspace(0, 1, _MOST_COMPARED) ** 2
+        rows = np.unique(places.astype(int).clip(0))
+        # Under the priors their `tanh` is about uniform, so none is isolated just by being rare.
         self._isolation = np.zeros(size)
         self._isolation[rows] = _distance_to_earlier(np.tanh(0.8 * self._points[rows]))
 

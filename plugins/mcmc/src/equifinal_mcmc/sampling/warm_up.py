@@ -17,10 +17,8 @@ _TRANSPORT_ROUNDS, _WORTH_TRANSPORT, _TRIAL_ROUNDS = (4, 8, 12, 16, 24, 32), 0.3
 _FEWEST_ROUNDS, _PATIENCE = 6, 48
 # In Monte Carlo errors of the result, and in the mass that is in doubt.
 _MOST_DRIFT, _MOST_DOUBT = 0.6, 0.03
+_LONGEST_WINDOW, _FURTHEST, _NOISE_ALLOWED = 20, 8, 1.5
 
-_LONGEST_WINDOW, _FURTHEST = 20, 8
-
-_NZ=1.5
 _FLATTENING = 0.5
 _FLAT_SHARE, _MODES_SHARE, _PRIOR_SHARE = 0.3, 0.02, 0.01
 _HEAVY_SHARE, _HEAVY_DF, _HEAVY_WIDTH = 0.12, 3.0, 1.3
@@ -84,7 +82,7 @@ def _drift(mixtures: list[Mixture]) -> float:
         moments.append([each.shares @ scores, np.sqrt(each.shares @ (scores**2 + widths**2))])
     earlier, later = np.split(np.array(moments) / moments[-1][1], 2)
     noise = np.sqrt(np.diff(moments / moments[-1][1], axis=0).var(axis=0) / len(later))
-    return float((np.abs(later.mean(axis=0) - earlier.mean(axis=0)) - _NZ * noise).max())
+    return float((np.abs(later.mean(axis=0) - earlier.mean(axis=0)) - _NOISE_ALLOWED * noise).max())
 
 
 def _straightened(
