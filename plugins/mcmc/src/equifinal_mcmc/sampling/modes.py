@@ -15,13 +15,13 @@ from .posterior import Posterior
 _PILOT_A_SEARCH = 512
 _MOST_COMPARED = 2048
 _BLOCK = 32
-_MOST_ROUNDS = 4
+_MOST_ROUNDS = 8
 _MOST_MODES = 64
 # In log-mass below the best. A Gaussian understates a crooked mode, so the first is generous.
 _WORTH_KEEPING = 15
 _WORTH_CONFIRMING = 4
-# Uneven shares of the way between two optima, so that evenly spaced modes cannot lie on both.
-_WAYPOINTS = (0.29, 0.53)
+# Uneven shares of the way between two optima, so that evenly spaced modes cannot lie on all.
+_WAYPOINTS = (0.13, 0.29, 0.53, 0.83)
 _VALLEY = 3
 
 
@@ -43,23 +43,26 @@ class Modes:
 
 
 def find_modes(posterior: Posterior, searches: int, runs: int, rng: np.random.Generator) -> Modes:
-    """Search in rounds, for as long as some heavy mode has been reached only once or twice."""
+    """Search in rounds, until one finds no new mode and several have reached each heavy one."""
     d, stop = posterior.dimensions, posterior.left - runs
     usual_cost = trials_for(d) * 8 * (6 + d)
     searches = min(searches, max(runs // usual_cost, 4))
     found = distinct = Gaussians.none(d)
-    for _ in range(_MOST_ROUNDS):
+    for turn in range(_MOST_ROUNDS):
         posterior.evaluate.announce("searching for modes")
-        size = min(_PILOT_A_SEARCH * searches, (posterior.left - stop) // 8)
-        pilot = _Pilot(posterior, size, rng)
-        for choose, share in (pilot.best_and_isolated, 2 / 3), (pilot.beyond_valleys, 1):
-            starts, allowed = choose(searches // 2, distinct), int(share * (posterior.left - stop))
-            found += optimise(posterior, starts, distinct, allowed, rng)
-            heavy = found[found.log_masses > found.log_masses.max() - _WORTH_KEEPING]
-            distinct, visits = _merged(heavy, posterior, runs // 20)
+        before, left = len(distinct), posterior.left - stop
+        if turn % 2 == 0:
+            pilot = _Pilot(posterior, min(_PILOT_A_SEARCH * searches, left // 12), rng)
+        choose = pilot.beyond_valleys if turn and before else pilot.best_and_isolated
+        starts = choose(searches // 2, distinct)
+        allowed = (posterior.left - stop) * (3 if turn else 2) // 3
+        found += optimise(posterior, starts, distinct, allowed, rng)
+        heavy = found[found.log_masses > found.log_masses.max() - _WORTH_KEEPING]
+        distinct, visits = _merged(heavy, posterior, runs // 20)
         important = distinct.log_masses > found.log_masses.max() - _WORTH_CONFIRMING
         confirmed = bool(len(distinct) and visits[important].min() > 2)
-        if confirmed or posterior.left - stop < searches * usual_cost / 2:
+        settled = confirmed and len(distinct) <= before
+        if settled or (turn and posterior.left - stop < searches * usual_cost / 4):
             break
     return Modes(distinct, heavy.centres, len(found), confirmed)
 
@@ -73,32 +76,36 @@ class _Pilot:
         shortfall = np.where(evaluated.log_density > -np.inf, 0, posterior.shortfall(evaluated))
         order = np.lexsort((shortfall, -evaluated.log_density))
         self._posterior, self._points = posterior, points[order]
-        self._heights, self._unused = evaluated.log_density[order], np.ones(size, dtype=bool)
-        # Ever fewer of the worse draws are compared.
-        places = (np.sum(shortfall < np.inf) - 1) * np.linspace(0, 1, _MOST_COMPARED) ** 2
-        rows = np.unique(places.astype(int).clip(0))
-        # Under the priors their `tanh` is about uniform, so none is isolated just by being rare.
-        self._isolation = np.zeros(size)
-        self._isolation[rows] = _distance_to_earlier(np.tanh(0.8 * self._points[rows]))
+        self._values, self._heights = evaluated.values[order], evaluated.log_density[order]
+        self._unused, self._guided = np.ones(size, dtype=bool), np.sum(shortfall < np.inf)
 
     def best_and_isolated(self, count: int, known: Gaussians) -> Floats:
         """The best may all lie in one broad mode. Those furthest from any better draw are the tops
         of separate basins (Preuss, 2010)."""
-        best = np.arange(len(self._points)) < count // 3
-        return self._take(count, np.where(best, np.inf, self._isolation))
+        # Ever fewer of the worse draws are compared.
+        places = (self._guided - 1) * np.linspace(0, 1, _MOST_COMPARED) ** 2
+        rows, isolation = np.unique(places.astype(int).clip(0)), np.zeros(len(self._points))
+        # Under the priors their `tanh` is about uniform, so none is isolated just by being rare.
+        isolation[rows] = _distance_to_earlier(np.tanh(0.8 * self._points[rows]))
+        isolation[: count // 3] = np.inf
+        return self._take(count, isolation)
 
     def beyond_valleys(self, count: int, known: Gaussians) -> Floats:
-        """Those that have gained least halfway to their nearest known mode, as in the hill-valley
-        test (Ursem, 1999). A draw in another mode's basin need be neither high nor isolated."""
-        rows = np.flatnonzero(self._heights[: len(self._heights) // 3] > -np.inf)
-        if len(rows) < count or not len(known):
+        """Those that gain least on the way to any known mode, as in the hill-valley test (Ursem,
+        1999). A draw in another mode's basin need be neither high nor isolated."""
+        rows = np.flatnonzero(self._heights > -np.inf)
+        if len(rows) < count:
             return self.best_and_isolated(count, known)
-        nearest = known.distances(self._points[rows]).argmin(axis=0)
-        halfway = (self._points[rows] + known.centres[nearest]) / 2
-        heights = self._posterior(np.r_[halfway, known.centres]).log_density
-        tops, fallen = heights[len(rows) :][nearest], np.zeros(len(self._points))
-        fallen[rows] = (tops - heights[: len(rows)]) / np.maximum(tops - self._heights[rows], 1)
-        return self._take(count, fallen)
+        tops, losses = self._posterior(known.centres), np.full(len(self._points), np.inf)
+        nearest = known.distances(self._points).argsort(axis=0)
+        for modes in nearest:
+            halfway = (self._values[rows] + tops.values[modes[rows]]) / 2
+            heights = self._posterior(self._posterior.coordinates.points(halfway)).log_density
+            top = tops.log_density[modes[rows]]
+            loss = (top - heights) / np.maximum(top - self._heights[rows], 1)
+            losses[rows] = np.fmin(losses[rows], loss)
+            rows = rows[np.argsort(-losses[rows], kind="stable")[: len(rows) // 2]]
+        return self._take(count, np.where(self._heights > -np.inf, losses, 0))
 
     def _take(self, count: int, merits: Floats) -> Floats:
         rows = np.argsort(np.where(self._unused, -merits, np.inf), kind="stable")[:count]

@@ -4,7 +4,8 @@ Ellipsoids fit a tail only once walkers have moved along it. A regression on all
 predicts where the tail goes. This is a triangular transport map (Parno and Marzouk, 2018).
 """
 
-from collections.abc import Callable
+import itertools
+from collections.abc import Callable, Sequence
 from functools import partial
 
 import attrs
@@ -13,7 +14,14 @@ import numpy as np
 from equifinal import Bools, Floats, Ints
 from equifinal_glue import Mixture
 
-from .reparameterisation import Stage, fit_rescalings, fit_unskewings, solved, with_column
+from .reparameterisation import (
+    Stage,
+    fit_rescalings,
+    fit_unskewings,
+    normal_fit,
+    solved,
+    with_column,
+)
 
 # In log-density a held-out point, over a straight regression with one spread.
 _LEAST_GAIN = 0.08
@@ -97,8 +105,20 @@ def pushed_forward(mixture: Mixture, function: Callable[[Floats], Floats]) -> Mi
 def fit_transport(points: Floats, held_out: Floats, positive: Bools) -> TransportMap:
     if points.shape[1] == 1 or not points.std(axis=0).all():
         return TransportMap()
+    rescalings = partial(fit_rescalings, positive=positive)
+    # Unskewing first spoils a funnel, and regression first mistakes skewness for a curve.
+    maps = (
+        _in_turn([rescalings, *order], points, held_out)
+        for order in itertools.permutations([fit_unskewings, _fit_regressions])
+    )
+    return max(maps, key=partial(normal_fit, points, held_out))
+
+
+def _in_turn(
+    learners: list[Callable[[Floats, Floats], Sequence[Stage]]], points: Floats, held_out: Floats
+) -> TransportMap:
     stages: list[Stage] = []
-    for learner in partial(fit_rescalings, positive=positive), fit_unskewings, _fit_regressions:
+    for learner in learners:
         transport = TransportMap(tuple(learner(points, held_out)))
         points, held_out = transport.forward(points)[0], transport.forward(held_out)[0]
         stages += transport.stages
