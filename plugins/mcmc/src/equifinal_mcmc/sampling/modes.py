@@ -14,9 +14,10 @@ from .posterior import Posterior
 
 _PILOT_A_SEARCH = 512
 _MOST_COMPARED = 2048
+_CANDIDATES_A_START, _MOST_TESTS = 16, 6
 _BLOCK = 32
 _MOST_ROUNDS = 8
-_MOST_MODES = 64
+_MOST_MODES = 256
 # In log-mass below the best. A Gaussian understates a crooked mode, so the first is generous.
 _WORTH_KEEPING = 15
 _WORTH_CONFIRMING = 4
@@ -30,7 +31,7 @@ class Modes:
     gaussians: Gaussians
     """The modes that may hold mass. Empty if none was found."""
     arrivals: Floats
-    """Where each search that may have found mass ended."""
+    """Where each search that may have found mass ended. None, if there are too many modes to keep."""
     searches: int
     confirmed: bool
     """Whether several searches reached each of the heavy modes."""
@@ -43,28 +44,32 @@ class Modes:
 
 
 def find_modes(posterior: Posterior, searches: int, runs: int, rng: np.random.Generator) -> Modes:
-    """Search in rounds, until one finds no new mode and several have reached each heavy one."""
+    """Search in rounds, until one that steers clear of all the known modes finds no other.
+
+    A heavy mode is known once two searches have reached it.
+    """
     d, stop = posterior.dimensions, posterior.left - runs
     usual_cost = trials_for(d) * 8 * (6 + d)
     searches = min(searches, max(runs // usual_cost, 4))
-    found = distinct = Gaussians.none(d)
+    found = distinct = known = Gaussians.none(d)
     for turn in range(_MOST_ROUNDS):
         posterior.evaluate.announce("searching for modes")
-        before, left = len(distinct), posterior.left - stop
         if turn % 2 == 0:
-            pilot = _Pilot(posterior, min(_PILOT_A_SEARCH * searches, left // 12), rng)
-        choose = pilot.beyond_valleys if turn and before else pilot.best_and_isolated
-        starts = choose(searches // 2, distinct)
+            size = min(_PILOT_A_SEARCH * searches, (posterior.left - stop) // 12)
+            pilot = _Pilot(posterior, size, rng)
+        starts, before = pilot.starts(searches // 2, known), len(known)
         allowed = (posterior.left - stop) * (3 if turn else 2) // 3
         found += optimise(posterior, starts, distinct, allowed, rng)
         heavy = found[found.log_masses > found.log_masses.max() - _WORTH_KEEPING]
         distinct, visits = _merged(heavy, posterior, runs // 20)
-        important = distinct.log_masses > found.log_masses.max() - _WORTH_CONFIRMING
-        confirmed = bool(len(distinct) and visits[important].min() > 2)
-        settled = confirmed and len(distinct) <= before
-        if settled or (turn and posterior.left - stop < searches * usual_cost / 4):
+        light = distinct.log_masses < found.log_masses.max() - _WORTH_CONFIRMING
+        known = distinct[light | (visits > 1)]
+        confirmed = 0 < len(known) == len(distinct) < _MOST_MODES
+        spent = posterior.left - stop < searches * usual_cost / 4
+        if (confirmed and len(known) <= before) or (turn and spent):
             break
-    return Modes(distinct, heavy.centres, len(found), confirmed)
+    arrivals = heavy.centres[: len(heavy) * (len(distinct) < _MOST_MODES)]
+    return Modes(distinct, arrivals, len(found), confirmed)
 
 
 class _Pilot:
@@ -77,40 +82,41 @@ class _Pilot:
         order = np.lexsort((shortfall, -evaluated.log_density))
         self._posterior, self._points = posterior, points[order]
         self._values, self._heights = evaluated.values[order], evaluated.log_density[order]
-        self._unused, self._guided = np.ones(size, dtype=bool), np.sum(shortfall < np.inf)
+        self._unused, self._guided = np.ones(size, dtype=bool), int(np.sum(shortfall < np.inf))
 
-    def best_and_isolated(self, count: int, known: Gaussians) -> Floats:
-        """The best may all lie in one broad mode. Those furthest from any better draw are the tops
-        of separate basins (Preuss, 2010)."""
-        # Ever fewer of the worse draws are compared.
-        places = (self._guided - 1) * np.linspace(0, 1, _MOST_COMPARED) ** 2
-        rows, isolation = np.unique(places.astype(int).clip(0)), np.zeros(len(self._points))
+    def starts(self, count: int, known: Gaussians) -> Floats:
+        """The first few of a ranking may all lie in one basin. Those furthest from any that ranks
+        higher are the tops of separate ones (Preuss, 2010)."""
+        rows = np.flatnonzero(self._unused & (self._heights > -np.inf))
+        if len(known) and len(rows) >= count:
+            rows = self._by_valleys(rows, known)[: _CANDIDATES_A_START * count]
+        else:
+            rows = np.flatnonzero(self._unused)[: max(self._guided, count)]
+            # Ever fewer of the worse draws are compared.
+            places = (len(rows) - 1) * np.linspace(0, 1, _MOST_COMPARED) ** 2
+            rows = rows[np.unique(places.astype(int))]
         # Under the priors their `tanh` is about uniform, so none is isolated just by being rare.
-        isolation[rows] = _distance_to_earlier(np.tanh(0.8 * self._points[rows]))
+        isolation = _distance_to_earlier(np.tanh(0.8 * self._points[rows]))
         isolation[: count // 3] = np.inf
-        return self._take(count, isolation)
-
-    def beyond_valleys(self, count: int, known: Gaussians) -> Floats:
-        """Those that gain least on the way to any known mode, as in the hill-valley test (Ursem,
-        1999). A draw in another mode's basin need be neither high nor isolated."""
-        rows = np.flatnonzero(self._heights > -np.inf)
-        if len(rows) < count:
-            return self.best_and_isolated(count, known)
-        tops, losses = self._posterior(known.centres), np.full(len(self._points), np.inf)
-        nearest = known.distances(self._points).argsort(axis=0)
-        for modes in nearest:
-            halfway = (self._values[rows] + tops.values[modes[rows]]) / 2
-            heights = self._posterior(self._posterior.coordinates.points(halfway)).log_density
-            top = tops.log_density[modes[rows]]
-            loss = (top - heights) / np.maximum(top - self._heights[rows], 1)
-            losses[rows] = np.fmin(losses[rows], loss)
-            rows = rows[np.argsort(-losses[rows], kind="stable")[: len(rows) // 2]]
-        return self._take(count, np.where(self._heights > -np.inf, losses, 0))
-
-    def _take(self, count: int, merits: Floats) -> Floats:
-        rows = np.argsort(np.where(self._unused, -merits, np.inf), kind="stable")[:count]
+        rows = rows[np.argsort(-isolation, kind="stable")[:count]]
         self._unused[rows] = False
         return self._points[rows]
+
+    def _by_valleys(self, rows: Ints, known: Gaussians) -> Ints:
+        """First those that gain least on the way to any known mode, as in the hill-valley test
+        (Ursem, 1999). A draw in another mode's basin need be neither high nor isolated."""
+        posterior, tested = self._posterior, rows
+        tops, losses = posterior(known.centres), np.full(len(self._points), np.inf)
+        for modes in known.distances(self._points).argsort(axis=0)[:_MOST_TESTS]:
+            values = self._values[tested]
+            between = values + _WAYPOINTS[1] * (tops.values[modes[tested]] - values)
+            heights = posterior(posterior.coordinates.points(between)).log_density
+            top = tops.log_density[modes[tested]]
+            loss = (top - heights) / np.maximum(top - self._heights[tested], 1)
+            losses[tested] = np.fmin(losses[tested], loss)
+            rows = rows[np.argsort(-losses[rows], kind="stable")]
+            tested = rows[: len(tested) // 2]
+        return rows
 
 
 def _distance_to_earlier(points: Floats) -> Floats:

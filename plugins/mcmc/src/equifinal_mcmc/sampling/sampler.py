@@ -42,7 +42,10 @@ class Emcee(Sampler):
         at_most=4096,
     )
     searches: int = option(
-        32, "Searches for modes in each of up to four rounds.", at_least=4, at_most=512
+        32,
+        "Searches for modes. Up to four times as many are made while new modes turn up.",
+        at_least=4,
+        at_most=512,
     )
     moves: tuple[Chosen | tuple[Chosen, float], ...] = option(
         (), "Moves, each alone or with its weight. By default the first three, with tuned weights."

@@ -13,10 +13,12 @@ from .posterior import Posterior
 from .transport import fit_transport, pushed_forward
 
 _MOST_RUNS_A_ROUND = 2048
-_TRANSPORT_ROUNDS, _WORTH_TRANSPORT, _TRIAL_ROUNDS = (4, 8, 12, 16, 24, 32), 0.3, 4
+_TRANSPORT_ROUNDS, _WORTH_TRANSPORT, _TRIAL_ROUNDS = (4, 8, 12, 16, 24, 32, 48), 0.3, 4
+# In merit: one normal reaches further into the tails than many that fit as well.
+_WORTH_SIMPLICITY = 0.1
 _FEWEST_ROUNDS, _PATIENCE = 6, 48
 # In Monte Carlo errors of the result, and in the mass that is in doubt.
-_MOST_DRIFT, _MOST_DOUBT = 0.6, 0.03
+_MOST_DRIFT, _MOST_DOUBT, _MOST_DOUBT_IF_COVERED = 0.6, 0.03, 0.01
 _LONGEST_WINDOW, _FURTHEST, _NOISE_ALLOWED = 20, 8, 1.5
 
 _FLATTENING = 0.5
@@ -53,13 +55,14 @@ def warm_up(
         if len(fits) >= _FEWEST_ROUNDS:
             window = min(len(fits) // 3, _LONGEST_WINDOW)
             doubt = np.mean(doubts[-window:])
-            covers = doubt <= _MOST_DOUBT
+            covers = doubt <= _MOST_DOUBT_IF_COVERED
             growing = _drift(fits[-2 * window :]) > _MOST_DRIFT / math.sqrt(ess) + doubt / 10
             if not growing and len(fits) >= _PATIENCE * math.sqrt(min(doubt / _MOST_DOUBT, 1)):
                 break
         posterior.evaluate.announce(f"warming up: {min(doubts[-1], 1):.0%} of the mass in doubt")
         affordable = 12 * population.cost < posterior.left - stop
-        if rounds in _TRANSPORT_ROUNDS and doubts[-1] > _WORTH_TRANSPORT and affordable:
+        crooked = doubts[-1] > _WORTH_TRANSPORT or len(fits[-1]) > population.most_components / 4
+        if rounds in _TRANSPORT_ROUNDS and crooked and affordable:
             if normal := _straightened(posterior, population, runs_a_round, rng):
                 start = Mixture.joined((1, normal), (_MODES_SHARE, _mapped(modes, posterior)))
                 population = Population(posterior, start, runs_a_round)
@@ -88,7 +91,7 @@ def _drift(mixtures: list[Mixture]) -> float:
 def _straightened(
     posterior: Posterior, population: Population, runs_a_round: int, rng: np.random.Generator
 ) -> Mixture | None:
-    """Change the transport map, if one normal under a new map does better than the whole mixture.
+    """Change the transport map, if one normal under a new map does as well as the whole mixture.
 
     A map that explains only part of the shape distorts the rest. This gives that normal.
     """
@@ -103,7 +106,7 @@ def _straightened(
         trial.most_components = 1
         for _ in range(_TRIAL_ROUNDS):
             trial.advance(rng)
-        if trial.merit > population.merit:
+        if trial.merit > population.merit - _WORTH_SIMPLICITY:
             return trial.mixture
     posterior.transport = old
     return None
