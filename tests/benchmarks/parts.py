@@ -29,6 +29,11 @@ PARTS = {
         Run("bayes.py accuracy", "ode/", "full"),
         Run("bayes.py twenty", when="full"),
     ],
+    "posteriors": [
+        Run("posteriors.py --seeds 3", "../cases/ ode/", "quick"),
+        Run("posteriors.py", "../cases/ ode/", "full"),
+        Run("posteriors.py --further --seeds 10", "../cases/", "full"),
+    ],
     "hierarchies": [
         Run("hierarchies.py phenobarbital non-centred", "dosing/", "quick"),
         Run("hierarchies.py phenobarbital --seeds 3", "dosing/", "full"),

@@ -1,6 +1,6 @@
 """Whether `emcee`, at default settings, is right whenever it says that it has converged.
 
-The eight hard targets, and the test of a wrong answer, are those of `../shared/cases/posteriors.py`.
+The hard targets, and the test of a wrong answer, are those of `../shared/cases/posteriors.py`.
 The further ones are generated here. Each gives a study's keys, some parameters' true means and
 standard deviations, and the log evidence if that is known.
 """
@@ -118,8 +118,8 @@ def check(label, names, seeds, options):
         rows.append([len(seeds) - sum(done), sum(wrong), max(miss), max(stated)])
         print(
             f"{name}: {sum(done)} of {len(seeds)} done, {sum(wrong)} wrong; errors in MCSE average "
-            f"{np.mean(errors):.2f}, RMS {np.sqrt(np.mean(np.square(errors))):.2f}; evidence within "
-            f"{max(miss):.3f}, or {max(stated):.1f} errors; {np.median(runs):,.0f} runs, "
+            f"{np.mean(errors):.2f}, RMS {np.sqrt(np.mean(np.square(errors))):.2f}; evidence "
+            f"within {max(miss):.3f}, or {max(stated):.1f} errors; {np.median(runs):,.0f} runs, "
             f"{(time.process_time() - start) / len(seeds):.1f} s",
             flush=True,
         )

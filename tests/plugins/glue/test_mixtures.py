@@ -47,15 +47,8 @@ def test_a_student_mixture_has_scipys_density_and_draws_from_it():
     np.testing.assert_allclose(np.cov(drawn.T), covariance, rtol=0.04)
 
 
-@pytest.mark.parametrize("held_out", [False, True])
-def test_a_fit_finds_two_clusters_and_their_shares(held_out):
+def test_a_fit_finds_two_clusters_and_their_shares():
     rng = np.random.default_rng(0)
     points = rng.standard_normal((3000, 3)) + 8 * (rng.random((3000, 1)) < 0.3)
-    fit = fit_mixtures(points[1000:], np.ones(2000), None, points[:1000] if held_out else None)[-1]
+    fit = fit_mixtures(points, np.ones(3000))[-1]
     assert sorted(fit.shares) == pytest.approx([0.3, 0.7], abs=0.03)
-
-
-def test_a_fit_starts_afresh_if_no_component_was_carried_over():
-    points = np.random.default_rng(0).normal(50, 3, (2000, 2))
-    fit = fit_mixtures(points[500:], np.ones(1500), TWO[np.zeros(2, dtype=bool)], points[:500])[-1]
-    np.testing.assert_allclose(fit.shares @ fit.centres, 50, atol=0.3)

@@ -5,10 +5,9 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from equifinal_glue import Mixture
+from equifinal_glue import Mixture, StudentMixture
 from equifinal_mcmc.sampling.moves import MixedMove, MoveSettings
 from equifinal_mcmc.sampling.transport import fit_transport
-from equifinal_mcmc.sampling.tuning import Tuning
 
 MIXING = np.array([[1, 0, 0], [0.8, 0.6, 0], [-0.5, 0.5, 0.7]])
 POOR = Mixture(
@@ -27,7 +26,7 @@ def log_density(points):
 def test_each_step_leads_from_a_wrong_start_to_the_target(shares):
     rng = np.random.default_rng(0)
     start = 1 + 0.3 * rng.standard_normal((512, 3))
-    move = MixedMove(Tuning.initial(POOR).proposal(), MoveSettings(shares), 32, rng)
+    move = MixedMove(StudentMixture(POOR, [(1, 5, 1)]), MoveSettings(shares), 32, rng)
     sampler = emcee.EnsembleSampler(512, 3, log_density, moves=move, vectorize=True)
     states = sampler.sample(emcee.State(start, *log_density(start)), iterations=400, store=False)
     draws = np.concatenate([state.coords.copy() for state in states][100:])

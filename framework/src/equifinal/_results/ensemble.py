@@ -85,7 +85,12 @@ class Ensemble:
     @functools.cached_property
     def weights(self) -> Floats:
         """They sum to 1, or are all 0 if no draw has any."""
-        return normalised(self.log_weights)
+        log_weights = self.log_weights
+        # In chains the ratio cancels the likelihood, and all that it leaves is rounding.
+        if self.chains and np.isfinite(log_weights).all():
+            rounding = 4 * np.spacing(np.abs([self.log_ratio, log_weights]).max(initial=0))
+            log_weights = log_weights * (np.ptp(log_weights) > rounding)
+        return normalised(log_weights)
 
     @functools.cached_property
     def weighted_runs(self) -> tuple[Ints, Floats]:

@@ -1,7 +1,7 @@
 """Fitting a Gaussian mixture to weighted points, with as many components as they support.
 
 Components are split and refined by expectation-maximisation (Dempster, Laird and Rubin, 1977), and
-a split is kept if it predicts better (Verbeek, Vlassis and Kröse, 2003).
+a split is kept if it gains more than its penalty (Verbeek, Vlassis and Kröse, 2003).
 """
 
 from collections.abc import Callable
@@ -14,38 +14,18 @@ from .mixtures import Mixture
 
 _MOST_COMPONENTS = 32
 _ITERATIONS = 4
-# In held-out log-density: what a split must gain for each of its component's points, and in all.
-_GAIN_A_POINT, _GAIN_A_SPLIT = 0.06, 5.0
 
 
-def fit_mixtures(
-    points: Floats, weights: Floats, start: Mixture | None = None, held_out: Floats | None = None
-) -> list[Mixture]:
-    """Ever finer mixtures, from `start` or from one component. A weight of 1 is one whole point.
-
-    Splits are judged on `held_out`, which suits correlated points, or else by `akaike_penalty`.
-    """
-    if held_out is None:
-        tested, counts, last_direction = points, weights, _longest
-        per_point, per_split = 0.0, akaike_penalty(points.shape[1])
-    else:
-        tested, counts, last_direction = held_out, np.ones(len(held_out)), _least_normal
-        per_point, per_split = _GAIN_A_POINT, _GAIN_A_SPLIT
-    if start:
-        sizes = start.memberships(start.whitened(points))[0] @ weights
-        warm = refined(start[sizes >= min(start.dimension + 2, sizes.max())], points, weights, 2)
-        single = refined(warm[np.array([0])], points, weights, 2)
-        gain = np.average(warm.log_density(tested) - single.log_density(tested), weights=counts)
-        best = warm if gain >= per_point / 2 else single
-    else:
-        best = Mixture.around(np.average(points, 0, weights)[None], points[None], weights)
+def fit_mixtures(points: Floats, weights: Floats) -> list[Mixture]:
+    """Ever finer mixtures, from one component. A weight of 1 is one whole point."""
+    best = Mixture.around(np.average(points, 0, weights)[None], points[None], weights)
     fits = [best]
-    for direction in _most_skewed, last_direction:
+    for direction in _most_skewed, _longest:
         while len(best) < _MOST_COMPONENTS:
             finer = refined(_split(best, points, weights, direction), points, weights, _ITERATIONS)
-            shares, before = best.memberships(best.whitened(tested))
-            gains = shares @ (counts * (finer.log_density(tested) - before - per_point))
-            if not (kept := gains > per_split).any():
+            shares, before = best.memberships(best.whitened(points))
+            gains = shares @ (weights * (finer.log_density(points) - before))
+            if not (kept := gains > akaike_penalty(points.shape[1])).any():
                 break
             joined = Mixture.joined((1, best[~kept]), (1, finer[np.tile(kept, 2)]))
             fits.append(best := refined(joined, points, weights, 1))
@@ -101,12 +81,6 @@ def _most_skewed(mixture: Mixture, z: Floats, moments: Floats) -> Floats:
     """The direction in which each component's spread grows fastest, as it does along a funnel."""
     skew = (z @ moments[:, :, None])[:, :, 0]
     return skew / (np.linalg.norm(skew, axis=1, keepdims=True) + 1e-300)
-
-
-def _least_normal(mixture: Mixture, z: Floats, moments: Floats) -> Floats:
-    """The direction whose kurtosis is furthest from a normal's, as it is across two clusters."""
-    kurtosis, axes = np.linalg.eigh((z * moments[:, None]) @ z.mT)
-    return axes[np.arange(len(z)), :, np.abs(kurtosis - z.shape[1] - 2).argmax(axis=1)]
 
 
 def _longest(mixture: Mixture, z: Floats, moments: Floats) -> Floats:

@@ -1,4 +1,4 @@
-"""What every estimate of the evidence needs, and the plainest one: the mean weight of prior draws."""
+"""What every estimate of the evidence needs, and the plainest: the mean weight of prior draws."""
 
 import math
 

@@ -9,16 +9,15 @@ import math
 
 import numpy as np
 
-from equifinal import Floats, ParameterSpace
+from equifinal import Floats
 
+from ..evidence import WANTED_ERROR, log_mean, under_constraints
 from .factorisation import Factorisation, OutOfRuns
 from .mixtures import log_total
 from .transport import Transport
 
-_WANTED_ERROR = 0.02
 _LEAST_DRAWS = 256
 _REPEATS, _FEWEST_INNER, _MOST_INNER_VARIANCE = 8, 8, 0.5
-_PRIOR_DRAWS, _MOST_PRIOR_BATCHES = 1024, 1000
 
 
 def log_evidence(
@@ -37,17 +36,17 @@ def log_evidence(
                 break
             inner *= 2
         while (affordable := (posterior.left - last) // (inner + 1)) > 0:
-            count = min(max(posterior.batch // inner, 1), affordable, _LEAST_DRAWS)
+            # Where runs fail, a batch costs more than it seems to, and a large one could be lost.
+            count = min(max(posterior.batch // inner, 1), affordable // 4 + 1, _LEAST_DRAWS)
             shared = proposal.draw(rng.random((count, 1 + posterior.shared.size)))
             common, integrals = _integrals(posterior, transport, shared, inner, rng)
             found = common + integrals.sum(axis=1) - proposal.log_density(shared)
             log_weights = np.r_[log_weights, found]
             error = log_mean(log_weights)[1]
             posterior.evaluate.announce(f"estimating the evidence: error {error:.2f}")
-            if len(log_weights) >= 4 * _LEAST_DRAWS and error < _WANTED_ERROR:
+            if len(log_weights) >= 4 * _LEAST_DRAWS and error < WANTED_ERROR:
                 break
-    (estimate, error), (share, its_error) = log_mean(log_weights), _allowed(posterior.space, rng)
-    return estimate - share, math.hypot(error, its_error)
+    return under_constraints(*log_mean(log_weights), posterior.space, rng)
 
 
 def _integrals(
@@ -72,22 +71,3 @@ def _integrals(
         found = posterior(given, own[:, runs].reshape(fallback.shape), fallback if known else None)
         factors[:, runs] = found[1].reshape(factors[:, runs].shape)
     return common, log_total(factors - proposal.log_density(own)) - math.log(inner)
-
-
-def log_mean(log_weights: Floats) -> tuple[float, float]:
-    """The log of the mean weight, and its standard error."""
-    if not (log_weights > -np.inf).any():
-        return -math.inf, math.inf
-    estimate = float(log_total(log_weights)) - math.log(len(log_weights))
-    return estimate, float(np.exp(log_weights - estimate).std() / math.sqrt(len(log_weights)))
-
-
-def _allowed(space: ParameterSpace, rng: np.random.Generator) -> tuple[float, float]:
-    """The log of the share of the priors that the constraints allow, and its standard error."""
-    allowed = np.empty(0, bool)
-    while allowed.sum() < _PRIOR_DRAWS or log_mean(np.log(allowed * 1.0))[1] > _WANTED_ERROR / 2:
-        values = space.from_unit(rng.random((_PRIOR_DRAWS, len(space.names))))
-        allowed = np.r_[allowed, space.allowed(values)]
-        if len(allowed) >= _MOST_PRIOR_BATCHES * _PRIOR_DRAWS:
-            break
-    return log_mean(np.log(allowed * 1.0))

@@ -9,8 +9,9 @@ import numpy as np
 from equifinal import Draws, Evaluator, Floats, ParameterSpace
 
 from ..diagnostics import chain_figures, cut_off, shortcomings
+from ..evidence import prior_draws
 from .chains import Chains
-from .evidence import log_evidence, log_mean
+from .evidence import log_evidence
 from .factorisation import Factorisation, OutOfRuns, owners
 from .search import find_modes, pilot
 from .transport import Surface, Transport
@@ -95,13 +96,8 @@ class _Run:
         posterior.reserve = 2 * self._least * count + self._budget // 10
 
     def prior_draws(self, problem: str) -> Draws:
-        posterior = self._posterior
-        runs = posterior.evaluate(
-            posterior.space.draw(min(posterior.left, _FEWEST_KEPT), self._rng)
-        )
-        estimate, error = log_mean(runs.log_likelihood)
-        problems = [f"{problem} These are weighted prior draws."]
-        return Draws(runs.ids, problems=problems, log_evidence=estimate, log_evidence_error=error)
+        posterior, count = self._posterior, min(self._posterior.left, _FEWEST_KEPT)
+        return prior_draws(posterior.space, posterior.evaluate, count, self._rng, problem)
 
     def finish(self, starts: Floats, searches: int) -> Draws:
         posterior, rng = self._posterior, self._rng
@@ -138,7 +134,11 @@ class _Run:
         if failed:
             problems += self._failing_nearby(chains.transport, shared, own)
         share = max(_EVIDENCE_SHARE * (self._budget - posterior.left), _LEAST_EVIDENCE_RUNS)
-        evidence = log_evidence(posterior, chains.transport, min(int(share), posterior.left), rng)
+        estimate, error = log_evidence(
+            posterior, chains.transport, min(int(share), posterior.left), rng
+        )
+        if not (known := estimate > -np.inf):
+            problems.append("The budget was spent before the evidence was known: raise `runs`.")
         diagnostics = {
             "method": METHOD.format(chains=self._count, groups=len(posterior.own)),
             "groups": len(posterior.own),
@@ -156,8 +156,8 @@ class _Run:
             problems=problems + modes.problems,
             parameter_diagnostics=figures,
             diagnostics=diagnostics,
-            log_evidence=evidence[0],
-            log_evidence_error=evidence[1],
+            log_evidence=estimate if known else None,
+            log_evidence_error=error if known else None,
         )
 
     def _warm_up(self, chains: Chains, sweeps: int) -> None:

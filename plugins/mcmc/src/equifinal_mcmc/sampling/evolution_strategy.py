@@ -46,19 +46,15 @@ class Gaussians:
         return Gaussians(*map(np.concatenate, pairs))
 
     def distances(self, points: Floats) -> Floats:
-        """Squared, in each one's standard scores: `(Gaussians, points)`. A factor may be singular."""
+        """Squared, in each one's standard scores: `(Gaussians, points)`. It may be singular."""
         axes, widths, _ = np.linalg.svd(np.nan_to_num(self.factors))
         scores = (points - self.centres[:, None]) @ axes / (widths[:, None] + 1e-300)
         return np.asarray(np.vecdot(scores, scores))
 
-    def hold(self, points: Floats) -> Bools:
-        """Whether each point lies well inside each Gaussian."""
-        return self.distances(points) < 4 + self.centres.shape[1] / 2
-
     def alike(self) -> Bools:
         """For each pair, whether each one's centre lies well inside the other."""
-        inside = self.hold(self.centres)
-        return inside & inside.T
+        inside = self.distances(self.centres) < 4 + self.centres.shape[1] / 2
+        return np.asarray(inside & inside.T | np.eye(len(self), dtype=bool))
 
 
 def trials_for(dimensions: int) -> int:
@@ -69,13 +65,11 @@ def trials_for(dimensions: int) -> int:
 def optimise(
     posterior: Posterior, starts: Floats, known: Gaussians, runs: int, rng: np.random.Generator
 ) -> Gaussians:
-    """Where each search ended. One that enters a `known` mode, or meets another, ends with it."""
+    """Where each search ended. One that meets a `known` mode, or another search, ends with it."""
     stop = posterior.left - runs
-    peaks = Gaussians(
-        *ascend(posterior, starts, lambda x: known.hold(x).any(axis=0), 2 * runs // 3)
-    )
+    peaks = Gaussians(*ascend(posterior, starts, 2 * runs // 3))
     peaks = peaks[np.argsort(-peaks.log_masses, kind="stable")]
-    same = np.r_[known.hold(peaks.centres), peaks.alike() | np.eye(len(peaks), dtype=bool)]
+    same = (known + peaks).alike()[:, len(known) :]
     leaders, led = np.unique(same.argmax(axis=0), return_inverse=True)
     fresh = peaks[leaders[leaders >= len(known)] - len(known)]
     record = known.log_masses.max(initial=-np.inf)

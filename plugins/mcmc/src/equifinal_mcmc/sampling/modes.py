@@ -16,7 +16,7 @@ _PILOT_A_SEARCH = 512
 _MOST_COMPARED = 2048
 _CANDIDATES_A_START, _MOST_TESTS = 16, 6
 _BLOCK = 32
-_MOST_ROUNDS = 8
+_MOST_ROUNDS, _ROUNDS_A_PILOT = 8, 3
 _MOST_MODES = 256
 # In log-mass below the best. A Gaussian understates a crooked mode, so the first is generous.
 _WORTH_KEEPING = 15
@@ -31,7 +31,7 @@ class Modes:
     gaussians: Gaussians
     """The modes that may hold mass. Empty if none was found."""
     arrivals: Floats
-    """Where each search that may have found mass ended. None, if there are too many modes to keep."""
+    """Where each search that may have found mass ended. Empty if the modes are too many to keep."""
     searches: int
     confirmed: bool
     """Whether several searches reached each of the heavy modes."""
@@ -52,21 +52,23 @@ def find_modes(posterior: Posterior, searches: int, runs: int, rng: np.random.Ge
     usual_cost = trials_for(d) * 8 * (6 + d)
     searches = min(searches, max(runs // usual_cost, 4))
     found = distinct = known = Gaussians.none(d)
+    count = 0
     for turn in range(_MOST_ROUNDS):
         posterior.evaluate.announce("searching for modes")
-        if turn % 2 == 0:
+        if turn % _ROUNDS_A_PILOT == 0:
             size = min(_PILOT_A_SEARCH * searches, (posterior.left - stop) // 12)
             pilot = _Pilot(posterior, size, rng)
-        starts, before = pilot.starts(searches // 2, known), len(known)
+        starts = pilot.starts(searches // 2, known)
         allowed = (posterior.left - stop) * (3 if turn else 2) // 3
         found += optimise(posterior, starts, distinct, allowed, rng)
         heavy = found[found.log_masses > found.log_masses.max() - _WORTH_KEEPING]
-        distinct, visits = _merged(heavy, posterior, runs // 20)
+        distinct, clusters, visits = _merged(heavy, posterior, runs // 20)
         light = distinct.log_masses < found.log_masses.max() - _WORTH_CONFIRMING
-        known = distinct[light | (visits > 1)]
+        sure = light | (visits > 1)
+        known, before, count = distinct[sure], count, len(set(clusters[sure]))
         confirmed = 0 < len(known) == len(distinct) < _MOST_MODES
         spent = posterior.left - stop < searches * usual_cost / 4
-        if (confirmed and len(known) <= before) or (turn and spent):
+        if (confirmed and count <= before) or (turn and spent):
             break
     arrivals = heavy.centres[: len(heavy) * (len(distinct) < _MOST_MODES)]
     return Modes(distinct, arrivals, len(found), confirmed)
@@ -131,17 +133,17 @@ def _distance_to_earlier(points: Floats) -> Floats:
     return nearest
 
 
-def _merged(gaussians: Gaussians, posterior: Posterior, runs: int) -> tuple[Gaussians, Ints]:
-    """The best optimum of each mode, and how many searches ended on it or one joined to it."""
+def _merged(gaussians: Gaussians, posterior: Posterior, runs: int) -> tuple[Gaussians, Ints, Ints]:
+    """The best optimum of each mode, its cluster along ridges, and that cluster's searches."""
     if not len(gaussians):
-        return gaussians, np.empty(0, dtype=int)
+        return gaussians, np.empty(0, dtype=int), np.empty(0, dtype=int)
     gaussians = gaussians[np.argsort(-gaussians.log_masses, kind="stable")]
     linked = gaussians.alike()
     few = _representatives(linked)[: math.isqrt(runs // len(_WAYPOINTS))]
     linked[np.ix_(few, few)] |= _no_valley_between(gaussians.centres[few], posterior)
-    _, clusters = connected_components(linked, directed=False)
+    clusters = connected_components(linked, directed=False)[1].astype(np.int64)
     chosen = _representatives(linked)
-    return gaussians[chosen], np.bincount(clusters)[clusters[chosen]]
+    return gaussians[chosen], clusters[chosen], np.bincount(clusters)[clusters[chosen]]
 
 
 def _representatives(linked: Bools) -> Ints:

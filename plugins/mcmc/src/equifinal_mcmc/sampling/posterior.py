@@ -12,6 +12,7 @@ from .transport import TransportMap
 # every mode. Beyond lie values at which a sound model overflows, or takes very long.
 _SEARCH_REACH = 1e6
 _CHAIN_REACH = 300
+_SLOPE_STEP, _WIDTHS = 0.01, 20
 
 
 @attrs.frozen(eq=False)
@@ -47,10 +48,16 @@ class Posterior:
         """The highest log-density that the search has met. It is infinite once the chains begin."""
         self._margin_scales: Floats | None = None
 
-    def keep_in_reach_of(self, points: Floats) -> None:
-        """Run nothing that the prior rates far lower than all of these."""
+    def keep_in_reach_of(self, centres: Floats, factors: Floats) -> None:
+        """Run nothing that the prior rates far lower than all of these modes.
+
+        Where the data hold a mode against the prior, the prior falls steeply within that mode.
+        """
+        ends = (centres[:, None] + _SLOPE_STEP * factors.mT).reshape(-1, self.dimensions)
+        here, beside = (self.coordinates.terms(each)[1].sum(axis=1) for each in (centres, ends))
+        slopes = np.linalg.norm(beside.reshape(centres.shape) - here[:, None], axis=1) / _SLOPE_STEP
         self._best = np.inf
-        self._least_log_prior = self.coordinates.values(points)[1].min() - _CHAIN_REACH
+        self._least_log_prior = np.fmin.reduce(here - _WIDTHS * slopes) - _CHAIN_REACH
 
     def __call__(self, points: Floats) -> Evaluated:
         plain, log_jacobian = self.transport.backward(points)

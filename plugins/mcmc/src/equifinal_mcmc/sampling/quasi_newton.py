@@ -4,11 +4,9 @@ Each keeps its inverse Hessian as `factor @ factor.T` (Brodlie, Gourlay and Gree
 takes differences along the factor's columns, so that they follow the posterior's own scales.
 """
 
-from collections.abc import Callable
-
 import numpy as np
 
-from equifinal import Bools, Floats
+from equifinal import Floats
 
 from .posterior import Posterior
 
@@ -16,14 +14,12 @@ _FIRST_WIDTH = 0.05
 _DIFFERENCE_STEP = 1e-3
 _LENGTHS = np.array([8.0, 2.5, 1.0, 0.3, 0.04, 0.002])
 # In the priors' widths. A longer step could leave a narrow mode for a broad one.
-_LONGEST_STEP = 0.5
+_LONGEST_STEP = 1.25
 _LEAST_GAIN = 0.02
 
 
-def ascend(
-    posterior: Posterior, starts: Floats, known: Callable[[Floats], Bools], runs: int
-) -> tuple[Floats, Floats, Floats]:
-    """Where each ascent stalled or came to a `known` place, with the factor and the height there.
+def ascend(posterior: Posterior, starts: Floats, runs: int) -> tuple[Floats, Floats, Floats]:
+    """Where each ascent stalled, with the factor and the height there.
 
     Discrete parameters stay as they began.
     """
@@ -50,7 +46,8 @@ def ascend(
         slopes = slopes_before[live] = np.einsum("sij,si->sj", change, slopes)
 
         full = np.einsum("sij,sj->si", factors[live], slopes)
-        lengths = _LENGTHS / np.maximum(np.abs(full).max(axis=1) / _LONGEST_STEP, 1)[:, None]
+        longest = _LONGEST_STEP / np.abs(full).max(axis=1, keepdims=True)
+        lengths = np.minimum(_LENGTHS * np.minimum(longest / 2.5, 1), longest)
         gains = heights_at(lengths[:, :, None] * full[:, None]) - heights[live, None]
         gain = np.maximum(gains.max(axis=1), 0)
         length = np.where(gain > 0, lengths[np.arange(len(live)), gains.argmax(axis=1)], 0)
@@ -58,7 +55,7 @@ def ascend(
         points[live] += length[:, None] * full
         heights[live] += gain
         stalls[live] = np.where(gain > _LEAST_GAIN, 0, stalls[live] + 1)
-        live = live[(gain > 0) & (stalls[live] < 3) & ~known(points[live])]
+        live = live[(gain > 0) & (stalls[live] < 3)]
     return points, factors + np.diag(_FIRST_WIDTH * discrete), heights
 
 

@@ -85,7 +85,7 @@ class Emcee(Sampler):
         modes = find_modes(posterior, self.searches, int(_SEARCH_SHARE * self.runs), rng)
         if len(modes.gaussians):
             searched = posterior.left
-            posterior.keep_in_reach_of(modes.gaussians.centres)
+            posterior.keep_in_reach_of(modes.gaussians.centres, modes.gaussians.factors)
             warm = warm_up(
                 posterior, modes.mixture(), self.ess, int(_WARM_UP_SHARE * searched), rng
             )

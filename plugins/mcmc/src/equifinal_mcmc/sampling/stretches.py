@@ -119,7 +119,7 @@ class _Run:
         self._mixed = MixedMove(warm.proposal, self._weighted(MoveSettings()), plan.ensembles, rng)
 
     def walkers(self) -> int:
-        """In each ensemble: as many as the chains' length allows, since large batches are cheapest."""
+        """In each ensemble: as many as the chains' length allows, since large batches are cheap."""
         plan = self._plan
         suited = min(plan.ess // self._length, _MOST_WALKERS) // plan.ensembles
         affordable = self._posterior.left // (plan.ensembles * FEWEST_STEPS)
@@ -193,7 +193,7 @@ class _Run:
             f"{len(self._warm.fitted)}-component mixture was fitted to the posterior by population "
             "Monte Carlo (Cappé et al., 2008), in unconstrained coordinates"
             f"{mapped * bool(self._posterior.transport.stages)}.",
-            f"{plan.ensembles} ensembles of {chains.walkers // plan.ensembles} walkers were started "
+            f"{plan.ensembles} ensembles of {chains.walkers // plan.ensembles} walkers started "
             f"from that mixture. After a burn-in they took {chains.steps:,} steps in emcee "
             f"{emcee.__version__} (Foreman-Mackey et al., 2013), with all tuning fixed, of which "
             f"1 in {chains.thin} was kept. The moves were: {moves}.",

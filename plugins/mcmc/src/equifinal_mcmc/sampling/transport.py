@@ -4,7 +4,6 @@ Ellipsoids fit a tail only once walkers have moved along it. A regression on all
 predicts where the tail goes. This is a triangular transport map (Parno and Marzouk, 2018).
 """
 
-import itertools
 from collections.abc import Callable, Sequence
 from functools import partial
 
@@ -108,8 +107,8 @@ def fit_transport(points: Floats, held_out: Floats, positive: Bools) -> Transpor
     rescalings = partial(fit_rescalings, positive=positive)
     # Unskewing first spoils a funnel, and regression first mistakes skewness for a curve.
     maps = (
-        _in_turn([rescalings, *order], points, held_out)
-        for order in itertools.permutations([fit_unskewings, _fit_regressions])
+        _in_turn([rescalings, fit_unskewings, _fit_regressions], points, held_out),
+        _in_turn([rescalings, _fit_regressions, fit_unskewings], points, held_out),
     )
     return max(maps, key=partial(normal_fit, points, held_out))
 

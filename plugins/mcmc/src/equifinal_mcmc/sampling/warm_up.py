@@ -5,7 +5,6 @@ import math
 import attrs
 import numpy as np
 
-from equifinal import Floats
 from equifinal_glue import Mixture, StudentMixture
 
 from .population import Population
@@ -54,7 +53,7 @@ def warm_up(
         doubts.append(population.doubt)
         if len(fits) >= _FEWEST_ROUNDS:
             window = min(len(fits) // 3, _LONGEST_WINDOW)
-            doubt = np.mean(doubts[-window:])
+            doubt = float(np.mean(doubts[-window:]))
             covers = doubt <= _MOST_DOUBT_IF_COVERED
             growing = _drift(fits[-2 * window :]) > _MOST_DRIFT / math.sqrt(ess) + doubt / 10
             if not growing and len(fits) >= _PATIENCE * math.sqrt(min(doubt / _MOST_DOUBT, 1)):
@@ -62,13 +61,13 @@ def warm_up(
         posterior.evaluate.announce(f"warming up: {min(doubts[-1], 1):.0%} of the mass in doubt")
         affordable = 12 * population.cost < posterior.left - stop
         crooked = doubts[-1] > _WORTH_TRANSPORT or len(fits[-1]) > population.most_components / 4
-        if rounds in _TRANSPORT_ROUNDS and crooked and affordable:
-            if normal := _straightened(posterior, population, runs_a_round, rng):
-                start = Mixture.joined((1, normal), (_MODES_SHARE, _mapped(modes, posterior)))
-                population = Population(posterior, start, runs_a_round)
-                fits, doubts, covers = [], [], False
+        due = rounds in _TRANSPORT_ROUNDS and crooked and affordable
+        if due and (normal := _straightened(posterior, population, runs_a_round, rng)):
+            start = Mixture.joined((1, normal), (_MODES_SHARE, _mapped(modes, posterior)))
+            population = Population(posterior, start, runs_a_round)
+            fits, doubts, covers = [], [], False
     proposal = _proposal(population.mixture, _mapped(modes, posterior))
-    return WarmUp(population.mixture, proposal, bool(covers), growing)
+    return WarmUp(population.mixture, proposal, covers, growing)
 
 
 def _drift(mixtures: list[Mixture]) -> float:
