@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal, Protocol, Union, get_args, get_origin
 
-from ._errors import InputError, shown
+from ._errors import InputError, did_you_mean, shown
 from ._import_paths import import_object
 
 _WORDS = {
@@ -45,6 +45,10 @@ def _conform(value: Any, annotation: Any, folder: Path) -> Any:
     if kind is Any:
         return value
     if kind in _UNIONS:
+        names = [x for member in members if get_origin(member) is Literal for x in get_args(member)]
+        bare = isinstance(value, str) and ":" not in value and value not in names
+        if bare and names and mentions(annotation, Callable):
+            raise InputError(f"nothing is named {shown(value)}. {did_you_mean(value, names)}")
         for member in members:
             try:
                 return _conform(value, member, folder)

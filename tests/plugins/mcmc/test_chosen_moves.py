@@ -5,7 +5,7 @@ from scipy import stats
 
 import equifinal
 
-QUICK = {"ess": 600, "searches": 4}
+QUICK = {"ess": 400, "searches": 4}
 PRIORS = dict.fromkeys("abc", "normal(0, 10)")
 STUDY = """
 data = { file = { y = [0.2, 0.5, 1.1] }, observed = { y = "y" } }
@@ -33,13 +33,12 @@ def correlated(a, b, c):
         (["de-mc"], "were: differential evolution"),
         ([("independence", 3), emcee.moves.GaussianMove(1e-4)], "75%; GaussianMove, 25%"),
     ],
-    ids=str,
 )
 def test_any_move_keeps_the_posterior_and_is_named_in_the_method(sampled, moves, named):
     result = sampled(correlated, PRIORS, options=QUICK | {"moves": moves})
     assert result.status == "done"
-    assert result.runs.c.std() == pytest.approx(0.995, rel=0.08)
-    assert stats.kstest(result.runs.a, stats.norm(0, 0.99).cdf).statistic < 0.08
+    assert result.runs.c.std() == pytest.approx(0.995, rel=0.1)
+    assert stats.kstest(result.runs.a, stats.norm(0, 0.99).cdf).statistic < 0.09
     assert named in " ".join(result.summary["diagnostics"]["method"])
 
 

@@ -18,8 +18,8 @@ def exact(*columns):
 
 
 def structure(equation, names):
-    model = {"use": "equations", "equations": equation}
-    return {"model": model, "parameters": dict.fromkeys(names, "normal(0, 2)")}
+    priors = dict.fromkeys(names, "normal(0, 2)")
+    return {"use": "equations", "equations": equation, "parameters": priors}
 
 
 def test_structures_get_the_probabilities_that_their_evidences_give():
@@ -35,7 +35,10 @@ def test_structures_get_the_probabilities_that_their_evidences_give():
 
 
 def test_a_constraint_leaves_a_prior_with_a_mass_of_one():
-    study = equifinal.Study(**KEYS, **structure("y = a + b * x", "ab"), constraints="a > 0")
+    model = structure("y = a + b * x", "ab")
+    study = equifinal.Study(
+        **KEYS, parameters=model.pop("parameters"), model=model, constraints="a > 0"
+    )
     summary = study.run(workers=1).summary
     error = summary["log_evidence"] - (exact(X**0, X) + np.log(2))
     assert abs(error) < 4 * summary["log_evidence_error"] < 0.1

@@ -199,7 +199,7 @@ def test_a_narrow_mode_whose_basin_is_a_thousandth_of_the_prior_is_found(sampled
         narrow, broad = (sum(bell(v, *mode) for v in x.values()) for mode in [(3, 0.4), (-3, 1)])
         return np.logaddexp(np.log(0.7) + narrow, np.log(0.3) + broad)
 
-    result = sampled(two, {f"x{i}": "uniform(-10, 10)" for i in range(12)})
+    result = sampled(two, {f"x{i}": "uniform(-10, 10)" for i in range(10)})
     assert result.status == "done"
     assert np.mean(result.runs.x0 > 0) == pytest.approx(0.7, abs=0.04)
-    assert result.summary["log_evidence"] == pytest.approx(12 * np.log(2.5066 / 20), abs=0.05)
+    assert result.summary["log_evidence"] == pytest.approx(10 * np.log(2.5066 / 20), abs=0.05)

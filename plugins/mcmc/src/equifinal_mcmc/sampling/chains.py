@@ -53,6 +53,7 @@ class Chains:
         self.state = emcee.State(state.coords, state.log_prob, state.blobs, seeded)
         self.ensembles, self.walkers, self.steps, self.thin = ensembles, len(state.coords), 0, 1
         self._most_kept, self._moved = max(most_draws // self.walkers, 16), 0
+        self._posterior = posterior
         self._kept: list[Floats] = []
         density = partial(_density_and_blobs, posterior=posterior)
         self._sampler = emcee.EnsembleSampler(*state.coords.shape, density, moves=moves)
@@ -64,7 +65,7 @@ class Chains:
         return self._moved / max(self.steps * self.walkers, 1)
 
     def advance(self, steps: int) -> None:
-        before = self.state.coords
+        before, left = self.state.coords, self._posterior.left
         for state in self._sampler.sample(
             self.state, iterations=steps, store=False, skip_initial_state_check=True
         ):
@@ -75,6 +76,8 @@ class Chains:
                 self._kept.append(np.column_stack([state.log_prob, state.blobs, state.coords]))
             if len(self._kept) > self._most_kept:
                 self._kept, self.thin = self._kept[1::2], 2 * self.thin
+        # A user's move may make no runs, and must still use up the budget.
+        self._posterior.left = min(self._posterior.left, left - steps * self.walkers // 4)
 
     @property
     def log_density(self) -> Floats:
