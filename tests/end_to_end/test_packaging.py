@@ -38,8 +38,8 @@ def test_the_root_is_the_union_of_the_parts():
     packages = {
         x.parent.relative_to(ROOT).as_posix() for p in PARTS for x in p.glob("src/*/__init__.py")
     }
-    extra = root["project"]["optional-dependencies"]["dask"]
-    assert {*root["project"]["dependencies"], *extra} == {
+    extras = root["project"]["optional-dependencies"]
+    assert {*root["project"]["dependencies"], *extras["dask"], *extras["sbml"]} == {
         x for x in needs if not x.startswith("equifinal")
     }
     assert root["project"]["entry-points"]["equifinal"] == points

@@ -64,6 +64,7 @@ NEEDS = {
     "ode": "equations tables",
     "ols": "fit kernels report",
     "revise": "tables",
+    "sbml": "ode",
     "surrogates": "revise fit",
 }
 

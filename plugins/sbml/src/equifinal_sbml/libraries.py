@@ -1,0 +1,14 @@
+"""The libraries that an install of all plugins leaves to its extra `sbml`."""
+
+import importlib.util
+
+from equifinal import InputError
+
+
+def require(module: str) -> None:
+    """Say what to install, unless `module` ("libsbml" or "petab") can be imported."""
+    if importlib.util.find_spec(module) is None:
+        raise InputError(
+            f'"{module}" is not installed. Run `pip install python-libsbml petab`, '
+            'or in a checkout `pip install ".[sbml]"`.'
+        )
