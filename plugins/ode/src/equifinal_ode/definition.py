@@ -18,6 +18,7 @@ from equifinal_equations import (
     Value,
     all_substituted,
     as_value,
+    equal,
     fault,
     in_order,
     initial_programs,
@@ -33,11 +34,13 @@ from equifinal_equations.elementary import maximum
 
 from .changes import Change
 from .doses import Dose
+from .events import Event
 from .experiments import Experiment
 from .forcing import forcing_knots, knots
 from .python.function import PythonFunction
 from .python.tracing import given_names, slope_names
 from .system import TIME, Callback, Peak, Signal, System
+from .system import Event as EventGraphs
 
 Knots: TypeAlias = Callable[[Experiment], Floats]
 
@@ -51,6 +54,7 @@ class Definition:
     """The same as `python`, or why it could not be traced, if that was tried."""
     doses: tuple[Dose, ...]
     changes: tuple[Change, ...]
+    events: tuple[Event, ...] = ()
     peaks: Mapping[str, str]
     peak_times: Mapping[str, str]
     """For each such output, the name whose highest value so far it is, or the time of that."""
@@ -69,6 +73,8 @@ class Definition:
         yield from initial_programs(self.states).values()
         for dose in self.doses:
             yield from map(dose.parsed, dose.expressions)
+        for event in self.events:
+            yield from event.expressions()
         yield from map(_argument, self.python.arguments if self.python else ())
 
     @functools.cached_property
@@ -92,6 +98,10 @@ class Dependence:
 
 def _argument(name: str) -> Program:
     return parse_expression(name, f'the function\'s argument "{name}"')
+
+
+def _truth(value: Value) -> Value:
+    return where(equal(value, 0), 0, 1 + 0 * value)
 
 
 def begun_knots(experiment: Experiment) -> Floats:
@@ -153,6 +163,22 @@ class SystemBuilder:
             outputs=tuple(outputs),
             settling=settling,
             callback=callback,
+            events=self._events,
+        )
+
+    @functools.cached_property
+    def _events(self) -> tuple[EventGraphs, ...]:
+        value = partial(self._value, scope=self.continuous)
+        return tuple(
+            EventGraphs(
+                _truth(value(x.parsed("when"))),
+                {self.states[state]: value(new) for state, new in x.assignments.items()},
+                value(x.parsed("priority")),
+                held_before=as_value(not x.at_start),
+                persistent=x.persistent,
+                deferred=x.values == "execution",
+            )
+            for x in self.model.events
         )
 
     @functools.cached_property
@@ -171,7 +197,7 @@ class SystemBuilder:
         slopes, callback = self._slopes()
         outputs = zip(self.model.outputs, self.system.outputs, strict=True)
         return Dependence(
-            read([*slopes, *(callback.arguments if callback else ())]),
+            read([*slopes, *(callback.arguments if callback else ()), *self._read_by_events]),
             {name: read([value]) for name, value in outputs},
             [of_dose(dose, "fraction", "amount") for dose in self.model.doses],
             [of_dose(dose, "lag", "duration") for dose in self.model.doses],
@@ -188,9 +214,13 @@ class SystemBuilder:
         """A state that no slope reads and no dose enters is a running total, and never settles."""
         if self.begun is None:
             return []
-        read = set(in_order(slopes))
+        read = set(in_order([*slopes, *self._read_by_events]))
         states = enumerate(self.states.values())
         return [at for at, x in states if x in read or at in self.dosed or self.model.called_back]
+
+    @property
+    def _read_by_events(self) -> list[Value]:
+        return [x for each in self._events for x in (each.when, each.priority, *each.sets.values())]
 
     def _settling(self, slopes: list[Value]) -> tuple[Value, ...]:
         positions, kinds = self.settling_states(slopes), (self.states, self.sizes)

@@ -34,6 +34,7 @@ from equifinal_equations import (
 from .changes import read_change
 from .definition import Definition
 from .doses import read_doses
+from .events import read_events
 from .experiments import as_start, own_name, own_parameters
 from .nonmem.compartments import RecordsDefinition, modelled_names
 from .nonmem.items import ITEMS, NonmemConventions, only_censoring
@@ -73,6 +74,9 @@ class ODE(Model):
         {},
         "For each dosed state: a column of amounts, a table such as { amount = 100, "
         "times = [0, 12] }, or a list of those.",
+    )
+    events: tuple[Mapping[str, Any], ...] = option(
+        (), 'Conditions that set states: [{ when = "y < 0", set = { v = "-0.8 * v" } }].'
     )
     resets: Mapping[str, tuple[float, ...]] = option(
         {}, "The rows at which the states take their initial values again: { EVID = [3, 4] }."
@@ -243,6 +247,7 @@ class ODE(Model):
             python=python,
             doses=read_doses(self.doses, names),
             changes=tuple(read_change(*entry) for entry in self.changes.items()),
+            events=read_events(self.events, self.states),
             peaks=self.peaks,
             peak_times=self.peak_times,
         )
@@ -290,7 +295,7 @@ def _check_states(program: Program, states: Mapping[str, float | str], typed: bo
         if state == TIME:
             raise InputError(f'"{TIME}" is the time. Give the state another name.')
         if state in program.assigned:
-            problem = f'"{state}" is a state, which changes only through d{state}/dt and "doses".'
+            problem = f'"{state}" is a state, which only d{state}/dt, doses and events change.'
             raise fault(problem, program.place(program.assigned[state]))
         if typed and state not in program.derivatives:
             raise InputError(f'the state "{state}" needs a line "d{state}/dt = ...".')

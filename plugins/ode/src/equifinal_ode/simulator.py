@@ -1,4 +1,4 @@
-"""Solving batches of runs: explicitly at first, and again with the stiff method where needed."""
+"""Simulating batches of runs, period by period."""
 
 import collections
 import functools
@@ -7,56 +7,15 @@ from collections.abc import Sequence
 import numpy as np
 
 from equifinal import Floats, Ints, Simulation
-from equifinal_equations import Width, in_order, vector_lanes
 
 from .changes import difference
-from .definition import Definition
 from .experiments import RUN_INS
-from .python.callbacks import Calls
 from .schedule import Plan
-from .solver.dormand_prince import DormandPrince
-from .solver.integration import Solver
-from .solver.rodas import Rodas
-from .solver.runs import Method, Status, Tolerance
+from .solver.solvers import Failures, Solution, Solvers
 from .steady_state import UNSETTLED, RunIns
-from .system import Schedule
 
-_REASONS = {
-    Status.BAD_START: "an initial value is not finite",
-    Status.BAD_TIMING: "a dose's lag is negative, or its duration is not above 0",
-    Status.OVERFLOW: "the solution grows without limit",
-    Status.UNDERFLOW: "a state falls below the range of floating point and would grow back; "
-    "solve for its logarithm",
-    Status.CHATTER: "a condition on a state flips back and forth without end",
-    Status.NOT_FINITE: "a slope is NaN or infinite, as from the root of a negative state",
-    Status.SINGULAR: "the solution becomes infinite, or changes too abruptly to follow",
-    Status.OVER_BUDGET: 'the solver needs more than "max_steps" steps, as for a fast oscillation',
-}
 Planned = tuple[Plan | RunIns, Ints]
 """A period, with the columns that hold its parameters."""
-Failures = dict[int, str]
-Solution = tuple[Floats, Failures]
-"""Values as `(results, times, runs)`, and why any runs failed."""
-_FEW_OPERATIONS = 400
-
-
-class Solvers:
-    """A model's compiled methods, which serve any data. Few models ever need the stiff one."""
-
-    def __init__(self, model: Definition, tolerance: Tolerance) -> None:
-        self.model, self.system, self.tolerance = model, model.built.system, tolerance
-        self.explicit = self._solver(DormandPrince)
-
-    @functools.cached_property
-    def implicit(self) -> Solver:
-        return self._solver(Rodas)
-
-    def _solver(self, method: type[Method]) -> Solver:
-        # A second vector hides the delays of a small system, and takes long to compile for others.
-        vectors = 2 if len(in_order(self.system.slopes)) <= _FEW_OPERATIONS else 1
-        width = Width() if self.model.called_back else Width(vector_lanes(), vectors)
-        return Solver(self.system, method, self.tolerance, width)
-
 
 solvers_for = functools.lru_cache(maxsize=8)(Solvers)
 """Uncertain inputs bind a model anew for each run."""
@@ -118,34 +77,4 @@ class OdeSimulator:
         return values, failures | dict.fromkeys(waiting.tolist(), UNSETTLED)
 
     def _solve(self, plan: Plan, parameters: Floats) -> Solution:
-        return self._integrate(plan.schedule, parameters)
-
-    def _integrate(self, schedule: Schedule, parameters: Floats) -> Solution:
-        values, statuses, raised = self._run(self.solvers.explicit, schedule, parameters)
-        if not statuses.any():
-            return values, {}
-        again = np.flatnonzero(statuses >= Status.NOT_FINITE)
-        if len(again):
-            stiff, given = self.solvers.implicit, parameters[:, again]
-            values[:, :, again], statuses[again], raised = self._run(stiff, schedule, given)
-        failed = np.flatnonzero(statuses).tolist()
-        reasons = {run: _REASONS[Status(int(statuses[run]))] for run in failed}
-        return values, reasons | {int(again[run]): reason for run, reason in raised.items()}
-
-    def _run(
-        self, solver: Solver, schedule: Schedule, parameters: Floats
-    ) -> tuple[Floats, Floats, Failures]:
-        """Values, statuses, and the exceptions that made any runs fail."""
-        work = solver.routine.work()
-        if not self.model.called_back:
-            return *solver.run(work, schedule, parameters), {}
-        runs = parameters.shape[1]
-        values = np.empty((len(self.solvers.system.results), len(schedule.rows), runs))
-        statuses, raised = np.empty(runs), {}
-        calls = Calls(self.model.called_back, solver.runs, work)
-        for run in range(runs):
-            one, given = slice(run, run + 1), parameters[:, [run]]
-            values[:, :, one], statuses[one] = solver.run(work, schedule, given, calls.pointers)
-            if (reason := calls.last_error()) and statuses[run] == Status.NOT_FINITE:
-                raised[run] = reason
-        return values, statuses, raised
+        return self.solvers.integrate(plan.schedule, parameters)

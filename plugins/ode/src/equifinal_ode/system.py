@@ -6,10 +6,12 @@ from typing import NamedTuple
 import attrs
 
 from equifinal import Floats
-from equifinal_equations import Call, Value, variable, where
+from equifinal_equations import Call, Value, as_value, variable, where
 from equifinal_equations.elementary import maximum
 
 TIME = variable("time", 0)
+SPAN = variable("span", 0)
+"""The length of the run."""
 UNLOCKED = variable("unlocked", 0)
 """Above 0 to test each locked condition again, as where a branch is undefined past its boundary."""
 
@@ -69,6 +71,22 @@ class Boundary:
     """Whether the slopes may change fast on the way to it, which only a step's own end can see."""
 
 
+@attrs.frozen(eq=False)
+class Event:
+    when: Value
+    """1 where its condition holds, and 0 where not."""
+    sets: Mapping[Value, Value]
+    """The new values of states and of `System.flags`."""
+    priority: Value = attrs.field(factory=lambda: as_value(0))
+    held_before: Value = attrs.field(factory=lambda: as_value(1))
+    """What `when` was before the start. It may read what an initial value may."""
+    persistent: bool = True
+    deferred: bool = False
+    """Whether the values are computed when it runs, rather than when it is triggered."""
+    comes_to_rest: bool = False
+    """Whether it ends its own accumulation."""
+
+
 @attrs.frozen(eq=False, kw_only=True)
 class System:
     parameters: tuple[Value, ...]
@@ -89,6 +107,9 @@ class System:
     """Further outputs, if there are doses at steady state: their longest lag, then the states that
     must settle, then the `sizes` of those."""
     callback: Callback | None = None
+    events: tuple[Event, ...] = ()
+    flags: tuple[Value, ...] = ()
+    """Variables that start at 0, and that only events change."""
     instant: Value | None = None
     """A parameter: events that are less far apart are only in order, and no time passes between."""
     boundaries: tuple[Boundary, ...] = ()
@@ -100,6 +121,7 @@ class System:
         """All that is computed between the rows."""
         passed = self.callback.arguments if self.callback else ()
         watched = [*(x.of for x in self.peaks), *(x.of for x in self.boundaries)]
+        watched += [x.when for x in self.events]
         return [*self.slopes, *passed, *watched, *self.held.values()]
 
     def with_continuous(self, values: Sequence[Value], calls: Mapping[Value, Call]) -> "System":
@@ -113,6 +135,7 @@ class System:
             callback=callback,
             peaks=tuple(attrs.evolve(x, of=new[x.of]) for x in self.peaks),
             boundaries=tuple(attrs.evolve(x, of=new[x.of]) for x in self.boundaries),
+            events=tuple(attrs.evolve(x, when=new[x.when]) for x in self.events),
             held={name: new[x] for name, x in self.held.items()},
             calls=calls,
         )

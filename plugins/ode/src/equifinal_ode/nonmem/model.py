@@ -12,7 +12,8 @@ from equifinal_equations import check_time_input
 
 from ..resolved import ResolvedODE
 from ..schedule import Plan
-from ..simulator import Failures, OdeSimulator, Solution, solvers_for
+from ..simulator import OdeSimulator, solvers_for
+from ..solver.solvers import Failures, Solution
 from ..system import Schedule
 from .compartments import Compartments, RecordsDefinition, driven
 from .records import Period, all_records, check_records, periods
@@ -56,7 +57,7 @@ class RecordsSimulator(OdeSimulator):
             self._shared[plan] = timed
         given = np.empty((len(parameters) + 3, runs))
         given[:-3], given[-3:] = parameters, timed.own
-        values, failures = self._integrate(timed.schedule, given)
+        values, failures = self.solvers.integrate(timed.schedule, given)
         failures |= unsettled
         for reason, faulty in timed.faults.items():
             failures |= dict.fromkeys(np.flatnonzero(np.resize(faulty, runs)).tolist(), reason)

@@ -24,7 +24,8 @@ from equifinal_equations.elementary import clip, maximum, minimum, sign, sqrt
 
 from ..system import TIME, Schedule, System
 from .error_control import ErrorTest
-from .events import StateEvents, TimeEvents
+from .event_location import StateEvents, TimeEvents
+from .impacts import with_rest
 from .peaks import PeakTracker
 from .roots import with_safe_roots
 from .runs import Locations, Method, Runs, Setting, Status, Tolerance
@@ -50,7 +51,7 @@ class Solver:
         self, system: System, method: type[Method], tolerance: Tolerance, width: Width
     ) -> None:
         self.code = code = Routine(width, _COUNTS, _POINTERS + _CALLBACKS)
-        system = with_safe_roots(with_boundaries(system), tolerance)
+        system = with_safe_roots(with_boundaries(with_rest(system)), tolerance)
         self.runs = runs = Runs(code, system, tolerance)
         self.method = Method(runs) if runs.all_decay else method(runs)
         self.stops = TimeEvents(runs)
@@ -100,11 +101,13 @@ class Solver:
             [runs.time, runs.step, runs.steps, runs.status, runs.largest, runs.unlocked],
             [start, 0.02 * (end - start), 0, Status.OK, 0, 0],
         )
+        runs.elapsed.set(0)
         code.assign(runs.y.cells(), code.evaluate(system.initial, locations))
         for i in runs.states():
             runs.peak[i] = 0
             runs.fail(~(abs(runs.y[i]) < math.inf), Status.BAD_START)
         runs.fail(code.evaluate([system.invalid_timings], locations)[0] > 0, Status.BAD_TIMING)
+        code.assign([runs.locations[x] for x in system.flags], [0] * len(system.flags))
         self.stops.begin(locations)
         for part in self.method, self.test, self.underflow, self.events, *self.trackers:
             if part:
@@ -112,7 +115,7 @@ class Solver:
 
     def _advance_to(self, wanted: Value) -> None:
         runs, code = self.runs, self.code
-        with code.repeat_while(lambda: runs.valid & (runs.time.value < wanted)):
+        with code.repeat_while(lambda: runs.valid & (self._reached() < wanted)):
             with code.when(runs.time.value >= runs.limit.value):
                 self._pass_a_stop()
             for tracker in self.trackers:
@@ -122,6 +125,23 @@ class Solver:
                 self._try_a_step(wanted)
             runs.steps.set(runs.steps.value + 1)
             runs.fail(runs.steps.value > runs.setting(Setting.BUDGET), Status.OVER_BUDGET)
+        if runs.system.events:
+            with code.when(runs.valid & (runs.time.value <= wanted)):
+                runs.time.set(wanted)
+                self._note_peaks()
+                self.stops.run_events_now()
+
+    def _reached(self) -> Value:
+        """The time, or at a stop the end of its instant: a row there may precede its events."""
+        runs, time = self.runs, self.runs.time.value
+        if not runs.system.events:
+            return time
+        return where(time >= runs.limit.value, time + runs.resolution(time), time)
+
+    def _note_peaks(self) -> None:
+        for tracker in self.trackers:
+            with self.code.when(self.runs.steps.value > 0):
+                tracker.note()
 
     def _unless_instant(self, wanted: Value) -> contextlib.AbstractContextManager[None]:
         """Move only the time from a stop to another event of the same instant, or else enter."""
@@ -137,10 +157,7 @@ class Solver:
 
     def _pass_a_stop(self) -> None:
         runs = self.runs
-        for tracker in self.trackers:
-            with self.code.when(runs.steps.value > 0):
-                tracker.note()
-        self.code.assign([runs.stopped, runs.elapsed], [runs.time.value, 0])
+        self._note_peaks()
         self.stops.pass_one()
         self._note_sizes()
         runs.decays.begin_step(runs.y)

@@ -3,7 +3,7 @@
 They follow their closed form. Steps would follow them through 600 e-folds, at four steps each.
 """
 
-from collections.abc import Container
+from collections.abc import Container, Sequence
 
 from equifinal_equations import Array, Routine, Value, as_value, in_order, substituted, where
 from equifinal_equations.elementary import exp
@@ -25,17 +25,17 @@ def decay_rates(system: System, constant: Container[Value]) -> dict[int, Value]:
         for position, (state, slope) in enumerate(zip(system.states, system.slopes, strict=True))
         if changing.intersection(in_order([slope], constant)) == {state}
         and state not in watched
-        and slope in _multiples_of(state, system)
+        and slope in multiples_of(state, system.slopes)
     }
 
 
-def _multiples_of(state: Value, system: System) -> set[Value]:
+def multiples_of(state: Value, slopes: Sequence[Value]) -> set[Value]:
     """The values in proportion to a state, or none if any slope is not linear in it.
 
     A curve could hide a pulse, since no error holds the steps to the state's pace.
     """
     linear, multiples = {state}, {state}
-    for value in in_order(system.slopes):
+    for value in in_order(slopes):
         given = [x in linear for x in value.operands]
         if not any(given):
             continue

@@ -55,6 +55,12 @@ class CallView:
             new[value] = rule(value, *(new[x] for x in self.operands(value)))
         return [new[result] for result in results]
 
+    def substituted(self, result: Value, replacements: Mapping[Value, Value]) -> Value:
+        def rule(value: Value, *operands: Value) -> Value:
+            return replacements[value] if value in replacements else self.rebuilt(value, *operands)
+
+        return self.rewritten([result], rule)[0]
+
     def magnitude(self, result: Value, of_states: Mapping[Value, Value]) -> Value:
         """What a value would be if no terms cancelled. Its rounding error is a share of that."""
         sizes: dict[Value, Value] = {}

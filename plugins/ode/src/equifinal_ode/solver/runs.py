@@ -39,7 +39,8 @@ class Status(enum.IntEnum):
     """How a run ended. From `NOT_FINITE` on, the stiff method may do better."""
 
     OK, BAD_START, BAD_TIMING, OVERFLOW, UNDERFLOW, CHATTER = range(6)
-    NOT_FINITE, SINGULAR, OVER_BUDGET, STIFF = range(6, 10)
+    BAD_EVENT, ENDLESS_EVENTS, TRIGGERED_TWICE = range(6, 9)
+    NOT_FINITE, SINGULAR, OVER_BUDGET, STIFF = range(9, 13)
 
 
 class Setting(enum.IntEnum):
@@ -67,6 +68,8 @@ class Runs:
         """The time of the last stop, and the time since. Steps add to that, however short."""
         self.taken = code.cell()
         """How much of the step being tried is accepted."""
+        self.at_once = code.cell()
+        """How many crossings of a boundary have come in a row, with next to no time between."""
         self.y, self.slope, self.peak = (code.array(size) for _ in range(3))
         self.largest = code.cell()
         self.trial = code.array(size, scratch=not system.boundaries)
@@ -74,7 +77,7 @@ class Runs:
         """The end of the step being tried, and the rounding error in `slope`."""
 
         signals = [x for each in system.signals for x in (each.since, each.value, each.slope)]
-        kept = *system.parameters, *signals, *system.held
+        kept = *system.parameters, *signals, *system.held, *system.flags
         self.locations: dict[Value, Cell] = {x: code.cell() for x in kept}
         self.unlocked = code.cell()
         self._passed = system.callback.arguments if system.callback else ()

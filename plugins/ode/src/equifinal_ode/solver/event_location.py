@@ -16,6 +16,7 @@ from equifinal_equations import Cell, Value, as_value, variable, where
 from equifinal_equations.elementary import clip, maximum, minimum, sign
 
 from ..system import TIME, Signal
+from .event_handling import EventQueue
 from .runs import Locations, Method, Runs, Setting, Status
 from .time_dependence import greater, lesser
 
@@ -43,6 +44,7 @@ _AT_ONCE, _MOST_AT_ONCE = 2.0**-24, 200
 class TimeEvents:
     def __init__(self, runs: Runs) -> None:
         self.runs, self.code = runs, runs.code
+        self.queue = EventQueue(runs) if runs.system.events else None
         self.readers = [_Reader(runs, signal) for signal in runs.system.signals]
         self.switches = runs.timing.switches(_FIRST, _LAST)
         self.clear, self.width, self.tries_left, self.most_kept = self.code.array(4).cells()
@@ -53,15 +55,31 @@ class TimeEvents:
             reader.begin(self.runs.setting(position), locations)
         self.runs.limit.set(self.runs.time.value)
         self.tries_left.set(_PATIENCE)
+        if self.queue:
+            self.queue.begin(locations)
+            self.run_events_now()
+
+    def run_events_now(self) -> None:
+        """Those whose conditions hold at this very time, with the columns' values then."""
+        assert self.queue
+        for reader in self.readers:
+            if not reader.signal.jumps:
+                reader.catch_up()
+        self.queue.run(self.runs.time.value)
 
     def pass_one(self) -> None:
         """Take in all that happens at this stop, and find the next."""
         runs, time = self.runs, self.runs.time.value
+        if self.queue:
+            self.queue.note_crossings(time + runs.resolution(time))
+        self.code.assign([runs.stopped, runs.elapsed], [time, 0])
         runs.inner.set(time + runs.resolution(time))
         for reader in self.readers:
             reader.catch_up()
         for reader in self.readers:
             reader.give_doses()
+        if self.queue:
+            self.queue.run(runs.inner.value)
         due = [reader.due.value for reader in self.readers]
         runs.limit.set(reduce(minimum, due, runs.setting(Setting.END)))
         runs.hold()
@@ -156,8 +174,8 @@ class StateEvents:
         self.boundaries = runs.system.boundaries
         self.clear, self.width, self.end, self.parts = self.code.array(4).cells()
         """As shares of the step: what is free of crossings, the next part, and where to end it."""
-        self.found, self.at_once, self.interrupted = self.code.array(3).cells()
-        self.retakes = self.code.cell()
+        self.found, self.interrupted, self.retakes = self.code.array(3).cells()
+        self.at_once = runs.at_once
         in_pulse = any(x.in_pulse for x in self.boundaries)
         self.trusted_from = 1 - _AT_ONCE if in_pulse else method.trusted_from
         self.share = self.code.cell(scratch=True)
