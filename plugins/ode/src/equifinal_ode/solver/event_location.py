@@ -17,7 +17,7 @@ from equifinal_equations.elementary import clip, maximum, minimum, sign
 
 from ..system import TIME, Signal
 from .event_handling import EventQueue
-from .runs import Locations, Method, Runs, Setting, Status
+from .runs import FOR_EVER, Locations, Method, Runs, Setting, Status
 from .time_dependence import greater, lesser
 
 _KNOT_COLUMNS = 3
@@ -81,7 +81,7 @@ class TimeEvents:
         if self.queue:
             self.queue.run(runs.inner.value)
         due = [reader.due.value for reader in self.readers]
-        runs.limit.set(reduce(minimum, due, runs.setting(Setting.END)))
+        runs.limit.set(reduce(minimum, due, minimum(runs.setting(Setting.END), as_value(FOR_EVER))))
         runs.hold()
         runs.precompute()
         if self.switches:

@@ -29,6 +29,7 @@ from .impacts import with_rest
 from .peaks import PeakTracker
 from .roots import with_safe_roots
 from .runs import Locations, Method, Runs, Setting, Status, Tolerance
+from .settling import Settling
 from .state_dependence import with_boundaries
 from .underflow import Underflow
 
@@ -53,7 +54,8 @@ class Solver:
         self.code = code = Routine(width, _COUNTS, _POINTERS + _CALLBACKS)
         system = with_safe_roots(with_boundaries(with_rest(system)), tolerance)
         self.runs = runs = Runs(code, system, tolerance)
-        self.method = Method(runs) if runs.all_decay else method(runs)
+        self.method = Method(runs) if runs.all_decay and not method.settles else method(runs)
+        self.settling = Settling(runs) if method.settles else None
         self.stops = TimeEvents(runs)
         self.trackers = [PeakTracker(runs, peak) for peak in system.peaks]
         self.shown, self.began = runs.scratch(), code.cell()
@@ -94,12 +96,12 @@ class Solver:
         given = code.argument("parameters", len(system.parameters), code.count("groups"))
         for position, parameter in enumerate(system.parameters):
             runs.locations[parameter].set(given[position, group])
-        start, end = runs.setting(Setting.START), runs.setting(Setting.END)
+        start = runs.setting(Setting.START)
         locations: Locations = {**runs.locations, TIME: start}
         locations |= {x: runs.setting(at) for at, x in enumerate(system.inputs, len(Setting))}
         code.assign(
             [runs.time, runs.step, runs.steps, runs.status, runs.largest, runs.unlocked],
-            [start, 0.02 * (end - start), 0, Status.OK, 0, 0],
+            [start, 0.02 * runs.span, 0, Status.OK, 0, 0],
         )
         runs.elapsed.set(0)
         code.assign(runs.y.cells(), code.evaluate(system.initial, locations))
@@ -109,7 +111,14 @@ class Solver:
         runs.fail(code.evaluate([system.invalid_timings], locations)[0] > 0, Status.BAD_TIMING)
         code.assign([runs.locations[x] for x in system.flags], [0] * len(system.flags))
         self.stops.begin(locations)
-        for part in self.method, self.test, self.underflow, self.events, *self.trackers:
+        for part in (
+            self.method,
+            self.test,
+            self.underflow,
+            self.events,
+            self.settling,
+            *self.trackers,
+        ):
             if part:
                 part.begin()
 
@@ -124,9 +133,11 @@ class Solver:
                 self.underflow.before_step()
                 self._try_a_step(wanted)
             runs.steps.set(runs.steps.value + 1)
-            runs.fail(runs.steps.value > runs.setting(Setting.BUDGET), Status.OVER_BUDGET)
+            spent = runs.steps.value > runs.setting(Setting.BUDGET)
+            runs.fail(spent & (wanted >= math.inf), Status.UNSETTLED)
+            runs.fail(spent, Status.OVER_BUDGET)
         if runs.system.events:
-            with code.when(runs.valid & (runs.time.value <= wanted)):
+            with code.when(runs.valid & (runs.time.value <= wanted) & (wanted < math.inf)):
                 runs.time.set(wanted)
                 self._note_peaks()
                 self.stops.run_events_now()
@@ -173,7 +184,7 @@ class Solver:
         arrives = code.keep(1.05 * wanted_step >= left)
         h = code.keep(where(arrives, left, wanted_step))
 
-        error = self._attempt(h, minimum(limit, wanted) - runs.stopped.value - elapsed)
+        error = self._attempt(h, wanted, minimum(limit, wanted) - runs.stopped.value - elapsed)
         passed, finite = code.keep(error <= 1), code.keep(error < math.inf)
         with code.when(~passed & (h <= shortest)):
             runs.fail(~finite, Status.NOT_FINITE)
@@ -188,6 +199,8 @@ class Solver:
             self.events.after_attempt(error)
         with code.when(passed):
             self.method.accept(h)
+            if self.settling:
+                self.settling.judge(h, wanted)
             if self.events:
                 runs.taken.set(h)
                 self.events.cut_short(h)
@@ -197,12 +210,16 @@ class Solver:
                     runs.limit.set(where(crossed, runs.time.value, runs.limit.value))
             else:
                 self._move_on(h, arrives, limit)
+            if self.settling:
+                self.settling.conclude(wanted)
 
-    def _attempt(self, h: Value, horizon: Value) -> Value:
+    def _attempt(self, h: Value, wanted: Value, horizon: Value) -> Value:
         """Fill in `trial`, and give its error as a share of what is allowed."""
         runs = self.runs
         runs.decays.begin_step(runs.y)
         self.test.probe_noise()
+        if self.settling:
+            self.settling.note_noise(wanted)
         self.method.attempt(h)
         runs.slopes_at(h, runs.trial.__getitem__, runs.trial_slope)
         for exact in runs.decays.rates:

@@ -64,7 +64,7 @@ _STRAIGHT, _FELT = 2.0**-8, 2.0**-8
 
 
 class Rodas(Method):
-    interpolates, trusted_from = False, 0.9
+    interpolates, settles, trusted_from = False, True, 0.9
 
     def __init__(self, runs: Runs) -> None:
         super().__init__(runs)

@@ -33,14 +33,16 @@ _JITTER = variable("jitter", 0)
 _LONGEST_INLINED = 40
 LEAST_ERROR = 1e-282
 """An error that is always allowed, since smaller numbers are near the end of floating point."""
+FOR_EVER = 1e100
+"""The time by which a steady state must be reached."""
 
 
 class Status(enum.IntEnum):
     """How a run ended. From `NOT_FINITE` on, the stiff method may do better."""
 
     OK, BAD_START, BAD_TIMING, OVERFLOW, UNDERFLOW, CHATTER = range(6)
-    BAD_EVENT, ENDLESS_EVENTS, TRIGGERED_TWICE = range(6, 9)
-    NOT_FINITE, SINGULAR, OVER_BUDGET, STIFF = range(9, 13)
+    BAD_EVENT, ENDLESS_EVENTS, TRIGGERED_TWICE, UNSETTLED = range(6, 10)
+    NOT_FINITE, SINGULAR, OVER_BUDGET, STIFF = range(10, 14)
 
 
 class Setting(enum.IntEnum):
@@ -109,7 +111,9 @@ class Runs:
 
     @property
     def span(self) -> Value:
-        return self.setting(Setting.END) - self.setting(Setting.START)
+        """The length of the run, or 1 if it has no end."""
+        length = self.setting(Setting.END) - self.setting(Setting.START)
+        return where(length < math.inf, length, 1)
 
     def resolution(self, time: Value) -> Value:
         """The shortest interval that is told apart: some units in the last place of the time."""
@@ -220,6 +224,8 @@ class Method:
 
     interpolates = True
     """Whether it gives the states within a step. If not, the solver stops at every row."""
+    settles = False
+    """Whether its steps can grow long enough to find a steady state."""
     trusted_from = 0.0
     """The share of a step from which `interpolate` is accurate enough to go on from."""
 

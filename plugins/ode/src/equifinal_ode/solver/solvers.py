@@ -13,7 +13,7 @@ from ..system import Schedule
 from .dormand_prince import DormandPrince
 from .integration import Solver
 from .rodas import Rodas
-from .runs import Method, Status, Tolerance
+from .runs import Method, Setting, Status, Tolerance
 
 _REASONS = {
     Status.BAD_START: "an initial value is not finite",
@@ -26,6 +26,7 @@ _REASONS = {
     Status.ENDLESS_EVENTS: "events trigger each other, or come ever faster, without end",
     Status.TRIGGERED_TWICE: "an event is triggered again while it waits to run; give it values = "
     '"execution"',
+    Status.UNSETTLED: "there is no steady state: a state drifts or oscillates for ever",
     Status.NOT_FINITE: "a slope is NaN or infinite, as from the root of a negative state",
     Status.SINGULAR: "the solution becomes infinite, or changes too abruptly to follow",
     Status.OVER_BUDGET: 'the solver needs more than "max_steps" steps, as for a fast oscillation',
@@ -54,16 +55,18 @@ class Solvers:
         return Solver(self.system, method, self.tolerance, width)
 
     def integrate(self, schedule: Schedule, parameters: Floats) -> Solution:
-        values, statuses, raised = self._run(self.explicit, schedule, parameters)
+        first = self.explicit if schedule.settings[Setting.END] < np.inf else self.implicit
+        values, statuses, raised = self._run(first, schedule, parameters)
         if not statuses.any():
             return values, {}
         again = np.flatnonzero(statuses >= Status.NOT_FINITE)
-        if len(again):
+        if len(again) and first is self.explicit:
             stiff, given = self.implicit, parameters[:, again]
             values[:, :, again], statuses[again], raised = self._run(stiff, schedule, given)
+            raised = {int(again[run]): reason for run, reason in raised.items()}
         failed = np.flatnonzero(statuses).tolist()
         reasons = {run: _REASONS[Status(int(statuses[run]))] for run in failed}
-        return values, reasons | {int(again[run]): reason for run, reason in raised.items()}
+        return values, reasons | raised
 
     def _run(
         self, solver: Solver, schedule: Schedule, parameters: Floats

@@ -95,4 +95,4 @@ class Underflow:
                 runs.probe(runs.time.value, runs.y.__getitem__, (j, runs.y[j] + seed))
                 for i in runs.states():
                     self.matrix[i, j] = (runs.slope[i] - runs.rates[i]) / seed
-                self.matrix[j, j] += _HARMLESS_GROWTH / runs.span
+                self.matrix[j, j] += _HARMLESS_GROWTH / maximum(runs.span, runs.elapsed.value)
