@@ -23,6 +23,7 @@ PARTS = {
     ],
     "models": [Run("models.py", "grsuite")],
     "ode": [Run("ode.py")],
+    "sbml": [Run("sbml.py", "libsbml sbml/")],
     "bayes": [
         Run(f"bayes.py rate --peer {PEERS}", "numpyro ode/"),
         Run(f"bayes.py process --peer {PEERS}", "numpyro ode/"),

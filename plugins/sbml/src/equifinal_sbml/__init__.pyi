@@ -1,0 +1,2 @@
+from .model import SBML as SBML
+from .simulation import simulate as simulate

@@ -1,4 +1,4 @@
-"""Reading an SBML file as one valid model of Level 3, without submodels or function definitions."""
+"""Reading an SBML file as one valid model of Level 3, with its submodels written out."""
 
 from pathlib import Path
 from typing import Any, NoReturn
@@ -7,32 +7,40 @@ import libsbml
 
 from equifinal import InputError
 
-#: Whatever these find, the model's values are the same.
-_UNCHECKED = (
-    libsbml.LIBSBML_CAT_UNITS_CONSISTENCY,
-    libsbml.LIBSBML_CAT_MODELING_PRACTICE,
-    libsbml.LIBSBML_CAT_SBO_CONSISTENCY,
-    libsbml.LIBSBML_CAT_OVERDETERMINED_MODEL,
+_CHECKS = ("IDENTIFIER_CONSISTENCY", "GENERAL_CONSISTENCY", "MATHML_CONSISTENCY")
+_OTHER_CHECKS = (
+    "UNITS_CONSISTENCY",
+    "SBO_CONSISTENCY",
+    "MODELING_PRACTICE",
+    "OVERDETERMINED_MODEL",
 )
+#: The rules of SBML, by their numbers, that a model can break with no effect on its values.
+_HARMLESS = {
+    *(10220, 10221, 10302, 10311, 10313, *range(20216, 20222), 20233),  # Units.
+    *(*range(20400, 20500), 20502, 20507, 20508, 20509, 20608, 20701),
+    *(10307, 10308, 10309, *range(10400, 10500), *range(10700, 10900)),  # Notes and annotations.
+    21121,  # A species in a kinetic law that is not listed as a modifier.
+}
+_PICTURES = ("layout", "render", "groups")
 
 
 def read_document(file: Path) -> Any:
     """The caller must keep it while it uses any of its parts, which libsbml frees with it."""
-    if not file.is_file():
-        raise InputError("there is no such file.", str(file))
     document = libsbml.readSBMLFromFile(str(file))
-    for category in _UNCHECKED:
-        document.setConsistencyChecks(category, False)
+    _check_packages(document, file)
     _check_log(document, file)
     if document.getModel() is None:
         raise InputError("it holds no model.", str(file))
-    _check_packages(document, file)
-    document.checkConsistency()
-    _check_log(document, file)
+    _validate(document, file)
     if document.isPackageEnabled("comp"):
-        _convert(document, file, "flatten comp", performValidation=False)
+        properties = libsbml.ConversionProperties()
+        properties.addOption("flatten comp", True)
+        properties.addOption("performValidation", False)
+        if document.convert(properties) != libsbml.LIBSBML_OPERATION_SUCCESS:
+            _fail(document, file, "write out its submodels")
+        _check_packages(document, file)
+        _validate(document, file)
     _check_supported(document.getModel(), file)
-    _convert(document, file, "expandFunctionDefinitions")
     if document.getLevel() < 3 and not document.setLevelAndVersion(3, 1, False):
         _fail(document, file, "convert it to Level 3")
     return document
@@ -42,20 +50,24 @@ def place(file: Path, element: Any) -> str:
     return f"{file}, line {element.getLine()}" if element.getLine() else str(file)
 
 
+def _validate(document: Any, file: Path) -> None:
+    """One kind of check at a time, since libsbml stops at the first that finds even a trifle."""
+    for chosen in _CHECKS:
+        for check in (*_CHECKS, *_OTHER_CHECKS):
+            document.setConsistencyChecks(getattr(libsbml, f"LIBSBML_CAT_{check}"), check == chosen)
+        document.getErrorLog().clearLog()
+        document.checkConsistency()
+        _check_log(document, file)
+    document.getErrorLog().clearLog()
+
+
 def _check_log(document: Any, file: Path) -> None:
     for error in map(document.getError, range(document.getNumErrors())):
-        if error.getSeverity() >= libsbml.LIBSBML_SEV_ERROR:
-            detail = error.getMessage().strip().rpartition("\n")[2].strip()
-            problem = f"this is not valid SBML. {error.getShortMessage()}: {detail}"
-            raise InputError(problem, place(file, error))
-
-
-def _convert(document: Any, file: Path, converter: str, **options: bool) -> None:
-    properties = libsbml.ConversionProperties()
-    for key, value in {converter: True, **options}.items():
-        properties.addOption(key, value)
-    if document.convert(properties) != libsbml.LIBSBML_OPERATION_SUCCESS:
-        _fail(document, file, f'apply "{converter}"')
+        harmless = error.getErrorId() in _HARMLESS or error.getPackage() in _PICTURES
+        if error.getSeverity() >= libsbml.LIBSBML_SEV_ERROR and not harmless:
+            detail = error.getMessage().strip().rpartition("\n")[2].strip()[:300]
+            rule = f"rule {error.getErrorId()}, {error.getShortMessage().rstrip('.')}"
+            raise InputError(f"this is not valid SBML ({rule}). {detail}", place(file, error))
 
 
 def _fail(document: Any, file: Path, action: str) -> NoReturn:
@@ -77,6 +89,7 @@ def _check_supported(model: Any, file: Path) -> None:
     unsupported = {
         "algebraic rules": [x for x in rules if x.isAlgebraic() and x.isSetMath()],
         "fast reactions": [x for x in reactions if x.isSetFast() and x.getFast()],
+        "constraints": [x for x in model.getListOfConstraints() if x.isSetMath()],
     }
     for feature, found in unsupported.items():
         if found:

@@ -10,9 +10,11 @@ import libsbml
 from equifinal import InputError
 
 from .assignments import Assignments
-from .mathml import ONE, ZERO, Formula, formula, number, product, quotient, signed_sum
+from .mathml import ONE, ZERO, Formula, check_length, formula, number, product, quotient, signed_sum
 from .names import written
 from .quantities import Quantities, declared_value, math_of, participants
+
+MOST_CALLS = 20_000
 
 
 def slope_name(state: str) -> str:
@@ -26,6 +28,9 @@ class Dynamics:
         self.parameters: dict[str, float | None] = {}
         self._changes: dict[str, list[tuple[str, Formula]]] = collections.defaultdict(list)
         """For each species, what the reactions add to its amount."""
+        self._ids = {written(name): id for id, name in quantities.symbols.items()}
+        self._locals: set[str] = set()
+        self._calls = self._length = 0
         for id, rule in quantities.assignment_rules.items():
             self.assign(quantities.symbols[id], self.math(rule, f'the rule for "{id}"'))
         for id, reaction in quantities.reactions.items():
@@ -65,19 +70,34 @@ class Dynamics:
         return (quotient if self.quantities.is_concentration(id) else product)(x, self.size(id))
 
     def math(self, element: Any, what: str, local: Mapping[str, str] = {}) -> Formula:
-        def rate_of(call: Any) -> Formula:
-            if call.getType() != libsbml.AST_FUNCTION_RATE_OF:
-                raise InputError(f'the function "{call.getName()}" has no definition.')
-            id = call.getChild(0).getName()
-            return ZERO if id in local else self._rate_of(id)
-
         with self.quantities.at(element, what):
-            return formula(element.getMath(), lambda id: local.get(id) or self.symbol(id), rate_of)
+            found = formula(element.getMath(), lambda x: local.get(x) or self.symbol(x), self._call)
+            self._length += len(found.text)
+            check_length(self._length)
+        return found
+
+    def _call(self, node: Any, arguments: list[Formula]) -> Formula:
+        """libsbml's converter would have no limit of size, and fails on faults in mere units."""
+        if node.getType() == libsbml.AST_FUNCTION_RATE_OF:
+            return self._rate_of(self._ids.get(arguments[0].text, arguments[0].text))
+        function = self.quantities.model.getFunctionDefinition(node.getName())
+        if function is None or function.getBody() is None:
+            raise InputError(f'the function "{node.getName()}" has no definition.')
+        self._calls += 1
+        if self._calls > MOST_CALLS:
+            raise InputError(f"the model calls its functions over {MOST_CALLS:,} times.")
+        names = [function.getArgument(at).getName() for at in range(function.getNumArguments())]
+        if len(names) != len(arguments):
+            raise InputError(f'"{node.getName()}" takes {len(names)} arguments.')
+        given = dict(zip(names, arguments, strict=True))
+        return formula(function.getBody(), lambda x: given.get(x) or self.symbol(x), self._call)
 
     def _rate_of(self, id: str) -> Formula:
         quantities = self.quantities
+        if id in self._locals:
+            return ZERO
         if id not in quantities.elements or id in quantities.assignment_rules:
-            raise InputError(f'rateOf is not supported for "{id}", which a formula assigns.')
+            raise InputError("rateOf is not supported for a formula, or for what one assigns.")
         slope = ZERO
         if quantities.is_state(id):
             slope = Formula(written(slope_name(quantities.held(id))))
@@ -88,7 +108,11 @@ class Dynamics:
 
     def _add_reaction(self, id: str, reaction: Any) -> None:
         quantities, law = self.quantities, reaction.getKineticLaw()
-        name, what = quantities.symbols[id], f'reaction "{id}"'
+        name, what = quantities.names.of[id], f'reaction "{id}"'
+        if not math_of(law) and not any(
+            x.getSpecies() in quantities.reacting for _, x in participants(reaction)
+        ):
+            return
         sides: dict[str, list[str]] = {"-": [], "+": []}
         with quantities.at(reaction, what):
             if math_of(law) is None:
@@ -103,6 +127,7 @@ class Dynamics:
         for parameter in law.getListOfLocalParameters():
             local[parameter.getId()] = quantities.names.new(f"{id}_{parameter.getId()}")
             self.declare(local[parameter.getId()], declared_value(parameter))
+        self._locals.update(local.values())
         self.assign(name, self.math(law, what, local))
         self.assignments.comments[name] = " -> ".join(map(" + ".join, sides.values())).strip()
 

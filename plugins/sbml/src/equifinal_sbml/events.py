@@ -30,8 +30,6 @@ class Events:
             id: self.dynamics.math(assignment, what)
             for id, assignment in event_assignments(event).items()
         }
-        if not values:
-            return
         changes = self._changes(values, f"after_event{count}")
         sized = changes != {self.quantities.symbols[id]: x.text for id, x in values.items()}
         if not event.getUseValuesFromTriggerTime():

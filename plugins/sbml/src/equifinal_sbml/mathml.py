@@ -6,7 +6,8 @@ Nothing of a file is copied into the text: numbers are printed anew, and the cal
 import enum
 import math
 from collections.abc import Callable, Sequence
-from itertools import combinations, pairwise
+from decimal import Decimal
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import libsbml
@@ -37,9 +38,9 @@ class Formula(NamedTuple):
 def number(value: float) -> Formula:
     if math.isnan(value):
         return Formula("math.nan")
-    if value < 0:
+    if math.copysign(1, value) < 0:
         return negated(number(-value))
-    return Formula("math.inf" if math.isinf(value) else repr(abs(float(value))).removesuffix(".0"))
+    return Formula("math.inf" if math.isinf(value) else repr(float(value)).removesuffix(".0"))
 
 
 ZERO, ONE = number(0), number(1)
@@ -91,7 +92,8 @@ def _power(base: Formula, exponent: Formula) -> Formula:
 
 
 def _root(degree: Formula, x: Formula) -> Formula:
-    return _call("sqrt", x) if degree == number(2) else _power(x, quotient(ONE, degree))
+    function = {"2": "sqrt", "3": "cbrt"}.get(degree.text)
+    return _call(function, x) if function else _power(x, quotient(ONE, degree))
 
 
 def _logarithm(base: Formula, x: Formula) -> Formula:
@@ -187,7 +189,7 @@ _N_ARY: dict[int, Callable[[Sequence[Formula]], Formula]] = {
 def formula(
     node: Any,
     name_of: Callable[[str], str | Formula],
-    call: Callable[[Any], Formula] | None = None,
+    call: Callable[[Any, list[Formula]], Formula] | None = None,
 ) -> Formula:
     """`name_of` gives what an id stands for, and `call` a `rateOf` or a function of the file's."""
     kind = node.getType()
@@ -198,19 +200,26 @@ def formula(
     if kind == libsbml.AST_NAME:
         found = name_of(node.getName())
         return Formula(found) if isinstance(found, str) else found
-    if call and kind in (libsbml.AST_FUNCTION, libsbml.AST_FUNCTION_RATE_OF):
-        return call(node)
     if kind == libsbml.AST_FUNCTION_DELAY:
         raise InputError("the delay function is not supported.")
-    result = _applied(node, [formula(x, name_of, call) for x in _operands(node)])
-    if len(result.text) > MOST_CHARACTERS:
-        raise InputError(f"written out, it is over the limit of {MOST_CHARACTERS:,} characters.")
-    return result
+    xs, length = [], 0
+    for operand in _operands(node):
+        xs.append(formula(operand, name_of, call))
+        check_length(length := length + len(xs[-1].text))
+    if call and kind in (libsbml.AST_FUNCTION, libsbml.AST_FUNCTION_RATE_OF):
+        return call(node, xs)
+    return _applied(node, xs)
+
+
+def check_length(characters: int) -> None:
+    if characters > MOST_CHARACTERS:
+        raise InputError(f"the model's formulas come to over {MOST_CHARACTERS:,} characters.")
 
 
 def _value(node: Any) -> float:
-    if node.getType() == libsbml.AST_REAL_E:  # Multiplied out, it would be rounded twice.
-        return float(f"{node.getMantissa():.17f}e{node.getExponent()}")
+    if node.getType() == libsbml.AST_REAL_E and math.isfinite(node.getMantissa()):
+        # libsbml would multiply it out, and so round it twice.
+        return float(f"{Decimal(repr(node.getMantissa())):f}e{node.getExponent()}")
     return node.getValue()
 
 
@@ -229,9 +238,8 @@ def _applied(node: Any, xs: list[Formula]) -> Formula:
     kind, count = node.getType(), len(xs)
     if kind in _N_ARY:
         return _N_ARY[kind](xs)
-    if kind in _RELATIONS:
-        pairs = combinations(xs, 2) if kind == libsbml.AST_RELATIONAL_NEQ else pairwise(xs)
-        return _logic("and", [_compared(_RELATIONS[kind], *pair) for pair in pairs])
+    if kind in _RELATIONS and (count == 2 or kind != libsbml.AST_RELATIONAL_NEQ):
+        return _logic("and", [_compared(_RELATIONS[kind], *pair) for pair in pairwise(xs)])
     if kind in (libsbml.AST_FUNCTION_MIN, libsbml.AST_FUNCTION_MAX) and xs:
         function = "min" if kind == libsbml.AST_FUNCTION_MIN else "max"
         return _call(function, *xs) if count > 1 else xs[0]

@@ -3,8 +3,11 @@
 import re
 from collections.abc import Callable, Iterable
 
+from equifinal import InputError
+
 TIME = "t"
 _TAKEN = {TIME, "if", "elif", "else", "and", "or", "not", "True", "False"}
+_TAKEN |= {"for", "while", "def", "import", "from", "return", "class"}
 _NAME = re.compile(r"`([^`]*)`|(?<![\w.])([^\W\d][\w.]*+(?:\[\w+\])?+)(?!\()")
 
 
@@ -14,13 +17,20 @@ class Names:
     def __init__(self, ids: Iterable[str], reserved: Iterable[str]) -> None:
         ids = list(ids)
         self._used = {*_TAKEN, *ids, *reserved}
-        self.of = {x: self.new(x) if x in _TAKEN else x for x in ids}
+        self.of = {x: self.new(x) if x in _TAKEN else _checked(x) for x in ids}
 
     def new(self, name: str) -> str:
         while name in self._used:
             name += "_"
         self._used.add(name)
-        return name
+        return _checked(name)
+
+
+def _checked(name: str) -> str:
+    """libsbml should have refused any other, but a name is all of a file that enters the text."""
+    if not (name.isascii() and name.isidentifier()):
+        raise InputError(f"{name!r} is not a valid id.")
+    return name
 
 
 def written(name: str) -> str:

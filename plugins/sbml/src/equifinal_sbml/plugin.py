@@ -2,9 +2,9 @@
 
 import equifinal
 
-EQUIFINAL_REQUIRES = ("ode",)
+EQUIFINAL_REQUIRES = ("equations", "ode")
 
 
 @equifinal.hookimpl
 def equifinal_models() -> dict[str, str]:
-    return {}
+    return {"sbml": "equifinal_sbml.model:SBML"}

@@ -35,7 +35,8 @@ class Quantities:
         self.rate_rules = {x.getVariable(): x for x in rules if x.isRate()}
         initial = model.getListOfInitialAssignments()
         self.initial_assignments = {x.getSymbol(): x for x in initial if x.isSetMath()}
-        self.events = [x for x in model.getListOfEvents() if math_of(x.getTrigger())]
+        events = model.getListOfEvents()
+        self.events = [x for x in events if math_of(x.getTrigger()) and event_assignments(x)]
         self.set_by_events = {x for event in self.events for x in event_assignments(event)}
         reacting = {x.getSpecies() for x in references}
         self.reacting = {x for x in reacting if not self.species[x].getBoundaryCondition()}
@@ -43,6 +44,9 @@ class Quantities:
         self.names = Names([*self.elements, *self.reactions], reserved)
         self.symbols = dict(self.names.of)
         """For each id, the name of what it means in the file."""
+        for id, reaction in self.reactions.items():
+            if not math_of(reaction.getKineticLaw()):
+                del self.symbols[id]
         self.others: dict[str, str] = {}
         """For a species, the name of the other of its amount and its concentration."""
         for id in self.species:
@@ -89,6 +93,8 @@ class Quantities:
             yield
         except InputError as error:
             raise InputError(f"{what}: {error.problem}", place(self.file, element)) from None
+        except RecursionError:
+            raise InputError(f"{what} is nested too deep.", place(self.file, element)) from None
 
 
 def _by_id(elements: Iterable[Any]) -> dict[str, Any]:
