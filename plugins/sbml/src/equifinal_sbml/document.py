@@ -20,6 +20,7 @@ _HARMLESS = {
     *(*range(20400, 20500), 20502, 20507, 20508, 20509, 20608, 20701),
     *(10307, 10308, 10309, *range(10400, 10500), *range(10700, 10900)),  # Notes and annotations.
     21121,  # A species in a kinetic law that is not listed as a modifier.
+    20906,  # A circle: libsbml takes x = rateOf(x) for one, and the translation finds true ones.
 }
 _PICTURES = ("layout", "render", "groups")
 
@@ -56,9 +57,20 @@ def _validate(document: Any, file: Path) -> None:
         for check in (*_CHECKS, *_OTHER_CHECKS):
             document.setConsistencyChecks(getattr(libsbml, f"LIBSBML_CAT_{check}"), check == chosen)
         document.getErrorLog().clearLog()
-        document.checkConsistency()
-        _check_log(document, file)
+        checked = _without_assignments(document) if chosen == "GENERAL_CONSISTENCY" else document
+        checked.checkConsistency()
+        _check_log(checked, file)
     document.getErrorLog().clearLog()
+
+
+def _without_assignments(document: Any) -> Any:
+    """libsbml's search for circles takes minutes on a thousand rules. The translation has one."""
+    copy, zero = document.clone(), libsbml.parseL3Formula("0")
+    model = copy.getModel()
+    for element in (*model.getListOfRules(), *model.getListOfInitialAssignments()):
+        if element.isSetMath():
+            element.setMath(zero)
+    return copy
 
 
 def _check_log(document: Any, file: Path) -> None:

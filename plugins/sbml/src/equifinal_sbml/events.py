@@ -6,7 +6,7 @@ from typing import Any
 from equifinal import InputError
 
 from .dynamics import Dynamics, slope_name
-from .mathml import ZERO, Formula, number, product, quotient
+from .mathml import ZERO, Formula, product, quotient
 from .names import names_in
 from .quantities import event_assignments, math_of
 
@@ -16,7 +16,7 @@ class Events:
         self.dynamics, self.quantities, self.constants = dynamics, dynamics.quantities, constants
         self.helpers: list[str] = []
         """States that keep values from the instant of a trigger."""
-        self._priorities: set[str] = set()
+        self._priorities: set[float] = set()
         self.tables = [
             table
             for count, event in enumerate(self.quantities.events, start=1)
@@ -51,24 +51,19 @@ class Events:
             keys["at_start"] = True
         if not trigger.getPersistent():
             keys["persistent"] = False
-        priority = math_of(event.getPriority())
+        ranked = len(self.quantities.events) > 1 and math_of(event.getPriority())
+        priority = math(event.getPriority(), what).number if ranked else None
         with self.quantities.at(event, what):
             if math_of(event.getDelay()):
                 raise InputError("events with a delay are not supported.")
-            if priority and len(self.quantities.events) > 1:
-                keys["priority"] = self._distinct(priority)
+            if ranked and (priority is None or priority in self._priorities):
+                raise InputError(
+                    "priorities that are equal, or are not plain numbers, are not supported, "
+                    "since they may call for a random order of events."
+                )
+        if priority is not None:
+            self._priorities.add(keys.setdefault("priority", priority))
         return keys
-
-    def _distinct(self, priority: Any) -> str:
-        """SBML asks for a random order among events of equal priority, which must never arise."""
-        text = number(priority.getValue()).text if priority.isNumber() else None
-        if text is None or text in self._priorities:
-            raise InputError(
-                "priorities that are equal, or are not plain numbers, are not supported, "
-                "since they may call for a random order of events."
-            )
-        self._priorities.add(text)
-        return text
 
     def _helper(self, id: str, count: int) -> str:
         name = self.quantities.names.new(f"{id}_for_event{count}")

@@ -41,10 +41,10 @@ class InitialValues:
         dynamics, quantities = self.dynamics, self.quantities
         held, symbol = quantities.held(id), quantities.symbols[id]
         name, value = self._stated(id)
-        # A concentration must be known apart from its amount, since its size may rest on it.
-        settable = (settable and quantities.varies(id)) or (
-            held != symbol and (settable or name == symbol)
-        )
+        if held == symbol:
+            settable &= quantities.is_state(id)
+        else:  # A concentration is kept apart from its amount, since its size may rest on it.
+            settable |= name == symbol
         if not isinstance(value, Formula):
             if name == held and not quantities.is_state(id) and not settable:
                 dynamics.declare(held, value)
@@ -69,7 +69,8 @@ class InitialValues:
         given = [name for name in (symbol, other) if name in self.given]
         if len(given) > 1:
             raise InputError(f'give "{id}" an initial amount or a concentration, but not both.')
-        if given and self.given[given[0]].text != written(given[0]):
+        is_freed = given == [symbol] and self.given[symbol].text == written(symbol)
+        if given and (quantities.is_state(id) or not is_freed):
             return given[0], self.given[given[0]]
         if id in quantities.initial_assignments and not given:
             what = f'the initial assignment of "{id}"'
@@ -109,7 +110,4 @@ def _as_formula(key: str, value: float | str) -> Formula:
 
 
 def _number_or_text(text: str) -> float | str:
-    try:
-        return text if text.lstrip("-")[:1].isalpha() else float(text)
-    except ValueError:
-        return text
+    return text if (value := Formula(text).number) is None else value

@@ -5,6 +5,7 @@ Nothing of a file is copied into the text: numbers are printed anew, and the cal
 
 import enum
 import math
+import re
 from collections.abc import Callable, Sequence
 from decimal import Decimal
 from itertools import pairwise
@@ -33,6 +34,11 @@ class Formula(NamedTuple):
 
     def within(self, binding: int) -> str:
         return self.text if self.binding >= binding else f"({self.text})"
+
+    @property
+    def number(self) -> float | None:
+        """Its value, if it is a plain finite number."""
+        return float(self.text) if re.fullmatch(r"-?[\d.]+(e[-+]?\d+)?", self.text) else None
 
 
 def number(value: float) -> Formula:
@@ -127,7 +133,12 @@ def _exclusive_or(xs: Sequence[Formula]) -> Formula:
 def _piecewise(xs: Sequence[Formula]) -> Formula:
     """Values and their conditions in turn. If none holds and no value is left, it is undefined."""
     last = xs[-1] if len(xs) % 2 else number(math.nan)
-    pieces = zip(xs[::2], xs[1::2], strict=False)
+    pieces = list(zip(xs[::2], xs[1::2], strict=False))
+    if len(pieces) > _LONGEST_CHAIN:
+        pieces = [
+            (_piecewise([x for piece in part for x in piece]), _logic("or", [x for _, x in part]))
+            for part in _parts(pieces)
+        ]
     texts = [f"{x.within(Binding.OR)} if {when.within(Binding.OR)} else " for x, when in pieces]
     return Formula("".join(texts) + last.text, Binding.CHOICE) if texts else last
 

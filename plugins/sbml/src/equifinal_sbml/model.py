@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import attrs
 
-from equifinal import Example, InputError, ModelData, Parameter, StudyNames, option
+from equifinal import Example, InputError, ModelData, Parameter, Simulator, StudyNames, option
 from equifinal_equations import parse
 from equifinal_ode import ODE
 
@@ -54,9 +54,17 @@ class SBML(ODE):
 
     @property
     def parameters(self) -> tuple[Parameter, ...]:
-        ode = self.as_ode(self.translated())
-        free = tuple(x.name for x in ode.parameters)
-        return self.resolve(StudyNames(parameters=free, observed=(*ode.states,)[:1])).parameters
+        """Outside a study: the file's constants, and then any others."""
+        translation = self.translated()
+        others = (x.name for x in self.as_ode(translation).parameters)
+        names = dict.fromkeys([*translation.parameters, *others])
+        return _with_values(list(map(Parameter, names)), translation)
+
+    def bind(self, data: ModelData) -> Simulator:
+        names = tuple(x.name for x in self.parameters)
+        model = self.resolve(StudyNames(parameters=names))
+        simulate, columns = model.bind(data), [names.index(x.name) for x in model.parameters]
+        return lambda parameters: simulate(parameters[:, columns])
 
     def resolve(self, names: StudyNames) -> Any:
         translation = self.translated()

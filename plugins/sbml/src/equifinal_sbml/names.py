@@ -16,13 +16,13 @@ class Names:
 
     def __init__(self, ids: Iterable[str], reserved: Iterable[str]) -> None:
         ids = list(ids)
-        self._used = {*_TAKEN, *ids, *reserved}
+        self.used = {*_TAKEN, *ids, *reserved}
         self.of = {x: self.new(x) if x in _TAKEN else _checked(x) for x in ids}
 
     def new(self, name: str) -> str:
-        while name in self._used:
+        while name in self.used:
             name += "_"
-        self._used.add(name)
+        self.used.add(name)
         return _checked(name)
 
 

@@ -60,8 +60,9 @@ def translate(
     document = read_document(file)
     given = [x for text in initial.values() if isinstance(text, str) for x in names_in(text)]
     with located(str(file)):
-        quantities = Quantities(document.getModel(), file, [*reserved, *given], brackets)
+        quantities = Quantities(document.getModel(), file, reserved, brackets)
         dynamics = Dynamics(quantities)
+        quantities.names.used.update(given)  # Only now, since they may mean local parameters.
         values = InitialValues(dynamics, initial, set(settable))
         events = Events(dynamics, values.constants)
         states = values.at(start) | dict.fromkeys(events.helpers, 0.0)
