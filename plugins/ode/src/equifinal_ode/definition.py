@@ -37,6 +37,7 @@ from .doses import Dose
 from .events import Event
 from .experiments import Experiment
 from .forcing import forcing_knots, knots
+from .protocols import CONTINUED, Protocols, as_set, is_set
 from .python.function import PythonFunction
 from .python.tracing import given_names, slope_names
 from .system import TIME, Callback, Peak, Signal, System
@@ -55,11 +56,13 @@ class Definition:
     doses: tuple[Dose, ...]
     changes: tuple[Change, ...]
     events: tuple[Event, ...] = ()
+    protocols: Protocols = attrs.Factory(Protocols)
     peaks: Mapping[str, str]
     peak_times: Mapping[str, str]
     """For each such output, the name whose highest value so far it is, or the time of that."""
     parameters: tuple[str, ...] = ()
-    """As the equations name them, whether or not each experiment has its own."""
+    """As the equations name them, whether or not each experiment has its own, and then the
+    `overrides`."""
     forcing: tuple[str, ...] = ()
     interpolated: frozenset[str] = frozenset()
     outputs: tuple[str, ...] = ()
@@ -67,6 +70,30 @@ class Definition:
     @property
     def called_back(self) -> PythonFunction | None:
         return None if isinstance(self.traced, Program) else self.python
+
+    @functools.cached_property
+    def computed(self) -> set[str]:
+        """The states and the assigned names."""
+        return {*map(normal_form, self.states), *self.program.assigned}
+
+    @functools.cached_property
+    def resumed(self) -> list[str]:
+        """What a step of a protocol takes from the one before: the states, and whether each
+        event's condition holds."""
+        names = [*map(normal_form, self.states), *(x.title for x in self.events)]
+        return names if self.protocols.chained else []
+
+    @functools.cached_property
+    def carried(self) -> list[str]:
+        """The solver's results after the outputs, which the next step of a protocol needs."""
+        return [*self.resumed, *self.protocols.read_later(self.program.assigned)]
+
+    @functools.cached_property
+    def overrides(self) -> list[str]:
+        """The solver's parameters through which protocols replace what it would compute."""
+        targets = [name for name in self.protocols.targets if name in self.computed]
+        names = [*map(as_set, [*targets, *self.resumed]), *map(is_set, targets)]
+        return list(dict.fromkeys(names + [CONTINUED] * bool(self.resumed)))
 
     def expressions(self) -> Iterator[Program]:
         """All that reads names, besides the program."""
@@ -143,11 +170,17 @@ class SystemBuilder:
             for state, slope in zip(self.states.values(), slopes, strict=True)
         ]
         initial = [self.stateless(x, self.at_rows) for x in initial_programs(model.states).values()]
+        initial = list(map(self._unless_set, self.states, initial))
         peaks, of_peaks = self._peaks()
         sources = {change.name: change.of for change in model.changes}
         outputs = [
             of_peaks[name] if name in of_peaks else self.at_rows[sources.get(name, name)]
             for name in model.outputs
+        ]
+        conditions = {x.title: x.parsed("when") for x in model.events}
+        outputs += [
+            _truth(self._value(conditions[x], self.at_rows)) if x in conditions else self.at_rows[x]
+            for x in model.carried
         ]
         return System(
             parameters=tuple(self.parameters.values()),
@@ -174,7 +207,7 @@ class SystemBuilder:
                 _truth(value(x.parsed("when"))),
                 {self.states[state]: value(new) for state, new in x.assignments.items()},
                 value(x.parsed("priority")),
-                held_before=as_value(not x.at_start),
+                held_before=self._unless_set(x.title, as_value(not x.at_start)),
                 persistent=x.persistent,
                 deferred=x.values == "execution",
             )
@@ -195,7 +228,7 @@ class SystemBuilder:
             return read(self._value(dose.parsed(key), self.at_rows) for key in given)
 
         slopes, callback = self._slopes()
-        outputs = zip(self.model.outputs, self.system.outputs, strict=True)
+        outputs = zip(self.model.outputs, self.system.outputs, strict=False)
         return Dependence(
             read([*slopes, *(callback.arguments if callback else ()), *self._read_by_events]),
             {name: read([value]) for name, value in outputs},
@@ -226,6 +259,13 @@ class SystemBuilder:
         positions, kinds = self.settling_states(slopes), (self.states, self.sizes)
         values = [list(kind.values())[at] for kind in kinds for at in positions]
         return () if self.begun is None else (self.longest_lag, *values)
+
+    def _unless_set(self, name: str, value: Value) -> Value:
+        """A value at the start, in place of which a protocol may give another."""
+        if as_set(name) not in self.parameters:
+            return value
+        given = self.parameters[is_set(name) if is_set(name) in self.parameters else CONTINUED]
+        return where(given > 0, self.parameters[as_set(name)], value)
 
     def _once_begun(self, value: Value, before: float) -> Value:
         return value if self.begun is None else where(self.begun, value, before)

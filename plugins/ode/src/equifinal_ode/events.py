@@ -25,6 +25,10 @@ class Event:
     persistent: bool = option(True, "Whether it runs even if another has made its condition false.")
     values: Literal["trigger", "execution"] = option("trigger", "When the values are computed.")
 
+    @property
+    def title(self) -> str:
+        return self.TITLE.format(self.number)
+
     def parsed(self, key: str) -> Program:
         return self._parsed(getattr(self, key), f'"{key}"')
 
@@ -36,7 +40,7 @@ class Event:
         yield from (self.parsed("when"), self.parsed("priority"), *self.assignments.values())
 
     def _parsed(self, text: float | str, part: str) -> Program:
-        return parse_expression(str(text), f"{part} in {self.TITLE.format(self.number)}")
+        return parse_expression(str(text), f"{part} in {self.title}")
 
 
 def read_events(given: Sequence[Mapping[str, Any]], states: Collection[str]) -> tuple[Event, ...]:

@@ -87,8 +87,11 @@ class Experiment(Rows):
         return f" in {' of '.join(parts)}" if parts else ""
 
 
-def split(data: ModelData, column: str | None, start: Start | None) -> list[Experiment]:
-    """One experiment for each label in `column`. A `start` that is text names a column."""
+def split(
+    data: ModelData, column: str | None, start: Start | None, starts: Mapping[str, float] = {}
+) -> list[Experiment]:
+    """One experiment for each label in `column`. A `start` that is text names a column. It holds
+    for the labels that are not in `starts`."""
     order = np.argsort(data.times, kind="stable")
     labels = data.labels[column][order].astype(str) if column else np.full(data.rows, "")
     names, which, counts = np.unique(labels, return_inverse=True, return_counts=True)
@@ -98,8 +101,8 @@ def split(data: ModelData, column: str | None, start: Start | None) -> list[Expe
         each = Experiment(data, rows, label, data.start)
         if column and not label:
             raise InputError("the row names no experiment.", data.place(column, int(rows.min())))
-        if start is not None:
-            each = attrs.evolve(each, start=_own_start(each, start))
+        if (its_start := starts.get(label, start)) is not None:
+            each = attrs.evolve(each, start=_own_start(each, its_start))
         if each.times[0] < each.start:
             raise InputError(
                 f"the time {each.times[0]:.15g} comes before the start{each.within}, "
@@ -145,13 +148,16 @@ def own_name(parameter: str, label: str) -> str:
 
 
 def own_parameters(
-    names: Sequence[str], own: Sequence[str], labels: Sequence[str]
+    names: Sequence[str], own: Sequence[str], labels: Sequence[str], shown: Sequence[str]
 ) -> tuple[Parameter, ...]:
-    """The study's parameters: the shared ones, and for each experiment one like each of `own`."""
+    """The study's parameters: the shared ones, and for each experiment one like each of `own`.
+
+    A measure that names one of those `shown` as outputs reads the output, and not the parameter.
+    """
     parameters, meanings = [], dict.fromkeys(names, "another parameter")
     for name in names:
         if name not in own:
-            parameters.append(Parameter(name))
+            parameters.append(Parameter(name, like=name if name in shown else ""))
             continue
         for label in filter(None, labels):
             its_name, meaning = own_name(name, label), f'"{name}" in "{label}"'

@@ -11,6 +11,7 @@ import attrs
 from equifinal import (
     Conventions,
     Example,
+    Expression,
     InputError,
     Model,
     ModelData,
@@ -39,6 +40,7 @@ from .experiments import as_start, own_name, own_parameters
 from .nonmem.compartments import RecordsDefinition, modelled_names
 from .nonmem.items import ITEMS, NonmemConventions, only_censoring
 from .nonmem.model import RecordsODE
+from .protocols import Protocols, overridden
 from .python.function import PythonFunction
 from .python.tracing import traced
 from .resolved import ResolvedODE
@@ -90,6 +92,15 @@ class ODE(Model):
     peak_times: Mapping[str, str] = option({}, "Outputs that are the time of that value.")
     experiments: str | None = option(None, "The column that names each row's experiment.")
     own: tuple[str, ...] = option((), "The parameters of which each experiment has its own.")
+    conditions: Mapping[str, Any] = option(
+        {},
+        "By name, values for parameters, assigned names or states: { low = { dose = 0.1 } }. "
+        "An experiment of that name has them.",
+    )
+    protocols: Mapping[str, Any] = option(
+        {},
+        'By experiment, its steps: [{ set = "rest", steady = true }, { at = 5, set = "low" }].',
+    )
     rtol: float = option(
         1e-6, "The relative error allowed in a step.", at_least=1e-13, at_most=0.01
     )
@@ -106,13 +117,14 @@ class ODE(Model):
         if len(self.states) > MOST_STATES:
             count = len(self.states)
             raise InputError(f"there are {count:,} states; the limit is {MOST_STATES:,}.")
-        for key in ("doses", "resets", "interpolate", "changes") if self.records else ():
-            if getattr(self, key):
+        for key in "doses", "resets", "interpolate", "changes", "conditions", "protocols":
+            if self.records and getattr(self, key):
                 raise InputError(f'with "records", the table says it all, so leave out "{key}".')
         if self.records and not isinstance(self.start, int | float | None):
             raise InputError('with "records", "start" is a number, or else left out.')
-        if self.own and not self._experiments:
-            raise InputError('"own" needs "experiments", the column that tells them apart.')
+        for key in "own", "conditions", "protocols":
+            if getattr(self, key) and not self._experiments:
+                raise InputError(f'"{key}" needs "experiments", the column that tells them apart.')
         if isinstance(self.start, float) and not math.isfinite(self.start):
             raise InputError('"start" must be finite.')
         _check_states(self._program, self.states, typed=self.function is None)
@@ -148,7 +160,11 @@ class ODE(Model):
     @property
     def parameters(self) -> tuple[Parameter, ...]:
         model = self._definition(StudyNames())
-        return free_parameters(model.program, self._state_names, [*model.expressions()])
+        free = free_parameters(model.program, self._state_names, [*model.expressions()])
+        read = [parameter.name for parameter in free]
+        given = [name for name in model.protocols.read if name not in {TIME, *model.computed}]
+        given = [*read, *(name for name in given if Expression.constant(name) is None)]
+        return tuple(map(Parameter, model.protocols.needed(read, given)))
 
     @property
     def compiled(self) -> bool:
@@ -179,12 +195,17 @@ class ODE(Model):
             dose.check_columns(names)
         for column in self.resets:
             _check_column("resets", column, names)
+        given, protocols = names.parameters, model.protocols
+        settable = [name for name in protocols.targets if name not in model.computed]
+        names = attrs.evolve(names, parameters=(*settable, *given))
         free = resolve_names(model.program, self._state_names, names, [*model.expressions()])
         forcing = tuple(name for name in free.inputs if name != TIME)
         # A measure reads each experiment's own value of a parameter as an output.
-        shown = [name for name in self.own if name in (*names.wanted, *names.observed)]
-        free = attrs.evolve(free, parameters=tuple(dict.fromkeys([*free.parameters, *shown])))
-        _check_listed("own", self.own, "a parameter", free.parameters)
+        shown = [x for x in (*self.own, *settable) if x in (*names.wanted, *names.observed)]
+        read = tuple(dict.fromkeys([*free.parameters, *shown]))
+        protocols.check(read, given, model.computed)
+        named = tuple(protocols.needed(read, given))
+        _check_listed("own", self.own, "a parameter", named)
         _check_listed("interpolate", self.interpolate, "a column", forcing)
         columns = [*free.inputs, *(name for dose in model.doses for name in dose.columns)]
         columns += ITEMS if self.records else self.resets
@@ -196,7 +217,8 @@ class ODE(Model):
             traced=traced(model.python, len(self.states))
             if model.python and self.translate
             else "",
-            parameters=free.parameters,
+            program=overridden(model.program, protocols.targets),
+            parameters=(*read, *model.overrides),
             forcing=forcing,
             interpolated=frozenset(self.interpolate),
             outputs=outputs,
@@ -206,7 +228,8 @@ class ODE(Model):
         kind: Callable[..., ResolvedODE] = RecordsODE if self.records else ResolvedODE
         return kind(
             definition=model,
-            parameters=own_parameters(free.parameters, self.own, labels),
+            parameters=own_parameters(named, self.own, labels, shown),
+            named=named,
             inputs=tuple(dict.fromkeys([*columns, *(x.name for x in changes if not x.over)])),
             conventions=self.conventions,
             experiments=self._experiments,
@@ -236,6 +259,10 @@ class ODE(Model):
         if self.function is not None:
             known = {*names.parameters, *names.columns, *program.assigned}
             python = PythonFunction.read(self.function, known.__contains__)
+        protocols = Protocols.of(self.conditions, self.protocols)
+        for key in "doses", "changes", "peaks", "peak_times":
+            if getattr(self, key):
+                protocols.check_unbroken(key)
         kind: Callable[..., Definition] = Definition
         if self.records:
             given = [*program.assigned, *names.parameters]
@@ -248,6 +275,7 @@ class ODE(Model):
             doses=read_doses(self.doses, names),
             changes=tuple(read_change(*entry) for entry in self.changes.items()),
             events=read_events(self.events, self.states),
+            protocols=protocols,
             peaks=self.peaks,
             peak_times=self.peak_times,
         )

@@ -8,16 +8,15 @@ import attrs
 import numpy as np
 
 from equifinal import Ints, Model, ModelData, Parameter
-from equifinal_equations import check_time_input
+from equifinal_equations import check_time_input, normal_form
 from equifinal_tables import Conventions
 
 from .definition import Definition
 from .experiments import Experiment, Start, own_name, split
 from .periods import check_all_read, check_timing_held, periods
-from .schedule import plan
 from .simulator import OdeSimulator, solvers_for
 from .solver.runs import Tolerance
-from .steady_state import RunIns
+from .stages import Stages
 
 
 @attrs.frozen(kw_only=True)
@@ -28,6 +27,8 @@ class ResolvedODE(Model):
     conventions: Conventions | None = None
     experiments: str | None
     resets: Mapping[str, tuple[float, ...]]
+    named: tuple[str, ...]
+    """The parameters as the model names them, whether or not each experiment has its own."""
     own: tuple[str, ...]
     start: Start | None
     tolerance: Tolerance
@@ -58,13 +59,10 @@ class ResolvedODE(Model):
 
     def bind(self, data: ModelData) -> OdeSimulator:
         check_time_input(self.inputs, data)
-        solvers = solvers_for(self.definition, self.tolerance)
-        planned = functools.partial(plan, self.definition, self.max_steps)
-        plans = [
-            (RunIns(x, planned) if x.interval else planned(x), self._columns(x))
-            for x in self.solved(data)
-        ]
-        return OdeSimulator(solvers, plans, data.rows)
+        stages = Stages(self.definition, len(self.parameters), self.max_steps)
+        for period in self.solved(data):
+            stages.add_experiment(period, self._columns(period))
+        return OdeSimulator(solvers_for(self.definition, self.tolerance), stages, data.rows)
 
     def notes(self, data: ModelData) -> list[str]:
         notes = []
@@ -72,7 +70,8 @@ class ResolvedODE(Model):
             notes.append(f"The function is called back, far more slowly than if compiled: {cause}.")
         if data.dated and (data.times % 1).any():
             notes.append("The times are dates, so every rate is per day, and not per hour.")
-        if self.start is None and data.start != 0 and self.starts_together:
+        started = self.start is not None or self.definition.protocols.starts
+        if not started and data.start != 0 and self.starts_together:
             notes.append(
                 f"The initial values hold at the first time, {data.start:g}. If the experiment "
                 'began earlier, set "start" under [model].'
@@ -92,7 +91,8 @@ class ResolvedODE(Model):
         return groups, {own_name(x, label): k for k, label in enumerate(labels) for x in self.own}
 
     def solved(self, data: ModelData) -> Iterator[Experiment]:
-        for experiment in split(data, self.experiments, self.start):
+        starts = self.definition.protocols.starts
+        for experiment in split(data, self.experiments, self.start, starts):
             check_all_read(self.definition.doses, experiment)
             for period in periods(experiment, self.resets, self.definition.doses):
                 check_timing_held(self.definition, period)
@@ -102,12 +102,12 @@ class ResolvedODE(Model):
     def _positions(self) -> dict[str, int]:
         return {parameter.name: at for at, parameter in enumerate(self.parameters)}
 
-    def _columns(self, experiment: Experiment) -> Ints:
-        """Where the experiment finds each parameter of the equations."""
-        label, shared, positions = experiment.label, self.definition.parameters, self._positions
-        names = [own_name(name, label) if name in self.own else name for name in shared]
-        for name in names:
+    def _columns(self, experiment: Experiment) -> dict[str, int]:
+        """Where the experiment finds each parameter that the model names."""
+        label, positions = experiment.label, self._positions
+        names = {x: own_name(x, label) if x in self.own else x for x in self.named}
+        for name in names.values():
             if name not in positions:
                 problem = f'"{label}" was not in the study, so it has no parameter "{name}".'
                 experiment.refuse(int(experiment.rows.argmin()), self.labels[0], problem)
-        return np.array([positions[name] for name in names], dtype=int)
+        return {normal_form(name): positions[its] for name, its in names.items()}

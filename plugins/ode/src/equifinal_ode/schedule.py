@@ -67,9 +67,11 @@ class Plan:
         return Schedule(settings, self.rows, knots), np.arange(runs) * blocks.shape[1]
 
 
-def plan(model: Definition, max_steps: int, experiment: Experiment) -> Plan:
+def plan(model: Definition, max_steps: int, experiment: Experiment, *until: float) -> Plan:
+    """For the experiment's rows, and `until` any later time."""
     since = {change.name: change.since(experiment) for change in model.changes}
-    times = np.unique(np.concatenate([experiment.times, experiment.troughs, *since.values()]))
+    needed = [experiment.times, experiment.troughs, *since.values(), until]
+    times = np.unique(np.concatenate(needed))
     signals = [table(experiment) for table in model.built.tables]
     forcing = [read_at(x, np.r_[experiment.origin, times]) for x in signals[: len(model.forcing)]]
     return Plan(
@@ -82,4 +84,19 @@ def plan(model: Definition, max_steps: int, experiment: Experiment) -> Plan:
         table_rows=experiment.rows,
         positions=np.searchsorted(times, experiment.times),
         earlier={name: np.searchsorted(times, beginnings) for name, beginnings in since.items()},
+    )
+
+
+def steady_plan(model: Definition, max_steps: int, experiment: Experiment, rows: Ints) -> Plan:
+    """For some rows that show the steady state, with no doses and the columns as at the start."""
+    signals = [table(experiment)[:1] * [1, 1, 0] for table in model.built.tables]
+    forcing = [table[0, 1] for table in signals[: len(model.forcing)]]
+    return Plan(
+        origin=experiment.origin,
+        at_start=np.array(forcing),
+        rows=np.array([[math.inf, *forcing]]),
+        signals=signals,
+        max_steps=max_steps,
+        table_rows=rows,
+        positions=np.zeros_like(rows),
     )

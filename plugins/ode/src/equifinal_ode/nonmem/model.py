@@ -14,6 +14,7 @@ from ..resolved import ResolvedODE
 from ..schedule import Plan
 from ..simulator import OdeSimulator, solvers_for
 from ..solver.solvers import Failures, Solution
+from ..stages import Stages
 from ..system import Schedule
 from .compartments import Compartments, RecordsDefinition, driven
 from .records import Period, all_records, check_records, periods
@@ -117,10 +118,11 @@ class RecordsODE(ResolvedODE):
         check_records(records, len(self.definition.states))
         model = driven(self.definition, Compartments.of(records, self.definition.modelled))
         model.built.dosing  # noqa: B018  Its errors show at once, and threads find it ready.
-        plans = [
-            (plan_records(x, model, self.max_steps), self._columns(x)) for x in self.solved(data)
-        ]
-        return RecordsSimulator(solvers_for(model, self.tolerance), plans, data.rows)
+        stages = Stages(model, len(self.parameters), self.max_steps)
+        for period in self.solved(data):
+            columns = self._columns(period)
+            stages.add(plan_records(period, model, self.max_steps), columns, (*columns.values(),))
+        return RecordsSimulator(solvers_for(model, self.tolerance), stages, data.rows)
 
     def solved(self, data: ModelData) -> Iterator[Period]:
         return periods(data, self.experiments, self.start)
