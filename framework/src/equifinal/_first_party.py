@@ -43,7 +43,7 @@ FIRST_PARTY: dict[str, dict[str, str]] = {
         "hook": "equifinal_comparisons equifinal_comparison_rows",
         "name": "revise predict compare Comparison untrusted_code",
     },
-    "sbml": {"model": "sbml"},
+    "sbml": {"model": "sbml", "command": "import"},
     "surrogates": {"model": "emulator", "study-section": "learners"},
     "tables": {
         "hook": "equifinal_functions equifinal_readers equifinal_table_checks",

@@ -50,13 +50,18 @@ class Step:
 @attrs.frozen(eq=False)
 class Protocols:
     steps: Mapping[str, tuple[Step, ...]] = attrs.field(factory=dict)
-    """By experiment. Each condition is also a protocol of one step."""
+    """By experiment. A condition that no protocol names is itself one, of a single step."""
 
     @classmethod
     def of(cls, conditions: Mapping[str, Any], protocols: Mapping[str, Any]) -> Self:
         known = {name: _values(x, f'the condition "{name}"') for name, x in conditions.items()}
-        steps = {name: (Step("", name, values=values),) for name, values in known.items()}
-        return cls(steps | {name: _steps(name, x, known) for name, x in protocols.items()})
+        steps = {name: _steps(name, x, known) for name, x in protocols.items()}
+        named = [part for its in steps.values() for step in its for part in _listed(step.set)]
+        for name in (name for name in known if name not in named):
+            if name in steps:
+                raise fault("the protocol of this name does not set it.", f'the condition "{name}"')
+            steps[name] = _steps(name, name, known)
+        return cls(steps)
 
     @functools.cached_property
     def targets(self) -> dict[str, Setting]:
@@ -134,6 +139,10 @@ def overridden(program: Program, names: Collection[str]) -> Program:
     return attrs.evolve(program, statements=tuple(reversed(statements)))
 
 
+def _listed(given: Any) -> Sequence[Any]:
+    return given if isinstance(given, list | tuple) else [given]
+
+
 def _read(step: Step) -> list[str]:
     return [name for setting in step.values.values() for name in setting.expression.names]
 
@@ -175,9 +184,7 @@ def _steps(
     experiment: str, given: Any, conditions: Mapping[str, Mapping[str, Setting]]
 ) -> tuple[Step, ...]:
     steps: list[Step] = []
-    for number, entry in enumerate(
-        given or [{}] if isinstance(given, list | tuple) else [given], 1
-    ):
+    for number, entry in enumerate(_listed(given) or [{}], 1):
         title = f'step {number} of "{experiment}"'
         keys = {"set": [], **entry} if isinstance(entry, Mapping) else entry
         with keys_for(Step, title, keys, "") as arguments:
@@ -195,7 +202,7 @@ def _steps(
 
 def _joined(step: Step, conditions: Mapping[str, Mapping[str, Setting]]) -> dict[str, Setting]:
     joined: dict[str, Setting] = {}
-    for part in step.set if isinstance(step.set, list | tuple) else [step.set]:
+    for part in _listed(step.set):
         if isinstance(part, str) and part not in conditions:
             advice = did_you_mean(part, conditions)
             raise fault(f'there is no condition "{part}". {advice}'.strip(), step.title)

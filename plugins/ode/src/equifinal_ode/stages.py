@@ -149,7 +149,7 @@ class Stages:
 def _steps_of(model: Definition, experiment: Experiment) -> Sequence[Step]:
     known = model.protocols.steps
     if known and experiment.label not in known:
-        problem = f'"{experiment.label}" is in neither "protocols" nor "conditions".'
+        problem = f'"{experiment.label}" needs an entry under "protocols", if only an empty list.'
         problem += f" {did_you_mean(experiment.label, known)}".rstrip()
         experiment.refuse(
             int(experiment.rows.argmin()), next(iter(experiment.data.labels)), problem

@@ -6,9 +6,9 @@ from equifinal import InputError
 
 
 def require(module: str) -> None:
-    """Say what to install, unless `module` ("libsbml" or "petab") can be imported."""
+    """Say what to install, unless `module` ("libsbml" or "yaml") can be imported."""
     if importlib.util.find_spec(module) is None:
         raise InputError(
-            f'"{module}" is not installed. Run `pip install python-libsbml petab`, '
+            f'"{module}" is not installed. Run `pip install python-libsbml pyyaml`, '
             'or in a checkout `pip install ".[sbml]"`.'
         )
