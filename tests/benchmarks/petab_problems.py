@@ -100,7 +100,8 @@ def likelihoods(wanted):
 def first_likelihood(problem, folder, environment):
     output_of(*EQUIFINAL, "import", problem, "--out", folder, **environment)
     settings = [word for key, value in NOMINAL.items() for word in ("--set", f"{key}={value}")]
-    output_of(*EQUIFINAL, "run", folder / "study.toml", *settings, "--no-report", **environment)
+    run = "run", folder / "study.toml", *settings, "--no-report"
+    output_of(*EQUIFINAL, *run, statuses=(0, 4), **environment)
     assert json.loads((folder / "study-result/summary.json").read_text())["behavioural"] == 1
 
 

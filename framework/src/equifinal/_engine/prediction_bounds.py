@@ -231,12 +231,12 @@ class _Noise:
         data, self._score, self._seed = engine.problems[0].dataset, score, engine.problems[0].seed
         cells = data.observations(score.outputs, np.ones(len(data), bool), gaps=True)
         self._observed, self._outputs = cells, positions(score.outputs, data.cells)
-        points = (cells.rows - data.warmup) * len(data.cells) + self._outputs[cells.outputs]
-        self._cells = _CellsByPoint(points)
         row_starts = (cells.rows - data.warmup) * len(data.cells)
+        self._cells = _CellsByPoint(points := row_starts + self._outputs[cells.outputs])
         further = positions(score.measure.further_outputs, data.cells)
         self._read = np.array([points, *(row_starts + output for output in further)])
-        draws = min(max(_NOISE_DRAWS // len(points), least), _MOST_NOISE)
+        measures = len(engine.problems[0].judge.likelihood)
+        draws = min(max(_NOISE_DRAWS // (measures * len(points)), least), _MOST_NOISE)
         self.picks = resampled(weights, draws)
         self._own = measure_parameters(score, engine, runs, self.picks)
 
