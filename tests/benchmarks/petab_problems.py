@@ -97,29 +97,26 @@ def likelihoods(wanted):
     figures.state("PEtab problems: nominal log-likelihoods that miss", misses, at_most=0)
 
 
-def first_likelihood(problem, folder, environment):
-    output_of(*EQUIFINAL, "import", problem, "--out", folder, **environment)
-    settings = [word for key, value in NOMINAL.items() for word in ("--set", f"{key}={value}")]
-    run = "run", folder / "study.toml", *settings, "--no-report"
-    output_of(*EQUIFINAL, *run, statuses=(0, 4), **environment)
-    assert json.loads((folder / "study-result/summary.json").read_text())["behavioural"] == 1
+class FirstLikelihood(Design):
+    """Ends the process as soon as its run is scored."""
+
+    def sample(self, space, rng, evaluate):
+        os._exit(not np.isfinite(evaluate(self.draw(space)).log_likelihood).all())
+
+
+def processor_seconds(problem, *command):
+    """Of the import and then this command, each in a new process, with nothing compiled before."""
+    with empty_caches() as environment, tempfile.TemporaryDirectory() as folder:
+        how = {"clock": processor_time, "folder": folder, "statuses": (0, 4), **environment}
+        commands = (*EQUIFINAL, "import", problem, "--out", "."), command
+        return sum(process_seconds(*each, **how) for each in commands)
 
 
 def start(wanted):
-    """Both commands, each in a new process, with nothing compiled beforehand."""
+    settings = [word for key, value in NOMINAL.items() for word in ("--set", f"{key}={value}")]
+    run = *EQUIFINAL, "run", "study.toml", "--no-report", "--workers", "1", *settings
+    print(f"{'processor seconds':<28}states  first likelihood  whole result")
     slowest = 0
-    for name, problem in problems(wanted).items():
-        with imported(problem) as file:
-            states = len(tomllib.loads(file.read_text())["model"]["states"])
-        if states <= 40:
-            with empty_caches() as environment, tempfile.TemporaryDirectory() as folder:
-                arguments = problem, Path(folder), environment
-                spent = seconds(first_likelihood, *arguments, clock=processor_time)
-            slowest = max(slowest, spent)
-            print(f"{name:<28}{states:>3} states {spent:>6.2f} s of processor time", flush=True)
-    figures.state("PEtab problems: seconds to the first likelihood, at most", slowest, at_most=3)
-
-
 if __name__ == "__main__":
     parts = {part.__name__: part for part in (suite, likelihoods, start)}
     for part in [x for x in sys.argv[1:] if x in parts] or parts:

@@ -23,7 +23,8 @@ PAGES = [
     *sorted(ROOT.glob("docs/**/*.md")),
     *sorted(ROOT.glob("plugins/*/README.md")),
 ]
-WITH_REPORTS = ("README.md", "docs/report.md", "docs/glue.md", "plugins/report/README.md")
+WITH_REPORTS = ("README.md", "plugins/report/README.md")
+WITH_REPORTS += ("docs/report.md", "docs/glue.md", "docs/petab.md")
 BLOCK = re.compile(r'^```(\w*)(?: title="(.+?)")?\n(.*?)^```$', re.MULTILINE | re.DOTALL)
 
 

@@ -9,7 +9,7 @@ from typing import Any, Self
 import attrs
 
 from equifinal import Expression, InputError, did_you_mean, option
-from equifinal_equations import TIME, Program, fault, normal_form, parse_expression
+from equifinal_equations import TIME, Program, fault, normal_form
 
 from .keys import keys_for
 
@@ -166,18 +166,17 @@ def _values(given: Any, title: str) -> dict[str, Setting]:
         its_title = f'the value of "{name}" in {title}'
         if isinstance(value, bool) or not isinstance(value, int | float | str):
             raise fault("it must be a number or an expression.", its_title)
-        values[normal_form(name)] = Setting(_expression(str(value), its_title), its_title)
+        try:
+            values[normal_form(name)] = Setting(_expression(str(value)), its_title)
+        except InputError as error:
+            raise fault(error.problem, its_title) from None
     return values
 
 
-def _expression(text: str, title: str) -> Expression:
-    [statement] = parse_expression(text, title).statements
-    expression = Expression(statement.value)  # type: ignore[attr-defined]
-    try:
-        expression.evaluate(dict.fromkeys(expression.names, 1.0))
-    except InputError as error:
-        raise fault(error.problem, title) from None
-    return expression
+@functools.lru_cache(maxsize=4096)
+def _expression(text: str) -> Expression:
+    """With its names in their normal form."""
+    return Expression(text, map(normal_form, Expression(text).names))
 
 
 def _steps(

@@ -1,1 +1,1 @@
-"""PEtab problems (Schmiester et al., 2021), written as ordinary studies."""
+"""PEtab problems, written as ordinary studies."""

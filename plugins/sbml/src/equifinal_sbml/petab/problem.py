@@ -80,6 +80,10 @@ def read_problem(files: Files) -> Problem:
     return Problem(files, aliases, parameters, observables, conditions, experiments, measurements)
 
 
+def start_of(periods: tuple[Period, ...]) -> float:
+    return next(period.time for period in periods if period.time > -math.inf)
+
+
 def placeholders(observable: Row, kind: str, numbered: bool) -> list[str]:
     """Format 1 knows them by their `numbered` names, and format 2 lists them."""
     if not numbered:
@@ -97,7 +101,7 @@ def _measurement(
     names: Mapping[str, Mapping[str, list[str]]],
 ) -> Measurement:
     observable = row["observableId"].among(names, "in the observable table")
-    start = next(period.time for period in periods if period.time > -math.inf)
+    start = start_of(periods)
     if (time := row["time"].number(math.inf)) < start:
         row["time"].refuse(f"this is before the start of its experiment, at {start:g}.")
     overrides: dict[str, Cell] = {}

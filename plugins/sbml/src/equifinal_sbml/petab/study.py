@@ -11,7 +11,7 @@ from ..mathml import Formula, number
 from ..names import names_in
 from .observations import Observations
 from .priors import is_estimated, prior_of
-from .problem import Problem
+from .problem import Problem, start_of
 from .protocols import Protocols, Step
 from .symbols import Symbols
 from .toml import section
@@ -60,9 +60,13 @@ class ImportedStudy:
     def write(self, folder: Path) -> None:
         experiment, time, observable, value = self.columns.values()
         observations, measurements = self.observations, self.problem.measurements
-        starts = dict.fromkeys(observations.steps, math.inf)
-        for name, its_time in zip(observations.experiments, observations.times, strict=True):
-            starts[name] = min(starts[name], its_time)
+        pairs = zip(observations.experiments, measurements, observations.times, strict=True)
+        starts = {
+            name: its_time
+            if x.time == math.inf
+            else start_of(self.problem.experiments[x.experiment])
+            for name, x, its_time in pairs
+        }
         write_csv(folder / EXPERIMENTS, {experiment: list(starts), time: list(starts.values())})
         table = {
             experiment: observations.experiments,
