@@ -5,19 +5,17 @@ Arguments are any of `suite`, `likelihoods` and `start`, and perhaps parts of pr
 
 import contextlib
 import io
-import json
 import math
 import sys
 import tempfile
 import tomllib
-import warnings
 from pathlib import Path
 
 import figures
 import pandas as pd
 import yaml
 from real_data import SHARED
-from timing import EQUIFINAL, empty_caches, output_of, processor_time, seconds
+from timing import EQUIFINAL, empty_caches, process_seconds, processor_time
 
 import equifinal
 from equifinal_sbml.petab.command import import_problem
@@ -25,6 +23,16 @@ from equifinal_sbml.petab.command import import_problem
 DATA = SHARED / "petab"
 NOMINAL = {"sampler.use": "design", "sampler.file": "nominal.csv"}
 SENSITIVE = "Chen_MSB2009", "Smith_BMCSystBiol2013"
+FIRST_LIKELIHOOD = """
+import math, os, equifinal
+from equifinal_glue import Design
+
+class Once(Design):
+    def sample(self, space, rng, evaluate):
+        os._exit(not math.isfinite(evaluate(self.draw(space)).log_likelihood[0]))
+
+equifinal.load_study("study.toml", {"sampler": Once(file="nominal.csv")}).run(workers=1)
+"""
 
 
 @contextlib.contextmanager
@@ -67,41 +75,19 @@ def suite(_):
         figures.state(f"PEtab suite {version}: wrong values", wrong, at_most=0)
 
 
-def of_published_simulation(problem):
-    """The log-likelihood that the petab library gives to the simulation beside a problem."""
-    import petab.v1 as petab
-
-    its = petab.Problem.from_yaml(problem)
-    simulated = petab.get_simulation_df(next(problem.parent.glob("simulat*.tsv")))
-    with warnings.catch_warnings(action="ignore"):
-        return petab.calculate_llh(
-            its.measurement_df, simulated, its.observable_df, its.parameter_df
-        )
-
-
 def likelihoods(wanted):
     references, misses = pd.read_csv(DATA / "reference.csv", index_col=0).nominal, 0
     for name, problem in problems(wanted).items():
         found, reference = log_likelihood(problem), references[name]
         allowed = 1e-4 * abs(reference) if name in SENSITIVE else 0.01
         if math.isnan(reference):
-            verdict = "" if math.isfinite(found) else "MISSED"
-            remark = "no reference"
-            with contextlib.suppress(Exception):
-                remark += f"; {of_published_simulation(problem):.4f} from its published simulation"
+            verdict, remark = "" if math.isfinite(found) else "MISSED", "no reference"
         else:
             verdict = "" if abs(found - reference) <= allowed else "MISSED"
             remark = f"off by {found - reference:.1e}"
         misses += bool(verdict)
         print(f"{name:<28}{found:>14.4f}  {remark} {verdict}", flush=True)
     figures.state("PEtab problems: nominal log-likelihoods that miss", misses, at_most=0)
-
-
-class FirstLikelihood(Design):
-    """Ends the process as soon as its run is scored."""
-
-    def sample(self, space, rng, evaluate):
-        os._exit(not np.isfinite(evaluate(self.draw(space)).log_likelihood).all())
 
 
 def processor_seconds(problem, *command):
@@ -117,6 +103,16 @@ def start(wanted):
     run = *EQUIFINAL, "run", "study.toml", "--no-report", "--workers", "1", *settings
     print(f"{'processor seconds':<28}states  first likelihood  whole result")
     slowest = 0
+    for name, problem in problems(wanted).items():
+        with imported(problem) as file:
+            states = len(tomllib.loads(file.read_text())["model"]["states"])
+        if states <= 40:
+            first = processor_seconds(problem, sys.executable, "-c", FIRST_LIKELIHOOD)
+            whole, slowest = processor_seconds(problem, *run), max(slowest, first)
+            print(f"{name:<28}{states:>6}{first:>18.2f}{whole:>14.2f}", flush=True)
+    figures.state("PEtab problems: seconds to the first likelihood, at most", slowest, at_most=3)
+
+
 if __name__ == "__main__":
     parts = {part.__name__: part for part in (suite, likelihoods, start)}
     for part in [x for x in sys.argv[1:] if x in parts] or parts:

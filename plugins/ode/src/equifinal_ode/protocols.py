@@ -132,7 +132,7 @@ def overridden(program: Program, names: Collection[str]) -> Program:
         stored = [x for x in ast.walk(statement) if isinstance(x, ast.Name)]
         for name in sorted(waiting & {x.id for x in stored if isinstance(x.ctx, ast.Store)}):
             parts = (ast.Name(x, ast.Load()) for x in (is_set(name), as_set(name), name))
-            choice = ast.Assign([ast.Name(name, ast.Store())], ast.IfExp(*parts))  # type: ignore[call-overload]
+            choice = ast.Assign([ast.Name(name, ast.Store())], ast.IfExp(*parts))
             statements.append(ast.fix_missing_locations(ast.copy_location(choice, statement)))
             waiting.remove(name)
         statements.append(statement)

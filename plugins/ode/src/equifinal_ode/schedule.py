@@ -70,7 +70,7 @@ class Plan:
 def plan(model: Definition, max_steps: int, experiment: Experiment, *until: float) -> Plan:
     """For the experiment's rows, and `until` any later time."""
     since = {change.name: change.since(experiment) for change in model.changes}
-    needed = [experiment.times, experiment.troughs, *since.values(), until]
+    needed = [experiment.times, experiment.troughs, *since.values(), np.array(until)]
     times = np.unique(np.concatenate(needed))
     signals = [table(experiment) for table in model.built.tables]
     forcing = [read_at(x, np.r_[experiment.origin, times]) for x in signals[: len(model.forcing)]]

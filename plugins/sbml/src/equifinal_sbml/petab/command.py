@@ -1,6 +1,7 @@
 """The command `import`."""
 
 import shlex
+from collections.abc import Sized
 from pathlib import Path
 from typing import Annotated
 
@@ -34,7 +35,7 @@ def import_problem(
     study = ImportedStudy(read_problem(files))
     with equifinal.drafted(out, FILES, [problem, *files.all]) as draft:
         study.write(draft)
-    counts = {
+    counts: dict[str, Sized] = {
         "states": study.symbols.model.states,
         "experiments": study.observations.steps,
         "measurements": study.problem.measurements,

@@ -132,7 +132,8 @@ class Observations:
             taken = {*self.steps, *self.protocols.steps.keys() - {id}}
             name = unused(f"{id}_steady" if steady else id, taken)
             steps = self.steps[name] = [dict(step) for step in self.protocols.steps[id]]
-            steps[0]["set"] = [*steps[0]["set"], variants.setdefault(name, {})]
+            timed = next(step for step in steps if "steady" not in step)
+            timed["set"] = [*timed["set"], variants.setdefault(name, {})]
             steps[-1] |= {"steady": True} if steady else {}
         variants[name] |= own
         return name

@@ -142,11 +142,11 @@ def _paired(_: Files, measured: list[Row], conditions: Mapping[str, object]) -> 
     """In format 1, an experiment is a condition, perhaps after a pre-equilibration."""
     pairs, what = [], "in the condition table"
     for row in measured:
-        before = row["preequilibrationConditionId"]
+        cell = row["preequilibrationConditionId"]
         its = row["simulationConditionId"].among(conditions, what)
-        pairs.append((before.among(conditions, what) if before else "", its))
+        pairs.append((cell.among(conditions, what) if cell else "", its))
     uses = collections.Counter(its for _, its in set(pairs))
-    ids, experiments = {}, {}
+    ids, experiments = {}, dict[str, tuple[Period, ...]]()
     for before, its in dict.fromkeys(pairs):
         id = its
         if before and uses[its] > 1:

@@ -34,7 +34,7 @@ class Protocols:
             parts = [self._named(id, values) for id, values in named.items() if values]
             step: Step = {"set": [*parts, *[further] * bool(further)]}
             if period.time == -math.inf:
-                step["steady"] = True
+                step = ({"at": 0} if periods[1].time < 0 else {}) | step | {"steady": True}
             elif period.time or (steps and "steady" not in steps[-1]):
                 step = {"at": period.time} | step
             steps.append(step)

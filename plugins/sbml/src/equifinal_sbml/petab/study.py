@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from equifinal import InputError, write_csv
+from equifinal import InputError, did_you_mean, write_csv
 
 from ..mathml import Formula, number
 from ..names import names_in
@@ -47,6 +47,11 @@ class ImportedStudy:
         }
         self.read = self._read()
         self.unread = [name for name in self.estimated if name not in self.read]
+        for id, cell in symbols.targets.items():
+            if id not in symbols.model.names and symbols.names[id] not in self.read:
+                advice = did_you_mean(id, symbols.model.names)
+                cell.refuse(f'nothing reads "{id}", and the model has no such id. {advice}')
+        self.text = "\n".join([_HEADING, *self._sections()])
 
     def notes(self) -> Iterator[str]:
         """What the study leaves out, or the user should know."""
@@ -68,7 +73,7 @@ class ImportedStudy:
             for name, x, its_time in pairs
         }
         write_csv(folder / EXPERIMENTS, {experiment: list(starts), time: list(starts.values())})
-        table = {
+        table: dict[str, Any] = {
             experiment: observations.experiments,
             time: observations.times,
             observable: [observations.outputs[x.observable] for x in measurements],
@@ -76,14 +81,14 @@ class ImportedStudy:
         }
         write_csv(folder / MEASUREMENTS, table | observations.noise_columns)
         write_csv(folder / NOMINAL, {name: [self.nominal[name]] for name in self.estimated})
-        (folder / STUDY).write_text("\n".join([_HEADING, *self._sections()]), "utf-8")
+        (folder / STUDY).write_text(self.text, "utf-8")
 
     def _sections(self) -> Iterator[str]:
         experiment, time, observable, value = self.columns.values()
         model, version = self.symbols.model, self.problem.files.version
         yield section("[data]", {"file": EXPERIMENTS, "time": time, "missing": []})
-        keys = {"file": MEASUREMENTS, "time": time, "names_from": observable, "values_from": value}
-        yield section("[[observations]]", keys | {"missing": []})
+        keys: dict[str, Any] = {"file": MEASUREMENTS, "time": time, "names_from": observable}
+        yield section("[[observations]]", keys | {"values_from": value, "missing": []})
         keys = {"use": "ode", "start": 0, "experiments": experiment, "equations": self._equations()}
         yield section("[model]", keys)
         yield section("[model.states]", model.states)
@@ -129,7 +134,7 @@ class ImportedStudy:
 
 def _texts(value: Any) -> Iterator[str]:
     if isinstance(value, Formula | str):
-        yield getattr(value, "text", value)
+        yield value if isinstance(value, str) else value.text
     elif isinstance(value, dict | list):
         for part in value.values() if isinstance(value, dict) else value:
             yield from _texts(part)
