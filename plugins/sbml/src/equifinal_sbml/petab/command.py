@@ -33,7 +33,7 @@ def import_problem(
             advice = "Choose another folder, or add --overwrite to replace it."
             raise InputError(f"this file exists already. {advice}", str(file))
     study = ImportedStudy(read_problem(files))
-    with equifinal.drafted(out, FILES, [problem, *files.all]) as draft:
+    with equifinal.drafted(out, FILES, [problem, *files.all, *study.symbols.files]) as draft:
         study.write(draft)
     counts: dict[str, Sized] = {
         "states": study.symbols.model.states,

@@ -8,6 +8,7 @@ from ..document import read_document
 from ..mathml import Formula
 from ..names import TIME, Names, names_in
 from ..quantities import Quantities
+from ..sources import checked_files
 from ..translation import translate
 from .problem import Problem
 from .tables import Cell
@@ -16,6 +17,7 @@ from .tables import Cell
 class Symbols:
     def __init__(self, problem: Problem) -> None:
         self.problem, file = problem, problem.files.model
+        self.files = checked_files(file)
         self._document = read_document(file)
         self.quantities = quantities = Quantities(self._document.getModel(), file, (), False)
         for cell in problem.aliases.values():
