@@ -11,7 +11,7 @@ from equifinal import Floats, Ints, Simulation
 from .changes import difference
 from .experiments import RUN_INS
 from .schedule import Plan
-from .solver.solvers import Failures, Solution, Solvers
+from .solvers import Failures, Solution, Solvers
 from .stages import Batch, Solve, Stages
 from .steady_state import UNSETTLED, RunIns
 

@@ -13,7 +13,7 @@ from equifinal_equations import check_time_input
 from ..resolved import ResolvedODE
 from ..schedule import Plan
 from ..simulator import OdeSimulator, solvers_for
-from ..solver.solvers import Failures, Solution
+from ..solvers import Failures, Solution
 from ..stages import Stages
 from ..system import Schedule
 from .compartments import Compartments, RecordsDefinition, driven

@@ -7,13 +7,13 @@ import numpy as np
 from equifinal import Floats
 from equifinal_equations import Width, in_order, vector_lanes
 
-from ..definition import Definition
-from ..python.callbacks import Calls
-from ..system import Schedule
-from .dormand_prince import DormandPrince
-from .integration import Solver
-from .rodas import Rodas
-from .runs import Method, Setting, Status, Tolerance
+from .definition import Definition
+from .python.callbacks import Calls
+from .solver.dormand_prince import DormandPrince
+from .solver.integration import Solver
+from .solver.rodas import Rodas
+from .solver.runs import Method, Setting, Status, Tolerance
+from .system import Schedule
 
 _REASONS = {
     Status.BAD_START: "an initial value is not finite",
