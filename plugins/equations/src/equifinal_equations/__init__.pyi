@@ -9,6 +9,7 @@ from .graph import apply as apply
 from .graph import as_value as as_value
 from .graph import equal as equal
 from .graph import in_order as in_order
+from .graph import multiply_add as multiply_add
 from .graph import substituted as substituted
 from .graph import variable as variable
 from .graph import variables as variables

@@ -1,7 +1,7 @@
 """Writing a function in LLVM's assembly language: registers, branches and loops."""
 
 import itertools
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
 
@@ -36,11 +36,18 @@ class Assembly:
             return major * stride + minor
         return self.let(f"add i64 {self.let(f'mul i64 {major}, {stride}')}, {minor}")
 
+    def table(self, name: str, numbers: Sequence[int]) -> str:
+        """The address of constant whole numbers."""
+        listed = ", ".join(f"i32 {x}" for x in numbers)
+        self.declarations.add(f"@{name} = private constant [{len(numbers)} x i32] [{listed}]")
+        return f"@{name}"
+
     def offset(self, pointer: str, count: str | int, kind: str = "double") -> str:
         return self.let(f"getelementptr {kind}, ptr {pointer}, i64 {count}")
 
     def load(self, pointer: str, count: str | int, kind: str = "double") -> str:
-        return self.let(f"load {kind}, ptr {self.offset(pointer, count, kind)}, align 8")
+        at = self.offset(pointer, count, kind)
+        return self.let(f"load {kind}, ptr {at}, align {4 if kind == 'i32' else 8}")
 
     def store(self, register: str, pointer: str, count: str | int, kind: str = "double") -> None:
         self.do(f"store {kind} {register}, ptr {self.offset(pointer, count, kind)}, align 8")

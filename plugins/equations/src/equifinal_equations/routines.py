@@ -89,10 +89,37 @@ class Routine:
         for cell, result in zip(cells, results, strict=True):
             cell.set(result)
 
-    def range(self, stop: Index, after: Index = -1, backwards: bool = False) -> Iterator[Index]:
+    def index(self, major: Index, stride: Index, minor: Index = 0) -> Index:
+        """`major * stride + minor`."""
+        return self._emitter.code.index(major, stride, minor)
+
+    def table(self, numbers: Sequence[int]) -> Callable[[Index], Index]:
+        """The function that looks up whole numbers which are known now."""
+        name = f"table{next(self._loads)}"
+
+        def look_up(at: Index) -> Index:
+            if isinstance(at, int):
+                return numbers[at]
+            code = self._emitter.code
+            return code.let(f"zext i32 {code.load(code.table(name, numbers), at, 'i32')} to i64")
+
+        return look_up
+
+    def rows(
+        self, rows: Sequence[tuple[int, ...]], unrolled: bool = False
+    ) -> Iterator[tuple[Index, ...]]:
+        """A loop over the rows of a table of whole numbers."""
+        table, width = self.table([x for row in rows for x in row]), len(rows[0]) if rows else 0
+        for row in self.range(len(rows), unrolled=unrolled):
+            yield tuple(table(self.index(row, width, column)) for column in range(width))
+
+    def range(
+        self, stop: Index, after: Index = -1, backwards: bool = False, unrolled: bool = False
+    ) -> Iterator[Index]:
         """A loop over the numbers between `after` and `stop`. Its body must not be left early."""
-        if isinstance(stop, int) and isinstance(after, int) and stop <= _LONGEST_UNROLLED:
-            yield from range(after + 1, stop)[:: -1 if backwards else 1]
+        known = isinstance(stop, int) and isinstance(after, int)
+        if known and (unrolled or int(stop) <= _LONGEST_UNROLLED):
+            yield from range(int(after) + 1, int(stop))[:: -1 if backwards else 1]
             return
         code = self._emitter.code
         with self._scope(), code.loop(code.index(after, 1, 1), str(stop)) as counter:
