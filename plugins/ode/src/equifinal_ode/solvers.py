@@ -50,7 +50,8 @@ class Solvers:
 
     def _solver(self, method: type[Method]) -> Solver:
         # A second vector hides the delays of a small system, and takes long to compile for others.
-        vectors = 2 if len(in_order(self.system.slopes)) <= _FEW_OPERATIONS else 1
+        few = _FEW_OPERATIONS // (10 if method.implicit else 1)
+        vectors = 2 if len(in_order(self.system.slopes)) <= few else 1
         width = Width() if self.model.called_back else Width(vector_lanes(), vectors)
         return Solver(self.system, method, self.tolerance, width)
 

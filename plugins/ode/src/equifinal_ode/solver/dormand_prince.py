@@ -4,13 +4,14 @@ Its interpolant is Shampine's (1986), and the stiffness test is that of Hairer a
 """
 
 from collections.abc import Sequence
-from functools import partial
+from functools import partial, reduce
 
 from equifinal_equations import Index, Value, as_value, where
 from equifinal_equations.elementary import maximum
 
 from .linear_algebra import weighted
 from .runs import Method, Runs, Status
+from .time_dependence import lesser
 
 _STAGES = (
     (1 / 5,),
@@ -26,6 +27,8 @@ _DENSE_OUTPUT = (
     701980252875 / 199316789632, -1453857185 / 822651844, 69997945 / 29380423,
 )  # fmt: skip
 _STIFF_STEPS_TO_GIVE_UP = 20
+_IMPLICIT_COST, _STABLE = 300, 3.3
+"""What the implicit method takes in all, in steps of this one, and the longest in e-folds."""
 
 
 class DormandPrince(Method):
@@ -76,6 +79,14 @@ class DormandPrince(Method):
     def _stage(self, weights: Sequence[float], h: Value, i: Index) -> Value:
         return self.runs.y[i] + h * weighted(weights, self.slopes, i)
 
+    def _watch_own_rates(self, fastest: Value) -> None:
+        """Give up at once if a state relaxes so fast. Its rate is on the Jacobian's diagonal."""
+        runs = self.runs
+        gradients = enumerate(runs.gradients or ())
+        if own := [x[i] for i, x in gradients if i in x and i not in runs.decays.rates]:
+            [least] = self.code.evaluate([reduce(lesser, own)], runs.locations_in_call())
+            runs.fail(least < -fastest, Status.STIFF)
+
     def _watch_for_stiffness(self, h: Value) -> None:
         """Give up where a fast rate, rather than the solution, sets a step that is far too short.
 
@@ -83,8 +94,10 @@ class DormandPrince(Method):
         the difference of their states.
         """
         runs, code = self.runs, self.runs.code
-        costlier_than_implicit = 300 + 30 * runs.size
-        with code.when(runs.limit.value - runs.time.value > costlier_than_implicit * h):
+        costlier_than_implicit = _IMPLICIT_COST + 30 * runs.size * (runs.gradients is None)
+        left = code.keep(runs.limit.value - runs.time.value)
+        with code.when(left > costlier_than_implicit * h):
+            self._watch_own_rates(_STABLE * costlier_than_implicit / left)
             code.assign([self.dy, self.df], [0, 0])
             for i in runs.states():
                 weight = code.keep(1 / (runs.allowed_error(i) + abs(runs.noise[i])))

@@ -27,10 +27,12 @@ from .error_control import ErrorTest
 from .event_location import StateEvents, TimeEvents
 from .impacts import with_rest
 from .peaks import PeakTracker
+from .rodas import Rodas
 from .roots import with_safe_roots
 from .runs import Locations, Method, Runs, Setting, Status, Tolerance
 from .settling import Settling
 from .state_dependence import with_boundaries
+from .time_dependence import lesser
 from .underflow import Underflow
 
 _COUNTS = ("groups", "times")
@@ -53,9 +55,10 @@ class Solver:
     ) -> None:
         self.code = code = Routine(width, _COUNTS, _POINTERS + _CALLBACKS)
         system = with_safe_roots(with_boundaries(with_rest(system)), tolerance)
-        self.runs = runs = Runs(code, system, tolerance)
-        self.method = Method(runs) if runs.all_decay and not method.settles else method(runs)
-        self.settling = Settling(runs) if method.settles else None
+        self.runs = runs = Runs(code, system, tolerance, method.implicit)
+        self.method = Method(runs) if runs.all_decay else method(runs)
+        self.settling = Settling(runs) if method.implicit else None
+        self.jacobian = self.method.jacobian if isinstance(self.method, Rodas) else None
         self.stops = TimeEvents(runs)
         self.trackers = [PeakTracker(runs, peak) for peak in system.peaks]
         self.shown, self.began = runs.scratch(), code.cell()
@@ -130,7 +133,6 @@ class Solver:
             for tracker in self.trackers:
                 tracker.note()
             with self._unless_instant(wanted):
-                self.underflow.before_step()
                 self._try_a_step(wanted)
             runs.steps.set(runs.steps.value + 1)
             spent = runs.steps.value > runs.setting(Setting.BUDGET)
@@ -178,6 +180,8 @@ class Solver:
         runs, code = self.runs, self.code
         limit = runs.limit.value if self.method.interpolates else minimum(runs.limit.value, wanted)
         planned, elapsed = runs.step.value, runs.elapsed.value
+        if self.jacobian:
+            planned = lesser(self.underflow.longest_step(), planned)
         shortest = code.keep(_SHORTEST_SHARE * elapsed + _SHORTEST)
         wanted_step = maximum(planned, shortest)
         left = maximum(limit - runs.stopped.value - elapsed, shortest)
@@ -220,6 +224,9 @@ class Solver:
         self.test.probe_noise()
         if self.settling:
             self.settling.note_noise(wanted)
+        if self.jacobian:
+            self.jacobian.compute(h)
+        self.underflow.before_step(self.jacobian)
         self.method.attempt(h)
         runs.slopes_at(h, runs.trial.__getitem__, runs.trial_slope)
         for exact in runs.decays.rates:

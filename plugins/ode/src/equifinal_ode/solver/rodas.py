@@ -1,52 +1,61 @@
-"""RODAS, the L-stable Rosenbrock pair of orders 4 and 3 by Hairer and Wanner (1996).
+"""Rodas5P, the L-stable Rosenbrock pair of orders 5 and 4 by Steinebach (2023).
 
 It needs no iteration, so the runs in a vector all do the same work. Each stage solves
 
     (I / (gamma h) - J) k_s = f(t + c_s h, y + sum_j A_sj k_j) + sum_j C_sj k_j / h + d_s h df/dt
 
-Steps are so long that the interpolant is far less accurate than they are. It only finds switches.
-Rodas5 would take fewer steps, but its error estimate is zero for a state that only accumulates.
+In a stiff state the interpolant is far less accurate than the step. It only finds switches.
 """
 
 import math
-from collections.abc import Callable
-from functools import partial
 
 import numpy as np
 
 from equifinal import Floats
-from equifinal_equations import Array, Index, Operand, Value, as_value, where
-from equifinal_equations.elementary import maximum, minimum
+from equifinal_equations import Index, Value, multiply_add, where
+from equifinal_equations.elementary import exp, minimum, sign
 
-from .linear_algebra import factorise, weighted
-from .runs import LEAST_ERROR, Method, Runs
-from .time_dependence import greater, lesser
+from .fitting import ExponentialFit
+from .jacobian import jacobian_for
+from .linear_algebra import weighted
+from .runs import Method, Runs
 
-_GAMMA = 0.25
-_LAST = (1.221224509226641, 6.019134481288629, 12.53708332932087, -0.6878860361058950)
+_GAMMA = 0.21193756319429014
+_LAST = (
+    -7.502846399306121, 2.561846144803919, -11.627539656261098, -0.18268767659942256,
+    0.030198172008377946,
+)  # fmt: skip
 _A = (
     (),
-    (1.544,),
-    (0.9466785280815826, 0.2557011698983284),
-    (3.314825187068521, 2.896124015972201, 0.9986419139977817),
+    (3.0,),
+    (2.849394379747939, 0.45842242204463923),
+    (-6.954028509809101, 2.489845061869568, -10.358996098473584),
+    (2.8029986275628964, 0.5072464736228206, -0.3988312541770524, -0.04721187230404641),
     _LAST,
     (*_LAST, 1),
+    (*_LAST, 1, 1),
 )
 _C = (
     (),
-    (-5.6688,),
-    (-2.430093356833875, -0.2063599157091915),
-    (-0.1073529058151375, -9.594562251023355, -20.47028614809616),
-    (7.496443313967647, -10.24680431464352, -33.99990352819905, 11.70890893206160),
-    (8.083246795921522, -7.981132988064893, -31.52159432874371, 16.31930543123136,
-     -6.058818238834054),
+    (-14.155112264123755,),
+    (-17.97296035885952, -2.859693295451294),
+    (147.12150275711716, -1.41221402718213, 71.68940251302358),
+    (165.43517024871676, -0.4592823456491126, 42.90938336958603, -5.961986721573306),
+    (24.854864614690072, -3.0009227002832186, 47.4931110020768, 5.5814197821558125,
+     -0.6610691825249471),
+    (30.91273214028599, -3.1208243349937974, 77.79954646070892, 34.28646028294783,
+     -19.097331116725623, -28.087943162872662),
+    (37.80277123390563, -3.2571969029072276, 112.26918849496327, 66.9347231244047,
+     -40.06618937091002, -54.66780262877968, -9.48861652309627),
 )  # fmt: skip
-_SOLUTION = (*_LAST, 1, 1)
+_SOLUTION = (*_LAST, 1, 1, 1)
 _DENSE_OUTPUT = (
-    (10.12623508344586, -7.487995877610167, -34.80091861555747, -7.992771707568823,
-     1.025137723295662),
-    (-0.6762803392801253, 6.087714651680015, 16.43084320892478, 24.76722511418386,
-     -6.594389125716872),
+    (25.948786856663858, -2.5579724845846235, 10.433815404888879, -2.3679251022685204,
+     0.524948541321073, 1.1241088310450404, 0.4272876194431874, -0.17202221070155493),
+    (-9.91568850695171, -0.9689944594115154, 3.0438037242978453, -24.495224566215796,
+     20.176138334709044, 15.98066361424651, -6.789040303419874, -6.710236069923372),
+    (11.419903575922262, 2.8879645146136994, 72.92137995996029, 80.12511834622643,
+     -52.072871366152654, -59.78993625266729, -0.15582684282751913, 4.883087185713722),
 )  # fmt: skip
 
 
@@ -55,171 +64,108 @@ def _square(rows: tuple[tuple[float, ...], ...]) -> Floats:
 
 
 _D = np.linalg.solve(np.eye(len(_C)) / _GAMMA - _square(_C), np.ones(len(_C)))
-_NODES = _square(_A) @ _D
-_INCREMENT = 2.0**-17
+_D[np.abs(_D) < 1e-12] = 0
+_NODES = np.r_[(_square(_A) @ _D)[: len(_LAST)], 1, 1, 1]
 _MOST_INHERITED = 1e-14
-_ULPS_AN_INCREMENT, _FEWEST_ULPS = 1000, 16
-_LEAST_REFINEMENT = as_value(2.0**-26)
-_STRAIGHT, _FELT = 2.0**-8, 2.0**-8
 
 
 class Rodas(Method):
-    interpolates, settles, trusted_from = False, True, 0.9
+    interpolates, implicit, trusted_from = False, True, 0.9
 
     def __init__(self, runs: Runs) -> None:
         super().__init__(runs)
-        self.stages = [runs.scratch() for _ in _A]
-        self.matrix = self.code.array(runs.size, runs.size, scratch=True)
-        self.df_dt, self.near, self.far, self.moved, self.x = (runs.scratch() for _ in range(5))
-        self.rate, self.refinement = self.code.array(runs.size), self.code.array(runs.size)
-        """How fast each state relaxes, and by what its increment is cut to see a linear slope."""
-        self.curvature, self.increment = runs.scratch(), runs.scratch()
-        """By what share that rate changes over the increment, where the step relies on it."""
-        self.sharpest = self.code.cell(scratch=True)
-        self.ulp = self.code.array(runs.size)
-        """The change in each state that is lost in rounding, as the last step found it."""
-        self._substitute = self.code.subroutine(self._write_substitution)
+        self.stages, self.z = [runs.scratch() for _ in _A], runs.scratch()
+        self.jacobian, self.fit = jacobian_for(runs), ExponentialFit(runs)
+        self.lu, self.df_dt = self.jacobian.lu, runs.scratch()
+        self.rate, self.h = self.code.array(runs.size), self.code.cell()
+        """The fitted rates and the length of the last step, for its interpolant."""
 
     def begin(self) -> None:
-        for i in self.runs.states():
-            self.ulp[i], self.rate[i], self.refinement[i] = 0, 0, 1
+        self.jacobian.begin()
+        self.fit.begin()
 
     def attempt(self, h: Value) -> None:
-        runs = self.runs
-        self._differentiate(h)
-        # A poor pivot spoils the error estimate, and a shorter step strengthens the diagonal.
-        factorise(self.matrix)
+        runs, fit, x = self.runs, self.fit, self.lu.x
+        self._factorise(h)
         self._follow_noise(h)
         per_time = self.code.keep(1 / h)
         for s, stage in enumerate(self.stages):
-            if s:
-                runs.slopes_at(float(_NODES[s]) * h, partial(self._state, _A[s]), stage)
-            self._solve(partial(self._right_side, s, h, per_time), stage)
-        runs.fill(runs.trial, partial(self._state, _SOLUTION))
+            self._find_slopes(s, h)
+            for i in runs.states():
+                side = runs.rates[i]
+                if s:
+                    side = multiply_add(weighted(_C[s], self.stages, i), per_time, side)
+                x[i] = multiply_add(self.df_dt[i], float(_D[s]), side) if _D[s] else side
+            self.lu.solve()
+            runs.fill(stage, x.__getitem__)
+        runs.fill(runs.trial, lambda i: self.z[i] + x[i])
+        with fit.if_any():
+            runs.fill(runs.trial, lambda i: runs.trial[i] * fit.factor[i])
+        self.jacobian.find_pinned(h)
 
     def error(self, i: Index, h: Value) -> Value:
         """The last stage, unless the state's rate of relaxation does not hold for the step.
 
         A rate that is too high pins the state, and damps that estimate with it. So it is then in
-        doubt by all that its slope could have moved it.
+        doubt by all that its slope could have moved it. If the slopes at both ends point apart, the
+        step has crossed a pole.
         """
         runs, estimate = self.runs, self.stages[-1][i]
-        moved = lesser(abs(runs.trial[i] - runs.y[i]), 100 * runs.allowed_error(i))
-        pinned = self.curvature[i] * greater(moved, self.increment[i]) > 0.25 * self.increment[i]
-        return where(pinned, abs(estimate) + abs(h * runs.slope[i]), estimate)
+        way = sign(runs.trial[i] - runs.y[i])
+        apart = (way * runs.slope[i] < 0) & (way * runs.trial_slope[i] > 0)
+        doubt = where(apart, math.inf, abs(estimate) + abs(h * runs.slope[i]))
+        return where(self.jacobian.pinned[i] > 0, doubt, estimate)
+
+    def accept(self, h: Value) -> None:
+        if self.runs.system.boundaries:
+            self.runs.fill(self.rate, self.fit.rate.__getitem__)
+            self.h.set(h)
+        self.fit.accept(h)
 
     def interpolate(self, i: Index, share: Value) -> Value:
-        quadratic, cubic = (weighted(weights, self.stages, i) for weights in _DENSE_OUTPUT)
-        rise = weighted(_SOLUTION, self.stages, i)
-        return self.runs.y[i] + share * (rise + (1 - share) * (quadratic + share * cubic))
+        quadratic, cubic, quartic = (weighted(weights, self.stages, i) for weights in _DENSE_OUTPUT)
+        bend = quadratic + share * (cubic + share * quartic)
+        z = self.runs.y[i] + share * (weighted(_SOLUTION, self.stages, i) + (1 - share) * bend)
+        return z * exp(self.rate[i] * self.h.value * share)
 
-    def _state(self, weights: tuple[float, ...], i: Index) -> Value:
-        return self.runs.y[i] + weighted(weights, self.stages, i)
-
-    def _right_side(self, s: int, h: Value, per_time: Value, i: Index) -> Value:
-        df_dt = h * float(_D[s]) * self.df_dt[i]
-        if not s:
-            return self.runs.slope[i] + df_dt
-        return self.stages[s][i] + weighted(_C[s], self.stages, i) * per_time + df_dt
-
-    def _differentiate(self, h: Value) -> None:
-        """Fill in the matrix, and df/dt, by differences of the second order.
-
-        They lead away from zero, below which many equations mean nothing.
-        """
-        runs, time, keep = self.runs, self.runs.time.value, self.code.keep
-        diagonal = keep(1 / (_GAMMA * h))
+    def _factorise(self, h: Value) -> None:
+        """A poor pivot spoils the error estimate, and a shorter step strengthens the diagonal."""
+        runs, jacobian, matrix = self.runs, self.jacobian, self.lu.matrix
+        for slot in self.code.range(self.lu.size):
+            matrix[slot] = -jacobian.entries[slot]
+        diagonal = self.code.keep(1 / (_GAMMA * h))
         for i in runs.states():
-            self.moved[i], self.df_dt[i] = runs.y[i], 0
-        for j in runs.states():
-            y = runs.y[j]
-            reach = 2.0**-10 * abs(runs.slope[j]) * self._memory(j, h)
-            size = greater(abs(y) * self.refinement[j], reach)
-            ulps = _FEWEST_ULPS + _ULPS_AN_INCREMENT * self.refinement[j]
-            size += LEAST_ERROR + ulps * (1 / _INCREMENT) * self.ulp[j]
-            increment = keep((y + _INCREMENT * where(y < 0, -size, size)) - y)
-            for times, into in (1, self.near), (2, self.far):
-                self.moved[j] = y + times * increment
-                runs.slopes_at(0, self.moved.__getitem__, into)
-            self.moved[j] = y
-            per_increment = keep(1 / increment)
-            for i in runs.states():
-                self.matrix[i, j] = -self._difference(i) * per_increment
-            self._note_curvature(j, h, abs(increment))
-            self.matrix[j, j] += diagonal
-        timed = runs.timing.varies or runs.system.callback
-        if timed or runs.decays.rates:
-            increment = 2.0**-10 * h
-            later = time + maximum(increment, runs.resolution(time))
-            increment = keep(later - time if timed else increment)
-            per_increment = 1 / increment
-            if timed:  # Within a step too short for its digits, the time stands still.
-                per_increment = where(8 * h < runs.resolution(time), 0, per_increment)
-            for times, into in (1, self.near), (2, self.far):
-                runs.slopes_at(times * increment, runs.y.__getitem__, into)
-            runs.fill(self.df_dt, lambda i: self._difference(i) * per_increment)
+            matrix[self.lu.diagonal(i)] += diagonal + self.fit.rate[i]
+            self.df_dt[i] = h * jacobian.df_dt[i]
+        with self.fit.if_any():
+            self.fit.add_drift(jacobian, self.df_dt, h)
+        self.lu.factorise()
 
-    def _note_curvature(self, j: Index, h: Value, increment: Value) -> None:
-        runs, rate, refinement = self.runs, abs(self.matrix[j, j]), self.refinement[j]
-        loose = h * rate < 1
-        curvature = self.code.keep(self._curvature(j, where(loose, _FELT, 0)))
-        self.curvature[j], self.increment[j] = where(loose, 0, curvature), increment
-        self.rate[j] = where(rate < math.inf, rate, 0)
-        self.sharpest.set(curvature)
-        # Elsewhere, no other state's slope can change much within an increment.
-        if runs.system.callback or any(x.in_pulse for x in runs.system.boundaries):
-            for i in runs.states():
-                curvature = self._curvature(i, _FELT)
-                self.sharpest.set(maximum(self.sharpest.value, curvature))
-                jumps = curvature > 0.5  # A jump has no derivative.
-                self.matrix[i, j] = where(jumps, 0, self.matrix[i, j])
-        self.refinement[j] = where(
-            self.sharpest.value < _STRAIGHT,
-            lesser(1.5 * refinement, as_value(1)),
-            greater(refinement * (1 / 16), _LEAST_REFINEMENT),
-        )
-
-    def _curvature(self, i: Index, felt: Operand) -> Value:
-        """A slope's second difference beyond rounding, as a share of its first.
-
-        At the slope's turning point that is nothing, so the `felt` share of the slope is added.
-        """
-        here = self.runs.slope[i]
-        near, far = self.near[i] - here, self.far[i] - here
-        rounding = 8 * abs(self.runs.noise[i]) + 2.0**-48 * abs(here)
-        first = greater(abs(near), 0.5 * abs(far)) + felt * abs(here) + LEAST_ERROR
-        return (abs(far - 2 * near) - rounding) / first
-
-    def _memory(self, i: Index, h: Value) -> Value:
-        """For how long a state keeps an error: the step, or less if it relaxes sooner."""
-        return h / (1 + h * self.rate[i])
+    def _find_slopes(self, s: int, h: Value) -> None:
+        """Leave a stage's in `rates`."""
+        runs, fit, z = self.runs, self.fit, self.z
+        if not s:
+            runs.fill(runs.rates, lambda i: runs.slope[i] - fit.rate[i] * runs.y[i])
+            return
+        for i in runs.states():
+            onward = len(_A[s]) > len(_LAST)
+            rise = self.stages[s - 1][i] if onward else weighted(_A[s], self.stages, i)
+            z[i] = runs.at[i] = self.code.keep((z if onward else runs.y)[i] + rise)
+        with fit.if_any():
+            if _NODES[s] != _NODES[s - 1]:
+                fit.set_factors(float(_NODES[s]) * h)
+            runs.fill(runs.at, lambda i: z[i] * fit.factor[i])
+        runs.rates_after(float(_NODES[s]) * h)
+        with fit.if_any():
+            runs.fill(runs.rates, lambda i: runs.rates[i] / fit.factor[i] - fit.rate[i] * z[i])
 
     def _follow_noise(self, h: Value) -> None:
         """A state bears the rounding in its own slope, and in the slopes of those that feed it."""
-        runs = self.runs
-        self._solve(lambda i: abs(runs.noise[i]) * runs.irregular[i], self.near)
+        runs, x = self.runs, self.lu.x
+        runs.fill(x, lambda i: abs(runs.noise[i]) * runs.irregular[i])
+        self.lu.solve()
         for i in runs.states():
-            inherited = abs(self.near[i]) * (1 / _GAMMA)
-            inherited = minimum(inherited, _MOST_INHERITED * runs.largest.value)
-            noise = abs(runs.noise[i]) * self._memory(i, h) + inherited
-            runs.noise[i] = self.ulp[i] = self.code.keep(where(noise < math.inf, noise, 0))
-
-    def _difference(self, i: Index) -> Value:
-        here = self.runs.slope[i]
-        return 2 * (self.near[i] - here) - 0.5 * (self.far[i] - here)
-
-    def _solve(self, right_side: Callable[[Index], Value], into: Array) -> None:
-        self.runs.fill(self.x, right_side)
-        self._substitute()
-        self.runs.fill(into, self.x.__getitem__)
-
-    def _write_substitution(self) -> None:
-        code, matrix, x, size = self.code, self.matrix, self.x, self.runs.size
-        for k in code.range(size):
-            known = x[k]
-            for i in code.range(size, after=k):
-                x[i] -= matrix[i, k] * known
-        for k in code.range(size, backwards=True):
-            known = x[k] = code.keep(x[k] * matrix[k, k])
-            for i in code.range(k):
-                x[i] -= matrix[i, k] * known
+            inherited = minimum(abs(x[i]) * (1 / _GAMMA), _MOST_INHERITED * runs.largest.value)
+            memory = h / (1 + h * self.jacobian.rate(i))
+            noise = abs(runs.noise[i]) * memory + inherited
+            runs.noise[i] = self.jacobian.ulp[i] = self.code.keep(where(noise < math.inf, noise, 0))

@@ -2,7 +2,7 @@
 
 import enum
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 import attrs
 
@@ -24,7 +24,9 @@ from equifinal_equations import (
 from equifinal_equations.elementary import clip, floor, maximum
 
 from ..system import TIME, UNLOCKED, System
+from .derivatives import gradients
 from .linear_decay import LinearDecay, decay_rates
+from .rewriting import CallView
 from .time_dependence import TimeDependence
 
 Locations = dict[Value, Location]
@@ -60,7 +62,7 @@ class Tolerance:
 class Runs:
     """The runs in the lanes of one vector. Each has its own time and step size."""
 
-    def __init__(self, code: Routine, system: System, tolerance: Tolerance) -> None:
+    def __init__(self, code: Routine, system: System, tolerance: Tolerance, implicit: bool) -> None:
         self.code, self.system, self.tolerance = code, system, tolerance
         self.size = size = len(system.states)
         self.time, self.step, self.steps, self.status = code.array(4).cells()
@@ -84,8 +86,12 @@ class Runs:
         self.unlocked = code.cell()
         self._passed = system.callback.arguments if system.callback else ()
         self.timing = TimeDependence(system)
-        self.constant = {value: code.cell() for value in self.timing.worth_keeping}
-        self.decays = LinearDecay(code, decay_rates(system, self.constant))
+        view, variables = CallView(system.calls), [*system.states, TIME]
+        self.gradients = None if system.callback else gradients(view, system.slopes, variables)
+        """Of the slopes, by the states and then the time, if they are known."""
+        derivatives = [x for each in self.gradients or () for x in each.values() if implicit]
+        self.constant = {value: code.cell() for value in self.timing.worth_keeping(derivatives)}
+        self.decays = LinearDecay(code, {} if implicit else decay_rates(system, self.constant))
         self.all_decay = len(self.decays.rates) == size
         self.call = code.array(1 + len(self._passed), scratch=True)
         """The time at which slopes are wanted, then the arguments of a Python function."""
@@ -140,11 +146,15 @@ class Runs:
 
     def slopes_at(self, after: Operand, state: Callable[[Index], Value], into: Array) -> None:
         """The slopes so long after the beginning of the step."""
-        self.call[0] = self.clamped(self.time.value + after)
         self.fill(self.at, state)
+        self.rates_after(after)
+        self.fill(into, self.rates.__getitem__)
+
+    def rates_after(self, after: Operand) -> None:
+        """The same from the states in `at`, into `rates`."""
+        self.call[0] = self.clamped(self.time.value + after)
         self.decays.fill(self.at, as_value(after))
         self._compute_rates()
-        self.fill(into, self.rates.__getitem__)
 
     def probe(
         self, time: Value, state: Callable[[Index], Value], but: tuple[Index, Value] | None = None
@@ -177,7 +187,7 @@ class Runs:
 
     def pass_arguments(self) -> None:
         """Complete the `call` of a Python function, at its time and the states in `at`."""
-        passed = self.code.evaluate(self._passed, self._locations_in_call())
+        passed = self.code.evaluate(self._passed, self.locations_in_call())
         self.code.assign(self.call.cells()[1:], passed)
 
     def _irregular(self) -> Array:
@@ -196,7 +206,7 @@ class Runs:
             perturbed[value] = substituted(value, perturbed) * (1 + _JITTER * math.cos(position))
         return all_substituted(slopes, perturbed)
 
-    def _locations_in_call(self) -> Locations:
+    def locations_in_call(self) -> Locations:
         locations: Locations = {
             **self.locations,
             TIME: self.call[0],
@@ -204,16 +214,22 @@ class Runs:
         }
         locations[UNLOCKED] = self.unlocked
         locations.update(zip(self.system.states, self.at.cells(), strict=True))
+        if self.system.callback:
+            locations.update(zip(self.system.callback.returned, self.rates.cells(), strict=True))
         locations |= {x: cell.value > 0 if x.is_mask else cell for x, cell in self.constant.items()}
         return locations
 
     def _write_rates(self) -> None:
-        code, system, locations = self.code, self.system, self._locations_in_call()
-        if system.callback:
+        if self.system.callback:
             self.pass_arguments()
-            code.call_back("slopes")
-            locations.update(zip(system.callback.returned, self.rates.cells(), strict=True))
-        code.assign(self.rates.cells(), code.evaluate(self._slopes, locations))
+            self.code.call_back("slopes")
+        self.write(dict(zip(self.rates.cells(), self._slopes, strict=True)))
+
+    def write(self, values: Mapping[Cell, Value]) -> None:
+        """Compute values at the time and the states of the `call`."""
+        self.code.assign(
+            values, self.code.evaluate(list(values.values()), self.locations_in_call())
+        )
 
 
 class Method:
@@ -224,8 +240,8 @@ class Method:
 
     interpolates = True
     """Whether it gives the states within a step. If not, the solver stops at every row."""
-    settles = False
-    """Whether its steps can grow long enough to find a steady state."""
+    implicit = False
+    """Whether it has a Jacobian, and its steps can grow long enough to find a steady state."""
     trusted_from = 0.0
     """The share of a step from which `interpolate` is accurate enough to go on from."""
 

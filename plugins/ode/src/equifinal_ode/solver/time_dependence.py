@@ -138,15 +138,15 @@ class TimeDependence:
         changing = in_order(self._results, self._constant, self._operands)
         return [x for x in changing if x in self._view.calls]
 
-    @property
-    def worth_keeping(self) -> list[Value]:
-        """The last constant values on the way to the results, which a step need not compute."""
-        constant = set(self._constant)
-        for value in in_order(self._results, self._constant):
+    def worth_keeping(self, further: Sequence[Value]) -> list[Value]:
+        """The last constant values on the way to the results and to `further` ones, which a step
+        need not compute."""
+        constant, results = set(self._constant), [*self._results, *further]
+        for value in in_order(results, self._constant):
             if value.operation != "variable" and constant.issuperset(value.operands):
                 constant.add(value)
-        used = [x for value in in_order(self._results, constant) for x in value.operands]
-        return [x for x in dict.fromkeys([*used, *self._results]) if x in constant and x.operands]
+        used = [x for value in in_order(results, constant) for x in value.operands]
+        return [x for x in dict.fromkeys([*used, *results]) if x in constant and x.operands]
 
     def switches(self, first: Value, last: Value) -> list[Switch]:
         """All that can switch between two times."""

@@ -6,9 +6,9 @@ Such a state is set to zero. From then on, a run fails if what was lost could gr
 import math
 
 from equifinal_equations import Index, Value, equal, where
-from equifinal_equations.elementary import maximum, minimum, sign
+from equifinal_equations.elementary import maximum, sign
 
-from .linear_algebra import factorise
+from .jacobian import Jacobian
 from .runs import LEAST_ERROR, Runs, Setting, Status
 
 _TINY = 1e7 * LEAST_ERROR
@@ -18,7 +18,7 @@ _HARMLESS_GROWTH = 100
 _BRIEF, _DRAINED = 2.0**-36, 2.0**-33
 _BRIEFEST, _TOLERANCES_LEFT = 2.0**-44, 16
 """A state whose slope grows as it drains, as in a conical tank, runs out of digits in the time."""
-_STEPS_IN_AGE = 16
+_STEPS_IN_AGE = 4
 
 
 class Underflow:
@@ -26,14 +26,15 @@ class Underflow:
         self.runs, self.code = runs, runs.code
         self.lost, self.any_lost = self.code.array(runs.size), self.code.cell()
         """The sign that each lost state had, and 0 for the others."""
-        self.matrix = self.code.array(runs.size, runs.size)
+        self.unwatched = self.code.cell()
+        """How many of them have no closed form."""
         self.tiny = self.code.cell(scratch=True)
 
     def begin(self) -> None:
         runs = self.runs
         for i in runs.states():
             self.lost[i] = where(abs(runs.y[i]) < _TINY, sign(runs.y[i]), 0)
-        self.any_lost.set(1)
+        self.code.assign([self.any_lost, self.unwatched], [1, 0])
 
     def after_step(self, h: Value) -> None:
         """A state has drained if it is all but gone, and falls in steps that take no time."""
@@ -57,42 +58,52 @@ class Underflow:
                         runs.y[i] = 0
                         runs.limit.set(runs.time.value)
 
-    def before_step(self) -> None:
-        """Fail if a lost state feeds itself, or if several feed each other (a negative pivot)."""
+    def longest_step(self) -> Value:
+        """No error holds the steps to the changes in a lost state's rates."""
+        age = self.runs.time.value - self.runs.setting(Setting.START)
+        return where((self.unwatched.value > 0) & (age > 0), age / _STEPS_IN_AGE, math.inf)
+
+    def before_step(self, jacobian: Jacobian | None) -> None:
+        """Check that no lost state would grow back, or leave that to the implicit method."""
         runs, code = self.runs, self.code
         if runs.tolerance.absolute:
             return
         with code.when(self.any_lost.value > 0):
             self.any_lost.set(0)
+            runs.fill(self.lost, lambda j: where(abs(runs.y[j]) < _TINY, self.lost[j], 0))
+            for at, i in enumerate(runs.decays.rates):
+                runs.fail(self._is_lost(i) & (runs.decays.rate[at] > 0), Status.STIFF)
             for j in runs.states():
-                self.lost[j] = where(abs(runs.y[j]) < _TINY, self.lost[j], 0)
-                self.any_lost.set(maximum(self.any_lost.value, abs(self.lost[j])))
-        with code.when(self.any_lost.value > 0):
-            self._differentiate()
-            self._check_diagonal()
-            factorise(self.matrix, self._is_lost)
-            self._check_diagonal()
-            # No error holds the steps to the changes in their rates any longer.
-            age = runs.time.value - runs.setting(Setting.START)
-            step = runs.step.value
-            runs.step.set(where(age > 0, minimum(step, age / _STEPS_IN_AGE), step))
+                self.any_lost.set(self.any_lost.value + abs(self.lost[j]))
+            exact = sum(abs(self.lost[j]) for j in runs.decays.rates)
+            self.unwatched.set(self.any_lost.value - exact)
+            with code.when(self.unwatched.value > 0):
+                if jacobian:
+                    self._check_growth(jacobian)
+                else:
+                    runs.fail(runs.valid, Status.STIFF)
 
-    def _check_diagonal(self) -> None:
-        runs = self.runs
+    def _check_growth(self, jacobian: Jacobian) -> None:
+        """Fail if a lost state feeds itself, or if several feed each other (a negative pivot).
+
+        The matrix is (a harmless rate) - (the Jacobian), among the lost states.
+        """
+        runs, lu = self.runs, jacobian.lu
+        for slot, i, j in lu.entries():
+            among = ~equal(self.lost[i] * self.lost[j], 0)
+            lu.matrix[slot] = where(among, -jacobian.entries[slot], 0)
+        harmless = self.code.keep(_HARMLESS_GROWTH / maximum(runs.span, runs.elapsed.value))
         for j in runs.states():
-            defined = abs(runs.slope[j]) < math.inf
-            runs.fail(self._is_lost(j) & defined & (self.matrix[j, j] < 0), Status.UNDERFLOW)
+            lu.matrix[lu.diagonal(j)] += harmless
+        self._check_diagonal(jacobian)
+        lu.factorise()
+        self._check_diagonal(jacobian)
+
+    def _check_diagonal(self, jacobian: Jacobian) -> None:
+        runs, lu = self.runs, jacobian.lu
+        for j in runs.states():
+            grows = (lu.matrix[lu.diagonal(j)] < 0) & (abs(runs.slope[j]) < math.inf)
+            runs.fail(grows, Status.UNDERFLOW)
 
     def _is_lost(self, i: Index) -> Value:
         return ~equal(self.lost[i], 0)
-
-    def _differentiate(self) -> None:
-        """Fill in the lost states' columns of (a harmless rate) - (the Jacobian)."""
-        runs = self.runs
-        for j in runs.states():
-            with self.code.when(self._is_lost(j)):
-                seed = self.code.keep(self.lost[j] * _TINY)
-                runs.probe(runs.time.value, runs.y.__getitem__, (j, runs.y[j] + seed))
-                for i in runs.states():
-                    self.matrix[i, j] = (runs.slope[i] - runs.rates[i]) / seed
-                self.matrix[j, j] += _HARMLESS_GROWTH / maximum(runs.span, runs.elapsed.value)
