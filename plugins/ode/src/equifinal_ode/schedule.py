@@ -63,7 +63,8 @@ class Plan:
         budget = self.max_steps + _STEPS_FOR_EACH_STOP * size + len(self.rows)
         budget += _STEPS_FOR_EACH_DOSE * sum(sizes[len(self.at_start) :])
         budget += self.max_steps * (self.run_in // RUN_INS[0])
-        settings = np.array([self.origin, self.rows[-1, 0], budget, *self.at_start, *firsts])
+        end, lenient = self.rows[-1, 0], True
+        settings = np.array([self.origin, end, budget, lenient, *self.at_start, *firsts])
         return Schedule(settings, self.rows, knots), np.arange(runs) * blocks.shape[1]
 
 

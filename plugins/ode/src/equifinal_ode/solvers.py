@@ -65,6 +65,13 @@ class Solvers:
             stiff, given = self.implicit, parameters[:, again]
             values[:, :, again], statuses[again], raised = self._run(stiff, schedule, given)
             raised = {int(again[run]): reason for run, reason in raised.items()}
+        if len(again := np.flatnonzero(statuses == Status.UNVERIFIED)):
+            strict, given = (
+                schedule._replace(settings=schedule.settings.copy()),
+                parameters[:, again],
+            )
+            strict.settings[Setting.LENIENT] = False
+            values[:, :, again], statuses[again], _ = self._run(self.implicit, strict, given)
         failed = np.flatnonzero(statuses).tolist()
         reasons = {run: _REASONS[Status(int(statuses[run]))] for run in failed}
         return values, reasons | raised

@@ -3,6 +3,7 @@
 Its interpolant is Shampine's (1986), and the stiffness test is that of Hairer and Wanner (1996).
 """
 
+import math
 from collections.abc import Sequence
 from functools import partial, reduce
 
@@ -26,7 +27,7 @@ _DENSE_OUTPUT = (
     -12715105075 / 11282082432, 0, 87487479700 / 32700410799, -10690763975 / 1880347072,
     701980252875 / 199316789632, -1453857185 / 822651844, 69997945 / 29380423,
 )  # fmt: skip
-_STIFF_STEPS_TO_GIVE_UP = 20
+_STIFF_STEPS_TO_GIVE_UP, _FADED = 20, 1e-6
 _IMPLICIT_COST, _STABLE = 300, 3.3
 """What the implicit method takes in all, in steps of this one, and the longest in e-folds."""
 
@@ -40,7 +41,7 @@ class DormandPrince(Method):
         self.slopes = [runs.slope, *(runs.scratch() for _ in _STAGES), runs.trial_slope]
         self.curve = [code.array(runs.size) for _ in range(5)]
         self.per_time, self.stiff_steps = code.array(2).cells()
-        self.dy, self.df = code.array(2, scratch=True).cells()
+        self.dy, self.df, self.fading = code.array(3, scratch=True).cells()
 
     def begin(self) -> None:
         self.stiff_steps.set(0)
@@ -79,6 +80,14 @@ class DormandPrince(Method):
     def _stage(self, weights: Sequence[float], h: Value, i: Index) -> Value:
         return self.runs.y[i] + h * weighted(weights, self.slopes, i)
 
+    def _fades(self, i: Index) -> Value:
+        """Whether a long decay sets the step, which the implicit method would fit."""
+        runs = self.runs
+        size, kept = abs(runs.trial[i]), math.exp(-2 * runs.tolerance.relative**0.2)
+        falls = (size < kept * abs(runs.y[i])) & (abs(runs.trial_slope[i]) < abs(runs.slope[i]))
+        followed = runs.tolerance.relative * size > abs(runs.noise[i]) + runs.tolerance.absolute
+        return falls & followed & (size < _FADED * runs.peak[i])
+
     def _watch_own_rates(self, fastest: Value) -> None:
         """Give up at once if a state relaxes so fast. Its rate is on the Jacobian's diagonal."""
         runs = self.runs
@@ -98,15 +107,16 @@ class DormandPrince(Method):
         left = code.keep(runs.limit.value - runs.time.value)
         with code.when(left > costlier_than_implicit * h):
             self._watch_own_rates(_STABLE * costlier_than_implicit / left)
-            code.assign([self.dy, self.df], [0, 0])
+            code.assign([self.dy, self.df, self.fading], [0, 0, 0])
             for i in runs.states():
                 weight = code.keep(1 / (runs.allowed_error(i) + abs(runs.noise[i])))
                 dy = runs.trial[i] - self._stage(_STAGES[-1], h, i)
                 df = runs.trial_slope[i] - self.slopes[-2][i]
                 self.dy.set(maximum(self.dy.value, abs(dy) * weight))
                 self.df.set(maximum(self.df.value, abs(df) * weight))
+                self.fading.set(where(self._fades(i), 1, self.fading.value))
             beyond_accuracy = min(2.5, 12 * runs.tolerance.relative**0.2)
-            stiff = h * self.df.value > beyond_accuracy * self.dy.value
+            stiff = (h * self.df.value > beyond_accuracy * self.dy.value) | (self.fading.value > 0)
             count = self.stiff_steps.value + where(stiff, 1, -0.5)
             self.stiff_steps.set(maximum(count, as_value(0)))
             runs.fail(count >= _STIFF_STEPS_TO_GIVE_UP, Status.STIFF)

@@ -13,7 +13,7 @@ from .jacobian import Jacobian
 from .runs import Runs
 
 _LONG, _STEADY = 6, 0.05
-"""E-folds since the last stop, and the share by which the rate may change in one."""
+"""E-folds within the `age`, and the share by which the rate may change in one."""
 _MOST_E_FOLDS = 8
 """In a step, so that its stages cannot miss what a curve in the state does on the way."""
 
@@ -23,7 +23,8 @@ class ExponentialFit:
         self.runs, self.code = runs, runs.code
         self.seen, self.rate = (self.code.array(runs.size) for _ in range(2))
         """Each state's rate over the last step, and the one that it is fitted with, or 0."""
-        self.fastest = self.code.cell()
+        self.fastest, self.age = self.code.array(2).cells()
+        """The time since a stop. One during a fit does not count, since each underflow is one."""
         self.factor = runs.scratch()
 
     def begin(self) -> None:
@@ -54,7 +55,9 @@ class ExponentialFit:
         runs, code = self.runs, self.code
         # The least fall that a step shows if its rate has lasted for `_LONG` e-folds.
         per_time = code.keep(1 / h)
-        kept = code.keep(exp(-_LONG * h / (runs.elapsed.value + h)))
+        goes_on = (runs.elapsed.value > 0) | (self.fastest.value < 0)
+        self.age.set(where(goes_on, self.age.value, 0) + h)
+        kept = code.keep(exp(-_LONG * h / self.age.value))
         self.fastest.set(0)
         for i in runs.states():
             first, last = abs(runs.y[i]), where(runs.y[i] < 0, -runs.trial[i], runs.trial[i])

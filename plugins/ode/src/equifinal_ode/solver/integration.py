@@ -31,6 +31,7 @@ from .rodas import Rodas
 from .roots import with_safe_roots
 from .runs import Locations, Method, Runs, Setting, Status, Tolerance
 from .settling import Settling
+from .start_up import StartUp
 from .state_dependence import with_boundaries
 from .time_dependence import lesser
 from .underflow import Underflow
@@ -58,7 +59,10 @@ class Solver:
         self.runs = runs = Runs(code, system, tolerance, method.implicit)
         self.method = Method(runs) if runs.all_decay else method(runs)
         self.settling = Settling(runs) if method.implicit else None
-        self.jacobian = self.method.jacobian if isinstance(self.method, Rodas) else None
+        stiff = self.method if isinstance(self.method, Rodas) else None
+        self.jacobian = stiff.jacobian if stiff else None
+        verifiable = runs.gradients is not None and not system.peaks
+        self.start_up = StartUp(runs, stiff) if stiff and verifiable else None
         self.stops = TimeEvents(runs)
         self.trackers = [PeakTracker(runs, peak) for peak in system.peaks]
         self.shown, self.began = runs.scratch(), code.cell()
@@ -70,6 +74,8 @@ class Solver:
             self._begin(group)
             for row in code.range(code.count("times")):
                 self._advance_to(code.shared("rows", 1 + len(system.inputs), row, 0))
+                if self.start_up:
+                    self.start_up.verify_row()
                 self._write_outputs(group, row)
             self.test.finish()
             code.argument("statuses", code.count("groups"))[group] = runs.status.value
@@ -120,6 +126,7 @@ class Solver:
             self.underflow,
             self.events,
             self.settling,
+            self.start_up,
             *self.trackers,
         ):
             if part:
@@ -171,6 +178,8 @@ class Solver:
     def _pass_a_stop(self) -> None:
         runs = self.runs
         self._note_peaks()
+        if self.start_up:
+            self.start_up.verify_stop()
         self.stops.pass_one()
         self._note_sizes()
         runs.decays.begin_step(runs.y)
@@ -202,6 +211,8 @@ class Solver:
         if self.events:
             self.events.after_attempt(error)
         with code.when(passed):
+            if self.start_up:
+                self.start_up.accept(h)
             self.method.accept(h)
             if self.settling:
                 self.settling.judge(h, wanted)
@@ -231,6 +242,8 @@ class Solver:
         runs.slopes_at(h, runs.trial.__getitem__, runs.trial_slope)
         for exact in runs.decays.rates:
             runs.trial[exact] = runs.at[exact]
+        if self.start_up:
+            self.start_up.allow(h, horizon)
         self.test.measure(h, horizon)
         errors = (tracker.error(h) for tracker in self.trackers)
         return self.code.keep(reduce(maximum, errors, self.test.error.value))

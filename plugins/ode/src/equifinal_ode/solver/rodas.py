@@ -20,7 +20,7 @@ from .jacobian import jacobian_for
 from .linear_algebra import weighted
 from .runs import Method, Runs
 
-_GAMMA = 0.21193756319429014
+GAMMA = 0.21193756319429014
 _LAST = (
     -7.502846399306121, 2.561846144803919, -11.627539656261098, -0.18268767659942256,
     0.030198172008377946,
@@ -63,7 +63,7 @@ def _square(rows: tuple[tuple[float, ...], ...]) -> Floats:
     return np.array([[*row, *[0.0] * (len(rows) - len(row))] for row in rows])
 
 
-_D = np.linalg.solve(np.eye(len(_C)) / _GAMMA - _square(_C), np.ones(len(_C)))
+_D = np.linalg.solve(np.eye(len(_C)) / GAMMA - _square(_C), np.ones(len(_C)))
 _D[np.abs(_D) < 1e-12] = 0
 _NODES = np.r_[(_square(_A) @ _D)[: len(_LAST)], 1, 1, 1]
 _MOST_INHERITED = 1e-14
@@ -133,7 +133,7 @@ class Rodas(Method):
         runs, jacobian, matrix = self.runs, self.jacobian, self.lu.matrix
         for slot in self.code.range(self.lu.size):
             matrix[slot] = -jacobian.entries[slot]
-        diagonal = self.code.keep(1 / (_GAMMA * h))
+        diagonal = self.code.keep(1 / (GAMMA * h))
         for i in runs.states():
             matrix[self.lu.diagonal(i)] += diagonal + self.fit.rate[i]
             self.df_dt[i] = h * jacobian.df_dt[i]
@@ -165,7 +165,7 @@ class Rodas(Method):
         runs.fill(x, lambda i: abs(runs.noise[i]) * runs.irregular[i])
         self.lu.solve()
         for i in runs.states():
-            inherited = minimum(abs(x[i]) * (1 / _GAMMA), _MOST_INHERITED * runs.largest.value)
+            inherited = minimum(abs(x[i]) * (1 / GAMMA), _MOST_INHERITED * runs.largest.value)
             memory = h / (1 + h * self.jacobian.rate(i))
             noise = abs(runs.noise[i]) * memory + inherited
             runs.noise[i] = self.jacobian.ulp[i] = self.code.keep(where(noise < math.inf, noise, 0))

@@ -44,13 +44,14 @@ class Status(enum.IntEnum):
 
     OK, BAD_START, BAD_TIMING, OVERFLOW, UNDERFLOW, CHATTER = range(6)
     BAD_EVENT, ENDLESS_EVENTS, TRIGGERED_TWICE, UNSETTLED = range(6, 10)
-    NOT_FINITE, SINGULAR, OVER_BUDGET, STIFF = range(10, 14)
+    NOT_FINITE, SINGULAR, OVER_BUDGET, STIFF, UNVERIFIED = range(10, 15)
 
 
 class Setting(enum.IntEnum):
     """The caller's table of settings. The inputs at the start and each signal's row follow."""
 
-    START, END, BUDGET = range(3)
+    START, END, BUDGET, LENIENT = range(4)
+    """The last is 1 to give leeway to states that rise from nothing, or else 0."""
 
 
 @attrs.frozen
