@@ -4,10 +4,10 @@
 
 Each model is solved from its initial values to the measured times, in its first and last
 condition, on one core. A time of inf is replaced by 1e6. Parameters are drawn within 5% of the
-nominal ones, or between their bounds on their scales. An error is the largest in any state, as a
-share of that state's peak, against CVODE at 1e-11. We keep our defaults. libroadrunner gets the
-loosest tolerance at which its median error is at most ours, or at most 1e-6, and only its
-`simulate` is timed.
+nominal ones, or between their bounds on their scales. Draws that libroadrunner cannot solve are
+left out. An error is the largest in any state, as a share of that state's peak, against CVODE at
+1e-11 (1e-9 beyond 40 states). We keep our defaults. libroadrunner gets the loosest tolerance at
+which its median error is at most ours, or at most 1e-6, and only its `simulate` is timed.
 """
 
 import argparse
@@ -130,18 +130,21 @@ def compare(problem, ours, peer, kind):
     """How many times the peer's rate ours is, in a batch and run by run."""
     small = problem.size <= SMALL
     sets = problem.draw(kind, BATCH if small else 8)
+    if small:
+        sets = sets[np.isfinite(peer.solve(sets, 1e-7, 1e-13)[0]).all(axis=(1, 2))]
     some = sets[:: len(sets) // (COMPARED if small else 2)]
-    exact, _ = peer.solve(some, 1e-11, 1e-20)
+    exact, _ = peer.solve(some, *((1e-11, 1e-20) if small else (1e-9, 1e-14)))
     error = np.median(errors(ours(some).values, exact))
-    batch, found = timed(ours, sets, repeats=2, **CLOCK)
-    alone = seconds(lambda: [ours(x[None]) for x in some], repeats=2, **CLOCK) / len(some)
     for rtol in TOLERANCES:
-        values, theirs = peer.solve(some, rtol, 1e-6 * rtol)
-        if (their_error := np.median(errors(values, exact))) <= max(error, 1e-6):
+        their_error = np.median(errors(peer.solve(some, rtol, 1e-6 * rtol)[0], exact))
+        if their_error <= max(error, 1e-6):
             break
-    theirs = min(theirs, peer.solve(some, rtol, 1e-6 * rtol)[1])
+    repeated = {"repeats": 2 if small else 1, **CLOCK}
+    batch, found = timed(ours, sets, **repeated)
+    alone = seconds(lambda: [ours(x[None]) for x in sets], **repeated) / len(sets)
+    theirs = min(peer.solve(sets, rtol, 1e-6 * rtol)[1] for _ in range(repeated["repeats"]))
     print(
-        f"{problem.name:10}{problem.size:4} {kind:6}{batch / len(sets) * 1e6:10,.1f}"
+        f"{problem.name:10}{problem.size:4} {kind:6}{len(sets):5}{batch / len(sets) * 1e6:10,.1f}"
         f"{alone * 1e6:10,.0f}{error:8.0e}{len(found.failures):7}"
         f"{theirs * 1e6:12,.0f}{their_error:8.0e}{rtol:8.0e}",
         flush=True,
@@ -153,7 +156,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("problems", nargs="*")
     wanted, near, prior, first = parser.parse_args().problems, [], [], []
-    print("Microseconds a solve       batch   one run   error failed  roadrunner   error    rtol")
+    print("Microseconds a solve  runs     batch   one run   error failed  roadrunner   error    rtol")
     for folder in sorted((SHARED / "petab" / "problems").iterdir()):
         if wanted and folder.name.split("_")[0] not in wanted:
             continue
@@ -167,6 +170,7 @@ def main():
             first.append(compiling)
         else:
             limit = {"at_least": 0.5} if problem.name == "Chen" else {}
+            print(f"{problem.name} is compiled in {compiling:.1f} s.")
             state(f"{problem.name}, one run: times libroadrunner", ratios[1], **limit)
             state(f"{problem.name}, 8 runs: times libroadrunner", ratios[0], at_least=1)
     if near:
