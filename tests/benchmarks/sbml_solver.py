@@ -156,7 +156,9 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("problems", nargs="*")
     wanted, near, prior, first = parser.parse_args().problems, [], [], []
-    print("Microseconds a solve  runs     batch   one run   error failed  roadrunner   error    rtol")
+    print(
+        "Microseconds a solve  runs     batch   one run   error failed  roadrunner   error    rtol"
+    )
     for folder in sorted((SHARED / "petab" / "problems").iterdir()):
         if wanted and folder.name.split("_")[0] not in wanted:
             continue

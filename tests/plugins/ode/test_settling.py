@@ -40,3 +40,16 @@ def test_a_drift_or_an_oscillation_has_no_steady_state(bind, equations):
     found = bind(equations, {"a": 1, "b": 0}, ROWS, ["k"], max_steps=5000)(k=[0, 1])
     assert list(found.failures) == [1]
     assert "no steady state" in found.failures[1]
+
+
+def test_a_closed_cycle_settles_though_rounding_moves_its_sum(solve):
+    equations = """
+da/dt = back * b + d * k4 - k1 * a
+db/dt = k1 * a - back * b - k2 * b
+dc/dt = k2 * b - k3 * c
+dd/dt = k3 * c - k4 * d"""
+    back, k1, k2, k3, k4 = rates = 10 ** np.random.default_rng(0).uniform(-5, 5, (5, 400))
+    given = dict(zip(["back", "k1", "k2", "k3", "k4"], rates, strict=True))
+    found = solve(equations, {"a": 1, "b": 0, "c": 0, "d": 0}, ROWS, given, max_steps=2000)
+    stays = np.array([(back + k2) / (k1 * k2), 1 / k2, 1 / k3, 1 / k4])
+    assert_allclose(found[:, -1], (stays / stays.sum(axis=0)).T, 1e-5)

@@ -58,9 +58,9 @@ class Solver:
         system = with_safe_roots(with_boundaries(with_rest(system)), tolerance)
         self.runs = runs = Runs(code, system, tolerance, method.implicit)
         self.method = Method(runs) if runs.all_decay else method(runs)
-        self.settling = Settling(runs) if method.implicit else None
         stiff = self.method if isinstance(self.method, Rodas) else None
         self.jacobian = stiff.jacobian if stiff else None
+        self.settling = Settling(runs, stiff) if stiff else None
         verifiable = runs.gradients is not None and not system.peaks
         self.start_up = StartUp(runs, stiff) if stiff and verifiable else None
         self.stops = TimeEvents(runs)
