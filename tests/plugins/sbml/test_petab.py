@@ -131,6 +131,13 @@ def test_in_format_1_a_gap_after_a_pre_equilibration_is_the_models_value(importe
     }
 
 
+@pytest.mark.parametrize(("yes", "no"), [("1.0", "0.0"), ("TRUE", "FALSE")])
+def test_estimate_is_read_as_spreadsheets_write_it(imported, yes, no):
+    parameters = FILES["parameters.tsv"].replace("0.06\t1", f"0.06\t{no}")
+    assert imported(FILES | {"parameters.tsv": parameters.replace("\t1\n", f"\t{yes}\n")})[0] == 0
+    assert list(pd.read_csv("study/nominal.csv")) == ["k_basal", "k_dose", "k_off", "gel1", "gel2"]
+
+
 def test_no_file_is_replaced_unasked_and_no_input_at_all(imported):
     Path("study").mkdir()
     Path("study/nominal.csv").write_text("mine")

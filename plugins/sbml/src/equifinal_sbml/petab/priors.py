@@ -1,8 +1,9 @@
 """A parameter's prior: on its scale, and within its bounds."""
 
 import math
+import re
 
-from equifinal import located, prior
+from equifinal import located, prior, shown
 
 from .tables import Row
 
@@ -27,8 +28,11 @@ _ON_SCALE = {f"parameterScale{x.title()}": x for x in ("uniform", "normal", "lap
 
 
 def is_estimated(row: Row) -> bool:
-    answers = {"1": True, "true": True, "True": True, "0": False, "false": False, "False": False}
-    return answers[row["estimate"].among(answers, "true or false, or 1 or 0")]
+    """Spreadsheets write TRUE, and pandas may write 1.0."""
+    answer = re.sub(r"(?<=\d)\.0+$", "", row["estimate"].required().lower())
+    if answer not in ("1", "true", "0", "false"):
+        row["estimate"].refuse(f"{shown(row['estimate'].text)} is not true or false, or 1 or 0.")
+    return answer in ("1", "true")
 
 
 def prior_of(row: Row, version: int) -> str:
