@@ -24,7 +24,10 @@ PARTS = {
     "models": [Run("models.py", "grsuite")],
     "ode": [Run("ode.py")],
     "sbml": [Run("sbml.py", "libsbml sbml/")],
-    "petab": [Run("petab_problems.py suite likelihoods start", "libsbml petab/")],
+    "petab": [
+        Run("petab_problems.py suite likelihoods start", "libsbml petab/"),
+        Run("sbml_solver.py", "libsbml roadrunner petab/"),
+    ],
     "bayes": [
         Run(f"bayes.py rate --peer {PEERS}", "numpyro ode/"),
         Run(f"bayes.py process --peer {PEERS}", "numpyro ode/"),

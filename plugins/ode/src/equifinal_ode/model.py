@@ -53,8 +53,8 @@ MOST_STATES = 1_000
 class ODE(Model):
     """Ordinary differential equations, typed as `dy/dt = ...` or given as a Python function.
 
-    They are solved by the method of Dormand and Prince (1980), or for stiff runs by RODAS
-    (Hairer and Wanner, 1996). The solver stops at every dose and at every switch.
+    They are solved by the method of Dormand and Prince (1980), or for stiff runs by Rodas5P
+    (Steinebach, 2023). The solver stops at every dose and at every switch.
     """
 
     equations: str = option("", 'Assignments, with a line "dy/dt = ..." for each state.')
