@@ -22,6 +22,8 @@ _PROBES = 2048
 _PROBE_STEP = 0.3
 _MOST_UNHELD = 0.25
 _MOST_LONE_MASS = 0.05
+# In draws that two components share.
+_LEAST_OVERLAP = 0.05
 
 
 @attrs.frozen
@@ -64,13 +66,13 @@ def _disagreement(label: str, draws: Floats, tests: int) -> str | None:
     return None
 
 
-def long_enough(log_ratios: Floats, walkers: int, ess: int) -> bool:
-    """Whether walkers that shared these independence draws could give each its due.
+def long_enough(log_ratios: Floats, steps: float, ess: int) -> bool:
+    """Whether so many independence steps a walker can give each of the proposal's draws its due.
 
     A draw with n times the mean ratio should hold its walker for n steps. The mass that takes more
     than a third of a walker's steps must be small beside the Monte Carlo error.
     """
-    unheld = np.maximum(softmax(log_ratios) - 1 / (3 * walkers), 0).sum()
+    unheld = np.maximum(softmax(log_ratios) - steps / (3 * len(log_ratios)), 0).sum()
     return bool(unheld < _MOST_UNHELD / np.sqrt(ess))
 
 
@@ -92,7 +94,7 @@ def unconfirmed_modes(
         return []
     draws = flat(chains.points)
     shares, _ = fitted.memberships(fitted.whitened(draws[:: 1 + len(draws) // _PROBES // 4]))
-    count, cluster = connected_components(shares @ shares.T > 0.5, directed=False)
+    count, cluster = connected_components(shares @ shares.T > _LEAST_OVERLAP, directed=False)
     arrivals, _ = posterior.transport.forward(modes.arrivals)
     reached = cluster[fitted.memberships(fitted.whitened(arrivals))[0].argmax(axis=0)]
     masses = np.bincount(cluster, shares.mean(axis=1))

@@ -53,6 +53,11 @@ class MixedMove(emcee.moves.Move):
         self.log_ratios = [np.empty(0)]
         """Of posterior over proposal, at each independence step's draw."""
 
+    @property
+    def acceptance(self) -> Floats:
+        """Of each kind of step."""
+        return np.asarray(self._accepted / np.maximum(self._tried, 1))
+
     def propose(self, model: Any, state: emcee.State) -> tuple[emcee.State, Any]:
         here, rng = state.coords, self._rng
         walkers = rng.permuted(np.arange(len(here)).reshape(self.ensembles, -1), axis=1)
@@ -95,7 +100,7 @@ class MixedMove(emcee.moves.Move):
         pCN and DE share the rest by how far each moved the slowest parameter.
         """
         tried = np.maximum(self._tried, 1)
-        acceptance = self._accepted / tried
+        acceptance = self.acceptance
         independence = np.clip(
             1.8 * acceptance[INDEPENDENCE] - 0.4, 2 * _LEAST_WEIGHT, 1 - 2 * _LEAST_WEIGHT
         )

@@ -18,7 +18,7 @@ from equifinal_glue import Mixture
 from .components import Strata
 from .posterior import Posterior
 
-_MOST_COMPONENTS, _MOST_COVARIANCES = 1024, 51_200
+_MOST_COMPONENTS, _MOST_COVARIANCES = 1024, 102_400
 _DRAWS_A_DIMENSION = 16
 # A component that is not about to be split is refitted once in so many rounds.
 _PERIOD = 6

@@ -14,7 +14,7 @@ from .chains import Chains, flat, start
 from .chosen_moves import OURS, Chosen, WithinEnsembles, sorted_moves
 from .convergence import Convergence, assess, failing_nearby, long_enough, unconfirmed_modes
 from .modes import Modes
-from .moves import MixedMove, MoveSettings
+from .moves import INDEPENDENCE, MixedMove, MoveSettings
 from .posterior import Posterior
 from .warm_up import WarmUp
 
@@ -25,6 +25,7 @@ FEWEST_WALKERS, FEWEST_STEPS = 8, 64
 _LONG, _SHORT = 50, 12
 _MOST_WALKERS = 512
 _FIRST_STEPS = 8
+_MIXING_ACCEPTANCE = 0.25
 # A stretch may grow to this many times its first length. Past that, retuning is the better bet.
 _MOST_GROWTH = 8
 _DRAWS_AN_EFFECTIVE_ONE = 6
@@ -79,10 +80,13 @@ def sample_chains(
     chains, convergence, failed = run.converge(state)
 
     problems = list(convergence.problems)
-    if warm.growing:
-        problems.append("The warm-up was still finding more of the posterior's tails.")
     if problems:
         problems[-1] += f" The budget of {plan.runs:,} runs is spent: raise `runs`."
+    if warm.growing:
+        problems.append(
+            "The warm-up was still finding more of the posterior's tails when its share of the "
+            "budget ended: raise `runs`."
+        )
     if failed:
         problems += failing_nearby(posterior, chains, warm.proposal, rng)
     problems += unconfirmed_modes(posterior, modes, warm.fitted, chains)
@@ -114,6 +118,7 @@ class _Run:
     ) -> None:
         self._posterior, self._plan, self._warm, self._rng = posterior, plan, warm, rng
         self._length = _SHORT if warm.covers and (plan.tuned or plan.ours[0]) else _LONG
+        self._earlier_ratios: list[Floats] = []
         # For the evidence, and for trying the runs beside the draws.
         self._reserve = min(posterior.left // 16, 32 * FIRST_RUNS)
         self._mixed = MixedMove(warm.proposal, self._weighted(MoveSettings()), plan.ensembles, rng)
@@ -142,12 +147,10 @@ class _Run:
         while True:
             chains.advance(min(steps - chains.steps, self._affordable(chains)))
             convergence = assess(chains, self._posterior.space.names, self._needed(chains.walkers))
-            if not convergence.problems and self._length == _SHORT:
-                ratios = np.concatenate(self._mixed.log_ratios)
-                if not long_enough(ratios, chains.walkers, self._plan.ess):
-                    self._length = _LONG
-                    problem = "The proposal is too thin in places for chains this short."
-                    convergence = attrs.evolve(convergence, problems=[problem], unsettled=True)
+            if not convergence.problems and not self._proposal_suffices(chains):
+                problem = "The proposal is too thin in places for chains this short."
+                unsettled, self._length = self._length == _SHORT, _LONG
+                convergence = Convergence(convergence.figures, [problem], 1.5, unsettled)
             if not convergence.problems or not self._affordable(chains):
                 return convergence
             self._posterior.evaluate.announce(convergence.problems[0].rstrip("."))
@@ -155,6 +158,14 @@ class _Run:
             hopeful = not convergence.unsettled and steps <= longest
             if not hopeful and self._affordable(chains) >= 2 * chains.steps:
                 return convergence
+
+    def _proposal_suffices(self, chains: Chains) -> bool:
+        """Where independence steps do the mixing, an effective size cannot see what they miss."""
+        if self._mixed.acceptance[INDEPENDENCE] < _MIXING_ACCEPTANCE:
+            return self._length == _LONG
+        latest = np.concatenate(self._mixed.log_ratios)
+        every = np.concatenate([*self._earlier_ratios, latest])
+        return long_enough(every, len(latest) / chains.walkers, self._plan.ess)
 
     def _needed(self, walkers: int) -> int:
         return max(self._plan.ess, self._length * walkers)
@@ -170,6 +181,7 @@ class _Run:
 
     def _retuned(self, chains: Chains) -> Chains:
         state, ensembles = chains.state, chains.ensembles
+        self._earlier_ratios += self._mixed.log_ratios
         settings = self._weighted(self._mixed.tuned(flat(chains.points).var(axis=0)))
         self._mixed = MixedMove(self._warm.proposal, settings, ensembles, self._rng)
         kept = np.arange(chains.walkers).reshape(ensembles, -1)[:, : self.walkers()].ravel()

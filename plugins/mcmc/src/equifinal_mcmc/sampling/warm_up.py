@@ -45,6 +45,7 @@ def warm_up(
     population, rounds = Population(posterior, modes, runs_a_round), 0
     fits: list[Mixture] = []
     doubts: list[float] = []
+    drifts: list[float] = []
     covers, growing = False, False
     while population.cost <= posterior.left - stop:
         population.advance(rng)
@@ -55,7 +56,10 @@ def warm_up(
             window = min(len(fits) // 3, _LONGEST_WINDOW)
             doubt = float(np.mean(doubts[-window:]))
             covers = doubt <= _MOST_DOUBT_IF_COVERED
-            growing = _drift(fits[-2 * window :]) > _MOST_DRIFT / math.sqrt(ess) + doubt / 10
+            drifts.append(_drift(fits[-2 * window :]))
+            # One low reading among many would be luck.
+            drift = float(np.mean(drifts[-(window // 2) :]))
+            growing = drift > _MOST_DRIFT / math.sqrt(ess) + doubt / 10
             if not growing and len(fits) >= _PATIENCE * math.sqrt(min(doubt / _MOST_DOUBT, 1)):
                 break
         posterior.evaluate.announce(f"warming up: {min(doubts[-1], 1):.0%} of the mass in doubt")
