@@ -66,8 +66,14 @@ def test_population_criteria_judge_all_structures_pooled():
 
 
 def test_a_sampler_without_a_normalised_ratio_cannot_weigh_structures():
+    class Unnormalised(equifinal.Sampler):
+        ratio = "unnormalised"
+
+        def sample(self, space, rng, evaluate):
+            return equifinal.Draws(evaluate(space.draw(8, rng)).ids)
+
     with pytest.raises(equifinal.InputError, match="only up to a constant"):
-        rivals(sampler="emcee")
+        rivals(sampler=Unnormalised())
 
 
 def test_a_prior_that_no_structure_uses_is_refused():

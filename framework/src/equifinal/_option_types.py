@@ -48,6 +48,11 @@ def _conform(value: Any, annotation: Any, folder: Path) -> Any:
         names = [x for member in members if get_origin(member) is Literal for x in get_args(member)]
         bare = isinstance(value, str) and ":" not in value and value not in names
         if bare and names and mentions(annotation, Callable):
+            if value.startswith("<"):
+                raise InputError(
+                    f"{value} was an object in a script, which a stored result cannot hold. Use "
+                    'the result that `run` returned, or name the object as "file.py:name".'
+                )
             raise InputError(f"nothing is named {shown(value)}. {did_you_mean(value, names)}")
         for member in members:
             try:

@@ -83,3 +83,20 @@ def test_a_wrong_move_is_refused(tmp_path, moves, message):
 def test_too_few_walkers_to_span_the_parameters_are_refused(sampled):
     with pytest.raises(equifinal.InputError, match="at least 10"):
         sampled(correlated, PRIORS, options={"moves": ["stretch"], "walkers": 8})
+
+
+def test_moves_that_cannot_cross_between_modes_are_not_converged(sampled):
+    def uneven(a):
+        return np.logaddexp(-(((a - 3) / 0.1) ** 2), np.log(0.01) - ((a + 3) / 0.1) ** 2)
+
+    result = sampled(uneven, {"a": "normal(0, 3)"}, options={"ess": 400, "moves": ["de"]})
+    assert result.status == "not converged"
+    assert 'Add "independence"' in result.summary["problems"][0]
+
+
+def test_a_stored_result_says_that_it_cannot_hold_a_scripts_move(tmp_path):
+    loaded(tmp_path, "[]")
+    moves = {"sampler.moves": ["independence", emcee.moves.StretchMove()]}
+    equifinal.load_study(tmp_path / "study.toml", moves).run(tmp_path / "out", report=False)
+    with pytest.raises(equifinal.InputError, match="was an object in a script"):
+        equifinal.revise(tmp_path / "out", {"quantiles": [0.1, 0.5, 0.9]})

@@ -203,3 +203,12 @@ def test_a_narrow_mode_whose_basin_is_a_thousandth_of_the_prior_is_found(sampled
     assert result.status == "done"
     assert np.mean(result.runs.x0 > 0) == pytest.approx(0.7, abs=0.04)
     assert result.summary["log_evidence"] == pytest.approx(10 * np.log(2.5066 / 20), abs=0.05)
+
+
+def test_every_one_of_many_mirrored_modes_is_found(sampled):
+    def squares(**x):
+        return sum(bell(each**2, 2, 0.2) for each in x.values())
+
+    result = sampled(squares, dict.fromkeys("abcde", "normal(0.3, 1.5)"))
+    assert result.status == "done"
+    assert len(np.unique(result.runs[list("abcde")] > 0, axis=0)) == 32

@@ -82,8 +82,9 @@ def modes(result: Result, structure: str | None = None) -> Figure:
         dots = draws[resampled(weights[draws], max(round(_MOST_DOTS * mode["share"]), 30))]
         marks.dots(axes, x[dots], y[dots], colour, 1.7)
         place = np.median(x[dots]), np.quantile(y[dots], 0.995)
+        box = {"facecolor": "white", "edgecolor": "none", "alpha": 0.8, "pad": 1}
         look: Any = {"textcoords": "offset points", "ha": "center", "in_layout": False}
-        axes.annotate(f"{mode['mode']}: {percent(mode['share'])}", place, (0, 4), **look)
+        axes.annotate(f"{mode['mode']}: {percent(mode['share'])}", place, (0, 4), bbox=box, **look)
     means = [shown[0].weights @ values[shown[0].kept] for values in (x, y)]
     axes.plot(*means, "+", color=INK, markersize=9, zorder=4, label="overall mean")
     chart.key()

@@ -4,15 +4,13 @@ from collections.abc import Sequence
 
 import attrs
 import numpy as np
-from scipy.sparse.csgraph import connected_components
 from scipy.special import chdtri, softmax
 
 from equifinal import Floats
-from equifinal_glue import Mixture, StudentMixture
+from equifinal_glue import StudentMixture
 
 from ..diagnostics import chain_figures, cut_off, normal_scores, shortcomings
 from .chains import Chains, flat
-from .modes import Modes
 from .posterior import Posterior
 
 # How often chance alone may fail each of the two tests of agreement.
@@ -21,9 +19,6 @@ _FALSE_ALARMS = 0.005
 _PROBES = 2048
 _PROBE_STEP = 0.3
 _MOST_UNHELD = 0.25
-_MOST_LONE_MASS = 0.05
-# In draws that two components share.
-_LEAST_OVERLAP = 0.05
 
 
 @attrs.frozen
@@ -84,24 +79,3 @@ def failing_nearby(
     draws = rng.choice(flat(chains.points), count)
     points = proposal.crank_nicolson(draws, np.full(count, _PROBE_STEP), rng)
     return cut_off(posterior(points).evaluation.failed.sum() / count)
-
-
-def unconfirmed_modes(
-    posterior: Posterior, modes: Modes, fitted: Mixture, chains: Chains
-) -> list[str]:
-    """The mass of modes that one search alone reached estimates what none did (Good, 1953)."""
-    if modes.confirmed:
-        return []
-    draws = flat(chains.points)
-    shares, _ = fitted.memberships(fitted.whitened(draws[:: 1 + len(draws) // _PROBES // 4]))
-    count, cluster = connected_components(shares @ shares.T > _LEAST_OVERLAP, directed=False)
-    arrivals, _ = posterior.transport.forward(modes.arrivals)
-    reached = cluster[fitted.memberships(fitted.whitened(arrivals))[0].argmax(axis=0)]
-    masses = np.bincount(cluster, shares.mean(axis=1))
-    lone = masses[np.bincount(reached, minlength=count) <= 1].sum()
-    if lone <= _MOST_LONE_MASS:
-        return []
-    return [
-        f"{lone:.0%} of the draws lie in modes that at most one of {modes.searches} searches "
-        "reached, so more may have been missed. Raise `searches` and `runs`, or narrow the priors."
-    ]

@@ -1,5 +1,6 @@
 """Finding the posterior's modes from the priors alone."""
 
+import itertools
 import math
 
 import attrs
@@ -16,7 +17,11 @@ _PILOT_A_SEARCH = 512
 _MOST_COMPARED = 2048
 _CANDIDATES_A_START, _MOST_TESTS = 16, 6
 _BLOCK = 32
-_MOST_ROUNDS, _ROUNDS_A_PILOT = 8, 3
+_ROUNDS_A_PILOT = 3
+# Of m like modes, 6 m random starts miss a given one once in 400 times.
+_SEARCHES_A_MODE = 6
+# In `searches`, since the last new heavy mode.
+_MOST_FRUITLESS = 3
 _MOST_MODES = 256
 # In log-mass below the best. A Gaussian understates a crooked mode, so the first is generous.
 _WORTH_KEEPING = 15
@@ -44,7 +49,7 @@ class Modes:
 
 
 def find_modes(posterior: Posterior, searches: int, runs: int, rng: np.random.Generator) -> Modes:
-    """Search in rounds, until one that steers clear of all the known modes finds no other.
+    """Search in rounds that steer clear of the known modes, until no others turn up.
 
     A heavy mode is known once two searches have reached it.
     """
@@ -52,13 +57,14 @@ def find_modes(posterior: Posterior, searches: int, runs: int, rng: np.random.Ge
     usual_cost = trials_for(d) * 8 * (6 + d)
     searches = min(searches, max(runs // usual_cost, 4))
     found = distinct = known = Gaussians.none(d)
-    count = 0
-    for turn in range(_MOST_ROUNDS):
+    count = most = fruitless = 0
+    for turn in itertools.count():
         posterior.evaluate.announce("searching for modes")
         if turn % _ROUNDS_A_PILOT == 0:
             size = min(_PILOT_A_SEARCH * searches, (posterior.left - stop) // 12)
             pilot = _Pilot(posterior, size, rng)
-        starts = pilot.starts(searches // 2, known)
+        affordable = (posterior.left - stop) // usual_cost
+        starts = pilot.starts(max(searches // 2, min(2 * most, affordable)), known)
         allowed = (posterior.left - stop) * (3 if turn else 2) // 3
         found += optimise(posterior, starts, distinct, allowed, rng)
         heavy = found[found.log_masses > found.log_masses.max() - _WORTH_KEEPING]
@@ -66,12 +72,16 @@ def find_modes(posterior: Posterior, searches: int, runs: int, rng: np.random.Ge
         light = distinct.log_masses < found.log_masses.max() - _WORTH_CONFIRMING
         sure = light | (visits > 1)
         known, before, count = distinct[sure], count, len(set(clusters[sure]))
+        fruitless = 0 if (now := len(set(clusters[~light]))) > most else fruitless + len(starts)
+        most = max(most, now)
         confirmed = 0 < len(known) == len(distinct) < _MOST_MODES
-        spent = posterior.left - stop < searches * usual_cost / 4
-        if (confirmed and count <= before) or (turn and spent):
+        patience = _SEARCHES_A_MODE * most
+        settled = confirmed and count <= before and fruitless >= patience
+        spent = turn and posterior.left - stop < searches * usual_cost / 4
+        crowded = len(distinct) == _MOST_MODES
+        if settled or spent or crowded or fruitless > _MOST_FRUITLESS * searches + patience:
             break
-    arrivals = heavy.centres[: len(heavy) * (len(distinct) < _MOST_MODES)]
-    return Modes(distinct, arrivals, len(found), confirmed)
+    return Modes(distinct, heavy.centres[: len(heavy) * (not crowded)], len(found), confirmed)
 
 
 class _Pilot:

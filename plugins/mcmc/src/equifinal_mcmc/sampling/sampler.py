@@ -43,12 +43,13 @@ class Emcee(Sampler):
     )
     searches: int = option(
         32,
-        "Searches for modes. Up to four times as many are made while new modes turn up.",
+        "Searches for modes. More are made while new modes turn up.",
         at_least=4,
         at_most=512,
     )
     moves: tuple[Chosen | tuple[Chosen, float], ...] = option(
-        (), "Moves, each alone or with its weight. By default the first three, with tuned weights."
+        (),
+        'As `["stretch"]` or `[["de", 0.8], ["kde", 0.2]]`. By default ours, tuned.',
     )
 
     ratio: ClassVar[Literal["unnormalised"]] = "unnormalised"

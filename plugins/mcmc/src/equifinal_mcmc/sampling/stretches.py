@@ -12,10 +12,11 @@ from equifinal import Draws, Floats, InputError
 from .bridge_sampling import FIRST_RUNS, log_evidence
 from .chains import Chains, flat, start
 from .chosen_moves import OURS, Chosen, WithinEnsembles, sorted_moves
-from .convergence import Convergence, assess, failing_nearby, long_enough, unconfirmed_modes
+from .convergence import Convergence, assess, failing_nearby, long_enough
 from .modes import Modes
 from .moves import INDEPENDENCE, MixedMove, MoveSettings
 from .posterior import Posterior
+from .separate_modes import beyond_local_moves, unconfirmed
 from .warm_up import WarmUp
 
 FEWEST_WALKERS, FEWEST_STEPS = 8, 64
@@ -67,6 +68,10 @@ class Plan:
     def tuned(self) -> bool:
         return not (self.ours.any() or self.others)
 
+    @property
+    def crosses_valleys(self) -> bool:
+        return bool(self.tuned or self.ours[INDEPENDENCE])
+
 
 def sample_chains(
     posterior: Posterior, plan: Plan, modes: Modes, warm: WarmUp, rng: np.random.Generator
@@ -77,10 +82,10 @@ def sample_chains(
     if state is None:
         return None
     left = posterior.left
-    chains, convergence, failed = run.converge(state)
-
-    problems = list(convergence.problems)
-    if problems:
+    problems = [] if plan.crosses_valleys else beyond_local_moves(warm.fitted, rng)
+    chains, convergence, failed = run.converge(state, briefly=bool(problems))
+    if convergence.problems and not problems:
+        problems += convergence.problems
         problems[-1] += f" The budget of {plan.runs:,} runs is spent: raise `runs`."
     if warm.growing:
         problems.append(
@@ -89,7 +94,7 @@ def sample_chains(
         )
     if failed:
         problems += failing_nearby(posterior, chains, warm.proposal, rng)
-    problems += unconfirmed_modes(posterior, modes, warm.fitted, chains)
+    problems += unconfirmed(posterior, modes, warm.fitted, rng)
     runs = min(max((left - posterior.left) // 4, 4 * FIRST_RUNS), posterior.left)
     estimate, error = log_evidence(posterior, chains, warm.proposal, runs, rng)
     return Draws(
@@ -117,7 +122,7 @@ class _Run:
         self, posterior: Posterior, plan: Plan, warm: WarmUp, rng: np.random.Generator
     ) -> None:
         self._posterior, self._plan, self._warm, self._rng = posterior, plan, warm, rng
-        self._length = _SHORT if warm.covers and (plan.tuned or plan.ours[0]) else _LONG
+        self._length = _SHORT if warm.covers and plan.crosses_valleys else _LONG
         self._earlier_ratios: list[Floats] = []
         # For the evidence, and for trying the runs beside the draws.
         self._reserve = min(posterior.left // 16, 32 * FIRST_RUNS)
@@ -130,7 +135,7 @@ class _Run:
         affordable = self._posterior.left // (plan.ensembles * FEWEST_STEPS)
         return max(min(plan.walkers or suited // 2 * 2, affordable), plan.fewest)
 
-    def converge(self, state: emcee.State) -> tuple[Chains, Convergence, int]:
+    def converge(self, state: emcee.State, briefly: bool) -> tuple[Chains, Convergence, int]:
         """The last stretch, what is amiss with it, and how many of its runs failed."""
         chains = self._chains(state)
         chains.advance(min(_FIRST_STEPS, self._affordable(chains) // 4))
@@ -138,7 +143,7 @@ class _Run:
             steps, failed = 2 * max(chains.steps, _FIRST_STEPS), self._posterior.failed
             chains = self._retuned(chains)
             convergence = self._prolong(chains, steps)
-            if not convergence.problems or self._affordable(chains) < chains.steps:
+            if briefly or not convergence.problems or self._affordable(chains) < chains.steps:
                 return chains, convergence, self._posterior.failed - failed
 
     def _prolong(self, chains: Chains, steps: int) -> Convergence:
@@ -199,6 +204,7 @@ class _Run:
         ours = self._mixed.settings.weights if plan.tuned else plan.ours
         weights = [*zip(OURS.values(), ours, strict=True), *((x.label, w) for x, w in plan.others)]
         moves = "; ".join(f"{label}, {weight:.0%}" for label, weight in weights if weight)
+        thinned = f", of which 1 in {chains.thin} was kept"
         mapped = ", after a triangular transport map (Parno and Marzouk, 2018)"
         return [
             "Modes were sought from prior draws by BFGS and an evolution strategy. From them, a "
@@ -207,7 +213,7 @@ class _Run:
             f"{mapped * bool(self._posterior.transport.stages)}.",
             f"{plan.ensembles} ensembles of {chains.walkers // plan.ensembles} walkers started "
             f"from that mixture. After a burn-in they took {chains.steps:,} steps in emcee "
-            f"{emcee.__version__} (Foreman-Mackey et al., 2013), with all tuning fixed, of which "
-            f"1 in {chains.thin} was kept. The moves were: {moves}.",
+            f"{emcee.__version__} (Foreman-Mackey et al., 2013), with all tuning fixed"
+            f"{thinned * (chains.thin > 1)}. The moves were: {moves}.",
             "The evidence is by bridge sampling with that mixture (Meng and Wong, 1996).",
         ]

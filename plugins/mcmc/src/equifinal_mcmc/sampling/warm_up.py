@@ -50,7 +50,9 @@ def warm_up(
     while population.cost <= posterior.left - stop:
         population.advance(rng)
         rounds += 1
-        fits.append(population.mixture)
+        fits.append(
+            pushed_forward(population.mixture, lambda x: posterior.transport.backward(x)[0])
+        )
         doubts.append(population.doubt)
         if len(fits) >= _FEWEST_ROUNDS:
             window = min(len(fits) // 3, _LONGEST_WINDOW)
