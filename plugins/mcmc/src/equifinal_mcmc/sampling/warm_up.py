@@ -1,10 +1,12 @@
 """The warm-up: fitting the proposal until it stops growing, in coordinates that suit it."""
 
 import math
+from collections.abc import Callable
 
 import attrs
 import numpy as np
 
+from equifinal import Floats
 from equifinal_glue import Mixture, StudentMixture
 
 from .population import Population
@@ -50,9 +52,7 @@ def warm_up(
     while population.cost <= posterior.left - stop:
         population.advance(rng)
         rounds += 1
-        fits.append(
-            pushed_forward(population.mixture, lambda x: posterior.transport.backward(x)[0])
-        )
+        fits.append(_mapped(population.mixture, posterior.transport.backward))
         doubts.append(population.doubt)
         if len(fits) >= _FEWEST_ROUNDS:
             window = min(len(fits) // 3, _LONGEST_WINDOW)
@@ -66,13 +66,18 @@ def warm_up(
                 break
         posterior.evaluate.announce(f"warming up: {min(doubts[-1], 1):.0%} of the mass in doubt")
         affordable = 12 * population.cost < posterior.left - stop
-        crooked = doubts[-1] > _WORTH_TRANSPORT or len(fits[-1]) > population.most_components / 4
+        crooked = (
+            doubts[-1] > _WORTH_TRANSPORT
+            or len(population.mixture) > population.most_components / 4
+        )
         due = rounds in _TRANSPORT_ROUNDS and crooked and affordable
         if due and (normal := _straightened(posterior, population, runs_a_round, rng)):
-            start = Mixture.joined((1, normal), (_MODES_SHARE, _mapped(modes, posterior)))
+            start = Mixture.joined(
+                (1, normal), (_MODES_SHARE, _mapped(modes, posterior.transport.forward))
+            )
             population = Population(posterior, start, runs_a_round)
             fits, doubts, covers = [], [], False
-    proposal = _proposal(population.mixture, _mapped(modes, posterior))
+    proposal = _proposal(population.mixture, _mapped(modes, posterior.transport.forward))
     return WarmUp(population.mixture, proposal, covers, growing)
 
 
@@ -117,8 +122,8 @@ def _straightened(
     return None
 
 
-def _mapped(modes: Mixture, posterior: Posterior) -> Mixture:
-    return pushed_forward(modes, lambda points: posterior.transport.forward(points)[0])
+def _mapped(mixture: Mixture, way: Callable[[Floats], tuple[Floats, Floats]]) -> Mixture:
+    return pushed_forward(mixture, lambda points: way(points)[0])
 
 
 def _proposal(fitted: Mixture, modes: Mixture) -> StudentMixture:
