@@ -56,6 +56,50 @@ def test_a_prior_for_a_state_is_refused_with_the_remedy(decay):
         study(decay, {"[S]": CONCENTRATION}, {"S": "uniform(0, 1)"}).run()
 
 
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"conditions": {"a": {"S": 6}}},
+        {"protocols": {"a": [{}, {"at": 1, "set": [{"S": 6}]}]}},
+        {"protocols": {"a": {"set": {"S": 6}}}},
+        {"events": [{"when": "t > 1", "set": {"S": 6}}]},
+        {"doses": {"S": {"amount": 6, "times": [1]}}},
+    ],
+)
+def test_only_the_form_of_a_species_that_is_solved_for_can_be_set(decay, options):
+    columns = {"[S]": CONCENTRATION, "e": list("aaaa")}
+    with pytest.raises(InputError, match=r'as in "\[S\]" = "VALUE / V"'):
+        study(decay, columns, experiments="e", **options).run()
+
+
+def test_in_a_compartment_that_varies_it_is_the_amount_that_is_set(decay):
+    decay.rates(V="1")
+    with pytest.raises(InputError, match=r'as in "S" = "VALUE \* V"'):
+        decay.run(T, "S", events=[{"when": "t > 1", "set": {"[S]": 6}}])
+
+
+def test_an_event_on_a_constant_of_the_file_is_refused_with_the_remedy(decay):
+    with pytest.raises(InputError, match="Write this event in the file"):
+        decay.run(T, "S", events=[{"when": "t > 1", "set": {"k": 6}}])
+
+
+@pytest.mark.parametrize(
+    ("varies", "values", "share"),
+    [(False, {}, 1), (False, {"[S]": "`[S]` * V / 8"}, 0.25), (True, {}, 0.25)],
+)
+def test_a_step_that_resizes_a_compartment_keeps_what_is_solved_for(decay, varies, values, share):
+    if varies:
+        decay.rates(V="0")
+    columns = {"[S]": CONCENTRATION * np.where(T > 1.5, share, 1), "e": list("aaaa")}
+    protocols = {"a": [{}, {"at": 1.5, "set": {"V": 8, **values}}]}
+    assert best(study(decay, columns, experiments="e", protocols=protocols))[0]["k"] == 0.7
+
+
+def test_a_misspelt_option_of_one_simulation_is_named(decay):
+    with pytest.raises(InputError, match=r'no option "rtoll". Did you mean "rtol"'):
+        decay.run(T, "S", rtoll=1)
+
+
 def test_an_error_counts_the_studys_own_lines(decay):
     with pytest.raises(InputError, match=r'line 2 \(y = x \* kk\): "kk" is not'):
         study(decay, {"y": CONCENTRATION}, equations="x = S\ny = x * kk").run()

@@ -178,6 +178,7 @@ def test_no_file_is_replaced_unasked_and_no_input_at_all(imported):
         (FILES, "parameters.tsv", "k_off", "k_on", '"k_off" has no value'),
         (SECOND, "problem.yaml", "sbml", "pysb", 'models in "pysb" are not supported'),
         (SECOND, "problem.yaml", "\n", "\nextensions: {sciml: {}}\n", '"sciml" is not supported'),
+        (SECOND, "conditions.tsv", "\tk\t", "\tkk\t", '"targetId": nothing reads "kk"'),
         (SECOND, "mappings.tsv", "\tV", "\tdecay.k", "no local parameter"),
         (SECOND, "experiments.tsv", "1\twide", "1\tfast", 'another condition sets "k"'),
         (SECOND, "parameters.tsv", "0\t1\t0.5", "0\tinf\t0.5", "needs finite bounds"),

@@ -2,14 +2,14 @@
 
 import re
 import textwrap
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import attrs
 
 from equifinal import Example, InputError, ModelData, Parameter, Simulator, StudyNames, option
-from equifinal_equations import parse
+from equifinal_equations import normal_form, parse
 from equifinal_ode import ODE
 
 from .libraries import require
@@ -108,11 +108,44 @@ class SBML(ODE):
         )
         for name in filter(its.__contains__, own):
             raise InputError(f'"equations" cannot assign "{name}", since the file does.')
+        fixed = set(translation.names.values()) - translation.states.keys()
+        for place, name in self._targets():
+            if name in translation.derived:
+                held, size = translation.derived[name]
+                form, sign = ("concentration", "/") if "[" in held else ("amount", "*")
+                raise InputError(
+                    f'{place}: "{name}" is computed from the {form} "{held}". Set that instead, '
+                    f'as in "{held}" = "VALUE {sign} {size}".'
+                )
+            if place.startswith("event") and name in fixed:
+                raise InputError(
+                    f'{place}: the file makes "{name}" no state. Write this event in the file, or '
+                    "set it in a step of a protocol."
+                )
         options = {x.name: getattr(self, x.name) for x in attrs.fields(ODE) if x.init}
         options["equations"] = translation.equations + textwrap.dedent(self.equations)
         options["states"] = {**translation.states, **self.states}
         options["events"] = [*self.events, *translation.events]
         return ODE(**options)
+
+    def _targets(self) -> Iterator[tuple[str, str]]:
+        """The names that the study's options set, each after the place that does so."""
+        tables = [(f'the condition "{name}"', x) for name, x in self.conditions.items()]
+        for name, steps in self.protocols.items():
+            parts = (x for step in _listed(steps) for x in _listed(_set_by(step)))
+            tables += [(f'the protocol "{name}"', x) for x in parts]
+        tables += [(f"event {at}", _set_by(x)) for at, x in enumerate(self.events, 1)]
+        for place, table in [*tables, ('"doses"', self.doses)]:
+            if isinstance(table, Mapping):
+                yield from ((place, normal_form(name)) for name in table)
+
+
+def _listed(given: Any) -> Sequence[Any]:
+    return given if isinstance(given, list | tuple) else [given]
+
+
+def _set_by(entry: Any) -> Any:
+    return entry.get("set") if isinstance(entry, Mapping) else entry
 
 
 def _with_values(free: Sequence[Parameter], translation: "Translation") -> tuple[Parameter, ...]:

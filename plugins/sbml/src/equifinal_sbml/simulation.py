@@ -26,6 +26,10 @@ def simulate(
     outputs, times = [outputs] if isinstance(outputs, str) else list(outputs), _checked(times)
     if not outputs:
         raise InputError("name at least one output.")
+    known = [x.name for x in attrs.fields(SBML) if x.init]
+    for key in options:
+        if key not in known:
+            raise InputError(f'there is no option "{key}". {did_you_mean(key, known)}'.strip())
     model = SBML(file=Path(file), **{"rtol": 1e-9, **options})
     translation = model.translated()
     names, values = translation.names, translation.parameters

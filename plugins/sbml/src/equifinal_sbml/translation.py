@@ -33,6 +33,9 @@ class Translation:
     """For a `settable` id that varies, the name of its initial value."""
     sizes: dict[str, str]
     """For a species that the file's formulas read as a concentration, the name of its size."""
+    derived: dict[str, tuple[str, str]]
+    """For the one of a species' amount and concentration that is computed from the other, the
+    names of that other and of its size."""
     files: tuple[Path, ...]
     document: Any = attrs.field(repr=False)
 
@@ -79,6 +82,11 @@ def translate(
         parameters=dynamics.parameters,
         names={key: name for key, name in values.names.items() if name in defined},
         sizes={quantities.names.of[id]: dynamics.size(id).text for id in concentrations},
+        derived={
+            name: (quantities.held(id), dynamics.size(id).text)
+            for id, other in quantities.others.items()
+            for name in {other, quantities.symbols[id]} - {quantities.held(id)}
+        },
         files=files,
         starts=values.starts,
         document=document,

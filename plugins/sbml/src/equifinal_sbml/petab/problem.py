@@ -49,6 +49,8 @@ class Problem:
     observables: Mapping[str, Row]
     conditions: Mapping[str, Mapping[str, Cell]]
     """By target. In format 1, a gap leaves a state be and gives a parameter the model's value."""
+    target_cells: Mapping[str, Mapping[str, Cell]]
+    """The same, with the cells at which a fault in the target itself is shown."""
     experiments: Mapping[str, tuple[Period, ...]]
     """Those that have measurements. Each one's last period has a finite time."""
     measurements: list[Measurement]
@@ -63,7 +65,7 @@ def read_problem(files: Files) -> Problem:
     required = "observableId observableFormula noiseFormula"
     rows = read_rows(tables["observable"], required, _OBSERVABLE_COLUMNS)
     observables = by_id(rows, "observableId")
-    conditions = _wide_conditions(files) if first else _long_conditions(files)
+    conditions, targets = (_wide_conditions if first else _long_conditions)(files)
 
     required = f"observableId measurement time {'simulationConditionId' if first else ''}"
     measured = list(
@@ -77,7 +79,9 @@ def read_problem(files: Files) -> Problem:
         _measurement(x, y, experiments[y], names) for x, y in zip(measured, ids, strict=True)
     ]
     aliases = {name: cell for name, cell in aliases.items() if cell}
-    return Problem(files, aliases, parameters, observables, conditions, experiments, measurements)
+    return Problem(
+        files, aliases, parameters, observables, conditions, targets, experiments, measurements
+    )
 
 
 def start_of(periods: tuple[Period, ...]) -> float:
@@ -114,24 +118,31 @@ def _measurement(
     return Measurement(row, observable, experiment, time, row["measurement"].number(), overrides)
 
 
-def _wide_conditions(files: Files) -> dict[str, dict[str, Cell]]:
+_Cells = dict[str, dict[str, Cell]]
+"""By condition and target."""
+
+
+def _wide_conditions(files: Files) -> tuple[_Cells, _Cells]:
     rows = by_id(
         read_rows(files.tables["condition"], "conditionId", "conditionName"), "conditionId"
     )
     columns = dict.fromkeys(column for row in rows.values() for column in row.cells)
     targets = [x for x in columns if x not in ("", "conditionId", "conditionName")]
-    return {id: {target: row[target] for target in targets} for id, row in rows.items()}
+    cells = {id: {target: row[target] for target in targets} for id, row in rows.items()}
+    return cells, cells
 
 
-def _long_conditions(files: Files) -> dict[str, dict[str, Cell]]:
-    conditions: dict[str, dict[str, Cell]] = collections.defaultdict(dict)
+def _long_conditions(files: Files) -> tuple[_Cells, _Cells]:
+    values: _Cells = {}
+    targets: _Cells = {}
     for row in read_rows(files.tables["condition"], "conditionId targetId targetValue"):
-        values, target = conditions[row["conditionId"].id()], row["targetId"].id()
-        if target in values:
+        id, target = row["conditionId"].id(), row["targetId"].id()
+        if target in values.setdefault(id, {}):
             row["targetId"].refuse(f'the condition sets "{target}" twice.')
         row["targetValue"].required()
-        values[target] = row["targetValue"]
-    return dict(conditions)
+        values[id][target] = row["targetValue"]
+        targets.setdefault(id, {})[target] = row["targetId"]
+    return values, targets
 
 
 _Experiments = tuple[list[str], dict[str, tuple[Period, ...]]]

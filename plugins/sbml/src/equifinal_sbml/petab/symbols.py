@@ -29,7 +29,7 @@ class Symbols:
             if id in quantities.symbols and not self._is_constant_parameter(id):
                 row["parameterId"].refuse(f'"{id}" is no constant parameter in the model.')
         periods = [period for its in problem.experiments.values() for period in its]
-        applied = (problem.conditions[x] for period in periods for x in period.conditions)
+        applied = (problem.target_cells[x] for period in periods for x in period.conditions)
         self.targets = {self.id(x): cell for its in applied for x, cell in its.items() if cell}
         for id, cell in self.targets.items():
             if id in self.parameters:
