@@ -34,6 +34,7 @@ _ADVICE = {
     ast.Tuple: "a comma only separates a function's arguments. Write decimals with a point, "
     "and assign one name at a time.",
 }
+_EQUALS = 'this must be one expression, in which "=" has no place. To compare, write "==".'
 _LOOP_OR_DEFINITION = re.compile(r"\s*(for|while|def|import|from|return|class) +(?!if\b)\w")
 _DERIVATIVE = re.compile(r"(?<![^;:\s\ufeff])(d[^\s/;:=`]+) */ *dt(?= *[-+]?=(?!=))")
 _FIRST_INDENT = re.compile(r"^[^\S\n]*(?=[^\s#])", re.MULTILINE)
@@ -106,7 +107,7 @@ def parse(text: str, title: str = "equations", single: bool = False) -> Program:
     try:
         statements = Expression.parse(code, "exec").body
     except SyntaxError as error:
-        raise fault(_reworded(error), program.place(error.lineno)) from None
+        raise fault(_reworded(error, single), program.place(error.lineno)) from None
     if single:
         statements = [_as_assignment(statements, title)]
     if not statements:
@@ -126,12 +127,14 @@ def _as_assignment(statements: list[ast.stmt], title: str) -> ast.stmt:
         case [ast.Expr(value)]:
             target = ast.copy_location(ast.Name(RESULT, ast.Store()), value)
             return ast.copy_location(ast.Assign([target], value), value)
+        case [ast.Assign()]:
+            raise fault(_EQUALS, title)
     raise fault('this must be one expression, such as "0.3 * capacity".', title)
 
 
-def _reworded(error: SyntaxError) -> str:
+def _reworded(error: SyntaxError, single: bool) -> str:
     if "cannot assign" in error.msg or "illegal expression" in error.msg:
-        return 'only a name can stand on the left of "=".'
+        return _EQUALS if single else 'only a name can stand on the left of "=".'
     problem = error.msg.partition(" on line")[0].partition(";")[0].rstrip(".")
     problem = problem.replace(" or ':='", "").replace(". Perhaps you forgot a comma?", "")
     if problem == "invalid syntax":
