@@ -8,8 +8,6 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from equifinal import InputError
 
-BOUNCE = [{"when": "y < floor_", "set": {"v": "-e * v"}}]
-
 
 def bouncing(times, e):
     """The height after a drop from 1, at a gravity of 2."""
@@ -19,11 +17,12 @@ def bouncing(times, e):
     return np.where(count, np.maximum(since * (2 * e**count - since), 0), 1 - times**2)
 
 
-@pytest.fixture(scope="module")
-def ball(bind):
+@pytest.fixture(scope="module", params=["y < floor_", "y == floor_"])
+def ball(bind, request):
     equations = "dy/dt = v\ndv/dt = -2 + lift * (t > 500)\nheight = y - floor_"
     names, times = ["e", "floor_", "lift", "drop"], np.r_[np.arange(0, 12, 0.37), 400, 503]
-    options = {"events": BOUNCE, "outputs": ("height", "v")}
+    events = [{"when": request.param, "set": {"v": "-e * v"}}]
+    options = {"events": events, "outputs": ("height", "v")}
     return times, bind(equations, {"y": "floor_ + drop", "v": 0}, times, names, **options)
 
 
@@ -39,14 +38,43 @@ def test_a_ball_bounces_comes_to_rest_and_is_lifted_again(ball, floor):
         assert_array_equal(values, model(e=e, floor_=floor, lift=4, drop=1).values[0])
 
 
+@pytest.mark.parametrize("ball", ["y < floor_"], indirect=True)
 def test_a_ball_that_starts_on_the_floor_stays_there(ball):
     assert_allclose(ball[1](e=0.8, floor_=[0, 1], lift=0, drop=0).values, 0, atol=1e-11)
 
 
-def test_bounces_that_accumulate_on_a_moving_floor_fail_the_run(bind):
-    events = [{"when": "y < 1 + t / 10", "set": {"v": "0.1 - 0.5 * (v - 0.1)"}}]
+@pytest.mark.parametrize("sign", ["<", "=="])
+def test_bounces_that_accumulate_on_a_moving_floor_fail_the_run(bind, sign):
+    events = [{"when": f"y {sign} 1 + t / 10", "set": {"v": "0.1 - 0.5 * (v - 0.1)"}}]
     found = bind("dy/dt = v\ndv/dt = -2", {"y": 2, "v": 0}, [0, 9], events=events)()
     assert "without end" in found.failures[0]
+
+
+@pytest.mark.parametrize("when", ["x == 1", "exp(1) == exp(x)", "x - 1 == 0 and t > 0"])
+@pytest.mark.parametrize("times", [[0, 4], [0, 0.5, 1, 2, 4]])
+def test_an_equality_is_met_once_whether_its_state_turns_waits_or_goes_on(solve, when, times):
+    equations = "dx/dt = v - (t > 3)\ndv/dt = 0\ndn/dt = 0\ndfast/dt = rate * (x - fast)"
+    events = [{"when": when, "set": {"v": "v - 1 + after", "n": "n + 1"}}]
+    after, rate = (x.ravel() for x in np.meshgrid([-1.3, -1e-3, 0, 0.1, 2], [1, 1e9]))
+    states, given = {"x": 0, "v": 1, "n": 0, "fast": 0}, {"after": after, "rate": rate}
+    found = solve(equations, states, times, given, events=events)
+    assert_array_equal(found[:, -1, 2], np.where(after == 0.1, 2, 1))  # That one falls back past 1.
+    assert_allclose(found[after != 0.1, -1, 0], 3 * after[after != 0.1], atol=1e-9)
+
+
+def test_an_equality_that_is_passed_within_rounding_of_a_row_is_met(solve):
+    equations = "dx/dt = k\ndn/dt = 0\ndfast/dt = 1e9 * (x - fast)"
+    events, k = [{"when": "x == k", "set": {"n": "n + 1"}}], np.linspace(0.1, 3, 64)
+    found = solve(equations, {"x": 0, "n": 0, "fast": 0}, [0, 1, 2], {"k": k}, events=events)
+    assert_array_equal(found[:, -1, 1], 1)
+
+
+def test_an_equality_on_a_moving_state_is_refused_in_a_protocol_of_several_steps(bind):
+    options = {"experiments": "e", "columns": {"e": ["a", "a"]}}
+    options["protocols"] = {"a": [{}, {"at": 1, "set": {"k": -1}}]}
+    with pytest.raises(InputError, match=r'event 1: .* Write ">="'):
+        events = [{"when": "y == 1", "set": {"y": 0}}]
+        bind("dy/dt = k", {"y": 0}, [0, 2], ["k"], events=events, **options)
 
 
 def test_a_stock_is_harvested_at_its_threshold_by_either_method(solve):
@@ -133,6 +161,8 @@ def test_an_endless_cascade_or_an_undefined_value_fails_its_run_alone(bind):
         ({"when": "y > 1"}, '"set" is missing'),
         ({"when": "y > 1", "set": {"k": 0}}, '"k" is not a state'),
         ({"when": "y > 1", "set": {"y": 0}, "delay": 1}, 'no key "delay"'),
+        ({"when": "y = 0.5", "set": {"y": 0}}, 'write "=="'),
+        ({"when": "t > 1 and 2 * y = 1", "set": {"y": 0}}, 'write "=="'),
         ({"when": "y >", "set": {"y": 0}}, "cannot be read"),
         ({"when": "y > 1", "set": {"y": "z"}}, '"z"'),
     ],

@@ -43,6 +43,40 @@ def test_a_pulse_in_equations_has_its_area(solve, pulse, area):
     assert_allclose(found[-1], area, 1e-5)
 
 
+def hill_area(n):
+    """Of the difference of two Hill functions, whose midpoints are 0.1 apart."""
+    return 0.1 * (math.pi / n) / math.sin(math.pi / n)
+
+
+SMOOTH_PULSES = {
+    "t^n / (2.9^n + t^n) * 3^n / (3^n + t^n)": lambda n: hill_area(n) / (1 - (2.9 / 3) ** n),
+    "1 / (1 + (max(t - 800, 0) / 3)^n) - 1 / (1 + (max(t - 800, 0) / 2.9)^n)": hill_area,
+    "atan((t / 2.9)^n) - atan((t / 3)^n)": lambda n: 0.05 * math.pi / math.cos(math.pi / 2 / n),
+    "(t / 3)^n * exp(-n * t / 3) * exp(n)": lambda n: 3 * math.gamma(n) * (math.e / n) ** n,
+    "t^n / (x^n + t^n) - t^n / ((x + 0.1)^n + t^n)": hill_area,
+}
+
+
+@pytest.mark.parametrize(("pulse", "area"), SMOOTH_PULSES.items())
+def test_a_smooth_pulse_of_any_make_has_its_area(solve, pulse, area):
+    powers = [10, 20, 40, 60]
+    equations, states = f"dy/dt = {pulse}\ndx/dt = 0", {"y": 1, "x": 3}
+    for end in 20, 1000:
+        found = solve(equations, states, [0, end], {"n": powers}, rtol=1e-8)[:, -1, 0]
+        expected = [area(n) * (end > 800 or "800" not in pulse) for n in powers]
+        assert_allclose(found - 1, expected, atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    "pole", ["tan(t)", "tan(t * x)", "1 / cos(t * x)", "(t * x + -2)^-1", "gamma(0.5 - t * x)"]
+)
+def test_a_run_fails_at_a_pole_and_not_before(bind, pole):
+    equations = f"dy/dt = k * {pole}\ndx/dt = 0"
+    model = bind(equations, {"y": 1, "x": 1}, [0, 3], ["k"])
+    assert list(model(k=[0.01, 0.5, 10]).failures) == [0, 1, 2]
+    assert not bind(equations, {"y": 1, "x": 1}, [0, 0.4], ["k"])(k=1).failures
+
+
 PYTHON_PULSES = [
     (lambda t, on: 1 if 1 <= t < 1.001 else 0, 0.001),
     (lambda t, on: on < t <= on + 0.001, 0.001),

@@ -40,6 +40,8 @@ from .forcing import forcing_knots, knots
 from .protocols import CONTINUED, Protocols, as_set, is_set
 from .python.function import PythonFunction
 from .python.tracing import given_names, slope_names
+from .solver.equalities import passing_gaps
+from .solver.rewriting import CallView
 from .system import TIME, Callback, Peak, Signal, System
 from .system import Event as EventGraphs
 
@@ -159,6 +161,19 @@ class SystemBuilder:
         self.continuous = self._trace(model.program, shared | forcing)
         self.begun = self.signal(begun_knots).value > 0 if steady else None
         self.system = self._system()
+        if model.protocols.chained:
+            self._check_equalities()
+
+    def _check_equalities(self) -> None:
+        """A step of a protocol takes over the states, but not which equalities they have met."""
+        view = CallView(self.calls)
+        for event, graphs in zip(self.model.events, self._events, strict=True):
+            if passing_gaps(view, [graphs.when], self.system.moving):
+                raise fault(
+                    'with a protocol of several steps, "==" and "!=" cannot test a state that '
+                    'moves. Write ">=" or "<=".',
+                    event.title,
+                )
 
     def _system(self) -> System:
         model = self.model

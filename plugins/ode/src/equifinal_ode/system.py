@@ -7,7 +7,7 @@ import attrs
 
 from equifinal import Floats
 from equifinal_equations import Call, Value, as_value, variable, where
-from equifinal_equations.elementary import maximum
+from equifinal_equations.elementary import maximum, minimum
 
 TIME = variable("time", 0)
 SPAN = variable("span", 0)
@@ -72,6 +72,20 @@ class Boundary:
 
 
 @attrs.frozen(eq=False)
+class Equality:
+    """One in an event's condition. The `gap` is the difference of its sides."""
+
+    gap: Value
+    overshoot: Value
+    """A variable: the gap at which the solver found that they had passed each other, or 0."""
+
+    @property
+    def holds(self) -> Value:
+        low, high = (extreme(self.overshoot, as_value(0)) for extreme in (minimum, maximum))
+        return (self.gap >= low) & (self.gap <= high)
+
+
+@attrs.frozen(eq=False)
 class Event:
     when: Value
     """1 where its condition holds, and 0 where not."""
@@ -108,6 +122,7 @@ class System:
     must settle, then the `sizes` of those."""
     callback: Callback | None = None
     events: tuple[Event, ...] = ()
+    equalities: tuple[Equality, ...] = ()
     flags: tuple[Value, ...] = ()
     """Variables that start at 0, and that only events change."""
     instant: Value | None = None
@@ -117,11 +132,16 @@ class System:
     """Variables that keep their values from stop to stop, with what each is set to at a stop."""
 
     @property
+    def moving(self) -> list[Value]:
+        """The states that more than doses and events change."""
+        return [x for x, slope in zip(self.states, self.slopes, strict=True) if slope.number != 0]
+
+    @property
     def continuous(self) -> list[Value]:
         """All that is computed between the rows."""
         passed = self.callback.arguments if self.callback else ()
         watched = [*(x.of for x in self.peaks), *(x.of for x in self.boundaries)]
-        watched += [x.when for x in self.events]
+        watched += [*(x.when for x in self.events), *(x.gap for x in self.equalities)]
         return [*self.slopes, *passed, *watched, *self.held.values()]
 
     def with_continuous(self, values: Sequence[Value], calls: Mapping[Value, Call]) -> "System":
@@ -136,6 +156,7 @@ class System:
             peaks=tuple(attrs.evolve(x, of=new[x.of]) for x in self.peaks),
             boundaries=tuple(attrs.evolve(x, of=new[x.of]) for x in self.boundaries),
             events=tuple(attrs.evolve(x, when=new[x.when]) for x in self.events),
+            equalities=tuple(attrs.evolve(x, gap=new[x.gap]) for x in self.equalities),
             held={name: new[x] for name, x in self.held.items()},
             calls=calls,
         )

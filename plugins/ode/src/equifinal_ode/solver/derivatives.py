@@ -13,7 +13,6 @@ Gradient = dict[int, Value]
 
 _MOST_TERMS = 40_000
 _ZERO, _ONE = as_value(0), as_value(1)
-_FLAT = {"floor", "ceil", "rint", "//"}
 
 
 def _digamma(x: Value) -> Value:
@@ -73,7 +72,7 @@ def gradients(
     for value in view.in_order(results):
         operands, operation = view.operands(value), view.operation(value)
         given = [found.get(x, {}) for x in operands]
-        if value.is_mask or operation in _FLAT or not any(given):
+        if view.jumps(value) or not any(given):
             continue
         if operation == "where":
             _, chosen, otherwise = given

@@ -6,13 +6,12 @@ They run one at a time, and every condition is tested again after each.
 import math
 from collections.abc import Sequence
 
-from equifinal_equations import Cell, Value, as_value, equal, variable, where
+from equifinal_equations import Cell, Value, as_value, equal, where
 from equifinal_equations.elementary import maximum, sign
 
 from ..system import SPAN, TIME, UNLOCKED, Event
 from .rewriting import CallView
 from .runs import Locations, Runs, Status
-from .time_dependence import ROUNDINGS
 
 _LONGEST_CASCADE = 10_000
 _ACCUMULATED = 1e-4
@@ -27,61 +26,50 @@ class EventQueue:
         self.time, self.active, self.rounds = code.array(3).cells()
         self.chosen, self.highest = code.array(2).cells()
 
-        conditions = [x.event.when for x in self.entries]
-        self.view = view = CallView(runs.system.calls)
-        equalities = [x for x in view.in_order(conditions) if x.operation == "equal"]
-        self.gaps = [x.operands[0] - x.operands[1] for x in equalities]
-        self.sides, self.crossed = (code.array(len(equalities)).cells() for _ in range(2))
-        """For each equality: its gap's sign at the last stop, and the gap if that has changed."""
-        self.crossing = code.cell()
-        crossed = [variable("crossed", at) for at in range(len(equalities))]
-        self.places = dict(zip(crossed, self.crossed, strict=True))
-        met = dict(zip(equalities, map(equal, self.gaps, crossed), strict=True))
-
-        def or_crossed(value: Value, *operands: Value) -> Value:
-            new = view.rebuilt(value, *operands)
-            return new | met[value] if value in met else new
-
-        self.conditions = view.rewritten(conditions, or_crossed)
+        self.equalities = equalities = runs.system.equalities
+        self.overshoots = [runs.locations[x.overshoot] for x in equalities]
+        self.sides = code.array(len(equalities)).cells()
+        """For each equality, the sign of its gap at the last stop, or 0 if it held."""
         self._run = code.subroutine(self._write_cascade)
 
     def begin(self, locations: Locations) -> None:
         for entry in self.entries:
             entry.begin(locations)
         self.code.assign(self.sides, [0] * len(self.sides))
-        self._forget_crossings()
 
     def note_crossings(self, time: Value) -> None:
         """An equality holds as its two sides pass each other, unless they do so by a jump.
 
         So its gap is read at this time, with each switch as it was in the last step.
         """
-        runs, view = self.runs, self.view
+        runs, view = self.runs, CallView(self.runs.system.calls)
         before = runs.clamped(runs.time.value)
 
         def unswitched(value: Value, *operands: Value) -> Value:
-            if value.is_mask or view.operation(value) in (*ROUNDINGS, "//"):
+            if view.jumps(value):
                 return view.substituted(value, {TIME: before})
             return view.rebuilt(value, *operands)
 
         locations = runs.locations_at(time, runs.y) | {TIME: time}
-        gaps = self.code.evaluate(view.rewritten(self.gaps, unswitched), locations)
+        gaps = view.rewritten([x.gap for x in self.equalities], unswitched)
+        found = zip(self.code.evaluate(gaps, locations), self.sides, self.overshoots, strict=True)
         stepped = runs.elapsed.value > 0
-        passed = [stepped & (x * side.value < 0) for x, side in zip(gaps, self.sides, strict=True)]
-        self.code.assign(self.crossed, map(where, passed, gaps, [math.nan] * len(gaps)))
-        self.crossing.set(bool(gaps))
+        new = [where(stepped & (gap * side.value < 0), gap, old.value) for gap, side, old in found]
+        self.code.assign(self.overshoots, new)
 
     def run(self, time: Value) -> None:
         valid = where(self.runs.valid, 1, 0)
         self.code.assign([self.time, self.active, self.rounds], [time, valid, 0])
         self._run()
 
-    def _forget_crossings(self) -> None:
-        self.code.assign([self.crossing, *self.crossed], [0, *[math.nan] * len(self.crossed)])
+    def _note_sides(self) -> None:
+        sides = [where(x.holds, 0, sign(x.gap)) for x in self.equalities]
+        overshoots = [where(x.holds, x.overshoot, 0) for x in self.equalities]
+        self.code.assign([*self.sides, *self.overshoots], self._now([*sides, *overshoots]))
 
     def _now(self, values: Sequence[Value]) -> list[Value]:
         runs = self.runs
-        locations: Locations = runs.locations_at(self.time.value, runs.y) | self.places
+        locations: Locations = runs.locations_at(self.time.value, runs.y)
         locations |= {TIME: self.time, UNLOCKED: as_value(1), SPAN: runs.span}
         locations.update(zip(runs.system.sizes, runs.peak.cells(), strict=True))
         return self.code.evaluate(values, locations)
@@ -97,15 +85,16 @@ class EventQueue:
                     entry.execute(self.time.value)
             self.rounds.set(self.rounds.value + 1)
             runs.fail(self.rounds.value > _LONGEST_CASCADE, Status.ENDLESS_EVENTS)
-            self.active.set(where(runs.valid, self.chosen.value + self.crossing.value, 0))
+            self.active.set(where(runs.valid, self.chosen.value, 0))
             with code.when(equal(self.chosen.value, 0)):
-                self._forget_crossings()
-                code.assign(self.sides, map(sign, self._now(self.gaps)))
+                self._note_sides()
 
     def _choose(self) -> None:
         """Queue what has been triggered, and find the first of the highest priority."""
         runs, code = self.runs, self.code
-        code.assign([x.holds for x in self.entries], self._now(self.conditions))
+        code.assign(
+            [x.holds for x in self.entries], self._now([x.event.when for x in self.entries])
+        )
         code.assign([self.chosen, self.highest], [0, -math.inf])
         for position, entry in enumerate(self.entries, 1):
             with code.when(entry.holds.value > entry.held.value):

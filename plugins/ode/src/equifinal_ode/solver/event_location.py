@@ -62,6 +62,7 @@ class TimeEvents:
     def run_events_now(self) -> None:
         """Those whose conditions hold at this very time, with the columns' values then."""
         assert self.queue
+        self.queue.note_crossings(self.runs.time.value)
         for reader in self.readers:
             if not reader.signal.jumps:
                 reader.catch_up()
@@ -110,8 +111,7 @@ class TimeEvents:
 
     def _examine(self, first: Value, last: Value) -> tuple[Value, Value]:
         """Whether a switch may lie between two times, and a guess at the share that precedes it."""
-        age = _FIRST - self.runs.setting(Setting.START) + _SHARE_OF_AGE * self.runs.span
-        thorough = (_TRIES_LEFT > 0) | (_SHARE_OF_AGE * age < _LAST - _FIRST)
+        thorough = (_TRIES_LEFT > 0) | (_SHARE_OF_AGE * self.runs.age(_FIRST) < _LAST - _FIRST)
         possible = [switch.possible(thorough) for switch in self.switches]
         share = as_value(1)
         for switch, matters in zip(self.switches, possible, strict=True):

@@ -14,6 +14,7 @@ from equifinal_equations import Value, as_value, equal, in_order, variable, wher
 from equifinal_equations.elementary import sign
 
 from ..system import SPAN, TIME, Event, System
+from .equalities import passing_gaps
 from .linear_decay import multiples_of
 from .rewriting import CallView
 
@@ -41,7 +42,10 @@ def with_rest(system: System) -> System:
         sets = {y: event.sets.get(y, y) + clear, v: where(rests, 0, event.sets[v]), gap: clear}
         events[at] = attrs.evolve(event, sets={**event.sets, **sets}, comes_to_rest=True)
 
-        wall = view.substituted(event.when, {y: y - 4 * gap, v: -gap * scale}) > 0
+        beyond = {y: y - 4 * gap, v: -gap * scale}
+        for equality, apart in passing_gaps(view, [event.when], [y]).items():
+            beyond[equality] = sign(apart) * view.substituted(apart, beyond) <= 0
+        wall = view.substituted(event.when, beyond) > 0
         pulled = (sign(gap) * acceleration > 0) | (abs(sign(gap) * v) > 0)
         leaves = where((abs(gap) > 0) & (pulled | ~wall), 1, 0)
         events.append(Event(leaves, {gap: as_value(0)}, comes_to_rest=True))

@@ -23,6 +23,7 @@ from equifinal_equations import Cell, Index, Routine, Value, Width, as_value, eq
 from equifinal_equations.elementary import clip, maximum, minimum, sign, sqrt
 
 from ..system import TIME, Schedule, System
+from .equalities import with_overshoots
 from .error_control import ErrorTest
 from .event_location import StateEvents, TimeEvents
 from .impacts import with_rest
@@ -46,6 +47,9 @@ _AT_A_JUMP = 0.01
 """An error estimate may be this share of the true error, if the step holds a jump."""
 _SHORTEST_SHARE, _SHORTEST = 2.0**-47, 1e-300
 """The shortest step, as a share of the time since the last stop, and just after one."""
+_LONGEST_SHARE = 1 / 6
+"""The longest step, as a share of the run's age, if forcing may turn unseen. No two stages are over
+half a step apart, so one falls within any pulse that lasts a tenth of the age."""
 
 
 class Solver:
@@ -55,7 +59,7 @@ class Solver:
         self, system: System, method: type[Method], tolerance: Tolerance, width: Width
     ) -> None:
         self.code = code = Routine(width, _COUNTS, _POINTERS + _CALLBACKS)
-        system = with_safe_roots(with_boundaries(with_rest(system)), tolerance)
+        system = with_safe_roots(with_boundaries(with_overshoots(with_rest(system))), tolerance)
         self.runs = runs = Runs(code, system, tolerance, method.implicit)
         self.method = Method(runs) if runs.all_decay else method(runs)
         stiff = self.method if isinstance(self.method, Rodas) else None
@@ -191,6 +195,8 @@ class Solver:
         planned, elapsed = runs.step.value, runs.elapsed.value
         if self.jacobian:
             planned = lesser(self.underflow.longest_step(), planned)
+        if runs.timing.may_turn:
+            planned = lesser(_LONGEST_SHARE * runs.age(runs.time.value), planned)
         shortest = code.keep(_SHORTEST_SHARE * elapsed + _SHORTEST)
         wanted_step = maximum(planned, shortest)
         left = maximum(limit - runs.stopped.value - elapsed, shortest)

@@ -22,6 +22,10 @@ class CallView:
     def operation(self, value: Value) -> str:
         return self.calls[value].name if value in self.calls else value.operation
 
+    def jumps(self, value: Value) -> bool:
+        """Whether it changes only by jumps, however its operands do."""
+        return value.is_mask or self.operation(value) in ("floor", "ceil", "rint", "//")
+
     def in_order(self, results: Sequence[Value]) -> list[Value]:
         return in_order(results, operands_of=self.operands)
 
@@ -30,6 +34,14 @@ class CallView:
         found = set(sources)
         for value in self.in_order(results):
             if not found.isdisjoint(self.operands(value)):
+                found.add(value)
+        return found
+
+    def moving_with(self, sources: Sequence[Value], results: Sequence[Value]) -> set[Value]:
+        """The same, without what follows them only by jumps."""
+        found = set(sources)
+        for value in self.in_order(results):
+            if not (self.jumps(value) or found.isdisjoint(self.operands(value))):
                 found.add(value)
         return found
 

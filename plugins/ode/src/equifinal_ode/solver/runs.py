@@ -122,6 +122,10 @@ class Runs:
         length = self.setting(Setting.END) - self.setting(Setting.START)
         return where(length < math.inf, length, 1)
 
+    def age(self, time: Value) -> Value:
+        """The time since the start, and a little of the run besides, so that it is never zero."""
+        return time - self.setting(Setting.START) + 2.0**-10 * self.span
+
     def resolution(self, time: Value) -> Value:
         """The shortest interval that is told apart: some units in the last place of the time."""
         return 2.0**-49 * maximum(abs(time), 1e-60 * self.span)

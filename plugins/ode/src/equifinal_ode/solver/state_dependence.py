@@ -2,7 +2,7 @@
 
 Each comparison or rounding that rests on a state is *held* at the answer that it had at the last
 stop, so that a step sees smooth slopes (discontinuity locking). Its `Boundary` says where that
-answer ends. The centres of smooth pulses and the extrema of sinusoids are boundaries too.
+answer ends. The centres of smooth pulses, the extrema of sinusoids and poles are boundaries too.
 """
 
 import math
@@ -10,8 +10,8 @@ from collections.abc import Iterator
 
 import attrs
 
-from equifinal_equations import Value, apply, in_order, variable, where
-from equifinal_equations.elementary import floor
+from equifinal_equations import Value, apply, as_value, in_order, variable, where
+from equifinal_equations.elementary import floor, minimum
 
 from ..system import TIME, UNLOCKED, Boundary, System
 from .rewriting import CallView
@@ -64,7 +64,10 @@ class _Locking:
         """Stop where a smooth function may hide a pulse: at its centre, or at an extremum."""
         view = self.view
         stateful = view.resting_on(system.states, system.continuous)
+        timed = stateful & view.moving_with([TIME], system.continuous)
         for value in view.in_order(system.continuous):
+            if value in timed:
+                self._watch_poles(value, timed)
             if value in stateful:
                 for operand in self._centred_on(value, stateful):
                     for difference in self._differences_in(operand, stateful):
@@ -77,6 +80,17 @@ class _Locking:
         for value in view.in_order(watched):
             if value in moving and view.operation(value) in PERIODIC:
                 self._watch_rounding(view.operands(value)[0] * (2 / math.pi), "floor")
+
+    def _watch_poles(self, value: Value, timed: set[Value]) -> None:
+        """The rounding of the time would carry a step across one that rests on the `timed`."""
+        operation, operands = self.view.operation(value), self.view.operands(value)
+        if operation in ("div", "pow") and self._centred_on(value, timed):
+            if (divisor := operands[operation == "div"]) in timed:
+                self._watch_sign(divisor, in_pulse=True)
+        elif operation == "tan":
+            self._watch_rounding(operands[0] * (2 / math.pi), "floor")
+        elif operation == "gamma":
+            self._watch_rounding(minimum(operands[0], as_value(0.5)), "floor")
 
     def _centred_on(self, value: Value, stateful: set[Value]) -> tuple[Value, ...]:
         operation, operands = self.view.operation(value), self.view.operands(value)

@@ -4,6 +4,9 @@ Each part that depends on the time and on no state is bounded over an interval. 
 place where such a part jumps, bends or turns. Between switches every operation is monotonic, so
 that its bounds are found at the bounds of its operands. The centre of a smooth pulse, such as
 `exp(-((t - 5) / 0.001)^2)`, is a turn.
+
+Where two parts that change with the time are combined, the result can also turn between switches.
+No search is sure to find that, so the steps are then kept short enough to see it.
 """
 
 import itertools
@@ -21,6 +24,8 @@ from .rewriting import CallView
 PERIODIC = {"sin", "cos", "tan"}
 COMPARISONS = {"less", "at_most", "equal"}
 _DIVIDING = {"%", "//"}
+_UNIFORM = {"exp", "%", *PERIODIC}
+"""Functions of which a term in the argument only shifts or scales the result."""
 _LINEAR = {"add", "sub", "neg", "where"}
 ROUNDINGS = {"floor": 0.0, "ceil": -1.0, "rint": -0.5}
 """For each way of rounding, where the numbers that give a result begin, from that result."""
@@ -103,6 +108,7 @@ def greater(a: Value, b: Value) -> Value:
 class TimeDependence:
     def __init__(self, system: System) -> None:
         self._results = results = system.continuous
+        self._followed = [*system.slopes, *(x.of for x in system.peaks)]
         self._view = view = CallView(system.calls)
         self._operands, self._operation = view.operands, view.operation
         returned = system.callback.returned if system.callback else ()
@@ -121,8 +127,7 @@ class TimeDependence:
             if not timed.isdisjoint(operands):
                 timed.add(value)
                 self._timed.append(value)
-            jumps = value.is_mask or self._operation(value) in (*ROUNDINGS, "//")
-            if value is TIME or not (jumps or self._moving.isdisjoint(operands)):
+            if value is TIME or not (view.jumps(value) or self._moving.isdisjoint(operands)):
                 self._moving.add(value)
             else:
                 self._constant.add(value)
@@ -131,6 +136,15 @@ class TimeDependence:
     def varies(self) -> bool:
         """Whether the results change with the time between switches."""
         return TIME in in_order(self._results, self._constant)
+
+    @property
+    def may_turn(self) -> bool:
+        """Whether a slope or a peak's quantity combines two parts that change with the time."""
+        changing = self._view.moving_with([TIME], self._followed)
+        return any(
+            self._operation(x) != "where" and len(changing.intersection(self._operands(x))) > 1
+            for x in changing
+        )
 
     @property
     def changing_calls(self) -> list[Value]:
@@ -165,14 +179,32 @@ class TimeDependence:
             exponent = spans[self._operands(value)[0]]
             found[value].append(Switch.at_zero(Span.of(lambda x: x - EXP_SHOULDER, exponent)))
 
-        # The extrema of a sinusoid matter only if a switch rests on it.
+        for value in self._bending_sums():
+            opposite = Value.__sub__ if value.operation == "add" else Value.__add__
+            terms = (spans.get(x) or Span.constant(x) for x in value.operands)
+            found[value].append(Switch.at_zero(Span.of(opposite, *terms)))
+
+        # The extrema of a sinusoid matter only if a switch rests on it. A tangent's are poles.
         watched = [x for value in found if found[value] for x in self._operands(value)]
+        watched += [x for x in found if self._operation(x) == "tan"]
         for value in in_order(watched, operands_of=self._operands):
             if value in self._moving and self._operation(value) in PERIODIC:
                 angle = spans[self._operands(value)[0]]
                 quarter_turns = Span.of(lambda x: x * (2 / math.pi), angle)
                 found[value].append(Switch.rounding(quarter_turns, "floor"))
         return [switch for switches in found.values() for switch in switches]
+
+    def _bending_sums(self) -> list[Value]:
+        """Those within a divisor or a function. Each is within a factor of two of its larger term,
+        so what is made of it changes course only where its terms are of one size."""
+        curved: list[Value] = []
+        for value in filter(self._moving.__contains__, self._timed):
+            if value.operation == "div" and value not in self._view.calls:
+                curved.append(value.operands[1])
+            elif value in self._view.calls and self._operation(value) not in _UNIFORM:
+                curved += self._operands(value)
+        inner = in_order(curved, self._constant, self._operands)
+        return [x for x in inner if x in self._moving and self._operation(x) in ("add", "sub")]
 
     def _exponentials(self) -> Iterator[Value]:
         """Those that change with the time, unless by a sinusoid, whose extrema are stops too."""
