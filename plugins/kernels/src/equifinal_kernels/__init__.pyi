@@ -1,3 +1,4 @@
+from .borrowing import borrowed as borrowed
 from .cache import cache_folder as cache_folder
 from .cache import read_cached as read_cached
 from .cache import write_cached as write_cached

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from equifinal import Floats, Ints
-from equifinal_kernels import kernel, merged, part
+from equifinal_kernels import borrowed, kernel, merged, part
 
 from .interpreter import ANY_ORDER, COS, RAISE, SCALE, SHIFT, SIN, VALUE, execute, extremes
 from .least_squares import Model, Rows, Spare, Work, copy, levenberg_marquardt, linearise
@@ -46,6 +46,8 @@ def fit_models(
     Outwards, each curve is warm-started from its neighbour. On the way back, a curve that fits
     warm-starts a neighbour that does not.
     """
+    code, owners, x, y, w = borrowed((code, owners, x, y, w))
+    effort, theta, factors, work, spare = borrowed((effort, theta, factors, work, spare))
     count = len(neighbours)
     for m in range(len(layout)):
         model = Model(code[layout[m, 0] : layout[m, 1]], owners[m], layout[m, 2], layout[m, 3])
