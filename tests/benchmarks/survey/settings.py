@@ -22,7 +22,12 @@ _OPTIONS = {
         "pareto": {"measures": ["a", "b"]},
     },
 }
-_NOISE = {"sigma": "halfnormal(1)", "rho": "uniform(0, 0.9)", "dispersion": "uniform(1, 10)"}
+_NOISE = {
+    "sigma": "halfnormal(1)",
+    "rho": "uniform(0, 0.9)",
+    "dispersion": "uniform(1, 10)",
+    "skew": "lognormal(0, 0.3)",
+}
 _COUNTED = "poisson", "negative-binomial"
 
 
