@@ -11,17 +11,16 @@ from equifinal import Bools, Floats, Ints
 from equifinal_glue import Mixture
 
 from .evolution_strategy import Gaussians, optimise, trials_for
+from .pilot import Pilot
 from .posterior import Posterior
 
 _PILOT_A_SEARCH = 512
-_MOST_COMPARED = 2048
-_CANDIDATES_A_START, _MOST_TESTS = 16, 6
-_BLOCK = 32
 _ROUNDS_A_PILOT = 3
 # Of m like modes, 6 m random starts miss a given one once in 400 times.
 _SEARCHES_A_MODE = 6
 # In `searches`, since the last new heavy mode.
 _MOST_FRUITLESS = 3
+_SHARE_ARRIVING = 3 / 8
 _MOST_MODES = 256
 # In log-mass below the best. A Gaussian understates a crooked mode, so the first is generous.
 _WORTH_KEEPING = 15
@@ -49,98 +48,60 @@ class Modes:
 
 
 def find_modes(posterior: Posterior, searches: int, runs: int, rng: np.random.Generator) -> Modes:
-    """Search in rounds that steer clear of the known modes, until no others turn up.
-
-    A heavy mode is known once two searches have reached it.
-    """
+    """Search in rounds that steer clear of the known modes, until no others turn up."""
     d, stop = posterior.dimensions, posterior.left - runs
     usual_cost = trials_for(d) * 8 * (6 + d)
     searches = min(searches, max(runs // usual_cost, 4))
-    found = distinct = known = Gaussians.none(d)
-    count = most = fruitless = 0
+    tally = _Tally(posterior, searches, runs // 20)
     for turn in itertools.count():
         posterior.evaluate.announce("searching for modes")
         if turn % _ROUNDS_A_PILOT == 0:
-            size = min(_PILOT_A_SEARCH * searches, (posterior.left - stop) // 12)
-            pilot = _Pilot(posterior, size, rng)
+            pilot = Pilot(
+                posterior, min(_PILOT_A_SEARCH * searches, (posterior.left - stop) // 12), rng
+            )
         affordable = (posterior.left - stop) // usual_cost
-        starts = pilot.starts(max(searches // 2, min(2 * most, affordable)), known)
+        starts = pilot.starts(max(searches // 2, min(2 * tally.heavy, affordable)), tally.known)
         allowed = (posterior.left - stop) * (3 if turn else 2) // 3
-        found += optimise(posterior, starts, distinct, allowed, rng)
-        heavy = found[found.log_masses > found.log_masses.max() - _WORTH_KEEPING]
-        distinct, clusters, visits = _merged(heavy, posterior, runs // 20)
-        light = distinct.log_masses < found.log_masses.max() - _WORTH_CONFIRMING
-        sure = light | (visits > 1)
-        known, before, count = distinct[sure], count, len(set(clusters[sure]))
-        fruitless = 0 if (now := len(set(clusters[~light]))) > most else fruitless + len(starts)
-        most = max(most, now)
-        confirmed = 0 < len(known) == len(distinct) < _MOST_MODES
-        patience = _SEARCHES_A_MODE * most
-        settled = confirmed and count <= before and fruitless >= patience
-        spent = turn and posterior.left - stop < searches * usual_cost / 4
-        crowded = len(distinct) == _MOST_MODES
-        if settled or spent or crowded or fruitless > _MOST_FRUITLESS * searches + patience:
+        modes = tally.add(optimise(posterior, starts, tally.distinct, allowed, rng))
+        if tally.finished or (turn and posterior.left - stop < searches * usual_cost / 4):
             break
-    return Modes(distinct, heavy.centres[: len(heavy) * (not crowded)], len(found), confirmed)
+    return modes
 
 
-class _Pilot:
-    """Prior draws, the best first, among which searches start."""
+class _Tally:
+    """What the searches have found, and whether more are worth making."""
 
-    def __init__(self, posterior: Posterior, size: int, rng: np.random.Generator) -> None:
-        points = posterior.coordinates.points(posterior.space.draw(size, rng))
-        evaluated = posterior(points)
-        shortfall = np.where(evaluated.log_density > -np.inf, 0, posterior.shortfall(evaluated))
-        order = np.lexsort((shortfall, -evaluated.log_density))
-        self._posterior, self._points = posterior, points[order]
-        self._values, self._heights = evaluated.values[order], evaluated.log_density[order]
-        self._unused, self._guided = np.ones(size, dtype=bool), int(np.sum(shortfall < np.inf))
+    def __init__(self, posterior: Posterior, searches: int, runs_to_merge: int) -> None:
+        self._posterior, self._searches, self._runs_to_merge = posterior, searches, runs_to_merge
+        self._ends = self.distinct = self.known = Gaussians.none(posterior.dimensions)
+        """A heavy mode is known once two searches have reached it."""
+        self.heavy = self._known_clusters = self._fruitless = 0
+        self._record, self.finished = -np.inf, False
 
-    def starts(self, count: int, known: Gaussians) -> Floats:
-        """The first few of a ranking may all lie in one basin. Those furthest from any that ranks
-        higher are the tops of separate ones (Preuss, 2010)."""
-        rows = np.flatnonzero(self._unused & (self._heights > -np.inf))
-        if len(known) and len(rows) >= count:
-            rows = self._by_valleys(rows, known)[: _CANDIDATES_A_START * count]
-        else:
-            rows = np.flatnonzero(self._unused)[: max(self._guided, count)]
-            # Ever fewer of the worse draws are compared.
-            places = (len(rows) - 1) * np.linspace(0, 1, _MOST_COMPARED) ** 2
-            rows = rows[np.unique(places.astype(int))]
-        # Under the priors their `tanh` is about uniform, so none is isolated just by being rare.
-        isolation = _distance_to_earlier(np.tanh(0.8 * self._points[rows]))
-        isolation[: count // 3] = np.inf
-        rows = rows[np.argsort(-isolation, kind="stable")[:count]]
-        self._unused[rows] = False
-        return self._points[rows]
+    def add(self, ends: Gaussians) -> Modes:
+        self._ends += ends
+        best = self._ends.log_masses.max()
+        kept = self._ends[self._ends.log_masses > best - _WORTH_KEEPING]
+        self.distinct, clusters, visits = _merged(kept, self._posterior, self._runs_to_merge)
+        light = self.distinct.log_masses < best - _WORTH_CONFIRMING
+        reached = dict(zip(clusters[~light], visits[~light], strict=True))
+        sure, crowded = light | (visits > 1), len(self.distinct) == _MOST_MODES
+        confirmed = bool(len(sure) and sure.all() and not crowded)
 
-    def _by_valleys(self, rows: Ints, known: Gaussians) -> Ints:
-        """First those that gain least on the way to any known mode, as in the hill-valley test
-        (Ursem, 1999). A draw in another mode's basin need be neither high nor isolated."""
-        posterior, tested = self._posterior, rows
-        tops, losses = posterior(known.centres), np.full(len(self._points), np.inf)
-        for modes in known.distances(self._points).argsort(axis=0)[:_MOST_TESTS]:
-            values = self._values[tested]
-            between = values + _WAYPOINTS[1] * (tops.values[modes[tested]] - values)
-            heights = posterior(posterior.coordinates.points(between)).log_density
-            top = tops.log_density[modes[tested]]
-            loss = (top - heights) / np.maximum(top - self._heights[tested], 1)
-            losses[tested] = np.fmin(losses[tested], loss)
-            rows = rows[np.argsort(-losses[rows], kind="stable")]
-            tested = rows[: len(tested) // 2]
-        return rows
+        # While few searches end in heavy modes, a better one may well lie among the best draws.
+        sure &= sum(reached.values()) >= _SHARE_ARRIVING * self._searches
+        self.known, before = self.distinct[sure], self._known_clusters
+        self._known_clusters = len(set(clusters[sure]))
 
-
-def _distance_to_earlier(points: Floats) -> Floats:
-    """Squared, from each point to the nearest of those before it."""
-    lengths, nearest = np.square(points).sum(axis=1), np.empty(len(points))
-    for first in range(0, len(points), _BLOCK):
-        end = min(first + _BLOCK, len(points))
-        distances = -2 * points[first:end] @ points[:end].T
-        distances += lengths[:end]
-        distances[:, first:][~np.tri(end - first, k=-1, dtype=bool)] = np.inf
-        nearest[first:end] = distances.min(axis=1) + lengths[first:end]
-    return nearest
+        if best > self._record + _WORTH_CONFIRMING:
+            self._record, self.heavy = best, 0
+        self._fruitless = 0 if len(reached) > self.heavy else self._fruitless + len(ends)
+        self.heavy = max(self.heavy, len(reached))
+        spare = self._fruitless - _SEARCHES_A_MODE * self.heavy
+        settled = confirmed and 0 < self._known_clusters <= before and spare >= 0
+        self.finished = settled or crowded or spare > _MOST_FRUITLESS * self._searches
+        arrivals = kept.centres[:0] if crowded else kept.centres
+        return Modes(self.distinct, arrivals, len(self._ends), confirmed)
 
 
 def _merged(gaussians: Gaussians, posterior: Posterior, runs: int) -> tuple[Gaussians, Ints, Ints]:
