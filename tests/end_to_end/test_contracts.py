@@ -8,6 +8,7 @@ import functools
 
 import attrs
 import numpy as np
+import pytest
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
@@ -101,6 +102,7 @@ def on_a_small_budget(sampler, model):
     return sampler
 
 
+@pytest.mark.slow
 def test_any_combination_runs_or_is_refused_before_its_first_run():
     statuses = []
 

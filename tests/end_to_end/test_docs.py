@@ -49,7 +49,12 @@ def install(folder, monkeypatch, request):
     request.addfinalizer(registry.cache_clear)
 
 
-@pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=label)
+def case(page):
+    slow = label(page) != "README.md"
+    return pytest.param(page, id=label(page), marks=[pytest.mark.slow] * slow)
+
+
+@pytest.mark.parametrize("page", list(map(case, filter(examples, PAGES))))
 def test_the_examples_run(page, tmp_path, monkeypatch, command, request):
     if label(page) not in WITH_REPORTS:
         request.getfixturevalue("no_reports")

@@ -36,6 +36,7 @@ def test_with_flat_priors_the_bounds_are_those_of_least_squares(sampler):
         assert (abs(found - expected) < 4 * error).all()
 
 
+@pytest.mark.slow
 def test_the_demo_shows_a_wrong_models_formal_bounds_failing_beyond_the_data(command, tmp_path):
     status, printed = command("demo", "three-ways", "--out", tmp_path)
     assert status == 0, printed

@@ -53,6 +53,7 @@ def test_an_interrupted_study_goes_on_to_the_same_result(line_folder, calls, com
     assert same_files(line_folder / "out", line_folder / "whole")
 
 
+@pytest.mark.slow
 def test_a_killed_study_leaves_no_worker_and_resumes(line_folder, calls, command):
     arguments = ["run", "study.toml", "--out", "out", "--workers", "2"]
     process = subprocess.Popen(

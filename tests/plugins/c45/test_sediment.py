@@ -41,6 +41,7 @@ def test_noise_puts_its_share_of_floods_one_grade_out():
     assert np.mean(slips != 0) == pytest.approx(0.2, abs=0.012)
 
 
+@pytest.mark.slow
 def test_the_demo_shows_leave_one_out_beside_training_accuracy(tmp_path):
     command = [Path(sys.executable).with_name("equifinal"), "demo", "sediment", "--out", tmp_path]
     printed = subprocess.run(command, capture_output=True, text=True, check=True).stdout

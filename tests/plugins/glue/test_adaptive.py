@@ -112,6 +112,7 @@ def test_a_thin_curved_ridge_is_covered_from_end_to_end():
     assert tenths / tenths.sum() == pytest.approx(0.1, abs=0.025)
 
 
+@pytest.mark.slow
 def test_a_thin_curved_sheet_is_covered_to_its_corners_on_a_small_budget():
     """Minus the log of a product of three uniforms has a gamma distribution."""
     volume = np.diff(stats.gamma.cdf(-np.log([0.0502, 0.0498]), 3))[0]
@@ -267,6 +268,7 @@ def test_discrete_and_skewed_priors_with_failed_runs():
     assert answer.mean(answer.x) == pytest.approx([39.5, 1.5, 6], abs=0.1)
 
 
+@pytest.mark.slow
 def test_the_evidence_is_unbiased_on_a_small_budget():
     """Weighting each run against all the rounds' proposals would give about 7% too little."""
     answers = [Answer(5, 1500, seed, margins=lambda x: inside(x, 0.4, 0.1)) for seed in range(36)]
@@ -382,6 +384,7 @@ def test_structures_share_the_weight_by_their_evidence():
     assert result.summary["structures"]["narrow"]["share"] == pytest.approx(0.8, abs=0.02)
 
 
+@pytest.mark.slow
 def test_leaf_river_needs_few_runs(shared_data):
     file = shared_data / "catchments/leaf_river.txt"
     ranges = {"cmax": (1, 500), "bexp": (0.1, 2), "alpha": (0.1, 0.99), "ks": (0.001, 0.1)}

@@ -25,6 +25,7 @@ def test_the_model_gets_the_rain_and_melt_that_the_snow_lets_through(kind, value
     assert flow == pytest.approx(plain.ravel())
 
 
+@pytest.mark.slow
 def test_the_rejected_demo_points_to_snow_and_snow_mends_it(command, tmp_path):
     status, printed = command("demo", "rejected", "--out", tmp_path)
     assert status == 3 and "No run meets" in printed

@@ -26,6 +26,7 @@ def reloaded(model, folder):
 
 
 @pytest.mark.parametrize("heights", [[1.34, 1.95, 4.21, 3.33, 1.38, 2.73], [1.34, 4.21, 1.95]])
+@pytest.mark.slow
 def test_arbitrary_heights_are_only_interpolated(heights, tmp_path):
     height = X.p.map(dict(zip((1, 2, 3, 5, 7, 9), heights, strict=False))).dropna()
     rows = X.loc[height.index]
@@ -44,6 +45,7 @@ def test_a_snapped_frequency_does_not_hide_an_interpolation():
 
 
 @pytest.mark.parametrize("seed", [0, 2, 3])
+@pytest.mark.slow
 def test_random_heights_amid_noise_are_not_presented_as_a_law(seed):
     heights = np.random.default_rng(seed).uniform(1, 5, 10)
     model = LayeredRegressor(max_evaluations=400_000).fit(X, heights[X.p] + X.t + noise(0.15))
@@ -83,6 +85,7 @@ def test_a_law_on_three_levels_is_no_interpolation():
         ([3, 17, 40, 62, 71], 1.5, 0.07),
     ],
 )
+@pytest.mark.slow
 def test_typing_errors_are_left_out_when_asked(rows, factor, size):
     y = LAW + noise(size, seed=1)
     y[rows] *= factor
@@ -148,6 +151,7 @@ def test_an_outlier_keeps_its_position_and_is_marked_in_the_figure(tmp_path):
         X.p**2 * np.exp(-X.t) * (1 + noise(0.03)),
     ],
 )
+@pytest.mark.slow
 def test_peaks_and_uneven_noise_lose_no_rows(y):
     assert LayeredRegressor(max_evaluations=300_000).fit(X, y).outliers_.empty
 

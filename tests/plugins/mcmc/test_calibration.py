@@ -18,6 +18,7 @@ def decay(t, size, rate):
     return size[:, None] * np.exp(-rate[:, None] * t)
 
 
+@pytest.mark.slow
 def test_simulation_based_calibration_gives_uniform_ranks():
     """Talts et al. (2018). Ranking the fit too exposes a posterior that ignores the data."""
     rng = np.random.default_rng(0)
@@ -50,6 +51,7 @@ def test_simulation_based_calibration_gives_uniform_ranks():
     assert chances.min() > 0.002
 
 
+@pytest.mark.slow
 def test_the_spread_of_repeated_runs_is_what_the_effective_size_claims(sampled):
     priors = dict.fromkeys("abcd", "gamma(3, rate=1)")
     errors = []

@@ -34,6 +34,7 @@ def correlated(a, b, c):
         ([("independence", 3), emcee.moves.GaussianMove(1e-4)], "75%; GaussianMove, 25%"),
     ],
 )
+@pytest.mark.slow
 def test_any_move_keeps_the_posterior_and_is_named_in_the_method(sampled, moves, named):
     result = sampled(correlated, PRIORS, options=QUICK | {"moves": moves})
     assert result.status == "done"

@@ -82,6 +82,7 @@ def test_the_form_that_mixes_worst_is_sampled_rightly(function, prior, y, errors
     assert_evidence(result, log_evidence)
 
 
+@pytest.mark.slow
 def test_the_evidence_is_that_of_the_priors_which_a_constraint_leaves():
     result = run(study(centred, SCHOOLS, THEIR_ERRORS, "normal(mu, tau)", constraints=["tau > 4"]))
     mean, log_evidence = normal_normal(SCHOOLS, THEIR_ERRORS, least_tau=4)
@@ -90,6 +91,7 @@ def test_the_evidence_is_that_of_the_priors_which_a_constraint_leaves():
     assert_evidence(result, log_evidence)
 
 
+@pytest.mark.slow
 def test_a_groups_separate_modes_get_their_shares():
     """Only the square is observed, so the prior alone tells a root from its negative."""
     y = np.array([1, 2, 4, 0.5, 3])
@@ -123,6 +125,7 @@ def raises(group, effect):
 
 
 @pytest.mark.parametrize("function", [gives_nan, raises])
+@pytest.mark.slow
 def test_a_failure_in_one_group_cuts_off_that_group_alone_and_is_reported(function):
     y = np.array([-2.0, 2, 3, 4])
     result = run(study(function, y, 1, "normal(0, 1)", {}, sampler=QUICK | {"runs": 25_000}))
@@ -181,6 +184,7 @@ def test_a_parameter_that_another_group_or_a_constraint_names_is_shared():
     assert found.tolist() == [-1, 1, 2, -1, -1, 1, 2, 3, -1]
 
 
+@pytest.mark.slow
 def test_hundreds_of_groups_take_memory_only_for_their_draws():
     """Quantities in which the effects and mu are linear have a closed form."""
     y = np.random.default_rng(0).normal(3, 2**0.5, 250)
@@ -223,6 +227,7 @@ def test_experiments_of_an_ode_are_groups_and_fail_alone():
 
 
 @pytest.mark.parametrize("disk_speed", [1e-9, 1e30], ids=["cheap runs", "journalled runs"])
+@pytest.mark.slow
 def test_a_stopped_study_goes_on_to_the_same_result(tmp_path, monkeypatch, disk_speed):
     monkeypatch.setattr("equifinal._engine.evaluator._DISK_SPEED", disk_speed)
     sampler = QUICK | {"runs": 12_000}

@@ -94,6 +94,7 @@ def test_separate_modes_get_their_shares(sampled):
     assert np.mean(result.runs.a > 0) == pytest.approx(0.8, abs=0.035)
 
 
+@pytest.mark.slow
 def test_more_modes_than_the_search_can_find_end_as_not_converged(sampled):
     def egg_box(**x):
         return sum(200 * np.cos(2 * np.pi * each) for each in x.values())

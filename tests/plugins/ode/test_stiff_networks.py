@@ -47,6 +47,7 @@ def test_a_rise_that_dilutes_no_errors_is_right_in_any_batch(bind, equations, ex
 
 
 @pytest.mark.parametrize(("size", "links"), [(12, 2), (150, 2), (40, 30)])
+@pytest.mark.slow
 def test_a_linear_network_of_any_density_follows_its_exponential(solve, size, links):
     rng, matrix = np.random.default_rng(0), np.zeros((size, size))
     for source in range(size):

@@ -38,6 +38,7 @@ PULSES = {
 
 
 @pytest.mark.parametrize(("pulse", "area"), PULSES.items())
+@pytest.mark.slow
 def test_a_pulse_in_equations_has_its_area(solve, pulse, area):
     found = solve(f"dy/dt = {pulse}\nalso = on", {"y": 0}, [0, 100], {"on": 7.3})
     assert_allclose(found[-1], area, 1e-5)
@@ -70,6 +71,7 @@ def test_a_smooth_pulse_of_any_make_has_its_area(solve, pulse, area):
 @pytest.mark.parametrize(
     "pole", ["tan(t)", "tan(t * x)", "1 / cos(t * x)", "(t * x + -2)^-1", "gamma(0.5 - t * x)"]
 )
+@pytest.mark.slow
 def test_a_run_fails_at_a_pole_and_not_before(bind, pole):
     equations = f"dy/dt = k * {pole}\ndx/dt = 0"
     model = bind(equations, {"y": 1, "x": 1}, [0, 3], ["k"])

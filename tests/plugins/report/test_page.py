@@ -151,6 +151,7 @@ def test_a_section_says_where_it_stands_and_what_it_stands_for(read, glue, add_s
     assert "Never said." not in page.text
 
 
+@pytest.mark.slow
 def test_a_million_runs_of_thirty_parameters_stay_small(read, glue):
     rng, count = np.random.default_rng(1), 1_000_000
     parameters = {f"p{index}": rng.random(count) for index in range(30)}

@@ -92,6 +92,7 @@ def trained(tmp_path_factory):
     return folder
 
 
+@pytest.mark.slow
 def test_a_good_emulator_gives_the_models_posterior(trained):
     truth = study(2**13).run().summary["parameters"]
     emulated = study(2**13, model={"use": "emulator", "result": trained}, parameters={}).run()
@@ -109,6 +110,7 @@ def test_a_poor_emulators_error_widens_its_bounds_until_they_hold_the_model(trai
     assert (bounds.q95 - bounds.q05).min() > 0.002
 
 
+@pytest.mark.slow
 def test_an_emulator_is_never_used_outside_what_it_was_trained_on(trained):
     model = {"use": "emulator", "result": trained}
     with pytest.raises(equifinal.InputError, match=r'"rate" must lie between 0\.1 and 1\.5'):
