@@ -22,7 +22,7 @@ _QUOTED, _UNIT, _CLOCK = r'"(?:[^"]|"")*+"', r" [(\[][^)\]]{0,40}[)\]]", r" (?=\
 #: A cell of aligned text keeps the blank before a unit; or none; or that before a clock time too;
 #: or every single one.
 _ALIGNED = [
-    re.compile(rf"{_QUOTED}(?!\S)|\S+(?:(?:{kept})\S*)*")
+    re.compile(rf"({_QUOTED}(?!\S)|\S++(?:(?:{kept})\S*+)*+)\s*+")
     for kept in (rf'(?<![")\]]){_UNIT}', "(?!)", rf'(?<![")\]]){_UNIT}|{_CLOCK}', r" (?=\S)")
 ]
 LONGEST_LINE = 10_000_000
@@ -93,7 +93,7 @@ def _aligned(lines: Iterator[str], skip: int, cell: re.Pattern[str]) -> Iterator
     for first in itertools.count(skip + 1, BLOCK_ROWS):
         if not (block := list(itertools.islice(lines, BLOCK_ROWS))):
             return
-        rows = list(map(cell.findall, block))
+        rows = list(map(cell.findall, map(str.lstrip, block)))
         if '"' in "".join(block):
             rows = [list(map(_unquoted, row)) for row in rows]
         yield np.arange(first, first + len(rows)), rows
