@@ -84,9 +84,8 @@ print(time.perf_counter() - started)
 
 
 def first_fit():
-    """A small tree is grown without compiling, so the third fit is the first to find kernels."""
     with empty_caches() as caches:
-        for rows, cache in (100, "empty"), (100_000, "empty"), (100_000, "filled"):
+        for rows, cache in (100_000, "empty"), (100_000, "filled"):
             took = float(output_of(sys.executable, "-c", FIRST_FIT, rows, **caches))
             what = f"first fit and prediction, {rows:,} rows, cache {cache}"
             print(f"{what}: {took:.3g} s")
@@ -96,6 +95,6 @@ def first_fit():
 if __name__ == "__main__":
     cases = {case.__name__: case for case in (numeric, mixed, small, deep, million)}
     cases["compile"] = first_fit
-    C45Classifier().fit(*noisy_classes(0))  # Large enough to compile the kernels.
+    C45Classifier().fit(*noisy_classes(0))  # It compiles the kernels.
     for name in sys.argv[1:] or list(cases)[:3]:
         cases[name]()
