@@ -2,7 +2,7 @@
 
 import re
 import textwrap
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -108,7 +108,6 @@ class SBML(ODE):
         )
         for name in filter(its.__contains__, own):
             raise InputError(f'"equations" cannot assign "{name}", since the file does.')
-        fixed = set(translation.names.values()) - translation.states.keys()
         for place, name in self._targets():
             if name in translation.derived:
                 held, size = translation.derived[name]
@@ -117,7 +116,9 @@ class SBML(ODE):
                     f'{place}: "{name}" is computed from the {form} "{held}". Set that instead, '
                     f'as in "{held}" = "VALUE {sign} {size}".'
                 )
-            if place.startswith("event") and name in fixed:
+        fixed = set(translation.names.values()) - translation.states.keys()
+        for place, name in self._event_targets():
+            if name in fixed:
                 raise InputError(
                     f'{place}: the file makes "{name}" no state. Write this event in the file, or '
                     "set it in a step of a protocol."
@@ -128,16 +129,22 @@ class SBML(ODE):
         options["events"] = [*self.events, *translation.events]
         return ODE(**options)
 
-    def _targets(self) -> Iterator[tuple[str, str]]:
+    def _targets(self) -> list[tuple[str, str]]:
         """The names that the study's options set, each after the place that does so."""
         tables = [(f'the condition "{name}"', x) for name, x in self.conditions.items()]
         for name, steps in self.protocols.items():
             parts = (x for step in _listed(steps) for x in _listed(_set_by(step)))
             tables += [(f'the protocol "{name}"', x) for x in parts]
-        tables += [(f"event {at}", _set_by(x)) for at, x in enumerate(self.events, 1)]
-        for place, table in [*tables, ('"doses"', self.doses)]:
-            if isinstance(table, Mapping):
-                yield from ((place, normal_form(name)) for name in table)
+        return [*_keys(tables), *self._event_targets(), *_keys([('"doses"', self.doses)])]
+
+    def _event_targets(self) -> list[tuple[str, str]]:
+        return _keys([(f"event {at}", _set_by(x)) for at, x in enumerate(self.events, 1)])
+
+
+def _keys(tables: Sequence[tuple[str, Any]]) -> list[tuple[str, str]]:
+    return [
+        (place, normal_form(x)) for place, its in tables if isinstance(its, Mapping) for x in its
+    ]
 
 
 def _listed(given: Any) -> Sequence[Any]:

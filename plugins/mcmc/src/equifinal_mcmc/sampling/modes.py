@@ -20,6 +20,7 @@ _ROUNDS_A_PILOT = 3
 _SEARCHES_A_MODE = 6
 # In `searches`, since the last new heavy mode.
 _MOST_FRUITLESS = 3
+# Of `searches`: how many must have reached heavy modes before any mode counts as known.
 _SHARE_ARRIVING = 3 / 8
 _MOST_MODES = 256
 # In log-mass below the best. A Gaussian understates a crooked mode, so the first is generous.
@@ -52,7 +53,7 @@ def find_modes(posterior: Posterior, searches: int, runs: int, rng: np.random.Ge
     d, stop = posterior.dimensions, posterior.left - runs
     usual_cost = trials_for(d) * 8 * (6 + d)
     searches = min(searches, max(runs // usual_cost, 4))
-    tally = _Tally(posterior, searches, runs // 20)
+    multistart = _Multistart(posterior, searches, runs // 20)
     for turn in itertools.count():
         posterior.evaluate.announce("searching for modes")
         if turn % _ROUNDS_A_PILOT == 0:
@@ -60,15 +61,17 @@ def find_modes(posterior: Posterior, searches: int, runs: int, rng: np.random.Ge
                 posterior, min(_PILOT_A_SEARCH * searches, (posterior.left - stop) // 12), rng
             )
         affordable = (posterior.left - stop) // usual_cost
-        starts = pilot.starts(max(searches // 2, min(2 * tally.heavy, affordable)), tally.known)
+        starts = pilot.starts(
+            max(searches // 2, min(2 * multistart.heavy, affordable)), multistart.known
+        )
         allowed = (posterior.left - stop) * (3 if turn else 2) // 3
-        modes = tally.add(optimise(posterior, starts, tally.distinct, allowed, rng))
-        if tally.finished or (turn and posterior.left - stop < searches * usual_cost / 4):
+        modes = multistart.add(optimise(posterior, starts, multistart.distinct, allowed, rng))
+        if multistart.finished or (turn and posterior.left - stop < searches * usual_cost / 4):
             break
     return modes
 
 
-class _Tally:
+class _Multistart:
     """What the searches have found, and whether more are worth making."""
 
     def __init__(self, posterior: Posterior, searches: int, runs_to_merge: int) -> None:

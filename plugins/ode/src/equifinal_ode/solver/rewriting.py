@@ -8,6 +8,8 @@ from equifinal_equations import Call, Value, apply, as_value, in_order
 
 _EXPANDED = {"abs", "min", "max", "clip", "sign", "floor", "ceil", "round"}
 """Functions whose own graphs show where they switch."""
+ROUNDINGS = {"floor": 0.0, "ceil": -1.0, "rint": -0.5}
+"""For each way of rounding, where the numbers that give a result begin, from that result."""
 
 
 class CallView:
@@ -24,24 +26,23 @@ class CallView:
 
     def jumps(self, value: Value) -> bool:
         """Whether it changes only by jumps, however its operands do."""
-        return value.is_mask or self.operation(value) in ("floor", "ceil", "rint", "//")
+        return value.is_mask or self.operation(value) in (*ROUNDINGS, "//")
 
     def in_order(self, results: Sequence[Value]) -> list[Value]:
         return in_order(results, operands_of=self.operands)
 
     def resting_on(self, sources: Sequence[Value], results: Sequence[Value]) -> set[Value]:
         """The sources, and all that depends on them on the way to the results."""
-        found = set(sources)
-        for value in self.in_order(results):
-            if not found.isdisjoint(self.operands(value)):
-                found.add(value)
-        return found
+        return self._dependents(sources, self.in_order(results))
 
     def moving_with(self, sources: Sequence[Value], results: Sequence[Value]) -> set[Value]:
         """The same, without what follows them only by jumps."""
+        return self._dependents(sources, [x for x in self.in_order(results) if not self.jumps(x)])
+
+    def _dependents(self, sources: Sequence[Value], ordered: Sequence[Value]) -> set[Value]:
         found = set(sources)
-        for value in self.in_order(results):
-            if not (self.jumps(value) or found.isdisjoint(self.operands(value))):
+        for value in ordered:
+            if not found.isdisjoint(self.operands(value)):
                 found.add(value)
         return found
 

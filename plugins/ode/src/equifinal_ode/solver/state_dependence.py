@@ -14,8 +14,8 @@ from equifinal_equations import Value, apply, as_value, in_order, variable, wher
 from equifinal_equations.elementary import floor, minimum
 
 from ..system import TIME, UNLOCKED, Boundary, System
-from .rewriting import CallView
-from .time_dependence import COMPARISONS, EXP_SHOULDER, PERIODIC, ROUNDINGS
+from .rewriting import ROUNDINGS, CallView
+from .time_dependence import COMPARISONS, EXP_SHOULDER, PERIODIC
 
 _ROUNDING = 2.0**-47
 _CENTRED = {"exp", "tanh", "erf", "erfc", "atan", "atan2", "cosh"}

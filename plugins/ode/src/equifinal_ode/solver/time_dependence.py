@@ -19,16 +19,14 @@ import attrs
 from equifinal_equations import Operand, Value, apply, elementary, in_order, where
 
 from ..system import TIME, UNLOCKED, System
-from .rewriting import CallView
+from .rewriting import ROUNDINGS, CallView
 
 PERIODIC = {"sin", "cos", "tan"}
 COMPARISONS = {"less", "at_most", "equal"}
 _DIVIDING = {"%", "//"}
-_UNIFORM = {"exp", "%", *PERIODIC}
+_SHIFT_INVARIANT = {"exp", "%", *PERIODIC}
 """Functions of which a term in the argument only shifts or scales the result."""
 _LINEAR = {"add", "sub", "neg", "where"}
-ROUNDINGS = {"floor": 0.0, "ceil": -1.0, "rint": -0.5}
-"""For each way of rounding, where the numbers that give a result begin, from that result."""
 EXP_SHOULDER = -4
 """An exponent at which `exp` has fallen far, but not out of sight. A step that ends there cannot
 miss the hump of `t * exp(-t)`, which is flat both at its start and a little later."""
@@ -179,7 +177,7 @@ class TimeDependence:
             exponent = spans[self._operands(value)[0]]
             found[value].append(Switch.at_zero(Span.of(lambda x: x - EXP_SHOULDER, exponent)))
 
-        for value in self._bending_sums():
+        for value in self._sums_in_nonlinear_terms():
             opposite = Value.__sub__ if value.operation == "add" else Value.__add__
             terms = (spans.get(x) or Span.constant(x) for x in value.operands)
             found[value].append(Switch.at_zero(Span.of(opposite, *terms)))
@@ -194,16 +192,16 @@ class TimeDependence:
                 found[value].append(Switch.rounding(quarter_turns, "floor"))
         return [switch for switches in found.values() for switch in switches]
 
-    def _bending_sums(self) -> list[Value]:
+    def _sums_in_nonlinear_terms(self) -> list[Value]:
         """Those within a divisor or a function. Each is within a factor of two of its larger term,
         so what is made of it changes course only where its terms are of one size."""
-        curved: list[Value] = []
+        arguments: list[Value] = []
         for value in filter(self._moving.__contains__, self._timed):
             if value.operation == "div" and value not in self._view.calls:
-                curved.append(value.operands[1])
-            elif value in self._view.calls and self._operation(value) not in _UNIFORM:
-                curved += self._operands(value)
-        inner = in_order(curved, self._constant, self._operands)
+                arguments.append(value.operands[1])
+            elif value in self._view.calls and self._operation(value) not in _SHIFT_INVARIANT:
+                arguments += self._operands(value)
+        inner = in_order(arguments, self._constant, self._operands)
         return [x for x in inner if x in self._moving and self._operation(x) in ("add", "sub")]
 
     def _exponentials(self) -> Iterator[Value]:
