@@ -258,8 +258,11 @@ _DECLARATIONS: dict[str, _Rule] = {
     "parameters": _list_of(Parameter, "equifinal.Parameter"),
     "timing": _one_of("steps", "rows", "any"),
     "needs": (
-        'a tuple of "simulations", "residuals" or "standardised"',
-        lambda x: isinstance(x, Sequence) and {*x} <= {"simulations", "residuals", "standardised"},
+        'a tuple of "simulations", "series", "residuals" or "standardised"',
+        lambda x: (
+            isinstance(x, Sequence)
+            and {*x} <= {"simulations", "series", "residuals", "standardised"}
+        ),
     ),
     "ratio": _one_of("normalised", "unnormalised", "none"),
     "direction": (

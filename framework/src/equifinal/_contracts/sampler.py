@@ -37,6 +37,8 @@ class Evaluation:
     term that does not depend on the simulation."""
     standardised: Floats | None = None
     """Residuals without that promise, which errors have even if their scale is relative."""
+    series: Floats | None = None
+    """A column for every simulated value that any measure reads, as `Evaluator.score` takes."""
 
 
 class Evaluator(Protocol):
@@ -72,6 +74,14 @@ class Evaluator(Protocol):
         These runs are not kept, so they cannot be drawn. A failed run is NaN in the groups that
         are known to have failed, or else throughout.
         """
+
+    def score(self, values: Floats, series: Floats, /) -> Evaluation:
+        """What would become of these sets if the model gave this `Evaluation.series`, such as an
+        emulator's. No run is made."""
+
+    @property
+    def of_model(self) -> Bools:
+        """Which parameters the model reads. The others belong to measures or to priors."""
 
     def announce(self, message: str, /) -> None:
         """Show a few words beside the progress bar, such as the current R-hat."""
@@ -133,7 +143,7 @@ class Sampler(Protocol):
         return False
 
     @property
-    def needs(self) -> Sequence[Literal["simulations", "residuals", "standardised"]]:
+    def needs(self) -> Sequence[Literal["simulations", "residuals", "standardised", "series"]]:
         """What each `Evaluation` is to hold besides the scores."""
         return ()
 

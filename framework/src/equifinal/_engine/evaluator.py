@@ -40,17 +40,29 @@ class PlainEvaluator:
         scorers = self._runner.scorers  # A measure's objections come before any run.
         likelihood = [scorers[column] for column in self.problem.judge.likelihood]
         self.observed = np.concatenate([[], *(scorer.observed.values for scorer in likelihood)])
-        if needs and not likelihood:
-            raise InputError(f"the sampler needs {needs[0]}, so `likelihood` must name a measure.")
-        self._likelihood, self._needed = likelihood, likelihood if needs else []
-        kinds = [need for need in needs if need != "simulations"]
+        read = {name for parameter in self._runner.model.parameters for name in parameter.columns}
+        self.of_model = np.array([name in read for name in self.problem.space.names], bool)
+        if (fits := [need for need in needs if need != "series"]) and not likelihood:
+            raise InputError(f"the sampler needs {fits[0]}, so `likelihood` must name a measure.")
+        self._likelihood, kinds = likelihood, [need for need in fits if need != "simulations"]
         self._residuals = {kind: [_residuals_of(x, kind) for x in likelihood] for kind in kinds}
+        self._needed = likelihood if fits else []
 
     def __call__(self, values: Floats, /, keep: bool = True) -> Evaluation:
         runs = self._numbered(values)
         scores, simulations = self.make(runs, keep)
         evaluation = self.problem.judge.evaluate(runs.ids - self._first_id, scores.copy())
         return self._with_needs(evaluation, runs.values, simulations) if self._needs else evaluation
+
+    @np.errstate(all="ignore")
+    def score(self, values: Floats, series: Floats, /) -> Evaluation:
+        scores = np.full((len(values), len(self.directions)), np.nan)
+        if (finite := np.isfinite(series).all(axis=1)).any():
+            values, series = (x if finite.all() else x[finite] for x in (values, series))
+            for column, (scorer, spans) in enumerate(self._runner.spans):
+                cells, *further = (series[:, span] for span in spans)
+                scores[finite, column] = scorer(cells, values, *further)
+        return self.problem.judge.evaluate(np.full(len(scores), -1), scores)
 
     @functools.cached_property
     def groups(self) -> tuple[Ints, Ints] | None:
@@ -91,14 +103,18 @@ class PlainEvaluator:
         return Runs(self._structure, self._first_id + self.runs + np.arange(len(values)), values)
 
     def make(self, runs: Runs, keep: bool = True) -> tuple[Floats, list[Floats]]:
-        """For runs sorted by id: their scores, and any simulations needed, measure by measure."""
+        """For runs sorted by id: their scores, and any simulations needed: measure by measure,
+        and then `Evaluation.series`."""
         scores = np.empty((len(runs), len(self.directions)))
-        simulations = [np.full((len(runs), len(x.observed.values)), np.nan) for x in self._needed]
+        readers = [(x.cells_of_kept, len(x.observed.values)) for x in self._needed]
+        if "series" in self._needs:
+            readers.append((self._runner.scored_cells, self._runner.scored_count))
+        simulations = [np.full((len(runs), count), np.nan) for _, count in readers]
         for made in self._batches(runs, passing=not keep):
             scores[runs.ids.searchsorted(made.ids)] = made.scores
-            for scorer, simulated in zip(self._needed, simulations, strict=True):
+            for (read, _), simulated in zip(readers, simulations, strict=True):
                 for ids, series in made.series:
-                    simulated[runs.ids.searchsorted(ids)] = scorer.cells_of_kept(series)
+                    simulated[runs.ids.searchsorted(ids)] = read(series)
             self._engine.progress.scored(self.problem.judge, made.scores)
         self.runs += len(runs)
         return scores, simulations
@@ -110,9 +126,10 @@ class PlainEvaluator:
 
     def _with_needs(self, runs: Evaluation, values: Floats, simulations: list[Floats]) -> Any:
         """Residuals are taken of the sampler's whole batch, so that no sharing moves a digit."""
-        found: dict[str, Any] = {"simulations": simulations}
         for simulated in simulations:
             simulated[runs.failed] = np.nan
+        simulations, series = simulations[: len(self._needed)], simulations[-1:]
+        found: dict[str, Any] = {"simulations": simulations, "series": series}
         for kind, functions in self._residuals.items():
             pairs = zip(functions, simulations, strict=True)
             found[kind] = [each(simulated, values, ~runs.failed) for each, simulated in pairs]

@@ -184,6 +184,30 @@ class Runner:
         errors.settle()
         return scorers
 
+    def _scored_parts(self, series: Floats) -> dict[Any, Floats]:
+        """Each as `(runs, cells)`. Measures with one key share theirs."""
+        parts = {scorer.key: scorer.cells_of_kept(series) for scorer in self.scorers}
+        for scorer in self.scorers:
+            parts |= {(scorer, n): x for n, x in enumerate(scorer.further_of_kept(series))}
+        return parts
+
+    def scored_cells(self, series: Floats) -> Floats:
+        """From `Runs.series` to `Evaluation.series`."""
+        return np.hstack([*self._scored_parts(series).values()])
+
+    @functools.cached_property
+    def spans(self) -> list[tuple[BoundScore, list[slice]]]:
+        """Where `scored_cells` has each measure's cells, and then its further outputs."""
+        dataset = self.problem.dataset
+        parts = self._scored_parts(np.empty((len(dataset), len(dataset.cells), 0)))
+        ends = np.cumsum([0, *(part.shape[1] for part in parts.values())])
+        span = dict(zip(parts, map(slice, ends, ends[1:]), strict=True))
+        return [(x, [span[k] for k in span if k == x.key or k[0] is x]) for x in self.scorers]
+
+    @property
+    def scored_count(self) -> int:
+        return max(span.stop for _, spans in self.spans for span in spans)
+
     def simulate(self, runs: Runs) -> Simulation:
         used, dataset = self.problem.model, self.problem.dataset
         seeds = [run_seeds(self.problem.seed, runs.ids)] if self.model.stochastic else []

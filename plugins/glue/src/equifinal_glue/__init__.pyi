@@ -1,4 +1,12 @@
+from .adaptive.diagnostics import Evidence as Evidence
+from .adaptive.diagnostics import marginal_problems as marginal_problems
+from .adaptive.diagnostics import pareto_k as pareto_k
 from .adaptive.diagnostics import pareto_tail as pareto_tail
+from .adaptive.diagnostics import range_problems as range_problems
+from .adaptive.diagnostics import tail_problems as tail_problems
+from .adaptive.importance_weights import Batch as Batch
+from .adaptive.importance_weights import allowed_share as allowed_share
+from .adaptive.proposal import fit_proposal as fit_proposal
 from .adaptive.sampler import Adaptive as Adaptive
 from .corrections.inadequacy import Inadequacy as Inadequacy
 from .corrections.input_error import UncertainInputs as UncertainInputs
@@ -7,6 +15,7 @@ from .criteria import BestFraction as BestFraction
 from .criteria import Pareto as Pareto
 from .criteria import Threshold as Threshold
 from .design import Design as Design
+from .evaluations import log_target as log_target
 from .goodness_of_fit import InverseVariance as InverseVariance
 from .goodness_of_fit import KlingGupta as KlingGupta
 from .goodness_of_fit import KlingGupta2012 as KlingGupta2012

@@ -1,3 +1,4 @@
+from .coordinates import Coordinates as Coordinates
 from .evolution_strategy import EvolutionStrategies as EvolutionStrategies
 from .nsga_ii import NSGAII as NSGAII
 from .profiles import Profiles as Profiles

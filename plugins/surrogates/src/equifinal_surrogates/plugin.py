@@ -2,7 +2,20 @@
 
 import equifinal
 
-EQUIFINAL_REQUIRES = ("fit", "revise", "tables")
+EQUIFINAL_REQUIRES = ("fit", "glue", "optimise", "revise", "tables")
+
+
+@equifinal.hookimpl
+def equifinal_learners() -> dict[str, str]:
+    return {
+        "gaussian-process": "equifinal_surrogates.gaussian_process:GaussianProcess",
+        "polynomial": "equifinal_surrogates.polynomial:Polynomial",
+    }
+
+
+@equifinal.hookimpl
+def equifinal_samplers() -> dict[str, str]:
+    return {"surrogate": "equifinal_surrogates.sampling.sampler:SurrogateSampler"}
 
 
 @equifinal.hookimpl

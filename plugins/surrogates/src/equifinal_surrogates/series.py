@@ -8,9 +8,10 @@ import numpy as np
 import equifinal_fit
 from equifinal import Floats
 
-MOST_COMPONENTS = 12
+MOST_COMPONENTS, MOST_TOGETHER = 12, 48
+"""For a learner of one target at a time, and for one of several."""
 FOLDS = 5
-_UNEXPLAINED = 1e-6
+_UNEXPLAINED = 1e-9
 _NEIGHBOURS = 20
 # A set is outside the region if its nearest training run is this many times further off than
 # any training run is from the next.
@@ -27,23 +28,31 @@ class SeriesLearner:
     def fit(cls, learner: Any, values: Floats, series: Floats) -> "SeriesLearner":
         """`values` is `(runs, parameters)`, and `series` is `(runs, rows)`."""
         from sklearn.base import clone
+        from sklearn.utils import get_tags
         from sklearn.utils.extmath import randomized_svd
 
         mean = series.mean(axis=0)
         centred = series - mean
-        count = min(MOST_COMPONENTS, *series.shape)
+        together = get_tags(learner).target_tags.multi_output
+        count = min(MOST_TOGETHER if together else MOST_COMPONENTS, *series.shape)
         _, sizes, components = randomized_svd(centred, count, random_state=0)
         components = components[sizes**2 > _UNEXPLAINED * np.sum(sizes**2)]
+        if together := together and len(components) > 1:
+            # Mixed, each target is like the whole series, and no faint one sways a shared setting.
+            mixing = np.random.default_rng(0).standard_normal((len(components),) * 2)
+            components = np.linalg.qr(mixing).Q @ components
         # Many learners expect a target of about unit size.
         components = components * (centred @ components.T).std(axis=0)[:, None]
         scores = centred @ components.T / np.sum(components**2, axis=1)
-        return cls(mean, components, [clone(learner).fit(values, score) for score in scores.T])
+        targets = [scores] if together else scores.T
+        return cls(mean, components, [clone(learner).fit(values, each) for each in targets])
 
     def predict(self, values: Floats) -> Floats:
-        series = np.tile(self.mean, (len(values), 1))
-        for learner, component in zip(self.learners, self.components, strict=True):
-            series += np.outer(learner.predict(values), component)
-        return series
+        return self.mean + self.scores(values) @ self.components
+
+    def scores(self, values: Floats) -> Floats:
+        """Of each component."""
+        return np.column_stack([values[:, :0], *(each.predict(values) for each in self.learners)])
 
 
 def held_out_errors(learner: Any, values: Floats, series: Floats) -> Floats:

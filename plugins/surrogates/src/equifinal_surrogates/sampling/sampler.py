@@ -1,0 +1,184 @@
+"""The surrogate sampler, and what it reports."""
+
+import itertools
+import math
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import attrs
+import numpy as np
+
+from equifinal import (
+    Draws,
+    Evaluator,
+    Floats,
+    InputError,
+    Learner,
+    ParameterSpace,
+    Sampler,
+    component,
+    effective_size,
+    option,
+)
+from equifinal_glue import (
+    Evidence,
+    allowed_share,
+    marginal_problems,
+    pareto_k,
+    range_problems,
+    tail_problems,
+)
+
+from .archive import Archive
+from .ascent import cost_of_step
+from .rounds import Round, Sample, sample_in_rounds
+from .search import Search
+
+MOST_PARAMETERS, MOST_RUNS = 50, 100_000
+_FEWEST_STEPS = 15
+_LEAST_EFFICIENCY, _AMPLE_SIZE = 0.3, 300
+_NEGLIGIBLE_SHARE = 0.01
+_CANDIDATES_CHECKED_AS = 10_000
+_RAN_OUT = 'The runs ran out before the search for modes had ended. Raise "runs".'
+
+
+@attrs.frozen
+class SurrogateSampler(Sampler):
+    """For slow models: learns the simulations, and runs the model where the weight then lies.
+
+    Its draws are real runs with importance weights, so a poor emulator costs efficiency and does
+    not bias the answer.
+    """
+
+    runs: int = option(
+        1000, "How many model runs to make, the search included.", at_least=1, at_most=MOST_RUNS
+    )
+    learner: Learner = option(
+        "gaussian-process",
+        "A regressor: a name, an import path, or a table with `use` and options.",
+    )
+
+    targeted = evidence = True
+    needs = ("series",)
+
+    def __attrs_post_init__(self) -> None:
+        from sklearn.base import is_classifier
+
+        object.__setattr__(self, "learner", component("learner", self.learner))
+        if is_classifier(self.learner):
+            raise InputError("the `learner` is a classifier, and simulations need a regressor.")
+
+    @classmethod
+    def examples(cls) -> list["SurrogateSampler"]:
+        return [cls(800, component("learner", {"use": "polynomial", "degree": 2}))]
+
+    def sample(self, space: ParameterSpace, rng: np.random.Generator, evaluate: Evaluator) -> Draws:
+        from equifinal_fit import seeded
+
+        self._refuse_unsuitable(space, evaluate)
+        archive = Archive(space, evaluate, self.runs)
+        search = Search(archive, rng)
+        problems = [_RAN_OUT] * search.unfinished
+        told: dict[str, Any] = {"search_runs": len(archive.ids), "ascents": len(search.ascents)}
+        if not search.modes:
+            return Draws(archive.ids, problems=problems, diagnostics=told, log_evidence=-np.inf)
+        learner = seeded(self.learner, int(rng.integers(2**32)))
+        rounds = sample_in_rounds(archive, search.modes, learner, rng)
+        counted, shares = _shares(rounds)
+        real = _pooled([each.real for each in counted], shares)
+        emulated = _pooled([each.emulated for each in counted], shares)
+        problems += _problems(space.names, real, emulated, self.runs)
+        allowed, allowed_error = allowed_share(space, rng)
+        log_ratio = np.full(len(archive.ids), -np.inf)
+        log_ratio[np.concatenate([each.rows for each in counted])] = real.log_ratio
+        log_ratio += math.log(len(log_ratio) / allowed)
+        estimate: dict[str, Any] = {"log_evidence": -np.inf}
+        if real.weights.any():
+            stages = [
+                Evidence.of(x.log_ratio + x.log_target) for x in (real, emulated) if x.weights.any()
+            ]
+            estimate["log_evidence"] = stages[0].log + math.log(len(real.points) / allowed)
+            estimate["log_evidence_error"] = math.hypot(allowed_error, *(x.error for x in stages))
+        told |= {
+            "prior_draws": search.prior_draws,
+            "batches": archive.batches,
+            "efficiencies": [each.real.efficiency for each in rounds],
+            "pareto_k": pareto_k(real.weights) if real.weights.any() else None,
+            **estimate,
+            "text": _text(search, told["search_runs"], rounds),
+        }
+        return Draws(archive.ids, log_ratio, problems=problems, diagnostics=told, **estimate)
+
+    def _refuse_unsuitable(self, space: ParameterSpace, evaluate: Evaluator) -> None:
+        count = int(evaluate.of_model.sum())
+        if evaluate.stochastic:
+            raise InputError(
+                'it learns what a set gives, so the model must not be stochastic. Use "adaptive".'
+            )
+        if not count:
+            raise InputError(
+                "none of the model's parameters is sampled, so there is nothing to learn."
+            )
+        if len(space.names) > MOST_PARAMETERS:
+            raise InputError(
+                f"it takes at most {MOST_PARAMETERS} parameters, and the study has "
+                f'{len(space.names):,}. Use "ensemble-smoother".'
+            )
+        if self.runs < (fewest := _FEWEST_STEPS * cost_of_step(count)):
+            raise InputError(
+                f'for {count} of the model\'s parameters, "runs" must be at least {fewest}.'
+            )
+
+
+def _shares(rounds: Sequence[Round]) -> tuple[Sequence[Round], Floats]:
+    """A round counts by how the one before it did. To judge it by its own weights would favour
+    the rounds that happened to miss the heavy ones."""
+    pairs = itertools.pairwise(rounds)
+    shares = np.array([len(b.rows) * (a.real.efficiency**2 + 1e-6) for a, b in pairs] or [1.0])
+    return rounds[-len(shares) :], shares / shares.sum()
+
+
+def _pooled(samples: Sequence[Sample], shares: Floats) -> Sample:
+    return Sample(
+        np.concatenate([each.points for each in samples]),
+        np.concatenate([x.log_ratio + np.log(s) for x, s in zip(samples, shares, strict=True)]),
+        np.concatenate([each.log_target for each in samples]),
+        [region for each in samples for region in each.regions],
+    )
+
+
+def _problems(names: tuple[str, ...], real: Sample, emulated: Sample, runs: int) -> Iterator[str]:
+    weights = real.weights
+    least = min(_LEAST_EFFICIENCY * runs, _AMPLE_SIZE)
+    if (size := effective_size(weights)) < least:
+        yield (
+            f"The effective size is {size:,.0f}, and must be {least:,.0f}: the emulator does not "
+            'yet follow the model where the weight lies. Raise "runs", or try another `learner`.'
+        )
+        return
+    yield from range_problems(names, real.points, weights)
+    yield from tail_problems(weights, pareto_k(weights))
+    shares = Counter[Any]()
+    for region, weight in zip(real.regions, weights, strict=True):
+        shares[region] += weight
+    modes = [region for region, share in shares.items() if share > _NEGLIGIBLE_SHARE]
+    if len(modes) > 1 and (lone := sum(region.arrivals == 1 for region in modes)):
+        yield (
+            f"The weight lies in {len(modes)} separate regions, and {lone} of them were found only "
+            'once, so there may be more. Raise "runs", or narrow the priors to one.'
+        )
+    marginal = itertools.chain(
+        marginal_problems(names, real.points, weights, runs),
+        marginal_problems(names, emulated.points, emulated.weights, _CANDIDATES_CHECKED_AS),
+    )
+    yield from itertools.islice(marginal, 1)
+
+
+def _text(search: Search, searched: int, rounds: Sequence[Round]) -> str:
+    arrivals = sum(region.arrivals for region in set(rounds[-1].emulated.regions))
+    return (
+        f"The search took {searched:,} runs, and {arrivals} of its {len(search.ascents)} ascents "
+        f"ended where the emulator was then fitted. In the last of {len(rounds)} rounds, a run was "
+        f"worth {rounds[-1].real.efficiency:.2f} of an independent draw."
+    )

@@ -1,0 +1,106 @@
+"""The search for modes: draws from the priors, and waves of ascents from the most promising."""
+
+import math
+
+import numpy as np
+from scipy.spatial.distance import cdist
+
+from equifinal import Floats
+from equifinal_glue import Batch
+
+from .archive import Archive
+from .ascent import Ascent, advance, cost_of_step, standing
+
+_PILOT_SHARE, _EXPLORING_SHARE = 0.06, 0.06
+_SEARCH_SHARE, _MOST_SHARE = 0.38, 0.6
+"""No ascent starts that is expected to pass the first, and none goes on past the second."""
+_EXPECTED_STEPS = 5
+_MOST_ASCENTS = 40
+_FARTHEST_OF = 10
+_DEPTH = 10
+
+
+class Search:
+    def __init__(self, archive: Archive, rng: np.random.Generator) -> None:
+        self._archive, self._rng, self._budget = archive, rng, archive.left
+        self.ascents: list[Ascent] = []
+        self._starts: list[Ascent] = []
+        self.prior_draws, self._step = 0, cost_of_step(archive.inputs.shape[1])
+        self._explore(self._from_priors(math.ceil(_PILOT_SHARE * self._budget)))
+        while not self._starts and archive.left:
+            self._explore(self._from_priors(min(self.prior_draws, archive.left)))
+        cost = float(_EXPECTED_STEPS * self._step)
+        self._wave(self._best(max(self._affordable(cost) // 2, 1)))
+        far = math.ceil(_EXPLORING_SHARE * self._budget)
+        if self.ascents and self._spare() > far:
+            self._explore(self._far_from_modes(far))
+        while self.ascents:
+            cost = (len(archive.points) - self.prior_draws + 1) / len(self.ascents)
+            if not (count := min(self._affordable(cost), len(self._starts))):
+                break
+            surprising = self._most_surprising()
+            self._wave([*surprising, *self._best(count - len(surprising))])
+
+    @property
+    def unfinished(self) -> bool:
+        return not all(each.ended for each in self.ascents)
+
+    @property
+    def modes(self) -> list[Ascent]:
+        """Best first, the ends that are high enough to hold weight if they are broad."""
+        ends = sorted(self.ascents, key=lambda each: each.rank)
+        return [x for x in ends if x.height > ends[0].height - _DEPTH - self._archive.dimension]
+
+    def _spare(self) -> float:
+        return _SEARCH_SHARE * self._budget - len(self._archive.points)
+
+    def _affordable(self, cost: float) -> int:
+        return max(min(round(self._spare() / cost), _MOST_ASCENTS - len(self.ascents)), 0)
+
+    def _from_priors(self, count: int) -> Floats:
+        return Batch.drawn(self._archive.space, [], count, self._rng).points
+
+    def _far_from_modes(self, count: int) -> Floats:
+        """Another mode is likeliest to show where the known ones explain least."""
+        archive, points = self._archive, self._from_priors(_FARTHEST_OF * count)
+        ends = archive.inputs[[each.row for each in self.ascents]]
+        distances = cdist(archive.inputs_of(archive.values(points)), ends).min(axis=1)
+        return points[np.argsort(-distances, kind="stable")[:count]]
+
+    def _explore(self, points: Floats) -> None:
+        rows, _ = self._archive.run(points)
+        self.prior_draws += len(points)
+        self._starts += [x for x in standing(self._archive, rows, points) if x.shortfall < np.inf]
+        self._starts.sort(key=lambda each: each.rank)
+
+    def _best(self, count: int) -> list[Ascent]:
+        best, self._starts = self._starts[:count], self._starts[count:]
+        return best
+
+    def _most_surprising(self) -> list[Ascent]:
+        """The start that most exceeds what one normal mode, fitted to the other runs, predicts.
+        A run in the basin of a narrow mode may be far from the best."""
+        from sklearn.linear_model import RidgeCV
+        from sklearn.preprocessing import PolynomialFeatures, scale
+
+        archive = self._archive
+        every = standing(archive, np.arange(len(archive.points)), archive.points)
+        logs = np.array([x.height + x.point @ x.point / 2 for x in every])
+        rows = np.flatnonzero(np.abs(logs) < 1e100)
+        if len(rows) < 2 or not (starts := [x for x in self._starts if x.row in rows]):
+            return []
+        terms = PolynomialFeatures(2).fit_transform(scale(archive.inputs[rows]))
+        fitted = RidgeCV(1e-3, store_cv_results=True, scoring="neg_mean_squared_error")
+        logs[rows] -= fitted.fit(terms, logs[rows]).cv_results_[:, 0]
+        self._starts.remove(start := max(starts, key=lambda each: logs[each.row]))
+        return [start]
+
+    def _wave(self, starts: list[Ascent]) -> None:
+        archive = self._archive
+        self.ascents += starts
+        while live := [each for each in starts if not each.ended]:
+            allowed = int(_MOST_SHARE * self._budget) - len(archive.points)
+            if allowed < self._step:
+                break
+            archive.evaluate.announce(f"seeking modes: {len(self.ascents)} starts")
+            advance(archive, live[: allowed // self._step])
