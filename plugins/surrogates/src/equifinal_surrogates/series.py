@@ -42,7 +42,7 @@ class SeriesLearner:
             mixing = np.random.default_rng(0).standard_normal((len(components),) * 2)
             components = np.linalg.qr(mixing).Q @ components
         # Many learners expect a target of about unit size.
-        components = components * (centred @ components.T).std(axis=0)[:, None]
+        components = components * np.sqrt(np.mean((centred @ components.T) ** 2, axis=0))[:, None]
         scores = centred @ components.T / np.sum(components**2, axis=1)
         targets = [scores] if together else scores.T
         return cls(mean, components, [clone(learner).fit(values, each) for each in targets])

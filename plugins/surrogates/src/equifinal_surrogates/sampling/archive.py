@@ -23,6 +23,8 @@ class Archive:
         self.space, self.evaluate, self.left = space, evaluate, budget
         self.shortfall = Shortfall(evaluate.directions)
         self.batches, self.dimension = 0, len(space.names)
+        self.depth = 10 + 2 * self.dimension
+        """How far under a mode's log-density its weight reaches."""
         parents = {x for prior in space.priors.values() for x in prior.parents}
         named = [name in parents or name.partition("[")[0] in parents for name in space.names]
         self.free: Bools = ~evaluate.of_model & ~np.array(named, bool)

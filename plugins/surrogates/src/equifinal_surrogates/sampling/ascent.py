@@ -14,7 +14,7 @@ from equifinal_optimise import ascend
 
 from .archive import Archive, Scored
 
-FIRST_RADIUS, _LEAST_RADIUS, _WIDEST = 0.5, 1e-7, 2.0
+_FIRST_RADIUS, _LEAST_RADIUS, _WIDEST = 0.8, 1e-7, 3.0
 _TRIED = np.array([2.0, 0.5])
 _DIFFERENCE = 0.02
 _MULTIPLES = np.array([1, -1, 8, -8, 64, -64])
@@ -48,7 +48,7 @@ class Ascent:
     height: float
     deficits: Floats
     """By how much it misses each criterion."""
-    radius: float = FIRST_RADIUS
+    radius: float = _FIRST_RADIUS
     linear: Linearisation | None = None
     difference: float = 0.0
     ended: bool = False
@@ -107,7 +107,7 @@ def advance(archive: Archive, ascents: Sequence[Ascent]) -> None:
     owners = np.nonzero(wanted)[0]
     for number in np.unique(owners):
         ascent, its = ascents[number], [tried[x] for x in np.flatnonzero(owners == number)]
-        lengths = [np.abs(x.point - ascent.point)[~archive.free].max() for x in its]
+        lengths = [np.linalg.norm((x.point - ascent.point)[~archive.free]) for x in its]
         best = min(range(len(its)), key=lambda x: its[x].rank)
         if its[best].rank < ascent.rank:
             ascent.row, ascent.point, ascent.linear = its[best].row, its[best].point, None
@@ -145,7 +145,7 @@ def linearise(archive: Archive, ascents: Sequence[Ascent]) -> None:
 def _best_within(
     archive: Archive, ascents: Sequence[Ascent], radii: Floats
 ) -> tuple[Floats, Floats]:
-    """For each ascent and radius, the linearisation's best point in that box, and its gain.
+    """For each ascent and radius, the linearisation's best point in that ball, and its gain.
 
     An ascent that has no weight yet aims as far inside the criteria as it is now outside, and
     gains the percentage by which its shortfall falls.
@@ -156,8 +156,9 @@ def _best_within(
     lacking = np.array([x.shortfall for x in ascents])[owners]
 
     def points_at(offsets: Floats, which: Ints) -> Floats:
-        boxed = radii.ravel()[which, None] * np.sin(offsets)
-        return centres[which] + np.where(archive.free, offsets, boxed)
+        lengths = np.linalg.norm(offsets[:, ~archive.free], axis=1, keepdims=True)
+        within = radii.ravel()[which, None] * np.sinc(lengths / np.pi) * offsets
+        return centres[which] + np.where(archive.free, offsets, within)
 
     def heights(tagged: Floats) -> Floats:
         which = tagged[:, 0].astype(int)

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
+from scipy.spatial.distance import cdist
 
 from equifinal import Floats
 
@@ -16,29 +17,46 @@ _STEPS, _KEPT_STEPS, _THINNING = 35, 6, 3
 _MOST_TRAINING = 350
 _REACH = 1.5
 """The emulator learns from the runs within so many times the sample's radius."""
+_MISJUDGED = 3
+"""An error in the log-likelihood that shows an emulator not to hold at a run."""
 
 
 class Region:
     def __init__(self, archive: Archive, mode: Ascent, rng: np.random.Generator) -> None:
         assert mode.linear
         self._archive, self.mode, self._rng = archive, mode, rng
-        self.emulator: Emulator = mode.linear
         self.arrivals = 1
         """How many ascents ended here."""
+        self._whitening = Whitening(mode.linear.inputs, np.eye(len(mode.linear.inputs)))
+        self._adopt(mode.linear, np.zeros(len(mode.deficits)))
         spread = mode.difference / 10 * rng.standard_normal((_WALKERS, archive.dimension))
         self.points = np.vstack([np.tile(mode.point, (_WALKERS // 10, 1)), mode.point + spread])
-        self._walk(np.zeros(len(mode.deficits)), _STEPS + 8 * archive.dimension)
+        self._walk(_STEPS + 8 * archive.dimension)
 
-    def scored(self, points: Floats) -> Scored:
-        return self._archive.scored(points, lambda inputs, _: self.emulator(inputs))
+    def emulated(self, points: Floats) -> tuple[Floats, Floats]:
+        """The log of the target's density, and the margins. The emulator is not believed where
+        the nearest run has refuted it."""
+        scored = self._scored(points)
+        heights = scored.softened(self._margin_errors)
+        if self._refuting.any() and len(rows := np.flatnonzero(heights > -np.inf)):
+            inputs = self._metric(self._archive.inputs_of(self._archive.values(points[rows])))
+            nearest = [cdist(x, self._runs).argmin(axis=1) for x in np.array_split(inputs, 1 + len(rows) // 500)]
+            heights[rows[self._refuting[np.concatenate(nearest)]]] = -np.inf
+        return heights, scored.runs.margins
 
     def distances(self, inputs: Floats) -> Floats:
         """In radii of the sample."""
         return self._whitening.distances(inputs) / self._radius
 
+    def holds(self, mode: Ascent) -> bool:
+        """Whether the sample reaches that mode, and the emulator foresees its height."""
+        found = self._scored(mode.point[None])
+        foreseen = abs(found.log_prior + found.runs.log_likelihood - mode.height) < _MISJUDGED
+        return bool(foreseen and self.distances(self._archive.inputs[[mode.row]]) <= 1)
+
     def refit(self, learner: Any, margin_errors: Floats) -> None:
         """To the latest runs in and around the sample, or else the nearest."""
-        archive = self._archive
+        archive, emulator = self._archive, self._emulator
         series = archive.series[: len(archive.points)]
         usable = np.isfinite(series).all(axis=1) & ((series > 0) | ~archive.positive).all(axis=1)
         distances = self.distances(archive.inputs[usable])
@@ -46,37 +64,50 @@ class Region:
         nearest = np.flatnonzero(usable)[np.argsort(distances, kind="stable")[:count]]
         if len(rows := np.sort(nearest)[-_MOST_TRAINING:]) > 1:
             training = archive.inputs[rows], series[rows], archive.positive
-            self.emulator = LocalEmulator.fit(learner, self._whitening, *training)
-        self._walk(margin_errors, _STEPS)
+            emulator = LocalEmulator.fit(learner, self._whitening, *training)
+        self._adopt(emulator, margin_errors)
+        self._walk(_STEPS)
 
-    def _walk(self, margin_errors: Floats, steps: int) -> None:
+    def _scored(self, points: Floats) -> Scored:
+        return self._archive.scored(points, lambda inputs, _: self._emulator(inputs))
+
+    def _adopt(self, emulator: Emulator, margin_errors: Floats) -> None:
+        """A run refutes it if it promises weight there, and the run failed or fell far short."""
+        archive, self._emulator, self._margin_errors = self._archive, emulator, margin_errors
+        points = np.where(archive.free, self.mode.point, archive.points)
+        promised = self._scored(points).softened(margin_errors)
+        real = archive.scored(points, lambda _, rows: archive.series[rows]).softened(margin_errors)
+        floor = np.maximum(real + _MISJUDGED, self.mode.height - archive.depth)
+        self._refuting, self._metric = promised > floor, self._whitening
+        self._runs = self._metric(archive.inputs)
+
+    def _walk(self, steps: int) -> None:
         """Differential-evolution Metropolis (ter Braak, 2006) on the emulator. It only shapes the
         candidates' density, so one that has not converged costs efficiency, and biases nothing."""
-        rng, dimension = self._rng, self._archive.dimension
+        rng, archive = self._rng, self._archive
         points = self.points[rng.choice(len(self.points), _WALKERS)]
-        heights, visited = self.scored(points).softened(margin_errors), []
+        heights, visited = self.emulated(points)[0], []
         for step in range(steps):
-            floor = np.quantile(heights, 0.9, method="higher") - 10 - 2 * dimension
-            if step < steps - _KEPT_STEPS * _THINNING and (sound := heights > floor).any():
+            sound = heights > np.quantile(heights, 0.9, method="higher") - archive.depth
+            if step < steps - _KEPT_STEPS * _THINNING and sound.any():
                 others = rng.choice(np.flatnonzero(sound), np.sum(~sound))
                 points[~sound], heights[~sound] = points[others], heights[others]
             first, second = rng.integers(_WALKERS, size=(2, _WALKERS))
-            lengths = rng.lognormal(0.2, 0.8, (_WALKERS, 1)) / np.sqrt(dimension)
+            lengths = rng.lognormal(0.2, 0.8, (_WALKERS, 1)) / np.sqrt(archive.dimension)
             trials = points + lengths * (points[first] - points[second])
-            found = self.scored(trials).softened(margin_errors)
+            found = self.emulated(trials)[0]
             taken = found > heights - rng.exponential(size=_WALKERS)
             points[taken], heights[taken] = trials[taken], found[taken]
             visited.append(points.copy())
         self.points = np.concatenate(visited[::-_THINNING][:_KEPT_STEPS])
-        inputs = self._archive.inputs_of(self._archive.values(self.points))
-        self._whitening = Whitening.of(inputs)
+        self._whitening = Whitening.of(inputs := archive.inputs_of(archive.values(self.points)))
         self._radius = float(np.quantile(self._whitening.distances(inputs), 0.999)) + 1e-12
 
 
-def absorbed(archive: Archive, mode: Ascent, arrivals: int, regions: Iterable[Region]) -> bool:
-    """Whether the mode lies in one of the regions, which then gains its arrivals."""
+def absorbed(mode: Ascent, arrivals: int, regions: Iterable[Region]) -> bool:
+    """Whether one of the regions holds the mode. That one gains its arrivals."""
     for region in regions:
-        if region.distances(archive.inputs[[mode.row]])[0] <= 1:
+        if region.holds(mode):
             region.arrivals += arrivals
             return True
     return False

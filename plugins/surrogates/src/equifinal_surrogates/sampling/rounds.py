@@ -14,7 +14,7 @@ import numpy as np
 from equifinal import Floats, Ints, effective_size, normalised
 from equifinal_glue import Batch, fit_proposal, log_target
 
-from .archive import Archive, Scored
+from .archive import Archive
 from .ascent import Ascent, linearise
 from .balanced import balanced_sample, inclusion_probabilities
 from .region import Region, absorbed
@@ -61,13 +61,13 @@ def sample_in_rounds(
     linearise(archive, [mode for mode in modes if not mode.linear])
     regions, rounds = list[Region](), list[Round]()
     for mode in modes:
-        if not absorbed(archive, mode, 1, regions):
+        if not absorbed(mode, 1, regions):
             regions.append(Region(archive, mode, rng))
     for count in _sizes(archive.left, archive.dimension):
         if rounds:
             apart, regions = regions, []
             for region in apart:
-                if not absorbed(archive, region.mode, region.arrivals, regions):
+                if not absorbed(region.mode, region.arrivals, regions):
                     region.refit(learner, rounds[-1].margin_errors)
                     regions.append(region)
         rounds.append(_round(archive, regions, count, rounds[-1] if rounds else None, rng))
@@ -89,11 +89,10 @@ def _round(
     last: Round | None,
     rng: np.random.Generator,
 ) -> Round:
-    errors = last.margin_errors if last else np.zeros(len(regions[0].mode.deficits))
     wanted = np.clip(
         _CANDIDATES_A_RUN * count, _FEWEST_CANDIDATES, max(_MOST_CANDIDATES, 4 * count)
     )
-    emulated, margins = _emulated(archive, regions, int(wanted), errors, rng)
+    emulated, margins = _emulated(archive, regions, int(wanted), rng)
     blind = np.interp(last.real.efficiency if last else 0, _EFFICIENCIES, _BLIND_SHARES)
     weights = emulated.weights
     chances = inclusion_probabilities((1 - blind) * weights + blind / len(weights), count)
@@ -113,7 +112,7 @@ def _round(
 
 
 def _emulated(
-    archive: Archive, regions: list[Region], count: int, errors: Floats, rng: np.random.Generator
+    archive: Archive, regions: list[Region], count: int, rng: np.random.Generator
 ) -> tuple[Sample, Floats]:
     """Candidates from the regions, from around them and from the priors, and their margins."""
     proposals = []
@@ -126,10 +125,10 @@ def _emulated(
     points = (batch := Batch.drawn(archive.space, proposals, count, rng)).points
     inputs = archive.inputs_of(archive.values(points))
     nearest = np.argmin([region.distances(inputs) for region in regions], axis=0)
-    logs, margins = np.empty(count), np.empty((count, len(errors)))
+    logs, margins = np.empty(count), np.empty((count, len(regions[0].mode.deficits)))
     for number, region in enumerate(regions):
-        scored: Scored = region.scored(points[its := nearest == number])
-        logs[its], margins[its] = scored.softened(errors), scored.runs.margins
+        its = nearest == number
+        logs[its], margins[its] = region.emulated(points[its])
     logs += np.square(points).sum(axis=1) / 2
     owners = [regions[x] for x in nearest]
     return Sample(points, -batch.log_intensity(points), logs, owners), margins

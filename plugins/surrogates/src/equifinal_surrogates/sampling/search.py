@@ -15,9 +15,8 @@ _PILOT_SHARE, _EXPLORING_SHARE = 0.06, 0.06
 _SEARCH_SHARE, _MOST_SHARE = 0.38, 0.6
 """No ascent starts that is expected to pass the first, and none goes on past the second."""
 _EXPECTED_STEPS = 5
-_MOST_ASCENTS = 40
+_MOST_ASCENTS = 12
 _FARTHEST_OF = 10
-_DEPTH = 10
 
 
 class Search:
@@ -29,17 +28,13 @@ class Search:
         self._explore(self._from_priors(math.ceil(_PILOT_SHARE * self._budget)))
         while not self._starts and archive.left:
             self._explore(self._from_priors(min(self.prior_draws, archive.left)))
-        cost = float(_EXPECTED_STEPS * self._step)
-        self._wave(self._best(max(self._affordable(cost) // 2, 1)))
+        cost = self._wave(self._best(max(self._affordable(_EXPECTED_STEPS * self._step), 1)))
         far = math.ceil(_EXPLORING_SHARE * self._budget)
         if self.ascents and self._spare() > far:
             self._explore(self._far_from_modes(far))
-        while self.ascents:
-            cost = (len(archive.points) - self.prior_draws + 1) / len(self.ascents)
-            if not (count := min(self._affordable(cost), len(self._starts))):
-                break
+        while count := min(self._affordable(cost), len(self._starts)):
             surprising = self._most_surprising()
-            self._wave([*surprising, *self._best(count - len(surprising))])
+            cost = self._wave([*surprising, *self._best(count - len(surprising))])
 
     @property
     def unfinished(self) -> bool:
@@ -49,13 +44,15 @@ class Search:
     def modes(self) -> list[Ascent]:
         """Best first, the ends that are high enough to hold weight if they are broad."""
         ends = sorted(self.ascents, key=lambda each: each.rank)
-        return [x for x in ends if x.height > ends[0].height - _DEPTH - self._archive.dimension]
+        return [x for x in ends if x.height > ends[0].height - self._archive.depth]
 
     def _spare(self) -> float:
         return _SEARCH_SHARE * self._budget - len(self._archive.points)
 
     def _affordable(self, cost: float) -> int:
-        return max(min(round(self._spare() / cost), _MOST_ASCENTS - len(self.ascents)), 0)
+        """The next wave takes about half of what is left, since it may cost more than the last."""
+        most = max(_MOST_ASCENTS, self._budget // 100) - len(self.ascents)
+        return max(min(int(self._spare() / cost / 2 + 0.7), most), 0)
 
     def _from_priors(self, count: int) -> Floats:
         return Batch.drawn(self._archive.space, [], count, self._rng).points
@@ -95,8 +92,9 @@ class Search:
         self._starts.remove(start := max(starts, key=lambda each: logs[each.row]))
         return [start]
 
-    def _wave(self, starts: list[Ascent]) -> None:
-        archive = self._archive
+    def _wave(self, starts: list[Ascent]) -> float:
+        """The runs that each took."""
+        archive, before = self._archive, len(self._archive.points)
         self.ascents += starts
         while live := [each for each in starts if not each.ended]:
             allowed = int(_MOST_SHARE * self._budget) - len(archive.points)
@@ -104,3 +102,4 @@ class Search:
                 break
             archive.evaluate.announce(f"seeking modes: {len(self.ascents)} starts")
             advance(archive, live[: allowed // self._step])
+        return (len(archive.points) - before + 1) / max(len(starts), 1)
