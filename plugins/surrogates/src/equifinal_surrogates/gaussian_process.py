@@ -4,6 +4,7 @@ import warnings
 from typing import Any, Self
 
 import numpy as np
+from scipy.optimize import minimize
 from scipy.special import ndtri
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.gaussian_process import GaussianProcessRegressor
@@ -17,6 +18,20 @@ from .standardising import StandardisingRegressor
 MOST_ROWS = 10_000
 _TUNING_ROWS, _TUNING_TARGETS = 400, 4
 _CELLS_AT_ONCE = 2**18
+
+
+def _minimised(objective: Any, start: Floats, bounds: Floats) -> tuple[Floats, float]:
+    """L-BFGS-B's first step is as long as the gradient. Unless that is scaled, it lands in a
+    corner where all is noise, and stays there."""
+    scale = max(float(np.linalg.norm(objective(start)[1])), 1)
+
+    def scaled(theta: Floats) -> tuple[float, Floats]:
+        value, gradient = objective(theta)
+        return value / scale, gradient / scale
+
+    limits = {"ftol": 1e-3 / scale, "gtol": 1e-2 / scale, "maxfun": 100}
+    found = minimize(scaled, start, jac=True, method="L-BFGS-B", bounds=bounds, options=limits)
+    return found.x, found.fun * scale
 
 
 class GaussianProcess(StandardisingRegressor):
@@ -50,7 +65,8 @@ class GaussianProcess(StandardisingRegressor):
         rows = np.random.default_rng(0).permutation(len(X))[:_TUNING_ROWS]
         with warnings.catch_warnings():  # A length at its bound only means that an input is idle.
             warnings.simplefilter("ignore", ConvergenceWarning)
-            tuned = GaussianProcessRegressor(self._kernel()).fit(X[rows], y[rows, :_TUNING_TARGETS])
+            tuned = GaussianProcessRegressor(self._kernel(), optimizer=_minimised)
+            tuned.fit(X[rows], y[rows, :_TUNING_TARGETS])
         return {"theta": tuned.kernel_.theta, "X": X, "y": y}
 
     def _adopt(self, learned: dict[str, Any]) -> None:

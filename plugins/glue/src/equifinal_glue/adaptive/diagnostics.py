@@ -96,7 +96,7 @@ def _spread_error(column: Floats, weights: Floats) -> float:
 
 
 def marginal_problems(
-    names: tuple[str, ...], points: Floats, weights: Floats, budget: int
+    names: tuple[str, ...], points: Floats, weights: Floats, budget: int, far_tails: bool = True
 ) -> Iterator[str]:
     """Where the proposals stop short of a ridge's end, its last few runs stand for all beyond.
 
@@ -105,7 +105,7 @@ def marginal_problems(
     points, weights = points[weights > 0], weights[weights > 0]
     asked = min(budget / _FULL_BUDGET, 1)
     tails = [(_TAIL[0], asked**2 * _TAIL[1])]
-    tails += [_FAR_TAIL] * (effective_size(weights) > _FAR_TAIL_FROM)
+    tails += [_FAR_TAIL] * (far_tails and effective_size(weights) > _FAR_TAIL_FROM)
     for name, column in zip(names, points.T, strict=True):
         for share, least in tails:
             if (size := _tail_size(column, weights, share)) < least:

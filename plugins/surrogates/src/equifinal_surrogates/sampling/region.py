@@ -1,20 +1,25 @@
 """The surroundings of one mode: an emulator of them, and a sample of what it predicts."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from equifinal import Floats
+from equifinal import Floats, effective_size, normalised, resampled
+from equifinal_glue import Batch, fit_proposal
 
 from .archive import Archive, Emulator, Scored
 from .ascent import Ascent
 from .local_emulator import LocalEmulator, Whitening
 
 _WALKERS = 300
-_STEPS, _KEPT_STEPS, _THINNING = 35, 6, 3
+_STEPS, _KEPT_STEPS, _THINNING = 25, 6, 3
 _MOST_TRAINING = 350
+_BATCH, _MOST_BATCHES, _AMPLE_SIZE = 4000, 6, 1500
+_SHARES, _WIDENING = (0.68, 0.1, 0.19), 1.7
+"""Of the fitted, the first and the widened proposal. The priors have the rest."""
 _REACH = 1.5
 """The emulator learns from the runs within so many times the sample's radius."""
 _MISJUDGED = 3
@@ -31,10 +36,10 @@ class Region:
         self._adopt(mode.linear, np.zeros(len(mode.deficits)))
         spread = mode.difference / 10 * rng.standard_normal((_WALKERS, archive.dimension))
         self.points = np.vstack([np.tile(mode.point, (_WALKERS // 10, 1)), mode.point + spread])
-        self._walk(_STEPS + 8 * archive.dimension)
+        self._adapt(self._walked(_STEPS + 10 * archive.dimension))
 
     def emulated(self, points: Floats) -> tuple[Floats, Floats]:
-        """The log of the target's density, and the margins. The emulator is not believed where
+        """log(likelihood x accepted), and the margins. The emulator is not believed where
         the nearest run has refuted it."""
         scored = self._scored(points)
         heights = scored.softened(self._margin_errors)
@@ -42,7 +47,7 @@ class Region:
             inputs = self._metric(self._archive.inputs_of(self._archive.values(points[rows])))
             nearest = [cdist(x, self._runs).argmin(axis=1) for x in np.array_split(inputs, 1 + len(rows) // 500)]
             heights[rows[self._refuting[np.concatenate(nearest)]]] = -np.inf
-        return heights, scored.runs.margins
+        return heights + np.square(points).sum(axis=1) / 2, scored.runs.margins
 
     def distances(self, inputs: Floats) -> Floats:
         """In radii of the sample."""
@@ -66,7 +71,10 @@ class Region:
             training = archive.inputs[rows], series[rows], archive.positive
             emulator = LocalEmulator.fit(learner, self._whitening, *training)
         self._adopt(emulator, margin_errors)
-        self._walk(_STEPS)
+        self._adapt(self._walked(_STEPS))
+
+    def _heights(self, points: Floats) -> Floats:
+        return self.emulated(points)[0] - np.square(points).sum(axis=1) / 2
 
     def _scored(self, points: Floats) -> Scored:
         return self._archive.scored(points, lambda inputs, _: self._emulator(inputs))
@@ -81,12 +89,12 @@ class Region:
         self._refuting, self._metric = promised > floor, self._whitening
         self._runs = self._metric(archive.inputs)
 
-    def _walk(self, steps: int) -> None:
+    def _walked(self, steps: int) -> Floats:
         """Differential-evolution Metropolis (ter Braak, 2006) on the emulator. It only shapes the
         candidates' density, so one that has not converged costs efficiency, and biases nothing."""
         rng, archive = self._rng, self._archive
         points = self.points[rng.choice(len(self.points), _WALKERS)]
-        heights, visited = self.emulated(points)[0], []
+        heights, visited = self._heights(points), []
         for step in range(steps):
             sound = heights > np.quantile(heights, 0.9, method="higher") - archive.depth
             if step < steps - _KEPT_STEPS * _THINNING and sound.any():
@@ -94,12 +102,39 @@ class Region:
                 points[~sound], heights[~sound] = points[others], heights[others]
             first, second = rng.integers(_WALKERS, size=(2, _WALKERS))
             lengths = rng.lognormal(0.2, 0.8, (_WALKERS, 1)) / np.sqrt(archive.dimension)
+            jitter = self.mode.difference * rng.lognormal(-8, 3, (_WALKERS, 1))
             trials = points + lengths * (points[first] - points[second])
-            found = self.emulated(trials)[0]
+            trials += jitter * rng.standard_normal(points.shape)
+            found = self._heights(trials)
             taken = found > heights - rng.exponential(size=_WALKERS)
             points[taken], heights[taken] = trials[taken], found[taken]
             visited.append(points.copy())
-        self.points = np.concatenate(visited[::-_THINNING][:_KEPT_STEPS])
+        return np.concatenate(visited[::-_THINNING][:_KEPT_STEPS])
+
+    def _proposal(self, points: Floats, log_weights: Floats, most: int) -> Any:
+        """A sample that has collapsed has no density, and None then stands for the priors."""
+        with suppress(np.linalg.LinAlgError), np.errstate(all="ignore"):
+            return fit_proposal(points, log_weights, _WALKERS, most, self._rng, tails=True)
+
+    def _adapt(self, walked: Floats) -> None:
+        """Fit proposals to the walk, and mend them by adaptive importance sampling."""
+        archive, batches = self._archive, []
+        centre, even = walked.mean(axis=0), np.zeros(len(walked))
+        wide = self._proposal(centre + _WIDENING * (walked - centre), even, _WALKERS)
+        first = fitted = self._proposal(walked, even, _WALKERS)
+        points, heights = walked[:0], even[:0]
+        for _ in range(_MOST_BATCHES):
+            self.proposals = list(zip((fitted, first, wide), _SHARES, strict=True))
+            batches.append(batch := Batch.drawn(archive.space, self.proposals, _BATCH, self._rng))
+            points = np.concatenate([points, batch.points])
+            heights = np.concatenate([heights, self.emulated(batch.points)[0]])
+            logs = heights - np.logaddexp.reduce([x.log_intensity(points) for x in batches])
+            if effective_size(weights := normalised(logs)) > _AMPLE_SIZE:
+                break
+            fitted = self._proposal(points, logs, _BATCH // 2)
+        self.points = walked
+        if effective_size(weights) > _WALKERS / 3:
+            self.points = points[resampled(weights, len(walked))]
         self._whitening = Whitening.of(inputs := archive.inputs_of(archive.values(self.points)))
         self._radius = float(np.quantile(self._whitening.distances(inputs), 0.999)) + 1e-12
 

@@ -12,7 +12,7 @@ import attrs
 import numpy as np
 
 from equifinal import Floats, Ints, effective_size, normalised
-from equifinal_glue import Batch, fit_proposal, log_target
+from equifinal_glue import Batch, log_target
 
 from .archive import Archive
 from .ascent import Ascent, linearise
@@ -20,7 +20,6 @@ from .balanced import balanced_sample, inclusion_probabilities
 from .region import Region, absorbed
 
 _CANDIDATES_A_RUN, _FEWEST_CANDIDATES, _MOST_CANDIDATES = 30, 4000, 30_000
-_PRIOR_SHARE, _WIDE_SHARE, _WIDENING = 0.03, 0.2, 1.7
 _EFFICIENCIES, _BLIND_SHARES = (0, 0.8), (0.5, 0.1)
 """The share of a round that is chosen without the emulator falls as the last round did better."""
 _GROWTH, _FIRST_SHARE = 1.35, 0.05
@@ -115,13 +114,7 @@ def _emulated(
     archive: Archive, regions: list[Region], count: int, rng: np.random.Generator
 ) -> tuple[Sample, Floats]:
     """Candidates from the regions, from around them and from the priors, and their margins."""
-    proposals = []
-    for region in regions:
-        centre = region.points.mean(axis=0)
-        wide = centre + _WIDENING * (region.points[::3] - centre)
-        for points, share in (region.points, 1 - _WIDE_SHARE - _PRIOR_SHARE), (wide, _WIDE_SHARE):
-            fitted = fit_proposal(points, np.zeros(len(points)), 100, 1000, rng)
-            proposals.append((fitted, share / len(regions)))
+    proposals = [(each, share / len(regions)) for x in regions for each, share in x.proposals]
     points = (batch := Batch.drawn(archive.space, proposals, count, rng)).points
     inputs = archive.inputs_of(archive.values(points))
     nearest = np.argmin([region.distances(inputs) for region in regions], axis=0)
@@ -129,7 +122,6 @@ def _emulated(
     for number, region in enumerate(regions):
         its = nearest == number
         logs[its], margins[its] = region.emulated(points[its])
-    logs += np.square(points).sum(axis=1) / 2
     owners = [regions[x] for x in nearest]
     return Sample(points, -batch.log_intensity(points), logs, owners), margins
 

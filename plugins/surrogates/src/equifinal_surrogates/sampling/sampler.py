@@ -170,7 +170,7 @@ def _problems(names: tuple[str, ...], real: Sample, emulated: Sample, runs: int)
         )
     marginal = itertools.chain(
         marginal_problems(names, real.points, weights, runs),
-        marginal_problems(names, emulated.points, emulated.weights, _CANDIDATES_CHECKED_AS),
+        marginal_problems(names, emulated.points, emulated.weights, _CANDIDATES_CHECKED_AS, False),
     )
     yield from itertools.islice(marginal, 1)
 
