@@ -18,9 +18,9 @@ _WALKERS = 300
 _STEPS, _KEPT_STEPS, _THINNING = 25, 6, 3
 _MOST_TRAINING = 350
 _BATCH, _MOST_BATCHES, _AMPLE_SIZE = 4000, 6, 1500
-_SHARES, _WIDENING = (0.68, 0.1, 0.19), 1.7
-"""Of the fitted, the first and the widened proposal. The priors have the rest."""
-_REACH = 1.5
+_SHARES, _WIDENING = (0.55, 0.3, 0.12), 1.7
+"""Of the sharp, the tempered and the widened proposal. The priors have the rest."""
+_REACH = 1.2
 """The emulator learns from the runs within so many times the sample's radius."""
 _MISJUDGED = 3
 """An error in the log-likelihood that shows an emulator not to hold at a run."""
@@ -30,6 +30,9 @@ class Region:
     def __init__(self, archive: Archive, mode: Ascent, rng: np.random.Generator) -> None:
         assert mode.linear
         self._archive, self.mode, self._rng = archive, mode, rng
+        self._power = 1 / (1 + 4 / np.sqrt(archive.dimension))
+        """The sample is of the likelihood to this power, so it reaches where the emulator may
+        wrongly see no weight."""
         self.arrivals = 1
         """How many ascents ended here."""
         self._whitening = Whitening(mode.linear.inputs, np.eye(len(mode.linear.inputs)))
@@ -74,7 +77,7 @@ class Region:
         self._adapt(self._walked(_STEPS))
 
     def _heights(self, points: Floats) -> Floats:
-        return self.emulated(points)[0] - np.square(points).sum(axis=1) / 2
+        return self._power * self.emulated(points)[0] - np.square(points).sum(axis=1) / 2
 
     def _scored(self, points: Floats) -> Scored:
         return self._archive.scored(points, lambda inputs, _: self._emulator(inputs))
@@ -121,18 +124,19 @@ class Region:
         archive, batches = self._archive, []
         centre, even = walked.mean(axis=0), np.zeros(len(walked))
         wide = self._proposal(centre + _WIDENING * (walked - centre), even, _WALKERS)
-        first = fitted = self._proposal(walked, even, _WALKERS)
+        sharp = tempered = self._proposal(walked, even, _WALKERS)
         points, heights = walked[:0], even[:0]
-        for _ in range(_MOST_BATCHES):
-            self.proposals = list(zip((fitted, first, wide), _SHARES, strict=True))
+        for number in range(_MOST_BATCHES):
+            self.proposals = list(zip((sharp, tempered, wide), _SHARES, strict=True))
             batches.append(batch := Batch.drawn(archive.space, self.proposals, _BATCH, self._rng))
             points = np.concatenate([points, batch.points])
             heights = np.concatenate([heights, self.emulated(batch.points)[0]])
-            logs = heights - np.logaddexp.reduce([x.log_intensity(points) for x in batches])
-            if effective_size(weights := normalised(logs)) > _AMPLE_SIZE:
+            ratios = -np.logaddexp.reduce([each.log_intensity(points) for each in batches])
+            if number and effective_size(normalised(ratios + heights)) > _AMPLE_SIZE:
                 break
-            fitted = self._proposal(points, logs, _BATCH // 2)
-        self.points = walked
+            sharp = self._proposal(points, ratios + heights, _BATCH // 2)
+            tempered = self._proposal(points, ratios + self._power * heights, _BATCH // 4)
+        self.points, weights = walked, normalised(ratios + self._power * heights)
         if effective_size(weights) > _WALKERS / 3:
             self.points = points[resampled(weights, len(walked))]
         self._whitening = Whitening.of(inputs := archive.inputs_of(archive.values(self.points)))

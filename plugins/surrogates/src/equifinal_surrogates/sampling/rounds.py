@@ -20,7 +20,7 @@ from .balanced import balanced_sample, inclusion_probabilities
 from .region import Region, absorbed
 
 _CANDIDATES_A_RUN, _FEWEST_CANDIDATES, _MOST_CANDIDATES = 30, 4000, 30_000
-_EFFICIENCIES, _BLIND_SHARES = (0, 0.8), (0.5, 0.1)
+_EFFICIENCIES, _BLIND_SHARES = (0, 0.8), (0.6, 0.2)
 """The share of a round that is chosen without the emulator falls as the last round did better."""
 _GROWTH, _FIRST_SHARE = 1.35, 0.05
 
