@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from equifinal import Floats, effective_size, normalised, resampled
+from equifinal import Floats, Ints, effective_size, normalised, resampled
 from equifinal_glue import Batch, fit_proposal
 
 from .archive import Archive, Emulator, Scored
@@ -47,10 +47,19 @@ class Region:
         scored = self._scored(points)
         heights = scored.softened(self._margin_errors)
         if self._refuting.any() and len(rows := np.flatnonzero(heights > -np.inf)):
-            inputs = self._metric(self._archive.inputs_of(self._archive.values(points[rows])))
-            nearest = [cdist(x, self._runs).argmin(axis=1) for x in np.array_split(inputs, 1 + len(rows) // 500)]
-            heights[rows[self._refuting[np.concatenate(nearest)]]] = -np.inf
+            heights[rows[self._refuting[self._nearest(points[rows])[1]]]] = -np.inf
         return heights + np.square(points).sum(axis=1) / 2, scored.runs.margins
+
+    def novelty(self, points: Floats, heights: Floats) -> Floats:
+        """The log of the tempered likelihood, over the density of the runs so far."""
+        distances = self._nearest(points)[0] + 1e-9
+        return self._power * heights + min(self._runs.shape[1], 4) * np.log(distances)
+
+    def _nearest(self, points: Floats) -> tuple[Floats, Ints]:
+        """The distance to the nearest run, and its row."""
+        inputs = self._metric(self._archive.inputs_of(self._archive.values(points)))
+        found = [cdist(x, self._runs) for x in np.array_split(inputs, 1 + len(inputs) // 500)]
+        return np.concatenate([x.min(1) for x in found]), np.concatenate([x.argmin(1) for x in found])
 
     def distances(self, inputs: Floats) -> Floats:
         """In radii of the sample."""

@@ -91,10 +91,10 @@ def _round(
     wanted = np.clip(
         _CANDIDATES_A_RUN * count, _FEWEST_CANDIDATES, max(_MOST_CANDIDATES, 4 * count)
     )
-    emulated, margins = _emulated(archive, regions, int(wanted), rng)
+    emulated, margins, novel = _emulated(archive, regions, int(wanted), rng)
     blind = np.interp(last.real.efficiency if last else 0, _EFFICIENCIES, _BLIND_SHARES)
     weights = emulated.weights
-    chances = inclusion_probabilities((1 - blind) * weights + blind / len(weights), count)
+    chances = inclusion_probabilities((1 - blind) * weights + blind * (novel + 1 / len(weights)) / 2, count)
     chosen = balanced_sample(chances, _moments(archive.values(emulated.points), weights), rng)
     rows, runs = archive.run(emulated.points[chosen])
     log_ratio = emulated.log_ratio[chosen] - np.log(chances[chosen])
@@ -112,18 +112,20 @@ def _round(
 
 def _emulated(
     archive: Archive, regions: list[Region], count: int, rng: np.random.Generator
-) -> tuple[Sample, Floats]:
+) -> tuple[Sample, Floats, Floats]:
     """Candidates from the regions, from around them and from the priors, and their margins."""
     proposals = [(each, share / len(regions)) for x in regions for each, share in x.proposals]
     points = (batch := Batch.drawn(archive.space, proposals, count, rng)).points
     inputs = archive.inputs_of(archive.values(points))
     nearest = np.argmin([region.distances(inputs) for region in regions], axis=0)
-    logs, margins = np.empty(count), np.empty((count, len(regions[0].mode.deficits)))
+    (logs, novelty), margins = np.empty((2, count)), np.empty((count, len(regions[0].mode.deficits)))
     for number, region in enumerate(regions):
         its = nearest == number
         logs[its], margins[its] = region.emulated(points[its])
+        novelty[its] = region.novelty(points[its], logs[its])
     owners = [regions[x] for x in nearest]
-    return Sample(points, -batch.log_intensity(points), logs, owners), margins
+    log_ratio = -batch.log_intensity(points)
+    return Sample(points, log_ratio, logs, owners), margins, normalised(log_ratio + novelty)
 
 
 @np.errstate(all="ignore")
