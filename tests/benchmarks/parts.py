@@ -64,6 +64,10 @@ PARTS = {
         Run("adaptive.py", "catchments/", "full"),
         Run("adaptive.py screened --runs 10000", "catchments/", "full"),
     ],
+    "smoother": [
+        Run("smoother.py linear groundwater modes size --seeds 3", when="quick"),
+        Run("smoother.py linear groundwater modes size", when="full"),
+    ],
     "optimise": [
         Run("calibration.py", "spotpy catchments/"),
         Run(f"best_fits.py easy --peer {PEERS}", "pypesto petab/"),

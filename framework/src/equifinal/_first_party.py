@@ -56,7 +56,11 @@ FIRST_PARTY: dict[str, dict[str, str]] = {
     },
     "sites": {"name": "run_each Sites"},
     "statistics": {"study-section": "statistics"},
-    "surrogates": {"model": "emulator", "study-section": "learners"},
+    "surrogates": {
+        "model": "emulator",
+        "sampler": "ensemble-smoother",
+        "study-section": "learners",
+    },
     "tables": {
         "hook": "equifinal_functions equifinal_readers equifinal_table_checks",
         "name": "is_limit read_table Table TableLayout Data ObservationTable TableUse"

@@ -11,6 +11,11 @@ def equifinal_models() -> dict[str, str]:
 
 
 @equifinal.hookimpl
+def equifinal_samplers() -> dict[str, str]:
+    return {"ensemble-smoother": "equifinal_surrogates.smoother:EnsembleSmoother"}
+
+
+@equifinal.hookimpl
 def equifinal_analyses() -> dict[str, str]:
     return {"learners": "equifinal_surrogates.fitting:fit_surrogates"}
 
