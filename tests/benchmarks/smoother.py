@@ -3,27 +3,29 @@
 linear       200 to 500 parameters, beside the closed form, by budget
 groundwater  200 log conductivities from heads, beside long Markov chains
 modes        how it ends on posteriors that are far from normal
-size         its processor time for 1,000 parameters and 100,000 observations
+size         an update's processor time for 1,000 parameters and 100,000 observations
 
 Each seed draws a truth from the prior. "error" is the root mean square of the means' errors in
-posterior sds, "sd" the mean ratio of the sds, and "holds" the share of the truth in the 5-95% bounds.
+posterior sds, "sd" the mean ratio of the sds, and "holds" the share of the truth that lies in
+the 5-95% bounds.
 """
 
 import argparse
-import resource
+import tracemalloc
 
 import numpy as np
 from figures import state
 from scipy.optimize import least_squares
-from timing import processor_time, timed
+from timing import processor_time, seconds
 
 import equifinal
+from equifinal_surrogates.kalman import cross_validated_update
 
 
 def smoothed(simulate, size, observed, sigma, seed=0, **options):
     """`simulate` maps `(runs, size)` standard normals to `(runs, observations)`."""
     result = equifinal.Study(
-        data={"y": observed},
+        data={"file": {"y": observed}, "observed": {"y": "y"}},
         model=lambda z: simulate(z[None])[0],
         parameters={"z": {"prior": "normal(0, 1)", "size": size}, "sigma": sigma},
         sampler={"use": "ensemble-smoother", **options},
@@ -69,7 +71,7 @@ def linear_problems():
 def linear(seeds):
     every = []
     for name, slopes, root in linear_problems():
-        count, size = slopes.shape
+        size = slopes.shape[1]
         covariance = np.linalg.inv(np.eye(size) + slopes.T @ slopes)
         sd = np.diag(root @ covariance @ root.T) ** 0.5
         for runs, steps in (400, 7), (2000, 7), (8000, 7), (400, 1), (2000, 1):
@@ -148,6 +150,7 @@ def modes(seeds):
         "two equal modes": (lambda z: z[:, :1] ** 2, [1.0]),
         "two unequal modes": (lambda z: (z[:, :1] + 0.5) ** 2, [1.0]),
         "a ring": (lambda z: np.hypot(z[:, :1], z[:, 1:2]), [1.5]),
+        "an unknown spread": (lambda z: np.exp(z[:, :1] - 2) * z[:, 1:21], 0.1 * np.cos(range(20))),
         "a frequency": (lambda z: np.sin((4 + z[:, :1]) * t), np.sin(5.5 * t)),
     }
     for name, (simulate, y) in problems.items():
@@ -159,14 +162,13 @@ def modes(seeds):
 
 def size(_):
     rng = np.random.default_rng(0)
-    inner, outer = rng.normal(size=(1000, 10)) / 1000**0.5, rng.normal(size=(10, 100_000)) / 100
-    y = rng.normal(rng.normal(size=1000) @ inner @ outer)
-    seconds, (summary, _) = timed(
-        smoothed, lambda z: z @ inner @ outer, 1000, y, 1, clock=processor_time
-    )
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
-    print(f"1,000 by 100,000, 2,000 runs: {summary['status']}, {seconds:.1f} s, {peak:.1f} GB")
-    state("smoother: seconds for 1,000 parameters by 100,000 observations", seconds, at_most=60)
+    members, residuals = rng.normal(size=(250, 1000)), rng.normal(size=(250, 100_000))
+    tracemalloc.start()
+    taken = seconds(cross_validated_update, members, residuals, 0.5, rng, clock=processor_time)
+    peak = tracemalloc.get_traced_memory()[1] / 1e6
+    tracemalloc.stop()
+    print(f"an update of 250 members, 1,000 by 100,000: {taken:.2f} s, {peak:.0f} MB")
+    state("smoother: seconds to update 1,000 parameters by 100,000 data", taken, at_most=2)
 
 
 if __name__ == "__main__":

@@ -27,10 +27,13 @@ def principal_components(residuals: Floats) -> tuple[Floats, Floats, Floats]:
 
 def cross_validated_update(
     members: Floats, residuals: Floats, power: float, rng: np.random.Generator
-) -> tuple[Floats, Floats]:
+) -> tuple[Floats, Floats, Floats]:
     """Assimilate the likelihood to this power, with perturbed observations.
 
-    Returns the new members, and each parameter's variance over that which the usual update gives.
+    Returns the new members, each parameter's variance over that which the usual update gives, and
+    each member's term in the shift of the mean that the update leaves out. Bayes' rule moves the
+    mean by its covariance with the log-likelihood. A gain takes only the part that is linear in the
+    residuals. The rest is half the squared Mahalanobis distance, which the leverage gives.
     """
     count = len(members)
     left, singular, mean = principal_components(residuals)
@@ -46,4 +49,5 @@ def cross_validated_update(
     leverage = 1 / count + left**2 @ shrinkage
     own_part = (weights * left).sum(axis=1) / np.maximum(1 - leverage, np.finfo(float).eps)
     moved = usual - unexplained * own_part[:, None]
-    return moved, moved.var(axis=0) / usual.var(axis=0)
+    left_out = -unexplained * ((leverage - leverage.mean()) * (count - 1) / 2)[:, None]
+    return moved, moved.var(axis=0) / usual.var(axis=0), left_out

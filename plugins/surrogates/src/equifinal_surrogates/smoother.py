@@ -1,26 +1,26 @@
-"""An iterative ensemble smoother, and the checks that say whether to believe it."""
+"""An iterative ensemble smoother, in the priors' normal scores."""
 
 import copy
-import math
-from collections.abc import Iterator
-from typing import Any, Self, cast
+from typing import Any, Self
 
 import attrs
 import numpy as np
-from scipy.special import chdtri, ndtr
+from scipy.special import ndtr
 
 import equifinal
 from equifinal import Bools, Draws, Floats, InputError, ParameterSpace, option, quoted
 
-from .kalman import cross_validated_update, principal_components
+from .kalman import cross_validated_update
+from .smoother_checks import Checks, error_size
 
 _LEAST_MEMBERS = 20
-_TOLERANCE = 1.25
-"""The factor by which a spread, or the size of the residuals, may exceed what it should be."""
-_FALSE_ALARMS = 1e-3
 _FURTHEST_SCORE = 8.0  # Beyond it, a normal probability rounds to 1.
 _HALVINGS = 10
-_NOISE_DRAWS = 10_000
+_METHOD = (
+    "The draws are the members of an ensemble smoother with multiple data assimilation, each "
+    "updated from the others, in the priors' normal scores. That is an approximation, exact only "
+    "for a large ensemble, normal errors and a model that is linear in those scores."
+)
 
 
 @attrs.frozen(slots=False)
@@ -38,7 +38,7 @@ class EnsembleSmoother(equifinal.Sampler):
     needs = ("residuals",)
     ratio = "none"
     targeted = True
-    _expected_square = 1.0  # Of a residual, if the errors are as the likelihood says.
+    _error_size = 1.0
 
     def __attrs_post_init__(self) -> None:
         if self.runs < (least := _LEAST_MEMBERS * (self.steps + 1)):
@@ -65,7 +65,7 @@ class EnsembleSmoother(equifinal.Sampler):
                 '[parameters], or use the "emcee" sampler.'
             )
         resolved = copy.copy(self)
-        object.__setattr__(resolved, "_expected_square", _expected_square(scores, problem))
+        object.__setattr__(resolved, "_error_size", error_size(scores, problem))
         return resolved
 
     def sample(
@@ -73,74 +73,54 @@ class EnsembleSmoother(equifinal.Sampler):
     ) -> Draws:
         size = self.runs // (self.steps + 1)
         members = _from_priors(space, size, rng)
+        first = evaluate(_values(space, members))
+        ran, residuals = _usable(first)
+        if len(members := members[ran]) < _LEAST_MEMBERS:
+            problem = f"{_too_few(len(members), size)} No update was made."
+            return Draws(first.ids, kind="ensemble", problems=[problem])
+
         powers: list[float] = []
-        log_ratios = np.zeros(len(space.names))
-        for step in range(self.steps):
-            evaluate.announce(f"step {step + 1} of {self.steps}")
-            ran, residuals = _usable(evaluate(_values(space, members), keep=False))
-            members = members[ran] if ran.any() else members[:1]
-            if len(members) < _LEAST_MEMBERS / 2:
-                break
-            powers.append(_next_power(residuals, sum(powers), self.steps - step))
-            moved, ratios = cross_validated_update(members, residuals, powers[-1], rng)
-            members = _within_constraints(space, members, moved)
+        log_ratios, shifts = np.zeros(len(space.names)), np.zeros(members.shape)
+        for left in range(self.steps, 0, -1):
+            powers.append(_next_power(residuals, sum(powers), left))
+            evaluate.announce(f"step {len(powers)} of {self.steps}")
+            moved, ratios, left_out = cross_validated_update(members, residuals, powers[-1], rng)
             log_ratios += np.log(ratios)
+            # An update shrinks an earlier error in the mean as it does the variance.
+            shifts = shifts * (moved.var(axis=0) / members.var(axis=0)).clip(max=1) + left_out
+            shifts_in_sds = shifts / moved.std(axis=0)
+            moved = _within_constraints(space, members, moved)
+            runs = evaluate(_values(space, moved), keep=left == 1)
+            ran, latest = _usable(runs)
+            members[ran], residuals[ran] = moved[ran], latest  # The others stay where they were.
 
-        final = evaluate(_values(space, members))
-        ran, residuals = _usable(final)
-        kept = int((ran & final.accepted).sum())
+        kept = int((ran & runs.accepted).sum())
         text = (
-            f"The ensemble smoother made {len(powers)} of {self.steps} updates. Of its {size:,} "
-            f"members, {size - ran.sum():,} were lost to failed runs and {ran.sum() - kept:,} to criteria."
+            f"The ensemble smoother updated {size:,} members in {self.steps} "
+            f"step{'s' * (self.steps > 1)}. It lost {size - ran.sum():,} to failed runs and "
+            f"{ran.sum() - kept:,} to criteria."
         )
-        found: dict[str, Any] = {"members": size, "kept": kept, "inflation": 1 / np.array(powers)}
-        if kept < _LEAST_MEMBERS:
-            problems = [
-                f"Only {kept} of the {size:,} members are left, and bounds need {_LEAST_MEMBERS}. "
-                "Make more runs, relax any criteria, or narrow the priors to where the model runs."
-            ]
-        else:
-            # To first order, the usual update's variance is too small by the factor by which this
-            # one's is too large. So the fourth root of their ratio is the error in an sd.
-            found["excess_spread"] = math.exp(log_ratios.max() / 4)
-            found |= _misfit(residuals, self._expected_square)
-            problems = list(self._problems(found, residuals.shape[1]))
-            text += (
-                f" Their residuals are {found['misfit']:.3g} times the size of the errors."
-                f" The ensemble's size widens a standard deviation by up to about "
-                f"{max(found['excess_spread'] - 1, 0):.0%}."
-            )
-        method = (
-            "The draws are the members of an ensemble smoother with multiple data assimilation, "
-            "each updated from the others, in the priors' normal scores. That is exact only for a "
-            "large ensemble, normal errors and a model that is linear in those scores."
-        )
-        found |= {"text": text, "method": [method, text]}
-        return Draws(final.ids, kind="ensemble", problems=problems, diagnostics=found)
+        found: dict[str, Any] = {"members": size, "inflation": 1 / np.array(powers)}
+        problems = [_too_few(kept, size)] * (kept < _LEAST_MEMBERS)
+        if ran.sum() >= _LEAST_MEMBERS:
+            checks = Checks.of(space.names, latest / self._error_size, log_ratios, shifts_in_sds)
+            found |= attrs.asdict(checks)
+            problems += checks.problems(self.runs, latest.shape[1])
+            text += f" Their residuals are {checks.misfit:.3g} times the size of the errors."
+            if not problems:
+                text += (
+                    " The ensemble's size widens a standard deviation by up to about "
+                    f"{checks.excess_spread - 1:.0%}."
+                )
+        found |= {"text": text, "method": [_METHOD, text]}
+        return Draws(runs.ids, kind="ensemble", problems=problems, diagnostics=found)
 
-    def _problems(self, found: dict[str, Any], observations: int) -> Iterator[str]:
-        if (excess := found["excess_spread"]) > _TOLERANCE:
-            wanted = 1.2 * self.runs * math.log(excess) / math.log(_TOLERANCE)
-            yield (
-                f"{found['members']:,} members are too few for all that the data determine, or "
-                f"some lie far from the rest: updated from the others, they spread {excess**2:.3g} "
-                f"times as widely as if each took part, and {_TOLERANCE**2:.3g} is the limit. Try "
-                f"runs = {float(f'{wanted:.2g}'):.0f}, or fewer `steps` if the model is nearly linear."
-            )
-        if found["misfit"] > _TOLERANCE * math.sqrt(
-            chdtri(observations, _FALSE_ALARMS) / observations
-        ):
-            yield (
-                f"The members do not fit the data: their residuals are {found['misfit']:.3g} times "
-                "the size of the errors. If more `runs` and `steps` do not lower that, the errors "
-                "or the priors are too narrow, or the model is too far from linear for a smoother."
-            )
-        if found["scatter"] > _TOLERANCE:
-            yield (
-                f"The members' simulations differ {found['scatter']:.3g} times as much as the "
-                "errors allow. Raise `steps` and `runs`. If that fails, the model is too far from "
-                'linear, or there are several modes: use the "emcee" sampler.'
-            )
+
+def _too_few(left: int, size: int) -> str:
+    return (
+        f"Only {left} of the {size:,} members are left, and bounds need {_LEAST_MEMBERS}. "
+        "Make more runs, relax any criteria, or narrow the priors to where the model runs."
+    )
 
 
 def _values(space: ParameterSpace, members: Floats) -> Floats:
@@ -167,7 +147,6 @@ def _within_constraints(space: ParameterSpace, members: Floats, moved: Floats) -
     return np.where(broken[:, None], members, moved)
 
 
-@np.errstate(over="ignore")
 def _usable(runs: equifinal.Evaluation) -> tuple[Bools, Floats]:
     """Which runs have a likelihood, and their residuals."""
     assert runs.residuals is not None
@@ -187,42 +166,3 @@ def _next_power(residuals: Floats, done: float, steps: int) -> float:
         return float(done ** (1 - 1 / steps) - done)
     squares = np.einsum("ij,ij->i", residuals, residuals) / residuals.shape[1]
     return 1 / max(float(np.median(squares)), steps)
-
-
-def _misfit(residuals: Floats, expected_square: float) -> dict[str, float]:
-    """The size of the residuals, and their largest spread along any direction, over what is due.
-
-    A normal posterior's residuals have an sd below 1 along every direction. The largest in a sample
-    reaches 1 + the root of directions / members (the Marchenko-Pastur edge).
-    """
-    count, spreads = len(residuals), principal_components(residuals)[1]
-    variances = spreads**2 / (count - 1) / expected_square
-    edge = 1 + math.sqrt(variances.clip(max=1).sum() / count)
-    return {
-        "misfit": math.sqrt(np.vdot(residuals, residuals) / residuals.size / expected_square),
-        "scatter": math.sqrt(variances.max(initial=0)) / edge,
-    }
-
-
-@np.errstate(all="ignore")
-def _expected_square(scores: list[equifinal.Score], problem: equifinal.Problem) -> float:
-    """It is 1 for normal errors, and more for the deviance residuals of heavier tails."""
-    rng, total, count = np.random.default_rng(0), 0.0, 0
-    for score in scores:
-        measure, cells = (
-            cast(equifinal.FormalMeasure, score.measure),
-            score.cells(problem.dataset)[0],
-        )
-        if not measure.formal or measure.further_outputs or not (of := measure.residuals(cells)):
-            return 1.0  # The host refuses it, and names the measures that would serve.
-        runs = math.ceil(_NOISE_DRAWS / len(cells.values))
-        own = [_fixed(problem.space, x, runs) for x in measure.parameters]
-        noisy = measure.noise(cells)(np.tile(cells.values, (runs, 1)), rng, *own)
-        total += np.nan_to_num(of(noisy, *own) ** 2, nan=1, posinf=1).sum() / runs
-        count += len(cells.values)
-    return max(total / max(count, 1), 1.0)
-
-
-def _fixed(space: ParameterSpace, parameter: equifinal.Parameter, runs: int) -> Floats:
-    values = np.tile([space.fixed[name] for name in parameter.columns], (runs, 1))
-    return values[:, 0] if parameter.size is None else values
