@@ -1,5 +1,8 @@
 """The ensemble smoother, against closed forms, quadrature and updates made one by one."""
 
+import itertools
+import time
+
 import numpy as np
 import pytest
 
@@ -178,3 +181,21 @@ def never(a):
 def test_what_it_cannot_do_is_refused_before_any_run(keys, said):
     with pytest.raises(InputError, match=said):
         run(**{"model": never, "y": [1, 2], "parameters": {"a": NORMAL, "sigma": 1}, **keys})
+
+
+def test_a_stopped_study_resumes_to_the_same_members(tmp_path):
+    calls = itertools.count(1)
+
+    def model(a, b):
+        if next(calls) == 250:
+            raise KeyboardInterrupt
+        time.sleep(1e-3)  # The series of quicker runs are made again.
+        return np.array([a + b, a - b / 2])
+
+    arguments = model, [1, 0], {"a": NORMAL, "b": NORMAL, "sigma": 0.5}, {"runs": 400}
+    with pytest.raises(KeyboardInterrupt):
+        study(*arguments).run(out=tmp_path / "out", workers=1, report=False)
+    resumed = study(*arguments).run(out=tmp_path / "out", workers=1, report=False)
+    assert next(calls) < 500
+    whole = run(*arguments)
+    assert np.array_equal(resumed.ensemble.parameters["a"], whole.ensemble.parameters["a"])

@@ -108,9 +108,12 @@ class EnsembleSmoother(equifinal.Sampler):
             problems += checks.problems(self.runs, latest.shape[1])
             text += f" Their residuals are {checks.misfit:.3g} times the size of the errors."
             if not problems:
+                # The excess in the members' variance stands for the error in their mean.
+                error = (checks.excess_spread**2 - 1 + 1 / kept) ** 0.5
                 text += (
                     " The ensemble's size widens a standard deviation by up to about "
-                    f"{checks.excess_spread - 1:.0%}."
+                    f"{checks.excess_spread - 1:.0%}, and gives a mean a standard error of up to "
+                    f"about {error:.2f} standard deviations."
                 )
         found |= {"text": text, "method": [_METHOD, text]}
         return Draws(runs.ids, kind="ensemble", problems=problems, diagnostics=found)
