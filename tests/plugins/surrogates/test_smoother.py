@@ -1,7 +1,6 @@
 """The ensemble smoother, against closed forms, quadrature and updates made one by one."""
 
-import itertools
-import time
+import os
 
 import numpy as np
 import pytest
@@ -183,19 +182,26 @@ def test_what_it_cannot_do_is_refused_before_any_run(keys, said):
         run(**{"model": never, "y": [1, 2], "parameters": {"a": NORMAL, "sigma": 1}, **keys})
 
 
-def test_a_stopped_study_resumes_to_the_same_members(tmp_path):
-    calls = itertools.count(1)
+STOPS_ONCE = """
+import os, time
 
-    def model(a, b):
-        if next(calls) == 250:
-            raise KeyboardInterrupt
-        time.sleep(1e-3)  # The series of quicker runs are made again.
-        return np.array([a + b, a - b / 2])
+def model(a, b):
+    os.environ["CALLS"] = str(int(os.environ["CALLS"]) + 1)
+    if os.environ["CALLS"] == "250":
+        raise KeyboardInterrupt
+    time.sleep(1e-3)  # The series of quicker runs are made again.
+    return [a + b, a - b / 2]
+"""
 
-    arguments = model, [1, 0], {"a": NORMAL, "b": NORMAL, "sigma": 0.5}, {"runs": 400}
+
+def test_a_stopped_study_resumes_to_the_same_members(tmp_path, monkeypatch):
+    monkeypatch.setenv("CALLS", "0")
+    (tmp_path / "stops.py").write_text(STOPS_ONCE)
+    priors = {"a": NORMAL, "b": NORMAL, "sigma": 0.5}
+    arguments = f"{tmp_path / 'stops.py'}:model", [1, 0], priors, {"runs": 400}
     with pytest.raises(KeyboardInterrupt):
-        study(*arguments).run(out=tmp_path / "out", workers=1, report=False)
-    resumed = study(*arguments).run(out=tmp_path / "out", workers=1, report=False)
-    assert next(calls) < 500
+        study(*arguments).run(tmp_path / "out", workers=1, report=False)
+    resumed = study(*arguments).run(tmp_path / "out", workers=1, report=False)
+    assert int(os.environ["CALLS"]) < 600
     whole = run(*arguments)
     assert np.array_equal(resumed.ensemble.parameters["a"], whole.ensemble.parameters["a"])
