@@ -1,6 +1,6 @@
 """Least squares beside statsmodels: speed, accuracy and coverage.
 
-python tests/benchmarks/ols.py [speed] [accuracy] [coverage]
+python tests/benchmarks/ols.py [speed] [accuracy] [coverage] [clusters] [inverse]
 """
 
 import re
@@ -102,7 +102,49 @@ def coverage(simulations=1000):
         print(f"{errors:11}{rows:4} rows, {truth:18}{estimate:7.1%}{prediction:7.1%}")
 
 
+def clusters(simulations=2000):
+    """Groups of 10 rows. One input differs only between groups, and one within them."""
+    print("Share within the 95% interval: slope between groups, within; a row of a new group")
+    rng = np.random.default_rng(0)
+    for count, shared in [(5, 0.5), (5, 0.9), (10, 0.1), (10, 0.5), (20, 0.5), (50, 0.5)]:
+        groups, held = np.arange(count + 1).repeat(10), []
+        for _ in range(simulations):
+            between, effects = rng.normal(size=(2, count + 1))[:, groups]
+            within, noise = rng.normal(size=(2, len(groups)))
+            x, y = np.column_stack([between, within]), shared**0.5 * effects
+            y += (1 - shared) ** 0.5 * noise
+            line = OLSRegressor().fit(x[:-10], y[:-10], groups=groups[:-10])
+            lower, upper = line.predict_interval(x[-10:]).T
+            held.append([*(line.coef_p_ > 0.05), np.mean((lower < y[-10:]) & (y[-10:] < upper))])
+        shares = np.mean(held, axis=0)
+        print(f"{count:3} groups, correlation {shared}", *(f"{x:7.1%}" for x in shares))
+    state("50 clusters: 95% intervals hold a new group's row", shares[2], at_least=0.94)
+
+
+def inverse(simulations=1000):
+    print("Share of 95% sets that hold the true x, and share that are bounded intervals")
+    rng, x = np.random.default_rng(0), np.linspace(1, 10, 8)
+    for name, formula, truth, sd, replicates in [
+        ("steep line", None, lambda x: x, 0.3, 1),
+        ("steep line, mean of 4", None, lambda x: x, 0.3, 4),
+        ("weak line", None, lambda x: x, 4, 1),
+        ("parabola", "x0 + I(x0**2)", lambda x: x - 0.03 * x**2, 0.1, 1),
+    ]:
+        held, fits = [], simulations // (10 if formula else 1)
+        for _ in range(fits):
+            line = OLSRegressor(formula=formula).fit(x[:, None], rng.normal(truth(x), sd))
+            sought = rng.uniform(1, 10, 20)
+            y = rng.normal(truth(sought), sd / replicates**0.5)
+            found = line.predict_inverse(y, replicates=replicates)
+            pairs = zip(sought, found["pieces"], strict=True)
+            inside = [any(low <= each <= high for low, high in pieces) for each, pieces in pairs]
+            held.append([np.mean(inside), np.mean(found["shape"] == "interval")])
+        (share, bounded), error = np.mean(held, axis=0), np.std(held, axis=0)[0] / fits**0.5
+        print(f"{name:22}{share:7.1%} ± {error:.1%}{bounded:7.1%}")
+        state(f"inverse prediction, {name}: coverage", share, at_least=round(0.95 - 3 * error, 3))
+
+
 if __name__ == "__main__":
-    for part in (speed, accuracy, coverage):
+    for part in (speed, accuracy, coverage, clusters, inverse):
         if part.__name__ in sys.argv or len(sys.argv) == 1:
             part()

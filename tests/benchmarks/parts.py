@@ -78,7 +78,9 @@ PARTS = {
     "ols": [
         Run("ols.py speed", "statsmodels"),
         Run("ols.py accuracy", "statsmodels regression/"),
-        Run("ols.py coverage", "statsmodels", "full"),
+        Run("ols.py coverage clusters inverse", "statsmodels", "full"),
+        Run("censored.py optimise 100 0.5 400", when="full"),
+        Run("censored.py emcee 30 0.5 100", when="full"),
     ],
     "c45": [Run("c45.py numeric mixed small compile"), Run("c45.py deep million", when="full")],
     "layers": [

@@ -85,6 +85,27 @@ def test_a_time_series_reaches_the_learner_and_the_folds(run, declaration):
     assert "autocorrelated" in shown and "from the rows before it" in shown
 
 
+@pytest.mark.parametrize("typed", ["--class-weight 0=1,1=9", "--set 'class_weight={ 1 = 9 }'"])
+def test_groups_a_splitter_and_class_weights(run, typed):
+    TABLE.assign(y=[0, 0, 0, 1] * 5, site=np.arange(20) // 4).to_csv("c.csv", index=False)
+    folds = "--group site --cv sklearn.model_selection:GroupKFold --set cv.n_splits=3"
+    run(f"fit sklearn.linear_model:RidgeClassifier c.csv --target y --alpha 1e9 {folds} {typed}")
+    record = json.loads(Path("c-fit/fit.json").read_text())
+    assert (record["inputs"], record["cross_validation"]) == (["x", "z"], "3 folds by GroupKFold")
+    assert record["training"]["recall(1)"] == 1 > record["training"]["precision(1)"]
+
+
+def test_a_saved_line_is_inverted(run):
+    TABLE.assign(y=TABLE.x + TABLE.y).to_csv("standards.csv", index=False)
+    Path("samples.csv").write_text("y,z,n\n10,0,4\n")
+    run("fit ols standards.csv --target y --cv 0 --out o")
+    assert "interval" in run("fit o/learner.json samples.csv --inverse x --replicates n --out p")
+    lower = pd.read_csv("p/predictions.csv")["lower"]
+    line = smf.ols("y ~ x + z", pd.read_csv("standards.csv")).fit()
+    there = line.get_prediction(pd.DataFrame({"x": lower, "z": 0}), weights=4)
+    assert there.conf_int(obs=True)[0, 1] == pytest.approx(10)
+
+
 def test_only_a_fits_own_files_are_replaced(run):
     line = f"fit {LINEAR} t.csv --target y --cv 0 --out o"
     run(f"{line} --predict new.csv")
@@ -121,6 +142,9 @@ def test_a_fit_outlives_a_slip_in_the_second_table(run):
         ("ols t.csv --target y --predict none.csv", "no such file"),
         ("--errors HC3 ols t.csv --target y", "first"),
         ("none.json t.csv", "cannot be read"),
+        ("none.json t.csv --group z", "takes no --group"),
+        ("ols t.csv --target y --inverse x", "--predict"),
+        ("ols t.csv --target y --cv sklearn.model_selection:LeavePOut", "cv.p=VALUE"),
     ],
 )
 def test_bad_input_is_explained_and_writes_nothing(run, line, message):

@@ -63,9 +63,8 @@ def test_folds_are_stratified_even_with_a_class_of_one():
 
     result = equifinal_fit.fit(Spy(), table, "y", cv=5)
     assert seen[1:] == [(12, 8)] * 5
-    assert result.cross_validated.scores == pytest.approx(
-        {"accuracy": 15 / 26, "baseline": 15 / 26}
-    )
+    scores = result.cross_validated.scores
+    assert scores["accuracy"] == scores["baseline"] == pytest.approx(15 / 26)
 
 
 @pytest.mark.parametrize("cv", [4, "loo"])
@@ -148,7 +147,7 @@ def test_classes_get_probabilities():
         ({"level": 95}, "between 0 and 1"),
         ({"learner": "sklearn.preprocessing:StandardScaler"}, "no `predict`"),
         ({"learner": "sklearn.cluster:KMeans"}, "neither"),
-        ({"learner": "math:sqrt"}, "not a class"),
+        ({"learner": "math:sqrt"}, "no `fit`"),
         ({"options": {"positive": "maybe"}}, "positive"),
     ],
 )

@@ -57,7 +57,8 @@ def test_each_target_fares_as_it_does_alone():
 def test_each_target_has_its_own_classes():
     table = pd.DataFrame({"x": X, "a": np.where(X > 0, "up", "down"), "b": ["p", "q", "r"] * 8})
     result = equifinal_fit.fit(KNeighborsClassifier(1), table, ["a", "b"], cv=3)
-    assert result.training["b"].scores == pytest.approx({"accuracy": 1, "baseline": 1 / 3})
+    scores = result.training["b"].scores
+    assert (scores["accuracy"], scores["baseline"]) == pytest.approx((1, 1 / 3))
     held = result.cross_validated
     assert held["a"].scores["accuracy"] > 0.8 > held["b"].scores["accuracy"]
     found = result.predict(table)

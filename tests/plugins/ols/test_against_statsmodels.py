@@ -1,10 +1,13 @@
 import numpy as np
+import pandas as pd
 import pytest
 import statsmodels.api as sm
+import statsmodels.formula.api as smf
 from scipy import stats
 from statsmodels.stats import diagnostic, stattools
 
-from equifinal_ols import OLSRegressor
+from equifinal import InputError
+from equifinal_ols import CollinearityWarning, OLSRegressor
 
 RNG = np.random.default_rng(0)
 X, NEW = RNG.normal(5, 2, (300, 3)), RNG.normal(5, 3, (9, 3))
@@ -67,3 +70,75 @@ def test_the_whole_line_band_is_working_and_hotellings():
     half = np.sqrt(4 * stats.f.ppf(0.95, 4, 296)) * prediction.se_mean
     band = OLSRegressor().fit(X, Y).predict_interval(NEW, kind="estimate", simultaneous=True)
     close(band.T, [prediction.predicted_mean - half, prediction.predicted_mean + half])
+
+
+TABLE = pd.DataFrame({"x": X[:, 0], "z": X[:, 1], "y": Y, "w": WEIGHTS})
+TABLE = TABLE.assign(a=RNG.choice(list("pqr"), 300), site=RNG.choice(list("ABCDEFGHIJKL"), 300))
+CLUSTERS = {"cov_type": "cluster", "cov_kwds": {"groups": pd.factorize(TABLE.site)[0]}}
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+def test_clustered_errors_and_information_criteria(weighted):
+    weights = WEIGHTS if weighted else None
+    ours = OLSRegressor().fit(X, Y, weights, groups=TABLE.site)
+    ours = OLSRegressor.from_json(ours.to_json())
+    theirs = sm.WLS(Y, sm.add_constant(X), WEIGHTS if weighted else 1.0).fit(**CLUSTERS, use_t=True)
+    table = ours.coefficient_table()
+    close(table[["se", "p"]].T, [theirs.bse, theirs.pvalues])
+    close(table[["lower", "upper"]], theirs.conf_int())
+    assert set(table["dof"]) == {11} and ours.n_groups_ == 12
+    close(ours.covariance_, theirs.cov_params())
+    half = stats.t.ppf(0.975, 11) * theirs.get_prediction(sm.add_constant(NEW), weights=1).se_mean
+    close(np.diff(ours.predict_interval(NEW, kind="estimate"))[:, 0], 2 * half)
+    close([ours.log_likelihood_, ours.aic_, ours.bic_], [theirs.llf, theirs.aic, theirs.bic])
+
+
+def test_rows_with_no_group_are_dropped_and_one_group_is_refused():
+    ours = OLSRegressor().fit(X, Y, groups=TABLE.site.where(TABLE.site != "A"))
+    kept = (TABLE.site != "A").to_numpy()
+    close(ours.coef_se_, OLSRegressor().fit(X[kept], Y[kept], groups=TABLE.site[kept]).coef_se_)
+    with pytest.raises(InputError, match="two groups"):
+        OLSRegressor().fit(X, Y, groups=["A"] * 300)
+
+
+def test_a_level_for_each_cluster_is_not_made_to_look_certain():
+    ours = OLSRegressor(formula="y ~ x + site").fit(TABLE, groups=TABLE.site)
+    model = smf.ols("y ~ x + site", TABLE)
+    close(ours.coef_se_[0], model.fit(**CLUSTERS).bse["x"])
+    np.testing.assert_allclose(ours.coef_se_[1:], model.fit().bse[1:-1], rtol=0.05)
+    assert "one group alone" in ours.describe()
+
+
+@pytest.mark.parametrize(
+    ("kind", "errors"),
+    [(1, None), (2, None), (3, None), (2, "HC3"), (3, "HC3"), (2, "cluster")],
+)
+@pytest.mark.parametrize("terms", ["a * x", "a + z + x + z:x - 1"])
+def test_anova(kind, errors, terms):
+    groups = TABLE.site if errors == "cluster" else None
+    ours = OLSRegressor(formula=f"y ~ {terms}", errors="HC3" if errors == "HC3" else "auto")
+    weights = np.ones(300) if kind == 1 else WEIGHTS  # statsmodels' type 1 ignores them.
+    ours = ours.fit(TABLE, sample_weight=weights, groups=groups)
+    ours = OLSRegressor.from_json(ours.to_json()).anova_table(kind)
+    robust = CLUSTERS if errors == "cluster" else {"cov_type": errors or "nonrobust"}
+    theirs = smf.wls(f"y ~ {terms}", TABLE, weights=weights).fit(**robust, use_t=True)
+    theirs = sm.stats.anova_lm(theirs, typ=kind)
+    assert list(ours.index.str.lower()) == list(theirs.index.str.lower())
+    close(ours[["dof", "F", "p"]], theirs[["df", "F", "PR(>F)"]])
+    if errors is None:
+        close(ours["sum_sq"], theirs["sum_sq"])
+
+
+def test_anova_has_no_test_that_the_groups_cannot_support():
+    line = OLSRegressor(formula="y ~ x + site").fit(TABLE, groups=TABLE.a)
+    assert line.anova_table()["p"].isna().tolist() == [False, True, True]
+
+
+def test_anova_with_collinear_terms_is_sequential():
+    with pytest.warns(CollinearityWarning):
+        line = OLSRegressor(formula="y ~ x + I(2 * x) + z").fit(TABLE)
+    theirs = sm.stats.anova_lm(smf.ols("y ~ x + z", TABLE).fit())
+    close(line.anova_table(1).query("dof > 0")["sum_sq"], theirs["sum_sq"])
+    assert "ANOVA, type I\n" in line.describe()
+    with pytest.raises(InputError, match="only type 1"):
+        line.anova_table()

@@ -12,6 +12,7 @@ from .capabilities import seeded as seeded
 from .command.arguments import typed_value as typed_value
 from .fitting import fit as fit
 from .fitting import load_learner as load_learner
+from .pipelines import predict_interval as predict_interval
 from .predictor import Predictor as Predictor
 from .result import Fit as Fit
 from .skill import Skill as Skill

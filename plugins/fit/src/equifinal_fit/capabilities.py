@@ -3,7 +3,7 @@
 import inspect
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from sklearn.base import clone
@@ -12,18 +12,30 @@ from sklearn.utils import get_tags
 import equifinal
 from equifinal import InputError, blamed
 
+from .pipelines import last_step, prefix
+
+
+def found_learner(name: str) -> Any:
+    """A class, or the estimator that an import path names, such as a Pipeline."""
+    with suppress(InputError):
+        return equifinal.definition("learner", name)
+    return equifinal.component("learner", name)
+
 
 def fresh_learner(learner: Any, options: dict[str, Any], seed: int, timed: bool) -> Any:
     """An unfitted learner, from a name or an estimator, seeded and told of a time series."""
     with calling(learner if isinstance(learner, str) else type(learner).__name__):
-        if isinstance(learner, str):
-            learner = equifinal.definition("learner", learner)
+        learner = found_learner(learner) if isinstance(learner, str) else learner
         if isinstance(learner, type):
             learner = equifinal.component("learner", {**options, "use": learner})
         else:
-            learner = clone(equifinal.component("learner", learner)).set_params(**options)
-        if timed and "time_series" in learner.get_params():
-            learner.set_params(time_series=True)
+            learner = clone(equifinal.component("learner", learner))
+            own = learner.get_params()
+            learner.set_params(
+                **{prefix(learner) * (k not in own) + k: options[k] for k in options}
+            )
+        if timed and "time_series" in last_step(learner).get_params():
+            last_step(learner).set_params(time_series=True)
         return seeded(learner, seed)
 
 
@@ -44,7 +56,7 @@ def name_of(learner: Any) -> str:
 
 
 def default_folds(learner: Any) -> int:
-    return getattr(learner, "default_folds", 10)
+    return getattr(last_step(learner), "default_folds", 10)
 
 
 def allows_nan(learner: Any) -> bool:

@@ -24,7 +24,7 @@ MOST_INDICATOR_CELLS = 200_000_000
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?", re.IGNORECASE)
 _CENSORED = (
     "this is a limit, not a measurement, and a learner cannot fit censored values. "
-    "Fit them in a study, whose likelihood takes `censored_below` and `censored_above`."
+    "Fit them in a study, with `detection_limit`: docs/fit.md has one, under Censored values."
 )
 
 
@@ -107,16 +107,26 @@ def _refuse_numbers_among_text(table: Table, column: pd.Series) -> None:
 
 
 def _refuse_near_duplicates(table: Table, column: pd.Series) -> None:
-    """A label that differs only in case or a full stop is likelier a slip than a level."""
+    """A label that differs only in case, a full stop or how a number is written is likelier a
+    slip than a level."""
     first: dict[str, str] = {}
     for level in column.value_counts().loc[lambda counts: counts > 0].index:
         folded = unicodedata.normalize("NFKC", level).casefold().rstrip(". ")
+        folded = re.sub(r"^(\d+)\.0+$", r"\1", folded)
         if (usual := first.setdefault(folded, level)) != level:
             problem = (
                 f'"{level}" is nearly "{usual}". Write them alike or, if they do differ, '
                 f'set categorical = ["{column.name}"].'
             )
             refuse(table, str(column.name), (column == level).to_numpy(), problem)
+
+
+def read_groups(table: Table, name: str, declared: Collection[str]) -> Any:
+    """Labels as they are written. A slip would put one group on both sides of a fold."""
+    labels = _values(table, name, "category")
+    if name not in declared:
+        _refuse_near_duplicates(table, labels)
+    return labels.to_numpy(object)
 
 
 def read_weights(table: Table, name: str) -> Floats:

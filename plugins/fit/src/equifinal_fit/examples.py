@@ -6,11 +6,12 @@ import attrs
 import numpy as np
 import pandas as pd
 from sklearn.base import clone, is_classifier
-from sklearn.utils.validation import has_fit_parameter
 
 from equifinal import Bools, Floats, InputError, Ints, quoted
 
-from .capabilities import allows_nan, name_of
+from .capabilities import allows_nan, name_of, supported
+from .class_weights import weights_by_row
+from .pipelines import last_step, prefix
 
 
 @attrs.frozen
@@ -22,6 +23,10 @@ class Examples:
     weights: Floats | None
     rows: Ints
     """Where each stands in the table, from 0."""
+    groups: Any = None
+    """An array with a label for each."""
+    class_weight: Any = None
+    """For a classifier that has no such option, and so gets it as the rows' weights."""
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -33,10 +38,13 @@ class Examples:
 
     def fit(self, learner: Any) -> Any:
         """A fresh copy of the learner, fitted to these."""
-        if self.weights is not None and not has_fit_parameter(learner, "sample_weight"):
-            raise InputError(f"{name_of(learner)} takes no weights. Leave them out.")
-        copy, weighted = clone(learner), {"sample_weight": self.weights}
-        copy.fit(self.X, self.y, **({} if self.weights is None else weighted))
+        weights, copy = self.weights, clone(learner)
+        if self.class_weight is not None:
+            weights = weights_by_row(self.class_weight, self.y, weights)
+        extra = supported(last_step(learner).fit, sample_weight=weights, groups=self.groups)
+        if weights is not None and "sample_weight" not in extra:
+            raise InputError(f"{name_of(last_step(learner))} takes no weights. Leave them out.")
+        copy.fit(self.X, self.y, **{prefix(learner) + name: x for name, x in extra.items()})
         return copy
 
     def in_order(self, times: pd.Index) -> Self:
@@ -47,8 +55,8 @@ class Examples:
         if chosen.dtype == bool and chosen.all():
             return self
         X, targets = self.X.iloc[chosen], self.targets.iloc[chosen]
-        weights = None if self.weights is None else self.weights[chosen]
-        return type(self)(X, targets, weights, self.rows[chosen])
+        weights, groups = (None if x is None else x[chosen] for x in (self.weights, self.groups))
+        return type(self)(X, targets, weights, self.rows[chosen], groups, self.class_weight)
 
 
 def usable(examples: Examples, learner: Any) -> tuple[Examples, dict[str, int]]:
@@ -56,6 +64,8 @@ def usable(examples: Examples, learner: Any) -> tuple[Examples, dict[str, int]]:
     causes: dict[str, Any] = {"no target": examples.targets.isna().to_numpy().any(axis=1)}
     if examples.weights is not None:
         causes["no weight"] = ~(examples.weights > 0)
+    if examples.groups is not None:
+        causes["no group"] = pd.isna(examples.groups)
     if not allows_nan(learner):
         causes["a missing input"] = examples.X.isna().to_numpy().any(axis=1)
     kept, dropped = np.ones(len(examples), dtype=bool), {}

@@ -5,6 +5,7 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import attrs
 import numpy as np
 import pandas as pd
 from pandas.api.types import is_list_like
@@ -16,9 +17,11 @@ from equifinal_tables import TableLayout
 
 from .arrays import check_level
 from .capabilities import calling, default_folds, fresh_learner, name_of, warnings_as_notes
+from .class_weights import set_class_weight
 from .columns import (
     Encoding,
     Kind,
+    read_groups,
     read_targets,
     read_unordered,
     read_weights,
@@ -27,12 +30,13 @@ from .columns import (
 from .dates import date_columns, dated_index, dating_columns, time_index
 from .examples import Examples, usable
 from .inputs import Roles, choose_inputs, declared_levels, with_levels
+from .pipelines import last_step
 from .predictions import Predicted, as_given, joined, predict_rows
 from .predictor import Predictor, ranges_of
 from .result import Fit
-from .skill import accuracy, judge
+from .skill import judge, with_observed
 from .storage import Storable
-from .validation import Folds, Validation, check_folds, cross_validate
+from .validation import Validation, checked_folds, cross_validate
 
 MOST_FOLD_WARNINGS = 5
 
@@ -45,10 +49,12 @@ def fit(
     columns: Sequence[str] | None = None,
     exclude: Sequence[str] = (),
     weights: str | None = None,
+    class_weight: str | Mapping[Any, float] | None = None,
+    group: str | None = None,
     time: str | None = None,
     shuffle: bool = False,
     options: Mapping[str, Any] | None = None,
-    cv: Folds | None = None,
+    cv: Any = None,
     seed: int = 0,
     level: float = 0.95,
     layout: TableLayout | None = None,
@@ -57,28 +63,30 @@ def fit(
 
     `learner` is a name, an import path or an estimator, which is copied. `table` is anything that
     `read_table` takes. `target` may list several columns, for a multi-output learner. The inputs
-    are `columns`, or else all but the targets, the weights and `exclude`. `time` names the times of
-    a series; a table with dates is one too, unless `shuffle` says that its rows are independent.
-    `cv` is a number of folds, "loo", or 0 for none; by default the learner's own, or 10.
+    are `columns`, or else all that have no other role. `group` names sites or subjects, which folds
+    hold out whole. `time` names the times of a series; a table with dates is one too, unless
+    `shuffle` or `group` is given. `cv` is a number of folds, "loo", 0 for none, or a scikit-learn
+    splitter; by default the learner's own number, or 10.
     """
-    check_folds(cv)
     check_level(level)
     if not (isinstance(seed, numbers.Integral) and 0 <= seed < 2**32):
         raise InputError(f'"seed" must be a whole number from 0 to 2**32 - 1, not {shown(seed)}.')
-    unfitted = fresh_learner(learner, dict(options or {}), seed, timed=time is not None)
+    cv, options = checked_folds(cv, seed), dict(options or {})
+    class_weight = options.pop("class_weight", class_weight)
+    unfitted = fresh_learner(learner, options, seed, timed=time is not None)
     _check_count(unfitted, len(target) if is_list_like(target) else 1)
-    declared = time is not None or bool(getattr(unfitted, "is_time_series", False))
+    declared = time is not None or bool(getattr(last_step(unfitted), "is_time_series", False))
     if shuffle and declared:
         raise InputError("a time series cannot be shuffled. Leave --shuffle out.")
     layout = layout or TableLayout()
     data = read_unordered(table, layout)
-    roles = Roles.of(data, target, weights, time, exclude)
-    targets, weights = roles.targets, roles.weights
+    roles = Roles.of(data, target, exclude, weights, time, group)
+    targets, weights, group = roles.targets, roles.weights, roles.group
     _check_count(unfitted, len(targets))  # One entry may have named several.
     labels = [name for name in map(data.find, layout.categorical) if name]
     dates = date_columns(data, [*roles.taken, *labels])
     timing: tuple[str, ...] = (roles.time,) if roles.time else ()
-    if not (timing or shuffle):
+    if not (timing or shuffle or (group and not declared)):
         timing = dating_columns(data, dates, roles.taken)
     times = (time_index if declared else dated_index)(data, timing)
     time = timing[0] if declared and len(timing) == 1 else None
@@ -94,9 +102,13 @@ def fit(
         refuse_doubtful_levels(data, pd.concat([y, inputs], axis=1), [*labels, *levels])
         encoding = Encoding.of(unfitted, inputs)
         given = read_weights(data, weights) if weights else None
-        examples = Examples(encoding.encode(inputs), y, given, np.arange(len(data)))
+        groups = read_groups(data, group, [*labels, *levels]) if group else None
+        examples = Examples(encoding.encode(inputs), y, given, np.arange(len(data)), groups)
         examples = examples if times is None else examples.in_order(times)
         examples, dropped = usable(examples, unfitted)
+        if class_weight is not None:
+            by_row = set_class_weight(unfitted, class_weight, examples.targets)
+            examples = attrs.evolve(examples, class_weight=by_row)
         learner = examples.fit(unfitted)
 
         predicted = predict_rows(learner, targets, examples.X, examples.weights, level)
@@ -104,14 +116,20 @@ def fit(
         if not made.all():  # The learner took these rows, but only to drop them.
             dropped["a missing input"] = int(np.sum(~made))
             examples, predicted = examples.take(made), {k: x[made] for k, x in predicted.items()}
-        training = judge(learner, examples, predicted, accuracy(learner, examples))
+        training = judge(learner, examples, with_observed(learner, examples, predicted))
     timed = times is not None
-    if timed and not declared and cv != 0:
+    if group and cv != 0 and not hasattr(cv, "get_n_splits"):
+        notes.append(
+            f'That is the skill for a new "{group}"' + ", not for a later time" * timed + "."
+        )
+    if timed and not declared and cv != 0 and not hasattr(cv, "get_n_splits"):
         verb = "dates" if len(timing) == 1 else "date"
         remedy = "If they are no time series, add --shuffle."
         notes.append(f"{quoted(timing)} {verb} the rows. {remedy}")
     with located(data.name):
-        validation = _validate(learner, examples, cv, notes, timed=timed, seed=seed, level=level)
+        validation = _validate(
+            learner, examples, cv, notes, timed=timed, rows=len(data), seed=seed, level=level
+        )
 
     encoding = encoding.only(list(getattr(learner, "feature_names_in_", examples.X.columns)))
     inputs = inputs[list(encoding.kinds)]
@@ -125,7 +143,9 @@ def fit(
     predictor = Predictor(learner, tuple(targets), encoding, weights, time, level, layout, ranges)
     predictor.remember(table)
     fitted = _fitted_rows(as_given(data, table, inputs, targets), examples, predicted, validation)
-    return Fit(predictor, data.name, examples, fitted, dropped, training, validation, tuple(notes))
+    return Fit(
+        predictor, data.name, examples, fitted, dropped, training, validation, tuple(notes), group
+    )
 
 
 def load_learner(
@@ -166,7 +186,7 @@ def _check_count(learner: Any, targets: int) -> None:
 
 
 def _validate(
-    learner: Any, examples: Examples, cv: Folds | None, notes: list[str], **settings: Any
+    learner: Any, examples: Examples, cv: Any, notes: list[str], **settings: Any
 ) -> Validation | None:
     """A table too small to cross-validate is still fitted, unless that was asked for."""
     if cv == 0:
@@ -200,6 +220,7 @@ def _fitted_rows(
         found = frame.reset_index(drop=True).rename(columns={"prediction": "fitted"})
         found.insert(0, "observed", examples.targets[target].to_numpy())
         if held is not None:
-            found["cross_validated"] = held.predicted[target]["prediction"]
+            judged = held.predicted[target]["prediction"]
+            found["cross_validated"] = judged[~judged.index.duplicated()]
         results[target] = found.set_axis(examples.rows)
     return joined(columns.iloc[examples.rows], results).sort_index()

@@ -1,4 +1,4 @@
-"""The roles of a table's columns: targets, weights, times and inputs."""
+"""The roles of a table's columns: targets, weights, times, groups and inputs."""
 
 import warnings
 from collections.abc import Collection, Mapping, Sequence
@@ -26,22 +26,16 @@ class Roles:
     targets: list[str]
     weights: str | None
     time: str | None
+    group: str | None
     excluded: list[str]
 
     @classmethod
-    def of(
-        cls,
-        table: Table,
-        target: Sequence[str],
-        weights: str | None,
-        time: str | None,
-        exclude: Sequence[str],
-    ) -> Self:
-        weights, time = (None if x is None else exact_name(table, x) for x in (weights, time))
+    def of(cls, table: Table, target: Any, exclude: Any, *single: str | None) -> Self:
+        weights, time, group = (None if x is None else exact_name(table, x) for x in single)
         targets = exact_names(table, target)
-        for name in set(targets).intersection((weights, time)):
-            raise InputError(f'"{name}" is the target, and cannot be the weights or the time too.')
-        return cls(targets, weights, time, exact_names(table, exclude))
+        for name in set(targets).intersection((weights, time, group)):
+            raise InputError(f'"{name}" is the target, so cannot be the weights, time or group.')
+        return cls(targets, weights, time, group, exact_names(table, exclude))
 
     @property
     def taken(self) -> dict[str, str]:
@@ -66,7 +60,8 @@ def choose_inputs(
     chosen = by_options(free) if named is None else exact_names(table, named)
     for name in used.keys() & chosen:
         raise InputError(f'"{name}" is the {used[name]}, and cannot be an input too.')
-    columns = {name: read_column(table, name, kinds.get(name)) for name in chosen or free}
+    names = chosen or [name for name in free if name != roles.group]
+    columns = {name: read_column(table, name, kinds.get(name)) for name in names}
     inputs = pd.DataFrame(columns, index=pd.RangeIndex(len(table)))
     return inputs if chosen else _without_identifiers(table, inputs, times)
 

@@ -11,6 +11,7 @@ import pandas as pd
 from equifinal import Bools, Floats, InputError, PluginError, Table
 
 from .capabilities import allows_nan, name_of, supported
+from .pipelines import last_step, transformed
 
 Predicted: TypeAlias = dict[str, pd.DataFrame]
 """By target: `prediction`, with `lower` and `upper` if the learner gives intervals."""
@@ -34,9 +35,10 @@ def predict_rows(
         X, weights = X.iloc[complete], None if weights is None else weights[complete]
     if not complete.any():
         raise InputError("every row lacks an input, so none can be predicted.")
+    learner, X = last_step(learner), transformed(learner, X)
     predicted = np.asarray(learner.predict(X, **supported(learner.predict, sample_weight=weights)))
     targets = targets or [f"y{n}" for n in range(predicted.shape[1] if predicted.ndim > 1 else 1)]
-    shape = len(X), len(targets)
+    shape = int(complete.sum()), len(targets)
     found = [{"prediction": x} for x in _shaped(learner, "predictions", predicted, shape).T]
     if (bounds := _interval(learner, X, weights, level)) is not None:
         lowers, uppers = _shaped(learner, "intervals", bounds, (*shape, 2)).T
@@ -95,10 +97,12 @@ def _add_details(
             columns |= {f"p({x})": p for x, p in zip(labels, np.transpose(table), strict=True)}
     if hasattr(learner, "prediction_details"):
         method = learner.prediction_details
-        for name, values in method(
-            X, **supported(method, level=level, sample_weight=weights)
-        ).items():
-            table = np.broadcast_to(np.asarray(values).reshape(len(X), -1), (len(X), len(found)))
+        details, rows = (
+            method(X, **supported(method, level=level, sample_weight=weights)),
+            X.shape[0],
+        )
+        for name, values in details.items():
+            table = np.broadcast_to(np.asarray(values).reshape(rows, -1), (rows, len(found)))
             for columns, column in zip(found, table.T, strict=True):
                 columns[name] = column
 

@@ -11,15 +11,24 @@ import numpy as np
 import pandas as pd
 from sklearn.base import is_classifier
 
-from equifinal import Floats, InputError, located, quoted
+from equifinal import Floats, InputError, did_you_mean, located, quoted
 from equifinal_tables import Table, TableLayout
 
-from .capabilities import calling, name_of
-from .columns import Encoding, exact_names, kind_of, read_targets, read_unordered, read_weights
+from .capabilities import calling, name_of, supported
+from .columns import (
+    Encoding,
+    exact_names,
+    kind_of,
+    read_column,
+    read_targets,
+    read_unordered,
+    read_weights,
+)
 from .dates import time_index
 from .examples import Examples, dropped_text, usable
+from .pipelines import last_step
 from .predictions import Predicted, as_given, joined, predict_rows
-from .skill import Skill, accuracy, judge, one_or_all
+from .skill import Skill, judge, one_or_all, with_observed
 
 Ranges: TypeAlias = Mapping[str, tuple[float, float]]
 
@@ -49,19 +58,28 @@ class Predictor:
         if isinstance(table, str | os.PathLike):
             self.sources.append(Path(table).absolute())
 
-    def predict(self, table: Any, layout: TableLayout | None = None) -> pd.DataFrame:
-        """Each row's columns and `prediction`, with its interval or its probabilities."""
-        data, inputs, found = self._predicted(table, layout)
+    def predict(
+        self,
+        table: Any,
+        layout: TableLayout | None = None,
+        *,
+        inverse: str | None = None,
+        replicates: int | str | None = None,
+    ) -> pd.DataFrame:
+        """Each row's columns and `prediction`, with its interval or its probabilities.
+
+        With `inverse`, that input is found from the target, which is the mean of `replicates`
+        observations: a number, or a column of them.
+        """
+        data, inputs, found = self._predicted(table, layout, inverse, replicates)
         return joined(as_given(data, table, inputs), found)
 
-    def predict_by_target(
-        self, table: Any, layout: TableLayout | None = None
-    ) -> tuple[pd.DataFrame, Predicted]:
-        """The table's columns as they came, and the predictions by target.
+    def predict_by_target(self, table: Any, *how: Any) -> tuple[pd.DataFrame, Predicted]:
+        """For the command: the table's columns as they came, and the predictions by target.
 
         It warns of rows outside the fitted ranges, unless the learner marks them itself.
         """
-        data, inputs, found = self._predicted(table, layout)
+        data, inputs, found = self._predicted(table, *how)
         marked = any("extrapolated" in frame for frame in found.values())
         if not marked and (note := extrapolation_note(inputs, self.ranges)):
             warnings.warn(note, stacklevel=2)
@@ -86,25 +104,53 @@ class Predictor:
                 examples, dropped = usable(examples, self.learner)
                 if dropped:
                     warnings.warn(f"Rows not judged: {dropped_text(dropped)}.", stacklevel=2)
-                predicted = {name: found[ours].iloc[examples.rows]}
-                skills |= judge(self.learner, examples, predicted, accuracy(self.learner, examples))
+                made = with_observed(
+                    self.learner, examples, {name: found[ours].iloc[examples.rows]}
+                )
+                skills |= judge(self.learner, examples, made)
         return skills
 
     def describe(self) -> str:
         """What the learner learned, in its own words if it has any."""
         with calling(name_of(self.learner)):
-            return getattr(self.learner, "describe", self.learner.__repr__)()
+            if not hasattr(last := last_step(self.learner), "describe"):
+                return repr(self.learner)
+            return (
+                last.describe() if last is self.learner else f"{self.learner}\n\n{last.describe()}"
+            )
 
     def _predicted(
-        self, table: Any, layout: TableLayout | None
+        self, table: Any, layout: TableLayout | None, inverse: str | None, replicates: Any
     ) -> tuple[Table, pd.DataFrame, Predicted]:
         """The table, its inputs, and the predictions."""
         data = self._read(table, layout)
         with located(data.name), calling(name_of(self.learner)):
+            if inverse is not None:
+                return self._inverted(data, inverse, 1 if replicates is None else replicates)
+            if replicates is not None:
+                raise InputError("replicates are for inverse prediction. Add --inverse COLUMN.")
             inputs = self.encoding.read(data)
             X, weights = self._encoded(data, inputs)
             found = predict_rows(self.learner, self.targets, X, weights, self.level, details=True)
         return data, inputs, found
+
+    def _inverted(
+        self, data: Table, name: str, count: Any
+    ) -> tuple[Table, pd.DataFrame, Predicted]:
+        method, kinds = getattr(self.learner, "predict_inverse", None), self.encoding.kinds
+        if method is None or len(self.targets) != 1:
+            raise InputError("inverse prediction needs a learner such as ols, fitted to a table.")
+        if name not in kinds:
+            raise InputError(f'no input is named "{name}". {did_you_mean(name, kinds)}')
+        inputs = attrs.evolve(self.encoding, kinds={x: kinds[x] for x in kinds if x != name}).read(
+            data
+        )
+        y = read_column(data, self.targets[0], "number")
+        count = read_column(data, count, "number") if isinstance(count, str) else count
+        extra = supported(method, sample_weight=self._weights(data))
+        found = method(y, self.level, given=inputs, replicates=count, **extra)
+        texts = (" or ".join(f"{a:.6g} to {b:.6g}" for a, b in x) for x in found["pieces"])
+        return data, inputs.assign(**{self.targets[0]: y}), {name: found.assign(pieces=list(texts))}
 
     def _paired(self, data: Table, columns: list[str], targets: list[str]) -> dict[str, str]:
         """The target that each column holds: by name, or else in order if none has such a name."""
@@ -127,12 +173,14 @@ class Predictor:
 
     def _encoded(self, data: Table, inputs: pd.DataFrame) -> tuple[pd.DataFrame, Floats | None]:
         """The inputs as the learner takes them, and the weights."""
-        X, time, weights = self.encoding.encode(inputs), self.time, self.weights
-        if time and (data.find(time) or not self.optional):
-            X = X.set_axis(time_index(data, (time,)))
-        if weights and (data.find(weights) or not self.optional):
-            return X, read_weights(data, weights)
-        return X, None
+        X = self.encoding.encode(inputs)
+        if self.time and (data.find(self.time) or not self.optional):
+            X = X.set_axis(time_index(data, (self.time,)))
+        return X, self._weights(data)
+
+    def _weights(self, data: Table) -> Floats | None:
+        present = self.weights and (data.find(self.weights) or not self.optional)
+        return read_weights(data, str(self.weights)) if present else None
 
 
 def ranges_of(inputs: pd.DataFrame) -> Ranges:

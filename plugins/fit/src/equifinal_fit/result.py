@@ -15,6 +15,7 @@ from equifinal_tables import TableLayout
 from . import folder, summary
 from .capabilities import calling, name_of, supported
 from .examples import Examples
+from .pipelines import last_step, transformed
 from .predictor import Predictor
 from .skill import Skill, one_or_all
 from .storage import Storable
@@ -39,6 +40,7 @@ class Fit:
     """On the fitted rows, by target."""
     validation: Validation | None
     notes: tuple[str, ...]
+    group: str | None
 
     @property
     def learner(self) -> Any:
@@ -55,18 +57,18 @@ class Fit:
         """As `training`, on rows that each fit had not seen. None without cross-validation."""
         return self.validation and one_or_all(self.validation.skills)
 
-    def predict(self, table: Any, layout: TableLayout | None = None) -> pd.DataFrame:
-        """Each row's columns and `prediction`, with its interval or its probabilities."""
-        return self.predictor.predict(table, layout)
+    def predict(self, table: Any, layout: TableLayout | None = None, **how: Any) -> pd.DataFrame:
+        """As `Predictor.predict`."""
+        return self.predictor.predict(table, layout, **how)
 
     def plot(self) -> Any:
         """The learner's matplotlib figure, or None if it draws none."""
-        if not hasattr(self.learner, "plot"):
+        plot, examples = getattr(last_step(self.learner), "plot", None), self.examples
+        if plot is None:
             return None
-        examples, level = self.examples, self.predictor.level
-        extra = supported(self.learner.plot, sample_weight=examples.weights, level=level)
+        extra = supported(plot, sample_weight=examples.weights, level=self.predictor.level)
         with calling(name_of(self.learner)):
-            figure = self.learner.plot(examples.X, examples.y, **extra)
+            figure = plot(transformed(self.learner, examples.X), examples.y, **extra)
         if figure is not None and not hasattr(figure, "savefig"):
             problem = f"plot() returned a {type(figure).__name__}; it must return a figure."
             raise PluginError(f"the learner {name_of(self.learner)}: {problem}")
@@ -136,6 +138,7 @@ class Fit:
             "inputs": list(self.predictor.encoding.kinds),
             "rows": len(self.examples),
             "dropped": self.dropped,
+            "group": self.group,
             "level": self.predictor.level,
             "training": _scores(self.skills),
             "cross_validated": held and _scores(held.skills),

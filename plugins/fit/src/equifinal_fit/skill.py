@@ -9,8 +9,9 @@ from sklearn.base import is_classifier
 
 from equifinal import Floats
 
-from .capabilities import supported
+from .arrays import level_name
 from .examples import Examples
+from .pipelines import last_step
 from .predictions import Predicted
 
 
@@ -20,7 +21,7 @@ class Skill:
 
     A regressor has `rmse`, `mae`, `r2` and, if it gives intervals, their `coverage` and mean
     `width`. A classifier has `accuracy`, beside the `baseline` of always naming the commonest
-    class.
+    class; `recall(CLASS)` and `precision(CLASS)`; and the mean recall, `balanced_accuracy`.
     """
 
     rows: int
@@ -29,31 +30,25 @@ class Skill:
     """The learner's own words on these predictions."""
 
 
-def grades_its_target(learner: Any, examples: Examples) -> bool:
-    """Whether the target holds anything but a classifier's classes, as one that it grades does."""
-    return _has_one_set_of_classes(learner) and not examples.y.isin(learner.classes_).all()
+def with_observed(learner: Any, examples: Examples, predicted: Predicted) -> Predicted:
+    """Add what was `observed`. Only a classifier that grades its target knows the true classes."""
+    graded = getattr(getattr(last_step(learner), "target_", None), "observed", None)
+    return {
+        name: predicted[name].assign(observed=graded(y)[0] if graded else y.to_numpy())
+        for name, y in examples.targets.items()
+    }
 
 
-def accuracy(learner: Any, examples: Examples) -> float | None:
-    """A classifier's own `score`, since only it knows how a target becomes a class."""
-    if not _has_one_set_of_classes(learner):
-        return None
-    weighted = supported(learner.score, sample_weight=examples.weights)
-    return float(learner.score(examples.X, examples.y, **weighted))
-
-
-def _has_one_set_of_classes(learner: Any) -> bool:
-    return is_classifier(learner) and np.ndim(learner.classes_[0]) == 0
-
-
-def judge(
-    learner: Any, examples: Examples, predicted: Predicted, right: float | None
-) -> dict[str, Skill]:
-    """By target. `right` is the `accuracy` of the fits that made the predictions, if known."""
-    skills = {}
+def judge(learner: Any, examples: Examples, predicted: Predicted) -> dict[str, Skill]:
+    """By target, from predictions `with_observed` values."""
+    skills, assess = {}, getattr(last_step(learner), "assess", None)
     for target, found in predicted.items():
         made = found["prediction"].notna().to_numpy()
-        skills[target] = _skill(learner, examples.take(made), target, found[made], right)
+        judged, found, skills[target] = examples.take(made), found[made], Skill(0, {})
+        if made.any():
+            scores = (_agreement if is_classifier(learner) else _errors)(found, judged.weights)
+            given = judged.targets[target].to_numpy(), found["prediction"].to_numpy()
+            skills[target] = Skill(len(judged), scores, assess and assess(*given))
     return skills
 
 
@@ -62,34 +57,26 @@ def one_or_all(by_name: dict[str, Any]) -> Any:
     return next(iter(by_name.values())) if len(by_name) == 1 else by_name
 
 
-def _skill(
-    learner: Any, examples: Examples, target: str, found: pd.DataFrame, right: float | None
-) -> Skill:
-    if not len(examples):
-        return Skill(0, {})
-    observed, predicted = examples.targets[target].to_numpy(), found["prediction"].to_numpy()
-    if not is_classifier(learner):
-        scores = _errors(observed, found, examples.weights)
-    else:
-        plain = not grades_its_target(learner, examples)
-        scores = _agreement(observed, predicted, examples.weights) if plain else {}
-        scores |= {} if right is None else {"accuracy": float(right)}
-    assess = getattr(learner, "assess", None)
-    return Skill(len(examples), scores, assess and assess(observed, predicted))
+def _agreement(found: pd.DataFrame, weights: Floats | None) -> dict[str, float]:
+    """A class that never occurs has no recall, and one that is never predicted no precision."""
+    codes, classes = pd.factorize(pd.concat([found["observed"], found["prediction"]]), sort=True)
+    observed, predicted = codes.reshape(2, -1)
+    weights = np.ones(len(found)) if weights is None else weights
+    right = np.bincount(observed, weights * (observed == predicted), len(classes))
+    totals = [np.bincount(each, weights, len(classes)) for each in (observed, predicted)]
+    recall, precision = right / np.where(totals, totals, np.nan)
+    scores = {"accuracy": right.sum() / weights.sum(), "baseline": totals[0].max() / weights.sum()}
+    scores["balanced_accuracy"] = np.nanmean(recall)
+    for name, *values in zip(map(level_name, classes), recall, precision, strict=True):
+        scores[f"recall({name})"], scores[f"precision({name})"] = values
+    return {name: float(value) for name, value in scores.items()}
 
 
-def _agreement(observed: Any, predicted: Any, weights: Floats | None) -> dict[str, float]:
-    totals = np.bincount(pd.factorize(observed)[0], weights)
-    return {
-        "accuracy": float(np.average(observed == predicted, weights=weights)),
-        "baseline": float(totals.max() / totals.sum()),
-    }
-
-
-def _errors(observed: Floats, predicted: pd.DataFrame, weights: Floats | None) -> dict[str, float]:
+def _errors(predicted: pd.DataFrame, weights: Floats | None) -> dict[str, float]:
     def mean(values: Any) -> float:
         return float(np.average(values, weights=weights))
 
+    observed = predicted["observed"].to_numpy()
     unit = float(np.abs(observed).max()) or 1.0  # So that no square overflows.
     errors = (predicted["prediction"].to_numpy(dtype=float) - observed) / unit
     variance = mean((observed / unit - mean(observed / unit)) ** 2) if np.ptp(observed) else np.nan

@@ -15,6 +15,7 @@ from .skill import Skill
 SHOWN_ROWS = 10
 SHOWN_INPUTS = 3
 SHOWN_CLASSES = 8
+LISTED_CLASSES = 30
 
 
 def rows_used(used: int, dropped: dict[str, int]) -> str:
@@ -39,6 +40,7 @@ def _skills(corner: str, by_name: dict[str, Skill], level: float) -> str:
         "r2": ("R²", "{:.4f}"),
         "coverage": (f"within the {100 * level:g}% interval", "{:.1%}"),
         "accuracy": ("accuracy", "{:.1%}"),
+        "balanced_accuracy": ("balanced accuracy", "{:.1%}"),
         "baseline": ("share of the commonest class", "{:.1%}"),
     }
     rows = [["rows", *(f"{skill.rows:,}" for skill in by_name.values())]]
@@ -47,28 +49,50 @@ def _skills(corner: str, by_name: dict[str, Skill], level: float) -> str:
         if not pd.isna(scores).all():
             rows.append([title, *("-" if pd.isna(s) else style.format(s) for s in scores)])
     words = [f"{name.capitalize()}: {s.assessment}" for name, s in by_name.items() if s.assessment]
-    return "\n\n".join([text_table([corner, *by_name], rows), *words])
+    return "\n\n".join([text_table([corner, *by_name], rows), *_classes(by_name), *words])
 
 
-def predictions(columns: pd.DataFrame, predicted: Predicted, table: str, level: float) -> str:
+def _classes(by_name: dict[str, Skill]) -> list[str]:
+    keys = (key for skill in by_name.values() for key in skill.scores if key.startswith("recall("))
+    classes = list(dict.fromkeys(key.removeprefix("recall(")[:-1] for key in keys))
+    columns = [(name, score) for name in by_name for score in ("recall", "precision")]
+    rows = []
+    for label in classes[:LISTED_CLASSES]:
+        values = (by_name[name].scores.get(f"{score}({label})") for name, score in columns)
+        rows.append([label, *("-" if pd.isna(x) else f"{x:.1%}" for x in values)])
+    more = f"\n... and {len(classes) - len(rows):,} more" * (len(classes) > len(rows))
+    return [text_table(["class", *map(" ".join, columns)], rows) + more] if rows else []
+
+
+def predictions(
+    columns: pd.DataFrame, predicted: Predicted, table: str, level: float, inverse: str | None
+) -> str:
     """The first rows, and how many need care."""
     brief = {target: _brief(found) for target, found in predicted.items()}
     head = joined(columns.iloc[:SHOWN_ROWS, :SHOWN_INPUTS], brief)
     rows = [[row + 1, *map(_cell, values)] for row, *values in head.itertuples()]
     first = next(iter(predicted.values()))
-    intervals = f", with {100 * level:g}% prediction intervals" * ("lower" in first)
-    lines = [f"Predictions for {table}{intervals}", text_table(["row", *head.columns], rows)]
+    intervals = (
+        f", with {100 * level:g}% {'confidence sets' if inverse else 'prediction intervals'}"
+    )
+    title = f'Inverse predictions of "{inverse}"' if inverse else "Predictions"
+    title += f" for {table}" + intervals * ("lower" in first)
+    lines = [title, text_table(["row", *head.columns], rows)]
     if len(columns) > SHOWN_ROWS:
         lines.append(f"... and {len(columns) - SHOWN_ROWS:,} more")
     if "extrapolated" in first and (count := first["extrapolated"].sum()):
         lines.append(f"Extrapolated beyond the fitted rows: {count:,} of {len(columns):,}.")
-    if count := np.any([x["prediction"].isna() for x in predicted.values()], axis=0).sum():
+    if inverse and (count := (first["shape"].dropna() != "interval").sum()):
+        lines.append(f"Sets that are no bounded interval: {count:,}. See the column `pieces`.")
+    made = "shape" if inverse else "prediction"
+    if count := np.any([x[made].isna() for x in predicted.values()], axis=0).sum():
         lines.append(f"Not predicted, as an input is missing or out of reach: {count:,}.")
     return "\n".join(lines)
 
 
 def _brief(found: pd.DataFrame) -> pd.DataFrame:
-    names = [name for name in ("prediction", "lower", "upper", "extrapolated") if name in found]
+    centres = ["median", "mean"] if {"median", "mean"} <= {*found} else ["prediction", "estimate"]
+    names = [x for x in (*centres, "lower", "upper", "shape", "extrapolated") if x in found]
     probabilities = [name for name in found.columns if name.startswith("p(")]
     return found.head(SHOWN_ROWS)[names + probabilities * (len(probabilities) <= SHOWN_CLASSES)]
 

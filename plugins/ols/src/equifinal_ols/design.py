@@ -6,8 +6,8 @@ import attrs
 import numpy as np
 import pandas as pd
 
-from equifinal import Bools, Floats, InputError
-from equifinal_fit import as_weights
+from equifinal import Bools, Floats, InputError, Ints
+from equifinal_fit import as_weights, unmasked
 
 from .inputs import Inputs, Response, as_table, as_vector, column_names, require_size
 from .passes import column_ranges
@@ -27,6 +27,7 @@ class Sample:
     target: Floats
     weights: Floats | None
     times: Floats | None
+    groups: Ints | None
     positions: Any
     """Where they stand in the user's table, as an index into its rows."""
     dropped: int
@@ -65,13 +66,20 @@ class Design:
         response = attrs.evolve(parsed.response, name=stated or name)
         return cls(inputs, response, *_terms(formula, inputs, intercept))
 
-    def sample(self, table: Floats | pd.DataFrame, y: Any, weights: Any, timed: bool) -> Sample:
+    def sample(
+        self, table: Floats | pd.DataFrame, y: Any, weights: Any, groups: Any, timed: bool
+    ) -> Sample:
         """Drop the rows that have a missing value or no weight."""
-        _refuse_shuffled(table, y=y, sample_weight=weights)
+        _refuse_shuffled(table, y=y, sample_weight=weights, groups=groups)
         values = self.inputs.read(table)
         target = self.response.forward(as_vector(self._target(table, y), "y", len(values)))
         if weights is not None:
             weights = as_weights(weights, len(values), missing=True)
+        if groups is not None:
+            if np.shape(groups) != target.shape:
+                raise InputError(f'"groups" needs one label for each of {len(target):,} rows.')
+            groups = pd.factorize(pd.Series(unmasked(groups)))[0]
+            target = np.where(groups < 0, np.nan, target)
         ranges = column_ranges(values)
         positions: Any = slice(None)
         if not (np.isfinite(ranges).all() and np.isfinite(target).all() and weights is None):
@@ -86,6 +94,7 @@ class Design:
         if not isinstance(positions, slice):
             values, target = values[positions], target[positions]
             weights = None if weights is None else weights[positions]
+            groups = None if groups is None else pd.factorize(groups[positions])[0]
             ranges = column_ranges(values)
         names, matrix = self._expand(values)
         if self.ranges is None:
@@ -94,7 +103,7 @@ class Design:
             ranges = column_ranges(matrix)
             self._require_defined(names, matrix, ranges, values)
         dropped = len(table) - len(target)
-        return Sample(names, matrix, ranges, target, weights, times, positions, dropped)
+        return Sample(names, matrix, ranges, target, weights, times, groups, positions, dropped)
 
     def read(self, X: Any) -> Floats:
         """The inputs of new points."""

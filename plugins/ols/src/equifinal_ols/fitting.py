@@ -25,6 +25,7 @@ class _ErrorFit:
     lags: int | None = None
     shift: Floats | None = None
     """How far generalised least squares moves the coefficients, in units of sigma."""
+    lone_directions: int = 0
 
 
 def fit_line(sample: Sample, intercept: bool, errors: str, lags: int | None) -> Line:
@@ -58,6 +59,10 @@ def fit_line(sample: Sample, intercept: bool, errors: str, lags: int | None) -> 
 
     slopes = rank - intercept
     classical = errors == "classical" and slopes and sigma > 0 and not solution.rounding
+    log_likelihood = math.nan
+    if sigma > 0 and not solution.rounding and errors not in ("arma", "ar1"):
+        log_likelihood = -rows * (math.log(unexplained) + math.log(math.tau * math.e / rows) / 2)
+        log_likelihood += 0 if sample.weights is None else np.log(root_weights).sum()
     return Line(
         coefficients=coefficients,
         kept=solution.kept,
@@ -77,6 +82,11 @@ def fit_line(sample: Sample, intercept: bool, errors: str, lags: int | None) -> 
         most_leverage=leverage.max(),
         diagnostics=_diagnose(sample, solution, residuals),
         rounding=solution.rounding,
+        log_likelihood=log_likelihood,
+        groups=int(sample.groups.max() + 1)
+        if errors == "cluster" and sample.groups is not None
+        else 0,
+        lone_directions=model.lone_directions,
     )
 
 
@@ -94,6 +104,10 @@ def _fit_errors(
     basis = evaluate(sample.matrix, root)
     if sample.weights is not None:
         basis *= sample.root_weights()[:, None]
+    if errors == "cluster" and sample.groups is not None:
+        meat, lone = sandwich.clustered(basis, residuals, sample.groups)
+        scenario = Scenario(root @ sandwich.matrix_root(meat))
+        return _ErrorFit([scenario], lone_directions=lone)
     if sample.times is None or errors not in SERIAL:
         meat = sandwich.heteroscedastic(basis, residuals, errors)
         return _ErrorFit([Scenario(root @ sandwich.matrix_root(meat))])

@@ -182,6 +182,8 @@ class Terms:
         self._factors = {_key(factor): factor for term in terms for factor in term.factors}
         self._terms = [[_key(factor) for factor in term.factors] for term in terms]
         self._intercept = intercept
+        self.spans: dict[tuple[str, ...], list[int]] = {}
+        """By its factors, each term's columns, counted from 1. `expand` sets them."""
 
     def expand(self, columns: dict[str, Any], rows: int) -> tuple[list[str], Floats]:
         """The terms' names and values. A row with a level that was never fitted is NaN."""
@@ -200,6 +202,9 @@ class Terms:
         with explained("the formula", list(columns)), np.errstate(all="ignore"):
             built = self._spec().get_model_matrix(pd.DataFrame(index=range(rows)), context=values)
         names = list(built.model_spec.column_names[self._intercept :])
+        spans = list(built.model_spec.term_indices.values())[self._intercept :]
+        for term, span in zip(self._terms, spans, strict=True):
+            self.spans[tuple(term)] = [column + 1 - self._intercept for column in span]
         matrix = np.array(built, dtype=float).reshape(rows, -1)[:, self._intercept :]
         matrix[unseen] = np.nan
         return names, matrix

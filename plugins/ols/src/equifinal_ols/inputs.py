@@ -244,6 +244,13 @@ class Response:
             )
         return values
 
+    def mean(self, centre: Floats, variance: Floats) -> Floats:
+        """In the response's own units, if on the fitted scale it is normal."""
+        if self.transform == "sqrt":
+            return self.back(centre) + variance
+        log_base = {None: 0, "log2": np.log(2), "log10": np.log(10)}.get(self.transform, 1)
+        return self.back(centre + log_base * variance / 2)
+
     def back(self, values: Floats) -> Floats:
         if self.transform is None:
             return values

@@ -1,5 +1,6 @@
 """A fitted line with its uncertainty, and what it says at new points."""
 
+import math
 from collections.abc import Iterable
 from typing import Any, Literal, Self, TypeAlias, get_args
 
@@ -62,7 +63,7 @@ def pointwise(level: float, dof: Floats | int) -> Floats:
 
 
 def whole_line(level: float, dof: Floats | int, terms: int) -> Floats:
-    """The same for a band that holds the true line everywhere (Working and Hoinformative, 1929)."""
+    """The same for a band that holds the true line everywhere (Working and Hotelling, 1929)."""
     return np.sqrt(terms * special.fdtri(terms, dof, level))
 
 
@@ -144,6 +145,10 @@ class Line:
     most_leverage: float
     diagnostics: Diagnostics
     rounding: float = 0.0
+    log_likelihood: float = np.nan
+    groups: int = 0
+    lone_directions: int = 0
+    """Of clustered errors: how many combinations of terms one group alone determines."""
 
     def to_dict(self) -> dict[str, Any]:
         saved = attrs.asdict(self)
@@ -180,6 +185,15 @@ class Line:
         return self.rows - self.rank
 
     @property
+    def test_dof(self) -> int:
+        return self.groups - 1 if self.groups else self.dof
+
+    @property
+    def aic_and_bic(self) -> tuple[float, float]:
+        deviance = -2 * self.log_likelihood
+        return deviance + 2 * self.rank, deviance + math.log(self.rows) * self.rank
+
+    @property
     def rho(self) -> float:
         return sum(scenario.probability * scenario.rho for scenario in self.scenarios)
 
@@ -206,7 +220,7 @@ class Line:
         # Rows are scaled before they are squared, since a coefficient's units may be extreme.
         units = np.where(self.kept, np.abs(self.root).max(axis=1), np.nan)
         variances = (((s.root / units[:, None]) ** 2).sum(axis=1) for s in self.scenarios)
-        spread, dof = pool(self.scenarios, variances, self.dof)
+        spread, dof = pool(self.scenarios, variances, self.test_dof)
         return self._estimate(self.coefficients, units * spread, dof)
 
     def covariance(self) -> Floats:
@@ -236,11 +250,16 @@ class Line:
                 self._line_and_variance(scenario, points, kind)[1] if position else first
                 for position, scenario in enumerate(self.scenarios)
             )
-        spread, dof = pool(self.scenarios, variances, self.dof)
+        spread, dof = pool(self.scenarios, variances, self.test_dof)
         found = self._estimate(centre, spread, dof)
         if self.relations.size:
             found.standard_error[self._undetermined(points.matrix)] = np.inf
         return found
+
+    def error_variance(self, points: Points) -> Floats:
+        """Of a new observation about the true line or, in a forecast, about its expected value."""
+        shares = (s.probability * self._innovations(s, points) for s in self.scenarios)
+        return self.sigma**2 * np.asarray(sum(shares))
 
     def leverage(self, matrix: Floats) -> Floats:
         """Of points of weight 1."""
@@ -277,12 +296,17 @@ class Line:
         carried = finite * decayed(rho, np.where(finite, points.steps, 0))
         return carried * np.sqrt(self.last_row.weight / points.weights)
 
+    def _innovations(self, scenario: Scenario, points: Points) -> Floats | float:
+        if self.last_row is None or points.steps is None:
+            return scenario.noise / points.weights
+        carried = self._carried(scenario.rho, points)
+        return scenario.noise * (1 / points.weights - carried**2 / self.last_row.weight)
+
     def _forecast_variance(self, scenario: Scenario, points: Points) -> Floats:
         """New innovations, the line's own error, and the uncertainty of `rho`."""
         assert self.last_row is not None
         last, carried = self.last_row, self._carried(scenario.rho, points)
-        innovations = scenario.noise * (1 / points.weights - carried**2 / last.weight)
         of_line = evaluate(points.matrix, scenario.root)
         of_line -= np.outer(carried, evaluate(last.terms, scenario.root))
         of_rho = (carried - self._carried(self.rho, points)) * last.residual / self.sigma
-        return innovations + (of_line**2).sum(axis=1) + of_rho**2
+        return self._innovations(scenario, points) + (of_line**2).sum(axis=1) + of_rho**2

@@ -13,10 +13,12 @@ from sklearn.exceptions import NotFittedError
 from equifinal import Bools, Floats, InputError, did_you_mean
 from equifinal_fit import Storable, as_weights, check_level, set_inputs
 
+from .anova import anova_table
 from .design import Design, Sample
 from .diagnostics import SIGNIFICANT, Diagnostics, influence
 from .fitting import FEWEST_SERIAL_DOF, SERIAL, fit_line
 from .inputs import as_table, as_vector
+from .inverse import invert
 from .least_squares import evaluate
 from .line import Kind, Line, Points, pointwise, whole_line
 from .passes import in_parts
@@ -49,8 +51,9 @@ class OLSRegressor(Storable, RegressorMixin, BaseEstimator):
     formula : str
         The terms, as in "log(y) ~ x + I(x**2) + C(site)". By default, every column.
     errors : str
-        The model of the errors. "auto" is "classical" (independent, of one variance), or "arma"
-        (autocorrelated) for a time series, and for dated rows whose residuals are not independent.
+        The model of the errors. "auto" is "classical" (independent, of one variance); clustered
+        if the rows have groups; or else "arma" (autocorrelated) for a time series, and for dated
+        rows whose residuals are not independent.
         "HC0" to "HC3" allow any variances, and "newey-west" any autocorrelation. "ar1" fits the
         line by generalised least squares, and forecasts.
     time_series : bool
@@ -68,7 +71,7 @@ class OLSRegressor(Storable, RegressorMixin, BaseEstimator):
     collinear_ : list of str
         Terms that those before them determine. They get a coefficient of 0, and no standard error.
     sigma_, r2_, adjusted_r2_, f_statistic_, f_p_, dof_, n_rows_, n_dropped_, rho_, diagnostics_
-        See the manual.
+        See the manual, also for `log_likelihood_`, `aic_`, `bic_` and `n_groups_`.
     """
 
     takes_dates: ClassVar[bool] = True
@@ -85,10 +88,13 @@ class OLSRegressor(Storable, RegressorMixin, BaseEstimator):
         """Whether the options say, or imply, that the rows are a time series."""
         return bool(self.time_series) or self.errors in SERIAL
 
-    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
-        """A weight is a precision: its row's error has the variance `sigma_**2 / weight`."""
-        design, sample, line = self.fit_parts(as_table(X), y, sample_weight)
-        undecided = self.errors == "auto" and not self.time_series and sample.times is not None
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None, groups: Any = None) -> Self:
+        """A weight is a precision: its row's error has the variance `sigma_**2 / weight`.
+        Rows that have the same label in `groups` may have correlated errors."""
+        design, sample, line = self.fit_parts(as_table(X), y, sample_weight, groups)
+        undecided = (
+            self.errors == "auto" and line.errors == "classical" and sample.times is not None
+        )
         dependent = line.diagnostics.independence_p < SIGNIFICANT and line.dof >= FEWEST_SERIAL_DOF
         if undecided and dependent:
             line = fit_line(sample, design.intercept, "arma", None)
@@ -107,14 +113,14 @@ class OLSRegressor(Storable, RegressorMixin, BaseEstimator):
         return named_columns(self.formula, columns)
 
     def fit_parts(
-        self, table: Floats | pd.DataFrame, y: Any, sample_weight: Any
+        self, table: Floats | pd.DataFrame, y: Any, sample_weight: Any, groups: Any = None
     ) -> tuple[Design, Sample, Line]:
         """The stages of a fit, for the coverage simulation. The learner is left as it was."""
         self._check_options()
         design = Design.of(table, y, self.formula, bool(self.fit_intercept))
         timed = self.is_time_series or (self.errors == "auto" and is_dated(table))
-        sample = design.sample(table, y, sample_weight, timed)
-        default = "arma" if self.time_series else "classical"
+        sample = design.sample(table, y, sample_weight, groups, timed)
+        default = "cluster" if groups is not None else "arma" if self.time_series else "classical"
         errors = default if self.errors == "auto" else self.errors
         return design, sample, fit_line(sample, design.intercept, errors, self.lags)
 
@@ -124,6 +130,34 @@ class OLSRegressor(Storable, RegressorMixin, BaseEstimator):
             raise InputError("Reshape your data: X needs a row for each point.")
         points = self._points(X, sample_weight, steps)
         return self._design.response.back(self._checked(self._line.predict(points), points))
+
+    def predict_mean(self, X: Any, *, sample_weight: Any = None, steps: Any = None) -> Floats:
+        """The mean of a transformed response in its own units, where `predict` gives the median."""
+        points, line = self._points(X, sample_weight, steps), self._line
+        centre = self._checked(line.predict(points), points)
+        return self._design.response.mean(centre, line.error_variance(points))
+
+    def predict_inverse(
+        self,
+        y: Any,
+        level: float = 0.95,
+        *,
+        given: Any = None,
+        replicates: Any = 1,
+        sample_weight: Any = None,
+    ) -> pd.DataFrame:
+        """The input at which each `y` was observed, as the mean of so many `replicates`.
+
+        `given` holds all the other inputs by name, for each `y` or for all. A row has the
+        `estimate`; the `shape` of the confidence set, which is "interval", "unbounded", "disjoint"
+        or "empty"; its `pieces`; and its least and greatest values, `lower` and `upper`.
+        """
+        check_level(level)
+        y = as_vector(y if np.ndim(y) else [y], "y", np.size(y))
+        counts = _for_each(replicates, "replicates", len(y))
+        weights = self._line.typical_weight if sample_weight is None else sample_weight
+        weights = as_weights(weights, len(y), missing=True)
+        return invert(self._design, self._line, y, given, counts, weights, level)
 
     def predict_interval(
         self,
@@ -183,7 +217,11 @@ class OLSRegressor(Storable, RegressorMixin, BaseEstimator):
         if self.dof_ == 0:
             return {"extrapolated": self.extrapolated(X)}
         lower, upper = self.predict_interval(X, level, "estimate").T
+        centres = {"median": self.predict, "mean": self.predict_mean}
+        centres = centres if self._design.response.transform else {}
         return {
+            name: method(X, sample_weight=sample_weight) for name, method in centres.items()
+        } | {
             "estimate_lower": lower,
             "estimate_upper": upper,
             "estimate_se": self.standard_error(X, "estimate"),
@@ -196,11 +234,16 @@ class OLSRegressor(Storable, RegressorMixin, BaseEstimator):
         check_level(level)
         return coefficient_table(self._design, self._line, level)
 
+    def anova_table(self, type: int = 2) -> pd.DataFrame:
+        """A row a term: `sum_sq`, `dof`, `mean_sq`, `F` and `p`. Type 1 adjusts a term for those
+        before it, type 2 for all that do not contain it, and type 3 for all."""
+        return anova_table(self._design, self._line, type)
+
     def influence(self, X: Any, y: Any = None, sample_weight: Any = None) -> pd.DataFrame:
         """For the rows that were fitted: `fitted`, `residual`, `standardised` (over its row's
         standard deviation), `leverage`, `studentised` (left out) and `cooks_distance`."""
         table, line = as_table(X), self._line
-        sample = self._design.sample(table, y, sample_weight, self.is_time_series)
+        sample = self._design.sample(table, y, sample_weight, None, self.is_time_series)
         fitted, root_weights = evaluate(sample.matrix, line.coefficients), sample.root_weights()
         residuals = sample.target - fitted
         sigma = np.nan if line.rounding else line.sigma or np.nan
@@ -222,7 +265,7 @@ class OLSRegressor(Storable, RegressorMixin, BaseEstimator):
         from .figure import draw
 
         table = as_table(X)
-        sample = self._design.sample(table, y, sample_weight, self.is_time_series)
+        sample = self._design.sample(table, y, sample_weight, None, self.is_time_series)
         rows = self.influence(X, y, sample_weight)
         inputs = self._design.inputs.read(table)[sample.positions]
         return draw(self._design, self._line, sample, inputs, rows, level)
@@ -294,8 +337,7 @@ class OLSRegressor(Storable, RegressorMixin, BaseEstimator):
         if steps is not None:
             if line.errors != "ar1":
                 raise InputError('"steps" applies only to errors = "ar1".')
-            steps = np.full(len(matrix), steps) if np.isscalar(steps) else steps
-            if not ((steps := as_vector(steps, "steps", len(matrix))) > 0).all():
+            if not ((steps := _for_each(steps, "steps", len(matrix))) > 0).all():
                 raise InputError('"steps" counts from the last fitted row, and must be above 0.')
         elif line.last_row and (times := times_of(X)) is not None:
             steps = line.last_row.steps_to(times)
@@ -324,7 +366,8 @@ class OLSRegressor(Storable, RegressorMixin, BaseEstimator):
     def _adopt(self, design: Design, line: Line) -> None:
         self._state, names = (design, line), design.inputs.names
         set_inputs(self, names if design.inputs.named else len(names))
-        self.adjusted_r2_ = line.adjusted_r2
+        self.adjusted_r2_, self.n_groups_ = line.adjusted_r2, line.groups
+        self.log_likelihood_, (self.aic_, self.bic_) = line.log_likelihood, line.aic_and_bic
         self.term_names_ = design.names
         self.intercept_, self.coef_ = float(line.coefficients[0]), line.coefficients[1:]
         self.collinear_ = [design.names[term] for term in np.flatnonzero(~line.kept[1:])]
@@ -332,3 +375,7 @@ class OLSRegressor(Storable, RegressorMixin, BaseEstimator):
         self.dof_, self.n_rows_, self.n_dropped_ = line.dof, line.rows, line.dropped
         self.rho_ = line.rho if line.errors in ("arma", "ar1") else np.nan
         self.diagnostics_: Diagnostics = line.diagnostics
+
+
+def _for_each(values: Any, name: str, rows: int) -> Floats:
+    return as_vector(np.full(rows, values) if np.isscalar(values) else values, name, rows)

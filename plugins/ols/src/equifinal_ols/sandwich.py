@@ -1,4 +1,4 @@
-"""Covariances that assume no model of the errors: HC0 to HC3, and Newey-West.
+"""Covariances that assume no model of the errors: HC0 to HC3, clustered, and Newey-West.
 
 All work in the orthonormal basis of the weighted terms, where the bread is the identity and
 nothing is ill conditioned. Each returns the meat.
@@ -8,7 +8,9 @@ import math
 
 import numpy as np
 
-from equifinal import Floats
+from equifinal import Floats, InputError, Ints
+
+FULL_LEVERAGE = 1 - 1e-10
 
 
 def heteroscedastic(basis: Floats, residuals: Floats, variant: str) -> Floats:
@@ -16,12 +18,31 @@ def heteroscedastic(basis: Floats, residuals: Floats, variant: str) -> Floats:
     rows, rank = basis.shape
     free = 1 - np.einsum("ij,ij->i", basis, basis)
     # The line passes through a row of leverage 1, whose residual so says nothing of its error.
-    informative = free > 1e-10
+    informative = free > 1 - FULL_LEVERAGE
     exponent = {"HC2": 1, "HC3": 2}.get(variant, 0)
     variances = np.divide(residuals**2, free**exponent, out=np.ones(rows), where=informative)
     if variant == "HC1":
         variances *= rows / (rows - rank)
     return basis.T @ (basis * variances[:, None])
+
+
+def clustered(basis: Floats, residuals: Floats, groups: Ints) -> tuple[Floats, int]:
+    """Liang and Zeger (1986), times G / (G - 1) * (n - 1) / (n - k).
+
+    Along a direction that one group alone determines, its residuals sum to 0 whatever its errors
+    are. There they are taken as independent, and the count of such directions is returned too.
+    """
+    (rows, rank), count = basis.shape, groups.max() + 1
+    if count < 2:
+        raise InputError("clustered errors need two groups or more, and these rows have one.")
+    scores = np.array([np.bincount(groups, term * residuals) for term in basis.T])
+    meat, lone = scores @ scores.T * count / (count - 1) * (rows - 1) / (rows - rank), 0
+    leverage = np.bincount(groups, np.einsum("ij,ij->i", basis, basis))
+    for group in np.flatnonzero(leverage > FULL_LEVERAGE):
+        _, sizes, directions = np.linalg.svd(basis[groups == group], full_matrices=False)
+        own = directions[sizes**2 > FULL_LEVERAGE]
+        meat, lone = meat + own.T @ own, lone + len(own)
+    return meat, lone
 
 
 def newey_west(basis: Floats, residuals: Floats, steps: Floats, lags: int) -> Floats:

@@ -7,6 +7,7 @@ import pandas as pd
 
 from equifinal import Floats, text_table
 
+from .anova import anova_table
 from .design import Design
 from .diagnostics import SIGNIFICANT
 from .line import Line, pointwise
@@ -22,6 +23,7 @@ def summarise(design: Design, line: Line) -> str:
         _coefficients(design, line),
         list(_fit(design, line)),
         list(_residuals(line)),
+        _anova(design, line),
         list(_notes(design, line)),
     ]
     return "\n\n".join("\n".join(lines) for lines in paragraphs if lines)
@@ -31,6 +33,7 @@ def _error_model(line: Line) -> str:
     rho = f"coefficient {line.rho:.3g} a step"
     described = {
         "classical": "independent",
+        "cluster": f"clustered in {line.groups:,} groups, on {line.test_dof:,} degrees of freedom",
         "newey-west": f"Newey-West, {line.lags or 0} lags",
         "arma": f"autocorrelated, ARMA(1, 1) with AR {rho}",
         "ar1": f"AR(1) with {rho}",
@@ -53,9 +56,24 @@ def _coefficients(design: Design, line: Line) -> list[str]:
     table["kept"] = line.kept[-len(table) :]
     for term, value, error, t, _, p, lower, upper, kept in table.itertuples():
         cells = [f"{value:.6g}", f"{error:.4g}", f"{t:.3g}", _p(p), f"{lower:.6g}", f"{upper:.6g}"]
-        cells = ["-" if cell == "nan" else cell for cell in cells]
-        rows.append([term, *(cells if kept else ["collinear", *"-----"])])
+        rows.append([term, *(_cells(*cells) if kept else ["collinear", *"-----"])])
     return text_table(_HEADINGS, rows).splitlines()
+
+
+def _anova(design: Design, line: Line) -> list[str]:
+    if not (design.names and np.isfinite(line.log_likelihood)):
+        return []
+    kind = 1 if line.relations.size else 2
+    rows = [
+        [term, *_cells(f"{squares:.6g}", f"{dof:,}", f"{mean:.6g}", f"{f:.5g}", _p(p))]
+        for term, squares, dof, mean, f, p in anova_table(design, line, kind).itertuples()
+    ]
+    title = f"ANOVA, type {'I' * kind}" + ", with robust tests" * (line.errors != "classical")
+    return [title, text_table(["term", "sum of squares", "df", "mean square", "F", "p"], rows)]
+
+
+def _cells(*cells: str) -> list[str]:
+    return ["-" if cell == "nan" else cell for cell in cells]
 
 
 def _fit(design: Design, line: Line) -> Iterator[str]:
@@ -73,6 +91,9 @@ def _fit(design: Design, line: Line) -> Iterator[str]:
         about = "" if design.intercept else " (about 0, as there is no intercept)"
         test = f"; F {line.f_statistic:.5g}, p {_p(line.f_p)}" if line.f_statistic >= 0 else ""
         yield f"R²{about}: {line.r2:.4f}, adjusted {line.adjusted_r2:.4f}{test}"
+    if np.isfinite(line.log_likelihood):
+        criteria = "AIC {:.2f}, BIC {:.2f}".format(*line.aic_and_bic)
+        yield f"Log-likelihood of {design.response}: {line.log_likelihood:.2f}; {criteria}"
 
 
 def _residuals(line: Line) -> Iterator[str]:
@@ -102,12 +123,17 @@ def _notes(design: Design, line: Line) -> Iterator[str]:
     for name in design.inputs.dated:
         yield f'"{name}" counts days since 1970-01-01.'
     if design.response.transform:
-        yield f"Predictions are turned back from {design.response}, so they are medians."
+        yield f"Predictions are turned back from {design.response}, so they are medians, not means."
+    if line.lone_directions:
+        yield (
+            "Some terms rest on one group alone, as a level for each group does. Their standard "
+            "errors take its rows as independent, and say nothing of other groups."
+        )
     if line.typical_weight != 1:
         yield f"A new observation with no weight of its own gets {line.typical_weight:.4g}."
     found = line.diagnostics
-    if found.independence_p < SIGNIFICANT and line.errors not in ("arma", "newey-west"):
-        remedy = "If the rows are a time series, declare it; otherwise a term may be missing."
+    if found.independence_p < SIGNIFICANT and line.errors not in ("arma", "newey-west", "cluster"):
+        remedy = "If the rows are a time series or in groups, say so; or a term may be missing."
         remedy = 'Try errors = "arma".' if line.errors == "ar1" else remedy
         yield f"Neighbouring residuals are correlated, so the intervals may mislead. {remedy}"
     if found.constant_variance_p < SIGNIFICANT and line.errors == "classical":

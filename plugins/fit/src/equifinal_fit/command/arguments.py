@@ -1,46 +1,59 @@
-"""The options of a learner and of the table reader, as typed on the command line."""
+"""The options of a learner, the table reader and a splitter, as typed on the command line."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import Any
 
-import attrs
-
-from equifinal import InputError, Option, did_you_mean, options_of, parse_setting
+from equifinal import InputError, Option, definition, did_you_mean, options_of, parse_setting
 from equifinal_tables import TableLayout
 
+from ..capabilities import calling
+
 _WORDS = {"True": True, "False": False, "None": None}
-_TABLE = "table_"
-_COMMAND = "target columns exclude weights time shuffle set cv seed level predict out overwrite"
 
 
-@attrs.frozen
-class Arguments:
-    options: dict[str, Any]
-    layout: TableLayout
-    loose: list[str]
-    """Words that belong to no option."""
+def read_arguments(learner: type | None, given: Any) -> dict[str, Any]:
+    """`fit`'s columns, options, layout and cv, from `--set KEY=VALUE` and `--key value`.
 
-
-def read_arguments(
-    learner: type | None, settings: Sequence[str], words: Sequence[str]
-) -> Arguments:
-    """`settings` are `KEY=VALUE`, and `words` are `--key value`.
-
-    A key is the learner's if it has such an option. `table.KEY` is always the reader's.
+    A key is the learner's if it has such an option. `table.KEY` is always the reader's, and
+    `cv.KEY` the splitter's.
     """
-    of_learner = options_of(learner) if learner else {}
-    of_table = options_of(TableLayout)
-    known = of_table | {_TABLE + name: each for name, each in of_table.items()} | of_learner
+    splitter = definition("splitter", given.cv) if ":" in (given.cv or "") else None
+    layout, folds, options = (dict[str, Any]() for _ in range(3))
+    owners: list[Any] = [("", TableLayout, layout), ("table_", TableLayout, layout)]
+    owners += [("cv_", splitter, folds), ("", learner, options)]
+    known, into = {}, {}
+    for prefix, owner, values in owners:
+        for name, option in (options_of(owner) if owner else {}).items():
+            known[prefix + name], into[prefix + name] = option, values
     loose: list[str] = []
-    pairs = [(parse_setting(text)[0], text.partition("=")[2]) for text in settings]
-    options: dict[str, Any] = {}
-    layout: dict[str, Any] = {}
-    for typed, text in [*pairs, *_pairs(words, known, loose)]:
-        key = _key(typed, known)
-        chosen = options if key in of_learner else layout
-        chosen[known[key].name] = typed_value(known[key], text)
-    return Arguments(options, TableLayout(**layout), loose)
+    pairs = [(parse_setting(text)[0], text.partition("=")[2]) for text in given.settings or ()]
+    for typed, text in [*pairs, *_pairs(given, known, loose)]:
+        if typed == "class_weight":
+            given.class_weight = text
+        else:
+            key = _key(typed, known, given)
+            into[key][known[key].name] = typed_value(known[key], text)
+    if loose and not given.columns:
+        raise InputError(f'"{loose[0]}" belongs to no option. Quote text with spaces.')
+    cv = given.cv and (int(given.cv) if given.cv.isdecimal() else given.cv.lower())
+    if splitter:
+        with calling(splitter.__name__):
+            for name in (x.name for x in options_of(splitter).values() if x.required):
+                if name not in folds:
+                    raise InputError(f"{splitter.__name__} needs --set cv.{name}=VALUE.")
+            cv = splitter(**folds)
+    columns = [*(given.columns or ()), *loose] or None
+    return {"columns": columns, "options": options, "layout": TableLayout(**layout), "cv": cv}
+
+
+def class_weights(given: Any) -> Any:
+    """A word, a table as in a study file, or `CLASS=WEIGHT,...`."""
+    found = given.class_weight and _read(given.class_weight)
+    if not isinstance(found, str) or "=" not in found:
+        return found
+    pairs = (pair.rpartition("=") for pair in found.split(","))
+    return {name.strip(): _read(weight) for name, _, weight in pairs}
 
 
 def typed_value(option: Option, text: str) -> Any:
@@ -63,10 +76,8 @@ def _read(text: str) -> Any:
     return _WORDS[text] if text in _WORDS else parse_setting(f"value={text}")[1]
 
 
-def _pairs(
-    words: Sequence[str], known: Mapping[str, Option], loose: list[str]
-) -> Iterator[tuple[str, str]]:
-    waiting = list(words)
+def _pairs(given: Any, known: Mapping[str, Option], loose: list[str]) -> Iterator[tuple[str, str]]:
+    waiting = list(given.context.args)
     while waiting:
         word = waiting.pop(0)
         typed, equals, text = word.removeprefix("--").partition("=")
@@ -76,7 +87,7 @@ def _pairs(
             yield typed, text
         elif typed.startswith("no-") and _plain(typed) not in known:
             yield typed.removeprefix("no-"), "false"
-        elif _is_switch(known[_key(typed, known)]):
+        elif _is_switch(known[_key(typed, known, given)]):
             stated = waiting and waiting[0].lower() in ("true", "false")
             yield typed, waiting.pop(0).lower() if stated else "true"
         elif waiting and not waiting[0].startswith("--"):
@@ -89,9 +100,9 @@ def _plain(typed: str) -> str:
     return typed.replace("-", "_").replace(".", "_")
 
 
-def _key(typed: str, known: Mapping[str, Option]) -> str:
+def _key(typed: str, known: Mapping[str, Option], given: Any) -> str:
     if _plain(typed) not in known:
-        choices = [*(key for key in known if not key.startswith(_TABLE)), *_COMMAND.split()]
+        choices = [*(key for key in known if not key.startswith("table_")), *vars(given), "set"]
         raise InputError(f'there is no option "{typed}". {did_you_mean(_plain(typed), choices)}')
     return _plain(typed)
 
