@@ -104,19 +104,20 @@ def coverage(simulations=1000):
 
 def clusters(simulations=2000):
     """Groups of 10 rows. One input differs only between groups, and one within them."""
-    print("Share within the 95% interval: slope between groups, within; a row of a new group")
+    print("Within the 95% interval: slope between groups, within, a new group's row; then by HC3")
     rng = np.random.default_rng(0)
-    for count, shared in [(5, 0.5), (5, 0.9), (10, 0.1), (10, 0.5), (20, 0.5), (50, 0.5)]:
+    for count, shared in [(5, 0.5), (5, 0.9), (10, 0.5), (20, 0.5), (50, 0.5)]:
         groups, held = np.arange(count + 1).repeat(10), []
         for _ in range(simulations):
             between, effects = rng.normal(size=(2, count + 1))[:, groups]
             within, noise = rng.normal(size=(2, len(groups)))
             x, y = np.column_stack([between, within]), shared**0.5 * effects
             y += (1 - shared) ** 0.5 * noise
-            line = OLSRegressor().fit(x[:-10], y[:-10], groups=groups[:-10])
-            lower, upper = line.predict_interval(x[-10:]).T
-            held.append([*(line.coef_p_ > 0.05), np.mean((lower < y[-10:]) & (y[-10:] < upper))])
-        shares = np.mean(held, axis=0)
+            for errors in "auto", "HC3":
+                line = OLSRegressor(errors=errors).fit(x[:-10], y[:-10], groups=groups[:-10])
+                lower, upper = line.predict_interval(x[-10:]).T
+                held += [*(line.coef_p_ > 0.05), np.mean((lower < y[-10:]) & (y[-10:] < upper))]
+        shares = np.reshape(held, (-1, 6)).mean(axis=0)
         print(f"{count:3} groups, correlation {shared}", *(f"{x:7.1%}" for x in shares))
     state("50 clusters: 95% intervals hold a new group's row", shares[2], at_least=0.94)
 

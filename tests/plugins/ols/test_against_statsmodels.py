@@ -93,6 +93,19 @@ def test_clustered_errors_and_information_criteria(weighted):
     close([ours.log_likelihood_, ours.aic_, ours.bic_], [theirs.llf, theirs.aic, theirs.bic])
 
 
+def test_clustered_hc3_is_the_jackknife_by_group():
+    whole = sm.OLS(Y, sm.add_constant(X)).fit().params
+    others = (TABLE.site.to_numpy() != site for site in TABLE.site.unique())
+    shifts = np.array([sm.OLS(Y[x], sm.add_constant(X[x])).fit().params - whole for x in others])
+    close(OLSRegressor(errors="HC3").fit(X, Y, groups=TABLE.site).covariance_, shifts.T @ shifts)
+
+
+@pytest.mark.parametrize("errors", ["HC0", "HC1", "HC2", "HC3"])
+def test_groups_of_one_row_are_no_clusters(errors):
+    ours = OLSRegressor(errors=errors).fit(X, Y, groups=range(300))
+    close(ours.covariance_, sm.OLS(Y, sm.add_constant(X)).fit(cov_type=errors).cov_params())
+
+
 def test_rows_with_no_group_are_dropped_and_one_group_is_refused():
     ours = OLSRegressor().fit(X, Y, groups=TABLE.site.where(TABLE.site != "A"))
     kept = (TABLE.site != "A").to_numpy()

@@ -1,8 +1,7 @@
 """A table's columns, in the form that a learner takes."""
 
 import re
-import unicodedata
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from typing import Any, Literal, Self, TypeAlias
 
 import attrs
@@ -21,7 +20,6 @@ from .storage import Storable
 Kind: TypeAlias = Literal["number", "date", "category"]
 
 MOST_INDICATOR_CELLS = 200_000_000
-_NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?", re.IGNORECASE)
 _CENSORED = (
     "this is a limit, not a measurement, and a learner cannot fit censored values. "
     "Fit them in a study, with `detection_limit`: docs/fit.md has one, under Censored values."
@@ -52,7 +50,7 @@ def exact_names(table: Table, names: Sequence[str]) -> list[str]:
 
 def read_column(table: Table, name: str, kind: Kind | None = None) -> pd.Series:
     """Numbers, dates or categories: whichever the cells hold, unless `kind` says."""
-    values = _values(table, name, kind)
+    values = read_values(table, name, kind)
     if values.dtype.kind in "fM":
         return values
     levels = values.dropna().unique().tolist()
@@ -61,11 +59,7 @@ def read_column(table: Table, name: str, kind: Kind | None = None) -> pd.Series:
     return values.astype(pd.CategoricalDtype(sorted(levels, key=_numbers_first)))
 
 
-def read_targets(table: Table, names: Sequence[str], classes: bool) -> pd.DataFrame:
-    return pd.DataFrame({x: _values(table, x, None if classes else "number") for x in names})
-
-
-def _values(table: Table, name: str, kind: Kind | None) -> pd.Series:
+def read_values(table: Table, name: str, kind: Kind | None) -> pd.Series:
     """Every value that reaches a learner is read here, so that no limit passes for a number."""
     if kind == "category":
         return pd.Series(table.text(name, gaps=True), name=name).replace("", None)
@@ -83,50 +77,6 @@ def _values(table: Table, name: str, kind: Kind | None) -> pd.Series:
     if values.dtype.kind == "f":
         refuse(table, name, table.undetected(name), _CENSORED)
     return values
-
-
-def refuse_doubtful_levels(table: Table, columns: pd.DataFrame, declared: Collection[str]) -> None:
-    """Text that may be no set of labels must be `declared` as one."""
-    exempt = {table.find(name) for name in declared}
-    for name, column in columns.items():
-        if name not in exempt and column.dtype.kind == "O":
-            _refuse_numbers_among_text(table, column)
-            _refuse_near_duplicates(table, column)
-
-
-def _refuse_numbers_among_text(table: Table, column: pd.Series) -> None:
-    """Measurements that are mostly non-detects look like this."""
-    levels = column.dropna().unique()
-    words = [level for level in levels if not _NUMBER.fullmatch(level)]
-    if 0 < len(words) < len(levels):
-        problem = (
-            f'"{words[0]}" stands among numbers. If it is a non-detect, a learner cannot fit it; '
-            f'if all are labels, set categorical = ["{column.name}"].'
-        )
-        refuse(table, str(column.name), (column == words[0]).to_numpy(), problem)
-
-
-def _refuse_near_duplicates(table: Table, column: pd.Series) -> None:
-    """A label that differs only in case, a full stop or how a number is written is likelier a
-    slip than a level."""
-    first: dict[str, str] = {}
-    for level in column.value_counts().loc[lambda counts: counts > 0].index:
-        folded = unicodedata.normalize("NFKC", level).casefold().rstrip(". ")
-        folded = re.sub(r"^(\d+)\.0+$", r"\1", folded)
-        if (usual := first.setdefault(folded, level)) != level:
-            problem = (
-                f'"{level}" is nearly "{usual}". Write them alike or, if they do differ, '
-                f'set categorical = ["{column.name}"].'
-            )
-            refuse(table, str(column.name), (column == level).to_numpy(), problem)
-
-
-def read_groups(table: Table, name: str, declared: Collection[str]) -> Any:
-    """Labels as they are written. A slip would put one group on both sides of a fold."""
-    labels = _values(table, name, "category")
-    if name not in declared:
-        _refuse_near_duplicates(table, labels)
-    return labels.to_numpy(object)
 
 
 def read_weights(table: Table, name: str) -> Floats:

@@ -8,8 +8,6 @@ from typing import Any
 import attrs
 import numpy as np
 import pandas as pd
-from pandas.api.types import is_list_like
-from sklearn.base import is_classifier
 from sklearn.utils import get_tags
 
 from equifinal import InputError, component, located, quoted, shown
@@ -18,18 +16,11 @@ from equifinal_tables import TableLayout
 from .arrays import check_level
 from .capabilities import calling, default_folds, fresh_learner, name_of, warnings_as_notes
 from .class_weights import set_class_weight
-from .columns import (
-    Encoding,
-    Kind,
-    read_groups,
-    read_targets,
-    read_unordered,
-    read_weights,
-    refuse_doubtful_levels,
-)
+from .columns import Encoding, Kind, read_unordered, read_weights
 from .dates import date_columns, dated_index, dating_columns, time_index
 from .examples import Examples, usable
-from .inputs import Roles, choose_inputs, declared_levels, with_levels
+from .inputs import Roles, choose_inputs, read_targets
+from .levels import declare_levels, read_groups, refuse_doubtful_levels
 from .pipelines import last_step
 from .predictions import Predicted, as_given, joined, predict_rows
 from .predictor import Predictor, ranges_of
@@ -74,7 +65,6 @@ def fit(
     cv, options = checked_folds(cv, seed), dict(options or {})
     class_weight = options.pop("class_weight", class_weight)
     unfitted = fresh_learner(learner, options, seed, timed=time is not None)
-    _check_count(unfitted, len(target) if is_list_like(target) else 1)
     declared = time is not None or bool(getattr(last_step(unfitted), "is_time_series", False))
     if shuffle and declared:
         raise InputError("a time series cannot be shuffled. Leave --shuffle out.")
@@ -82,7 +72,7 @@ def fit(
     data = read_unordered(table, layout)
     roles = Roles.of(data, target, exclude, weights, time, group)
     targets, weights, group = roles.targets, roles.weights, roles.group
-    _check_count(unfitted, len(targets))  # One entry may have named several.
+    _check_count(unfitted, len(targets))
     labels = [name for name in map(data.find, layout.categorical) if name]
     dates = date_columns(data, [*roles.taken, *labels])
     timing: tuple[str, ...] = (roles.time,) if roles.time else ()
@@ -96,13 +86,12 @@ def fit(
         kinds: dict[str, Kind] = dict.fromkeys(labels, "category")
         kinds |= dict.fromkeys(filter(None, [*dates, roles.time]), "date")
         inputs = choose_inputs(unfitted, data, columns, roles, kinds, timing)
-        levels = declared_levels(table)
-        inputs = with_levels(inputs, levels)
-        y = read_targets(data, targets, is_classifier(unfitted))
-        refuse_doubtful_levels(data, pd.concat([y, inputs], axis=1), [*labels, *levels])
+        y = read_targets(data, targets, unfitted)
+        labels += declare_levels(inputs, table)
+        refuse_doubtful_levels(data, pd.concat([y, inputs], axis=1), labels)
         encoding = Encoding.of(unfitted, inputs)
         given = read_weights(data, weights) if weights else None
-        groups = read_groups(data, group, [*labels, *levels]) if group else None
+        groups = read_groups(data, group, labels) if group else None
         examples = Examples(encoding.encode(inputs), y, given, np.arange(len(data)), groups)
         examples = examples if times is None else examples.in_order(times)
         examples, dropped = usable(examples, unfitted)
@@ -117,19 +106,17 @@ def fit(
             dropped["a missing input"] = int(np.sum(~made))
             examples, predicted = examples.take(made), {k: x[made] for k, x in predicted.items()}
         training = judge(learner, examples, with_observed(learner, examples, predicted))
-    timed = times is not None
-    if group and cv != 0 and not hasattr(cv, "get_n_splits"):
-        notes.append(
-            f'That is the skill for a new "{group}"' + ", not for a later time" * timed + "."
-        )
-    if timed and not declared and cv != 0 and not hasattr(cv, "get_n_splits"):
+    timed, our_folds = times is not None, cv != 0 and not hasattr(cv, "get_n_splits")
+    if our_folds and group:
+        notes.append(f'That is the skill for a new "{group}"{", not for a later time" * timed}.')
+    elif our_folds and timed and not declared:
         verb = "dates" if len(timing) == 1 else "date"
-        remedy = "If they are no time series, add --shuffle."
-        notes.append(f"{quoted(timing)} {verb} the rows. {remedy}")
-    with located(data.name):
-        validation = _validate(
-            learner, examples, cv, notes, timed=timed, rows=len(data), seed=seed, level=level
+        notes.append(
+            f"{quoted(timing)} {verb} the rows. If they are no time series, add --shuffle."
         )
+    with located(data.name):
+        settings = {"timed": timed, "rows": len(data), "seed": seed, "level": level}
+        validation = _validate(learner, examples, cv, notes, **settings)
 
     encoding = encoding.only(list(getattr(learner, "feature_names_in_", examples.X.columns)))
     inputs = inputs[list(encoding.kinds)]
@@ -143,9 +130,7 @@ def fit(
     predictor = Predictor(learner, tuple(targets), encoding, weights, time, level, layout, ranges)
     predictor.remember(table)
     fitted = _fitted_rows(as_given(data, table, inputs, targets), examples, predicted, validation)
-    return Fit(
-        predictor, data.name, examples, fitted, dropped, training, validation, tuple(notes), group
-    )
+    return Fit(predictor, data.name, examples, fitted, dropped, training, validation, tuple(notes))
 
 
 def load_learner(

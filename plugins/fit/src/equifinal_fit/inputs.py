@@ -7,12 +7,12 @@ from typing import Any, Self
 import attrs
 import numpy as np
 import pandas as pd
+from sklearn.base import is_classifier
 
 from equifinal import InputError, quoted
 from equifinal_tables import Table
 
-from .arrays import level_name
-from .columns import Kind, exact_name, exact_names, kind_of, read_column
+from .columns import Kind, exact_name, exact_names, kind_of, read_column, read_values
 
 FEWEST_IDENTIFIERS = 5
 #: A first column with no name, as it is, as the reader calls it, and as `pandas.read_csv` does.
@@ -66,18 +66,9 @@ def choose_inputs(
     return inputs if chosen else _without_identifiers(table, inputs, times)
 
 
-def declared_levels(source: Any) -> dict[str, list[str]]:
-    """The levels that a DataFrame declares, by column."""
-    declared: Any = source.select_dtypes("category") if isinstance(source, pd.DataFrame) else {}
-    return {str(name): list(map(level_name, x.cat.categories)) for name, x in declared.items()}
-
-
-def with_levels(inputs: pd.DataFrame, declared: Mapping[str, list[str]]) -> pd.DataFrame:
-    """A DataFrame's categorical columns keep their levels, and the order of those."""
-    for name, levels in declared.items():
-        if name in inputs and inputs[name].dropna().isin(levels).all():
-            inputs[name] = inputs[name].cat.set_categories(levels)
-    return inputs
+def read_targets(table: Table, names: Sequence[str], learner: Any) -> pd.DataFrame:
+    kind: Kind | None = None if is_classifier(learner) else "number"
+    return pd.DataFrame({name: read_values(table, name, kind) for name in names})
 
 
 def _without_identifiers(

@@ -9,28 +9,22 @@ from typing import Any, TypeAlias
 import attrs
 import numpy as np
 import pandas as pd
-from sklearn.base import is_classifier
 
 from equifinal import Floats, InputError, did_you_mean, located, quoted
 from equifinal_tables import Table, TableLayout
 
 from .capabilities import calling, name_of, supported
-from .columns import (
-    Encoding,
-    exact_names,
-    kind_of,
-    read_column,
-    read_targets,
-    read_unordered,
-    read_weights,
-)
+from .columns import Encoding, exact_names, kind_of, read_column, read_unordered, read_weights
 from .dates import time_index
 from .examples import Examples, dropped_text, usable
+from .inputs import read_targets
 from .pipelines import last_step
 from .predictions import Predicted, as_given, joined, predict_rows
 from .skill import Skill, judge, one_or_all, with_observed
 
 Ranges: TypeAlias = Mapping[str, tuple[float, float]]
+Found: TypeAlias = tuple[Table, pd.DataFrame, Predicted]
+"""A table, its inputs, and the predictions."""
 
 
 @attrs.frozen
@@ -59,12 +53,7 @@ class Predictor:
             self.sources.append(Path(table).absolute())
 
     def predict(
-        self,
-        table: Any,
-        layout: TableLayout | None = None,
-        *,
-        inverse: str | None = None,
-        replicates: int | str | None = None,
+        self, table: Any, layout: Any = None, *, inverse: str | None = None, replicates: Any = None
     ) -> pd.DataFrame:
         """Each row's columns and `prediction`, with its interval or its probabilities.
 
@@ -93,36 +82,30 @@ class Predictor:
         self, table: Any, target: Sequence[str], layout: TableLayout | None = None
     ) -> dict[str, Skill]:
         """The skill by target. Each is judged on all the rows that have it."""
-        data, classes = self._read(table, layout), is_classifier(self.learner)
+        data = self._read(table, layout)
         skills: dict[str, Skill] = {}
         with located(data.name), calling(name_of(self.learner)):
             X, weights = self._encoded(data, self.encoding.read(data))
             found = predict_rows(self.learner, self.targets, X, weights, self.level)
             for name, ours in self._paired(data, exact_names(data, target), list(found)).items():
-                observed = read_targets(data, [name], classes)
+                observed = read_targets(data, [name], self.learner)
                 examples = Examples(X, observed, weights, np.arange(len(data)))
                 examples, dropped = usable(examples, self.learner)
                 if dropped:
                     warnings.warn(f"Rows not judged: {dropped_text(dropped)}.", stacklevel=2)
-                made = with_observed(
-                    self.learner, examples, {name: found[ours].iloc[examples.rows]}
-                )
-                skills |= judge(self.learner, examples, made)
+                made = {name: found[ours].iloc[examples.rows]}
+                skills |= judge(self.learner, examples, with_observed(self.learner, examples, made))
         return skills
 
     def describe(self) -> str:
         """What the learner learned, in its own words if it has any."""
         with calling(name_of(self.learner)):
-            if not hasattr(last := last_step(self.learner), "describe"):
-                return repr(self.learner)
-            return (
-                last.describe() if last is self.learner else f"{self.learner}\n\n{last.describe()}"
-            )
+            last = last_step(self.learner)
+            if last is not self.learner and hasattr(last, "describe"):
+                return f"{self.learner}\n\n{last.describe()}"
+            return getattr(self.learner, "describe", self.learner.__repr__)()
 
-    def _predicted(
-        self, table: Any, layout: TableLayout | None, inverse: str | None, replicates: Any
-    ) -> tuple[Table, pd.DataFrame, Predicted]:
-        """The table, its inputs, and the predictions."""
+    def _predicted(self, table: Any, layout: Any, inverse: str | None, replicates: Any) -> Found:
         data = self._read(table, layout)
         with located(data.name), calling(name_of(self.learner)):
             if inverse is not None:
@@ -134,17 +117,13 @@ class Predictor:
             found = predict_rows(self.learner, self.targets, X, weights, self.level, details=True)
         return data, inputs, found
 
-    def _inverted(
-        self, data: Table, name: str, count: Any
-    ) -> tuple[Table, pd.DataFrame, Predicted]:
+    def _inverted(self, data: Table, name: str, count: Any) -> Found:
         method, kinds = getattr(self.learner, "predict_inverse", None), self.encoding.kinds
         if method is None or len(self.targets) != 1:
             raise InputError("inverse prediction needs a learner such as ols, fitted to a table.")
         if name not in kinds:
             raise InputError(f'no input is named "{name}". {did_you_mean(name, kinds)}')
-        inputs = attrs.evolve(self.encoding, kinds={x: kinds[x] for x in kinds if x != name}).read(
-            data
-        )
+        inputs = self.encoding.only([x for x in kinds if x != name]).read(data)
         y = read_column(data, self.targets[0], "number")
         count = read_column(data, count, "number") if isinstance(count, str) else count
         extra = supported(method, sample_weight=self._weights(data))

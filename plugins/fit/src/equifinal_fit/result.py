@@ -40,7 +40,6 @@ class Fit:
     """On the fitted rows, by target."""
     validation: Validation | None
     notes: tuple[str, ...]
-    group: str | None
 
     @property
     def learner(self) -> Any:
@@ -138,7 +137,6 @@ class Fit:
             "inputs": list(self.predictor.encoding.kinds),
             "rows": len(self.examples),
             "dropped": self.dropped,
-            "group": self.group,
             "level": self.predictor.level,
             "training": _scores(self.skills),
             "cross_validated": held and _scores(held.skills),

@@ -34,7 +34,7 @@ def with_observed(learner: Any, examples: Examples, predicted: Predicted) -> Pre
     """Add what was `observed`. Only a classifier that grades its target knows the true classes."""
     graded = getattr(getattr(last_step(learner), "target_", None), "observed", None)
     return {
-        name: predicted[name].assign(observed=graded(y)[0] if graded else y.to_numpy())
+        str(name): predicted[str(name)].assign(observed=graded(y)[0] if graded else y.to_numpy())
         for name, y in examples.targets.items()
     }
 

@@ -27,6 +27,7 @@ def anova_table(design: Design, line: Line, kind: int) -> pd.DataFrame:
     if kind != 1 and line.relations.size:
         raise InputError("with collinear terms, only type 1 is defined. Use it, or leave them out.")
     line.require_spare_rows()
+    plain: dict[tuple[str, ...], list[int]]
     plain = {(name,): [column] for column, name in enumerate(design.names, 1)}
     spans = design.terms.spans if design.terms else plain
     spans = {("intercept",): [0]} | spans if kind == 3 and line.intercept else spans
@@ -50,10 +51,9 @@ def _whitened(line: Line, order: tuple[int, ...]) -> Floats:
     standard error at a sigma of 1. It is NaN from where the covariance is singular, as with more
     coefficients than groups."""
     found, rows = np.full((2, len(order)), np.nan), list(order)
-    factors = [np.linalg.qr(x[rows].T, "r").T for x in (line.root, line.scenarios[0].root)]
+    estimates = line.coefficients[rows]
+    factors = [linalg.qr(x[rows].T, mode="r")[0].T for x in (line.root, line.scenarios[0].root)]
     for values, factor in zip(found, factors, strict=True):
         n = np.cumprod(abs(factor.diagonal()) > SINGULAR * abs(factors[0].diagonal())).sum()
-        values[:n] = linalg.solve_triangular(
-            factor[:n, :n], line.coefficients[rows[:n]], lower=True
-        )
+        values[:n] = linalg.solve_triangular(factor[:n, :n], estimates[:n], lower=True)
     return found

@@ -3,9 +3,8 @@
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 
-from equifinal import write_csv
+from equifinal import text_table, write_csv
 
 from .coverage import simulate_coverage
 
@@ -25,21 +24,15 @@ def intervals(folder: Path) -> list[str]:
     misses.insert(0, "x", NEW_X[misses.pop("point")])
     write_csv(folder / "coverage.csv", {name: misses[name].to_numpy() for name in misses.columns})
 
-    _show(misses)
-    return [
-        *("fit", "ols", str(folder / "line.csv"), "--target", "y"),
-        *("--predict", str(folder / "new.csv"), "--out", str(folder / "fit")),
-    ]
-
-
-def _show(misses: pd.DataFrame) -> None:
-    print(f"{SIMULATIONS:,} lines, each through {len(X)} points with a noise sd of {NOISE_SD:g}:\n")
-    print(f"{'':20}  outside the 95% interval  outside one standard error")
     rows = [
         (f"{row['kind']} at x = {row['x']:g}", row["outside_interval"], row["outside_one_se"])
         for row in misses.to_dict("records")
     ]
     rows.append(("expected", misses["expected_interval"][0], misses["expected_one_se"][0]))
-    for name, interval, one_se in rows:
-        print(f"{name:20}  {interval:24.2%}  {one_se:26.2%}")
-    print()
+    heads = ["", "outside the 95% interval", "outside one standard error"]
+    print(f"{SIMULATIONS:,} lines, each through {len(X)} points with a noise sd of {NOISE_SD:g}:\n")
+    print(text_table(heads, [[name, f"{a:.2%}", f"{b:.2%}"] for name, a, b in rows]) + "\n")
+    return [
+        *("fit", "ols", str(folder / "line.csv"), "--target", "y"),
+        *("--predict", str(folder / "new.csv"), "--out", str(folder / "fit")),
+    ]

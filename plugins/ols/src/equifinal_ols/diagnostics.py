@@ -10,6 +10,7 @@ from scipy import special
 from equifinal import Floats
 
 from .passes import residual_sums
+from .sandwich import LEAST_FREE
 
 SIGNIFICANT = 0.01
 
@@ -53,7 +54,7 @@ class Diagnostics:
 def influence(residuals: Floats, leverage: Floats, rank: int, dof: int) -> dict[str, Floats]:
     """How far each row stands out, from residuals in units of their standard deviation."""
     with np.errstate(divide="ignore", invalid="ignore"):  # Undefined at a leverage of 1.
-        free = np.where(leverage < 1 - 1e-10, 1 - leverage, np.nan)
+        free = np.where(leverage < 1 - LEAST_FREE, 1 - leverage, np.nan)
         standardised = residuals / np.sqrt(free)
         return {
             "leverage": leverage,

@@ -12,7 +12,7 @@ from .design import Sample
 from .diagnostics import Diagnostics
 from .least_squares import Solution, evaluate, solve
 from .line import LastRow, Line, Scenario
-from .passes import line_and_variance, weighted_sums
+from .passes import line_and_variance
 from .times import TimeSteps
 
 SERIAL = ("newey-west", "arma", "ar1")
@@ -83,9 +83,7 @@ def fit_line(sample: Sample, intercept: bool, errors: str, lags: int | None) -> 
         diagnostics=_diagnose(sample, solution, residuals),
         rounding=solution.rounding,
         log_likelihood=log_likelihood,
-        groups=int(sample.groups.max() + 1)
-        if errors == "cluster" and sample.groups is not None
-        else 0,
+        groups=0 if sample.groups is None else int(sample.groups.max() + 1),
         lone_directions=model.lone_directions,
     )
 
@@ -104,10 +102,9 @@ def _fit_errors(
     basis = evaluate(sample.matrix, root)
     if sample.weights is not None:
         basis *= sample.root_weights()[:, None]
-    if errors == "cluster" and sample.groups is not None:
-        meat, lone = sandwich.clustered(basis, residuals, sample.groups)
-        scenario = Scenario(root @ sandwich.matrix_root(meat))
-        return _ErrorFit([scenario], lone_directions=lone)
+    if sample.groups is not None:
+        meat, lone = sandwich.clustered(basis, residuals, sample.groups, errors)
+        return _ErrorFit([Scenario(root @ sandwich.matrix_root(meat))], lone_directions=lone)
     if sample.times is None or errors not in SERIAL:
         meat = sandwich.heteroscedastic(basis, residuals, errors)
         return _ErrorFit([Scenario(root @ sandwich.matrix_root(meat))])
@@ -142,7 +139,8 @@ def _diagnose(sample: Sample, solution: Solution, residuals: Floats) -> Diagnost
     squares -= squares.sum() / len(squares)
     if sample.weights is not None:
         squares *= sample.root_weights()
-    along = weighted_sums(sample.matrix, squares) @ solution.root
+    # BLAS would round these sums differently for each number of threads.
+    along = np.append(squares.sum(), np.einsum("i,ij", squares, sample.matrix)) @ solution.root
     # Centring has removed the constant's direction, unless weights bend it.
     slopes = len(along) - (solution.kept[0] and sample.weights is None)
     return Diagnostics.of(residuals, float(along @ along), slopes)

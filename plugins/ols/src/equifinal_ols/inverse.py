@@ -30,8 +30,8 @@ def invert(
 ) -> pd.DataFrame:
     if not ((counts >= 1) & (counts % 1 == 0)).all():
         raise InputError('"replicates" must be a whole number, 1 or more.')
-    if (counts > 1).any() and line.errors in ("cluster", *SERIAL):
-        raise InputError(f'replicates are not independent under "{line.errors}" errors. Give one.')
+    if (counts > 1).any() and (line.groups or line.errors in SERIAL):
+        raise InputError("with groups or a time series, replicates are not independent. Give one.")
     if line.relations.size:
         raise InputError("a line with collinear terms cannot be inverted. Leave them out.")
     known, column = _known_inputs(design, given, len(y))
@@ -47,11 +47,11 @@ def invert(
         values = np.vstack([found.bounds(pointwise(level, found.dof)).T, found.centre])
         return np.where(np.isfinite(values).all(axis=0), values, np.nan)
 
-    def holds(values: Floats, rows: Ints | int) -> Bools:
+    def holds(values: Floats, rows: Ints | int) -> Any:
         return SIDES * (values - y[rows]) >= 0
 
     on_grid = functools.lru_cache(64)(lambda at: curves(grid, np.tile(at, (len(grid), 1))))
-    brackets = []
+    brackets: list[Any] = []
     for row, at in enumerate(settings):
         curve, cell = np.nonzero(np.diff(holds(on_grid(tuple(at)), row)))
         brackets += [(row, k, i, i + 1) for k, i in zip(curve, cell, strict=True)]

@@ -32,8 +32,8 @@ class Scenario:
     probability: float = 1.0
     noise: float = 1.0
     """The variance of an error of weight 1."""
-    rho: float = attrs.field(default=0.0, alias="persistence")
-    """The AR(1) coefficient. The alias is its name in saved files."""
+    rho: float = 0.0
+    """The AR(1) coefficient. Files of release 0.1.0 call it "persistence"."""
 
 
 def pool(
@@ -150,17 +150,12 @@ class Line:
     lone_directions: int = 0
     """Of clustered errors: how many combinations of terms one group alone determines."""
 
-    def to_dict(self) -> dict[str, Any]:
-        saved = attrs.asdict(self)
-        for scenario in saved["scenarios"]:
-            scenario["persistence"] = scenario.pop("rho")
-        return saved
-
     @classmethod
     def from_dict(cls, saved: dict[str, Any], terms: int) -> Self:
         """The kernels trust shapes, so these are checked."""
+        scenarios = ({"rho": x.pop("persistence", 0.0)} | x for x in saved["scenarios"])
         parts: dict[str, Any] = {
-            "scenarios": [Scenario(**scenario) for scenario in saved["scenarios"]],
+            "scenarios": [Scenario(**scenario) for scenario in scenarios],
             "last_row": saved["last_row"] and LastRow(**saved["last_row"]),
             "diagnostics": Diagnostics(**saved["diagnostics"]),
         }

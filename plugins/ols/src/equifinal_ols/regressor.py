@@ -5,6 +5,7 @@ import warnings
 from dataclasses import KW_ONLY, dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self, get_args
 
+import attrs
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, RegressorMixin
@@ -42,7 +43,7 @@ class OLSRegressor(Storable, RegressorMixin, BaseEstimator):
     Three standard errors are kept apart (Draper and Smith, 1998): that of the regression,
     `sigma_`; that of the estimate of the true line at a point; and that of the prediction of a new
     observation there. Text columns are categories, dates are days since 1970, and rows with a
-    missing value are dropped and counted.
+    missing value are dropped and counted. The manual lists the results, such as `coef_se_`.
 
     Parameters
     ----------
@@ -51,27 +52,16 @@ class OLSRegressor(Storable, RegressorMixin, BaseEstimator):
     formula : str
         The terms, as in "log(y) ~ x + I(x**2) + C(site)". By default, every column.
     errors : str
-        The model of the errors. "auto" is "classical" (independent, of one variance); clustered
-        if the rows have groups; or else "arma" (autocorrelated) for a time series, and for dated
-        rows whose residuals are not independent.
-        "HC0" to "HC3" allow any variances, and "newey-west" any autocorrelation. "ar1" fits the
-        line by generalised least squares, and forecasts.
+        The model of the errors. "auto" is "classical" (independent, of one variance); "HC1" for
+        rows in groups; or else "arma" (autocorrelated) for a time series, and for dated rows whose
+        residuals are not independent. "HC0" to "HC3" allow any variances, and any correlation
+        within a group; "newey-west" any autocorrelation. "ar1" fits the line by generalised least
+        squares, and forecasts.
     time_series : bool
         The rows are a time series. Their times are a DataFrame's index, if that holds dates or has
         a name; otherwise they are in order and evenly spaced.
     lags : int
         The lags of "newey-west" errors. By default, chosen from the residuals.
-
-    Attributes
-    ----------
-    coef_, coef_se_, coef_p_ : arrays
-        For each of `term_names_`: its coefficient, standard error and two-sided p-value.
-    intercept_, intercept_se_, intercept_p_ : float
-        The same for the constant.
-    collinear_ : list of str
-        Terms that those before them determine. They get a coefficient of 0, and no standard error.
-    sigma_, r2_, adjusted_r2_, f_statistic_, f_p_, dof_, n_rows_, n_dropped_, rho_, diagnostics_
-        See the manual, also for `log_likelihood_`, `aic_`, `bic_` and `n_groups_`.
     """
 
     takes_dates: ClassVar[bool] = True
@@ -92,11 +82,9 @@ class OLSRegressor(Storable, RegressorMixin, BaseEstimator):
         """A weight is a precision: its row's error has the variance `sigma_**2 / weight`.
         Rows that have the same label in `groups` may have correlated errors."""
         design, sample, line = self.fit_parts(as_table(X), y, sample_weight, groups)
-        undecided = (
-            self.errors == "auto" and line.errors == "classical" and sample.times is not None
-        )
+        undecided = self.errors == "auto" and line.errors == "classical"
         dependent = line.diagnostics.independence_p < SIGNIFICANT and line.dof >= FEWEST_SERIAL_DOF
-        if undecided and dependent:
+        if undecided and dependent and sample.times is not None:
             line = fit_line(sample, design.intercept, "arma", None)
         self._adopt(design, line)
         for left_out in collinear_terms(design, line):
@@ -119,9 +107,10 @@ class OLSRegressor(Storable, RegressorMixin, BaseEstimator):
         self._check_options()
         design = Design.of(table, y, self.formula, bool(self.fit_intercept))
         timed = self.is_time_series or (self.errors == "auto" and is_dated(table))
-        sample = design.sample(table, y, sample_weight, groups, timed)
-        default = "cluster" if groups is not None else "arma" if self.time_series else "classical"
+        default = "HC1" if groups is not None else "arma" if self.time_series else "classical"
         errors = default if self.errors == "auto" else self.errors
+        groups = groups if errors.startswith("HC") else None
+        sample = design.sample(table, y, sample_weight, groups, timed)
         return design, sample, fit_line(sample, design.intercept, errors, self.lags)
 
     def predict(self, X: Any, *, sample_weight: Any = None, steps: Any = None) -> Floats:
@@ -217,11 +206,10 @@ class OLSRegressor(Storable, RegressorMixin, BaseEstimator):
         if self.dof_ == 0:
             return {"extrapolated": self.extrapolated(X)}
         lower, upper = self.predict_interval(X, level, "estimate").T
-        centres = {"median": self.predict, "mean": self.predict_mean}
-        centres = centres if self._design.response.transform else {}
+        centres = {"median": self.predict, "mean": self.predict_mean}.items()
+        transform = self._design.response.transform
         return {
-            name: method(X, sample_weight=sample_weight) for name, method in centres.items()
-        } | {
+            **{name: of(X, sample_weight=sample_weight) for name, of in centres if transform},
             "estimate_lower": lower,
             "estimate_upper": upper,
             "estimate_se": self.standard_error(X, "estimate"),
@@ -292,12 +280,8 @@ class OLSRegressor(Storable, RegressorMixin, BaseEstimator):
         first = int(not self._design.intercept)
         return self._line.covariance()[first:, first:]
 
-    @property
-    def f_p_(self) -> float:
-        return self._line.f_p
-
     def to_dict(self) -> dict[str, Any]:
-        return {"design": self._design.to_dict(), "line": self._line.to_dict(), "language": 2}
+        return {"design": self._design.to_dict(), "line": attrs.asdict(self._line), "language": 2}
 
     def restore(self, fitted: dict[str, Any]) -> None:
         self._check_options()
@@ -366,7 +350,7 @@ class OLSRegressor(Storable, RegressorMixin, BaseEstimator):
     def _adopt(self, design: Design, line: Line) -> None:
         self._state, names = (design, line), design.inputs.names
         set_inputs(self, names if design.inputs.named else len(names))
-        self.adjusted_r2_, self.n_groups_ = line.adjusted_r2, line.groups
+        self.adjusted_r2_, self.f_p_, self.n_groups_ = line.adjusted_r2, line.f_p, line.groups
         self.log_likelihood_, (self.aic_, self.bic_) = line.log_likelihood, line.aic_and_bic
         self.term_names_ = design.names
         self.intercept_, self.coef_ = float(line.coefficients[0]), line.coefficients[1:]

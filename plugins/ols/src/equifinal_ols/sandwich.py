@@ -10,7 +10,8 @@ import numpy as np
 
 from equifinal import Floats, InputError, Ints
 
-FULL_LEVERAGE = 1 - 1e-10
+LEAST_FREE = 1e-10
+EXPONENTS = {"HC2": 1, "HC3": 2}
 
 
 def heteroscedastic(basis: Floats, residuals: Floats, variant: str) -> Floats:
@@ -18,31 +19,35 @@ def heteroscedastic(basis: Floats, residuals: Floats, variant: str) -> Floats:
     rows, rank = basis.shape
     free = 1 - np.einsum("ij,ij->i", basis, basis)
     # The line passes through a row of leverage 1, whose residual so says nothing of its error.
-    informative = free > 1 - FULL_LEVERAGE
-    exponent = {"HC2": 1, "HC3": 2}.get(variant, 0)
+    informative, exponent = free > LEAST_FREE, EXPONENTS.get(variant, 0)
     variances = np.divide(residuals**2, free**exponent, out=np.ones(rows), where=informative)
     if variant == "HC1":
         variances *= rows / (rows - rank)
     return basis.T @ (basis * variances[:, None])
 
 
-def clustered(basis: Floats, residuals: Floats, groups: Ints) -> tuple[Floats, int]:
-    """Liang and Zeger (1986), times G / (G - 1) * (n - 1) / (n - k).
+def clustered(basis: Floats, residuals: Floats, groups: Ints, variant: str) -> tuple[Floats, int]:
+    """Liang and Zeger (1986); "HC2" and "HC3" are those of Bell and McCaffrey (2002).
 
     Along a direction that one group alone determines, its residuals sum to 0 whatever its errors
     are. There they are taken as independent, and the count of such directions is returned too.
     """
-    (rows, rank), count = basis.shape, groups.max() + 1
-    if count < 2:
+    (rows, rank), sizes, exponent = basis.shape, np.bincount(groups), EXPONENTS.get(variant, 0)
+    if len(sizes) < 2:
         raise InputError("clustered errors need two groups or more, and these rows have one.")
-    scores = np.array([np.bincount(groups, term * residuals) for term in basis.T])
-    meat, lone = scores @ scores.T * count / (count - 1) * (rows - 1) / (rows - rank), 0
+    scores = np.column_stack([np.bincount(groups, term * residuals) for term in basis.T])
+    if variant == "HC1":
+        scores *= math.sqrt(len(sizes) / (len(sizes) - 1) * (rows - 1) / (rows - rank))
     leverage = np.bincount(groups, np.einsum("ij,ij->i", basis, basis))
-    for group in np.flatnonzero(leverage > FULL_LEVERAGE):
-        _, sizes, directions = np.linalg.svd(basis[groups == group], full_matrices=False)
-        own = directions[sizes**2 > FULL_LEVERAGE]
-        meat, lone = meat + own.T @ own, lone + len(own)
-    return meat, lone
+    order, ends, lone = np.argsort(groups, kind="stable"), sizes.cumsum(), np.empty((0, rank))
+    for group in np.flatnonzero((leverage > 1 - LEAST_FREE) | (exponent > 0)):
+        own = basis[order[ends[group] - sizes[group] : ends[group]]]
+        _, lengths, directions = np.linalg.svd(own, full_matrices=False)
+        free = 1 - lengths**2
+        factors = np.where(free > LEAST_FREE, free, 1) ** (-exponent / 2)
+        scores[group] = (directions @ scores[group] * factors) @ directions
+        lone = np.vstack([lone, directions[free <= LEAST_FREE]])
+    return scores.T @ scores + lone.T @ lone, len(lone)
 
 
 def newey_west(basis: Floats, residuals: Floats, steps: Floats, lags: int) -> Floats:

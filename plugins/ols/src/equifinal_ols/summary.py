@@ -12,6 +12,7 @@ from .design import Design
 from .diagnostics import SIGNIFICANT
 from .line import Line, pointwise
 
+FEW_GROUPS = 50
 _HEADINGS = ["term", "coefficient", "std. error", "t", "p", "95% from", "to"]
 
 
@@ -30,10 +31,11 @@ def summarise(design: Design, line: Line) -> str:
 
 
 def _error_model(line: Line) -> str:
+    if line.groups:
+        return f"Errors: clustered in {line.groups:,} groups ({line.errors}), {line.test_dof:,} df"
     rho = f"coefficient {line.rho:.3g} a step"
     described = {
         "classical": "independent",
-        "cluster": f"clustered in {line.groups:,} groups, on {line.test_dof:,} degrees of freedom",
         "newey-west": f"Newey-West, {line.lags or 0} lags",
         "arma": f"autocorrelated, ARMA(1, 1) with AR {rho}",
         "ar1": f"AR(1) with {rho}",
@@ -124,6 +126,8 @@ def _notes(design: Design, line: Line) -> Iterator[str]:
         yield f'"{name}" counts days since 1970-01-01.'
     if design.response.transform:
         yield f"Predictions are turned back from {design.response}, so they are medians, not means."
+    if 0 < line.groups < FEW_GROUPS and line.errors != "HC3":
+        yield 'With so few groups these intervals run narrow. errors = "HC3" is safer.'
     if line.lone_directions:
         yield (
             "Some terms rest on one group alone, as a level for each group does. Their standard "
@@ -132,7 +136,11 @@ def _notes(design: Design, line: Line) -> Iterator[str]:
     if line.typical_weight != 1:
         yield f"A new observation with no weight of its own gets {line.typical_weight:.4g}."
     found = line.diagnostics
-    if found.independence_p < SIGNIFICANT and line.errors not in ("arma", "newey-west", "cluster"):
+    if (
+        not line.groups
+        and found.independence_p < SIGNIFICANT
+        and line.errors not in ("arma", "newey-west")
+    ):
         remedy = "If the rows are a time series or in groups, say so; or a term may be missing."
         remedy = 'Try errors = "arma".' if line.errors == "ar1" else remedy
         yield f"Neighbouring residuals are correlated, so the intervals may mislead. {remedy}"

@@ -1,0 +1,69 @@
+"""Columns of labels: the levels that are declared, and the slips that would make new ones."""
+
+import re
+import unicodedata
+from collections.abc import Collection
+from typing import Any
+
+import pandas as pd
+
+from equifinal_tables import Table
+
+from .arrays import level_name
+from .columns import read_values, refuse
+
+_NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?", re.IGNORECASE)
+
+
+def declare_levels(inputs: pd.DataFrame, source: Any) -> list[str]:
+    """A DataFrame's categorical columns keep their levels, in order. Returns their names."""
+    declared: Any = source.select_dtypes("category") if isinstance(source, pd.DataFrame) else {}
+    for key, column in declared.items():
+        name, levels = str(key), list(map(level_name, column.cat.categories))
+        if name in inputs and inputs[name].dropna().isin(levels).all():
+            inputs[name] = inputs[name].cat.set_categories(levels)
+    return list(map(str, declared))
+
+
+def read_groups(table: Table, name: str, declared: Collection[str]) -> Any:
+    """Labels as they are written. A slip would put one group on both sides of a fold."""
+    labels = read_values(table, name, "category")
+    if name not in declared:
+        _refuse_near_duplicates(table, labels)
+    return labels.to_numpy(object)
+
+
+def refuse_doubtful_levels(table: Table, columns: pd.DataFrame, declared: Collection[str]) -> None:
+    """Text that may be no set of labels must be `declared` as one."""
+    exempt = set(map(table.find, declared))
+    for name, column in columns.items():
+        if name not in exempt and column.dtype.kind == "O":
+            _refuse_numbers_among_text(table, column)
+            _refuse_near_duplicates(table, column)
+
+
+def _refuse_numbers_among_text(table: Table, column: pd.Series) -> None:
+    """Measurements that are mostly non-detects look like this."""
+    levels = column.dropna().unique()
+    words = [level for level in levels if not _NUMBER.fullmatch(level)]
+    if 0 < len(words) < len(levels):
+        problem = (
+            f'"{words[0]}" stands among numbers. If it is a non-detect, a learner cannot fit it; '
+            f'if all are labels, set categorical = ["{column.name}"].'
+        )
+        refuse(table, str(column.name), (column == words[0]).to_numpy(), problem)
+
+
+def _refuse_near_duplicates(table: Table, column: pd.Series) -> None:
+    """A label that differs only in case, a full stop or how a number is written is likelier a
+    slip than a level."""
+    first: dict[str, str] = {}
+    for level in column.value_counts().loc[lambda counts: counts > 0].index:
+        folded = unicodedata.normalize("NFKC", level).casefold().rstrip(". ")
+        folded = re.sub(r"^(\d+)\.0+$", r"\1", folded)
+        if (usual := first.setdefault(folded, level)) != level:
+            problem = (
+                f'"{level}" is nearly "{usual}". Write them alike or, if they do differ, '
+                f'set categorical = ["{column.name}"].'
+            )
+            refuse(table, str(column.name), (column == level).to_numpy(), problem)
