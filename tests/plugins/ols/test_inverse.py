@@ -48,6 +48,11 @@ def test_a_power_law_is_inverted_on_its_own_scales(power):
     np.testing.assert_allclose(np.ravel(found["pieces"]), ends)
 
 
+def test_a_set_that_ends_only_where_floats_overflow_has_no_end():
+    line = OLSRegressor(formula="y ~ exp(x / 5)").fit(pd.DataFrame({"x": X, "y": NOISE}))
+    assert line.predict_inverse(0)["pieces"][0] == [(-np.inf, np.inf)]
+
+
 def test_a_parabola_has_two_pieces_or_none():
     table = pd.DataFrame({"x": X, "y": 30 * X - X**2 + NOISE / 10})
     line = OLSRegressor(formula="y ~ x + I(x**2)").fit(table)

@@ -12,7 +12,7 @@ from .design import Sample
 from .diagnostics import Diagnostics
 from .least_squares import Solution, evaluate, solve
 from .line import LastRow, Line, Scenario
-from .passes import line_and_variance
+from .passes import line_and_variance, weighted_sums
 from .times import TimeSteps
 
 SERIAL = ("newey-west", "arma", "ar1")
@@ -139,8 +139,7 @@ def _diagnose(sample: Sample, solution: Solution, residuals: Floats) -> Diagnost
     squares -= squares.sum() / len(squares)
     if sample.weights is not None:
         squares *= sample.root_weights()
-    # BLAS would round these sums differently for each number of threads.
-    along = np.append(squares.sum(), np.einsum("i,ij", squares, sample.matrix)) @ solution.root
+    along = weighted_sums(sample.matrix, squares) @ solution.root
     # Centring has removed the constant's direction, unless weights bend it.
     slopes = len(along) - (solution.kept[0] and sample.weights is None)
     return Diagnostics.of(residuals, float(along @ along), slopes)

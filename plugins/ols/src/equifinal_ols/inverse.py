@@ -66,10 +66,10 @@ def invert(
 
     rows, x, roots = rows.repeat(2), ends.T.ravel(), curve.repeat(2) == 2
     values = curves(x, settings[rows])
-    inside, undefined = holds(values, rows)[:2].all(axis=0), np.isnan(values[2])
+    inside, widths = holds(values, rows)[:2].all(axis=0), values[1] - values[0]
     roots &= (inside[::2] & inside[1::2]).repeat(2) & (np.arange(len(x)) % 2 == 0)
     by_row = np.split(np.lexsort((x, rows)), np.flatnonzero(np.diff(rows)) + 1)
-    found = [_set(x[i], inside[i], undefined[i], roots[i], low, high) for i in by_row]
+    found = [_set(x[i], inside[i], widths[i], roots[i], low, high) for i in by_row]
     table = pd.DataFrame(found, columns=["estimate", "lower", "upper", "shape", "pieces"])
     table["extrapolated"] = (table["estimate"] < low) | (table["estimate"] > high)
     table.loc[~(np.isfinite(settings).all(axis=1) & np.isfinite(y) & (weights > 0)), "shape"] = None
@@ -88,13 +88,14 @@ def _known_inputs(design: Design, given: Any, rows: int) -> tuple[Floats, int]:
     return np.broadcast_to(known, (rows, len(names))), names.index(sought[0])
 
 
-def _set(x: Floats, inside: Bools, undefined: Bools, roots: Bools, low: float, high: float) -> Any:
+def _set(x: Floats, inside: Bools, widths: Floats, roots: Bools, low: float, high: float) -> Any:
     """From both sides of every crossing, in order. A piece that no bound closes is unbounded."""
     start, stop = np.flatnonzero(np.diff(inside, prepend=False, append=False)).reshape(-1, 2).T
-    beyond = np.pad(undefined, 1, constant_values=True)
+    beyond = np.pad(np.isnan(widths), 1, constant_values=True)
     ends, unclosed = x[[start, stop - 1]], beyond[[start, stop + 1]]
-    # Terms overflow long before the floats end.
-    overflows = unclosed & (abs(ends) > max(abs(low), abs(high)) / np.finfo(float).eps)
+    # Terms and their variances overflow long before the floats end.
+    far = abs(ends) / max(abs(low), abs(high))
+    overflows = unclosed & ((far > 1e16) | ((far > 1) & (widths[[start, stop - 1]] > 1e100)))
     ends = np.where(overflows, np.copysign(np.inf, ends), np.where(abs(ends) > 1e-300, ends, 0))
     pieces = list(zip(*ends.tolist(), strict=True))
     among = x[roots & (low <= x) & (x <= high)]

@@ -57,6 +57,13 @@ def cross_products(matrix: Floats, target: Floats, row_scale: Floats, scale: Flo
     return total
 
 
+def weighted_sums(matrix: Floats, weights: Floats) -> Floats:
+    """`weights @ [1, matrix]`. BLAS would round it differently for each number of threads."""
+    sums = np.zeros(matrix.shape[1] + 1)
+    _weighted_sums(matrix, weights, sums)
+    return sums
+
+
 def line_and_variance(matrix: Floats, coefficients: Floats, root: Floats) -> tuple[Floats, Floats]:
     """`x @ coefficients` and `|x @ root|^2` for each row `x` of `[1, matrix]`."""
     line, spread = np.empty(len(matrix)), np.empty(len(matrix))
@@ -206,6 +213,15 @@ def _line_and_variance(
             for row in range(len(squares)):
                 squares[row] += u[row] ** 2 + v[row] ** 2
                 u[row] = v[row] = 0.0
+
+
+@kernel(MATRIX, VECTOR, float64[::1])
+def _weighted_sums(matrix: Floats, weights: Floats, sums: Floats) -> None:
+    for row in range(len(matrix)):
+        weight = weights[row]
+        sums[0] += weight
+        for column in range(matrix.shape[1]):
+            sums[column + 1] += weight * matrix[row, column]
 
 
 @kernel(VECTOR)

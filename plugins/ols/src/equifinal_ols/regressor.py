@@ -87,7 +87,7 @@ class OLSRegressor(Storable, RegressorMixin, BaseEstimator):
         if undecided and dependent and sample.times is not None:
             line = fit_line(sample, design.intercept, "arma", None)
         self._adopt(design, line)
-        for left_out in collinear_terms(design, line):
+        for left_out in collinear_terms(design, line) if self.collinear_ else ():
             warnings.warn(left_out, CollinearityWarning, stacklevel=2)
         return self
 
@@ -280,6 +280,10 @@ class OLSRegressor(Storable, RegressorMixin, BaseEstimator):
         first = int(not self._design.intercept)
         return self._line.covariance()[first:, first:]
 
+    @property
+    def f_p_(self) -> float:
+        return self._line.f_p
+
     def to_dict(self) -> dict[str, Any]:
         return {"design": self._design.to_dict(), "line": attrs.asdict(self._line), "language": 2}
 
@@ -350,7 +354,7 @@ class OLSRegressor(Storable, RegressorMixin, BaseEstimator):
     def _adopt(self, design: Design, line: Line) -> None:
         self._state, names = (design, line), design.inputs.names
         set_inputs(self, names if design.inputs.named else len(names))
-        self.adjusted_r2_, self.f_p_, self.n_groups_ = line.adjusted_r2, line.f_p, line.groups
+        self.adjusted_r2_, self.n_groups_ = line.adjusted_r2, line.groups
         self.log_likelihood_, (self.aic_, self.bic_) = line.log_likelihood, line.aic_and_bic
         self.term_names_ = design.names
         self.intercept_, self.coef_ = float(line.coefficients[0]), line.coefficients[1:]
