@@ -131,7 +131,7 @@ def inverse(simulations=1000):
         ("weak line", None, lambda x: x, 4, 1),
         ("parabola", "x0 + I(x0**2)", lambda x: x - 0.03 * x**2, 0.1, 1),
     ]:
-        held, fits = [], simulations // (10 if formula else 1)
+        held, fits = [], simulations // (2 if formula else 1)
         for _ in range(fits):
             line = OLSRegressor(formula=formula).fit(x[:, None], rng.normal(truth(x), sd))
             sought = rng.uniform(1, 10, 20)

@@ -12,7 +12,7 @@ FIRST_PARTY: dict[str, dict[str, str]] = {
     },
     "equations": {"model": "equations"},
     "external": {"model": "external", "example": "external"},
-    "fit": {"command": "fit", "name": "Storable seeded level_name are_dates typed_value"},
+    "fit": {"command": "fit", "name": "fit Storable seeded level_name are_dates typed_value"},
     "glue": {
         "sampler": "monte-carlo latin-hypercube sobol design grid adaptive screened",
         "measure": "nse log-nse kge kge-2012 rmse mae bias inverse-variance csi "

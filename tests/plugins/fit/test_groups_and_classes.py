@@ -11,8 +11,8 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from equifinal import InputError
-from equifinal_fit import fit, predict_interval
+from equifinal import InputError, fit
+from equifinal_fit import predict_interval
 
 RNG = np.random.default_rng(0)
 CHICK = np.arange(40).repeat(6)

@@ -8,6 +8,7 @@ from typing import Any
 import attrs
 import numpy as np
 import pandas as pd
+from pandas.api.types import is_list_like
 from sklearn.utils import get_tags
 
 from equifinal import InputError, component, located, quoted, shown
@@ -65,6 +66,7 @@ def fit(
     cv, options = checked_folds(cv, seed), dict(options or {})
     class_weight = options.pop("class_weight", class_weight)
     unfitted = fresh_learner(learner, options, seed, timed=time is not None)
+    _check_count(unfitted, len(target) if is_list_like(target) else 1)
     declared = time is not None or bool(getattr(last_step(unfitted), "is_time_series", False))
     if shuffle and declared:
         raise InputError("a time series cannot be shuffled. Leave --shuffle out.")
@@ -72,7 +74,7 @@ def fit(
     data = read_unordered(table, layout)
     roles = Roles.of(data, target, exclude, weights, time, group)
     targets, weights, group = roles.targets, roles.weights, roles.group
-    _check_count(unfitted, len(targets))
+    _check_count(unfitted, len(targets))  # One entry may have named several.
     labels = [name for name in map(data.find, layout.categorical) if name]
     dates = date_columns(data, [*roles.taken, *labels])
     timing: tuple[str, ...] = (roles.time,) if roles.time else ()

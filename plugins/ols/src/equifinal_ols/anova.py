@@ -5,6 +5,7 @@ adjusted for. With robust errors, F is the same under their covariance.
 """
 
 import functools
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -27,8 +28,7 @@ def anova_table(design: Design, line: Line, kind: int) -> pd.DataFrame:
     if kind != 1 and line.relations.size:
         raise InputError("with collinear terms, only type 1 is defined. Use it, or leave them out.")
     line.require_spare_rows()
-    plain: dict[tuple[str, ...], list[int]]
-    plain = {(name,): [column] for column, name in enumerate(design.names, 1)}
+    plain: Any = {(name,): [column] for column, name in enumerate(design.names, 1)}
     spans = design.terms.spans if design.terms else plain
     spans = {("intercept",): [0]} | spans if kind == 3 and line.intercept else spans
     whitened, rows = functools.cache(functools.partial(_whitened, line)), []

@@ -5,6 +5,7 @@ nothing is ill conditioned. Each returns the meat.
 """
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -35,7 +36,7 @@ def clustered(basis: Floats, residuals: Floats, groups: Ints, variant: str) -> t
     (rows, rank), sizes, exponent = basis.shape, np.bincount(groups), EXPONENTS.get(variant, 0)
     if len(sizes) < 2:
         raise InputError("clustered errors need two groups or more, and these rows have one.")
-    scores = np.column_stack([np.bincount(groups, term * residuals) for term in basis.T])
+    scores: Any = np.column_stack([np.bincount(groups, term * residuals) for term in basis.T])
     if variant == "HC1":
         scores *= math.sqrt(len(sizes) / (len(sizes) - 1) * (rows - 1) / (rows - rank))
     leverage = np.bincount(groups, np.einsum("ij,ij->i", basis, basis))

@@ -24,8 +24,8 @@ def summarise(design: Design, line: Line) -> str:
         _coefficients(design, line),
         list(_fit(design, line)),
         list(_residuals(line)),
-        _anova(design, line),
         list(_notes(design, line)),
+        _anova(design, line),
     ]
     return "\n\n".join("\n".join(lines) for lines in paragraphs if lines)
 
