@@ -1,4 +1,4 @@
-"""The roles of a table's columns: targets, weights, times and inputs."""
+"""The roles of a table's columns: targets, weights, times, groups and inputs."""
 
 import warnings
 from collections.abc import Collection, Mapping, Sequence
@@ -7,12 +7,12 @@ from typing import Any, Self
 import attrs
 import numpy as np
 import pandas as pd
+from sklearn.base import is_classifier
 
 from equifinal import InputError, quoted
 from equifinal_tables import Table
 
-from .arrays import level_name
-from .columns import Kind, exact_name, exact_names, kind_of, read_column
+from .columns import Kind, exact_name, exact_names, kind_of, read_column, read_values
 
 FEWEST_IDENTIFIERS = 5
 #: A first column with no name, as it is, as the reader calls it, and as `pandas.read_csv` does.
@@ -26,22 +26,16 @@ class Roles:
     targets: list[str]
     weights: str | None
     time: str | None
+    group: str | None
     excluded: list[str]
 
     @classmethod
-    def of(
-        cls,
-        table: Table,
-        target: Sequence[str],
-        weights: str | None,
-        time: str | None,
-        exclude: Sequence[str],
-    ) -> Self:
-        weights, time = (None if x is None else exact_name(table, x) for x in (weights, time))
+    def of(cls, table: Table, target: Any, exclude: Any, *single: str | None) -> Self:
+        weights, time, group = (None if x is None else exact_name(table, x) for x in single)
         targets = exact_names(table, target)
-        for name in set(targets).intersection((weights, time)):
-            raise InputError(f'"{name}" is the target, and cannot be the weights or the time too.')
-        return cls(targets, weights, time, exact_names(table, exclude))
+        for name in set(targets).intersection((weights, time, group)):
+            raise InputError(f'"{name}" is the target, so cannot be the weights, time or group.')
+        return cls(targets, weights, time, group, exact_names(table, exclude))
 
     @property
     def taken(self) -> dict[str, str]:
@@ -66,23 +60,15 @@ def choose_inputs(
     chosen = by_options(free) if named is None else exact_names(table, named)
     for name in used.keys() & chosen:
         raise InputError(f'"{name}" is the {used[name]}, and cannot be an input too.')
-    columns = {name: read_column(table, name, kinds.get(name)) for name in chosen or free}
+    names = chosen or [name for name in free if name != roles.group]
+    columns = {name: read_column(table, name, kinds.get(name)) for name in names}
     inputs = pd.DataFrame(columns, index=pd.RangeIndex(len(table)))
     return inputs if chosen else _without_identifiers(table, inputs, times)
 
 
-def declared_levels(source: Any) -> dict[str, list[str]]:
-    """The levels that a DataFrame declares, by column."""
-    declared: Any = source.select_dtypes("category") if isinstance(source, pd.DataFrame) else {}
-    return {str(name): list(map(level_name, x.cat.categories)) for name, x in declared.items()}
-
-
-def with_levels(inputs: pd.DataFrame, declared: Mapping[str, list[str]]) -> pd.DataFrame:
-    """A DataFrame's categorical columns keep their levels, and the order of those."""
-    for name, levels in declared.items():
-        if name in inputs and inputs[name].dropna().isin(levels).all():
-            inputs[name] = inputs[name].cat.set_categories(levels)
-    return inputs
+def read_targets(table: Table, names: Sequence[str], learner: Any) -> pd.DataFrame:
+    kind: Kind | None = None if is_classifier(learner) else "number"
+    return pd.DataFrame({name: read_values(table, name, kind) for name in names})
 
 
 def _without_identifiers(
