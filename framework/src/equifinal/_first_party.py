@@ -58,7 +58,8 @@ FIRST_PARTY: dict[str, dict[str, str]] = {
     "statistics": {"study-section": "statistics"},
     "surrogates": {
         "model": "emulator",
-        "sampler": "ensemble-smoother",
+        "learner": "gaussian-process polynomial",
+        "sampler": "surrogate ensemble-smoother",
         "study-section": "learners",
     },
     "tables": {
@@ -84,7 +85,7 @@ NEEDS = {
     "sbml": "ode",
     "sensitivity": "statistics",
     "sites": "report tables",
-    "surrogates": "revise fit",
+    "surrogates": "fit glue optimise revise",
 }
 
 

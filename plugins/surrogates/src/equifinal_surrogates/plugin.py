@@ -15,7 +15,10 @@ def equifinal_learners() -> dict[str, str]:
 
 @equifinal.hookimpl
 def equifinal_samplers() -> dict[str, str]:
-    return {"surrogate": "equifinal_surrogates.sampling.sampler:SurrogateSampler"}
+    return {
+        "surrogate": "equifinal_surrogates.sampling.sampler:SurrogateSampler",
+        "ensemble-smoother": "equifinal_surrogates.smoother:EnsembleSmoother",
+    }
 
 
 @equifinal.hookimpl
@@ -24,13 +27,11 @@ def equifinal_models() -> dict[str, str]:
 
 
 @equifinal.hookimpl
-def equifinal_samplers() -> dict[str, str]:
-    return {"ensemble-smoother": "equifinal_surrogates.smoother:EnsembleSmoother"}
-
-
-@equifinal.hookimpl
 def equifinal_analyses() -> dict[str, str]:
-    return {"learners": "equifinal_surrogates.fitting:fit_surrogates"}
+    return {
+        "learners": "equifinal_surrogates.fitting:fit_surrogates",
+        "emulator_error": "equifinal_surrogates.emulator_error:emulator_error",
+    }
 
 
 @equifinal.hookimpl(optionalhook=True)

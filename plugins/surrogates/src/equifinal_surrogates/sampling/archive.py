@@ -14,7 +14,8 @@ from equifinal_optimise import Coordinates, Shortfall
 Emulator = Callable[[Floats], Floats]
 """From `Archive.inputs` to `Archive.series`."""
 
-FARTHEST_PROBIT = 8.0
+_PROBITS = -30, 8
+"""Beyond these, a cumulative probability runs out of digits."""
 _CELLS_AT_ONCE = 2**18
 
 
@@ -47,7 +48,9 @@ class Archive:
 
     @np.errstate(all="ignore")
     def log_prior(self, points: Floats, values: Floats) -> Floats:
-        allowed = (np.abs(points) < FARTHEST_PROBIT).all(axis=1) & np.isfinite(values).all(axis=1)
+        allowed = ((points > _PROBITS[0]) & (points < _PROBITS[1]) & np.isfinite(values)).all(
+            axis=1
+        )
         if self.space.constrained:
             allowed &= self.space.allowed(values)
         return np.where(allowed, -np.square(points).sum(axis=1) / 2, -np.inf)

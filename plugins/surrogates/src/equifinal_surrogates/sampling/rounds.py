@@ -20,8 +20,9 @@ from .balanced import balanced_sample, inclusion_probabilities
 from .region import Region, absorbed
 
 _CANDIDATES_A_RUN, _FEWEST_CANDIDATES, _MOST_CANDIDATES = 30, 4000, 30_000
-_EFFICIENCIES, _BLIND_SHARES = (0, 0.8), (0.6, 0.2)
-"""The share of a round that is chosen without the emulator falls as the last round did better."""
+_EFFICIENCIES, _GUARD_SHARES = (0, 0.8), (0.6, 0.2)
+"""The share of a round that guards against the emulator falls as the last round did better. Half
+of it takes no notice of the emulator, and half goes where weight could be and no run has been."""
 _GROWTH, _FIRST_SHARE = 1.35, 0.05
 
 
@@ -69,7 +70,8 @@ def sample_in_rounds(
                 if not absorbed(region.mode, region.arrivals, regions):
                     region.refit(learner, rounds[-1].margin_errors)
                     regions.append(region)
-        rounds.append(_round(archive, regions, count, rounds[-1] if rounds else None, rng))
+        efficiency = rounds[-1].real.efficiency if rounds else 0
+        rounds.append(_round(archive, regions, count, efficiency, rng))
         archive.evaluate.announce(f"efficiency {rounds[-1].real.efficiency:.0%}")
     return rounds
 
@@ -82,56 +84,47 @@ def _sizes(runs: int, dimension: int) -> Iterator[int]:
 
 
 def _round(
-    archive: Archive,
-    regions: list[Region],
-    count: int,
-    last: Round | None,
-    rng: np.random.Generator,
+    archive: Archive, regions: list[Region], count: int, efficiency: float, rng: np.random.Generator
 ) -> Round:
-    wanted = np.clip(
-        _CANDIDATES_A_RUN * count, _FEWEST_CANDIDATES, max(_MOST_CANDIDATES, 4 * count)
-    )
-    emulated, margins, novel = _emulated(archive, regions, int(wanted), rng)
-    blind = np.interp(last.real.efficiency if last else 0, _EFFICIENCIES, _BLIND_SHARES)
-    weights = emulated.weights
-    chances = inclusion_probabilities((1 - blind) * weights + blind * (novel + 1 / len(weights)) / 2, count)
+    """`efficiency` is the last round's."""
+    wanted = np.clip(_CANDIDATES_A_RUN * count, _FEWEST_CANDIDATES, _MOST_CANDIDATES)
+    emulated, margins, novel = _candidates(archive, regions, int(wanted), rng)
+    weights, guard = emulated.weights, np.interp(efficiency, _EFFICIENCIES, _GUARD_SHARES)
+    mixed = (1 - guard) * weights + guard * (novel + 1 / len(weights)) / 2
+    chances = inclusion_probabilities(mixed, count)
     chosen = balanced_sample(chances, _moments(archive.values(emulated.points), weights), rng)
-    rows, runs = archive.run(emulated.points[chosen])
+    rows, runs = archive.run(points := emulated.points[chosen])
     log_ratio = emulated.log_ratio[chosen] - np.log(chances[chosen])
-    owners = [emulated.regions[x] for x in chosen]
-    real = Sample(emulated.points[chosen], log_ratio, log_target(runs), owners)
+    real = Sample(points, log_ratio, log_target(runs), [emulated.regions[x] for x in chosen])
     with np.errstate(invalid="ignore"):
-        misses = np.ma.masked_invalid(np.abs(runs.margins - margins[chosen]))
-    return Round(
-        rows,
-        real,
-        emulated,
-        np.array([np.median(x.compressed() if x.count() else 0) for x in misses.T]),
-    )
+        misses = [x[np.isfinite(x)] for x in np.abs(runs.margins - margins[chosen]).T]
+    return Round(rows, real, emulated, np.array([np.median(x) if len(x) else 0 for x in misses]))
 
 
-def _emulated(
+def _candidates(
     archive: Archive, regions: list[Region], count: int, rng: np.random.Generator
 ) -> tuple[Sample, Floats, Floats]:
-    """Candidates from the regions, from around them and from the priors, and their margins."""
+    """As the nearest region's emulator sees each; their margins; and their shares of novelty."""
     proposals = [(each, share / len(regions)) for x in regions for each, share in x.proposals]
-    points = (batch := Batch.drawn(archive.space, proposals, count, rng)).points
-    inputs = archive.inputs_of(archive.values(points))
+    batch = Batch.drawn(archive.space, proposals, count, rng)
+    values = archive.values(batch.points)
+    possible = archive.log_prior(batch.points, values) > -np.inf
+    points, inputs = batch.points[possible], archive.inputs_of(values[possible])
     nearest = np.argmin([region.distances(inputs) for region in regions], axis=0)
-    (logs, novelty), margins = np.empty((2, count)), np.empty((count, len(regions[0].mode.deficits)))
+    logs, novelty = np.empty((2, len(points)))
+    margins = np.empty((len(points), len(regions[0].mode.deficits)))
     for number, region in enumerate(regions):
         its = nearest == number
-        logs[its], margins[its] = region.emulated(points[its])
-        novelty[its] = region.novelty(points[its], logs[its])
-    owners = [regions[x] for x in nearest]
-    log_ratio = -batch.log_intensity(points)
-    return Sample(points, log_ratio, logs, owners), margins, normalised(log_ratio + novelty)
+        logs[its], margins[its] = region.target(points[its])
+        novelty[its] = region.target.novelty(points[its], logs[its])
+    sample = Sample(points, -batch.log_intensity(points), logs, [regions[x] for x in nearest])
+    return sample, margins, normalised(sample.log_ratio + novelty)
 
 
 @np.errstate(all="ignore")
 def _moments(values: Floats, weights: Floats) -> Floats:
     """Each candidate's part in the total weight, and in each mean and variance."""
-    deviations = np.where(weights[:, None] > 0, values - weights @ np.nan_to_num(values), 0)
+    deviations = np.where(weights[:, None] > 0, values - weights @ values, 0)
     z = deviations / np.sqrt(weights @ deviations**2)
     parts = weights[:, None] * np.column_stack([np.ones(len(z)), z, z**2 - 1])
     return np.where(np.isfinite(parts), parts, 0)

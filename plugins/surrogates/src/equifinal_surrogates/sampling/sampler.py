@@ -2,8 +2,7 @@
 
 import itertools
 import math
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import attrs
@@ -18,28 +17,22 @@ from equifinal import (
     ParameterSpace,
     Sampler,
     component,
-    effective_size,
     option,
 )
 from equifinal_glue import (
     Evidence,
     allowed_share,
-    marginal_problems,
     pareto_k,
-    range_problems,
-    tail_problems,
 )
 
 from .archive import Archive
 from .ascent import cost_of_step
+from .checks import problems_of
 from .rounds import Round, Sample, sample_in_rounds
 from .search import Search
 
-MOST_PARAMETERS, MOST_RUNS = 50, 100_000
+MOST_PARAMETERS, MOST_RUNS = 50, 10_000
 _FEWEST_STEPS = 15
-_LEAST_EFFICIENCY, _AMPLE_SIZE = 0.3, 300
-_NEGLIGIBLE_SHARE = 0.01
-_CANDIDATES_CHECKED_AS = 10_000
 _RAN_OUT = 'The runs ran out before the search for modes had ended. Raise "runs".'
 
 
@@ -88,7 +81,7 @@ class SurrogateSampler(Sampler):
         counted, shares = _shares(rounds)
         real = _pooled([each.real for each in counted], shares)
         emulated = _pooled([each.emulated for each in counted], shares)
-        problems += _problems(space.names, real, emulated, self.runs)
+        problems += problems_of(space.names, real, emulated, self.runs)
         allowed, allowed_error = allowed_share(space, rng)
         log_ratio = np.full(len(archive.ids), -np.inf)
         log_ratio[np.concatenate([each.rows for each in counted])] = real.log_ratio
@@ -146,33 +139,6 @@ def _pooled(samples: Sequence[Sample], shares: Floats) -> Sample:
         np.concatenate([each.log_target for each in samples]),
         [region for each in samples for region in each.regions],
     )
-
-
-def _problems(names: tuple[str, ...], real: Sample, emulated: Sample, runs: int) -> Iterator[str]:
-    weights = real.weights
-    least = min(_LEAST_EFFICIENCY * runs, _AMPLE_SIZE)
-    if (size := effective_size(weights)) < least:
-        yield (
-            f"The effective size is {size:,.0f}, and must be {least:,.0f}: the emulator does not "
-            'yet follow the model where the weight lies. Raise "runs", or try another `learner`.'
-        )
-        return
-    yield from range_problems(names, real.points, weights)
-    yield from tail_problems(weights, pareto_k(weights))
-    shares = Counter[Any]()
-    for region, weight in zip(real.regions, weights, strict=True):
-        shares[region] += weight
-    modes = [region for region, share in shares.items() if share > _NEGLIGIBLE_SHARE]
-    if len(modes) > 1 and (lone := sum(region.arrivals == 1 for region in modes)):
-        yield (
-            f"The weight lies in {len(modes)} separate regions, and {lone} of them were found only "
-            'once, so there may be more. Raise "runs", or narrow the priors to one.'
-        )
-    marginal = itertools.chain(
-        marginal_problems(names, real.points, weights, runs),
-        marginal_problems(names, emulated.points, emulated.weights, _CANDIDATES_CHECKED_AS, False),
-    )
-    yield from itertools.islice(marginal, 1)
 
 
 def _text(search: Search, searched: int, rounds: Sequence[Round]) -> str:

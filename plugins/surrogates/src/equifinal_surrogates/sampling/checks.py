@@ -1,0 +1,43 @@
+"""Why the surrogate sampler's draws may not be trusted."""
+
+import itertools
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+from equifinal import effective_size
+from equifinal_glue import marginal_problems, pareto_k, range_problems, tail_problems
+
+from .rounds import Sample
+
+_LEAST_EFFICIENCY, _AMPLE_SIZE = 0.3, 300
+_NEGLIGIBLE_SHARE = 0.01
+_AS_BUDGET = 10_000
+"""The candidates are held to what the adaptive sampler asks of so many runs."""
+
+
+def problems_of(names: tuple[str, ...], real: Sample, emulated: Sample, runs: int) -> Iterator[str]:
+    weights = real.weights
+    least = min(_LEAST_EFFICIENCY * runs, _AMPLE_SIZE)
+    if (size := effective_size(weights)) < least:
+        yield (
+            f"The effective size is {size:,.0f}, and must be {least:,.0f}: the emulator does not "
+            'yet follow the model where the weight lies. Raise "runs", or try another `learner`.'
+        )
+        return
+    yield from range_problems(names, real.points, weights)
+    yield from tail_problems(weights, pareto_k(weights))
+    shares = Counter[Any]()
+    for region, weight in zip(real.regions, weights, strict=True):
+        shares[region] += weight
+    modes = [region for region, share in shares.items() if share > _NEGLIGIBLE_SHARE]
+    if len(modes) > 1 and (lone := sum(region.arrivals == 1 for region in modes)):
+        yield (
+            f"The weight lies in {len(modes)} separate regions, and {lone} of them were found only "
+            'once, so there may be more. Raise "runs", or narrow the priors to one.'
+        )
+    marginal = itertools.chain(
+        marginal_problems(names, real.points, weights, runs),
+        marginal_problems(names, emulated.points, emulated.weights, _AS_BUDGET, far_tails=False),
+    )
+    yield from itertools.islice(marginal, 1)
