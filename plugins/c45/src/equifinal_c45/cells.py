@@ -1,5 +1,7 @@
 """The cells of a user's table, as numbers or as levels, and the weights of its rows."""
 
+from collections import Counter
+from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -60,6 +62,21 @@ def as_levels(cells: Cells) -> tuple[list[str], Ints]:
         cells = pd.Series(cells).map(level_name, na_action="ignore")
     found = pd.Categorical(cells)
     return list(map(level_name, found.categories)), found.codes.astype(np.int64)
+
+
+def level_codes(levels: Sequence[str], found: Sequence[str]) -> Floats:
+    """The place of each of `found` among the `levels`, or NaN.
+
+    Letter case makes no other level, unless the fit saw both: pandas reads TRUE as True.
+    """
+    exact = {level: code for code, level in enumerate(levels)}
+    counts = Counter(map(_folded, exact))
+    loose = {_folded(x): code for x, code in exact.items() if counts[_folded(x)] == 1}
+    return np.array([exact.get(x, loose.get(_folded(x), np.nan)) for x in found], np.float64)
+
+
+def _folded(level: str) -> str:
+    return level.strip().casefold()
 
 
 def row_weights(sample_weight: Any, rows: int) -> Floats:

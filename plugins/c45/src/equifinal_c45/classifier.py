@@ -16,13 +16,13 @@ from equifinal_fit import Storable, input_names, set_inputs
 from .cells import cells_by_column, row_weights, saved_inputs
 from .columns import Column, Unseen, encode, learn_columns, level_counts, warn_of
 from .conditions import Wording
+from .gain_ratios import ratio_lines, ratio_table, restored_candidates
 from .grading import grade_errors
 from .induction.cases import Cases
-from .induction.pruning import confidence_at
 from .induction.stages import induce
 from .options import Options
 from .rules import LabelledRows, Region, Rule, as_rule, generalised, tree_regions
-from .target import Target, learn_target, require_rows
+from .target import Target, class_weights, learn_target, require_rows
 from .text import description, explanation, tree_text
 from .tree import Tree, most_probable, probabilities, restored_tree
 
@@ -62,6 +62,13 @@ class C45Classifier(Options, Storable, ClassifierMixin, BaseEstimator):
     target_grades : int, "given" or list of float, optional
         Predict the grade of a quantity: a number of grades of equal weight, the edges between
         grades, or "given" if the target holds grades already. Errors are then told in grades.
+    grade_splits : "binary" or "multiway"
+        Whether a test of a graded input cuts between two grades, or has a branch for each grade.
+    first_split : str or int, optional
+        The column that the root tests, whatever its gain, by name or by position from 0.
+    class_weight : "balanced" or dict of float by class, optional
+        What a row of each class weighs, or "balanced" to give all classes the same total. Only
+        the ratios count: `min_cases` and the evidence for pruning stay in rows.
 
     Attributes
     ----------
@@ -82,10 +89,14 @@ class C45Classifier(Options, Storable, ClassifierMixin, BaseEstimator):
         table = cells_by_column(self, X, reset=True)
         weights = row_weights(sample_weight, len(next(iter(table.values()))))
         target, used, labels = learn_target(y, weights, options.target_grades)
-        rows = slice(None) if used.all() else used
-        columns, values = learn_columns(table, rows, weights[rows], labels, options)
-        cases = Cases(values, level_counts(columns), labels, weights[rows])
-        self._adopt(induce(cases, len(target.classes), target.declared, options), columns, target)
+        by_class = class_weights(options.class_weight, target, labels, weights[used])
+        used[used] = counted = by_class[labels] > 0
+        rows, labels = slice(None) if used.all() else used, labels[counted]
+        weights = weights[rows] * by_class[labels]
+        columns, values = learn_columns(table, rows, weights, labels, options)
+        unweighting = 1 / np.where(by_class > 0, by_class, 1)
+        cases = Cases(values, level_counts(columns), labels, weights, unweighting)
+        self._adopt(*induce(cases, list(table), target.declared, options), columns, target)
         return self
 
     def predict_proba(self, X: Any) -> Floats:
@@ -127,13 +138,25 @@ class C45Classifier(Options, Storable, ClassifierMixin, BaseEstimator):
         wording, regions = self._wording(), self._regions()
         if X is not None or y is not None:
             options, data = self._checked_options(), self._labelled(X, y, sample_weight)
-            confidence = confidence_at(options.confidence)
-            regions = generalised(regions, data, confidence, options.min_cases)
+            regions = generalised(
+                regions, data.weighted(options.class_weight, self.target_), options
+            )
         return [as_rule(region, wording) for region in regions]
 
+    def gain_ratios(self) -> pd.DataFrame:
+        """A row for each column at each test, with its scores when that test was chosen."""
+        wording = self._wording()
+        if self.candidates_ is None:
+            raise InputError("this learner was saved without its gain ratios. Fit it again.")
+        return ratio_table(wording, self.candidates_).drop(columns="next_value")
+
     def describe(self) -> str:
-        """The tree, its rules and any grades. A large tree is cut down to its main parts."""
-        return description(self._wording(), self._regions())
+        """The tree, its rules, any grades and the gain ratios. A large tree is cut down."""
+        text = description(wording := self._wording(), self._regions())
+        if self.candidates_ is None or not len(self.candidates_):
+            return text
+        ratios = ratio_lines(wording, self.candidates_, self.criterion == "gain-ratio")
+        return "\n".join([text, "", *ratios])
 
     def tree_text(self) -> str:
         """The whole tree, a line a branch."""
@@ -168,6 +191,8 @@ class C45Classifier(Options, Storable, ClassifierMixin, BaseEstimator):
         check_is_fitted(self)
         columns = [attrs.asdict(x, filter=lambda _, v: v is not None) for x in self.columns_]
         saved = {"inputs": saved_inputs(self), "columns": columns}
+        if self.candidates_ is not None:  # Zeros stand for the NaN, which JSON is slow to hold.
+            saved["candidates"] = np.nan_to_num(self.candidates_).tolist()
         return saved | {"target": self.target_.to_dict(), "tree": self.tree_.to_dict()}
 
     def restore(self, fitted: dict[str, Any]) -> None:
@@ -177,7 +202,10 @@ class C45Classifier(Options, Storable, ClassifierMixin, BaseEstimator):
             raise ValueError("its columns do not match its inputs")
         target = Target.from_dict(fitted["target"])
         tree = restored_tree(fitted["tree"], level_counts(columns), len(target.classes))
-        self._adopt(tree, columns, target)
+        candidates = fitted.get("candidates")
+        if candidates is not None:
+            candidates = restored_candidates(candidates, tree, level_counts(columns))
+        self._adopt(tree, candidates, columns, target)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "tree_")
@@ -187,8 +215,13 @@ class C45Classifier(Options, Storable, ClassifierMixin, BaseEstimator):
         tags.input_tags.allow_nan = tags.input_tags.string = True
         return tags
 
-    def _adopt(self, tree: Tree, columns: tuple[Column, ...], target: Target) -> None:
-        self.tree_, self.columns_, self.target_ = tree, columns, target
+    def _adopt(self, tree: Tree, candidates: Floats | None, columns: Any, target: Target) -> None:
+        self.tree_, self.candidates_, self.columns_, self.target_ = (
+            tree,
+            candidates,
+            columns,
+            target,
+        )
         self.classes_ = target.classes[target.sorted_order()]
         self.tree_size_, self.depth_ = len(tree.branches), tree.depth()
         self.n_leaves_ = int(np.sum(tree.branches == 0))
@@ -210,7 +243,9 @@ class C45Classifier(Options, Storable, ClassifierMixin, BaseEstimator):
         if not weights.any():
             raise InputError("no row has both a class and a weight above zero.", "the target")
         labels = self.target_.labels_of(classes)
-        return LabelledRows(values.compress(known, axis=1), labels, weights, self.tree_.tolerance)
+        return LabelledRows(
+            values.compress(known, axis=1), labels, weights, weights, self.tree_.tolerance
+        )
 
     def _wording(self) -> Wording:
         check_is_fitted(self)

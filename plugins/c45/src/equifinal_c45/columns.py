@@ -12,7 +12,7 @@ import pandas as pd
 from equifinal import Floats, InputError, Ints, located
 from equifinal_fit import are_dates, as_numbers, input_position
 
-from .cells import Cells, as_levels, holds_numbers, is_categorical
+from .cells import Cells, as_levels, holds_numbers, is_categorical, level_codes
 from .grading import edges_for, grades_of, gradings_by_column
 from .options import Options
 
@@ -24,7 +24,7 @@ MOST_NAMED = 5
 
 @attrs.frozen
 class Column:
-    """Nominal if it has `levels`, graded if it has `edges`, and otherwise numeric."""
+    """Graded if it has `edges`. With `levels` it has a branch for each, and is otherwise cut."""
 
     name: str
     levels: Sequence[str] | None = None
@@ -32,20 +32,15 @@ class Column:
 
     def codes(self, found: Sequence[str], places: Ints) -> Floats:
         """The codes of cells that are given as `places` among the levels `found`."""
-        exact = {level: code for code, level in enumerate(self.levels or ())}
-        counts = Counter(map(_folded, exact))
-        loose = {_folded(x): code for x, code in exact.items() if counts[_folded(x)] == 1}
-        codes = (exact.get(level, loose.get(_folded(level), np.nan)) for level in found)
-        return np.array([*codes, np.nan])[places]
+        return np.append(level_codes(self.levels or (), found), np.nan)[places]
+
+    def graded(self, numbers: Floats) -> Floats:
+        """Grades count from 1, and the codes of levels from 0."""
+        return numbers if self.edges is None else grades_of(numbers, self.edges) - bool(self.levels)
 
 
 def level_counts(columns: Sequence[Column]) -> Ints:
     return np.array([len(column.levels or ()) for column in columns], np.int64)
-
-
-def _folded(level: str) -> str:
-    """Letter case makes no other level, unless the fit saw both: pandas reads TRUE as True."""
-    return level.strip().casefold()
 
 
 def encode(columns: Sequence[Column], table: Mapping[str, Cells]) -> tuple[Floats, Unseen]:
@@ -53,9 +48,8 @@ def encode(columns: Sequence[Column], table: Mapping[str, Cells]) -> tuple[Float
     values, unseen = np.empty((len(columns), len(table[columns[0].name]))), {}
     for encoded, column in zip(values, columns, strict=True):
         with in_column(column.name):
-            if column.levels is None:
-                numbers = as_numbers(table[column.name], finite=True)
-                encoded[:] = numbers if column.edges is None else grades_of(numbers, column.edges)
+            if column.levels is None or column.edges is not None:
+                encoded[:] = column.graded(as_numbers(table[column.name], finite=True))
                 continue
             found, places = as_levels(table[column.name])
         encoded[:] = column.codes(found, places)
@@ -82,7 +76,9 @@ def learn_columns(
                 column, encoded[:] = _nominal(name, cells, used, name in declared)
             if name in gradings:
                 edges = edges_for(gradings[name], encoded, weights, labels)
-                column, encoded[:] = Column(name, edges=edges), grades_of(encoded, edges)
+                grades = tuple(str(grade + 1) for grade in range(len(edges) + 1))
+                column = Column(name, grades if options.grade_splits == "multiway" else None, edges)
+                encoded[:] = column.graded(encoded)
         columns.append(column)
     return tuple(columns), values
 

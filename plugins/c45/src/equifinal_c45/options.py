@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import attrs
 
@@ -35,6 +35,9 @@ class Options:
     nominal: Sequence[str | int] | None = None
     grades: Gradings | None = None
     target_grades: TargetGrading | None = None
+    grade_splits: Literal["binary", "multiway"] = "binary"
+    first_split: str | int | None = None
+    class_weight: Literal["balanced"] | Mapping[Any, float] | None = None
 
     def _checked_options(self) -> "Options":
         return Options(**{x.name: x.checked(getattr(self, x.name)) for x in _OPTIONS})

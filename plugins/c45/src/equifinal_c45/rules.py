@@ -11,7 +11,9 @@ import numpy as np
 from equifinal import Bools, Floats, InputError, Ints
 
 from .conditions import Allowed, Condition, Span, Wording, allowed_by, narrowed, weight_text
-from .induction.pruning import Confidence, pessimistic_errors
+from .induction.pruning import Confidence, confidence_at, error_rate
+from .options import Options
+from .target import Target, class_weights
 from .tree import Tree, most_probable
 
 MOST_WORK = 5_000_000_000  # rules x rows
@@ -135,8 +137,14 @@ class LabelledRows:
 
     values: Floats
     labels: Ints
-    weights: Floats
+    rows: Floats  # how many each stands for
+    weights: Floats  # those times any class weights
     tolerance: float
+
+    def weighted(self, class_weight: Any, target: Target) -> "LabelledRows":
+        seen = self.labels >= 0
+        by_class = class_weights(class_weight, target, self.labels[seen], self.rows[seen])
+        return attrs.evolve(self, weights=self.rows * np.append(by_class, 1)[self.labels])
 
     def meets(self, column: int, allowed: Allowed) -> Bools:
         values = self.values[column]
@@ -145,15 +153,14 @@ class LabelledRows:
         above, at_most = allowed.above + self.tolerance, allowed.at_most + self.tolerance
         return (values > above) & (values <= at_most)
 
-    def weigh(self, rows: Ints, label: int) -> tuple[float, float]:
-        """The rows' weight, and the part of it that has the class."""
-        weights = self.weights[rows]
-        return float(weights.sum()), float(weights[self.labels[rows] == label].sum())
+    def weigh(self, chosen: Ints, label: int) -> Floats:
+        """Some rows' weight, the part of it that has the class, and how many they stand for."""
+        weights = self.weights[chosen]
+        right = weights[self.labels[chosen] == label]
+        return np.array([weights.sum(), right.sum(), self.rows[chosen[weights > 0]].sum()])
 
 
-def generalised(
-    regions: Sequence[Region], data: LabelledRows, confidence: Confidence, min_cases: float
-) -> list[Region]:
+def generalised(regions: Sequence[Region], data: LabelledRows, options: Options) -> list[Region]:
     """Widened regions, the surest first. They may overlap, and then the earliest decides.
 
     One is kept if, of the rows that earlier ones leave, it gets `min_cases` and the most right.
@@ -163,21 +170,21 @@ def generalised(
             f"{len(regions):,} rules can be tried on at most {MOST_WORK // len(regions):,} rows. "
             'Pass a sample of the rows, or grow a smaller tree with "min_cases" or "max_depth".'
         )
-    widened = [_widened(region, data, confidence) for region in regions]
-    widened.sort(key=lambda region: _error_rate(region.support, region.right, confidence))
+    widened = [_widened(region, data, confidence_at(options.confidence)) for region in regions]
     kept, undecided = [], np.ones(len(data.labels), bool)
-    for region in widened:
+    for _, region in sorted(widened, key=lambda pair: pair[0]):
         covered = undecided.copy()
         for column, allowed in region.box.items():
             covered &= data.meets(column, allowed)
         weights = np.bincount(data.labels[covered] + 1, data.weights[covered], region.label + 2)
-        if weights[region.label + 1] >= max(min_cases, weights.max()):
+        right = data.rows[covered & (data.labels == region.label)].sum()
+        if weights[region.label + 1] >= weights.max() and right >= options.min_cases:
             kept.append(region)
             undecided &= ~covered
     return kept
 
 
-def _widened(region: Region, data: LabelledRows, confidence: Confidence) -> Region:
+def _widened(region: Region, data: LabelledRows, confidence: Confidence) -> tuple[float, Region]:
     """Drop, one by one, the condition whose loss leaves the lowest pessimistic error rate."""
     conditions = list(_one_sided(region.box))
     fails = [~data.meets(*condition) for condition in conditions]
@@ -185,11 +192,13 @@ def _widened(region: Region, data: LabelledRows, confidence: Confidence) -> Regi
     for failed in fails:
         failures += failed
     while True:
-        support, right = data.weigh(np.flatnonzero(failures == 0), region.label)
-        near = np.flatnonzero(failures == 1)
+        met, near = (
+            data.weigh(np.flatnonzero(failures == 0), region.label),
+            np.flatnonzero(failures == 1),
+        )
         gains = (data.weigh(near[failed[near]], region.label) for failed in fails)
-        rates = [_error_rate(support + more, right + hits, confidence) for more, hits in gains]
-        if len(rates) < 2 or min(rates) > _error_rate(support, right, confidence):
+        rate, *rates = (_error_rate(met + more, confidence) for more in (0.0, *gains))
+        if len(rates) < 2 or min(rates) > rate:
             break
         weakest = rates.index(min(rates))
         failures -= fails.pop(weakest)
@@ -197,7 +206,7 @@ def _widened(region: Region, data: LabelledRows, confidence: Confidence) -> Regi
     box: dict[int, Allowed] = {}
     for condition in conditions:
         box = narrowed(box, *condition)
-    return Region(box, region.label, support, right)
+    return rate, Region(box, region.label, *met[:2].tolist())
 
 
 def _one_sided(box: dict[int, Allowed]) -> Iterator[tuple[int, Allowed]]:
@@ -209,5 +218,6 @@ def _one_sided(box: dict[int, Allowed]) -> Iterator[tuple[int, Allowed]]:
             yield column, allowed
 
 
-def _error_rate(support: float, right: float, confidence: Confidence) -> float:
-    return pessimistic_errors(support, support - right, confidence) / support if support else 1.0
+def _error_rate(weighed: Floats, confidence: Confidence) -> float:
+    support, right, rows = weighed.tolist()
+    return error_rate(rows, 1 - right / support, confidence) if support else 1.0

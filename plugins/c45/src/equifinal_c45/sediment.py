@@ -72,5 +72,6 @@ def example(folder: Path) -> list[str]:
     return [
         *("fit", "c45", str(floods), "--target", "sediment"),
         *("--set", f"grades={{{grades}}}", "--set", "target_grades=given"),
+        *("--set", "grade_splits=multiway", "--set", "first_split=storm_centre"),
         *("--cv", "loo", "--out", str(folder / "result")),
     ]

@@ -8,10 +8,10 @@ import pandas as pd
 from numpy.typing import NDArray
 from sklearn.utils.validation import column_or_1d
 
-from equifinal import Bools, Floats, InputError, Ints, located
+from equifinal import Bools, Floats, InputError, Ints, did_you_mean, located
 from equifinal_fit import as_numbers, level_name
 
-from .cells import as_array, holds_numbers, is_categorical
+from .cells import as_array, holds_numbers, is_categorical, level_codes
 from .grading import edges_for, grades_of
 from .options import TargetGrading
 
@@ -110,6 +110,28 @@ def learn_target(
         weighted = int(np.count_nonzero(np.bincount(labels)))
         target = Target(name, classes, weighted, graded=grading is not None)
     return target, used, labels.astype(np.uint16)
+
+
+def class_weights(given: Any, target: Target, labels: Any, weights: Floats) -> Floats:
+    """By label, and scaled to leave the rows' total weight as it is: only their ratios count."""
+    in_class = np.bincount(labels, weights, len(target.classes))
+    if given is None or not len(labels):
+        return np.ones(len(in_class))
+    if given == "balanced":
+        factors = np.divide(1, in_class, out=np.zeros(len(in_class)), where=in_class > 0)
+    else:
+        names = list(map(level_name, target.classes))
+        places = level_codes(names, list(map(level_name, given)))
+        factors, named = np.ones(len(names)), ~np.isnan(places)
+        factors[places[named].astype(int)] = np.array(list(given.values()))[named]
+        # As in scikit-learn, a weight is spare, as in a fold, only if every class has its own.
+        if named.sum() < min(len(names), len(given)):
+            name = level_name(list(given)[named.argmin()])
+            raise InputError(f'no class is "{name}". {did_you_mean(name, names)}', "class_weight")
+        if not (np.isfinite(factors).all() and factors.min() >= 0 and factors @ in_class > 0):
+            raise InputError("give finite weights from 0 up, and not 0 to all.", "class_weight")
+        factors /= factors.max()
+    return factors * in_class.sum() / (factors @ in_class)
 
 
 def require_rows(known: Bools, rows: int) -> None:

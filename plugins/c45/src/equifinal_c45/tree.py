@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import entr
 
 from equifinal import Floats, Ints
-from equifinal_kernels import kernel, part
+from equifinal_kernels import empty, kernel, part
 
 MISSING = -1
 EPSILON = 1e-6  # weights and gains closer than this are equal, so that rounding settles no tie
@@ -91,23 +91,15 @@ def restored_tree(saved: dict[str, Any], levels: Ints, classes: int) -> Tree:
     return Tree(branches, first_child, column, threshold, next_value, counts, tolerance)
 
 
-def empty_tree(nodes: int, classes: int, tolerance: float) -> Tree:
-    """Room for `nodes` nodes, all leaves."""
-    branches, first_child, column = np.zeros((3, nodes), np.int64)
-    threshold, next_value = np.zeros((2, nodes))
-    counts = np.zeros((nodes, classes))
-    return Tree(branches, first_child, column, threshold, next_value, counts, tolerance)
-
-
-def breadth_first(tree: Tree) -> Tree:
-    """Only the nodes that can be reached from the root, level by level."""
+def breadth_first(tree: Tree) -> tuple[Tree, Ints]:
+    """Only the nodes that can be reached from the root, level by level, and their old numbers."""
     order = [0]
     for node in order:
         order.extend(tree.children(node))
     kept = np.array(order)
     branches = tree.branches[kept]
-    tests = tree.column[kept], tree.threshold[kept], tree.next_value[kept]
-    return Tree(branches, _first_children(branches), *tests, tree.counts[kept], tree.tolerance)
+    others = tree.column[kept], tree.threshold[kept], tree.next_value[kept], tree.counts[kept]
+    return Tree(branches, _first_children(branches), *others, tree.tolerance), kept
 
 
 def _first_children(branches: Ints) -> Ints:
@@ -125,8 +117,8 @@ def branch_of(value: float, threshold: float, tolerance: float) -> int:
     if math.isnan(value):
         return MISSING
     if math.isnan(threshold):
-        return int(value)
-    return int(value > threshold + tolerance)
+        return np.intp(value)  # type: ignore[return-value]
+    return 1 if value > threshold + tolerance else 0
 
 
 def probabilities(values: Floats, tree: Tree) -> Floats:
@@ -137,11 +129,11 @@ def probabilities(values: Floats, tree: Tree) -> Floats:
     return found
 
 
-@kernel()
+@kernel(views=True)
 def _sum_leaves(tree: Tree, weights: Floats, by_class: Floats, values: Floats, out: Floats) -> None:
     """Where its value is missing, a row takes every branch, in the training rows' proportions."""
     # The stack of the parts of a row that are still on their way.
-    nodes, shares = np.empty(len(weights), np.int64), np.empty(len(weights), np.float64)
+    nodes, shares = empty(len(weights), np.int64), empty(len(weights), np.float64)
     for row in range(len(out)):
         nodes[0], shares[0], waiting = 0, 1.0, 1
         while waiting:
@@ -154,7 +146,7 @@ def _sum_leaves(tree: Tree, weights: Floats, by_class: Floats, values: Floats, o
                     break
                 node = tree.first_child[node] + branch
             if tree.branches[node] == 0:
-                for label in range(out.shape[1]):
+                for label in range(len(out[row])):
                     out[row, label] += share * by_class[node, label]
             for branch in range(tree.branches[node]):
                 child = tree.first_child[node] + branch

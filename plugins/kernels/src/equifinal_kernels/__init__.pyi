@@ -3,5 +3,6 @@ from .cache import cache_folder as cache_folder
 from .cache import read_cached as read_cached
 from .cache import write_cached as write_cached
 from .compiling import kernel as kernel
-from .compiling import merged as merged
-from .compiling import part as part
+from .parts import merged as merged
+from .parts import part as part
+from .views import empty as empty

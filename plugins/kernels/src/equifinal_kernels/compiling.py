@@ -1,6 +1,7 @@
 """How numba kernels are compiled and cached. The decorators pass options on to `numba.njit`."""
 
 import functools
+import gc
 import hashlib
 import inspect
 import pickle
@@ -15,20 +16,26 @@ from typing import Any, ParamSpec, TypeVar
 import llvmlite
 import numba
 import numpy as np
-from numba.extending import register_jitable
 
 from .cache import read_cached, write_cached
+from .views import view_type
 
 P = ParamSpec("P")
 T = TypeVar("T")
 
 _ONE_AT_A_TIME = threading.Lock()
+_OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+_LIGHT = {"OPT": type(numba.config.OPT)(1), "LOOP_VECTORIZE": False}  # type: ignore[attr-defined]
 
 
-def kernel(*types: Any, **options: Any) -> Callable[[Callable[P, T]], Callable[P, T]]:
+def kernel(
+    *types: Any, views: bool = False, **options: Any
+) -> Callable[[Callable[P, T]], Callable[P, T]]:
     """Python can call it, without the GIL. Its first call compiles it, or finds it on disk.
 
     Given the `types` of its arguments, one compilation serves all that can be converted to them.
+    With `views`, its arrays are views and it is optimised lightly, with no vector instructions.
+    That compiles much sooner, and suits code that is mostly branches and indexing.
     """
 
     def decorate(function: Callable[..., T]) -> Callable[..., T]:
@@ -42,30 +49,22 @@ def kernel(*types: Any, **options: Any) -> Callable[[Callable[P, T]], Callable[P
             source = inspect.getfile(function), imported, _source_digest(package), _OWN_DIGEST
             versions = sys.version, numba.__version__, llvmlite.__version__, np.__version__
             key = repr((function.__qualname__, signature, source, versions))
-            return _compile(function, signature, key, nogil=True, error_model="numpy", **options)
+            with _configured(**_LIGHT if views else {}), _without_collection():
+                return _compile(function, signature, key, no_rewrites=views, **_OPTIONS | options)
 
         @functools.wraps(function)
         def call(*arguments: Any) -> T:
             kinds = None if types else _kind(arguments)
             if kinds not in by_kinds:
                 with _ONE_AT_A_TIME:
-                    by_kinds[kinds] = compiled(types or tuple(map(numba.typeof, arguments)))
+                    signature = types or tuple(map(view_type if views else numba.typeof, arguments))
+                    found = compiled(signature)
+                    by_kinds[kinds] = found if types else found.get_overload(signature)
             return by_kinds[kinds](*arguments)
 
         return call
 
     return decorate
-
-
-def part(**options: Any) -> Callable[[Callable[P, T]], Callable[P, T]]:
-    """It is compiled into the kernels that call it. From Python it is an ordinary function."""
-    return register_jitable(error_model="numpy", **options)
-
-
-def merged(**options: Any) -> Callable[[Callable[P, T]], Callable[P, T]]:
-    """It is pasted into its caller. That saves time in compiling a large function with one caller,
-    since numba optimises a part over again for each caller above it."""
-    return numba.njit(inline="always", error_model="numpy", **options)
 
 
 def _kind(value: Any) -> Any:
@@ -92,14 +91,30 @@ def _compile(function: Any, signature: tuple[Any, ...], key: str, **options: Any
 
 @contextmanager
 def _private_cache() -> Iterator[Path]:
-    config: Any = numba.config
-    usual = config.CACHE_DIR, config.CACHE_LOCATOR_CLASSES
-    with tempfile.TemporaryDirectory() as folder:
-        config.CACHE_DIR, config.CACHE_LOCATOR_CLASSES = folder, ""
-        try:
-            yield Path(folder)
-        finally:
-            config.CACHE_DIR, config.CACHE_LOCATOR_CLASSES = usual
+    with tempfile.TemporaryDirectory() as x, _configured(CACHE_DIR=x, CACHE_LOCATOR_CLASSES=""):
+        yield Path(x)
+
+
+@contextmanager
+def _configured(**settings: Any) -> Iterator[None]:
+    usual = {name: getattr(numba.config, name) for name in settings}
+    vars(numba.config).update(settings)
+    try:
+        yield
+    finally:
+        vars(numba.config).update(usual)
+
+
+@contextmanager
+def _without_collection() -> Iterator[None]:
+    """Searching the compiler's many objects for garbage takes a tenth of its time."""
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if collecting:
+            gc.enable()
 
 
 def _source_digest(package: Path) -> str:

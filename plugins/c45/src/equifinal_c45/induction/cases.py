@@ -5,7 +5,7 @@ list sorted by a numeric column, the rank of the row's value above them. So entr
 values do, and a scan for cuts need not look the values up.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,8 +14,8 @@ from equifinal import Floats, Ints
 from equifinal_kernels import part
 
 ROW_BITS = 32
+ROW_MASK = 2**ROW_BITS - 1
 MISSING_RANK = 2**31 - 1
-ZERO: Any = np.int64(0)  # numba would compile a part once more for a literal 0
 
 
 class Cases(NamedTuple):
@@ -23,11 +23,12 @@ class Cases(NamedTuple):
     levels: Ints  # of each column; 0 if it is numeric
     labels: NDArray[np.uint16]
     weights: Floats  # at the node in hand: a row that was shared among branches weighs less there
+    unweighting: Floats  # by class: 1 / its class weight
 
 
 @part(forceinline=True)
 def row_of(entry: int) -> int:
-    return entry & (2**ROW_BITS - 1)
+    return entry & ROW_MASK
 
 
 @part(forceinline=True)
@@ -65,6 +66,15 @@ def total(counts: Floats) -> float:
     for count in counts:
         weight += count
     return weight
+
+
+@part(forceinline=True)
+def rows_in(counts: Floats, cases: Cases) -> float:
+    """The weight without the class weights: how many rows bear the counts out."""
+    rows = 0.0
+    for label in range(len(counts)):
+        rows += counts[label] * cases.unweighting[label]
+    return rows
 
 
 @part(forceinline=True)

@@ -1,46 +1,46 @@
 """Growing the full tree. Each numeric column is sorted once, and stays sorted in every node."""
 
-import math
-
 import numpy as np
 
 from equifinal import Floats, Ints
-from equifinal_kernels import kernel, merged, part
+from equifinal_kernels import empty, kernel, part
 
 from ..tree import EPSILON, Tree
-from .cases import ZERO, Cases, count_classes, misclassified, total
-from .partitions import Buffers, Partition, partition, regroup, weigh_missing
-from .splits import ABOVE, BELOW, NO_TEST, SplitRules, Workspace, best_test
+from .cases import Cases, count_classes, misclassified, rows_in
+from .partitions import Buffers, partition, regroup, weigh_missing
+from .splits import BELOW, NO_TEST, SplitRules, Workspace, best_test
 
 TREE_FULL = -1
+_LAST = 2**63 - 1  # it sorts after every entry
 
 
-@kernel()
+@kernel(views=True)
 def grow(
     tree: Tree, cases: Cases, lists: Ints, rules: SplitRules, work: Workspace, buffers: Buffers
 ) -> int:
     """Fill an empty tree, depth first, and return its size or `TREE_FULL`.
 
-    The node in hand has the entries `lists[:, start:stop]`. For a numeric test, `threshold` and
-    `next_value` get the node's own values on either side of the cut.
+    The node in hand has the entries `lists[:, start:stop]`.
     """
-    none_settled = np.empty(0, np.float64)
-    node, depth, start, stop, size = ZERO, ZERO, ZERO, lists.shape[1], ZERO + 1
+    node, depth, start, stop, size, tests = 0, 0, 0, len(lists[0]), 1, 0
     count_classes(cases, lists[0], tree.counts[0])
     waiting = []
-    divisible = _is_divisible(tree.counts[0], depth, rules)
+    divisible = rules.first_split != NO_TEST or _is_divisible(tree.counts[0], depth, cases, rules)
     while divisible:
-        column = best_test(cases, lists, start, stop, tree.counts[node], rules, work)
+        fixed, scores = NO_TEST if depth else rules.first_split, work.scores[tests]
+        column = best_test(cases, lists, start, stop, tree.counts[node], fixed, scores, rules, work)
         if column != NO_TEST:
-            _set_test(tree, node, column, cases.levels[column], work.scores[column], size)
-            size += tree.branches[node]
-            if size > len(tree.branches):
+            tree.column[node], tree.first_child[node] = column, size
+            tree.branches[node] = cases.levels[column] or 2
+            tree.threshold[node] = scores[column, BELOW]
+            size, tests = size + tree.branches[node], tests + 1
+            if size > len(tree.branches) or tests == len(work.scores):
                 return TREE_FULL
-            parts = partition(tree, node, lists[0, start:stop], cases, buffers, none_settled)
+            parts = partition(tree, node, lists[0, start:stop], cases, buffers, work.scan[0, :0])
             for numeric in range(1, len(lists)):
                 regroup(lists[numeric, start:stop], parts.bounds, buffers)
             # The largest branch waits longest, so few lists are held however deep the tree is.
-            largest = _largest_branch(parts)
+            largest = _largest_branch(parts.bounds)
             for turn in range(len(parts.shares)):
                 branch = (largest + turn) % len(parts.shares)
                 if parts.shares[branch] > 0:
@@ -54,57 +54,39 @@ def grow(
             weigh_missing(parts, parts.shares[branch], cases)
             count_classes(cases, lists[0, start:stop], tree.counts[node])
             count_classes(cases, parts.missing, tree.counts[node])
-            divisible = _is_divisible(tree.counts[node], depth, rules)
+            divisible = _is_divisible(tree.counts[node], depth, cases, rules)
             if divisible and len(parts.missing):
                 lists = _with_missing(lists, start, stop, offset, offset + len(parts.missing))
-                start, stop = 0, lists.shape[1]
+                start, stop = 0, len(lists[0])
     return size
 
 
 @part()
-def _is_divisible(counts: Floats, depth: int, rules: SplitRules) -> bool:
-    heavy = total(counts) >= 2 * rules.min_cases - EPSILON
-    return heavy and misclassified(counts) > EPSILON and depth < rules.max_depth
-
-
-@merged()
-def _set_test(
-    tree: Tree, node: int, column: int, levels: int, score: Floats, first_child: int
-) -> None:
-    tree.column[node], tree.first_child[node] = column, first_child
-    tree.branches[node] = levels if levels else 2
-    tree.threshold[node] = math.nan if levels else score[BELOW]
-    tree.next_value[node] = math.nan if levels else score[ABOVE]
+def _is_divisible(counts: Floats, depth: int, cases: Cases, rules: SplitRules) -> bool:
+    heavy = rows_in(counts, cases) >= 2 * rules.min_cases - EPSILON
+    return heavy & (misclassified(counts) > EPSILON) & (depth < rules.max_depth)
 
 
 @part()
-def _largest_branch(parts: Partition) -> int:
+def _largest_branch(bounds: Ints) -> int:
     largest, most = 0, 0
-    for branch in range(len(parts.shares)):
-        rows = parts.bounds[branch + 1] - parts.bounds[branch]
+    for branch in range(len(bounds) - 1):
+        rows = bounds[branch + 1] - bounds[branch]
         if rows > most:
             largest, most = branch, rows
     return largest
 
 
-@merged()
+@part()
 def _with_missing(lists: Ints, start: int, stop: int, other_start: int, other_stop: int) -> Ints:
     """New sorted lists, of a branch's own entries and those whose value was missing."""
-    joined = np.empty((len(lists), stop - start + other_stop - other_start), np.int64)
+    joined = empty((len(lists), stop - start + other_stop - other_start), np.int64)
     for index in range(len(lists)):
-        _merge(lists[index, start:stop], lists[index, other_start:other_stop], joined[index])
+        entries, merged, one, other = lists[index], joined[index], start, other_start
+        for place in range(len(merged)):
+            first = entries[one] if one < stop else _LAST
+            second = entries[other] if other < other_stop else _LAST
+            merged[place] = first if first < second else second
+            one += first < second
+            other += first >= second
     return joined
-
-
-@part()
-def _merge(ones: Ints, others: Ints, joined: Ints) -> None:
-    one = other = 0
-    while one < len(ones) and other < len(others):
-        first, second = ones[one], others[other]
-        joined[one + other] = min(first, second)
-        one += first < second
-        other += first >= second
-    for rest in range(one, len(ones)):
-        joined[rest + other] = ones[rest]
-    for rest in range(other, len(others)):
-        joined[one + rest] = others[rest]

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from equifinal import Floats, Ints
-from equifinal_kernels import merged, part
+from equifinal_kernels import empty, part
 
 from ..tree import Tree, branch_of
 from .cases import Cases, row_of
@@ -46,7 +46,7 @@ def partition(
     """Group `rows` in place. `settled` is any weight that each branch has besides theirs."""
     branches, values = tree.branches[node], cases.values[tree.column[node]]
     threshold = tree.threshold[node]
-    bounds, shares = np.empty(branches + 1, np.int64), np.empty(branches + 1, np.float64)
+    bounds, shares = empty(branches + 1, np.int64), empty(branches + 1, np.float64)
     bounds[0], shares[0] = 0, 0.0
     for branch in range(branches):
         bounds[branch + 1] = 0
@@ -66,7 +66,7 @@ def partition(
         shares[branch] /= known
 
     regroup(rows, bounds, buffers)
-    missing, missing_weights = np.empty(bounds[0], np.int64), np.empty(bounds[0], np.float64)
+    missing, missing_weights = empty(bounds[0], np.int64), empty(bounds[0], np.float64)
     for index in range(len(missing)):
         missing[index], missing_weights[index] = rows[index], cases.weights[rows[index]]
     return Partition(node, rows, bounds, shares, missing, missing_weights)
@@ -80,9 +80,9 @@ def regroup(entries: Ints, bounds: Ints, buffers: Buffers) -> None:
     for group in range(1, len(bounds)):
         places[group] = bounds[group - 1]
     for entry in entries:
-        unsigned = np.uint64(buffers.group[row_of(entry)])  # spares the test for a negative index
-        spare[np.uint64(places[unsigned])] = entry
-        places[unsigned] += 1
+        group = buffers.group[row_of(entry)]
+        spare[places[group]] = entry
+        places[group] += 1
     for index in range(len(entries)):
         entries[index] = spare[index]
 
@@ -93,7 +93,7 @@ def weigh_missing(parts: Partition, share: float, cases: Cases) -> None:
         cases.weights[parts.missing[index]] = share * parts.missing_weights[index]
 
 
-@merged()
+@part()
 def enter(parts: Partition, branch: int, cases: Cases) -> Ints:
     """A branch's rows, with no copy: the missing ones lie just before it. `leave` it afterwards."""
     if parts.shares[branch] == 0:

@@ -13,10 +13,10 @@ from typing import NamedTuple
 import numpy as np
 
 from equifinal import Bools, Floats, Ints
-from equifinal_kernels import kernel, merged, part
+from equifinal_kernels import empty, kernel, part
 
 from ..tree import EPSILON, Tree
-from .cases import ZERO, Cases, count_classes, misclassified, total
+from .cases import Cases, count_classes, misclassified, rows_in, total
 from .partitions import Buffers, Partition, enter, leave, partition
 
 MARGIN = 0.1 + EPSILON  # the smaller tree wins unless it is expected to make this many more errors
@@ -32,23 +32,25 @@ def confidence_at(confidence: float) -> Confidence:
 
 
 @part()
-def pessimistic_errors(weight: float, errors: float, confidence: Confidence) -> float:
-    """The upper confidence limit of the errors among `weight` rows, where `errors` were seen."""
-    if weight <= 0:
-        return 0.0
+def error_rate(rows: float, wrong: float, confidence: Confidence) -> float:
+    """The upper confidence limit of an error rate that was seen to be `wrong` in so many rows.
+
+    Class weights change the share that is wrong, but add no evidence: `rows` is without them.
+    """
+    errors = wrong * rows
     if errors >= 1:
-        return _wilson_limit(weight, errors, confidence.z)
-    with_none = weight * (1 - confidence.level ** (1 / weight))
-    return with_none + errors * (_wilson_limit(weight, 1.0, confidence.z) - with_none)
+        return _wilson_limit(rows, errors, confidence.z)
+    with_none = 1 - confidence.level ** (1 / rows)
+    return with_none + errors * (_wilson_limit(rows, 1.0, confidence.z) - with_none)
 
 
 @part()
-def _wilson_limit(weight: float, errors: float, z: float) -> float:
+def _wilson_limit(rows: float, errors: float, z: float) -> float:
     seen = errors + 0.5  # the continuity correction
-    if seen >= weight:
-        return max(weight, errors)
-    spread = z * math.sqrt(seen * (1 - seen / weight) + z * z / 4)
-    return weight * (seen + z * z / 2 + spread) / (weight + z * z)
+    if seen >= rows:
+        return errors / rows if errors > rows else 1.0
+    spread = z * math.sqrt(seen * (1 - seen / rows) + z * z / 4)
+    return (seen + z * z / 2 + spread) / (rows + z * z)
 
 
 class Pruning(NamedTuple):
@@ -56,6 +58,7 @@ class Pruning(NamedTuple):
 
     confidence: Confidence
     raising: bool
+    keeps_root: bool
     errors: Floats  # by node: the pessimistic errors of its leaves
     settled_counts: Floats  # (nodes, classes)
     settled_weight: Floats  # by node
@@ -63,28 +66,22 @@ class Pruning(NamedTuple):
     leaf: Floats  # room for one leaf's counts
 
 
-def start_pruning(level: float, raising: bool, nodes: int, classes: int, rows: int) -> Pruning:
-    by_node = np.zeros(nodes), np.zeros((nodes, classes)), np.zeros(nodes)
-    return Pruning(confidence_at(level), raising, *by_node, np.zeros(rows, bool), np.zeros(classes))
-
-
-@kernel()
-def collapse(tree: Tree, errors: Floats) -> None:
+def collapse(tree: Tree, size: int, keeps_root: bool) -> None:
     """Make a leaf of each subtree that gets no more training rows right than a leaf would."""
-    for node in range(len(errors) - 1, -1, -1):
-        as_leaf = misclassified(tree.counts[node])
-        errors[node] = 0.0 if tree.branches[node] else as_leaf
-        for branch in range(tree.branches[node]):
-            errors[node] += errors[tree.first_child[node] + branch]
+    errors = (tree.counts[:size].sum(axis=1) - tree.counts[:size].max(axis=1)).tolist()
+    tests = np.flatnonzero(tree.branches[:size])[int(keeps_root) :][::-1]
+    spans = np.array([tests, tree.first_child[tests], tree.branches[tests]])
+    for node, first, branches in spans.T.tolist():
+        as_leaf, errors[node] = errors[node], sum(errors[first : first + branches])
         if errors[node] >= as_leaf - 1e-3:
             tree.branches[node] = 0
 
 
-@kernel()
+@kernel(views=True)
 def prune(tree: Tree, cases: Cases, rows: Ints, state: Pruning, buffers: Buffers) -> None:
     """Prune in place, children first, a tree whose root is a test."""
     none_settled = state.leaf[:0]
-    steps = [(partition(tree, ZERO, rows, cases, buffers, none_settled), 0)]
+    steps = [(partition(tree, 0, rows, cases, buffers, none_settled), 0)]
     while len(steps):
         parts, branch = steps.pop()
         if branch == 0:
@@ -101,22 +98,26 @@ def prune(tree: Tree, cases: Cases, rows: Ints, state: Pruning, buffers: Buffers
                 continue
         else:
             node, rows, as_raised = parts.node, parts.rows, np.inf
+            if node == 0 and state.keeps_root:
+                return
             _count_test(tree, node, state)
             heaviest = _heaviest_branch(tree, node)
             child = tree.first_child[node] + heaviest
             if state.raising and tree.branches[child]:
                 sent = _rows_to_send(parts, heaviest, state.shared)
                 as_raised = _errors_with(tree, child, sent, cases, state, buffers)
-            if not _prune_node(tree, node, child, as_raised, state):
+            if not _prune_node(tree, node, child, as_raised, cases, state):
                 continue
         steps.append((partition(tree, node, rows, cases, buffers, none_settled), 0))
 
 
-@merged()
-def _prune_node(tree: Tree, node: int, child: int, as_raised: float, state: Pruning) -> bool:
+@part()
+def _prune_node(
+    tree: Tree, node: int, child: int, as_raised: float, cases: Cases, state: Pruning
+) -> bool:
     """Keep a test, make it a leaf, or raise its heaviest `child`. True: raised, so prune again."""
-    as_it_is, as_leaf = state.errors[node], _leaf_errors(tree.counts[node], state.confidence)
-    if as_leaf <= min(as_it_is, as_raised) + MARGIN:
+    as_it_is, as_leaf = state.errors[node], _leaf_errors(tree.counts[node], cases, state)
+    if as_leaf <= as_it_is + MARGIN and as_leaf <= as_raised + MARGIN:
         tree.branches[node], state.errors[node] = 0, as_leaf
     elif as_raised <= as_it_is + MARGIN:
         tree.branches[node], tree.first_child[node] = tree.branches[child], tree.first_child[child]
@@ -126,7 +127,7 @@ def _prune_node(tree: Tree, node: int, child: int, as_raised: float, state: Prun
     return False
 
 
-@merged()
+@part()
 def _errors_with(
     tree: Tree, root: int, rows: Ints, cases: Cases, state: Pruning, buffers: Buffers
 ) -> float:
@@ -150,7 +151,7 @@ def _errors_with(
             for label in range(len(state.leaf)):
                 state.leaf[label] = state.settled_counts[node, label]
             count_classes(cases, rows, state.leaf)
-            errors += _leaf_errors(state.leaf, state.confidence)
+            errors += _leaf_errors(state.leaf, cases, state)
     return errors
 
 
@@ -159,20 +160,20 @@ def _rows_to_send(parts: Partition, heaviest: int, shared: Bools) -> Ints:
     """All but the settled rows of the heaviest branch. By now the missing rows lie last."""
     start, stop = parts.bounds[heaviest], parts.bounds[heaviest + 1]
     start, stop = start - len(parts.missing), stop - len(parts.missing)
-    rows, size = np.empty(len(parts.rows), np.int64), 0
+    rows, size = empty(len(parts.rows), np.int64), 0
     for index in range(len(rows)):
         rows[size] = parts.rows[index]
         size += shared[parts.rows[index]] | (index < start) | (index >= stop)
     return rows[:size]
 
 
-@merged()
+@part()
 def _settled_weights(tree: Tree, node: int, state: Pruning) -> Floats:
     first = tree.first_child[node]
     return state.settled_weight[first : first + tree.branches[node]]
 
 
-@merged()
+@part()
 def _count_leaf(tree: Tree, node: int, rows: Ints, cases: Cases, state: Pruning) -> None:
     counts, settled = tree.counts[node], state.settled_counts[node]
     for label in range(len(counts)):
@@ -181,10 +182,10 @@ def _count_leaf(tree: Tree, node: int, rows: Ints, cases: Cases, state: Pruning)
         counts[cases.labels[row]] += cases.weights[row]
         settled[cases.labels[row]] += 0.0 if state.shared[row] else cases.weights[row]
     state.settled_weight[node] = total(settled)
-    state.errors[node] = _leaf_errors(counts, state.confidence)
+    state.errors[node] = _leaf_errors(counts, cases, state)
 
 
-@merged()
+@part()
 def _count_test(tree: Tree, node: int, state: Pruning) -> None:
     """A test's figures are the sums of its children's."""
     counts, settled = tree.counts[node], state.settled_counts[node]
@@ -211,5 +212,10 @@ def _heaviest_branch(tree: Tree, node: int) -> int:
 
 
 @part()
-def _leaf_errors(counts: Floats, confidence: Confidence) -> float:
-    return pessimistic_errors(total(counts), misclassified(counts), confidence)
+def _leaf_errors(counts: Floats, cases: Cases, state: Pruning) -> float:
+    weight, rows = total(counts), rows_in(counts, cases)
+    return (
+        weight * error_rate(rows, misclassified(counts) / weight, state.confidence)
+        if weight
+        else 0.0
+    )

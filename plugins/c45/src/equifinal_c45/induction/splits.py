@@ -7,15 +7,19 @@ weight N whose classes weigh n_c holds N H = N log N - sum(n_c log n_c).
 import math
 from typing import NamedTuple
 
+import numpy as np
+
 from equifinal import Floats, Ints
-from equifinal_kernels import merged, part
+from equifinal_kernels import part
 
 from ..tree import EPSILON
-from .cases import MISSING_RANK, Cases, rank_of, row_of, total
+from .cases import MISSING_RANK, Cases, rank_of, row_of, rows_in, total
 
 NO_TEST = -1
 LN_2 = math.log(2)
-GAIN, RATIO, BELOW, ABOVE = range(4)
+# A test's scores: its gain (NaN if it is not admissible) and split information in bits, 1 if that
+# gain lets it win, and the values on either side of a cut (NaN for a nominal column).
+GAIN, SPLIT, ELIGIBLE, BELOW, ABOVE = SCORES = range(5)
 # What a scan for cuts keeps for each class: its known weight, the part to the left of the cut,
 # 1 / its share, and its n log n terms with the weight on the left when they were worked out.
 KNOWN, LEFT, INVERSE, TERMS, TERMS_AT = range(5)
@@ -28,36 +32,44 @@ class SplitRules(NamedTuple):
     min_gap: float
     max_depth: int
     by_ratio: bool
+    first_split: int  # the column that the root must test, or NO_TEST
     declared_classes: int
     many_levels: float  # a nominal column with this many levels stays out of the average gain
 
 
 class Workspace(NamedTuple):
-    scores: Floats  # (columns, 4): GAIN (NaN: not admissible), RATIO, values BELOW and ABOVE a cut
+    scores: Floats  # (tests, columns, SCORES), in the order in which the tests were made
     table: Floats  # (levels + 1, classes), kept at zero between uses
     scan: Floats  # (5, classes)
 
 
-@merged()
+@part()
 def best_test(
     cases: Cases,
     lists: Ints,
     start: int,
     stop: int,
     counts: Floats,
+    fixed: int,
+    scores: Floats,
     rules: SplitRules,
     work: Workspace,
 ) -> int:
-    """The column to test, or `NO_TEST`. A numeric column's cut is left in `work.scores`."""
+    """Score each column, and return the one to test or `NO_TEST`. A `fixed` one needs no gain."""
     numeric = 0
     for column in range(len(cases.levels)):
-        work.scores[column, GAIN] = math.nan
+        score = scores[column]
+        score[GAIN] = score[BELOW] = math.nan
         if cases.levels[column]:
-            _score_levels(cases, column, lists[0, start:stop], counts, rules, work)
+            _score_levels(cases, column, lists[0, start:stop], counts, score, rules, work.table)
         else:
             numeric += 1
-            _score_cuts(cases, column, lists[numeric, start:stop], counts, rules, work)
-    return _choose(work.scores, cases.levels, rules)
+            entries = lists[numeric, start:stop]
+            _score_cuts(cases, column, entries, counts, column == fixed, score, rules, work.scan)
+    chosen = _choose(scores, cases.levels, rules)
+    if fixed == NO_TEST:
+        return chosen
+    return NO_TEST if math.isnan(scores[fixed, GAIN]) else fixed
 
 
 @part(forceinline=True)
@@ -68,23 +80,28 @@ def _choose(scores: Floats, levels: Ints, rules: SplitRules) -> int:
         if levels[column] < rules.many_levels and not math.isnan(scores[column, GAIN]):
             gains += scores[column, GAIN]
             tests += 1
-    if rules.by_ratio and not tests:
-        return NO_TEST
-    least_gain = gains / tests - 1e-3 if rules.by_ratio else 0.0
+    least_gain = gains / tests - 1e-3 if rules.by_ratio else 0.0  # With no tests, none can win.
     chosen, best = NO_TEST, 0.0
     for column in range(len(levels)):
-        merit = scores[column, RATIO if rules.by_ratio else GAIN]
-        if scores[column, GAIN] >= least_gain and merit > best + EPSILON:
-            chosen, best = column, merit
+        gain, split = scores[column, GAIN], scores[column, SPLIT] if rules.by_ratio else 1.0
+        scores[column, ELIGIBLE] = gain >= least_gain
+        if gain >= least_gain and split > 0 and gain / split > best + EPSILON:
+            chosen, best = column, gain / split
     return chosen
 
 
 @part(forceinline=True)
 def _score_levels(
-    cases: Cases, column: int, rows: Ints, counts: Floats, rules: SplitRules, work: Workspace
+    cases: Cases,
+    column: int,
+    rows: Ints,
+    counts: Floats,
+    score: Floats,
+    rules: SplitRules,
+    table: Floats,
 ) -> None:
     """A branch for each level."""
-    values, levels, table = cases.values[column], cases.levels[column], work.table
+    values, levels = cases.values[column], cases.levels[column]
     for entry in rows:
         row = row_of(entry)
         table[_level(values[row], levels), cases.labels[row]] += cases.weights[row]
@@ -101,26 +118,33 @@ def _score_levels(
     few_rows = len(rows) < levels  # then finding the levels through the rows is quicker
     for index in range(len(rows) if few_rows else levels):
         level = _level(values[rows[index]], levels) if few_rows else index
-        weight = 0.0
+        in_branch = table[level]
+        size = rows_in(in_branch, cases)
+        heavy_branches += (size > 0) & (size >= rules.min_cases - EPSILON)
+        branch_terms += _n_log_n(total(in_branch))
         for label in range(len(counts)):
-            weight += table[level, label]
-            information += _n_log_n(table[level, label])
-            table[level, label] = 0.0
-        branch_terms += _n_log_n(weight)
-        heavy_branches += weight > 0 and weight >= rules.min_cases - EPSILON
+            information += _n_log_n(in_branch[label])
+            in_branch[label] = 0.0
     if heavy_branches >= 2:
-        _record(work.scores[column], information - branch_terms, branch_terms, known, total(counts))
+        _record(score, information - branch_terms, branch_terms, known, total(counts))
 
 
 @part(forceinline=True)
 def _level(value: float, levels: int) -> int:
     """A value's row in the table. Missing values come after the last level."""
-    return int(value if value < levels else levels)
+    return np.intp(value) if value < levels else levels  # type: ignore[return-value]
 
 
 @part(forceinline=True)
 def _score_cuts(
-    cases: Cases, column: int, entries: Ints, counts: Floats, rules: SplitRules, work: Workspace
+    cases: Cases,
+    column: int,
+    entries: Ints,
+    counts: Floats,
+    fixed: bool,
+    score: Floats,
+    rules: SplitRules,
+    scan: Floats,
 ) -> None:
     """The cut of highest gain, less the bits that it takes to say which cut it is.
 
@@ -129,42 +153,44 @@ def _score_cuts(
     in constant time. A cut is skipped if that can beat neither the best so far nor the penalty.
     """
     values, weight = cases.values[column], total(counts)
-    in_class, on_left, inverse = work.scan[KNOWN], work.scan[LEFT], work.scan[INVERSE]
+    in_class, on_left, inverse = scan[KNOWN], scan[LEFT], scan[INVERSE]
     size = _count_known(cases, entries, counts, in_class)
-    known = total(in_class)
-    least = _least_side(known, rules) - EPSILON
-    if known < 2 * least:
+    known, rows = total(in_class), rows_in(in_class, cases)
+    least = _least_side(rows, rules) - EPSILON
+    if rows < 2 * least:
         return
-    before = _start_scan(work.scan, known)
+    before = _start_scan(scan, known)
 
-    left, squares, cuts = 0.0, 0.0, 0
-    best, best_index, best_left, to_beat = 0.0, 0, 0.0, 0.0
+    left, left_rows, squares, cuts = 0.0, 0.0, 0.0, 0
+    best, best_index, best_left, to_beat = -weight, 0, 0.0, -math.inf
     for index in range(size - 1):
         entry, following = entries[index], entries[index + 1]
         label, moved = cases.labels[row_of(entry)], cases.weights[row_of(entry)]
         squares += moved * (2 * on_left[label] + moved) * inverse[label]
         on_left[label] += moved
         left += moved
-        right = known - left
-        if right < least:
+        left_rows += moved * cases.unweighting[label]
+        if rows - left_rows < least:
             break
-        if left < least or rank_of(entry) == rank_of(following):
+        if left_rows < least or rank_of(entry) == rank_of(following):
             continue
         if rules.min_gap and values[row_of(entry)] + rules.min_gap >= values[row_of(following)]:
             continue
         cuts += 1
+        right = known - left
         if (squares - left * left) * known < to_beat * left * right:
             continue
-        information = before - _n_log_n(left) - _n_log_n(right) + _class_terms(work.scan)
+        information = before - _n_log_n(left) - _n_log_n(right) + _class_terms(scan)
         if information > best + EPSILON * weight:
             best, best_index, best_left = information, index, left
-        to_beat = max(best * LN_2, math.log(cuts))
+        penalty = math.log2(cuts)
+        to_beat = LN_2 * (best if fixed or best > penalty else penalty)
 
-    if cuts and best - math.log2(cuts) > EPSILON * weight:
+    if cuts and (fixed or best - math.log2(cuts) > EPSILON * weight):
         branch_terms = _n_log_n(best_left) + _n_log_n(known - best_left)
-        _record(work.scores[column], best - math.log2(cuts), branch_terms, known, weight)
-        work.scores[column, BELOW] = values[row_of(entries[best_index])]
-        work.scores[column, ABOVE] = values[row_of(entries[best_index + 1])]
+        _record(score, best - math.log2(cuts), branch_terms, known, weight)
+        score[BELOW] = values[row_of(entries[best_index])]
+        score[ABOVE] = values[row_of(entries[best_index + 1])]
 
 
 @part(forceinline=True)
@@ -181,17 +207,17 @@ def _count_known(cases: Cases, entries: Ints, counts: Floats, in_class: Floats) 
 
 
 @part(forceinline=True)
-def _least_side(known: float, rules: SplitRules) -> float:
-    """The weight that a cut must leave on each side."""
-    tenth = 0.1 * known / rules.declared_classes
-    return rules.min_cases if tenth <= rules.min_cases + EPSILON else min(tenth, 25.0)
+def _least_side(rows: float, rules: SplitRules) -> float:
+    """The rows that a cut must leave on each side."""
+    tenth = 0.1 * rows / rules.declared_classes
+    return rules.min_cases if tenth <= rules.min_cases + EPSILON else tenth if tenth < 25 else 25.0
 
 
 @part(forceinline=True)
 def _start_scan(scan: Floats, known: float) -> float:
     """Put all the weight on the right, and return the information that it holds."""
     information = _n_log_n(known)
-    for label in range(scan.shape[1]):
+    for label in range(len(scan[0])):
         count = scan[KNOWN, label]
         scan[LEFT, label] = scan[TERMS_AT, label] = 0.0
         scan[INVERSE, label] = known / count if count > 0 else 0.0
@@ -204,7 +230,7 @@ def _start_scan(scan: Floats, known: float) -> float:
 def _class_terms(scan: Floats) -> float:
     """sum(n log n) over both sides' classes, worked out again only for those that have moved."""
     terms = 0.0
-    for label in range(scan.shape[1]):
+    for label in range(len(scan[0])):
         left = scan[LEFT, label]
         if left != scan[TERMS_AT, label]:
             scan[TERMS_AT, label] = left
@@ -220,7 +246,7 @@ def _record(
     """In the split information, the missing values count as one more branch."""
     split_information = _n_log_n(weight) - branch_terms - _n_log_n(weight - known)
     score[GAIN] = information / weight
-    score[RATIO] = information / split_information if split_information > EPSILON else 0.0
+    score[SPLIT] = split_information / weight if split_information > EPSILON else 0.0
 
 
 @part(forceinline=True)
