@@ -75,7 +75,7 @@ class Wording:
         self._grades_left = _grades_left(tree, columns)
 
     def name_of(self, node: int) -> str:
-        return one_line(self.columns[self.tree.column[node]].name)
+        return column_name(self.columns[self.tree.column[node]])
 
     def branch(self, node: int, branch: int) -> str:
         column, child = int(self.tree.column[node]), self.tree.first_child[node] + branch
@@ -84,7 +84,7 @@ class Wording:
 
     def condition(self, position: int, allowed: Allowed) -> Condition:
         column = self.columns[position]
-        name = one_line(column.name)
+        name = column_name(column)
         if not isinstance(allowed, Span):
             assert column.levels is not None
             levels = tuple(column.levels[code] for code in sorted(allowed))
@@ -92,7 +92,7 @@ class Wording:
             text = f"{name} = {listed}" if len(levels) == 1 else f"{name} in {{{listed}}}"
             return Condition(column.name, text, levels=levels)
         if column.edges is not None:
-            text = _between_grades(f"{name} grade", allowed, len(column.edges) + 1)
+            text = _between_grades(name, allowed, len(column.edges) + 1)
         else:
             text = _between(name, *(self._bound(position, bound) for bound in allowed))
         return Condition(column.name, text, *allowed)
@@ -101,6 +101,10 @@ class Wording:
         return (
             None if math.isinf(bound) else short_number(bound, self._next_values[position, bound])
         )
+
+
+def column_name(column: Column) -> str:
+    return one_line(column.name) + " grade" * (column.edges is not None)
 
 
 def _between(name: str, above: str | None, at_most: str | None) -> str:

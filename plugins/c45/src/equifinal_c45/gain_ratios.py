@@ -1,6 +1,6 @@
 """The candidates at each test of a tree and how they scored, as a table and as text.
 
-`candidates` has a row for each admissible test, by node. It is None in a learner saved without them.
+`candidates` has a row for each admissible test, by node. It is None if they were not saved.
 """
 
 import math
@@ -12,7 +12,7 @@ import pandas as pd
 
 from equifinal import Floats, Ints
 
-from .conditions import Wording, one_line, short_number, weight_text
+from .conditions import Wording, column_name, short_number, weight_text
 from .tree import Tree
 
 FIELDS = "node column weight gain split_information eligible threshold next_value".split()  # noqa: SIM905
@@ -66,12 +66,12 @@ def ratio_lines(wording: Wording, candidates: Floats, by_ratio: bool) -> Iterato
         "Gain ratios at each test, the chosen first (* below average in gain, so passed over):"
     )
     yield heading if by_ratio else "Gains at each test, in bits, the chosen first:"
-    merit, cuts = "gain_ratio" if by_ratio else "gain", {x.name: x for x in wording.columns}
+    merit, names = "gain_ratio" if by_ratio else "gain", {x.name: column_name(x) for x in wording.columns}
     table = ratio_table(wording, candidates, _MOST_TESTS).dropna(subset="gain")
     for _, rows in table.sort_values(["chosen", merit], ascending=False).groupby("node"):
         listed = []
         for row in rows[:_MOST_CANDIDATES].to_dict("records"):
-            test = one_line(row["column"]) + " grade" * (cuts[row["column"]].edges is not None)
+            test = names[row["column"]]
             if not math.isnan(row["threshold"]):
                 test += f" <= {short_number(row['threshold'], row['next_value'])}"
             listed.append(

@@ -51,4 +51,5 @@ def equifinal_readers() -> dict[str, str]:
     workbook = "equifinal_tables.reading.workbooks:read_workbook"
     parquet = "equifinal_tables.reading.parquet:read_parquet"
     netcdf = "equifinal_tables.reading.netcdf:read_netcdf"
-    return {".xlsx": workbook, ".xls": workbook, ".parquet": parquet, ".nc": netcdf}
+    arff = "equifinal_tables.reading.arff:read_arff"
+    return {".xlsx": workbook, ".xls": workbook, ".parquet": parquet, ".nc": netcdf, ".arff": arff}

@@ -77,13 +77,13 @@ def _from_file(name: str, path: Path, layout: TableLayout, remarks: str | None) 
     own = {
         x.removeprefix("tables/"): x for x in readers if x.removeprefix("tables/") in _SIGNATURES
     }
-    suffixes = [x for x in readers if path.name.lower().endswith(x.rpartition("/")[2].lower())]
-    if len(suffixes := [x for x in suffixes if x not in own.values()]) > 1:
-        raise InputError(f"the readers {quoted(suffixes)} all claim this file. Uninstall one.")
+    by_suffix = [x for x in readers if x not in own.values()]
+    suffixes = _claiming(path.name, by_suffix)
     if not suffixes and _PACKED.match(raw):
         from .compression import unpacked
 
         _refuse_large(len(content := unpacked(raw, MOST_BYTES)))
+        suffixes = _claiming(path.stem, by_suffix)
     suffixes = suffixes or [own[x] for x, start in _SIGNATURES.items() if content.startswith(start)]
     if not suffixes:
         if grid := read_grid(content):
@@ -101,6 +101,14 @@ def _from_file(name: str, path: Path, layout: TableLayout, remarks: str | None) 
     block = np.arange(layout.skip + 1, len(rows) + 1), rows[layout.skip :]
     shape = find_shape(lines_in([block]), layout, None)
     return _from_rows(name, checksum, shape, [block], layout, remarks)
+
+
+def _claiming(name: str, readers: Sequence[str]) -> list[str]:
+    """The reader of a file's suffix, if there is one. One from another plugin comes before ours."""
+    found = [x for x in readers if name.lower().endswith(x.rpartition("/")[2].lower())]
+    if len(others := [x for x in found if not x.startswith("tables/")]) > 1:
+        raise InputError(f"the readers {quoted(others)} all claim this file. Uninstall one.")
+    return others or found
 
 
 def _read_bytes(path: Path) -> bytes:
@@ -173,14 +181,21 @@ def _from_arrays(name: str, checksum: str | None, source: Any, layout: TableLayo
     kinds = [str(getattr(values, "dtype", "")) for _, values in named]
     categories = [key for key, kind in zip(names, kinds, strict=True) if kind == "category"]
     stated = getattr(source, "attrs", {})
+    lines = np.arange(len(columns[0]) if columns else 0) + 1
+    # A DataFrame that a user has since changed may still have these.
+    declared = stated if checksum and isinstance(stated.get("lines"), np.ndarray) else {}
+    renamed = {key: name for (key, _), name in zip(named, names, strict=True)}
     return Table(
+        levels={renamed[x]: y for x, y in declared.get("levels", {}).items() if x in renamed},
+        target=renamed.get(declared.get("target")),
+        separator="," if declared else None,
         units=stated["units"] if isinstance(stated.get("units"), Mapping) else {},
         calendar=next((x for x in MONTH_LENGTHS if x == stated.get("calendar")), None),
         name=name,
         checksum=checksum or _checksum(names, columns),
         names=Names(names, [f"column {i + 1}" for i in range(len(names))]),
         cells=columns,
-        lines=np.arange(len(columns[0]) if columns else 0) + 1,
+        lines=declared.get("lines", lines)[: len(lines)],
         layout=layout,
         categories=categories,
         frequencies={x: k[7:-1] for x, k in zip(names, kinds, strict=True) if k[:7] == "period["},

@@ -46,6 +46,10 @@ class Table:
 
     name: str
     checksum: str
+    #: The labels that a file's header declares, in its order, by column.
+    levels: Mapping[str, Sequence[str]] = {}
+    #: The column to predict if none is named, where a file's format has such a custom.
+    target: str | None = None
     _names: Names
     _cells: Sequence[Cells]
     _lines: Ints
@@ -91,7 +95,7 @@ class Table:
         if not len(self) or not self._cells:
             raise InputError("the table has no rows of data.", self.name)
         try:
-            if totals:
+            if totals and not self.levels:
                 refuse_totals(self._cells, self._numbers_or_nan, self._layout)
         except CellError as error:
             raise InputError(escaped(error.problem), self.place(error.row)) from None
@@ -159,7 +163,8 @@ class Table:
                 names = Names([*names.written, name], [*names.numbered, f"column {at + 1}"])
             cells[at : at + 1] = [Texts.of(values) if values.dtype.kind == "O" else values]
             borrowed.pop(at, None)
-        return attrs.evolve(self, names=names, cells=cells, borrowed=borrowed)
+        levels = {x: y for x, y in self.levels.items() if x not in map(self.find, columns)}
+        return attrs.evolve(self, names=names, cells=cells, borrowed=borrowed, levels=levels)
 
     def joined(self, columns: Mapping[str, Borrowed], checksum: str) -> "Table":
         """With another table's columns beside its own, even where their names are the same."""
@@ -310,18 +315,23 @@ class Table:
             return numeric_times(self._time_numbers(first), first, self._layout)
 
     def frame(self, columns: Sequence[str] | None = None) -> "pd.DataFrame":
-        """Columns for a learner: numbers where any cell is a number, and otherwise text."""
+        """Columns for a learner: numbers where any cell is a number, and otherwise text.
+
+        Those with declared `levels` are categoricals.
+        """
         import pandas as pd
 
         self._refuse_marked()
         categorical = {self._index(name) for name in (*self._layout.categorical, *self._categories)}
-        converted: dict[str, NDArray[Any]] = {}
+        converted: dict[str, Any] = {}
         for name in self.columns if columns is None else columns:
             if name == self._names.numbered[position := self._index(name)]:
                 self._refuse_unknown_name(position)
             with self._column(name) as cells:
-                if position in categorical or not self._is_numeric(cells):
-                    converted[name] = self._objects(as_texts(cells), name, self._label(gap=None))
+                levels = self.levels.get(self.column_keys[position])
+                if levels or position in categorical or not self._is_numeric(cells):
+                    labels = self._objects(as_texts(cells), name, self._label(gap=None))
+                    converted[name] = pd.Categorical(labels, levels) if levels else labels
                     continue
                 try:
                     values = self._parsed(cells)
