@@ -66,7 +66,10 @@ def ratio_lines(wording: Wording, candidates: Floats, by_ratio: bool) -> Iterato
         "Gain ratios at each test, the chosen first (* below average in gain, so passed over):"
     )
     yield heading if by_ratio else "Gains at each test, in bits, the chosen first:"
-    merit, names = "gain_ratio" if by_ratio else "gain", {x.name: column_name(x) for x in wording.columns}
+    merit, names = (
+        "gain_ratio" if by_ratio else "gain",
+        {x.name: column_name(x) for x in wording.columns},
+    )
     table = ratio_table(wording, candidates, _MOST_TESTS).dropna(subset="gain")
     for _, rows in table.sort_values(["chosen", merit], ascending=False).groupby("node"):
         listed = []

@@ -40,7 +40,8 @@ class Options:
     class_weight: Literal["balanced"] | Mapping[Any, float] | None = None
 
     def _checked_options(self) -> "Options":
-        return Options(**{x.name: x.checked(getattr(self, x.name)) for x in _OPTIONS})
+        changed = (x for x in _OPTIONS if getattr(self, x.name) is not x.default)
+        return Options(**{x.name: x.checked(getattr(self, x.name)) for x in changed})
 
 
 _OPTIONS = [attrs.evolve(x, limits=_LIMITS.get(x.name, {})) for x in options_of(Options).values()]

@@ -155,7 +155,8 @@ def _known_cells(y: Any) -> tuple[NDArray[Any], Bools]:
         raise InputError("a tree requires y to be passed, but the target y is None.")
     if hasattr(getattr(y, "dtype", None), "na_value"):
         y = y.astype(object)  # pandas would make floats of whole numbers that have gaps
-    cells = column_or_1d(np.asarray(as_array(y)), warn=True)
+    cells = np.asarray(as_array(y))
+    cells = cells if cells.ndim == 1 and cells.dtype.kind != "c" else column_or_1d(cells, warn=True)
     known = pd.notna(cells)
     return _typed(cells[known]) if cells.dtype == object else cells[known], known
 

@@ -91,11 +91,11 @@ def restored_tree(saved: dict[str, Any], levels: Ints, classes: int) -> Tree:
     return Tree(branches, first_child, column, threshold, next_value, counts, tolerance)
 
 
-def breadth_first(tree: Tree) -> tuple[Tree, Ints]:
+def breadth_first(tree: Tree, size: int) -> tuple[Tree, Ints]:
     """Only the nodes that can be reached from the root, level by level, and their old numbers."""
-    order = [0]
+    order, first, counts = [0], tree.first_child[:size].tolist(), tree.branches[:size].tolist()
     for node in order:
-        order.extend(tree.children(node))
+        order += range(first[node], first[node] + counts[node])
     kept = np.array(order)
     branches = tree.branches[kept]
     others = tree.column[kept], tree.threshold[kept], tree.next_value[kept], tree.counts[kept]

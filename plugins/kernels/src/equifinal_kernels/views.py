@@ -5,7 +5,8 @@ allows for strides and for counting from the end. In a kernel that is mostly ind
 most of the code to be compiled.
 
 A view is contiguous. It has `len`, a loop over one dimension, and indexing by whole numbers that
-are not negative, the last of which may be a slice `start:stop` within bounds. Nothing else compiles.
+are not negative, of which the last may be a slice `start:stop`. A row or a slice can be assigned
+a view that fits in it. Nothing else compiles.
 """
 
 import operator
@@ -124,9 +125,10 @@ class _Reading(AbstractTemplate):
 @infer_global(operator.setitem)
 class _Writing(AbstractTemplate):
     def generic(self, kinds: Any, _: Any) -> Any:
-        view, index, _ = kinds
-        fits = isinstance(view, View) and view.indexed(index) == view.dtype
-        return types.none(view, index, view.dtype) if fits else None
+        view, index, value = kinds
+        found = view.indexed(index) if isinstance(view, View) else None
+        fits = found and (found == view.dtype or found == value == View(view.dtype, 1))
+        return types.none(view, index, found) if fits else None
 
 
 @lower_builtin(len, View)
@@ -146,13 +148,19 @@ def _read(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
 
 @lower_builtin(operator.setitem, View, types.Any, types.Any)
 def _write(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    data, _ = _place(context, builder, signature, arguments)
-    context.pack_value(builder, signature.args[2], arguments[2], data)
+    data, shape = _place(context, builder, signature, arguments)
+    if shape:
+        _, source, length = cgutils.unpack_tuple(builder, arguments[2], 3)
+        size = context.get_abi_sizeof(context.get_data_type(signature.args[0].dtype))
+        cgutils.raw_memmove(builder, data, source, length, size)
+    else:
+        context.pack_value(builder, signature.args[2], arguments[2], data)
     return context.get_dummy_value()
 
 
 def _place(context: Any, builder: Any, signature: Any, arguments: Any) -> tuple[Any, list[Any]]:
     """Where the indexed item or block starts, and its shape."""
+    builder.function.attributes.add("optsize")  # Unrolled loops would double the machine code.
     data, *shape = (
         builder.extract_value(arguments[0], 1 + x) for x in range(1 + signature.args[0].ndim)
     )

@@ -61,6 +61,12 @@ def count_classes(cases: Cases, entries: Ints, counts: Floats) -> None:
 
 
 @part(forceinline=True)
+def larger(one: float, other: float) -> float:
+    """numba's `max` takes ten times as long to compile."""
+    return other if other > one else one
+
+
+@part(forceinline=True)
 def total(counts: Floats) -> float:
     weight = 0.0
     for count in counts:
@@ -82,5 +88,5 @@ def misclassified(counts: Floats) -> float:
     """The weight outside the largest class."""
     largest = 0.0
     for count in counts:
-        largest = count if count > largest else largest
+        largest = larger(largest, count)
     return total(counts) - largest

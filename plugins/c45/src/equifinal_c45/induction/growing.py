@@ -11,7 +11,6 @@ from .partitions import Buffers, partition, regroup, weigh_missing
 from .splits import BELOW, NO_TEST, SplitRules, Workspace, best_test
 
 TREE_FULL = -1
-_LAST = 2**63 - 1  # it sorts after every entry
 
 
 @kernel(views=True)
@@ -83,10 +82,10 @@ def _with_missing(lists: Ints, start: int, stop: int, other_start: int, other_st
     joined = empty((len(lists), stop - start + other_stop - other_start), np.int64)
     for index in range(len(lists)):
         entries, merged, one, other = lists[index], joined[index], start, other_start
-        for place in range(len(merged)):
-            first = entries[one] if one < stop else _LAST
-            second = entries[other] if other < other_stop else _LAST
+        place = 0
+        while (one < stop) & (other < other_stop):
+            first, second = entries[one], entries[other]
             merged[place] = first if first < second else second
-            one += first < second
-            other += first >= second
+            place, one, other = place + 1, one + (first < second), other + (first >= second)
+        merged[place:] = entries[one:stop] if one < stop else entries[other:other_stop]
     return joined

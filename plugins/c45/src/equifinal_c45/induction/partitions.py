@@ -76,15 +76,20 @@ def partition(
 def regroup(entries: Ints, bounds: Ints, buffers: Buffers) -> None:
     """Put entries into the groups of the latest partition, keeping their order within each."""
     places, spare = buffers.places, buffers.spare
-    places[0] = 0
-    for group in range(1, len(bounds)):
-        places[group] = bounds[group - 1]
+    if len(bounds) == 3 and bounds[0] == 0:  # Most tests. Two counters can stay in registers.
+        left = right = 0
+        for entry in entries:
+            entries[left] = spare[right] = entry
+            group = buffers.group[row_of(entry)]
+            left, right = left + 2 - group, right + group - 1
+        entries[left:] = spare[:right]
+        return
+    places[0], places[1 : len(bounds)] = 0, bounds[: len(bounds) - 1]
     for entry in entries:
         group = buffers.group[row_of(entry)]
         spare[places[group]] = entry
         places[group] += 1
-    for index in range(len(entries)):
-        entries[index] = spare[index]
+    entries[:] = spare[: len(entries)]
 
 
 @part()
@@ -114,6 +119,5 @@ def leave(parts: Partition, branch: int, tree: Tree, cases: Cases) -> None:
     for index in range(len(rows)):
         rows[kept] = rows[index]
         kept += not math.isnan(values[row_of(rows[index])])
-    for index in range(len(parts.missing)):
-        rows[kept + index] = parts.missing[index]
+    rows[kept:] = parts.missing
     weigh_missing(parts, 1.0, cases)

@@ -148,8 +148,7 @@ def _errors_with(
             settled = _settled_weights(tree, node, state)
             steps.append((partition(tree, node, rows, cases, buffers, settled), 0))
         else:
-            for label in range(len(state.leaf)):
-                state.leaf[label] = state.settled_counts[node, label]
+            state.leaf[:] = state.settled_counts[node]
             count_classes(cases, rows, state.leaf)
             errors += _leaf_errors(state.leaf, cases, state)
     return errors

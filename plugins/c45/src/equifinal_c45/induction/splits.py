@@ -13,7 +13,7 @@ from equifinal import Floats, Ints
 from equifinal_kernels import part
 
 from ..tree import EPSILON
-from .cases import MISSING_RANK, Cases, rank_of, row_of, rows_in, total
+from .cases import MISSING_RANK, Cases, larger, rank_of, row_of, rows_in, total
 
 NO_TEST = -1
 LN_2 = math.log(2)
@@ -65,7 +65,7 @@ def best_test(
         else:
             numeric += 1
             entries = lists[numeric, start:stop]
-            _score_cuts(cases, column, entries, counts, column == fixed, score, rules, work.scan)
+            _score_cuts(cases, column, entries, counts, column != fixed, score, rules, work.scan)
     chosen = _choose(scores, cases.levels, rules)
     if fixed == NO_TEST:
         return chosen
@@ -77,16 +77,17 @@ def _choose(scores: Floats, levels: Ints, rules: SplitRules) -> int:
     """The highest ratio among the tests of at least average gain, or else the highest gain."""
     gains, tests = 0.0, 0
     for column in range(len(levels)):
-        if levels[column] < rules.many_levels and not math.isnan(scores[column, GAIN]):
+        if (levels[column] < rules.many_levels) & (scores[column, GAIN] > -math.inf):
             gains += scores[column, GAIN]
             tests += 1
     least_gain = gains / tests - 1e-3 if rules.by_ratio else 0.0  # With no tests, none can win.
     chosen, best = NO_TEST, 0.0
     for column in range(len(levels)):
-        gain, split = scores[column, GAIN], scores[column, SPLIT] if rules.by_ratio else 1.0
+        gain = scores[column, GAIN]
+        merit = gain / scores[column, SPLIT] if rules.by_ratio else gain
         scores[column, ELIGIBLE] = gain >= least_gain
-        if gain >= least_gain and split > 0 and gain / split > best + EPSILON:
-            chosen, best = column, gain / split
+        if (gain >= least_gain) & (merit > best + EPSILON) & (merit < math.inf):
+            chosen, best = column, merit
     return chosen
 
 
@@ -132,7 +133,7 @@ def _score_levels(
 @part(forceinline=True)
 def _level(value: float, levels: int) -> int:
     """A value's row in the table. Missing values come after the last level."""
-    return np.intp(value) if value < levels else levels  # type: ignore[return-value]
+    return np.intp(value if value < levels else levels)  # type: ignore[return-value]
 
 
 @part(forceinline=True)
@@ -141,7 +142,7 @@ def _score_cuts(
     column: int,
     entries: Ints,
     counts: Floats,
-    fixed: bool,
+    contested: bool,
     score: Floats,
     rules: SplitRules,
     scan: Floats,
@@ -160,19 +161,18 @@ def _score_cuts(
     if rows < 2 * least:
         return
     before = _start_scan(scan, known)
+    first = _reach(cases, entries, 0, size, 1, least)
+    last = _reach(cases, entries, size - 1, -1, -1, least)
 
-    left, left_rows, squares, cuts = 0.0, 0.0, 0.0, 0
+    left, squares, cuts = 0.0, 0.0, 0
     best, best_index, best_left, to_beat = -weight, 0, 0.0, -math.inf
-    for index in range(size - 1):
+    for index in range(last):
         entry, following = entries[index], entries[index + 1]
         label, moved = cases.labels[row_of(entry)], cases.weights[row_of(entry)]
         squares += moved * (2 * on_left[label] + moved) * inverse[label]
         on_left[label] += moved
         left += moved
-        left_rows += moved * cases.unweighting[label]
-        if rows - left_rows < least:
-            break
-        if left_rows < least or rank_of(entry) == rank_of(following):
+        if (index < first) | (rank_of(entry) == rank_of(following)):
             continue
         if rules.min_gap and values[row_of(entry)] + rules.min_gap >= values[row_of(following)]:
             continue
@@ -183,12 +183,12 @@ def _score_cuts(
         information = before - _n_log_n(left) - _n_log_n(right) + _class_terms(scan)
         if information > best + EPSILON * weight:
             best, best_index, best_left = information, index, left
-        penalty = math.log2(cuts)
-        to_beat = LN_2 * (best if fixed or best > penalty else penalty)
+        to_beat = LN_2 * larger(best, math.log2(cuts) * contested)
 
-    if cuts and (fixed or best - math.log2(cuts) > EPSILON * weight):
+    best -= math.log2(cuts)
+    if (cuts > 0) & ((best > EPSILON * weight) | (not contested)):
         branch_terms = _n_log_n(best_left) + _n_log_n(known - best_left)
-        _record(score, best - math.log2(cuts), branch_terms, known, weight)
+        _record(score, best, branch_terms, known, weight)
         score[BELOW] = values[row_of(entries[best_index])]
         score[ABOVE] = values[row_of(entries[best_index + 1])]
 
@@ -196,14 +196,24 @@ def _score_cuts(
 @part(forceinline=True)
 def _count_known(cases: Cases, entries: Ints, counts: Floats, in_class: Floats) -> int:
     """How many entries have a value. Their class weights go to `in_class`."""
-    for label in range(len(counts)):
-        in_class[label] = counts[label]
-    size = len(entries)
+    in_class[:], size = counts, len(entries)
     while size and rank_of(entries[size - 1]) == MISSING_RANK:
         size -= 1
         row = row_of(entries[size])
         in_class[cases.labels[row]] -= cases.weights[row]
     return size
+
+
+@part(forceinline=True)
+def _reach(cases: Cases, entries: Ints, index: int, end: int, step: int, rows: float) -> int:
+    """The entry at which so many rows have been passed, on the way from `index` to `end`."""
+    while index != end:
+        row = row_of(entries[index])
+        rows -= cases.weights[row] * cases.unweighting[cases.labels[row]]
+        if rows <= 0:
+            break
+        index += step
+    return index
 
 
 @part(forceinline=True)

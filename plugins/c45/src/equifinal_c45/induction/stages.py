@@ -53,7 +53,7 @@ def induce(
         state = Pruning(*settings, *by_node, np.zeros(rows, bool), np.zeros(classes))
         prune(tree, cases, np.arange(rows), state, buffers_for(cases))
 
-    pruned, kept = breadth_first(tree)
+    pruned, kept = breadth_first(tree, size)
     nodes = np.flatnonzero(pruned.branches)
     made = first_children.searchsorted(tree.first_child[kept[nodes]])  # Raising moves a test.
     at, column = np.nonzero(~np.isnan(scores[made, :, GAIN]))
