@@ -74,22 +74,29 @@ def million():
 
 
 FIRST_FIT = """
-import sys, time, numpy as np
+import sys, time
+from sklearn.datasets import make_classification
+from sklearn.tree import DecisionTreeClassifier
 from equifinal_c45 import C45Classifier
-X = np.random.default_rng(0).random((int(sys.argv[1]), 5))
+X, y = make_classification(100_000, 20, n_informative=10, n_classes=3, flip_y=0.1, random_state=0)
+model = C45Classifier() if sys.argv[1] == "ours" else DecisionTreeClassifier(criterion="entropy")
 started = time.perf_counter()
-C45Classifier().fit(X, X[:, 0] > X[:, 1]).predict(X)
+model.fit(X, y)
 print(time.perf_counter() - started)
 """
 
 
 def first_fit():
+    """Each in a new process. The first finds the cache empty, and fills it for the second."""
     with empty_caches() as caches:
-        for rows, cache in (100_000, "empty"), (100_000, "filled"):
-            took = float(output_of(sys.executable, "-c", FIRST_FIT, rows, **caches))
-            what = f"first fit and prediction, {rows:,} rows, cache {cache}"
-            print(f"{what}: {took:.3g} s")
-            state(f"{what}: seconds", took)
+        cold, cached, theirs = (
+            float(output_of(sys.executable, "-c", FIRST_FIT, who, **caches))
+            for who in ("ours", "ours", "theirs")
+        )
+    for cache, took, target in ("empty", cold, 1), ("filled", cached, 3):
+        what = f"first fit, 100,000 x 20, cache {cache}"
+        print(f"{what}: {took:.3g} s against {theirs:.3g} s")
+        state(f"{what}: times scikit-learn", theirs / took, at_least=target)
 
 
 if __name__ == "__main__":

@@ -7,38 +7,45 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 from pandas.api.types import infer_dtype
+from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_array, validate_data
 
 from equifinal import Floats, InputError, Ints
-from equifinal_fit import as_weights, check_frame, input_names, level_name, unmasked
+from equifinal_fit import Storable, as_weights, check_frame, input_names, level_name, unmasked
 
 Cells: TypeAlias = Any  # one column: a NumPy array or a pandas Series
 
 _INFERRED_NUMBERS = {"integer", "floating", "mixed-integer-float", "decimal"}
 
 
-def cells_by_column(estimator: Any, X: Any, *, reset: bool) -> dict[str, Cells]:
-    """A table's columns by name. Fitting (`reset`) records the names, and later uses check them."""
-    if isinstance(X, pd.DataFrame):
-        check_frame(X)
-        if not X.shape[1]:
-            raise InputError("X has no columns.")
-        floats = all(kind == np.float64 for kind in X.dtypes)  # A Series a column is slow.
-        columns = list(X.to_numpy().T) if floats else [cells for _, cells in X.items()]
-    else:
-        columns = list(check_array(as_array(X), dtype=None, ensure_all_finite=False).T)
-    validate_data(estimator, X, reset=reset, skip_check_array=True)
-    return dict(zip(input_names(estimator), columns, strict=True))
+class TableEstimator(Storable, BaseEstimator):
+    """It takes a table of numbers, text and gaps."""
+
+    def _cells(self, X: Any, *, reset: bool) -> dict[str, Cells]:
+        """The columns by name. Fitting (`reset`) records the names, and later uses check them."""
+        if isinstance(X, pd.DataFrame):
+            check_frame(X)
+            if not X.shape[1]:
+                raise InputError("X has no columns.")
+            floats = all(kind == np.float64 for kind in X.dtypes)  # A Series a column is slow.
+            columns = list(X.to_numpy().T) if floats else [cells for _, cells in X.items()]
+        else:
+            columns = list(check_array(as_array(X), dtype=None, ensure_all_finite=False).T)
+        validate_data(self, X, reset=reset, skip_check_array=True)
+        return dict(zip(input_names(self), columns, strict=True))
+
+    def _saved_inputs(self) -> list[str] | int:
+        return list(getattr(self, "feature_names_in_", ())) or self.n_features_in_
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = True
+        return tags
 
 
 def as_array(cells: Any) -> Any:
     """Left to itself, NumPy would make text of a list's numbers and gaps."""
     return np.array(cells, object) if isinstance(cells, list | tuple) else unmasked(cells)
-
-
-def saved_inputs(estimator: Any) -> list[str] | int:
-    """Their names, or else their number."""
-    return list(getattr(estimator, "feature_names_in_", ())) or estimator.n_features_in_
 
 
 def is_categorical(cells: Cells) -> bool:

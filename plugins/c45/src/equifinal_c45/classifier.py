@@ -7,13 +7,13 @@ import attrs
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
 from equifinal import Floats, InputError
-from equifinal_fit import Storable, input_names, set_inputs
+from equifinal_fit import input_names, set_inputs
 
-from .cells import cells_by_column, row_weights, saved_inputs
+from .cells import TableEstimator, row_weights
 from .columns import Column, Unseen, encode, learn_columns, level_counts, warn_of
 from .conditions import Wording
 from .gain_ratios import ratio_lines, ratio_table, restored_candidates
@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
-class C45Classifier(Options, Storable, ClassifierMixin, BaseEstimator):
+class C45Classifier(Options, ClassifierMixin, TableEstimator):
     """A C4.5 decision tree (Quinlan, 1993 and 1996).
 
     Text, boolean and categorical columns are nominal, with a branch for each level. Numeric
@@ -86,15 +86,14 @@ class C45Classifier(Options, Storable, ClassifierMixin, BaseEstimator):
         """A weight of 3 counts as three rows. Rows with no class or no weight are left out."""
         self.__dict__.pop("tree_", None)  # a failed fit must not leave an old tree on new columns
         options = self._checked_options()
-        table = cells_by_column(self, X, reset=True)
+        table = self._cells(X, reset=True)
         weights = row_weights(sample_weight, len(next(iter(table.values()))))
         target, used, labels = learn_target(y, weights, options.target_grades)
         by_class = class_weights(options.class_weight, target, labels, weights[used])
         used[used] = counted = by_class[labels] > 0
         rows, labels = slice(None) if used.all() else used, labels[counted]
-        weights = weights[rows] * by_class[labels]
-        columns, values = learn_columns(table, rows, weights, labels, options)
-        unweighting = 1 / np.where(by_class > 0, by_class, 1)
+        columns, values = learn_columns(table, rows, weights[rows], labels, options)
+        weights, unweighting = weights[rows] * by_class[labels], 1 / np.where(by_class, by_class, 1)
         cases = Cases(values, level_counts(columns), labels, weights, unweighting)
         self._adopt(*induce(cases, list(table), target.declared, options), columns, target)
         return self
@@ -137,26 +136,23 @@ class C45Classifier(Options, Storable, ClassifierMixin, BaseEstimator):
         """
         wording, regions = self._wording(), self._regions()
         if X is not None or y is not None:
-            options, data = self._checked_options(), self._labelled(X, y, sample_weight)
-            regions = generalised(
-                regions, data.weighted(options.class_weight, self.target_), options
-            )
+            data = self._labelled(X, y, sample_weight)
+            regions = generalised(regions, data, self.target_, self._checked_options())
         return [as_rule(region, wording) for region in regions]
 
     def gain_ratios(self) -> pd.DataFrame:
         """A row for each column at each test, with its scores when that test was chosen."""
         wording = self._wording()
-        if self.candidates_ is None:
+        if self.tree_size_ > 1 and not len(self.candidates_):
             raise InputError("this learner was saved without its gain ratios. Fit it again.")
-        return ratio_table(wording, self.candidates_).drop(columns="next_value")
+        table, names = ratio_table(wording, self.candidates_), np.array(input_names(self), object)
+        return table.assign(column=names[table["column"]]).drop(columns="next")
 
     def describe(self) -> str:
         """The tree, its rules, any grades and the gain ratios. A large tree is cut down."""
         text = description(wording := self._wording(), self._regions())
-        if self.candidates_ is None or not len(self.candidates_):
-            return text
-        ratios = ratio_lines(wording, self.candidates_, self.criterion == "gain-ratio")
-        return "\n".join([text, "", *ratios])
+        ratios = ratio_lines(wording, self.candidates_, self.criterion)
+        return "\n".join([text, "", *ratios]) if len(self.candidates_) else text
 
     def tree_text(self) -> str:
         """The whole tree, a line a branch."""
@@ -175,11 +171,9 @@ class C45Classifier(Options, Storable, ClassifierMixin, BaseEstimator):
 
         wording, confusion = self._wording(), None
         if X is not None and y is not None:
-            data = self._labelled(X, y, None)
+            data, confusion = self._labelled(X, y, None), np.zeros((len(self.classes_),) * 2)
             predicted = most_probable(probabilities(data.values, self.tree_))
-            seen = data.labels >= 0
-            confusion = np.zeros((len(self.classes_), len(self.classes_)))
-            np.add.at(confusion, (data.labels[seen], predicted[seen]), 1)
+            np.add.at(confusion, (data.labels, predicted), data.labels >= 0)
         return tree_figure(wording, confusion)
 
     @property
@@ -190,9 +184,8 @@ class C45Classifier(Options, Storable, ClassifierMixin, BaseEstimator):
     def to_dict(self) -> dict[str, Any]:
         check_is_fitted(self)
         columns = [attrs.asdict(x, filter=lambda _, v: v is not None) for x in self.columns_]
-        saved = {"inputs": saved_inputs(self), "columns": columns}
-        if self.candidates_ is not None:  # Zeros stand for the NaN, which JSON is slow to hold.
-            saved["candidates"] = np.nan_to_num(self.candidates_).tolist()
+        saved = {"inputs": self._saved_inputs(), "columns": columns}
+        saved["candidates"] = np.nan_to_num(self.candidates_).tolist()  # NaN is slow to save.
         return saved | {"target": self.target_.to_dict(), "tree": self.tree_.to_dict()}
 
     def restore(self, fitted: dict[str, Any]) -> None:
@@ -202,33 +195,22 @@ class C45Classifier(Options, Storable, ClassifierMixin, BaseEstimator):
             raise ValueError("its columns do not match its inputs")
         target = Target.from_dict(fitted["target"])
         tree = restored_tree(fitted["tree"], level_counts(columns), len(target.classes))
-        candidates = fitted.get("candidates")
-        if candidates is not None:
-            candidates = restored_candidates(candidates, tree, level_counts(columns))
+        candidates = restored_candidates(fitted.get("candidates", ()), tree, level_counts(columns))
         self._adopt(tree, candidates, columns, target)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "tree_")
 
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = tags.input_tags.string = True
-        return tags
-
-    def _adopt(self, tree: Tree, candidates: Floats | None, columns: Any, target: Target) -> None:
-        self.tree_, self.candidates_, self.columns_, self.target_ = (
-            tree,
-            candidates,
-            columns,
-            target,
-        )
+    def _adopt(self, tree: Tree, candidates: Floats, columns: Any, target: Target) -> None:
+        self.tree_, self.columns_, self.target_ = tree, columns, target
+        self.candidates_ = candidates
         self.classes_ = target.classes[target.sorted_order()]
         self.tree_size_, self.depth_ = len(tree.branches), tree.depth()
         self.n_leaves_ = int(np.sum(tree.branches == 0))
 
     def _read(self, X: Any) -> tuple[Floats, Unseen]:
         check_is_fitted(self)
-        return encode(self.columns_, cells_by_column(self, X, reset=False))
+        return encode(self.columns_, self._cells(X, reset=False))
 
     def _encode(self, X: Any) -> Floats:
         values, unseen = self._read(X)
@@ -242,10 +224,8 @@ class C45Classifier(Options, Storable, ClassifierMixin, BaseEstimator):
         weights = row_weights(sample_weight, len(known))[known]
         if not weights.any():
             raise InputError("no row has both a class and a weight above zero.", "the target")
-        labels = self.target_.labels_of(classes)
-        return LabelledRows(
-            values.compress(known, axis=1), labels, weights, weights, self.tree_.tolerance
-        )
+        labels, values = self.target_.labels_of(classes), values.compress(known, axis=1)
+        return LabelledRows(values, labels, weights, weights, self.tree_.tolerance)
 
     def _wording(self) -> Wording:
         check_is_fitted(self)

@@ -4,20 +4,20 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
+from sklearn.base import OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from equifinal import options_of
-from equifinal_fit import Storable, as_numbers, set_inputs
+from equifinal_fit import as_numbers, set_inputs
 
-from .cells import cells_by_column, row_weights, saved_inputs
+from .cells import TableEstimator, row_weights
 from .columns import in_column, numeric_columns
 from .grading import edges_for, grades_of, gradings_by_column
 from .options import Gradings
 from .target import learn_target
 
 
-class Grader(Storable, OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
+class Grader(OneToOneFeatureMixin, TransformerMixin, TableEstimator):
     """Turn numeric columns into ordered grades 1, 2, 3, ...
 
     A value on an edge takes the lower grade. Missing values stay missing, other columns pass
@@ -42,7 +42,7 @@ class Grader(Storable, OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         self.__dict__.pop("edges_", None)  # a failed fit must not leave old edges on new columns
         grades = options_of(Grader)["grades"].checked(self.grades)
-        table = cells_by_column(self, X, reset=True)
+        table = self._cells(X, reset=True)
         gradings = gradings_by_column(grades, list(table), numeric_columns(table))
         weights = row_weights(sample_weight, len(next(iter(table.values()))))
         used, labels = weights > 0, None
@@ -58,7 +58,7 @@ class Grader(Storable, OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
 
     def transform(self, X: Any) -> Any:
         check_is_fitted(self)
-        table = cells_by_column(self, X, reset=False)
+        table = self._cells(X, reset=False)
         for name, edges in self.edges_.items():
             with in_column(name):
                 table[name] = grades_of(as_numbers(table[name], finite=True), edges)
@@ -70,7 +70,7 @@ class Grader(Storable, OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     def to_dict(self) -> dict[str, Any]:
         check_is_fitted(self)
         edges = {name: list(edges) for name, edges in self.edges_.items()}
-        return {"edges": edges, "inputs": saved_inputs(self)}
+        return {"edges": edges, "inputs": self._saved_inputs()}
 
     def restore(self, fitted: dict[str, Any]) -> None:
         self.edges_ = {name: tuple(map(float, edges)) for name, edges in fitted["edges"].items()}
@@ -78,8 +78,3 @@ class Grader(Storable, OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "edges_")
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = tags.input_tags.string = True
-        return tags

@@ -141,11 +141,6 @@ class LabelledRows:
     weights: Floats  # those times any class weights
     tolerance: float
 
-    def weighted(self, class_weight: Any, target: Target) -> "LabelledRows":
-        seen = self.labels >= 0
-        by_class = class_weights(class_weight, target, self.labels[seen], self.rows[seen])
-        return attrs.evolve(self, weights=self.rows * np.append(by_class, 1)[self.labels])
-
     def meets(self, column: int, allowed: Allowed) -> Bools:
         values = self.values[column]
         if not isinstance(allowed, Span):
@@ -160,7 +155,9 @@ class LabelledRows:
         return np.array([weights.sum(), right.sum(), self.rows[chosen[weights > 0]].sum()])
 
 
-def generalised(regions: Sequence[Region], data: LabelledRows, options: Options) -> list[Region]:
+def generalised(
+    regions: Sequence[Region], data: LabelledRows, target: Target, options: Options
+) -> list[Region]:
     """Widened regions, the surest first. They may overlap, and then the earliest decides.
 
     One is kept if, of the rows that earlier ones leave, it gets `min_cases` and the most right.
@@ -170,6 +167,9 @@ def generalised(regions: Sequence[Region], data: LabelledRows, options: Options)
             f"{len(regions):,} rules can be tried on at most {MOST_WORK // len(regions):,} rows. "
             'Pass a sample of the rows, or grow a smaller tree with "min_cases" or "max_depth".'
         )
+    seen = data.labels >= 0
+    by_class = class_weights(options.class_weight, target, data.labels[seen], data.rows[seen])
+    data = attrs.evolve(data, weights=data.rows * np.append(by_class, 1)[data.labels])
     widened = [_widened(region, data, confidence_at(options.confidence)) for region in regions]
     kept, undecided = [], np.ones(len(data.labels), bool)
     for _, region in sorted(widened, key=lambda pair: pair[0]):
@@ -188,16 +188,12 @@ def _widened(region: Region, data: LabelledRows, confidence: Confidence) -> tupl
     """Drop, one by one, the condition whose loss leaves the lowest pessimistic error rate."""
     conditions = list(_one_sided(region.box))
     fails = [~data.meets(*condition) for condition in conditions]
-    failures = np.zeros(len(data.labels), np.int32)
-    for failed in fails:
-        failures += failed
+    failures = sum(fails, np.zeros(len(data.labels), np.int32))
     while True:
-        met, near = (
-            data.weigh(np.flatnonzero(failures == 0), region.label),
-            np.flatnonzero(failures == 1),
-        )
+        met = data.weigh(np.flatnonzero(failures == 0), region.label)
+        near = np.flatnonzero(failures == 1)
         gains = (data.weigh(near[failed[near]], region.label) for failed in fails)
-        rate, *rates = (_error_rate(met + more, confidence) for more in (0.0, *gains))
+        rate, *rates = (_error_rate(met + more, confidence) for more in (0 * met, *gains))
         if len(rates) < 2 or min(rates) > rate:
             break
         weakest = rates.index(min(rates))

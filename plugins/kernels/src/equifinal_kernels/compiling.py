@@ -25,7 +25,7 @@ T = TypeVar("T")
 
 _ONE_AT_A_TIME = threading.Lock()
 _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
-_LIGHT = {"OPT": type(numba.config.OPT)(1), "LOOP_VECTORIZE": False}  # type: ignore[attr-defined]
+_LIGHT = {"OPT": type(numba.config.OPT)(1), "LOOP_VECTORIZE": False}
 
 
 def kernel(
@@ -59,7 +59,7 @@ def kernel(
                 with _ONE_AT_A_TIME:
                     signature = types or tuple(map(view_type if views else numba.typeof, arguments))
                     found = compiled(signature)
-                    by_kinds[kinds] = found if types else found.get_overload(signature)
+                    by_kinds[kinds] = found.get_overload(signature) if views else found
             return by_kinds[kinds](*arguments)
 
         return call

@@ -8,26 +8,24 @@ from equifinal_kernels import empty, kernel, part
 from ..tree import EPSILON, Tree
 from .cases import Cases, count_classes, misclassified, rows_in
 from .partitions import Buffers, partition, regroup, weigh_missing
-from .splits import BELOW, NO_TEST, SplitRules, Workspace, best_test
+from .splits import BELOW, NO_TEST, Node, SplitRules, Workspace, best_test
 
 TREE_FULL = -1
 
 
 @kernel(views=True)
-def grow(
-    tree: Tree, cases: Cases, lists: Ints, rules: SplitRules, work: Workspace, buffers: Buffers
-) -> int:
+def grow(tree: Tree, cases: Cases, lists: Ints, work: Workspace, buffers: Buffers) -> int:
     """Fill an empty tree, depth first, and return its size or `TREE_FULL`.
 
     The node in hand has the entries `lists[:, start:stop]`.
     """
     node, depth, start, stop, size, tests = 0, 0, 0, len(lists[0]), 1, 0
     count_classes(cases, lists[0], tree.counts[0])
-    waiting = []
+    waiting, rules = [], work.rules
     divisible = rules.first_split != NO_TEST or _is_divisible(tree.counts[0], depth, cases, rules)
     while divisible:
         fixed, scores = NO_TEST if depth else rules.first_split, work.scores[tests]
-        column = best_test(cases, lists, start, stop, tree.counts[node], fixed, scores, rules, work)
+        column = best_test(cases, lists, Node(start, stop, tree.counts[node], fixed), scores, work)
         if column != NO_TEST:
             tree.column[node], tree.first_child[node] = column, size
             tree.branches[node] = cases.levels[column] or 2

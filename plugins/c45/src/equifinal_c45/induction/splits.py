@@ -37,36 +37,33 @@ class SplitRules(NamedTuple):
     many_levels: float  # a nominal column with this many levels stays out of the average gain
 
 
+class Node(NamedTuple):
+    start: int  # of its entries
+    stop: int
+    counts: Floats
+    fixed: int  # the column that it must test, or NO_TEST
+
+
 class Workspace(NamedTuple):
+    rules: SplitRules
     scores: Floats  # (tests, columns, SCORES), in the order in which the tests were made
     table: Floats  # (levels + 1, classes), kept at zero between uses
     scan: Floats  # (5, classes)
 
 
 @part()
-def best_test(
-    cases: Cases,
-    lists: Ints,
-    start: int,
-    stop: int,
-    counts: Floats,
-    fixed: int,
-    scores: Floats,
-    rules: SplitRules,
-    work: Workspace,
-) -> int:
+def best_test(cases: Cases, lists: Ints, node: Node, scores: Floats, work: Workspace) -> int:
     """Score each column, and return the one to test or `NO_TEST`. A `fixed` one needs no gain."""
-    numeric = 0
+    (start, stop, _, fixed), numeric = node, 0
     for column in range(len(cases.levels)):
         score = scores[column]
         score[GAIN] = score[BELOW] = math.nan
         if cases.levels[column]:
-            _score_levels(cases, column, lists[0, start:stop], counts, score, rules, work.table)
+            _score_levels(cases, column, lists[0, start:stop], node, score, work)
         else:
             numeric += 1
-            entries = lists[numeric, start:stop]
-            _score_cuts(cases, column, entries, counts, column != fixed, score, rules, work.scan)
-    chosen = _choose(scores, cases.levels, rules)
+            _score_cuts(cases, column, lists[numeric, start:stop], node, score, work)
+    chosen = _choose(scores, cases.levels, work.rules)
     if fixed == NO_TEST:
         return chosen
     return NO_TEST if math.isnan(scores[fixed, GAIN]) else fixed
@@ -93,16 +90,11 @@ def _choose(scores: Floats, levels: Ints, rules: SplitRules) -> int:
 
 @part(forceinline=True)
 def _score_levels(
-    cases: Cases,
-    column: int,
-    rows: Ints,
-    counts: Floats,
-    score: Floats,
-    rules: SplitRules,
-    table: Floats,
+    cases: Cases, column: int, rows: Ints, node: Node, score: Floats, work: Workspace
 ) -> None:
     """A branch for each level."""
-    values, levels = cases.values[column], cases.levels[column]
+    values, levels, counts = cases.values[column], cases.levels[column], node.counts
+    table, rules = work.table, work.rules
     for entry in rows:
         row = row_of(entry)
         table[_level(values[row], levels), cases.labels[row]] += cases.weights[row]
@@ -138,14 +130,7 @@ def _level(value: float, levels: int) -> int:
 
 @part(forceinline=True)
 def _score_cuts(
-    cases: Cases,
-    column: int,
-    entries: Ints,
-    counts: Floats,
-    contested: bool,
-    score: Floats,
-    rules: SplitRules,
-    scan: Floats,
+    cases: Cases, column: int, entries: Ints, node: Node, score: Floats, work: Workspace
 ) -> None:
     """The cut of highest gain, less the bits that it takes to say which cut it is.
 
@@ -153,18 +138,18 @@ def _score_cuts(
     Pearson's chi-square, (sum(left_c^2 / share_c) - left^2) known / (left right), which is updated
     in constant time. A cut is skipped if that can beat neither the best so far nor the penalty.
     """
-    values, weight = cases.values[column], total(counts)
-    in_class, on_left, inverse = scan[KNOWN], scan[LEFT], scan[INVERSE]
-    size = _count_known(cases, entries, counts, in_class)
+    values, weight, contested = cases.values[column], total(node.counts), column != node.fixed
+    in_class, on_left, inverse = work.scan[KNOWN], work.scan[LEFT], work.scan[INVERSE]
+    size = _count_known(cases, entries, node.counts, in_class)
     known, rows = total(in_class), rows_in(in_class, cases)
-    least = _least_side(rows, rules) - EPSILON
+    least = _least_side(rows, work.rules) - EPSILON
     if rows < 2 * least:
         return
-    before = _start_scan(scan, known)
+    before, per_row = _start_scan(work.scan, known), known / rows  # Class weights buy no cut.
     first = _reach(cases, entries, 0, size, 1, least)
     last = _reach(cases, entries, size - 1, -1, -1, least)
 
-    left, squares, cuts = 0.0, 0.0, 0
+    left, squares, cuts, gap = 0.0, 0.0, 0, work.rules.min_gap
     best, best_index, best_left, to_beat = -weight, 0, 0.0, -math.inf
     for index in range(last):
         entry, following = entries[index], entries[index + 1]
@@ -174,18 +159,18 @@ def _score_cuts(
         left += moved
         if (index < first) | (rank_of(entry) == rank_of(following)):
             continue
-        if rules.min_gap and values[row_of(entry)] + rules.min_gap >= values[row_of(following)]:
+        if gap and values[row_of(entry)] + gap >= values[row_of(following)]:
             continue
         cuts += 1
         right = known - left
         if (squares - left * left) * known < to_beat * left * right:
             continue
-        information = before - _n_log_n(left) - _n_log_n(right) + _class_terms(scan)
+        information = before - _n_log_n(left) - _n_log_n(right) + _class_terms(work.scan)
         if information > best + EPSILON * weight:
             best, best_index, best_left = information, index, left
-        to_beat = LN_2 * larger(best, math.log2(cuts) * contested)
+        to_beat = LN_2 * larger(best, math.log2(cuts) * per_row * contested)
 
-    best -= math.log2(cuts)
+    best -= math.log2(cuts) * per_row
     if (cuts > 0) & ((best > EPSILON * weight) | (not contested)):
         branch_terms = _n_log_n(best_left) + _n_log_n(known - best_left)
         _record(score, best, branch_terms, known, weight)

@@ -23,22 +23,13 @@ def induce(
 ) -> tuple[Tree, Floats]:
     """The tree, and a row for each test that was admissible at each of its inner nodes: the node,
     the column, the weight at the node when its test was chosen, and the `SCORES`."""
-    rows, classes, fixed = (
-        len(cases.labels),
-        len(cases.unweighting),
-        options.first_split is not None,
-    )
     with located("first_split"):
-        first = (
-            NO_TEST if options.first_split is None else input_position(options.first_split, names)
-        )
+        fixed = options.first_split is not None
+        first = input_position(options.first_split, names) if fixed else NO_TEST  # type: ignore[arg-type]
     tree, size, scores = _grown(cases, _split_rules(cases, declared_classes, first, options))
     if fixed and size == 1:
-        raise InputError(
-            f'no test of "{names[first]}" leaves {options.min_cases:g} rows in each of two branches. '
-            'Choose another column, or lower "min_cases".',
-            "first_split",
-        )
+        problem = f'no test of "{names[first]}" gives two branches {options.min_cases:g} rows each.'
+        raise InputError(f'{problem} Choose another column, or lower "min_cases".', "first_split")
     tests = np.flatnonzero(tree.branches[:size])
     tests = tests[tree.first_child[tests].argsort()]  # in the order of their scores
     first_children, weights = tree.first_child[tests], tree.counts[tests].sum(axis=1)
@@ -48,6 +39,7 @@ def induce(
 
     collapse(tree, size, fixed)
     if options.prune and tree.branches[0]:
+        rows, classes = len(cases.labels), len(cases.unweighting)
         settings = confidence_at(options.confidence), options.subtree_raising, fixed
         by_node = np.zeros(size), np.zeros((size, classes)), np.zeros(size)
         state = Pruning(*settings, *by_node, np.zeros(rows, bool), np.zeros(classes))
@@ -83,17 +75,17 @@ def _grown(cases: Cases, rules: SplitRules) -> tuple[Tree, int, Floats]:
         links, cuts = np.zeros((3, nodes), np.int64), np.zeros((2, nodes))
         tree = Tree(*links, *cuts, np.zeros((nodes, classes)), rules.min_gap / 10)  # type: ignore[call-arg]
         scores = np.zeros((tests, columns, len(SCORES)))
-        work = Workspace(scores, np.zeros((levels + 1, classes)), np.zeros((5, classes)))
+        work = Workspace(rules, scores, np.zeros((levels + 1, classes)), np.zeros((5, classes)))
         working = cases._replace(weights=cases.weights.copy())
-        size = grow(tree, working, sorted_lists(cases), rules, work, buffers_for(cases))
+        size = grow(tree, working, sorted_lists(cases), work, buffers_for(cases))
         if size != TREE_FULL:
             return tree, size, scores
         if (nodes, tests) == (most_nodes, most_tests):
             break
         nodes, tests = min(16 * nodes, most_nodes), min(16 * tests, most_tests)
     raise InputError(
-        f"the tree would have more than {most_nodes:,} nodes or {most_tests:,} tests. Leave out the "
-        'columns with the most levels, raise "min_cases" or set "max_depth".'
+        f"the tree would have more than {most_nodes:,} nodes or {most_tests:,} tests. Leave out "
+        'the columns with the most levels, raise "min_cases" or set "max_depth".'
     )
 
 

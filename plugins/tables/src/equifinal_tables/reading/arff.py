@@ -25,9 +25,21 @@ _ESCAPE = re.compile(r"\\([0-3]?[0-7]{1,2}|.)")
 _ESCAPED = {"n": "\n", "r": "\r", "t": "\t"}
 #: Java's patterns of dates, as `strptime` has them. A year of two digits would need a guess.
 _DATE_FIELDS = {
-    **{"yyyy": "%Y", "M{1,2}": "%m", "MMM": "%b", "M{4,}": "%B", "d+": "%d", "D+": "%j"},
-    **{"E{1,3}": "%a", "E{4,}": "%A", "H+": "%H", "h+": "%I", "a+": "%p", "m+": "%M", "s+": "%S"},
-    **{"SSS": "%f", "Z+|X+": "%z"},
+    "yyyy": "%Y",
+    "M{1,2}": "%m",
+    "MMM": "%b",
+    "M{4,}": "%B",
+    "d+": "%d",
+    "D+": "%j",
+    "E{1,3}": "%a",
+    "E{4,}": "%A",
+    "H+": "%H",
+    "h+": "%I",
+    "a+": "%p",
+    "m+": "%M",
+    "s+": "%S",
+    "SSS": "%f",
+    "Z+|X+": "%z",
 }
 _ISO = "yyyy-MM-dd'T'HH:mm:ss"
 
@@ -44,7 +56,8 @@ def read_arff(path: Path, layout: TableLayout) -> pd.DataFrame:
     """As in Weka, the last attribute is the target unless another is named."""
     lines = _tokens_by_line(decoded(path.read_bytes(), layout.encoding))
     attributes = _header(lines)
-    numbers, rows = [], []
+    numbers: list[int] = []
+    rows: list[list[str]] = []
     for number, tokens in lines:
         if len(rows) == layout.rows:
             break
@@ -111,8 +124,8 @@ def _attribute(kind: str, *rest: str) -> _Attribute:
             return _Attribute(lambda token: _guarded(_unquoted(token)), "category", "")
         case "date":
             pattern = _unquoted(rest[0]) if rest else _ISO
-            convert = functools.partial(_date, pattern, _strptime_format(pattern))
-            return _Attribute(convert, "M8[ms]", None)
+            parse = functools.partial(_date, pattern, _strptime_format(pattern))
+            return _Attribute(parse, "M8[ms]", None)
         case "relational":
             raise InputError("relational attributes are not read. Give each instance its own row.")
     raise InputError(

@@ -331,7 +331,7 @@ class Table:
                 levels = self.levels.get(self.column_keys[position])
                 if levels or position in categorical or not self._is_numeric(cells):
                     labels = self._objects(as_texts(cells), name, self._label(gap=None))
-                    converted[name] = pd.Categorical(labels, levels) if levels else labels
+                    converted[name] = pd.Categorical(labels, pd.Index(levels)) if levels else labels
                     continue
                 try:
                     values = self._parsed(cells)
