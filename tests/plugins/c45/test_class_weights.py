@@ -47,9 +47,10 @@ def test_one_heavy_row_makes_no_leaf_and_two_light_ones_do(kind):
 
 
 def test_class_weights_are_no_evidence_against_pruning():
-    """By Quinlan's limits the root expects 0.488 x 102 = 49.8 errors, and the leaves 53.5."""
-    X = pd.DataFrame({"site": list("a" * 51 + "b" * 51)})
-    y = np.repeat([0, 1, 0, 1], [48, 3, 46, 5])
+    """With the limits for 44, 24 and 20 rows, the root expects 24.7 errors and its leaves 25.0.
+    As 80, 42 and 38 rows, which sample weights claim, they expect 43.50 and 43.25."""
+    X = pd.DataFrame({"site": list("a" * 24 + "b" * 20)})
+    y = np.repeat([0, 1, 0, 1], [22, 2, 18, 2])
     assert C45Classifier(class_weight={1: 10}, prune=False).fit(X, y).tree_size_ == 3
     assert C45Classifier(class_weight={1: 10}).fit(X, y).tree_size_ == 1
     assert C45Classifier().fit(X, y, 1 + 9 * y).tree_size_ == 3

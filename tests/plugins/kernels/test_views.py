@@ -30,16 +30,26 @@ def shuffle(arrays, out):
     return len(arrays.cube[1:])
 
 
-def test_a_kernel_of_views_does_what_numpy_does():
+@pytest.fixture
+def compiled(tmp_path, monkeypatch):
+    def compiled(function):
+        function.__module__ = "equifinal_kernels"  # A kernel must be in a package.
+        return kernel(views=True)(function)
+
+    monkeypatch.setenv("EQUIFINAL_CACHE", str(tmp_path))
+    return compiled
+
+
+def test_a_kernel_of_views_does_what_numpy_does(compiled):
     results = []
-    for function in shuffle, kernel(views=True)(shuffle):
+    for function in shuffle, compiled(shuffle):
         arrays, out = Arrays(np.arange(24.0).reshape(2, 3, 4), np.zeros(4, bool)), np.zeros(4, "i2")
         results.append((function(arrays, out), out.tolist(), arrays.flags.tolist()))
     assert results[0] == results[1] == (1, [101, 81, 61, 39], [False, False, True, True])
 
 
-def test_what_a_view_cannot_do_is_refused():
-    @kernel(views=True)
+def test_what_a_view_cannot_do_is_refused(compiled):
+    @compiled
     def alternate(values):
         return total(values[::2])
 

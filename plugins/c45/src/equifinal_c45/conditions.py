@@ -127,7 +127,7 @@ def short_number(threshold: float, next_value: float) -> str:
             if rounded < next_value:
                 threshold = rounded
                 break
-    return repr(threshold).removesuffix(".0")
+    return repr(threshold + 0.0).removesuffix(".0")  # The sum makes 0 of -0.
 
 
 def one_line(text: str) -> str:
