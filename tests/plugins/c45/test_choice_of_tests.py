@@ -151,3 +151,11 @@ def test_multiway_grades_give_the_tree_of_the_grades_as_levels(floods):
     assert "rain_3h grade in {1, 2}" in model.describe()
     loaded = C45Classifier.from_json(model.to_json())
     np.testing.assert_allclose(loaded.predict_proba(X), expected.predict_proba(X.assign(**cut)))
+
+
+def test_a_studys_learner_takes_the_options_and_reports_the_ratios(line_study):
+    options = {"grades": 3, "grade_splits": "multiway", "class_weight": "balanced"}
+    result = line_study(learners={"use": "c45", "first_split": "intercept", **options}).run()
+    described = result.findings["learner c45 of behavioural"].summary["description"]
+    assert "\n\nintercept grade = 1\n|   slope grade = 1" in described
+    assert "all rows (300)\n      intercept grade: 0.0" in described

@@ -35,7 +35,7 @@ class Partition(NamedTuple):
 
 
 def buffers_for(cases: Cases) -> Buffers:
-    group, spare = np.empty((2, len(cases.labels)), np.int64)
+    group, spare = np.empty((2, len(cases.labels) + 2), np.int64)
     return Buffers(group, spare, np.empty(max(2, cases.levels.max()) + 1, np.int64))
 
 
@@ -76,13 +76,15 @@ def partition(
 def regroup(entries: Ints, bounds: Ints, buffers: Buffers) -> None:
     """Put entries into the groups of the latest partition, keeping their order within each."""
     places, spare = buffers.places, buffers.spare
-    if len(bounds) == 3 and bounds[0] == 0:  # Most tests. Two counters can stay in registers.
-        left = right = 0
+    if len(bounds) == 3:  # Most tests. Each entry goes to all groups, and stays in its own.
+        start = bounds[2] - bounds[1] + 1
+        left, right, missing = 0, 0, start
         for entry in entries:
-            entries[left] = spare[right] = entry
+            entries[left] = spare[right] = spare[missing] = entry
             group = buffers.group[row_of(entry)]
-            left, right = left + 2 - group, right + group - 1
-        entries[left:] = spare[:right]
+            left, right, missing = left + (group & 1), right + (group >> 1), missing + (group == 0)
+        entries[bounds[0] :] = entries[:left]
+        entries[:], entries[bounds[1] :] = spare[start:missing], spare[:right]
         return
     places[0], places[1 : len(bounds)] = 0, bounds[: len(bounds) - 1]
     for entry in entries:
