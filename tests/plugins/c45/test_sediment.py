@@ -48,7 +48,8 @@ def test_the_demo_shows_leave_one_out_beside_training_accuracy(tmp_path):
     assert "generated, not measured" in (tmp_path / "README.txt").read_text()
 
     X = pd.read_csv(tmp_path / "generated_floods.csv")
-    y, model = X.pop("sediment"), C45Classifier(grades=EDGES)
+    y = X.pop("sediment")
+    model = C45Classifier(grades=EDGES, grade_splits="multiway", first_split="storm_centre")
     for predicted in model.fit(X, y).predict(X), cross_val_predict(model, X, y, cv=LeaveOneOut()):
         assert (
             f"{sum(predicted == y)} of 100 in the right grade, {sum(predicted > y)} over" in printed

@@ -12,7 +12,7 @@ from equifinal import Floats, Ints
 from equifinal_kernels import empty, part
 
 from ..tree import Tree, branch_of
-from .cases import Cases, row_of
+from .cases import Cases, row_of, total
 
 
 class Buffers(NamedTuple):
@@ -58,11 +58,9 @@ def partition(
         bounds[group] += 1
         shares[group] += cases.weights[row]
 
-    shares, known = shares[1:], 0.0
+    shares, known = shares[1:], total(shares[1:])
     for branch in range(branches):
         bounds[branch + 1] += bounds[branch]
-        known += shares[branch]
-    for branch in range(branches):
         shares[branch] /= known
 
     regroup(rows, bounds, buffers)

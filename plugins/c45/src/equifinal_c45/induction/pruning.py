@@ -212,9 +212,5 @@ def _heaviest_branch(tree: Tree, node: int) -> int:
 
 @part()
 def _leaf_errors(counts: Floats, cases: Cases, state: Pruning) -> float:
-    weight, rows = total(counts), rows_in(counts, cases)
-    return (
-        weight * error_rate(rows, misclassified(counts) / weight, state.confidence)
-        if weight
-        else 0.0
-    )
+    weight, rows, wrong = total(counts), rows_in(counts, cases), misclassified(counts)
+    return weight * error_rate(rows, wrong / weight, state.confidence) if weight else 0.0

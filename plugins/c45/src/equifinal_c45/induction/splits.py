@@ -94,7 +94,7 @@ def _score_levels(
 ) -> None:
     """A branch for each level."""
     values, levels, counts = cases.values[column], cases.levels[column], node.counts
-    table, rules = work.table, work.rules
+    table, least = work.table, work.rules.min_cases - EPSILON
     for entry in rows:
         row = row_of(entry)
         table[_level(values[row], levels), cases.labels[row]] += cases.weights[row]
@@ -110,10 +110,9 @@ def _score_levels(
     branch_terms, heavy_branches = 0.0, 0
     few_rows = len(rows) < levels  # then finding the levels through the rows is quicker
     for index in range(len(rows) if few_rows else levels):
-        level = _level(values[rows[index]], levels) if few_rows else index
-        in_branch = table[level]
+        in_branch = table[_level(values[rows[index]], levels) if few_rows else index]
         size = rows_in(in_branch, cases)
-        heavy_branches += (size > 0) & (size >= rules.min_cases - EPSILON)
+        heavy_branches += (size > 0) & (size >= least)
         branch_terms += _n_log_n(total(in_branch))
         for label in range(len(counts)):
             information += _n_log_n(in_branch[label])
