@@ -36,7 +36,7 @@ MOST_FOLD_WARNINGS = 5
 def fit(
     learner: Any,
     table: Any,
-    target: str | Sequence[str],
+    target: str | Sequence[str] | None = None,
     *,
     columns: Sequence[str] | None = None,
     exclude: Sequence[str] = (),
@@ -72,10 +72,12 @@ def fit(
         raise InputError("a time series cannot be shuffled. Leave --shuffle out.")
     layout = layout or TableLayout()
     data = read_unordered(table, layout)
-    roles = Roles.of(data, target, exclude, weights, time, group)
+    roles = Roles.of(
+        data, (data.target or ()) if target is None else target, exclude, weights, time, group
+    )
     targets, weights, group = roles.targets, roles.weights, roles.group
     _check_count(unfitted, len(targets))  # One entry may have named several.
-    labels = [name for name in map(data.find, layout.categorical) if name]
+    labels = [name for name in map(data.find, (*layout.categorical, *data.levels)) if name]
     dates = date_columns(data, [*roles.taken, *labels])
     timing: tuple[str, ...] = (roles.time,) if roles.time else ()
     if not (timing or shuffle or (group and not declared)):
@@ -89,7 +91,7 @@ def fit(
         kinds |= dict.fromkeys(filter(None, [*dates, roles.time]), "date")
         inputs = choose_inputs(unfitted, data, columns, roles, kinds, timing)
         y = read_targets(data, targets, unfitted)
-        labels += declare_levels(inputs, table)
+        labels += declare_levels(inputs, table, data)
         refuse_doubtful_levels(data, pd.concat([y, inputs], axis=1), labels)
         encoding = Encoding.of(unfitted, inputs)
         given = read_weights(data, weights) if weights else None
@@ -164,7 +166,7 @@ def load_learner(
 
 def _check_count(learner: Any, targets: int) -> None:
     if not targets:
-        raise InputError("name the column to predict, as the target.")
+        raise InputError("name the column to predict, with --target COLUMN.")
     if targets > 1 and not get_tags(learner).target_tags.multi_output:
         raise InputError(
             f"{name_of(learner)} fits one target at a time. Fit it to each in turn, and name "

@@ -15,14 +15,14 @@ from .columns import read_values, refuse
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?", re.IGNORECASE)
 
 
-def declare_levels(inputs: pd.DataFrame, source: Any) -> list[str]:
-    """A DataFrame's categorical columns keep their levels, in order. Returns their names."""
-    declared: Any = source.select_dtypes("category") if isinstance(source, pd.DataFrame) else {}
-    for key, column in declared.items():
-        name, levels = str(key), list(map(level_name, column.cat.categories))
+def declare_levels(inputs: pd.DataFrame, source: Any, table: Table) -> list[str]:
+    """Columns keep the levels that a DataFrame or file declares, in order. Gives their names."""
+    typed: Any = source.select_dtypes("category") if isinstance(source, pd.DataFrame) else {}
+    declared = {str(name): list(map(level_name, x.cat.categories)) for name, x in typed.items()}
+    for name, levels in {**declared, **table.levels}.items():
         if name in inputs and inputs[name].dropna().isin(levels).all():
-            inputs[name] = inputs[name].cat.set_categories(levels)
-    return list(map(str, declared))
+            inputs[name] = inputs[name].cat.set_categories(pd.Index(levels))
+    return [*declared, *table.levels]
 
 
 def read_groups(table: Table, name: str, declared: Collection[str]) -> Any:

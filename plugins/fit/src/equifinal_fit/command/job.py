@@ -33,8 +33,6 @@ def _fit(given: Any) -> tuple[Path, list[str]]:
     learner = found_learner(given.learner)
     kind = learner if isinstance(learner, type) else type(last_step(learner))
     arguments = read_arguments(kind, given)
-    if not given.target:
-        raise InputError("name the column to predict, with --target COLUMN.")
     if (given.inverse or given.replicates) and not given.predict:
         raise InputError("name the table of new responses, with --predict TABLE.")
     names = [folder.SUMMARY, folder.FITTED] + [folder.LEARNER] * issubclass(kind, Storable)
