@@ -9,10 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from equifinal import Floats, Ints
-from equifinal_kernels import merged, part
+from equifinal_kernels import empty, part
 
 from ..tree import Tree, branch_of
-from .cases import Cases, row_of
+from .cases import Cases, row_of, total
 
 
 class Buffers(NamedTuple):
@@ -35,7 +35,7 @@ class Partition(NamedTuple):
 
 
 def buffers_for(cases: Cases) -> Buffers:
-    group, spare = np.empty((2, len(cases.labels)), np.int64)
+    group, spare = np.empty((2, len(cases.labels) + 2), np.int64)
     return Buffers(group, spare, np.empty(max(2, cases.levels.max()) + 1, np.int64))
 
 
@@ -46,7 +46,7 @@ def partition(
     """Group `rows` in place. `settled` is any weight that each branch has besides theirs."""
     branches, values = tree.branches[node], cases.values[tree.column[node]]
     threshold = tree.threshold[node]
-    bounds, shares = np.empty(branches + 1, np.int64), np.empty(branches + 1, np.float64)
+    bounds, shares = empty(branches + 1, np.int64), empty(branches + 1, np.float64)
     bounds[0], shares[0] = 0, 0.0
     for branch in range(branches):
         bounds[branch + 1] = 0
@@ -58,15 +58,13 @@ def partition(
         bounds[group] += 1
         shares[group] += cases.weights[row]
 
-    shares, known = shares[1:], 0.0
+    shares, known = shares[1:], total(shares[1:])
     for branch in range(branches):
         bounds[branch + 1] += bounds[branch]
-        known += shares[branch]
-    for branch in range(branches):
         shares[branch] /= known
 
     regroup(rows, bounds, buffers)
-    missing, missing_weights = np.empty(bounds[0], np.int64), np.empty(bounds[0], np.float64)
+    missing, missing_weights = empty(bounds[0], np.int64), empty(bounds[0], np.float64)
     for index in range(len(missing)):
         missing[index], missing_weights[index] = rows[index], cases.weights[rows[index]]
     return Partition(node, rows, bounds, shares, missing, missing_weights)
@@ -76,15 +74,22 @@ def partition(
 def regroup(entries: Ints, bounds: Ints, buffers: Buffers) -> None:
     """Put entries into the groups of the latest partition, keeping their order within each."""
     places, spare = buffers.places, buffers.spare
-    places[0] = 0
-    for group in range(1, len(bounds)):
-        places[group] = bounds[group - 1]
+    if len(bounds) == 3:  # Most tests. Each entry goes to all groups, and stays in its own.
+        start = bounds[2] - bounds[1] + 1
+        left, right, missing = 0, 0, start
+        for entry in entries:
+            entries[left] = spare[right] = spare[missing] = entry
+            group = buffers.group[row_of(entry)]
+            left, right, missing = left + (group & 1), right + (group >> 1), missing + (group == 0)
+        entries[bounds[0] :] = entries[:left]
+        entries[:], entries[bounds[1] :] = spare[start:missing], spare[:right]
+        return
+    places[0], places[1 : len(bounds)] = 0, bounds[: len(bounds) - 1]
     for entry in entries:
-        unsigned = np.uint64(buffers.group[row_of(entry)])  # spares the test for a negative index
-        spare[np.uint64(places[unsigned])] = entry
-        places[unsigned] += 1
-    for index in range(len(entries)):
-        entries[index] = spare[index]
+        group = buffers.group[row_of(entry)]
+        spare[places[group]] = entry
+        places[group] += 1
+    entries[:] = spare[: len(entries)]
 
 
 @part()
@@ -93,7 +98,7 @@ def weigh_missing(parts: Partition, share: float, cases: Cases) -> None:
         cases.weights[parts.missing[index]] = share * parts.missing_weights[index]
 
 
-@merged()
+@part()
 def enter(parts: Partition, branch: int, cases: Cases) -> Ints:
     """A branch's rows, with no copy: the missing ones lie just before it. `leave` it afterwards."""
     if parts.shares[branch] == 0:
@@ -114,6 +119,5 @@ def leave(parts: Partition, branch: int, tree: Tree, cases: Cases) -> None:
     for index in range(len(rows)):
         rows[kept] = rows[index]
         kept += not math.isnan(values[row_of(rows[index])])
-    for index in range(len(parts.missing)):
-        rows[kept + index] = parts.missing[index]
+    rows[kept:] = parts.missing
     weigh_missing(parts, 1.0, cases)
