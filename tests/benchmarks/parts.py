@@ -64,6 +64,11 @@ PARTS = {
         Run("adaptive.py", "catchments/", "full"),
         Run("adaptive.py screened --runs 10000", "catchments/", "full"),
     ],
+    "surrogate": [
+        Run("surrogate.py --seeds 2", "ode/ catchments/", "quick"),
+        Run("surrogate.py", "ode/ catchments/", "full"),
+        Run("surrogate.py --hard", "../cases/ ode/", "full"),
+    ],
     "smoother": [
         Run("smoother.py linear groundwater modes size --seeds 3", when="quick"),
         Run("smoother.py linear groundwater modes size", when="full"),

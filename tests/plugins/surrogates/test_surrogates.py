@@ -123,3 +123,11 @@ def test_an_emulator_is_never_used_outside_what_it_was_trained_on(trained):
     beyond = runs.rate - (runs.start - 0.7)
     assert runs.gaussian[beyond > 0.25].isna().all()
     assert runs.gaussian[beyond < 0].notna().all()
+
+
+@pytest.mark.parametrize(("sigma", "drowned"), [(0.02, True), (5, False)])
+def test_an_emulator_says_when_its_error_is_what_makes_the_sample_small(trained, sigma, drowned):
+    model = {"use": "emulator", "result": trained, "learner": LINEAR}
+    result = study(model=model, measures={"use": "gaussian", "sigma": sigma}).run()
+    assert ("That is the cause" in str(result)) == drowned
+    assert (result.summary["analyses"]["emulator_error"]["log_likelihood_sd"] > 1) == drowned

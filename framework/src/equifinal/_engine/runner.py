@@ -186,7 +186,7 @@ class Runner:
 
     def _scored_parts(self, series: Floats) -> dict[Any, Floats]:
         """Each as `(runs, cells)`. Measures with one key share theirs."""
-        parts = {scorer.key: scorer.cells_of_kept(series) for scorer in self.scorers}
+        parts: dict[Any, Floats] = {x.key: x.cells_of_kept(series) for x in self.scorers}
         for scorer in self.scorers:
             parts |= {(scorer, n): x for n, x in enumerate(scorer.further_of_kept(series))}
         return parts

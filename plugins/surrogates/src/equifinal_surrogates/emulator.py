@@ -146,7 +146,8 @@ class _Emulation(Model):
 
     def notes(self, data: ModelData) -> list[str]:
         return [
-            f"The emulator of {output} explains {max(each.explained, 0):.1%} of the variance of held-out runs. "
+            f"The emulator of {output} explains {max(each.explained, 0):.1%} of the variance "
+            + "of held-out runs. "
             + "The rest is noise to it, so the parameters look less certain than they are."
             * (each.explained < _GOOD_ENOUGH)
             for output, each in self.emulators.items()

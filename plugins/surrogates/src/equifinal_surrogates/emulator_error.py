@@ -20,7 +20,8 @@ def emulator_error(result: Result, bench: Workbench) -> dict[str, Finding]:
         logs = np.where(runs.accepted, runs.log_likelihood, -np.inf).reshape(_SETS, _REPEATS)
         kept = float(np.mean([effective_size(normalised(each)) for each in logs])) / _REPEATS
         finite = np.ma.masked_invalid(runs.log_likelihood.reshape(logs.shape))
-        spread, rejected = float(np.median(finite.std(axis=1).filled(0))), 1 - runs.accepted.mean()
+        spread = float(np.median(finite.std(axis=1).filled(0)))
+        rejected = float(np.mean(logs == -np.inf))
         effects = [f"moves the log-likelihood by {spread:.2g}"] * (spread > 0.1)
         effects += [f"rejects {rejected:.0%} of repeats of sets that passed"] * (rejected > 0.1)
         text = (
@@ -30,6 +31,6 @@ def emulator_error(result: Result, bench: Workbench) -> dict[str, Finding]:
             'will not mend it. Use the model itself, with the "surrogate" sampler.'
         )
         name = "emulator_error" + f" of {problem.name}" * (len(bench.spaces) > 1)
-        summary = {"log_likelihood_sd": spread, "rejected": float(rejected), "efficiency": kept}
+        summary = {"log_likelihood_sd": spread, "rejected": rejected, "efficiency": kept}
         findings[name] = Finding(summary, text if kept < _LEAST_KEPT else "")
     return findings

@@ -20,7 +20,7 @@ _TUNING_ROWS, _TUNING_TARGETS = 400, 4
 _CELLS_AT_ONCE = 2**18
 
 
-def _minimised(objective: Any, start: Floats, bounds: Floats) -> tuple[Floats, float]:
+def _minimised(objective: Any, start: Floats, bounds: Any) -> tuple[Floats, float]:
     """L-BFGS-B's first step is as long as the gradient. Unless that is scaled, it lands in a
     corner where all is noise, and stays there."""
     scale = max(float(np.linalg.norm(objective(start)[1])), 1)
@@ -29,7 +29,7 @@ def _minimised(objective: Any, start: Floats, bounds: Floats) -> tuple[Floats, f
         value, gradient = objective(theta)
         return value / scale, gradient / scale
 
-    limits = {"ftol": 1e-3 / scale, "gtol": 1e-2 / scale, "maxfun": 100}
+    limits: Any = {"ftol": 1e-3 / scale, "gtol": 1e-2 / scale, "maxfun": 100}
     found = minimize(scaled, start, jac=True, method="L-BFGS-B", bounds=bounds, options=limits)
     return found.x, found.fun * scale
 

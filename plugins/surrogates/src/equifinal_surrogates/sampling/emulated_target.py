@@ -31,7 +31,11 @@ class EmulatedTarget:
         points = np.where(archive.free, mode.point, archive.points)
         promised = self._scored(points).softened(margin_errors)
         real = archive.scored(points, lambda _, rows: archive.series[rows]).softened(margin_errors)
-        self._refuting = promised > np.maximum(real + _MISJUDGED, mode.height - archive.depth)
+        floor = mode.height - archive.depth
+        self._refuting = promised > np.maximum(real + _MISJUDGED, floor)
+        misses = np.abs(np.maximum(promised, floor) - np.maximum(real, floor))
+        self.misfit = float(np.minimum(misses, _MISJUDGED).sum())
+        """How badly it predicts the runs so far."""
 
     def __call__(self, points: Floats) -> tuple[Floats, Floats]:
         """log(likelihood x accepted), and the margins. It is -inf where the nearest run was

@@ -29,7 +29,7 @@ def random_walk(
     for step in range(steps):
         sound = heights > np.quantile(heights, 0.9, method="higher") - target.archive.depth
         if step < steps - _KEPT_STEPS * _THINNING and sound.any():
-            others = rng.choice(np.flatnonzero(sound), np.sum(~sound))
+            others = rng.choice(np.flatnonzero(sound), np.count_nonzero(~sound))
             points[~sound], heights[~sound] = points[others], heights[others]
         first, second = rng.integers(WALKERS, size=(2, WALKERS))
         lengths = rng.lognormal(0.2, 0.8, (WALKERS, 1)) / np.sqrt(points.shape[1])

@@ -38,8 +38,9 @@ class Region:
         return self._whitening.distances(inputs) / self._radius
 
     def refit(self, learner: Any, margin_errors: Floats) -> None:
-        """To the latest runs in and around the sample, or else the nearest."""
-        archive, emulator = self._archive, self.target.emulator
+        """To the latest runs in and around the sample, or else the nearest. The last emulator
+        stays if it predicts the runs better."""
+        archive, emulators = self._archive, [self.target.emulator]
         series = archive.series[: len(archive.points)]
         usable = np.isfinite(series).all(axis=1) & ((series > 0) | ~archive.positive).all(axis=1)
         distances = self.distances(archive.inputs[usable])
@@ -47,8 +48,11 @@ class Region:
         nearest = np.flatnonzero(usable)[np.argsort(distances, kind="stable")[:count]]
         if len(rows := np.sort(nearest)[-_MOST_TRAINING:]) > 1:
             training = archive.inputs[rows], series[rows], archive.positive
-            emulator = LocalEmulator.fit(learner, self._whitening, *training)
-        self.target = EmulatedTarget(archive, self.mode, emulator, self._whitening, margin_errors)
+            emulators.insert(0, LocalEmulator.fit(learner, self._whitening, *training))
+        targets = (
+            EmulatedTarget(archive, self.mode, x, self._whitening, margin_errors) for x in emulators
+        )
+        self.target = min(targets, key=lambda each: each.misfit)
         self._sample(self._points, _STEPS)
 
     def _sample(self, starts: Floats, steps: int) -> None:

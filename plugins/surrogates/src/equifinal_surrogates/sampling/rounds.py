@@ -58,10 +58,11 @@ def sample_in_rounds(
     archive: Archive, modes: list[Ascent], learner: Any, rng: np.random.Generator
 ) -> list[Round]:
     """Until no runs are left. The modes come best first."""
-    linearise(archive, [mode for mode in modes if not mode.linear])
+    affordable = max(archive.left // (4 * archive.dimension), 1)
+    linearise(archive, [mode for mode in modes if not mode.linear][:affordable])
     regions, rounds = list[Region](), list[Round]()
     for mode in modes:
-        if not absorbed(mode, 1, regions):
+        if mode.linear and not absorbed(mode, 1, regions):
             regions.append(Region(archive, mode, rng))
     for count in _sizes(archive.left, archive.dimension):
         if rounds:

@@ -13,7 +13,7 @@ from .ascent import Ascent, advance, cost_of_step, standing
 
 _PILOT_SHARE, _EXPLORING_SHARE = 0.06, 0.06
 _SEARCH_SHARE, _MOST_SHARE = 0.38, 0.6
-"""No ascent starts that is expected to pass the first, and none goes on past the second."""
+"""The search aims at the first once it has found weight, and never passes the second."""
 _EXPECTED_STEPS = 5
 _MOST_ASCENTS = 12
 _FARTHEST_OF = 10
@@ -26,8 +26,8 @@ class Search:
         self._starts: list[Ascent] = []
         self.prior_draws, self._step = 0, cost_of_step(archive.inputs.shape[1])
         self._explore(self._from_priors(math.ceil(_PILOT_SHARE * self._budget)))
-        while not self._starts and archive.left:
-            self._explore(self._from_priors(min(self.prior_draws, archive.left)))
+        while not self._starts and self._spare() > 1:
+            self._explore(self._from_priors(min(self.prior_draws, int(self._spare()))))
         cost = self._wave(self._best(max(self._affordable(_EXPECTED_STEPS * self._step), 1)))
         far = math.ceil(_EXPLORING_SHARE * self._budget)
         if self.ascents and self._spare() > far:
@@ -47,7 +47,8 @@ class Search:
         return [x for x in ends if x.height > ends[0].height - self._archive.depth]
 
     def _spare(self) -> float:
-        return _SEARCH_SHARE * self._budget - len(self._archive.points)
+        share = _MOST_SHARE if self.ascents and not self.modes else _SEARCH_SHARE
+        return share * self._budget - len(self._archive.points)
 
     def _affordable(self, cost: float) -> int:
         """The next wave takes about half of what is left, since it may cost more than the last."""
