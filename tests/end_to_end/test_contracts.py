@@ -23,7 +23,14 @@ from equifinal.testing._subjects import subjects
 KINDS = ("sampler", "model", "measure", "criterion")
 
 
-@testing.parametrize()
+SLOW = ("sampler-surrogate-", "learner-gaussian-process-", "learner-polynomial-estimator")
+
+
+def marked(check):
+    return pytest.param(check, marks=[pytest.mark.slow] * str(check).startswith(SLOW))
+
+
+@pytest.mark.parametrize("check", [marked(each) for each in testing.checks()], ids=str)
 def test_every_installed_component_keeps_its_contract(check):
     outcome = check.run()
     assert outcome.status != "failed", outcome.message

@@ -99,7 +99,8 @@ def test_a_curved_ridge_needs_a_learner_that_can_follow_it():
     priors = dict.fromkeys("ab", "uniform(0.5, 10)")
     poor = run(product, parameters=priors, sampler=QUICK | {"runs": 600, "learner": Misleading()})
     assert poor.status == "not converged"
-    found = run(product, parameters=priors, sampler=QUICK | {"runs": 600}).summary["parameters"]
+    default = {"use": "surrogate", "runs": 600}
+    found = run(product, parameters=priors, sampler=default).summary["parameters"]
     a, b = (x.ravel() for x in np.meshgrid(*[np.linspace(0.5, 10, 600)] * 2))
     weights = np.exp(-0.5 * np.sum((product(T, a, b) - Y) ** 2, axis=1) / 0.2**2)
     assert found["a"]["mean"] == pytest.approx(np.average(a, weights=weights), rel=0.1)
