@@ -104,3 +104,14 @@ def test_a_dry_run_refuses_the_folders_that_a_run_would_and_changes_none(line_fo
 
 def test_the_kit_knows_the_hosts_commands():
     assert set(typer.main.get_command(app).commands) == set(OWN_COMMANDS)
+
+
+def test_the_reference_explains_a_shared_key_once_and_describe_gives_it_everywhere(command):
+    entries = dict(x.split("\n", 1) for x in command("describe", "--all")[1].split("\n### "))
+    meaning = "The character between cells"
+    assert [name for name, text in entries.items() if meaning in text] == ["The keys of `data`"]
+    assert "- As for [`data`](#the-keys-of-data): `columns`, " in entries["`design`"]
+    assert meaning in command("describe", "design")[1]
+    # It inherits `target`, and has a default of its own for `runs`.
+    assert "As for [`optimise`](#optimise): `target`." in entries["`dds`"]
+    assert "`runs` (a whole number, at least 1; default 1000)" in entries["`dds`"]

@@ -4,6 +4,7 @@ import importlib
 import inspect
 import re
 import textwrap
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -34,9 +35,7 @@ def described(name: str, kind: str | None) -> Iterator[str]:
     if inspect.isclass(component):
         lines = ["Options:" if options_of(component) else "No options."]
         for option in options_of(component).values():
-            default = _default(option)
-            default = {"required": default, "none": "optional"}.get(default, f"default {default}")
-            lines += [f"  {option.name} ({option.accepts}; {default})"]
+            lines += [f"  {option.name} ({option.accepts}; {_default(option)})"]
             lines += (" " * 6 + line for line in textwrap.wrap(option.help, 90))
         yield from map("\n".join, (lines, _declarations(component)))
 
@@ -44,23 +43,36 @@ def described(name: str, kind: str | None) -> Iterator[str]:
 def reference() -> Iterator[str]:
     """Paragraphs of Markdown."""
     by_heading = {registry().plurals[kind]: listings(kind) for kind in _KINDS if listings(kind)}
-    yield "# Reference\n\n`equifinal describe --all` writes this page from the definitions."
+    yield (
+        "# Reference\n\n`equifinal describe --all` writes this page from the definitions. A key is"
+        " optional unless it is marked as required. One that several entries share is explained"
+        " under the first; `equifinal describe NAME` gives any entry in full. A heading gives the"
+        " name for `use`, and the line below it the name in Python and the plugin."
+    )
     yield "\n".join(
         f"- [{heading.capitalize()}](#{heading}): "
         + ", ".join(f"`{registry().shortest_name(listing)}`" for listing in listed)
         for heading, listed in by_heading.items()
     )
     yield "## The study file"
+    explained: dict[tuple[type, str], str] = {}
     for name, section in _sections().items():
-        yield from (f"### The keys of `{name}`", *_entry(section))
+        yield f"### The keys of `{name}`"
+        yield from _entry(section, f"[`{name}`](#the-keys-of-{name})", explained)
     for heading, listed in by_heading.items():
         yield f"## {heading.capitalize()}"
-        for listing in listed:
-            yield f"### `{registry().shortest_name(listing)}`"
-            yield f"`{_public_name(listing)}`, from the plugin `{listing.plugin}`."
-            if listing.kind == "analysis" and inspect.isfunction(listing.load()):
-                yield "It runs unasked wherever it applies, and needs no `[[analyses]]`."
-            yield from _entry(listing.load())
+        unasked = [x for x in listed if x.kind == "analysis" and inspect.isfunction(x.load())]
+        if unasked:
+            yield "These run unasked wherever they apply, and need no `[[analyses]]`:"
+            yield "\n".join(
+                f"- `{registry().shortest_name(x)}` (`{x.plugin}`): "
+                + " ".join(_doc(x.load()).split())
+                for x in unasked
+            )
+        for listing in (x for x in listed if x not in unasked):
+            name = registry().shortest_name(listing)
+            yield from (f"### `{name}`", f"`{_public_name(listing)}` (`{listing.plugin}`)")
+            yield from _entry(listing.load(), f"[`{name}`](#{name})", explained)
 
 
 def _sections() -> dict[str, type]:
@@ -68,20 +80,33 @@ def _sections() -> dict[str, type]:
     return own | {listing.name: listing.load() for listing in listings("study-section")}
 
 
-def _entry(component: Any) -> Iterator[str]:
+def _entry(component: Any, link: str, explained: dict[tuple[type, str], str]) -> Iterator[str]:
+    """`explained` gathers the link to each option's first entry, by the class that defines it."""
     yield _about(component)
-    if inspect.isclass(component):
-        rows = [
-            (f"`{x.name}`", "" if x.annotation is Any else x.accepts, _default(x), x.help)
-            for x in options_of(component).values()
-        ]
-        rows = rows and [("Key", "Takes", "Default", "Meaning"), ("---",) * 4, *rows]
-        yield "\n".join(f"| {' | '.join(x.replace('|', '&#124;') for x in row)} |" for row in rows)
-        yield "\n".join(re.sub("^ *", r"\g<0>- ", line) for line in _declarations(component))
+    if not inspect.isclass(component):
+        return
+    lines, shared = [], defaultdict(list)
+    for x in options_of(component).values():
+        owners = (base for base in component.__mro__ if x.name in inspect.get_annotations(base))
+        first = explained.setdefault((next(owners, component), x.name), link)
+        if first != link:
+            shared[first].append(f"`{x.name}`" + " (required)" * x.required)
+            continue
+        facts = [] if x.annotation is Any else [x.accepts]
+        facts += [] if _default(x) == "optional" else [_default(x)]
+        brackets = f" ({'; '.join(facts)})" if facts else ""
+        lines.append(f"- `{x.name}`{brackets}: {x.help}")
+    lines += (f"- As for {first}: {', '.join(names)}." for first, names in shared.items())
+    lines += (re.sub("^ *", r"\g<0>- ", line) for line in _declarations(component))
+    yield "\n".join(lines)
+
+
+def _doc(component: Any) -> str:
+    return (inspect.getdoc(component) or "").partition("\nParameters\n---")[0].strip()
 
 
 def _about(component: Any) -> str:
-    text = (inspect.getdoc(component) or "").partition("\nParameters\n---")[0].strip()
+    text = _doc(component)
     arguments = inspect.signature(component).parameters if inspect.isfunction(component) else {}
     given = [name for name in arguments if name not in ("dates", "step")]  # These are supplied.
     return f"`{component.__name__}({', '.join(given)})`: {text}" if arguments else text
@@ -96,10 +121,12 @@ def _public_name(listing: Listing) -> str:
 
 def _default(option: Option) -> str:
     if isinstance(option.default, Path):
-        return "the study's folder" if option.default == Path() else shown(str(option.default))
+        folder = "the study's folder" if option.default == Path() else shown(str(option.default))
+        return f"default {folder}"
     if option.required:
         return "required"
-    return "none" if option.default in (None, "", (), {}, []) else shown(option.default)
+    empty = option.default in (None, "", (), {}, [])
+    return "optional" if empty else f"default {shown(option.default)}"
 
 
 def _declarations(definition: type) -> Iterator[str]:
