@@ -48,6 +48,15 @@ def test_the_root_is_the_union_of_the_parts():
     assert {f"{part['version']}+all" for part in parts} == {root["project"]["version"]}
 
 
+@pytest.mark.parametrize("folder", [ROOT, *PARTS], ids=["all", *(part.name for part in PARTS)])
+def test_a_distribution_declares_the_licence_and_its_classifiers(folder):
+    project = settings(folder)["project"]
+    (text,) = [(folder / name).read_text() for name in project["license-files"]]
+    assert project["license"] == "MIT" and text.startswith("MIT License")
+    assert text == (ROOT / "framework/LICENSE").read_text()
+    assert "Topic :: Scientific/Engineering" in project["classifiers"]
+
+
 def test_the_host_imports_no_plugin_and_no_methods_library():
     assert not [x for x in imports(PARTS[0]) if x.startswith(("equifinal_", "numba", "emcee"))]
 

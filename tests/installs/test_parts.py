@@ -1,6 +1,7 @@
 """The host alone, and each plugin with only what it declares."""
 
 import re
+import zipfile
 from pathlib import Path
 
 import pytest
@@ -50,3 +51,11 @@ def test_a_plugin_works_with_only_what_it_declares(plugin, with_plugins):
         # A demo may use another plugin, but must then say which. Some show a rejection.
         printed = environment.run("equifinal", "demo", example, statuses=[0, 2, 3])
         assert "Error:" not in printed or "pip install ./plugins/" in printed, printed
+
+
+def test_every_wheel_holds_the_licence(checkout, wheel):
+    for folder in checkout, checkout / "framework", *checkout.glob("plugins/*/"):
+        with zipfile.ZipFile(wheel(folder)) as archive:
+            files = {Path(name).name: name for name in archive.namelist() if ".dist-info/" in name}
+            assert b"\nLicense-Expression: MIT\n" in archive.read(files["METADATA"]), folder
+            assert archive.read(files["LICENSE"]) == (checkout / "framework/LICENSE").read_bytes()
