@@ -45,6 +45,7 @@ _ARGUMENTS = {"pow": 2, "atan2": 2, "min": 2, "max": 2, "clip": 3, "where": 3}
 _CONSTANTS = {"pi": math.pi, "π": math.pi, "e": math.e, "inf": math.inf, "nan": math.nan}
 _MODULE = re.compile(r"^(?:np|numpy|math)\.")
 
+#: NumPy's function for each operator of the expression language, by its class in `ast`.
 ARITHMETIC: dict[type, np.ufunc] = {
     ast.Add: np.add,
     ast.Sub: np.subtract,

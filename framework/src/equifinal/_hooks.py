@@ -12,6 +12,7 @@ import pluggy
 PROJECT = "equifinal"
 CONTRACT = 1
 
+#: Marks a plugin's function as its implementation of the hook of that name.
 hookimpl = pluggy.HookimplMarker(PROJECT)
 
 

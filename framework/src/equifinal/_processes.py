@@ -27,7 +27,7 @@ def all_cores() -> int:
 
 
 def checked_workers(count: int | None) -> int:
-    """By default, all cores."""
+    """The number of workers: `count` if it is within the limits, or all cores for None."""
     if count is not None and count not in range(1, _MOST_WORKERS + 1):
         raise InputError(f'"workers" must be from 1 to {_MOST_WORKERS:,}, not {count}.')
     return count or all_cores()

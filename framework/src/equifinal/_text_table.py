@@ -25,6 +25,7 @@ def _formatted(cell: Any) -> str:
 
 
 def duration(seconds: float) -> str:
+    """Seconds as text, in the largest unit that they fill: 90 gives `1.5 minutes`."""
     units = {"days": 86400, "hours": 3600, "minutes": 60, "s": 1, "ms": 1e-3}
     unit, length = next((x for x in units.items() if seconds >= x[1]), ("microseconds", 1e-6))
     return f"{seconds / length:,.1f} {unit}"

@@ -32,6 +32,7 @@ def cores(workers: int | None) -> int:
 
 
 def conclude(result: Result, out: Path, timings: bool) -> None:
+    """Prints the result and where its files are, and exits with its status."""
     from ._results.folder import result_files
 
     if result.resumed:

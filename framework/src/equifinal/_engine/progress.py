@@ -18,6 +18,8 @@ _MOST_SCORES = 3
 
 
 class Progress(ExitStack):
+    """A progress bar for a study's stages, shown only in a terminal or a notebook."""
+
     def __init__(self, shown: bool = False) -> None:
         super().__init__()
         self._bar: Any = None

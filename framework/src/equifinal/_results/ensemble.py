@@ -129,6 +129,8 @@ class Ensemble:
 
 @attrs.frozen
 class SamplingReport:
+    """How the sampling went: its cost, its failures, and the sampler's diagnostics."""
+
     runs: int
     """Model evaluations, whether or not they became draws."""
     failures: Mapping[str, int]

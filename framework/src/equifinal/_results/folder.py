@@ -72,6 +72,7 @@ def write_files(
 
 
 def is_own(result: Result) -> bool:
+    """Whether this user made the result, so that its code may run without `trust`."""
     with suppress(OSError):
         return result.study is not None or _ownership_mark(result).is_file()
     return False

@@ -258,11 +258,13 @@ def whole_output(name: str, axes: Container[str]) -> str:
 
 
 def common_outputs(models: Sequence[Model]) -> list[str]:
+    """The outputs that every model has, in the first one's order."""
     shared = set.intersection(*(set(model.outputs) for model in models))
     return [name for name in models[0].outputs if name in shared]
 
 
 def distinct(*lists: Iterable[str]) -> tuple[str, ...]:
+    """The names in all the lists, each once, in the order of first appearance."""
     return tuple(dict.fromkeys(name for names in lists for name in names))
 
 

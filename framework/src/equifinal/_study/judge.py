@@ -75,6 +75,8 @@ def _with_measures(used: Used[Criterion], names: Sequence[str]) -> Used[Criterio
 
 @attrs.frozen
 class Judge:
+    """Turns runs' scores into their log-likelihoods, their margins and their acceptance."""
+
     scores: Sequence[Score]
     likelihood: Sequence[int]
     """The scores that multiply into the weights."""

@@ -38,6 +38,7 @@ def on_calendar(dates: Any, calendar: str | None) -> Any:
 
 
 def is_dated(times: NDArray[Any]) -> bool:
+    """Whether the times are `datetime64` rather than numbers."""
     return times.dtype.kind == "M"
 
 

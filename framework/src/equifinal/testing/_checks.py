@@ -56,6 +56,8 @@ RULES: tuple[Rule, ...] = (
 
 @attrs.frozen
 class Outcome:
+    """What came of running one check."""
+
     status: Literal["passed", "failed", "not applicable"]
     message: str = ""
     """What went wrong, why the rule does not apply, or what a pass leaves out."""

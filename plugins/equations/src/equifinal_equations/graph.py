@@ -28,6 +28,8 @@ REDUCTIONS = ("sum", "least")
 
 @attrs.frozen(order=True)
 class Axis:
+    """A named dimension of a model's arrays, such as its elevation bands."""
+
     position: int
     """Among the model's axes. That is their order in every array."""
     copy: int
@@ -127,10 +129,12 @@ def apply(
 
 
 def joined(*axes: Iterable[Axis]) -> Axes:
+    """Every axis among these, once, in the model's order."""
     return tuple(sorted({axis for each in axes for axis in each}))
 
 
 def size_of(axes: Axes) -> int:
+    """The number of elements in an array with these axes."""
     return math.prod(axis.size for axis in axes)
 
 
@@ -146,6 +150,7 @@ def table(numbers: ArrayLike, axes: Axes) -> Value:
 
 
 def positions(axis: Axis) -> Value:
+    """The array 0, 1, 2, ... along an axis."""
     return table(np.arange(axis.size), (axis,))
 
 
@@ -155,6 +160,7 @@ def take(array: Value, sources: Mapping[Axis, Source]) -> Value:
 
 
 def total(array: Value, axes: Axes) -> Value:
+    """The sum of an array over these axes."""
     return apply("sum", array, detail=axes) if axes else array
 
 
@@ -164,6 +170,7 @@ def least(array: Value) -> Value:
 
 
 def anywhere(mask: Value) -> Value:
+    """Whether any element of a mask is true."""
     return total(where(mask, 1, 0), mask.axes) > 0 if mask.axes else mask
 
 
@@ -172,6 +179,7 @@ def constant(number: float) -> Value:
 
 
 def as_value(operand: Operand) -> Value:
+    """A number as a constant of the graph. A `Value` stays as it is."""
     return operand if isinstance(operand, Value) else constant(operand)
 
 
@@ -190,12 +198,14 @@ def variables(
 
 
 def where(mask: Value, chosen: Operand, otherwise: Operand) -> Value:
+    """Element by element, `chosen` where the mask is true, and `otherwise` elsewhere."""
     if chosen is otherwise and isinstance(chosen, Value) and {*mask.axes} <= {*chosen.axes}:
         return chosen
     return apply("where", mask, chosen, otherwise)
 
 
 def equal(left: Operand, right: Operand) -> Value:
+    """The mask of the elements in which two operands are equal."""
     return apply("equal", left, right)
 
 
@@ -240,6 +250,7 @@ def substituted(result: Value, replacements: Mapping[Value, Value]) -> Value:
 
 
 def all_substituted(results: Sequence[Value], replacements: Mapping[Value, Value]) -> list[Value]:
+    """Each result, rebuilt with the replacements in place of the values that they map."""
     new = dict(replacements)
     for value in in_order(results, replacements):
         if any(operand in new for operand in value.operands):

@@ -304,6 +304,8 @@ Location: TypeAlias = Cell | Value
 
 @attrs.frozen(eq=False)
 class CompiledRoutine:
+    """A routine's machine code, and the layout of its working memory."""
+
     function: Any
     """Takes the address of the working memory, the counts, then the pointers. Releases the GIL."""
     memory: Memory

@@ -23,6 +23,8 @@ NO_ARRAYS = Arrays()
 
 @attrs.frozen(eq=False)
 class Call:
+    """A function, power or remainder in a program, with the arguments that it was given."""
+
     name: str
     compute: Callable[..., Value]
     arguments: tuple[Value, ...]

@@ -65,6 +65,7 @@ def as_weights(given: Any, rows: int, most: float = 1e308, missing: bool = False
 
 
 def check_frame(frame: pd.DataFrame) -> None:
+    """Refuses a table that has no rows, or two columns of one name."""
     if not len(frame):
         raise InputError("X has no rows.")
     if frame.columns.has_duplicates:
@@ -73,6 +74,7 @@ def check_frame(frame: pd.DataFrame) -> None:
 
 
 def check_level(level: float) -> None:
+    """Refuses an interval's level unless it lies strictly between 0 and 1."""
     if not (isinstance(level, numbers.Real) and 0 < level < 1):
         raise InputError(f'"level" must lie between 0 and 1, as 0.95 does, not {shown(level)}.')
 

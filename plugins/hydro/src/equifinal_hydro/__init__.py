@@ -1,4 +1,4 @@
-"""Rainfall-runoff models for Equifinal: HYMOD and GR4J."""
+"""Rainfall-runoff models for Equifinal: HYMOD, GR4J, HBV and TOPMODEL."""
 
 import lazy_loader
 

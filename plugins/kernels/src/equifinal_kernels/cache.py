@@ -15,6 +15,7 @@ _UNUSABLE = OSError, RuntimeError  # The second is raised for a user who has no 
 
 
 def cache_folder() -> Path:
+    """Where machine code is kept: under `EQUIFINAL_CACHE`, or else in the user's cache."""
     chosen = os.environ.get("EQUIFINAL_CACHE") or platformdirs.user_cache_dir("equifinal", False)
     return Path(chosen).expanduser() / "kernels"
 

@@ -11,6 +11,8 @@ from equifinal import Result
 
 @attrs.frozen
 class Heading:
+    """A subheading within a section of the report."""
+
     text: str
 
 
@@ -41,6 +43,8 @@ class Table:
 
 @attrs.frozen
 class Plot:
+    """A figure in the report: its caption, and the function that draws it."""
+
     caption: str
     draw: Callable[[], Any]
 

@@ -20,7 +20,7 @@ _LONGEST = 140
 
 @functools.lru_cache(4096)
 def text_width(text: str, points: float = 8.5) -> float:
-    """Of its longest line, in inches."""
+    """The width of a text's longest line in the figures' font, in inches."""
     font = font_manager.FontProperties(family=FONT, size=points)
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", MISSING_GLYPHS)

@@ -13,6 +13,8 @@ _VAST = 1e150
 
 @attrs.frozen
 class Span:
+    """The range that a figure's axis shows, on a linear or a logarithmic scale."""
+
     low: float
     high: float
     log: bool = False

@@ -52,7 +52,7 @@ class Estimate(str):
 
 @attrs.frozen(eq=False, repr=False)
 class Comparison:
-    """Printing it gives the table."""
+    """Several results side by side, as `compare` returns them. Printing it gives the table."""
 
     results: Mapping[str, Result]
     added: Mapping[str, Mapping[str, Any]]

@@ -41,6 +41,8 @@ _AGGREGATED = re.compile(r"_(mean|sum)_by_(hour|day|week|month|quarter|year|\d*[
 
 @attrs.frozen(eq=False)
 class FileTables(DataReader):
+    """A study's tables as they were read, from which its `Dataset` is made."""
+
     data: DataSection
     sources: Sequence[Source]
     """That of `data`, then the tables of observations."""

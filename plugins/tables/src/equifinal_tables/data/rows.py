@@ -21,6 +21,7 @@ _Key = tuple[Any, ...]
 
 
 def takes_any_time(model: Model) -> bool:
+    """Whether the model can be evaluated between the table's rows, as an ODE can."""
     return model.timing == "any" and set(model.inputs) <= set(model.sparse_inputs)
 
 
