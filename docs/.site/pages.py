@@ -13,7 +13,15 @@ ROOT = Path(__file__).parents[2]
 SOURCES = [ROOT / "framework/src", *sorted(ROOT.glob("plugins/*/src"))]
 PACKAGES = [init.parent.name for source in SOURCES for init in source.glob("*/__init__.py")]
 MODULES = [PACKAGES[0], "equifinal.cli", "equifinal.testing", *PACKAGES[1:]]
+FIRST_PARTY = runpy.run_path(str(SOURCES[0] / "equifinal/_first_party.py"))["FIRST_PARTY"]
+FROM_PLUGINS = {
+    name: f"equifinal_{plugin}"
+    for plugin, kinds in FIRST_PARTY.items()
+    for name in kinds.get("name", "").split()
+}
 LINK = re.compile(r"\[([^\]]+)\]\(([^)]+\.md)\)")
+FENCED = re.compile(r"(^```.*?^```$)", re.MULTILINE | re.DOTALL)
+NAME = re.compile(r"`(\w+)`(?=, | \|)")
 REMOTE = re.compile(r'<(?:\w+ [^>]*\bsrc|link [^>]*\bhref)="((?:https?:)?//[^"]+)')
 
 log = logging.getLogger("mkdocs.hooks.pages")
@@ -47,17 +55,19 @@ def public_members(module):
 
 
 def api_pages():
-    """The Markdown of each module's page."""
+    """The Markdown of each module's page. The names that `api.md` lists stand first."""
     loader = griffe.GriffeLoader(search_paths=SOURCES, allow_inspection=False)
     for package in PACKAGES:
         loader.load(package)
     members = {name: public_members(loader.modules_collection[name]) for name in MODULES}
     public = {x.canonical_path for each in members.values() for x in each}
+    main = NAME.findall((ROOT / "docs/api.md").read_text("utf-8"))
     for name in MODULES:
         parts = [f"# {name}", loader.modules_collection[name].docstring.value]
         if name == "equifinal":
-            parts[1:] = ["From plugins: " + ", ".join(names_from_plugins()) + "."]
-        for member in sorted(members[name], key=lambda x: x.name.lower()):
+            parts[1:] = [f"From plugins: {', '.join(map(linked, FROM_PLUGINS))}."]
+        order = [*main, *sorted((x.name for x in members[name]), key=str.lower)]
+        for member in sorted(members[name], key=lambda x: order.index(x.name)):
             if not (member.docstring or member.is_attribute):
                 log.warning(f"{name}.{member.name} is public, and has no docstring.")
             # What comes from a private base class is documented nowhere else.
@@ -71,12 +81,9 @@ def api_pages():
         yield name, "\n\n".join(parts)
 
 
-def names_from_plugins():
-    """Links for the names that `equifinal` offers on a plugin's behalf."""
-    plugins = runpy.run_path(SOURCES[0] / "equifinal/_first_party.py")["FIRST_PARTY"]
-    for plugin, kinds in plugins.items():
-        for name in kinds.get("name", "").split():
-            yield f"[`{name}`][equifinal_{plugin}.{name}]"
+def linked(name):
+    """A link to the entry for `equifinal.NAME`."""
+    return f"[`{name}`][{FROM_PLUGINS.get(name, 'equifinal')}.{name}]"
 
 
 @event_priority(100)  # Before mkdocstrings reads its settings.
@@ -99,6 +106,17 @@ def on_files(files, config):
         files.append(File(uri, str(ROOT), config.site_dir, False, inclusion=level))
     for name, text in api_pages():
         files.append(File.generated(config, f"docs/api/{name}.md", content=text))
+
+
+def on_page_markdown(markdown, page, config, files):
+    """Git hosts nest lists by two spaces, and need a table's pipes escaped even in code."""
+    if page.file.src_uri == "docs/api.md":
+        return NAME.sub(lambda found: linked(found[1]), markdown)
+    parts = FENCED.split(markdown)
+    for index in range(0, len(parts), 2):
+        prose = re.sub(r"^  - ", "    - ", parts[index], flags=re.MULTILINE)
+        parts[index] = re.sub(r"`[^`]+`", lambda code: code[0].replace(r"\|", "|"), prose)
+    return "".join(parts)
 
 
 def on_post_page(output, page, config):

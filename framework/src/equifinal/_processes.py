@@ -20,7 +20,7 @@ _shared_here = b""
 
 
 def all_cores() -> int:
-    """Those that this process may use, which in a container or a batch job is not all there are."""
+    """How many cores this process may use: in a container or a batch job, not all there are."""
     import loky
 
     return loky.cpu_count()

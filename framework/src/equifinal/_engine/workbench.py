@@ -30,7 +30,9 @@ _BATCH_CELLS = 2**20
 
 
 class Workbench:
-    """`draws` are positions in `result.ensemble`, in any order and with repeats.
+    """Gives an analysis the series of a result's draws, and further runs of its model.
+
+    `draws` are positions in `result.ensemble`, in any order and with repeats.
 
     Their series are read from storage if runs are expensive, and otherwise simulated again.
     """

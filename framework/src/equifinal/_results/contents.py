@@ -174,6 +174,7 @@ class Contents:
         return bool(judged) and not self.ensemble.failed.all()
 
     def direction(self, score: str) -> Direction:
+        """Which values of this score are the better ones."""
         return self.record["scores"][score]["direction"]
 
     def best_score(self, name: str) -> float:
@@ -206,6 +207,7 @@ class Contents:
         return np.array([table[name] for name in self.elements.get(output, [output])])
 
     def has_noise(self, output: str) -> bool:
+        """Whether this output's bounds include the observations' noise."""
         return not self.bands.noise_free.keys().isdisjoint(self.elements.get(output, [output]))
 
     def of_cells(self, output: str, table: Mapping[str, Floats]) -> Floats:

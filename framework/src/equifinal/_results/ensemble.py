@@ -37,7 +37,7 @@ def resampled(weights: Floats, count: int, offsets: Floats | float = 0.5) -> Int
 
 @attrs.frozen(eq=False)
 class Ensemble:
-    """Every array has one entry a draw, in the sampler's order."""
+    """A result's draws, scores and weights. Each array has one entry a draw, in sampling order."""
 
     run_ids: Ints
     structures: Ints
@@ -66,10 +66,12 @@ class Ensemble:
 
     @functools.cached_property
     def failed(self) -> Bools:
+        """Whether each draw failed, which makes a score NaN."""
         return np.any([np.isnan(scores) for scores in self.scores.values()], axis=0)
 
     @functools.cached_property
     def behavioural(self) -> Bools:
+        """Whether each draw met every criterion, and did not fail."""
         return ~self.failed & (self.margins >= 0).all(axis=1)
 
     @functools.cached_property

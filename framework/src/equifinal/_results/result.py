@@ -23,8 +23,8 @@ if TYPE_CHECKING:
 
 @attrs.frozen(eq=False, repr=False)
 class Result(Contents):
-    """Plain data: printing it gives the findings, and `summary`, `runs` and `bounds` hold what
-    the files of the same names do."""
+    """What a study found. Printing it gives the findings, and `summary`, `runs` and `bounds` hold
+    what the files of the same names do."""
 
     seconds: dict[str, float] = attrs.field(factory=dict)
     """How long each stage took."""
@@ -43,6 +43,7 @@ class Result(Contents):
 
     @functools.cached_property
     def summary(self) -> dict[str, Any]:
+        """What `summary.json` holds."""
         return summarise(self)
 
     @property
@@ -52,6 +53,7 @@ class Result(Contents):
 
     @property
     def exit_status(self) -> int:
+        """That of the command: 0 if done, 3 if rejected, and 4 if not converged."""
         return {"done": 0, "rejected": 3, "not converged": 4}[self.status]
 
     @property

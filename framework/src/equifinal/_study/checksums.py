@@ -43,7 +43,7 @@ def file_digest(path: Path) -> str:
 
 
 def source_digest(path: str, folder: Path) -> str | None:
-    """Of the files behind an import path, if it has any, found without running them."""
+    """A checksum of the files behind an import path, if it has any, found without running them."""
     source = path.rpartition(":")[0]
     files = [folder / source] if source.endswith(".py") else _files_of_module(source)
     return next((digest(_source(file.resolve())) for file in files if file.is_file()), None)

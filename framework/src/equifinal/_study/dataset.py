@@ -71,7 +71,7 @@ class Aggregate:
 
 @attrs.frozen(eq=False)
 class Dataset:
-    """The arrays have one entry a row, warm-up included. Gaps are NaN."""
+    """A study's data. The arrays have one entry a row, warm-up included. Gaps are NaN."""
 
     times: NDArray[Any]
     """Numbers, or dates on the study's clock."""

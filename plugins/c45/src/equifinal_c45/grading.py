@@ -111,7 +111,10 @@ def _bits(counts: Floats) -> Floats:
 
 @attrs.frozen
 class GradeErrors:
-    """`counts` has the number of rows for each error: the predicted grade less the true one."""
+    """How far predicted grades are from the true ones.
+
+    `counts` has the number of rows for each error: the predicted grade less the true one.
+    """
 
     counts: Mapping[int, int]
 

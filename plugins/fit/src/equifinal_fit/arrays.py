@@ -22,7 +22,7 @@ _DATE = rf"""(?xi) ([a-z]{{3,9}},?\ )? (  # after any day of the week
 
 
 def unmasked(cells: Any) -> Any:
-    """NumPy's conversions would bring back the values under a mask."""
+    """A masked array with gaps for its masked values, which NumPy's conversions would restore."""
     if not np.ma.isMaskedArray(cells):
         return cells
     return np.ma.filled(cells.astype(float if cells.dtype.kind == "f" else object), np.nan)
@@ -80,7 +80,7 @@ def check_level(level: float) -> None:
 
 
 def input_names(learner: Any) -> list[str]:
-    """Of a fitted learner. An array's columns are x0, x1, ..."""
+    """The names of a fitted learner. An array's columns are x0, x1, ..."""
     numbered = (f"x{position}" for position in range(learner.n_features_in_))
     return list(getattr(learner, "feature_names_in_", numbered))
 
@@ -94,7 +94,7 @@ def set_inputs(learner: Any, inputs: Sequence[str] | int) -> None:
 
 
 def input_position(column: str | int, names: Sequence[str]) -> int:
-    """Of a column that an option gives by its name, or by its position from 0."""
+    """The position of a column that an option gives by its name, or by its position from 0."""
     if isinstance(column, int):
         if not 0 <= column < len(names):
             raise InputError(f"positions run from 0 to {len(names) - 1}, not {column}.")

@@ -34,7 +34,7 @@ def read_cached(key: str) -> bytes | None:
 
 
 def write_cached(key: str, code: bytes) -> None:
-    """A torn write fails its digest. That, or an unwritable cache, costs only a compilation."""
+    """Stores machine code. A torn write or an unwritable cache costs only a compilation."""
     with contextlib.suppress(*_UNUSABLE):
         path = _path(key)
         path.parent.mkdir(parents=True, exist_ok=True)

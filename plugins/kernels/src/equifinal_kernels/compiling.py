@@ -31,7 +31,8 @@ _LIGHT = {"OPT": type(numba.config.OPT)(1), "LOOP_VECTORIZE": False}
 def kernel(
     *types: Any, views: bool = False, **options: Any
 ) -> Callable[[Callable[P, T]], Callable[P, T]]:
-    """Python can call it, without the GIL. Its first call compiles it, or finds it on disk.
+    """Makes a function a numba kernel, which Python can call, and which runs without the GIL.
+    Its first call compiles it, or finds it on disk.
 
     Given the `types` of its arguments, one compilation serves all that can be converted to them.
     With `views`, its arrays are views and it is optimised lightly, with no vector instructions.

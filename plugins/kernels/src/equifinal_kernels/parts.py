@@ -29,8 +29,11 @@ class _Unfinished(JITCodeLibrary):
 
 
 def part(**options: Any) -> Callable[[Callable[P, T]], Callable[P, T]]:
-    """It is compiled into the kernels that call it, with arguments by position. From Python it is
-    an ordinary function. As in numba, it has its caller's `fastmath` unless it states its own."""
+    """Marks a function as a part of kernels.
+
+    It is compiled into the kernels that call it, with arguments by position. From Python it is
+    an ordinary function. As in numba, it has its caller's `fastmath` unless it states its own.
+    """
 
     def decorate(function: Callable[P, T]) -> Callable[P, T]:
         versions: dict[Any, Any] = {}
@@ -68,5 +71,5 @@ def part(**options: Any) -> Callable[[Callable[P, T]], Callable[P, T]]:
 
 
 def merged(**options: Any) -> Callable[[Callable[P, T]], Callable[P, T]]:
-    """It is pasted into its caller before that is compiled."""
+    """Marks a function to be pasted into its caller before that is compiled."""
     return numba.njit(inline="always", error_model="numpy", **options)

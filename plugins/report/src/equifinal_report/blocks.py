@@ -25,7 +25,7 @@ class Caution:
 
 @attrs.frozen
 class Table:
-    """It is left out if it has no rows, and so is a column whose cells are all ""."""
+    """A table in the report. One with no rows is left out, and so is a column of only ""."""
 
     heads: Sequence[str]
     rows: Sequence[Sequence[Any]]

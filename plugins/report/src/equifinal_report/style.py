@@ -51,7 +51,10 @@ SETTINGS: Any = {
 
 @contextmanager
 def styled() -> Iterator[None]:
-    """Also a decorator. Results hold NaN and 1e300, which figures leave out without complaint."""
+    """A context, or a decorator, that draws in the report's style.
+
+    Results hold NaN and 1e300, which figures leave out without complaint.
+    """
     settings: Any = matplotlib.rcParams
     usual = {x: value for x, value in matplotlib.rcParamsDefault.items() if x != "backend"}
     changed = {x: value for x, value in usual.items() if settings[x] != value}

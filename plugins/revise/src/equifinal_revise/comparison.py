@@ -138,7 +138,10 @@ class Comparison:
 
 
 def compare(results: Mapping[str, Any] | Sequence[Any]) -> Comparison:
-    """Each is a result, its folder, or a folder from `equifinal fit`. A mapping names them."""
+    """Sets results side by side: their cost, coverage, scores and parameters.
+
+    Each is a result, its folder, or a folder from `equifinal fit`. A mapping names them.
+    """
     if not isinstance(results, Mapping):
         folders = [x.folder if isinstance(x, Result) else Path(x) for x in results]
         names = [folder.resolve().name if folder else "" for folder in folders]

@@ -63,7 +63,7 @@ def _named(entries: Mapping[str, Any] | list[Any]) -> Mapping[str, Any]:
 
 @attrs.frozen(eq=False, repr=False)
 class Sites:
-    """Printing it says how the sites ended, and `table` holds what `each.csv` does."""
+    """What `run_each` returns. It prints how the sites ended, and `table` holds `each.csv`."""
 
     folder: Path
     outcomes: Mapping[str, Outcome]
