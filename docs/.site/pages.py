@@ -21,7 +21,7 @@ FROM_PLUGINS = {
 }
 LINK = re.compile(r"\[([^\]]+)\]\(([^)]+\.md)\)")
 FENCED = re.compile(r"(^```.*?^```$)", re.MULTILINE | re.DOTALL)
-NAME = re.compile(r"`(\w+)`(?=, | \|)")
+NAME = re.compile(r"`(?!equifinal)(\w+)`(?=, | \|)")
 REMOTE = re.compile(r'<(?:\w+ [^>]*\bsrc|link [^>]*\bhref)="((?:https?:)?//[^"]+)')
 
 log = logging.getLogger("mkdocs.hooks.pages")

@@ -80,6 +80,12 @@ def test_the_reference_is_as_the_definitions_give_it(command):
     assert command("describe", "--all") == (0, written), "equifinal describe --all > reference.md"
 
 
+def test_the_choice_of_a_sampler_has_every_sampler():
+    named = re.findall(r"`([\w-]+)`", (ROOT / "docs/which-sampler.md").read_text("utf-8"))
+    samplers = {listing.name for listing in registry().listings("sampler")}
+    assert samplers and samplers <= set(named)
+
+
 def test_every_link_leads_to_a_file():
     links = [
         (page, link)
