@@ -48,6 +48,7 @@ def test_a_formal_likelihood_gives_the_posterior_and_the_evidence():
     result = run()
     assert (result.status, result.summary["runs"]) == ("done", 300)
     assert result.summary["effective_size"] > 120
+    assert "likelihood of zero" not in str(result)
     assert_matches_quadrature(result, likelihood())
 
 
@@ -167,3 +168,17 @@ def test_a_balanced_sample_keeps_each_chance_and_nearly_the_totals():
     assert np.all(np.abs(shares - chances) <= 4.5 * np.sqrt(chances * (1 - chances) / 150) + 1e-9)
     errors = [(x[each] / chances[each, None]).sum(axis=0) - x.sum(axis=0) for each in samples]
     assert np.std(errors) < 0.4 * np.sqrt(40 - chances @ chances)
+
+
+@pytest.mark.slow
+def test_weight_that_only_the_search_found_does_not_reject_the_model():
+    calls = []
+
+    def failing_later(t, a, k):
+        calls.extend(zip(a, k, strict=True))
+        early = np.array([pair in calls[:60] for pair in zip(a, k, strict=True)])
+        return np.where(early[:, None], decay(t, a, k), np.nan)
+
+    result = run(failing_later)
+    assert result.status == "not converged"
+    assert result.summary["log_evidence_error"] is None

@@ -37,7 +37,7 @@ def summarise(result: Contents) -> dict[str, Any]:
         "failed": sum(sampling.failures.values()),
         "failures": dict(sampling.failures),
         "behavioural": ensemble.behavioural.sum(),
-        "zero_weight": ensemble.behavioural.sum() - ensemble.has_weight.sum(),
+        "zero_weight": np.sum(ensemble.behavioural & (ensemble.log_likelihood == -np.inf)),
         "effective_size": size if ensemble.kind == "sample" else None,
         "probability_sample": result.is_probability_sample,
         **evidence,

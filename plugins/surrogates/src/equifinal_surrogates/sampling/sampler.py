@@ -82,22 +82,17 @@ class SurrogateSampler(Sampler):
         real = _pooled([each.real for each in counted], shares)
         emulated = _pooled([each.emulated for each in counted], shares)
         problems += problems_of(space.names, real, emulated, self.runs)
-        allowed, allowed_error = allowed_share(space, rng)
+        if not real.weights.any():  # The search's runs show that the model is not to be rejected.
+            unknown: Any = {"log_evidence": search.modes[0].height, "log_evidence_error": math.inf}
+            return Draws(archive.ids, problems=problems, diagnostics=told, **unknown)
         log_ratio = np.full(len(archive.ids), -np.inf)
         log_ratio[np.concatenate([each.rows for each in counted])] = real.log_ratio
-        log_ratio += math.log(len(log_ratio) / allowed)
-        estimate: dict[str, Any] = {"log_evidence": -np.inf}
-        if real.weights.any():
-            stages = [
-                Evidence.of(x.log_ratio + x.log_target) for x in (real, emulated) if x.weights.any()
-            ]
-            estimate["log_evidence"] = stages[0].log + math.log(len(real.points) / allowed)
-            estimate["log_evidence_error"] = math.hypot(allowed_error, *(x.error for x in stages))
+        estimate = _evidence([real, emulated], *allowed_share(space, rng))
         told |= {
             "prior_draws": search.prior_draws,
             "batches": archive.batches,
             "efficiencies": [each.real.efficiency for each in rounds],
-            "pareto_k": pareto_k(real.weights) if real.weights.any() else None,
+            "pareto_k": pareto_k(real.weights),
             **estimate,
             "text": _text(search, told["search_runs"], rounds),
         }
@@ -141,10 +136,20 @@ def _pooled(samples: Sequence[Sample], shares: Floats) -> Sample:
     )
 
 
+def _evidence(stages: Sequence[Sample], allowed: float, allowed_error: float) -> dict[str, Any]:
+    """That of the runs, with the errors of both stages."""
+    each = [Evidence.of(x.log_ratio + x.log_target) for x in stages if x.weights.any()]
+    return {
+        "log_evidence": each[0].log + math.log(len(stages[0].points) / allowed),
+        "log_evidence_error": math.hypot(allowed_error, *(x.error for x in each)),
+    }
+
+
 def _text(search: Search, searched: int, rounds: Sequence[Round]) -> str:
     arrivals = sum(region.arrivals for region in set(rounds[-1].emulated.regions))
     return (
-        f"The search took {searched:,} runs, and {arrivals} of its {len(search.ascents)} ascents "
-        f"ended where the emulator was then fitted. In the last of {len(rounds)} rounds, a run was "
-        f"worth {rounds[-1].real.efficiency:.2f} of an independent draw."
+        f"The search took {searched:,} runs, which have no weight. Of its {len(search.ascents)} "
+        f"ascents, {arrivals} ended where the emulator was then fitted. In the last of "
+        f"{len(rounds)} rounds, a run was worth {rounds[-1].real.efficiency:.2f} of an "
+        "independent draw."
     )
