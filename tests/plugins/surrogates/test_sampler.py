@@ -127,6 +127,19 @@ def test_more_modes_than_the_search_can_count_are_not_converged():
     assert any("found only once" in each for each in result.summary["problems"])
 
 
+@pytest.mark.slow
+def test_a_posterior_far_out_in_the_prior_is_one_mode():
+    def level(t, a):
+        return a[:, None] + 0 * t
+
+    data = {"file": {"t": T[:4], "y": [-8.5, -6.5, -8, -7]}, "observed": {"y": "y"}}
+    gaussian = {"use": "gaussian", "sigma": 1}
+    result = run(level, data=data, parameters={"a": "normal(0, 1)"}, measures=gaussian)
+    found = result.summary["parameters"]["a"]
+    assert result.status == "done"
+    assert (found["mean"], found["sd"]) == pytest.approx((-6, 0.2**0.5), abs=0.05)
+
+
 def test_criteria_that_nothing_meets_reject_the_model():
     result = run(measures="nse", criteria={"use": "threshold", "min": 0.9999})
     assert result.status == "rejected"
@@ -141,6 +154,7 @@ def noisy(t, a, k, rng):
     [
         ({"sampler": QUICK | {"runs": 59}}, "at least 60"),
         ({"sampler": QUICK | {"learner": "sklearn.tree:DecisionTreeClassifier"}}, "regressor"),
+        ({"parameters": PRIORS | {"k": "choice([0.1, 0.3])"}}, "structures"),
         (
             {"parameters": {"a": 5, "k": 0.3, "sigma": "halfnormal(1)"}, "measures": "gaussian"},
             "nothing to learn",

@@ -25,7 +25,8 @@ class Polynomial(StandardisingRegressor):
     Parameters
     ----------
     degree : int, default=None
-        By default, that with the least leave-one-out error, up to 6 and to 500 terms.
+        By default, that with the least leave-one-out error, up to 6, with at most 500 terms
+        and two rows for each.
     """
 
     def __init__(self, degree: int | None = None) -> None:
@@ -45,7 +46,8 @@ class Polynomial(StandardisingRegressor):
         return PolynomialFeatures(degree, order="F").fit(np.zeros((1, self.n_features_in_)))
 
     def _learn(self, X: Floats, y: Floats) -> dict[str, Any]:
-        higher = [x for x in range(2, _HIGHEST_CHOSEN + 1) if self._terms(x) <= _MOST_CHOSEN_TERMS]
+        most = min(_MOST_CHOSEN_TERMS, len(X) // 2)
+        higher = [x for x in range(2, _HIGHEST_CHOSEN + 1) if self._terms(x) <= most]
         fits = {
             degree: RidgeCV(_PENALTIES, gcv_mode="svd").fit(self._products(degree).transform(X), y)
             for degree in ([1, *higher] if self.degree is None else [self.degree])

@@ -150,6 +150,8 @@ def _sample(result: Result) -> Iterator[str]:
     if study["criteria"]:
         share = percent(ensemble.behavioural.mean())
         yield f"A run is kept if it meets {_criteria(result)}, as {share} of the {runs} do."
+        if result.record["target"]["targeted"]:
+            yield "The sampler sought such runs, so that is not their share of the priors."
     else:
         yield f"No criterion rejects any of the {runs}."
     names = listing(study["likelihood"], 4)

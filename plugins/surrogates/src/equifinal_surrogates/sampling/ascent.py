@@ -19,6 +19,7 @@ _TRIED = np.array([2.0, 0.5])
 _DIFFERENCE = 0.02
 _MULTIPLES = np.array([1, -1, 8, -8, 64, -64])
 _LEAST_GAIN = 0.3
+_MOST_MISSED = 0.2
 _EMULATED_RUNS = 1500
 
 
@@ -37,6 +38,23 @@ class Linearisation:
             return self.series + change
         return np.where(self.logged, self.series * np.exp(change), self.series + change)
 
+    @np.errstate(all="ignore")
+    def moved(self, inputs: Floats, series: Floats) -> "Linearisation | None":
+        """Broyden's update to this run, if it foresaw most of the change in most columns. A single
+        column says nothing of the slopes across the step."""
+        step, change = inputs - self.inputs, series - self.series
+        change = np.where(self.logged, np.log1p(change / self.series), change)
+        missed = change - step @ self.slopes
+        shares = np.abs(missed / change)[change != 0]
+        if len(shares) <= len(step) or not np.median(shares) < _MOST_MISSED:
+            return None
+        slopes = self.slopes + np.outer(step / (step @ step), missed)
+        return (
+            Linearisation(inputs, series, slopes, self.logged)
+            if np.isfinite(slopes).all()
+            else None
+        )
+
 
 @attrs.define(eq=False)
 class Ascent:
@@ -51,6 +69,8 @@ class Ascent:
     radius: float = _FIRST_RADIUS
     linear: Linearisation | None = None
     difference: float = 0.0
+    updated: bool = False
+    """Whether its slopes are from an earlier point."""
     ended: bool = False
 
     @property
@@ -110,9 +130,15 @@ def advance(archive: Archive, ascents: Sequence[Ascent]) -> None:
         lengths = [np.linalg.norm((x.point - ascent.point)[~archive.free]) for x in its]
         best = min(range(len(its)), key=lambda x: its[x].rank)
         if its[best].rank < ascent.rank:
-            ascent.row, ascent.point, ascent.linear = its[best].row, its[best].point, None
+            assert ascent.linear
+            ascent.row, ascent.point, ascent.updated = its[best].row, its[best].point, True
+            ascent.linear = ascent.linear.moved(
+                archive.inputs[ascent.row], archive.series[ascent.row]
+            )
             ascent.shortfall, ascent.height = its[best].shortfall, its[best].height
             ascent.deficits, ascent.radius = its[best].deficits, lengths[best]
+        elif ascent.updated:
+            ascent.linear = None
         else:
             ascent.radius = min(lengths) / 6
             if ascent.difference > ascent.radius:
@@ -123,7 +149,7 @@ def linearise(archive: Archive, ascents: Sequence[Ascent]) -> None:
     """By a step in each of the model's parameters: the first that is allowed and changes it."""
     columns, neighbours = np.eye(archive.dimension)[archive.evaluate.of_model], []
     for ascent in ascents:
-        ascent.difference = min(_DIFFERENCE, ascent.radius / 4)
+        ascent.difference, ascent.updated = min(_DIFFERENCE, ascent.radius / 4), False
         points = ascent.point + ascent.difference * _MULTIPLES[:, None, None] * columns
         values = archive.values(flat := points.reshape(-1, archive.dimension))
         moved = (archive.inputs_of(values) != archive.inputs[ascent.row]).any(axis=1)

@@ -18,22 +18,24 @@ _AS_BUDGET = 10_000
 
 def problems_of(names: tuple[str, ...], real: Sample, emulated: Sample, runs: int) -> Iterator[str]:
     weights = real.weights
+    yield from range_problems(names, real.points, weights)
     least = min(_LEAST_EFFICIENCY * runs, _AMPLE_SIZE)
     if (size := effective_size(weights)) < least:
         yield (
             f"The effective size is {size:,.0f}, and must be {least:,.0f}: the emulator does not "
-            'yet follow the model where the weight lies. Raise "runs", or try another `learner`.'
+            'yet foresee where the weight lies, or where runs fail. Raise "runs", or try another '
+            "`learner`."
         )
         return
-    yield from range_problems(names, real.points, weights)
     yield from tail_problems(weights, pareto_k(weights))
     shares = Counter[Any]()
     for region, weight in zip(real.regions, weights, strict=True):
         shares[region] += weight
     modes = [region for region, share in shares.items() if share > _NEGLIGIBLE_SHARE]
-    if len(modes) > 1 and (lone := sum(region.arrivals == 1 for region in modes)):
+    lone = [x for x in modes if x.arrivals == 1 and sum(y.reaches(x.mode) for y in modes) < 2]
+    if len(modes) > 1 and lone:
         yield (
-            f"The weight lies in {len(modes)} separate regions, and {lone} of them were found only "
+            f"The weight lies in {len(modes)} separate regions, {len(lone)} of them found only "
             'once, so there may be more. Raise "runs", or narrow the priors to one.'
         )
     marginal = itertools.chain(

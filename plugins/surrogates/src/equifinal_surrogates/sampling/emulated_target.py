@@ -25,9 +25,7 @@ class EmulatedTarget:
     ) -> None:
         self.archive, self.emulator, self._margin_errors = archive, emulator, margin_errors
         self._whitening, self._runs = whitening, whitening(archive.inputs)
-        self.power = 1 / (1 + 4 / np.sqrt(archive.dimension))
-        """The likelihood to this power reaches where the emulator may wrongly see no weight. Its
-        errors worsen a fit, so that is its usual mistake away from its runs."""
+        self._power, self._centre = 1 / (1 + 4 / np.sqrt(archive.dimension)), mode.point
         points = np.where(archive.free, mode.point, archive.points)
         promised = self._scored(points).softened(margin_errors)
         real = archive.scored(points, lambda _, rows: archive.series[rows]).softened(margin_errors)
@@ -46,13 +44,18 @@ class EmulatedTarget:
             heights[rows[self._refuting[self._nearest(points[rows])[1]]]] = -np.inf
         return heights + np.square(points).sum(axis=1) / 2, scored.runs.margins
 
+    def tempered(self, points: Floats, logs: Floats) -> Floats:
+        """A flatter likelihood, tilted so that the priors do not pull it off the mode. It reaches
+        where the emulator may wrongly see no weight, as it does where its errors worsen the fit."""
+        return self._power * logs + (1 - self._power) * points @ self._centre
+
     def tempered_density(self, points: Floats) -> Floats:
-        return self.power * self(points)[0] - np.square(points).sum(axis=1) / 2
+        return self.tempered(points, self(points)[0]) - np.square(points).sum(axis=1) / 2
 
     def novelty(self, points: Floats, logs: Floats) -> Floats:
         """The log of the tempered likelihood over the density of the runs so far."""
         distances = self._nearest(points)[0] + 1e-9
-        return self.power * logs + min(self._runs.shape[1], 4) * np.log(distances)
+        return self.tempered(points, logs) + min(self._runs.shape[1], 4) * np.log(distances)
 
     def foresees(self, mode: Ascent) -> bool:
         found = self._scored(mode.point[None])

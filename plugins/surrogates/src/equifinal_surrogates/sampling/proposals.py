@@ -60,8 +60,8 @@ def adapted_proposals(
         if number and effective_size(normalised(ratios + logs)) > _AMPLE_SIZE:
             break
         sharp = _fitted(points, ratios + logs, _BATCH // 2, rng)
-        tempered = _fitted(points, ratios + target.power * logs, _BATCH // 4, rng)
-    weights = normalised(ratios + target.power * logs)
+        tempered = _fitted(points, ratios + target.tempered(points, logs), _BATCH // 4, rng)
+    weights = normalised(ratios + target.tempered(points, logs))
     ample = effective_size(weights) > WALKERS / 3
     return proposals, points[resampled(weights, len(walked))] if ample else walked
 

@@ -37,6 +37,9 @@ class Region:
         """In radii of the sample."""
         return self._whitening.distances(inputs) / self._radius
 
+    def reaches(self, mode: Ascent) -> bool:
+        return bool(self.distances(self._archive.inputs[[mode.row]]) <= 1)
+
     def refit(self, learner: Any, margin_errors: Floats) -> None:
         """To the latest runs in and around the sample, or else the nearest. The last emulator
         stays if it predicts the runs better."""
@@ -65,9 +68,8 @@ class Region:
 
 def absorbed(mode: Ascent, arrivals: int, regions: Iterable[Region]) -> bool:
     """Whether a region reaches the mode, and foresees its height. That one gains its arrivals."""
-    assert mode.linear
     for region in regions:
-        if region.distances(mode.linear.inputs[None]) <= 1 and region.target.foresees(mode):
+        if region.reaches(mode) and region.target.foresees(mode):
             region.arrivals += arrivals
             return True
     return False

@@ -33,7 +33,7 @@ from .search import Search
 
 MOST_PARAMETERS, MOST_RUNS = 50, 10_000
 _FEWEST_STEPS = 15
-_RAN_OUT = 'The runs ran out before the search for modes had ended. Raise "runs".'
+_RAN_OUT = 'The search for modes had not ended within its share of the runs. Raise "runs".'
 
 
 @attrs.frozen
@@ -75,6 +75,7 @@ class SurrogateSampler(Sampler):
         problems = [_RAN_OUT] * search.unfinished
         told: dict[str, Any] = {"search_runs": len(archive.ids), "ascents": len(search.ascents)}
         if not search.modes:
+            told["text"] = f"None of {len(search.ascents)} ascents found weight, so it stopped."
             return Draws(archive.ids, problems=problems, diagnostics=told, log_evidence=-np.inf)
         learner = seeded(self.learner, int(rng.integers(2**32)))
         rounds = sample_in_rounds(archive, search.modes, learner, rng)
@@ -102,7 +103,13 @@ class SurrogateSampler(Sampler):
         count = int(evaluate.of_model.sum())
         if evaluate.stochastic:
             raise InputError(
-                'it learns what a set gives, so the model must not be stochastic. Use "adaptive".'
+                'the surrogate sampler cannot emulate a stochastic model. Use "adaptive".'
+            )
+        priors = (space.priors[name] for name in np.array(space.names)[evaluate.of_model])
+        if chosen := next((x for x in priors if str(x).startswith("choice(")), None):
+            raise InputError(
+                f"the surrogate sampler needs simulations that change gradually, which those of a "
+                f"{chosen} need not. Give each value one of the [[structures]]."
             )
         if not count:
             raise InputError(

@@ -12,7 +12,7 @@ from .archive import Archive
 from .ascent import Ascent, advance, cost_of_step, standing
 
 _PILOT_SHARE, _EXPLORING_SHARE = 0.06, 0.06
-_SEARCH_SHARE, _MOST_SHARE = 0.38, 0.6
+_SEARCH_SHARE, _MOST_SHARE = 0.4, 0.6
 """The search aims at the first once it has found weight, and never passes the second."""
 _EXPECTED_STEPS = 5
 _MOST_ASCENTS = 12
@@ -72,8 +72,15 @@ class Search:
         self._starts.sort(key=lambda each: each.rank)
 
     def _best(self, count: int) -> list[Ascent]:
-        best, self._starts = self._starts[:count], self._starts[count:]
-        return best
+        """Of whole numbers, which may act as switches, values not yet tried come first."""
+        archive, chosen = self._archive, list[Ascent]()
+        whole = [prior.discrete for prior in archive.space.priors.values()]
+        values = archive.values(archive.points)[:, whole]
+        while self._starts and len(chosen) < count:
+            tried = values[[each.row for each in (*self.ascents, *chosen)]]
+            repeats = (values[[x.row for x in self._starts], None] == tried).all(axis=2).sum(axis=1)
+            chosen.append(self._starts.pop(repeats.argmin()))
+        return chosen
 
     def _most_surprising(self) -> list[Ascent]:
         """The start that most exceeds what one normal mode, fitted to the other runs, predicts.
