@@ -1,6 +1,5 @@
 """The command's options. Nothing heavy is imported until it runs, so that help is quick."""
 
-import gc
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Annotated, Any, TypeAlias
@@ -47,8 +46,6 @@ def fit(
     --option VALUE. So can the table's, such as --separator, --decimal, --missing and --sheet.
     """
     given = SimpleNamespace(**locals())
-    # Searching the libraries for garbage as they are imported is much of a small fit.
-    gc.set_threshold(200_000)
     from .job import run
 
     run(given)
