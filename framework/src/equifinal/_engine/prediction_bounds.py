@@ -7,7 +7,7 @@ import math
 import threading
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 
@@ -103,6 +103,9 @@ class BoundsJob:
         widest = max([1, len(self._weights), *(len(noise.picks) for noise in self._noises)])
         most = min(max(_CHUNK_VALUES // widest, 1), len(self._lost))
         self._work_size = Distributions.WORK * most * widest
+        long = any(len(noise.picks) * noise.points > _NOISE_DRAWS for noise in self._noises)
+        rng = np.random.default_rng([engine.problems[0].seed[0], 1 << 19])
+        self._normals = rng.standard_normal(_NOISE_DRAWS if long else 0)
         if len(self._weights):
             whole_rows = any(score.measure.further_outputs for score in self._formal.values())
             for start, table in point_windows(engine, self._runs, whole_rows):
@@ -168,7 +171,7 @@ class BoundsJob:
         self._plain[points] = self._quantiles(points, spread, self._shifts)
         self._skill.score(spread, points, ~self._is_noisy[points % len(self._outputs)])
         for noise in self._noises:
-            points, noisy = noise.add(first, len(values), start, window)
+            points, noisy = noise.add(first, len(values), start, window, self._normals)
             if len(points):
                 spread = Distributions(noisy, np.ones(noisy.shape[1]), self._thread.work)
                 self._noisy[points] = self._quantiles(points, spread, self._shifts[:1])
@@ -241,6 +244,24 @@ class _Skill:
             self._scores[1, cells] = spread.pit(rows, observed, self._uniform[cells])
 
 
+class _Recycling(np.random.Generator):
+    """Its tables of normal deviates are random stretches of those given, if there are enough.
+
+    Each point's are still independent, and fresh ones would be half of a long record's time.
+    """
+
+    def __init__(self, seed: Sequence[int], normals: Floats) -> None:
+        super().__init__(np.random.PCG64(seed))
+        self._normals = normals
+
+    def standard_normal(self, size: Any = None, *how: Any, **named: Any) -> Any:
+        if how or named or np.size(size) != 2 or 2 * math.prod(size) >= len(self._normals):
+            return super().standard_normal(size, *how, **named)
+        first = self.integers(len(self._normals) - math.prod(size))
+        stretch = self._normals[first : first + math.prod(size)].copy()
+        return stretch.reshape(size, order="F" if size[0] > size[1] else "C")  # Runs are adjacent.
+
+
 class _Noise:
     """A formal measure's. Runs are picked by their weight, so that the draws weigh the same."""
 
@@ -256,17 +277,19 @@ class _Noise:
         self._read = np.array([points, *(row_starts + output for output in further)])
         measures = len(engine.problems[0].judge.likelihood)
         draws = min(max(_NOISE_DRAWS // (measures * len(points)), least), _MOST_NOISE)
-        self.picks = resampled(weights, draws)
+        self.points, self.picks = len(points), resampled(weights, draws)
         self._own = measure_parameters(score, engine, runs, self.picks)
 
-    def add(self, first: int, count: int, start: int, window: Floats) -> tuple[Ints, Floats]:
+    def add(
+        self, first: int, count: int, start: int, window: Floats, normals: Floats
+    ) -> tuple[Ints, Floats]:
         """Its points among `count` from the `first`, and their `(points, draws)` with noise."""
         which = self._cells.between(first, first + count)
         points, used = self._cells.points[which], self._score.used
         simulated, *further = window[self._read[:, which] - start].take(self.picks, axis=2).mT
         if not len(which):
             return points, simulated.T
-        rng = np.random.default_rng([self._seed[0], 1 << 20, self._outputs[0], first])
+        rng = _Recycling([self._seed[0], 1 << 20, self._outputs[0], first], normals)
         with located(self._score.place), blamed(used), np.errstate(all="ignore"):
             noise = cast(FormalMeasure, used.component).noise(some_of(self._observed, which))
             noisy = noise(simulated, rng, *self._own, *further)
