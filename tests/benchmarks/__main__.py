@@ -60,7 +60,10 @@ def options():
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"any of {', '.join(PARTS)}")
     parser.add_argument("--full", action="store_true", help="add the long checks")
     parser.add_argument(
-        "--peers", default=sys.executable, metavar="PYTHON", help="has NumPyro, pyoperon, pyPESTO"
+        "--peers",
+        default=sys.executable,
+        metavar="PYTHON",
+        help="has JAX, NumPyro, pyoperon, pyPESTO",
     )
     given = parser.parse_args()
     if unknown := [name for name in given.parts if name not in PARTS]:

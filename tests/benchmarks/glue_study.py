@@ -115,6 +115,11 @@ def our_side(model, workers, runs, whole=False):
     return seconds, result.summary["behavioural"], result.summary["coverage"]["flow"]
 
 
+def peak_megabytes():
+    unit = 2**20 if sys.platform == "darwin" else 2**10
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / unit
+
+
 def started(*arguments):
     command = [sys.executable, __file__, "--side", *map(str, arguments)]
     return subprocess.Popen(command, stdout=subprocess.PIPE)
@@ -167,8 +172,7 @@ def main(turns):
 if __name__ == "__main__":
     if sys.argv[1:2] == ["--side"]:
         figures = {"spotpy": spotpy_side, "ours": our_side}[sys.argv[2]](*sys.argv[3:])
-        kilobytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-        print(json.dumps([*figures, kilobytes / (2**20 if sys.platform == "darwin" else 2**10)]))
+        print(json.dumps([*figures, peak_megabytes()]))
     else:
         parser = argparse.ArgumentParser(description=__doc__)
         parser.add_argument("--turns", type=int, default=7, help="of which the median counts")

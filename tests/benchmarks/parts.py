@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 PEERS = "PEERS"
-"""Among a script's arguments, the interpreter that has NumPyro, pyoperon or pyPESTO."""
+"""Among a script's arguments, the interpreter that has JAX, NumPyro, pyoperon or pyPESTO."""
 
 
 class Run(NamedTuple):
@@ -19,6 +19,7 @@ PARTS = {
     "glue": [
         Run("glue_study.py --turns 3", "spotpy catchments/", "quick"),
         Run("glue_study.py", "spotpy catchments/", "full"),
+        Run(f"jax_scan.py --peer {PEERS}", "jax catchments/"),
         Run("whole_run.py", "spotpy catchments/"),
     ],
     "judging": [

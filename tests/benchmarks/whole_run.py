@@ -2,9 +2,11 @@
 
 `equifinal run` on the Leaf River study of `glue_study.py`, beside that file's SPOTPY and numba
 script with one figure. Both are timed from outside, imports and compilation included. The peer's
-figure is the observed hydrograph alone, which if anything flatters it.
+figure is the observed hydrograph alone, which if anything flatters it. Both have their Python
+bytecode, as after `pip install`.
 """
 
+import compileall
 import statistics
 import sys
 import tempfile
@@ -46,6 +48,9 @@ def write_study(folder):
 
 
 def main():
+    repository = Path(__file__).resolve().parents[2]
+    for source in repository / "framework/src", *repository.glob("plugins/*/src"):
+        compileall.compile_dir(source, quiet=1)
     with tempfile.TemporaryDirectory() as name, empty_caches() as caches:
         folder = Path(name)
         write_study(folder)
@@ -57,7 +62,7 @@ def main():
     print(f"{'SPOTPY and numba, one figure':<36}{theirs:6.2f} s")
     for label, ours in ("compiling the model", first), ("thereafter", statistics.median(later)):
         print(f"{'equifinal run, ' + label:<36}{ours:6.2f} s{theirs / ours:6.1f} times faster")
-        state(f"whole process with its report, {label}: times SPOTPY", theirs / ours, at_least=3)
+        state(f"whole process with its report, {label}: times SPOTPY", theirs / ours, at_least=10)
     print(f"The report is {size / 1e6:.2f} MB.")
     for command in "--help", "plugins":
         took = statistics.median(process_seconds(*EQUIFINAL, command) for _ in range(5))
