@@ -22,7 +22,7 @@ _DATE = rf"""(?xi) ([a-z]{{3,9}},?\ )? (  # after any day of the week
 
 
 def unmasked(cells: Any) -> Any:
-    """NumPy's conversions would bring back the values under a mask."""
+    """A masked array with gaps for its masked values, which NumPy's conversions would restore."""
     if not np.ma.isMaskedArray(cells):
         return cells
     return np.ma.filled(cells.astype(float if cells.dtype.kind == "f" else object), np.nan)
@@ -65,6 +65,7 @@ def as_weights(given: Any, rows: int, most: float = 1e308, missing: bool = False
 
 
 def check_frame(frame: pd.DataFrame) -> None:
+    """Refuses a table that has no rows, or two columns of one name."""
     if not len(frame):
         raise InputError("X has no rows.")
     if frame.columns.has_duplicates:
@@ -73,12 +74,13 @@ def check_frame(frame: pd.DataFrame) -> None:
 
 
 def check_level(level: float) -> None:
+    """Refuses an interval's level unless it lies strictly between 0 and 1."""
     if not (isinstance(level, numbers.Real) and 0 < level < 1):
         raise InputError(f'"level" must lie between 0 and 1, as 0.95 does, not {shown(level)}.')
 
 
 def input_names(learner: Any) -> list[str]:
-    """Of a fitted learner. An array's columns are x0, x1, ..."""
+    """The names of a fitted learner. An array's columns are x0, x1, ..."""
     numbered = (f"x{position}" for position in range(learner.n_features_in_))
     return list(getattr(learner, "feature_names_in_", numbered))
 
@@ -92,7 +94,7 @@ def set_inputs(learner: Any, inputs: Sequence[str] | int) -> None:
 
 
 def input_position(column: str | int, names: Sequence[str]) -> int:
-    """Of a column that an option gives by its name, or by its position from 0."""
+    """The position of a column that an option gives by its name, or by its position from 0."""
     if isinstance(column, int):
         if not 0 <= column < len(names):
             raise InputError(f"positions run from 0 to {len(names) - 1}, not {column}.")

@@ -15,6 +15,7 @@ _UNUSABLE = OSError, RuntimeError  # The second is raised for a user who has no 
 
 
 def cache_folder() -> Path:
+    """Where machine code is kept: under `EQUIFINAL_CACHE`, or else in the user's cache."""
     chosen = os.environ.get("EQUIFINAL_CACHE") or platformdirs.user_cache_dir("equifinal", False)
     return Path(chosen).expanduser() / "kernels"
 
@@ -33,7 +34,7 @@ def read_cached(key: str) -> bytes | None:
 
 
 def write_cached(key: str, code: bytes) -> None:
-    """A torn write fails its digest. That, or an unwritable cache, costs only a compilation."""
+    """Stores machine code. A torn write or an unwritable cache costs only a compilation."""
     with contextlib.suppress(*_UNUSABLE):
         path = _path(key)
         path.parent.mkdir(parents=True, exist_ok=True)
