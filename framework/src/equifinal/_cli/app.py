@@ -81,7 +81,7 @@ def main(arguments: list[str] | None = None) -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
     warnings.formatwarning = lambda message, *where, **line: f"Warning: {message}\n"
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # A batch system's stop is Ctrl-C.
-    gc.set_threshold(200_000)  # Searching libraries for garbage as they are imported is slow.
+    gc.set_threshold(500_000)  # Searching libraries for garbage as they are imported is slow.
     atexit.register(gc.freeze)  # Or Python searches every library for garbage as it ends.
     try:
         match sys.argv[1:] if arguments is None else arguments:
