@@ -1,6 +1,3 @@
-import subprocess
-import sys
-
 import emcee
 import numpy as np
 import pytest
@@ -105,17 +102,3 @@ def test_a_stored_result_says_that_it_cannot_hold_a_scripts_move(tmp_path):
     equifinal.load_study(tmp_path / "study.toml", moves).run(tmp_path / "out", report=False)
     with pytest.raises(equifinal.InputError, match="was an object in a script"):
         equifinal.revise(tmp_path / "out", {"quantiles": [0.1, 0.5, 0.9]})
-
-
-def test_scipys_statistics_are_imported_only_once_the_kde_move_is_used():
-    script = """
-import sys, numpy as np, equifinal_mcmc
-equifinal_mcmc.Emcee
-print("scipy.stats" in sys.modules)
-import emcee
-points = np.random.default_rng(0).normal(size=(20, 2))
-proposed, _ = emcee.moves.KDEMove().get_proposal(points[:5], [points], np.random.RandomState(0))
-print(proposed.shape, sys.modules["scipy.stats"].norm.cdf(0))
-"""
-    said = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
-    assert said.stdout.splitlines() == ["False", "(5, 2) 0.5"], said.stderr

@@ -210,20 +210,3 @@ def test_every_figure_of_the_manual_is_found_whichever_plugin_has_it():
 def test_a_figure_that_cannot_be_drawn_says_why(glue, figure, options, message):
     with pytest.raises(equifinal.InputError, match=message):
         getattr(equifinal_report, figure)(glue, **options)
-
-
-@pytest.mark.parametrize("draw", [equifinal_report.dotty, equifinal_report.bounds])
-def test_one_moving_tick_draws_what_matplotlibs_own_ticks_do(glue, draw, monkeypatch):
-    def drawn():
-        figure = draw(glue)
-        figure.axes[0].grid()
-        figure.axes[0].tick_params(labelrotation=30, labelright=True)
-        svg, made = figure._repr_html_(), len(figure.axes[0].xaxis.majorTicks)
-        return made, svg, [x.get_text() for x in figure.axes[0].get_xticklabels()]
-
-    made, *ours = drawn()
-    monkeypatch.setattr(equifinal_report.charts, "WITH_ONE_TICK", {})
-    monkeypatch.setattr(equifinal_report.charts, "MeasuredOnce", Text)
-    usual, *theirs = drawn()
-    assert made == 1 < usual
-    assert ours == theirs

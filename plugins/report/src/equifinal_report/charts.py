@@ -15,14 +15,12 @@ from matplotlib.backend_bases import RendererBase
 from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
-from matplotlib.text import Text
 from matplotlib.transforms import offset_copy
 from numpy.typing import NDArray
 
 from equifinal import Floats
 
 from .fonts import MISSING_GLYPHS, add_fallback_fonts, text_width, wrapped
-from .one_tick import WITH_ONE_TICK, MeasuredOnce
 from .spans import Span
 from .style import INK, MUTED, SETTINGS
 from .ticks import DateTicks, RoundTicks, tick_label
@@ -61,8 +59,6 @@ class Chart(Figure):
         place: Any = {"loc": "outside upper left", "alignment": "left", "borderaxespad": 0.4}
         legend = self.legend(marks.values(), marks, ncols=len(marks), title=title, **place)
         legend.get_title().set_color(MUTED)
-        for text in legend.findobj(Text):
-            text.__class__ = MeasuredOnce
         for line in legend.get_lines():
             line.set(linewidth=max(line.get_linewidth(), 1), alpha=1)
 
@@ -142,7 +138,6 @@ def set_view(axes: Axes, x: Span | NDArray[Any], y: Span | None = None) -> None:
             if span.log:
                 axes.set(**{f"{name}scale": "log"})
             axes.set(**{f"{name}lim": (span.low, span.high)})
-            axis.__class__ = WITH_ONE_TICK.get(type(axis), type(axis))
             axis.set_major_locator(RoundTicks(span.whole))
             axis.set_major_formatter(tick_label)
             axis.set_minor_locator(ticker.NullLocator())
