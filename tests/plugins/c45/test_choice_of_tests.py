@@ -159,3 +159,12 @@ def test_a_studys_learner_takes_the_options_and_reports_the_ratios(line_study):
     described = result.findings["learner c45 of behavioural"].summary["description"]
     assert "\n\nintercept grade = 1\n|   slope grade = 1" in described
     assert "all rows (300)\n      intercept grade: 0.0" in described
+
+
+def test_a_forced_cut_that_gains_less_than_its_penalty_has_no_scores():
+    model = C45Classifier(first_split="x", max_depth=1).fit(
+        pd.DataFrame({"x": range(20)}), ["a", "b"] * 10
+    )
+    (root,) = model.gain_ratios().itertuples()
+    assert root.chosen and root.threshold > 0 and np.isnan([root.gain, root.gain_ratio]).all()
+    assert ": no gain" in model.describe()

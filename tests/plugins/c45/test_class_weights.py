@@ -77,3 +77,8 @@ def test_a_class_of_no_weight_is_left_out(mixed_table):
 def test_bad_weights_are_refused(rare, weight, message):
     with pytest.raises(InputError, match=message):
         C45Classifier(class_weight=weight).fit(*rare)
+
+
+def test_two_spellings_of_a_class_cannot_both_have_a_weight():
+    with pytest.raises(InputError, match="two weights"):
+        C45Classifier(class_weight={"a": 2, "A": 5}).fit([[1], [2]], ["a", "b"])

@@ -155,3 +155,18 @@ def test_bad_input_is_explained_and_writes_nothing(run, line, message):
 def test_the_intervals_demo(run):
     assert "34.34%" in run("demo intervals --out d")
     assert pd.read_csv("d/fit/predictions.csv")["extrapolated"].tolist() == [False, False, True]
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "fit c45 t.csv --target y --class-weight 1=2,1=5",
+        "fit c45 t.csv --target y --class-weight 1=2 --class-weight 1=5",
+        "fit c45 t.csv --target y --class-weight 1=2 --set class_weight=1=5",
+        "fit ols t.csv --target y --set errors=HC1 --errors HC3",
+        "run s.toml --set seed=1 --set seed=2",
+    ],
+)
+def test_a_repeated_key_is_refused(run, line):
+    pytest.importorskip("equifinal_c45")
+    assert "Keep one." in run(line, status=2)

@@ -142,3 +142,27 @@ def test_class_weight_is_the_learners_option_or_else_weighs_the_rows():
 def test_bad_class_weights_are_explained(learner, class_weight, message):
     with pytest.raises(InputError, match=message):
         fit(learner, RARE, "y", class_weight=class_weight)
+
+
+@pytest.mark.parametrize("piped", [False, True])
+def test_a_search_gets_the_groups_and_the_weights(piped):
+    inner = make_pipeline(LinearRegression()) if piped else LinearRegression()
+    step = "linearregression__" * piped
+    grid = {f"{step}fit_intercept": [True, False]}
+    search = model_selection.GridSearchCV(inner, grid, cv=model_selection.GroupKFold(3))
+    found = fit(
+        search, CHICKS, "weight", columns="day", group="chick", weights="diet", cv=2
+    ).learner
+    search.fit(
+        CHICKS[["day"]],
+        CHICKS.weight,
+        groups=CHICK.astype(str),
+        **{f"{step}sample_weight": CHICKS.diet},
+    )
+    scores = (x.cv_results_["mean_test_score"] for x in (found, search))
+    np.testing.assert_allclose(*scores)
+
+
+def test_a_class_has_one_weight():
+    with pytest.raises(InputError, match="two weights"):
+        fit(GaussianNB(), RARE, "y", class_weight={1: 2, "1": 5})

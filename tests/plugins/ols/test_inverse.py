@@ -88,3 +88,30 @@ def test_the_mean_of_a_transformed_response(response, back):
     assert line.predict_mean(4, sample_weight=2) == pytest.approx([mean])
     details = line.prediction_details(4, sample_weight=2)
     assert [*details["median"], *details["mean"]] == pytest.approx([back(normal.mean()), mean])
+
+
+def test_rows_in_another_order_are_refused():
+    table = pd.DataFrame({"x": X, "k": ["a", "b"] * 5, "y": 3 * X + NOISE})
+    line, other = OLSRegressor(formula="y ~ x * k").fit(table), table[::-1]
+    for call in (
+        lambda: line.predict_inverse(table.y, given=other[["k"]]),
+        lambda: line.predict_inverse(table.y, given={"k": other.k}),
+        lambda: line.predict_inverse(table.y, given={"k": "a"}, replicates=other.x),
+        lambda: line.predict_inverse(table.y, given={"k": "a"}, sample_weight=other.x),
+        lambda: line.predict_interval(table, sample_weight=other.x),
+    ):
+        with pytest.raises(InputError, match="another order"):
+            call()
+
+
+def test_after_a_weighted_fit_no_weight_is_guessed():
+    table = pd.DataFrame({"x": X, "y": np.exp(X + NOISE / 9)})
+    fitted = OLSRegressor(formula="log(y) ~ x").fit(table, sample_weight=1 / X)
+    line = OLSRegressor.from_json(fitted.to_json())
+    for method in line.predict_inverse, line.predict_mean:
+        with pytest.raises(InputError, match="needs each new row's weight"):
+            method(4)
+    with pytest.warns(UserWarning, match="No mean"):
+        assert "mean" not in line.prediction_details(4)
+    one, other = (line.predict_inverse(40, sample_weight=w)["estimate"][0] for w in (1, 0.01))
+    assert one == pytest.approx(other)

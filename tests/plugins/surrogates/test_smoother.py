@@ -205,3 +205,31 @@ def test_a_stopped_study_resumes_to_the_same_members(tmp_path, monkeypatch):
     assert int(os.environ["CALLS"]) < 600
     whole = run(*arguments)
     assert np.array_equal(resumed.ensemble.parameters["a"], whole.ensemble.parameters["a"])
+
+
+@pytest.mark.parametrize("sampler", ["ensemble-smoother", "emcee"])
+@pytest.mark.parametrize(
+    ("measure", "fixed"),
+    [
+        ({"use": "gaussian"}, {"sigma": 0}),
+        ({"use": "gaussian", "sigma": "2 * s - 1"}, {"s": 0.5}),
+        ({"use": "student-t", "sigma": 1, "df": "nu"}, {"nu": 0}),
+    ],
+)
+def test_a_fixed_setting_that_allows_no_run_is_refused_before_any(sampler, measure, fixed):
+    calls, priors = [], {"a": NORMAL, **fixed}
+    with pytest.raises(InputError, match="must be above 0"):
+        run(lambda a: calls.append(a), [1, 2], priors, {"use": sampler}, measures=[measure])
+    assert not calls
+
+
+def test_one_part_of_a_scale_may_be_fixed_at_zero():
+    measures = [{"use": "gaussian", "sigma": "s", "relative": 0.1}]
+    made = study(
+        lambda a: [a, a],
+        [1, 2],
+        {"a": NORMAL, "s": 0},
+        {"use": "monte-carlo", "runs": 20},
+        measures=measures,
+    )
+    assert "a" in made.run(workers=1).summary["parameters"]

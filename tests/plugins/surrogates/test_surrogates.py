@@ -123,3 +123,9 @@ def test_an_emulator_is_never_used_outside_what_it_was_trained_on(trained):
     beyond = runs.rate - (runs.start - 0.7)
     assert runs.gaussian[beyond > 0.25].isna().all()
     assert runs.gaussian[beyond < 0].notna().all()
+
+
+def test_a_class_that_is_never_predicted_has_an_undefined_precision(line_study):
+    result = line_study(learners="sklearn.dummy:DummyClassifier").run()
+    (text,) = (x.text for name, x in result.findings.items() if name.startswith("learner"))
+    assert ") undefined" in text and "nan" not in text

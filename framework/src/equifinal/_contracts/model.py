@@ -63,6 +63,8 @@ class StudyNames:
     """As `Table.find`, which knows a name that the file has in an undeclared code page."""
     sizes: Mapping[str, int] = attrs.field(factory=dict, hash=False)
     """Those of the parameters that the study makes vectors."""
+    fixed: Mapping[str, float] = attrs.field(factory=dict, hash=False, kw_only=True)
+    """The parameters that have one value in every run."""
     wanted: tuple[str, ...] = ()
     """The measures' `free_names`. A model adds to its outputs any of these that it computes."""
     beside: tuple[str, ...] = ()

@@ -172,7 +172,11 @@ def _resolve_measures(
     given |= {name: x for structure in structures for name, x in structure.settings.items()}
     for name in {parameter.like for parameter in declared}.intersection(outputs):
         given.pop(name, None)
-    names = attrs.evolve(with_parameters(offered, given), outputs=outputs)
+    names = with_parameters(offered, given)
+    fixed = {x: y for x, y in names.fixed.items() if x not in (study.sampler_priors or {})}
+    for structure in structures:
+        fixed = dict(fixed.items() & with_parameters(offered, structure.settings).fixed.items())
+    names = attrs.evolve(names, outputs=outputs, fixed=fixed)
     return list(filter(None, (errors.attempt(x.place, x.resolved, names) for x in study.scores)))
 
 

@@ -64,7 +64,10 @@ def with_parameters(names: StudyNames, settings: Settings) -> StudyNames:
     whole -= sizes.keys()
     whole |= {name for name, size in sizes.items() if whole.issuperset(element_names(name, size))}
     parameters = tuple({**every, **sizes})
-    return attrs.evolve(names, parameters=parameters, whole=frozenset(whole), sizes=sizes)
+    fixed = {name: x.value for name, x in every.items() if x and not isinstance(x.value, Prior)}
+    return attrs.evolve(
+        names, parameters=parameters, whole=frozenset(whole), sizes=sizes, fixed=fixed
+    )
 
 
 def _is_whole(value: Prior | float) -> bool:

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
-from equifinal import Floats, InputError
-from equifinal_fit import input_names, set_inputs
+from equifinal import Floats, InputError, located
+from equifinal_fit import check_aligned, input_names, input_position, set_inputs
 
 from .cells import TableEstimator, row_weights
 from .columns import Column, Unseen, encode, learn_columns, level_counts, warn_of
@@ -86,6 +86,7 @@ class C45Classifier(Options, ClassifierMixin, TableEstimator):
         """A weight of 3 counts as three rows. Rows with no class or no weight are left out."""
         self.__dict__.pop("tree_", None)  # a failed fit must not leave an old tree on new columns
         options = self._checked_options()
+        check_aligned({"X": X, "y": y, "sample_weight": sample_weight})
         table = self._cells(X, reset=True)
         weights = row_weights(sample_weight, len(next(iter(table.values()))))
         target, used, labels = learn_target(y, weights, options.target_grades)
@@ -97,6 +98,12 @@ class C45Classifier(Options, ClassifierMixin, TableEstimator):
         cases = Cases(values, level_counts(columns), labels, weights, unweighting)
         self._adopt(*induce(cases, list(table), target.declared, options), columns, target)
         return self
+
+    def nominal_inputs(self, columns: list[str]) -> list[str]:
+        """Those of the columns that `nominal` names."""
+        with located("nominal"):
+            named = self._checked_options().nominal or ()
+            return [columns[input_position(each, columns)] for each in named]
 
     def predict_proba(self, X: Any) -> Floats:
         """`(rows, classes)`, in the order of `classes_`."""
@@ -122,6 +129,7 @@ class C45Classifier(Options, ClassifierMixin, TableEstimator):
         check_is_fitted(self)
         if not self.target_.graded:
             return None
+        check_aligned({"y_true": y_true, "y_predicted": y_predicted})
         true, known = self.target_.observed(y_true)
         require_rows(known, len(y_predicted))
         numbers = self.target_.grade_numbers
@@ -218,6 +226,7 @@ class C45Classifier(Options, ClassifierMixin, TableEstimator):
         return values
 
     def _labelled(self, X: Any, y: Any, sample_weight: Any) -> LabelledRows:
+        check_aligned({"X": X, "y": y, "sample_weight": sample_weight})
         values = self._encode(X)
         classes, known = self.target_.observed(y)
         require_rows(known, values.shape[1])

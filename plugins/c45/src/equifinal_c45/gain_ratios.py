@@ -30,6 +30,8 @@ def ratio_table(wording: Wording, candidates: Floats, most: int | None = None) -
     tests, columns = np.flatnonzero(wording.tree.branches)[:most], len(wording.columns)
     every = pd.MultiIndex.from_product([tests, range(columns)], names=FIELDS[:2])
     found = pd.DataFrame(candidates, columns=FIELDS).astype({"node": int, "column": int})
+    # Only `first_split` brings a cut here that gains less than its penalty.
+    found.loc[found["threshold"].notna() & (found["gain"] <= 0), FIELDS[3:5]] = np.nan
     table = found.set_index(FIELDS[:2]).reindex(every).reset_index()
     table.insert(1, "path", np.repeat(np.array([*_paths(wording, tests)], object), columns))
     table.insert(2, "weight", table.pop("weight").groupby(table["node"]).transform("max"))
@@ -53,7 +55,8 @@ def ratio_lines(wording: Wording, candidates: Floats, criterion: str) -> Iterato
     merit = criterion.replace("-", "_")
     note = " (* below average in gain, so it cannot win)" * (merit != "gain")
     yield f"{merit.replace('_', ' ').capitalize()}s of admissible tests, the chosen first{note}:"
-    table = ratio_table(wording, candidates, _MOST_TESTS).dropna(subset="gain")
+    table = ratio_table(wording, candidates, _MOST_TESTS)
+    table = table[table["gain"].notna() | table["chosen"]]
     for _, rows in table.sort_values(["chosen", merit], ascending=False).groupby("node"):
         listed = []
         for row in rows[:_MOST_CANDIDATES].to_dict("records"):
@@ -61,7 +64,8 @@ def ratio_lines(wording: Wording, candidates: Floats, criterion: str) -> Iterato
             if not np.isnan(row["threshold"]):
                 test += f" <= {short_number(row['threshold'], row['next'])}"
             mark = "" if row["eligible"] or row["chosen"] else "*"
-            listed.append(f"{test}: {row[merit]:.3f}{mark}")
+            score = "no gain" if np.isnan(row[merit]) else f"{row[merit]:.3f}{mark}"
+            listed.append(f"{test}: {score}")
         listed += [f"and {len(rows) - len(listed):,} more"] * (len(rows) > len(listed))
         yield f"  {row['path']} ({weight_text(row['weight'])})\n      {', '.join(listed)}"
     if (rest := np.count_nonzero(wording.tree.branches) - _MOST_TESTS) > 0:

@@ -123,6 +123,8 @@ def class_weights(given: Any, target: Target, labels: Any, weights: Floats) -> F
         names = list(map(level_name, target.classes))
         places = level_codes(names, list(map(level_name, given)))
         factors, named = np.ones(len(names)), ~np.isnan(places)
+        for place in places[named & pd.Index(places).duplicated()]:
+            raise InputError(f'"{names[int(place)]}" has two weights. Keep one.', "class_weight")
         factors[places[named].astype(int)] = np.array(list(given.values()))[named]
         # As in scikit-learn, a weight is spare, as in a fold, only if every class has its own.
         if named.sum() < min(len(names), len(given)):

@@ -1,6 +1,7 @@
 from .arrays import are_dates as are_dates
 from .arrays import as_numbers as as_numbers
 from .arrays import as_weights as as_weights
+from .arrays import check_aligned as check_aligned
 from .arrays import check_frame as check_frame
 from .arrays import check_level as check_level
 from .arrays import input_names as input_names

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from equifinal import Bools, Floats, InputError, did_you_mean, located, shown
+from equifinal_tables import check_aligned as check_aligned
 
 _MONTH = r"(jan|feb|ma[ry]|apr|ju[nl]|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DATE = rf"""(?xi) ([a-z]{{3,9}},?\ )? (  # after any day of the week

@@ -1,7 +1,7 @@
 """Weights by class, for any classifier."""
 
 import numbers
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import pandas as pd
@@ -23,7 +23,7 @@ def set_class_weight(learner: Any, given: Any, targets: pd.DataFrame) -> Any:
             if not (isinstance(weight, numbers.Real) and 0 <= float(weight) < float("inf")):
                 raise InputError(f"a class's weight is a number, 0 or more, not {shown(weight)}.")
         classes = {level_name(each): each for each in targets.iloc[:, 0].unique().tolist()}
-        given = {level_name(name): weight for name, weight in given.items()}
+        given = by_class(given.items())
         if getattr(last_step(learner), "target_grades", None):  # Only it knows its classes.
             classes |= {name: int(name) for name in given if name.isdecimal()}
         for name in sorted(given.keys() - classes.keys()):
@@ -36,6 +36,15 @@ def set_class_weight(learner: Any, given: Any, targets: pd.DataFrame) -> Any:
         wanted = '"balanced" or a weight by class, for one target'
         raise InputError(f'for {name_of(learner)}, "class_weight" must be {wanted}.')
     return given
+
+
+def by_class(pairs: Iterable[tuple[Any, Any]]) -> dict[str, Any]:
+    weights: dict[str, Any] = {}
+    for label, weight in pairs:
+        if (name := level_name(label)) in weights:
+            raise InputError(f'the class "{name}" is given two weights. Keep one.')
+        weights[name] = weight
+    return weights
 
 
 def weights_by_row(class_weight: Any, y: pd.Series, weights: Floats | None) -> Floats:

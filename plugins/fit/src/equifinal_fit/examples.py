@@ -6,6 +6,7 @@ import attrs
 import numpy as np
 import pandas as pd
 from sklearn.base import clone, is_classifier
+from sklearn.model_selection._search import BaseSearchCV
 
 from equifinal import Bools, Floats, InputError, Ints, quoted
 
@@ -41,10 +42,7 @@ class Examples:
         weights, copy = self.weights, clone(learner)
         if self.class_weight is not None:
             weights = weights_by_row(self.class_weight, self.y, weights)
-        extra = supported(last_step(learner).fit, sample_weight=weights, groups=self.groups)
-        if weights is not None and "sample_weight" not in extra:
-            raise InputError(f"{name_of(last_step(learner))} takes no weights. Leave them out.")
-        copy.fit(self.X, self.y, **{prefix(learner) + name: x for name, x in extra.items()})
+        copy.fit(self.X, self.y, **_fit_arguments(learner, weights, self.groups))
         return copy
 
     def in_order(self, times: pd.Index) -> Self:
@@ -57,6 +55,19 @@ class Examples:
         X, targets = self.X.iloc[chosen], self.targets.iloc[chosen]
         weights, groups = (None if x is None else x[chosen] for x in (self.weights, self.groups))
         return type(self)(X, targets, weights, self.rows[chosen], groups, self.class_weight)
+
+
+def _fit_arguments(learner: Any, weights: Floats | None, groups: Any) -> dict[str, Any]:
+    """A search gives the groups to its own splitter, and the weights to what it tunes."""
+    last = last_step(learner)
+    if isinstance(last, BaseSearchCV):
+        extra = _fit_arguments(last.estimator, weights, None)
+        extra |= {} if groups is None else {"groups": groups}
+    else:
+        extra = supported(last.fit, sample_weight=weights, groups=groups)
+        if weights is not None and "sample_weight" not in extra:
+            raise InputError(f"{name_of(last)} takes no weights. Leave them out.")
+    return {prefix(learner) + name: x for name, x in extra.items()}
 
 
 def usable(examples: Examples, learner: Any) -> tuple[Examples, dict[str, int]]:

@@ -20,8 +20,8 @@ from .class_weights import set_class_weight
 from .columns import Encoding, Kind, read_unordered, read_weights
 from .dates import date_columns, dated_index, dating_columns, time_index
 from .examples import Examples, usable
-from .inputs import Roles, choose_inputs, read_targets
-from .levels import declare_levels, read_groups, refuse_doubtful_levels
+from .inputs import Roles, choose_inputs, read_target
+from .levels import declare_levels, read_groups, refuse_doubtful_levels, refuse_lost_labels
 from .pipelines import last_step
 from .predictions import Predicted, as_given, joined, predict_rows
 from .predictor import Predictor, ranges_of
@@ -90,8 +90,11 @@ def fit(
         kinds: dict[str, Kind] = dict.fromkeys(labels, "category")
         kinds |= dict.fromkeys(filter(None, [*dates, roles.time]), "date")
         inputs = choose_inputs(unfitted, data, columns, roles, kinds, timing)
-        y = read_targets(data, targets, unfitted)
+        nominal = getattr(unfitted, "nominal_inputs", lambda columns: [])(list(inputs.columns))
+        refuse_lost_labels(data, inputs.drop(columns=list(timing), errors="ignore"), nominal)
         labels += declare_levels(inputs, table, data)
+        texts = set(data.text_columns) - set(labels)
+        y = pd.DataFrame({x: read_target(data, x, unfitted, x in texts) for x in targets})
         refuse_doubtful_levels(data, pd.concat([y, inputs], axis=1), labels)
         encoding = Encoding.of(unfitted, inputs)
         given = read_weights(data, weights) if weights else None

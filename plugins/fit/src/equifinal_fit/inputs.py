@@ -13,6 +13,8 @@ from equifinal import InputError, quoted
 from equifinal_tables import Table
 
 from .columns import Kind, exact_name, exact_names, kind_of, read_column, read_values
+from .levels import refuse_merged
+from .pipelines import last_step
 
 FEWEST_IDENTIFIERS = 5
 #: A first column with no name, as it is, as the reader calls it, and as `pandas.read_csv` does.
@@ -66,9 +68,15 @@ def choose_inputs(
     return inputs if chosen else _without_identifiers(table, inputs, times)
 
 
-def read_targets(table: Table, names: Sequence[str], learner: Any) -> pd.DataFrame:
-    kind: Kind | None = None if is_classifier(learner) else "number"
-    return pd.DataFrame({name: read_values(table, name, kind) for name in names})
+def read_target(table: Table, name: str, learner: Any, text: bool) -> pd.Series:
+    """With `text`, a classifier's classes are as written, even if they look like numbers."""
+    if not is_classifier(learner):
+        return read_values(table, name, "number")
+    grades = getattr(last_step(learner), "target_grades", None)
+    values = read_values(table, name, "category" if text and grades is None else None)
+    if values.dtype.kind == "f" and grades is None:
+        refuse_merged(table, values)
+    return values
 
 
 def _without_identifiers(

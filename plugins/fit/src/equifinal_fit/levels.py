@@ -7,12 +7,14 @@ from typing import Any
 
 import pandas as pd
 
+from equifinal import InputError
 from equifinal_tables import Table
 
 from .arrays import level_name
 from .columns import read_values, refuse
 
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?", re.IGNORECASE)
+_PANDAS_GAPS = {"", "nan", "<NA>"}
 
 
 def declare_levels(inputs: pd.DataFrame, source: Any, table: Table) -> list[str]:
@@ -31,6 +33,36 @@ def read_groups(table: Table, name: str, declared: Collection[str]) -> Any:
     if name not in declared:
         _refuse_near_duplicates(table, labels)
     return labels.to_numpy(object)
+
+
+def refuse_lost_labels(table: Table, inputs: pd.DataFrame, nominal: Collection[str]) -> None:
+    """Of inputs that were read as numbers. Text that pandas could convert, and was not asked to,
+    may as well be codes. Other text, as with "?" for gaps, needed the reader."""
+    for name in inputs.select_dtypes("number").columns:
+        if name in table.text_columns and name not in nominal:
+            cells = set(table.cells(table.column_keys.index(name))) - _PANDAS_GAPS
+            if cells and pd.to_numeric(pd.Series([*cells]), errors="coerce").notna().all():
+                raise InputError(
+                    f'"{name}" holds text such as "{min(cells)}", which may be codes or amounts. '
+                    'Convert it with .astype("category"), or with pandas.to_numeric.'
+                )
+        if name in nominal or name in table.text_columns:
+            refuse_merged(table, inputs[name])
+
+
+def refuse_merged(table: Table, numbers: pd.Series) -> None:
+    """Two labels, such as 01 and 1, must not become one number."""
+    name = str(numbers.name)
+    written = pd.Series(table.text(name, gaps=True))
+    first = written.groupby(numbers).transform("first")
+    if (merged := (numbers.notna() & (written != first)).to_numpy()).any():
+        row = int(merged.argmax())
+        problem = f'"{written[row]}" and "{first[row]}" are the same number. {_remedy(name)}'
+        refuse(table, name, merged, problem)
+
+
+def _remedy(name: Any) -> str:
+    return f'Write them alike or, if they do differ, set categorical = ["{name}"].'
 
 
 def refuse_doubtful_levels(table: Table, columns: pd.DataFrame, declared: Collection[str]) -> None:
@@ -62,8 +94,5 @@ def _refuse_near_duplicates(table: Table, column: pd.Series) -> None:
         folded = unicodedata.normalize("NFKC", level).casefold().rstrip(". ")
         folded = re.sub(r"^(\d+)\.0+$", r"\1", folded)
         if (usual := first.setdefault(folded, level)) != level:
-            problem = (
-                f'"{level}" is nearly "{usual}". Write them alike or, if they do differ, '
-                f'set categorical = ["{column.name}"].'
-            )
+            problem = f'"{level}" is nearly "{usual}". {_remedy(column.name)}'
             refuse(table, str(column.name), (column == level).to_numpy(), problem)

@@ -9,6 +9,7 @@ from typing import Any, TypeAlias
 import attrs
 import numpy as np
 import pandas as pd
+from pandas.api.types import infer_dtype
 
 from equifinal import Floats, InputError, did_you_mean, located, quoted
 from equifinal_tables import Table, TableLayout
@@ -17,7 +18,7 @@ from .capabilities import calling, name_of, supported
 from .columns import Encoding, exact_names, kind_of, read_column, read_unordered, read_weights
 from .dates import time_index
 from .examples import Examples, dropped_text, usable
-from .inputs import read_targets
+from .inputs import read_target
 from .pipelines import last_step
 from .predictions import Predicted, as_given, joined, predict_rows
 from .skill import Skill, judge, one_or_all, with_observed
@@ -88,7 +89,8 @@ class Predictor:
             X, weights = self._encoded(data, self.encoding.read(data))
             found = predict_rows(self.learner, self.targets, X, weights, self.level)
             for name, ours in self._paired(data, exact_names(data, target), list(found)).items():
-                observed = read_targets(data, [name], self.learner)
+                text = infer_dtype(found[ours]["prediction"]) == "string"
+                observed = read_target(data, name, self.learner, text).to_frame()
                 examples = Examples(X, observed, weights, np.arange(len(data)))
                 examples, dropped = usable(examples, self.learner)
                 if dropped:

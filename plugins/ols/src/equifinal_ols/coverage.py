@@ -10,7 +10,7 @@ import pandas as pd
 from scipy import special
 
 from equifinal import Floats, InputError
-from equifinal_fit import as_weights, check_level
+from equifinal_fit import as_weights, check_aligned, check_level
 
 from .autocorrelation import decayed_sums
 from .design import Sample
@@ -55,9 +55,10 @@ def simulate_coverage(
     learner, rng = learner or OLSRegressor(), np.random.default_rng(seed)
     flat = not isinstance(X, pd.Series | pd.DataFrame | dict) and np.ndim(X) == 1
     table = as_table(np.reshape(X, (-1, 1)) if flat else X)
+    check_aligned({"X": table, "noise_sd": noise_sd})
     design, sample, line = learner.fit_parts(table, rng.uniform(1, 2, len(table)), sample_weight)
     line.require_spare_rows()
-    matrix = design.matrix(design.read(at))
+    matrix = design.matrix(design.read(at, weight_at=weight_at, noise_sd_at=noise_sd_at))
     if not np.isfinite(matrix).all():
         raise InputError('a point of "at" is missing an input, or has a term that is undefined.')
     weights = line.typical_weight if weight_at is None else as_weights(weight_at, len(matrix))

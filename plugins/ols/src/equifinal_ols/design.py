@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from equifinal import Bools, Floats, InputError, Ints
-from equifinal_fit import as_weights, unmasked
+from equifinal_fit import as_weights, check_aligned, unmasked
 
 from .inputs import Inputs, Response, as_table, as_vector, column_names, require_size
 from .passes import column_ranges
@@ -70,7 +70,7 @@ class Design:
         self, table: Floats | pd.DataFrame, y: Any, weights: Any, groups: Any, timed: bool
     ) -> Sample:
         """Drop the rows that have a missing value or no weight."""
-        _refuse_shuffled(table, y=y, sample_weight=weights, groups=groups)
+        check_aligned({"X": table, "y": y, "sample_weight": weights, "groups": groups})
         values = self.inputs.read(table)
         target = self.response.forward(as_vector(self._target(table, y), "y", len(values)))
         if weights is not None:
@@ -105,9 +105,11 @@ class Design:
         dropped = len(table) - len(target)
         return Sample(names, matrix, ranges, target, weights, times, groups, positions, dropped)
 
-    def read(self, X: Any) -> Floats:
-        """The inputs of new points."""
-        return self.inputs.read(as_table(self.inputs.as_rows(X)))
+    def read(self, X: Any, **beside: Any) -> Floats:
+        """The inputs of new points. What stands `beside` them must be in their order."""
+        table = as_table(self.inputs.as_rows(X))
+        check_aligned({"X": table, **beside})
+        return self.inputs.read(table)
 
     def matrix(self, values: Floats) -> Floats:
         """The terms of new points: NaN where an input is missing, or a term is undefined."""
@@ -208,12 +210,3 @@ def _terms(
     parsed = parse(formula, inputs.names, fitted=learned is not None)
     intercept = intercept and parsed.intercept
     return intercept, Terms(parsed.terms, intercept, learned)
-
-
-def _refuse_shuffled(table: Any, **columns: Any) -> None:
-    """Rows are matched by position, which is not what a Series in another order means."""
-    for name, column in columns.items():
-        labelled = isinstance(table, pd.DataFrame) and isinstance(column, pd.Series)
-        differs = labelled and len(column) == len(table) and not column.index.equals(table.index)
-        if differs and column.index.isin(table.index).all():
-            raise InputError(f"{name} has the rows of X in another order. Align them first.")

@@ -79,6 +79,7 @@ def fit_line(sample: Sample, intercept: bool, errors: str, lags: int | None) -> 
         rows=rows,
         dropped=sample.dropped,
         typical_weight=1.0 if sample.weights is None else 1 / np.mean(1 / sample.weights),
+        weighted=sample.weights is not None,
         most_leverage=leverage.max(),
         diagnostics=_diagnose(sample, solution, residuals),
         rounding=solution.rounding,

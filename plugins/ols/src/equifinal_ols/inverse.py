@@ -14,7 +14,6 @@ from equifinal import Bools, Floats, InputError, Ints, quoted
 
 from .design import Design
 from .fitting import SERIAL
-from .inputs import as_table
 from .line import Line, Points, pointwise
 
 # One grid is finest among the data, in half ranges; the other spans the decades about 0.
@@ -78,7 +77,7 @@ def invert(
 
 def _known_inputs(design: Design, given: Any, rows: int) -> tuple[Floats, int]:
     """A row of inputs for each response, and the column of the one that is sought."""
-    names, table = design.inputs.names, pd.DataFrame(as_table({} if given is None else given))
+    names, table = design.inputs.names, pd.DataFrame(given)
     sought = [name for name in names if name not in table]
     if len(sought) != 1 or sought[0] in (*design.inputs.levels, *design.inputs.dated):
         raise InputError(f"give all of {quoted(names)} but the one to find, which must be numeric.")

@@ -144,6 +144,7 @@ class Line:
     typical_weight: float
     most_leverage: float
     diagnostics: Diagnostics
+    weighted: bool
     rounding: float = 0.0
     log_likelihood: float = np.nan
     groups: int = 0
@@ -155,6 +156,7 @@ class Line:
         """The kernels trust shapes, so these are checked."""
         scenarios = ({"rho": x.pop("persistence", 0.0)} | x for x in saved["scenarios"])
         parts: dict[str, Any] = {
+            "weighted": saved.get("weighted", saved["typical_weight"] != 1),  # as in 0.1.0
             "scenarios": [Scenario(**scenario) for scenario in scenarios],
             "last_row": saved["last_row"] and LastRow(**saved["last_row"]),
             "diagnostics": Diagnostics(**saved["diagnostics"]),

@@ -1,7 +1,9 @@
 """The scikit-learn estimator."""
 
 import numbers
+import re
 import warnings
+from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self, get_args
 
@@ -12,7 +14,7 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.exceptions import NotFittedError
 
 from equifinal import Bools, Floats, InputError, did_you_mean
-from equifinal_fit import Storable, as_weights, check_level, set_inputs
+from equifinal_fit import Storable, as_weights, check_aligned, check_level, set_inputs
 
 from .anova import anova_table
 from .design import Design, Sample
@@ -100,6 +102,15 @@ class OLSRegressor(Storable, RegressorMixin, BaseEstimator):
 
         return named_columns(self.formula, columns)
 
+    def nominal_inputs(self, columns: list[str]) -> list[str]:
+        """Those of the columns that the formula puts in `C(...)`."""
+        if self.formula is None:
+            return []
+        from .formulas import named_columns
+
+        found = re.findall(r"\bC\(\s*(`[^`]+`|[\w.]+)\s*[,)]", self.formula)
+        return [name for term in found for name in named_columns(term, columns)]
+
     def fit_parts(
         self, table: Floats | pd.DataFrame, y: Any, sample_weight: Any, groups: Any = None
     ) -> tuple[Design, Sample, Line]:
@@ -122,6 +133,8 @@ class OLSRegressor(Storable, RegressorMixin, BaseEstimator):
 
     def predict_mean(self, X: Any, *, sample_weight: Any = None, steps: Any = None) -> Floats:
         """The mean of a transformed response in its own units, where `predict` gives the median."""
+        if self._design.response.transform:
+            self._require_weight(sample_weight, f"the mean of {self._design.response.name or 'y'}")
         points, line = self._points(X, sample_weight, steps), self._line
         centre = self._checked(line.predict(points), points)
         return self._design.response.mean(centre, line.error_variance(points))
@@ -142,10 +155,18 @@ class OLSRegressor(Storable, RegressorMixin, BaseEstimator):
         or "empty"; its `pieces`; and its least and greatest values, `lower` and `upper`.
         """
         check_level(level)
+        others = given if isinstance(given, Mapping) else {"given": given}
+        check_aligned({**others, "y": y, "replicates": replicates, "sample_weight": sample_weight})
+        self._require_weight(
+            sample_weight,
+            "inverse prediction",
+            " For weights such as 1/x^2, predict once with any weight, which leaves `estimate` "
+            "as it is, and work out the true weight from that.",
+        )
+        given = as_table({} if given is None else given)
         y = as_vector(y if np.ndim(y) else [y], "y", np.size(y))
         counts = _for_each(replicates, "replicates", len(y))
-        weights = self._line.typical_weight if sample_weight is None else sample_weight
-        weights = as_weights(weights, len(y), missing=True)
+        weights = as_weights(1 if sample_weight is None else sample_weight, len(y), missing=True)
         return invert(self._design, self._line, y, given, counts, weights, level)
 
     def predict_interval(
@@ -206,10 +227,15 @@ class OLSRegressor(Storable, RegressorMixin, BaseEstimator):
         if self.dof_ == 0:
             return {"extrapolated": self.extrapolated(X)}
         lower, upper = self.predict_interval(X, level, "estimate").T
-        centres = {"median": self.predict, "mean": self.predict_mean}.items()
-        transform = self._design.response.transform
+        centres = {}
+        if self._design.response.transform:
+            centres["median"] = self.predict(X, sample_weight=sample_weight)
+            try:
+                centres["mean"] = self.predict_mean(X, sample_weight=sample_weight)
+            except InputError as error:  # It took these rows, so only their weights are lacking.
+                warnings.warn(f"No mean: {error}", stacklevel=2)
         return {
-            **{name: of(X, sample_weight=sample_weight) for name, of in centres if transform},
+            **centres,
             "estimate_lower": lower,
             "estimate_upper": upper,
             "estimate_se": self.standard_error(X, "estimate"),
@@ -317,9 +343,16 @@ class OLSRegressor(Storable, RegressorMixin, BaseEstimator):
         if lags is not None and not (isinstance(lags, numbers.Integral) and int(lags) >= 0):
             raise InputError(f'"lags" must be a whole number, 0 or more, not {lags!r}.')
 
+    def _require_weight(self, weight: Any, purpose: str, advice: str = "") -> None:
+        if weight is None and self._line.weighted:
+            raise InputError(
+                f"the fit was weighted, so {purpose} needs each new row's weight. Give their "
+                f"table the column of weights, or pass `sample_weight`.{advice}"
+            )
+
     def _points(self, X: Any, weights: Any, steps: Any) -> Points:
         design, line = self._design, self._line
-        matrix = design.matrix(design.read(X))
+        matrix = design.matrix(design.read(X, sample_weight=weights, steps=steps))
         if weights is not None:
             weights = np.maximum(as_weights(weights, len(matrix), missing=True), 1e-300)
         if steps is not None:

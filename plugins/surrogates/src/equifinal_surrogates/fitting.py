@@ -94,7 +94,8 @@ def _parameter_arrays(names: tuple[str, ...], values: Floats) -> dict[str, Any]:
 
 def _skill(summary: dict[str, Any]) -> str:
     held_out = summary["cross_validated"]
-    scores = ", ".join(f"{name} {x:.4g}" for name, x in (held_out or summary["training"]).items())
+    named = (held_out or summary["training"]).items()
+    scores = ", ".join(f"{name} {'undefined' if np.isnan(x) else f'{x:.4g}'}" for name, x in named)
     how = "Cross-validated on" if held_out else "Not cross-validated. On its own"
     return f"{how} {summary['runs']:,} runs: {scores}."
 

@@ -8,6 +8,7 @@ from equifinal import InputError, Option, definition, did_you_mean, options_of, 
 from equifinal_tables import TableLayout
 
 from ..capabilities import calling
+from ..class_weights import by_class
 
 _WORDS = {"True": True, "False": False, "None": None}
 
@@ -30,9 +31,11 @@ def read_arguments(learner: type | None, given: Any) -> dict[str, Any]:
     pairs = [(parse_setting(text)[0], text.partition("=")[2]) for text in given.settings or ()]
     for typed, text in [*pairs, *_pairs(given, known, loose)]:
         if typed == "class_weight":
-            given.class_weight = text
+            given.class_weight = [*(given.class_weight or ()), text]
         else:
             key = _key(typed, known, given)
+            if known[key].name in into[key]:
+                raise InputError(f'"{typed}" is given twice. Keep one.')
             into[key][known[key].name] = typed_value(known[key], text)
     if loose and not given.columns:
         raise InputError(f'"{loose[0]}" belongs to no option. Quote text with spaces.')
@@ -49,11 +52,11 @@ def read_arguments(learner: type | None, given: Any) -> dict[str, Any]:
 
 def class_weights(given: Any) -> Any:
     """A word, a table as in a study file, or `CLASS=WEIGHT,...`."""
-    found = given.class_weight and _read(given.class_weight)
+    found = _read(",".join(given.class_weight)) if given.class_weight else None
     if not isinstance(found, str) or "=" not in found:
         return found
     pairs = (pair.rpartition("=") for pair in found.split(","))
-    return {name.strip(): _read(weight) for name, _, weight in pairs}
+    return by_class((name.strip(), _read(weight)) for name, _, weight in pairs)
 
 
 def typed_value(option: Option, text: str) -> Any:

@@ -27,7 +27,7 @@ def fit(
     columns: Annotated[Texts, _takes("A,B", "The inputs. By default, all other columns.")] = None,
     exclude: Annotated[Texts, _takes("A,B", "Columns that are no inputs.")] = None,
     weights: Annotated[Text, _takes("COLUMN", "The rows' weights.")] = None,
-    class_weight: Annotated[Text, _takes("balanced|A=1,B=5", "The classes' weights.")] = None,
+    class_weight: Annotated[Texts, _takes("balanced|A=1,B=5", "The classes' weights.")] = None,
     group: Annotated[Text, _takes("COLUMN", "Sites or subjects, for folds and errors.")] = None,
     time: Annotated[Text, _takes("COLUMN", "The rows are a time series, with these times.")] = None,
     shuffle: Annotated[bool, _flag("--shuffle", "The dated rows are no time series.")] = False,

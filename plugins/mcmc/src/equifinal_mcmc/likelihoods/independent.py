@@ -31,7 +31,7 @@ class Independent(Likelihood):
     @abstractmethod
     def check(self, observed: Observations, exact: Bools, fixed: Values) -> None:
         """Refuse observations that no run could explain. Censored ones stand at their limits.
-        `fixed` has the settings that the data alone decide."""
+        `fixed` has the settings that are the same in every run."""
 
     @abstractmethod
     def log_density(self, y: Floats, simulated: Floats, values: Values) -> Floats: ...

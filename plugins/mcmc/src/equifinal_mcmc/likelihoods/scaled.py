@@ -97,7 +97,8 @@ class Scaled(Likelihood):
         if parts.keys() <= fixed.keys():
             name, given = next(iter(parts.items()))
             no_scale = self.scale(np.ones(1), fixed) == 0
-            refuse(observed, no_scale, f'this observation\'s `{name}` "{given}" must be above 0.')
+            problem = f'this observation\'s `{name}` "{given}" must be above 0.'
+            refuse(observed, no_scale, f"{problem} With errors of no size, no run is possible.")
         if list(parts) == ["relative"]:
             refuse(
                 observed,

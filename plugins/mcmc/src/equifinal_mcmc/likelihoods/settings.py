@@ -60,6 +60,8 @@ class Setting:
     sources: Mapping[str, Source] = attrs.field(factory=dict)
     expression: Expression | None = None
     """None for a number, and for the bare name of its only source."""
+    constants: Mapping[Source, float] = attrs.field(factory=dict)
+    """The parameters among its sources that the study fixes."""
 
     def __str__(self) -> str:
         return f'`{self.option}` "{self.given}"'
@@ -70,7 +72,7 @@ class Setting:
         if not isinstance(text, str) or self.sources:
             return self
         if names and text in names.parameters:
-            return attrs.evolve(self, sources={text: Source("parameter", text)})
+            return self._with({text: Source("parameter", text)}, None, names)
         try:
             expression = Expression(text)
             expression.evaluate(dict.fromkeys(expression.names, 1.0))
@@ -81,7 +83,14 @@ class Setting:
             raise InputError(f"in `{self.option}`, {error}") from None
         sources = {name: source for name, source in found.items() if source}
         bare = list(sources) == [text.strip(" `")]
-        return attrs.evolve(self, sources=sources, expression=None if bare else expression)
+        return self._with(sources, None if bare else expression, names)
+
+    def _with(
+        self, sources: dict[str, Source], expression: Expression | None, names: StudyNames | None
+    ) -> "Setting":
+        fixed = names.fixed if names else {}
+        constants = {x: fixed[x.name] for x in sources.values() if x.name in fixed}
+        return attrs.evolve(self, sources=sources, expression=expression, constants=constants)
 
     def reads(self, *roles: Role) -> list[str]:
         return [source.name for source in self.sources.values() if source.role in roles]
@@ -175,11 +184,12 @@ class BoundSettings:
         self._arguments = [Source("simulated", SIMULATED)]
         self._arguments += [Source("parameter", x) for x in names_read(settings, "parameter")]
         self._arguments += [Source("output", x) for x in names_read(settings, "output")]
+        for setting in settings:
+            self._data |= {x: np.full((1, 1), float(y)) for x, y in setting.constants.items()}
         self._varying = [x for x in settings if x.reads("parameter", "output", "simulated")]
-        self.fixed = {
-            x.option: x.valid_value(self._data) for x in settings if x not in self._varying
-        }
-        """The values of those that the data alone decide."""
+        decided = (x for x in settings if self._data.keys() >= set(x.sources.values()))
+        self.fixed = {x.option: x.valid_value(self._data) for x in decided}
+        """The values of those that the data and the fixed parameters decide."""
 
     def __call__(self, *arguments: Floats) -> Values:
         shaped = (x[:, None] if x.ndim == 1 else x for x in arguments)
@@ -188,7 +198,7 @@ class BoundSettings:
 
     def check(self) -> None:
         """Refuse an observation for which no run could make a setting valid."""
-        any_run = self._data | dict.fromkeys(self._arguments, np.ones((1, 1)))
+        any_run = dict.fromkeys(self._arguments, np.ones((1, 1))) | self._data
         for setting in self._settings:
             value = np.broadcast_to(setting.value(any_run)[0], self._cells.values.shape)
             for column in setting.reads("column"):

@@ -13,6 +13,7 @@ import numpy as np
 
 from equifinal import MONTH_LENGTHS, InputError, blamed, listed, quoted
 
+from .alignment import check_aligned
 from .body import Body
 from .cells import formatted, unguarded
 from .decoding import decoded, escaped
@@ -180,6 +181,11 @@ def _from_arrays(name: str, checksum: str | None, source: Any, layout: TableLayo
         columns = [rows_of(cells, np.arange(len(cells)) < layout.rows) for cells in columns]
     kinds = [str(getattr(values, "dtype", "")) for _, values in named]
     categories = [key for key, kind in zip(names, kinds, strict=True) if kind == "category"]
+    texts = [
+        key
+        for key, cells, (_, values) in zip(names, columns, named, strict=True)
+        if not checksum and isinstance(cells, Texts) and any(isinstance(x, str) for x in values)
+    ]
     stated = getattr(source, "attrs", {})
     lines = np.arange(len(columns[0]) if columns else 0) + 1
     # A DataFrame that a user has since changed may still have these.
@@ -198,12 +204,14 @@ def _from_arrays(name: str, checksum: str | None, source: Any, layout: TableLayo
         lines=declared.get("lines", lines)[: len(lines)],
         layout=layout,
         categories=categories,
+        text_columns=texts,
         frequencies={x: k[7:-1] for x, k in zip(names, kinds, strict=True) if k[:7] == "period["},
     )
 
 
 def _named_arrays(source: Any) -> Iterable[tuple[Any, Any]]:
     if isinstance(source, Mapping):
+        check_aligned({f'"{key}"': values for key, values in source.items()})
         return source.items()
     import pandas as pd
 

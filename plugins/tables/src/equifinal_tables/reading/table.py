@@ -50,6 +50,8 @@ class Table:
     levels: Mapping[str, Sequence[str]] = {}
     #: The column to predict if none is named, where a file's format has such a custom.
     target: str | None = None
+    #: Those in which a DataFrame or a mapping holds text, whatever it looks like.
+    text_columns: Sequence[str] = ()
     _names: Names
     _cells: Sequence[Cells]
     _lines: Ints
