@@ -20,14 +20,14 @@ _shared_here = b""
 
 
 def all_cores() -> int:
-    """Those that this process may use, which in a container or a batch job is not all there are."""
+    """How many cores this process may use: in a container or a batch job, not all there are."""
     import loky
 
     return loky.cpu_count()
 
 
 def checked_workers(count: int | None) -> int:
-    """By default, all cores."""
+    """The number of workers: `count` if it is within the limits, or all cores for None."""
     if count is not None and count not in range(1, _MOST_WORKERS + 1):
         raise InputError(f'"workers" must be from 1 to {_MOST_WORKERS:,}, not {count}.')
     return count or all_cores()

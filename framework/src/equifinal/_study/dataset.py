@@ -71,7 +71,7 @@ class Aggregate:
 
 @attrs.frozen(eq=False)
 class Dataset:
-    """The arrays have one entry a row, warm-up included. Gaps are NaN."""
+    """A study's data. The arrays have one entry a row, warm-up included. Gaps are NaN."""
 
     times: NDArray[Any]
     """Numbers, or dates on the study's clock."""
@@ -258,11 +258,13 @@ def whole_output(name: str, axes: Container[str]) -> str:
 
 
 def common_outputs(models: Sequence[Model]) -> list[str]:
+    """The outputs that every model has, in the first one's order."""
     shared = set.intersection(*(set(model.outputs) for model in models))
     return [name for name in models[0].outputs if name in shared]
 
 
 def distinct(*lists: Iterable[str]) -> tuple[str, ...]:
+    """The names in all the lists, each once, in the order of first appearance."""
     return tuple(dict.fromkeys(name for names in lists for name in names))
 
 
