@@ -125,6 +125,12 @@ def test_an_emulator_is_never_used_outside_what_it_was_trained_on(trained):
     assert runs.gaussian[beyond < 0].notna().all()
 
 
+def test_a_class_that_is_never_predicted_has_an_undefined_precision(line_study):
+    result = line_study(learners="sklearn.dummy:DummyClassifier").run()
+    (text,) = (x.text for name, x in result.findings.items() if name.startswith("learner"))
+    assert ") undefined" in text and "nan" not in text
+
+
 @pytest.mark.parametrize(("sigma", "drowned"), [(0.02, True), (5, False)])
 def test_an_emulator_says_when_its_error_is_what_makes_the_sample_small(trained, sigma, drowned):
     model = {"use": "emulator", "result": trained, "learner": LINEAR}
