@@ -105,7 +105,6 @@ from ._study.times import spelled_time as spelled_time
 from ._study.times import within as within
 from ._study.written import changed as changed
 from ._study.written import parse_setting as parse_setting
-from ._study.written import parse_settings as parse_settings
 from ._study.written import read_study_file as read_study_file
 from ._text_table import duration as duration
 from ._text_table import text_table as text_table

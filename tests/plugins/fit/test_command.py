@@ -164,7 +164,6 @@ def test_the_intervals_demo(run):
         "fit c45 t.csv --target y --class-weight 1=2 --class-weight 1=5",
         "fit c45 t.csv --target y --class-weight 1=2 --set class_weight=1=5",
         "fit ols t.csv --target y --set errors=HC1 --errors HC3",
-        "run s.toml --set seed=1 --set seed=2",
     ],
 )
 def test_a_repeated_key_is_refused(run, line):

@@ -64,10 +64,9 @@ def test_a_quantity_that_is_graded_may_be_written_in_two_ways():
     assert list(result.fitted["fitted"]) == [1] * 20 + [2] * 10
 
 
-@pytest.mark.parametrize("name", ["ols", "c45", "layers"])
-def test_learners_refuse_a_series_in_another_order(name):
-    pytest.importorskip(f"equifinal_{name}")
-    frame, learner = table(1, 2, 3), equifinal.component("learner", name)
+def test_ols_refuses_a_series_in_another_order():
+    pytest.importorskip("equifinal_ols")
+    frame, learner = table(1, 2, 3), equifinal.component("learner", "ols")
     for y, weights in (frame.y[::-1], None), (frame.y, frame.x[::-1]):
         with pytest.raises(InputError, match="another order"):
             learner.fit(frame[["x"]], y, sample_weight=weights)

@@ -36,7 +36,7 @@ def run(
     ] = None,
 ) -> None:
     """Run or resume a study, and write its result folder, by default beside the study."""
-    changes = equifinal.parse_settings(settings)
+    changes = dict(map(equifinal.parse_setting, settings or ()))
     out = out or study.with_name(f"{study.stem}-result")
     how: dict[str, Any] = {"workers": cores(workers), "overwrite": overwrite}
     how |= {} if dry_run else {"timings": timings, "report": not no_report}

@@ -2,7 +2,7 @@
 
 import json
 import tomllib
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -96,16 +96,6 @@ def parse_setting(setting: str) -> tuple[str, Any]:
         return key, tomllib.loads(f"value = {text}")["value"]
     except (tomllib.TOMLDecodeError, RecursionError):
         return key, text
-
-
-def parse_settings(settings: Iterable[str] | None) -> dict[str, Any]:
-    """Several of them, each with a key of its own."""
-    found: dict[str, Any] = {}
-    for key, value in map(parse_setting, settings or ()):
-        if key in found:
-            raise InputError(f'"{key}" is given twice. Keep one.', "--set")
-        found[key] = value
-    return found
 
 
 def changed(keys: Mapping[str, Any], changes: Mapping[str, Any] | None) -> dict[str, Any]:

@@ -86,7 +86,6 @@ class C45Classifier(Options, ClassifierMixin, TableEstimator):
         """A weight of 3 counts as three rows. Rows with no class or no weight are left out."""
         self.__dict__.pop("tree_", None)  # a failed fit must not leave an old tree on new columns
         options = self._checked_options()
-        check_aligned({"X": X, "y": y, "sample_weight": sample_weight})
         table = self._cells(X, reset=True)
         weights = row_weights(sample_weight, len(next(iter(table.values()))))
         target, used, labels = learn_target(y, weights, options.target_grades)
@@ -226,7 +225,6 @@ class C45Classifier(Options, ClassifierMixin, TableEstimator):
         return values
 
     def _labelled(self, X: Any, y: Any, sample_weight: Any) -> LabelledRows:
-        check_aligned({"X": X, "y": y, "sample_weight": sample_weight})
         values = self._encode(X)
         classes, known = self.target_.observed(y)
         require_rows(known, values.shape[1])

@@ -8,7 +8,7 @@ from sklearn.base import OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from equifinal import options_of
-from equifinal_fit import as_numbers, check_aligned, set_inputs
+from equifinal_fit import as_numbers, set_inputs
 
 from .cells import TableEstimator, row_weights
 from .columns import in_column, numeric_columns
@@ -42,7 +42,6 @@ class Grader(OneToOneFeatureMixin, TransformerMixin, TableEstimator):
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         self.__dict__.pop("edges_", None)  # a failed fit must not leave old edges on new columns
         grades = options_of(Grader)["grades"].checked(self.grades)
-        check_aligned({"X": X, "y": y, "sample_weight": sample_weight})
         table = self._cells(X, reset=True)
         gradings = gradings_by_column(grades, list(table), numeric_columns(table))
         weights = row_weights(sample_weight, len(next(iter(table.values()))))

@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted, check_random_state
 from threadpoolctl import threadpool_limits
 
 from equifinal import Floats, InputError, located
-from equifinal_fit import Storable, check_aligned, check_level, input_names, set_inputs
+from equifinal_fit import Storable, check_level, input_names, set_inputs
 
 from . import columns
 from .algebra.symbolic import latex, node_count, symbolic
@@ -116,7 +116,6 @@ class LayeredRegressor(Storable, MultiOutputMixin, RegressorMixin, BaseEstimator
         """`y` may have several columns. A row's variance is in proportion to 1 / its weight."""
         self.__dict__.pop("findings_", None)  # a fit that fails must leave no old formula
         options = Options(**{name: getattr(self, name) for name in attrs.fields_dict(Options)})
-        check_aligned({"X": X, "y": y, "sample_weight": sample_weight})
         table = columns.training_table(self, X, y)
         x, outputs, weights, rows = columns.weighted_rows(*table, sample_weight)
         rules = options.rules(self._names)
@@ -150,7 +149,6 @@ class LayeredRegressor(Storable, MultiOutputMixin, RegressorMixin, BaseEstimator
         their variance is the mean of those fitted.
         """
         check_level(level)
-        check_aligned({"X": X, "sample_weight": sample_weight})
         x = self._inputs(X)
         weights = columns.row_weights(sample_weight, x.shape[1], self._typical_weight)
         with np.errstate(all="ignore"):
@@ -168,7 +166,6 @@ class LayeredRegressor(Storable, MultiOutputMixin, RegressorMixin, BaseEstimator
         from .results.figure import family_figure
 
         check_is_fitted(self)
-        check_aligned({"X": X, "y": y})
         x, outputs = columns.training_table(self, X, y, reset=False)
         if len(outputs) != (fitted := len(self.findings_)):
             raise InputError(f"y has {len(outputs)} columns, but {fitted} were fitted.")

@@ -39,7 +39,7 @@ def revise(
     from . import revising
 
     earlier = equifinal.open_result(result)
-    changes: Any = equifinal.parse_settings(settings)
+    changes: Any = dict(map(equifinal.parse_setting, settings or ()))
     if study:
         changes = revising.changed_study(earlier, study, changes, trust)
     revised = revising.revise(
@@ -96,7 +96,7 @@ def predict(
         equifinal.open_result(result),
         data,
         out,
-        changes=equifinal.parse_settings(settings),
+        changes=dict(map(equifinal.parse_setting, settings or ())),
         times=times,
         step=step,
         replicate=replicate,
