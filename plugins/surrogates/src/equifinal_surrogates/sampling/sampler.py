@@ -33,6 +33,8 @@ from .search import Search
 
 MOST_PARAMETERS, MOST_RUNS = 50, 10_000
 _FEWEST_STEPS = 15
+_GOOD = 0.6
+"""The efficiency after which a round counts in full."""
 _RAN_OUT = 'The search for modes had not ended within its share of the runs. Raise "runs".'
 
 
@@ -130,7 +132,9 @@ def _shares(rounds: Sequence[Round]) -> tuple[Sequence[Round], Floats]:
     """A round counts by how the one before it did. To judge it by its own weights would favour
     the rounds that happened to miss the heavy ones."""
     pairs = itertools.pairwise(rounds)
-    shares = np.array([len(b.rows) * (a.real.efficiency**2 + 1e-6) for a, b in pairs] or [1.0])
+    shares = np.array(
+        [len(b.rows) * np.clip(a.real.efficiency, 1e-3, _GOOD) ** 2 for a, b in pairs] or [1.0]
+    )
     return rounds[-len(shares) :], shares / shares.sum()
 
 

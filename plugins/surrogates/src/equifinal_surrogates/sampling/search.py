@@ -12,7 +12,7 @@ from .archive import Archive
 from .ascent import Ascent, advance, cost_of_step, standing
 
 _PILOT_SHARE, _EXPLORING_SHARE = 0.06, 0.06
-_SEARCH_SHARE, _MOST_SHARE = 0.4, 0.6
+_SEARCH_SHARE, _MOST_SHARE = 0.385, 0.6
 """The search aims at the first once it has found weight, and never passes the second."""
 _EXPECTED_STEPS = 5
 _MOST_ASCENTS = 12
