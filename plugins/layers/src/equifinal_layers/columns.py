@@ -7,23 +7,40 @@ import pandas as pd
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import validate_data
 
-from equifinal import Floats, InputError, Ints
-from equifinal_fit import as_weights, input_names
+from equifinal import Floats, InputError, Ints, did_you_mean
+from equifinal_fit import as_weights, input_names, level_name
 
-MOST_INPUTS, MOST_OUTPUTS = 50, 100
+Levels = dict[int, list[str]]
+"""The levels of a category, by its position among the inputs."""
+
+MOST_INPUTS, MOST_OUTPUTS, MOST_LEVELS = 50, 100, 50
 _LARGEST = 1e100
 
 
-def inputs_of_table(learner: BaseEstimator, X: Any) -> Floats:
-    _require_numbers(X)
+def inputs_of_table(learner: BaseEstimator, X: Any, levels: Levels) -> Floats:
+    X = _coded(X, levels)
     checked = validate_data(learner, X, dtype=np.float64, reset=False, ensure_all_finite=False)
     return _finite(checked, input_names(learner))
 
 
+def levels_of(X: Any, sample_weight: Any) -> Levels:
+    """A category is a column that pandas calls one, or of text in which no cell is a number."""
+    found: Levels = {}
+    for index, (name, column) in enumerate(X.items() if isinstance(X, pd.DataFrame) else ()):
+        is_text = column.dtype.kind == "O" and pd.to_numeric(column, errors="coerce").isna().all()
+        if isinstance(column.dtype, pd.CategoricalDtype) or is_text:
+            present = pd.Categorical(column[row_weights(sample_weight, len(column)) > 0])
+            found[index] = list(map(level_name, present.remove_unused_categories().categories))
+            if len(found) > 1 or len(found[index]) > MOST_LEVELS:
+                problem = f"a formula can have one category, of at most {MOST_LEVELS} levels."
+                raise InputError(f"{problem} Leave this out, or merge.", f'column "{name}"')
+    return found
+
+
 def training_table(
-    learner: BaseEstimator, X: Any, y: Any, reset: bool = True
+    learner: BaseEstimator, X: Any, y: Any, levels: Levels, reset: bool = True
 ) -> tuple[Floats, Floats]:
-    _require_numbers(X)
+    X = _coded(X, levels, strict=not reset)
     _require_numbers(y)
     lenient = {"dtype": np.float64, "ensure_all_finite": False}
     separately = (lenient, lenient | {"ensure_2d": False})
@@ -67,6 +84,21 @@ def output_names(y: Any, count: int) -> list[str]:
         return ["y"]
     named = len(names) == count and all(isinstance(name, str) for name in names)
     return names if named else [f"y{index}" for index in range(count)]
+
+
+def _coded(X: Any, levels: Levels, strict: bool = True) -> Any:
+    """With a category's levels as numbers from 0. Unless `strict`, an unknown one has no weight."""
+    for index, names in levels.items():
+        X = pd.DataFrame(X).copy()
+        if index < X.shape[1]:  # else its shape is refused
+            cells = X.iloc[:, index].astype(object).map(level_name, na_action="ignore")
+            codes = pd.Index(names).get_indexer(pd.Index(cells))
+            for cell in cells[(codes < 0) & cells.notna() & strict][:1]:
+                problem = f'the level "{cell[:40]}" was not fitted, so it has no constants.'
+                raise InputError(f"{problem} {did_you_mean(cell, names)}", f'column "{cells.name}"')
+            X.isetitem(index, np.where(cells.isna(), np.nan, codes))
+    _require_numbers(X)
+    return X
 
 
 def _require_numbers(table: Any) -> None:

@@ -7,6 +7,7 @@ import attrs
 
 from equifinal import Expression, InputError, did_you_mean, located, option
 from equifinal_fit import input_position
+from equifinal_tables import parse_unit
 
 from .algebra.parsing import MOST_NODES, parse_form
 from .search.rules import OPERATORS, GivenForm, Rules
@@ -21,12 +22,13 @@ class Options:
     forms: Mapping[str | int, str] | str | None = option()
     order: Sequence[str | int] | None = option()
     operators: Sequence[str] | None = option()
+    units: Mapping[str, str] | None = option()
     drop_outliers: bool = option()
     max_nodes: int | None = option(at_least=1, at_most=MOST_NODES)
     max_evaluations: int = option(at_least=1)
     max_seconds: float | None = option(above=0)
 
-    def rules(self, names: Sequence[str]) -> Rules:
+    def rules(self, names: Sequence[str], levels: Mapping[int, Sequence[str]]) -> Rules:
         with located("order"):
             order = [input_position(each, names) for each in self.order or ()]
             if len(set(order)) < len(order):
@@ -46,9 +48,36 @@ class Options:
                 index = input_position(key, names)
                 forms[index] = GivenForm.of(parse_form(text, names[index], names))
         order = [*(index for index in forms if index not in order), *order]
+        category = next(iter(levels), None)
+        if category in order:
+            raise InputError(f'"{names[category]}" is a category, so it has no form and no layer.')
         readable = _LONGEST if forms else min(max(25, 5 + 10 * len(names)), _LONGEST)
         limits = (self.max_nodes or _LONGEST, self.max_nodes or readable)
-        return Rules(self._operators(), forms, tuple(order), *limits)
+        return Rules(
+            self._operators(),
+            forms,
+            tuple(order),
+            *limits,
+            category,
+            sum(map(len, levels.values())),
+        )
+
+    def units_of(self, columns: Sequence[str], category: int | None) -> list[str]:
+        """Of each of the inputs and outputs, or none."""
+        if self.units is None:
+            return []
+        for name, text in self.units.items():
+            with located(f'units, "{name}"'):
+                if name not in columns:
+                    raise InputError(f"there is no such column. {did_you_mean(name, columns)}")
+                parse_unit(text)
+        units = ["1" if k == category else self.units.get(x, "") for k, x in enumerate(columns)]
+        if "" in units:
+            problem = (
+                f'"{columns[units.index("")]}" has no unit. Give one, or "1" for a pure number.'
+            )
+            raise InputError(problem, "units")
+        return units
 
     def _operators(self) -> frozenset[str]:
         if self.operators is None:

@@ -2,7 +2,7 @@
 
 import equifinal
 
-EQUIFINAL_REQUIRES = ("fit", "report")
+EQUIFINAL_REQUIRES = ("fit", "report", "tables")
 
 
 @equifinal.hookimpl

@@ -14,11 +14,13 @@ from equifinal import Floats, InputError, located
 from equifinal_fit import Storable, check_level, input_names, set_inputs
 
 from . import columns
+from .algebra.dimensions import Units
 from .algebra.symbolic import latex, node_count, symbolic
 from .fitting.budget import Budget
 from .fitting.formulas import load_kernels
 from .fitting.programs import values_of
 from .options import Options
+from .results.constants import named_constants
 from .results.description import description, outlier_table, runners_up, shown_digits
 from .results.final_fit import final_fit
 from .results.finding import Finding
@@ -35,7 +37,8 @@ class LayeredRegressor(Storable, MultiOutputMixin, RegressorMixin, BaseEstimator
     A form in one input is found that suits every curve along it. Its parameters are the outputs of
     a problem with one input fewer, and so on until none is left. The layers are then joined into
     one formula, which is refitted, pruned and simplified. Scattered rows need no curves. Several
-    outputs share their searches, and come out with one structure where the data allow.
+    outputs share their searches, and come out with one structure where the data allow. The
+    levels of a column of text share one form, with constants of their own.
 
     Parameters
     ----------
@@ -47,6 +50,8 @@ class LayeredRegressor(Storable, MultiOutputMixin, RegressorMixin, BaseEstimator
     operators : list of str, optional
         Those to use, of "sqrt", "power", "exp", "log", "sin", "cos", "tanh", "atan" and "asin".
         Arithmetic is always there; a list with "+", "-" or "*" but no "/" rules out division.
+    units : dict of str, optional
+        The unit of every numeric input and output, such as {"t": "s", "n": "1", "y": "m/s"}.
     drop_outliers : bool
         Whether to leave out of the fit the few rows that lie far from the formula.
     max_nodes : int, optional
@@ -71,6 +76,8 @@ class LayeredRegressor(Storable, MultiOutputMixin, RegressorMixin, BaseEstimator
         What the residuals say of the formula.
     layers_ : list of Layer
         Each layer's function and parameter table.
+    constants_ : DataFrame
+        The value and unit of each constant that has a unit, or belongs to a category's level.
     runners_up_ : DataFrame
         The best formula of each size, with its errors.
     outliers_ : DataFrame
@@ -92,6 +99,7 @@ class LayeredRegressor(Storable, MultiOutputMixin, RegressorMixin, BaseEstimator
         forms: Mapping[str | int, str] | str | None = None,
         order: Sequence[str | int] | None = None,
         operators: Sequence[str] | None = None,
+        units: Mapping[str, str] | None = None,
         drop_outliers: bool = False,
         max_nodes: int | None = None,
         max_evaluations: int = 2_500_000,
@@ -101,6 +109,7 @@ class LayeredRegressor(Storable, MultiOutputMixin, RegressorMixin, BaseEstimator
         self.forms = forms
         self.order = order
         self.operators = operators
+        self.units = units
         self.drop_outliers = drop_outliers
         self.max_nodes = max_nodes
         self.max_evaluations = max_evaluations
@@ -116,9 +125,14 @@ class LayeredRegressor(Storable, MultiOutputMixin, RegressorMixin, BaseEstimator
         """`y` may have several columns. A row's variance is in proportion to 1 / its weight."""
         self.__dict__.pop("findings_", None)  # a fit that fails must leave no old formula
         options = Options(**{name: getattr(self, name) for name in attrs.fields_dict(Options)})
-        table = columns.training_table(self, X, y)
+        levels = columns.levels_of(X, sample_weight)
+        table = columns.training_table(self, X, y, levels)
         x, outputs, weights, rows = columns.weighted_rows(*table, sample_weight)
-        rules = options.rules(self._names)
+        rules = options.rules(self._names, levels)
+        self.output_names_ = columns.output_names(y, len(outputs))
+        given = options.units_of([*self._names, *self.output_names_], rules.category)
+        units = [given[: len(x)] + given[len(x) + k :][:1] for k in range(len(outputs))]
+        own = [attrs.evolve(rules, units=Units.of(each) if each else None) for each in units]
         for index, form in rules.forms.items():
             with located(f'forms, "{self._names[index]}"'):
                 _require_levels(len(np.unique(x[index])), len(form.names))
@@ -126,13 +140,13 @@ class LayeredRegressor(Storable, MultiOutputMixin, RegressorMixin, BaseEstimator
         budget = Budget(options.max_evaluations * len(outputs), options.max_seconds)
         # The matrices are small, and a sum split among threads would round differently.
         with threadpool_limits(1), np.errstate(all="ignore"):
-            found = search_outputs(x, outputs, weights, rules, budget, self._generator())
+            found = search_outputs(x, outputs, weights, own, budget, self._generator())
             findings = [final_fit(each, weights, rows, options.drop_outliers) for each in found]
-        self.output_names_ = columns.output_names(y, len(outputs))
         self.n_evaluations_ = round(budget.used)
         self._typical_weight = float(1 / np.mean(1 / weights))
         self._single = np.asarray(y).ndim == 1
-        self.findings_ = findings
+        described = zip(findings, units, strict=True)
+        self.findings_ = [attrs.evolve(f, levels=levels, units=each) for f, each in described]
         return self
 
     def predict(self, X: Any) -> Floats:
@@ -166,7 +180,7 @@ class LayeredRegressor(Storable, MultiOutputMixin, RegressorMixin, BaseEstimator
         from .results.figure import family_figure
 
         check_is_fitted(self)
-        x, outputs = columns.training_table(self, X, y, reset=False)
+        x, outputs = columns.training_table(self, X, y, self.findings_[0].levels, reset=False)
         if len(outputs) != (fitted := len(self.findings_)):
             raise InputError(f"y has {len(outputs)} columns, but {fitted} were fitted.")
         return family_figure(self.findings_, self.output_names_, self._names, x, outputs)
@@ -190,6 +204,10 @@ class LayeredRegressor(Storable, MultiOutputMixin, RegressorMixin, BaseEstimator
     @property
     def layers_(self) -> Any:
         return self._each(lambda finding, output: layers_of(finding, output, self._names))
+
+    @property
+    def constants_(self) -> pd.DataFrame | list[pd.DataFrame]:
+        return self._each(lambda finding, _: named_constants(finding, self._names)[1])
 
     @property
     def runners_up_(self) -> pd.DataFrame | list[pd.DataFrame]:
@@ -222,6 +240,11 @@ class LayeredRegressor(Storable, MultiOutputMixin, RegressorMixin, BaseEstimator
         self.n_evaluations_ = int(fitted["evaluations"])
         self.findings_ = [Finding.from_dict(each, len(inputs)) for each in findings]
 
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.categorical = True
+        return tags
+
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "findings_")
 
@@ -238,7 +261,7 @@ class LayeredRegressor(Storable, MultiOutputMixin, RegressorMixin, BaseEstimator
 
     def _inputs(self, X: Any) -> Floats:
         check_is_fitted(self)
-        return columns.inputs_of_table(self, X)
+        return columns.inputs_of_table(self, X, self.findings_[0].levels)
 
     def _each(self, view: Callable[[Finding, str], Any]) -> Any:
         check_is_fitted(self)

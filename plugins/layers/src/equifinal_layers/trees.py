@@ -8,7 +8,7 @@ same node hold the same constant.
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cache
 from operator import attrgetter
 from typing import Any
@@ -21,8 +21,9 @@ Builder = Callable[["Node", tuple["Node", ...]], "Node"]
 class Node:
     """An operation and its arguments.
 
-    `op` is "input", "number", "constant", "add", "multiply", "power", one of `FUNCTIONS`, or
-    "named": a parameter of a form that the user gave, which no simplification reaches across.
+    `op` is "input", "number", "constant", "add", "multiply", "power", one of `FUNCTIONS`,
+    "named": a parameter of a form that the user gave, which no simplification reaches across, or
+    "level": a constant for each level of a category, whose `value` is that input and a name.
     `key` is the tree as text, without the constants' values, and `inputs` has a bit for each input.
     """
 
@@ -41,6 +42,8 @@ class Node:
             key, inputs = f"x{value}", 1 << value
         else:
             key = "#" if free else f"#{value:.15g}"
+        if op == "level":
+            size, inputs = 1, 1 << value[0]
         self.key: str = key
         self.size: int = size
         self.inputs: int = inputs
@@ -83,6 +86,12 @@ class Node:
 
     def used_inputs(self) -> list[int]:
         return [index for index in range(self.inputs.bit_length()) if self.inputs >> index & 1]
+
+    def numeric_inputs(self) -> list[int]:
+        return sorted({each.value for each in self.walk() if each.op == "input"})
+
+    def tables(self) -> list[Node]:
+        return list(dict.fromkeys(each for each in self.walk() if each.op == "level"))
 
     def with_args(self, args: tuple[Node, ...]) -> Node:
         """The same operation on other arguments, not simplified."""
@@ -134,6 +143,10 @@ def number(value: float) -> Node:
 
 def constant(value: float = math.nan) -> Node:
     return Node("constant", value=float(value))
+
+
+def by_level(category: int, values: Iterable[float]) -> Node:
+    return Node("level", tuple(map(constant, values)), (category, "k"))
 
 
 ZERO, ONE = number(0), number(1)
@@ -215,7 +228,7 @@ def rebuilt(node: Node, args: tuple[Node, ...]) -> Node:
     """The operation of `node` on other arguments, simplified."""
     if node.op in _CONSTRUCTORS:
         return _CONSTRUCTORS[node.op](*args)
-    return node.with_args(args) if node.op == "named" else call(node.op, *args)
+    return call(node.op, *args) if node.op in FUNCTIONS else node.with_args(args)
 
 
 def _flattened(op: str, nodes: tuple[Node, ...]) -> list[Node]:

@@ -14,6 +14,7 @@ from .data.steps import same_step as same_step
 from .data.table_checks import TableUse as TableUse
 from .data.times import time_keys as time_keys
 from .data.zones import plain_on_clock_of as plain_on_clock_of
+from .reading.conversions import parse_unit as parse_unit
 from .reading.dates import Times as Times
 from .reading.layout import TableLayout as TableLayout
 from .reading.numbers import is_limit as is_limit

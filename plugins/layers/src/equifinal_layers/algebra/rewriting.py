@@ -24,6 +24,7 @@ def _variants(node: Node, tolerance: float) -> Iterator[Node]:
         yield from _factor_taken_out(node, tolerance)
         yield from _square_completed(node, tolerance)
         yield from _logarithms_joined(node, tolerance)
+        yield from _sine_squared(node)
     elif node.op == "multiply":
         yield from _multiplied_out(node)
         yield from _exponent_taken_out(node, tolerance)
@@ -58,6 +59,15 @@ def _logarithms_joined(total: Node, tolerance: float) -> Iterator[Node]:
             inside = multiply(u.args[0], power(v.args[0], _ratio(b, a.value, a.free, tolerance)))
             others = [term for term in parts if term not in (first, second)]
             yield add(multiply(a, call("log", inside)), *others)
+
+
+def _sine_squared(total: Node) -> Iterator[Node]:
+    """sin² = 1 - cos²"""
+    for term, factor in ((term, factor) for term in total.args for factor in term.factors()):
+        base, exponent = factor.split_exponent()
+        if base.op == "sin" and exponent.equals(2):
+            cosine = multiply(number(-1), power(call("cos", *base.args), exponent))
+            yield total.replace({term: add(*(term.replace({factor: x}) for x in (ONE, cosine)))})
 
 
 def _scale_taken_out(total: Node, tolerance: float) -> Iterator[Node]:

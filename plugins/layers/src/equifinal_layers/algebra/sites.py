@@ -13,7 +13,7 @@ def sites_of(formula: Node) -> tuple[Node, list[Node]]:
     named: dict[Node, Node] = {}
 
     def separate(node: Node) -> Node:
-        if node.op == "constant":
+        if node.op in ("constant", "level"):
             return node
         if node in named:
             return named[node]
@@ -23,7 +23,9 @@ def sites_of(formula: Node) -> tuple[Node, list[Node]]:
         return own
 
     root = separate(formula)
-    return root, list(dict.fromkeys(_open(root) if named else root.walk()))
+    tabled = {arg for table in root.tables() for arg in table.args}
+    sites = dict.fromkeys(_open(root) if named else root.walk())
+    return root, [site for site in sites if site not in tabled]
 
 
 def _open(root: Node) -> Iterator[Node]:

@@ -21,6 +21,8 @@ def symbolic(formula: Node, names: Sequence[str], digits: int | None = None) -> 
         return sympy.Symbol(names[formula.value])
     if formula.scalar:
         return _scalar(formula, digits)
+    if formula.op == "level":
+        return sympy.Function(formula.value[1])(sympy.Symbol(names[formula.value[0]]))
     args = [symbolic(arg, names, digits) for arg in formula.args]
     if formula.op == "named":
         return args[0]

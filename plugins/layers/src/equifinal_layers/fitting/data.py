@@ -33,6 +33,11 @@ class Design:
     inputs: tuple[int, ...]
     _groupings: dict[int, Grouping | None] = attrs.field(factory=dict, init=False)
 
+    @classmethod
+    def of(cls, x: Floats) -> "Design":
+        varying = (index for index, column in enumerate(x) if np.ptp(column) > 0)
+        return cls(np.ascontiguousarray(x), tuple(varying))
+
     def __len__(self) -> int:
         return self.x.shape[1]
 

@@ -14,10 +14,12 @@ from ..algebra.snapping import cost_of
 from ..trees import Node, constant
 from .budget import OPERATIONS, Budget
 from .data import Data, Design
+from .kernels.interpreter import UNCHECKED
 from .programs import Batch, Effort, Target, jacobian_of, separable_program, values_of
 
 # Nats to state a node. Sums and products are the commonest, and so the cheapest.
 _NODE_COSTS = {"add": 2.0, "multiply": 1.0, "power": 1.5, "input": 2.0, "named": 0.0, "exp": 3.0}
+_NODE_COSTS["level"] = _NODE_COSTS["input"]
 _FUNCTION_COST, _CONSTANT_COST = 4.5, 3.0
 _UNDETERMINED = 1e-10
 _USUAL = Effort()
@@ -66,6 +68,8 @@ def fit_formula(
     compiled = separable_program(formula)
     theta, rss = Batch.of([compiled]).fit(Target.of_rows(data, reach), effort, budget)
     budget.charge(formula.size)
+    if rss[0, 0] == reach == math.inf and np.isfinite(values_of(formula, data.x)).all():
+        return fit_formula(formula, data, budget, effort, UNCHECKED)  # it came with its poles
     if rss[0, 0] == math.inf:
         return Fit(formula, math.inf, math.inf)
     fitted = dict(zip(compiled.constants, map(constant, theta[0, 0].tolist()), strict=False))

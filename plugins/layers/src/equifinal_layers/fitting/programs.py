@@ -108,6 +108,13 @@ class _Writer:
             return self._emit(ops.VALUE, 0, self._place(node), node.free)
         if op == "named":
             return self.register(args[0])
+        if op == "level":
+            total = -1
+            for level, arg in enumerate(args):
+                member = self._emit(ops.INPUT, node.value[0], level + 1, False)
+                own = self._emit(ops.MULTIPLY, member, self.register(arg), arg.free)
+                total = self._emit(ops.ADD, total, own, node.free) if level else own
+            return total
         if op in _CHAINS:
             return self._chain(args, *_CHAINS[op])
         first = self.register(args[0])

@@ -93,7 +93,7 @@ def _has_bare_input(node: Node) -> bool:
 
 def next_input(formula: Node, order: Sequence[int]) -> int | None:
     """The first in `order` that occurs, or else the input that leaves fewest parameters."""
-    present = formula.used_inputs()
+    present = formula.numeric_inputs()
     preferred = [index for index in order if index in present]
     if preferred or not present:
         return next(iter(preferred), None)

@@ -8,6 +8,7 @@ import pandas as pd
 
 from ..algebra.symbolic import node_count, symbolic, text
 from ..fitting.programs import values_of
+from .constants import named_constants
 from .finding import Finding, ScoredFormula
 from .layers import layers_of
 
@@ -41,6 +42,7 @@ def description(finding: Finding, output: str, names: Sequence[str]) -> str:
         "levels, so do not trust it between or beyond them. More levels would test it."
         for index, levels in finding.interpolated.items()
     ]
+    lines += _constant_lines(finding, output, names)
     lines += _outlier_lines(finding, output, names) + _layer_lines(finding, output, names)
     return "\n".join(lines + _runner_up_lines(finding, names))
 
@@ -52,8 +54,23 @@ def shown_digits(finding: Finding) -> int:
 
 def outlier_table(finding: Finding, output: str, names: Sequence[str]) -> pd.DataFrame:
     rows, x, y = finding.outliers
-    table = np.column_stack([*x, y, values_of(finding.formula, x)])
-    return pd.DataFrame(table, pd.Index(rows, name="position"), [*names, output, "formula"])
+    columns = [*map(finding.shown, range(len(x)), x), y, values_of(finding.formula, x)]
+    table = pd.DataFrame(dict(enumerate(columns)), pd.Index(rows, name="position"))
+    return table.set_axis([*names, output, "formula"], axis=1)
+
+
+def setting(name: str, value: float | str, digits: int) -> str:
+    return f"{name} = {value}" if isinstance(value, str) else f"{name} = {value:.{digits}g}"
+
+
+def _constant_lines(finding: Finding, output: str, names: Sequence[str]) -> list[str]:
+    formula, table = named_constants(finding, names, digits := shown_digits(finding))
+    lines = [
+        f"  {setting(x, value, digits)} {unit}".rstrip() for x, value, unit in table.itertuples()
+    ]
+    if not lines:
+        return ["", "Its units agree, and every constant is a pure number."] * bool(finding.units)
+    return ["", f"Constants of {output} = {text(formula)}", *lines]
 
 
 def _outlier_lines(finding: Finding, output: str, names: Sequence[str]) -> list[str]:
@@ -68,7 +85,7 @@ def _outlier_lines(finding: Finding, output: str, names: Sequence[str]) -> list[
     advice = "Check for a typing error, or for an effect that the formula lacks:"
     lines = ["", f"{count} far from the formula that the others follow.", fate, advice]
     for *x, y, fitted in table.to_numpy()[:_MOST_OUTLIERS]:
-        place = ", ".join(f"{name} = {value:.6g}" for name, value in zip(names, x, strict=True))
+        place = ", ".join(setting(name, value, 6) for name, value in zip(names, x, strict=True))
         lines.append(f"  at {place}: {output} is {y:.{digits}g}, not {fitted:.{digits}g}")
     more = len(table) - _MOST_OUTLIERS
     return lines + [f"  and {more:,} more, all listed in outliers_"] * (more > 0)
@@ -105,12 +122,12 @@ def _figures(finding: Finding, names: Sequence[str]) -> str:
 
 
 def _layer_lines(finding: Finding, output: str, names: Sequence[str]) -> list[str]:
-    lines = []
-    for layer in layers_of(finding, output, names, shown_digits(finding)):
+    lines, layers = [], layers_of(finding, output, names, shown_digits(finding))
+    for layer in layers:
         indent = "  " * layer.depth
         lines.append(f"{indent}{layer.output} = {text(layer.function)}    along {layer.input}")
-        fixed = {name: part for name, part in layer.parameters.items() if not part.free_symbols}
-        lines += [f"{indent}  {name} = {text(part)}" for name, part in fixed.items()]
+        last = (name for name in layer.parameters if all(name != x.output for x in layers[1:]))
+        lines += [f"{indent}  {name} = {text(layer.parameters[name])}" for name in last]
     return ["", "Layers", *lines] if lines else []
 
 

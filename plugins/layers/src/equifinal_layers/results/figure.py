@@ -18,6 +18,7 @@ from ..fitting.data import Data, Design
 from ..fitting.programs import values_of
 from ..trees import Node
 from .decomposition import decomposed, next_input
+from .description import setting
 from .finding import Finding
 from .layers import Layer, layers_of
 
@@ -110,9 +111,8 @@ def _family(
         colour = colormaps["viridis"](shade)
         line = np.repeat(settings[:, [curve]], len(sweep), axis=1)
         line[along] = sweep
-        label = ", ".join(
-            f"{shortened(names[index], 18)} = {line[index, 0]:.3g}" for index in others[:5]
-        )
+        places = ((shortened(names[k], 18), finding.shown(k, line[k])[0]) for k in others[:5])
+        label = ", ".join(shortened(setting(name, value, 3), 40) for name, value in places)
         # A label that starts with an underscore would be left out of the legend.
         axes.plot(
             sweep, values_of(finding.formula, line), color=colour, label=f" {label or 'formula'}"
@@ -152,7 +152,7 @@ def _spread_out(
 
 def _parameter(axes: Axes, layer: Layer, name: str, part: Node, names: Sequence[str]) -> None:
     """Against its input if it has only one, and otherwise against its formula."""
-    inputs = part.used_inputs()
+    inputs = part.used_inputs() if not part.tables() else []
     across = names[inputs[0]] if len(inputs) == 1 else name
     table = layer.table.iloc[:: 1 + len(layer.table) // 200]
     sweep = _sweep(axes, layer.table[across].to_numpy())

@@ -44,9 +44,10 @@ def final_fit(
     if len(outliers) and not drop_outliers:
         every = result.data.take(np.union1d(result.searched, outliers))
         archive = Archive(every, archive.rules, Budget())
-        ranked = [reassessed(f, _with_outliers(f.fit, archive), every) for f in ranked]
+        ranked = [reassessed(f, _with_outliers(f.fit, archive), archive) for f in ranked]
     (winner, *others), data, weights = ranked, result.data.take(rows), weights[rows]
     formula, exact = _on_all_rows(winner.fit, archive, data)
+    formula = _tables_named(formula)
 
     def scored(finalist: Finalist, formula: Node) -> ScoredFormula:
         rmse = _rms(data.y - values_of(formula, data.x), weights)
@@ -68,7 +69,7 @@ def final_fit(
     outlying = result.data.take(outliers)
     return Finding(
         chosen=chosen,
-        runners_up=[scored(each, each.fit.formula) for each in others],
+        runners_up=[scored(each, _tables_named(each.fit.formula)) for each in others],
         verdict=_verdict(archive, winner.fit, exact, explained, interpolated),
         explained=float(explained),
         # The rows' weights are the reciprocal of the noise, but for one factor.
@@ -83,6 +84,11 @@ def final_fit(
         order=order,
         estimates=estimates_of(formula, order, archive.data, scatter),
     )
+
+
+def _tables_named(formula: Node) -> Node:
+    tables = enumerate(formula.tables(), 1)
+    return formula.substitute({x: Node("level", x.args, (x.value[0], f"k{k}")) for k, x in tables})
 
 
 def _with_outliers(fit: Fit, archive: Archive) -> Fit:
@@ -141,7 +147,7 @@ def _verdict(
 
 def _order(result: SearchResult, formula: Node) -> list[int]:
     """The user's order, or else the search's, but with an input that is clearly swept first."""
-    present, levels = formula.used_inputs(), result.search.data.design.levels
+    present, levels = formula.numeric_inputs(), result.search.data.design.levels
     order = list(result.order)
     counts = {index: levels[index].max() + 1 for index in present}
     first = next((index for index in order if index in present), None)
@@ -169,7 +175,7 @@ def unsnapped(formula: Node, x: Floats) -> Node:
     def factor(node: Node, outermost: bool) -> Node:
         if node.op == "input" and outermost and is_positive(node):
             return Node("power", (node, constant(1)))
-        if not node.args:
+        if not node.args or node.op == "level":
             return constant(node.value) if node.op == "number" else node
         if node.op == "add":
             return term(node, outermost)

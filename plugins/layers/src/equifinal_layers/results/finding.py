@@ -1,6 +1,7 @@
 """All that was learned about one output, and its stored form. Neither needs the rows."""
 
 import math
+from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple, get_args
 
 import attrs
@@ -9,6 +10,7 @@ from scipy.special import stdtrit
 
 from equifinal import Floats, Ints
 
+from ..algebra.dimensions import Units
 from ..fitting.programs import jacobian_of, values_of
 from ..search.interpolation import at_levels
 from ..trees import FUNCTIONS, Node, constant, number, variable
@@ -45,6 +47,7 @@ class Finding:
     The constants of `unsnapped` have the mean square error `root @ root.T`. `interpolated` has the
     levels of inputs between which the formula knows nothing. `order` lists inputs, innermost layer
     first, and `estimates` has an entry for each layer. `outliers` are fitted unless `dropped`.
+    `levels` names those of a category, and any `units` are those of the inputs and the output.
     """
 
     chosen: ScoredFormula
@@ -61,10 +64,16 @@ class Finding:
     dropped: bool
     order: list[int]
     estimates: list[Estimates]
+    levels: dict[int, list[str]] = attrs.field(factory=dict)
+    units: Sequence[str] = ()
 
     @property
     def formula(self) -> Node:
         return self.chosen.formula
+
+    def shown(self, index: int, values: Floats) -> Any:
+        """An input's values as the user wrote them."""
+        return np.array(self.levels[index])[values.astype(int)] if index in self.levels else values
 
     def interval(self, x: Floats, level: float, weights: Floats) -> Floats:
         """`(rows, 2)`, for a new measurement, by the delta method."""
@@ -100,10 +109,14 @@ class Finding:
         order, unsnapped = list(stored["order"]), deserialised(stored["unsnapped"], inputs)
         interpolated = {index: np.array(levels, float) for index, levels in stored["interpolated"]}
         constants, (rows, x, y) = len(unsnapped.constants()), stored["outliers"]
-        known = all(type(index) is int and 0 <= index < inputs for index in (*order, *interpolated))
+        levels = {index: list(map(str, names)) for index, names in stored.get("levels", {}).items()}
+        units, indices = list(map(str, stored.get("units", ()))), (*order, *interpolated, *levels)
+        known = all(type(index) is int and 0 <= index < inputs for index in indices)
+        known &= all(len(x.args) == len(levels[x.value[0]]) for x in chosen.formula.tables())
+        known &= not units or len(Units.of(units).powers) == inputs + 1
         known &= stored["verdict"] in get_args(Verdict)
         if not (known and 0 <= stored["sigma"] < math.inf):
-            raise ValueError("its verdict, noise or order of layers is not valid")
+            raise ValueError("its verdict, noise, levels, units or order of layers is not valid")
         counts = [len(each.layer.parts) for each in layer_tree(chosen.formula, order)]
         if len(counts) != len(stored["estimates"]):
             raise ValueError("its parameter tables do not match its formula")
@@ -122,6 +135,8 @@ class Finding:
             outliers=Outliers(np.array(rows, np.int64), x, y),
             dropped=bool(stored.get("dropped", True)),  # files without it always dropped them
             order=order,
+            levels=levels,
+            units=units,
             estimates=[_estimates(x, inputs, counts[k]) for k, x in enumerate(stored["estimates"])],
         )
 
@@ -167,6 +182,8 @@ def _node(op: Any, value: Any, args: tuple[Node, ...], inputs: int) -> Node:
         return variable(value)
     if op in ("number", "constant") and math.isfinite(value):
         return number(value) if op == "number" else constant(value)
+    if op == "level" and args and all(arg.scalar for arg in args) and value[0] in range(inputs):
+        return Node(op, args, (int(value[0]), f"k{int(value[1][1:])}"))
     complete = len(args) >= 2 if op in ("add", "multiply") else len(args) == _ARGUMENTS.get(op)
     is_name = isinstance(value, str) and value.isidentifier()
     if complete and (is_name if op == "named" else value is None):

@@ -49,7 +49,7 @@ def layers_of(
         symbols = {each: variable(len(names) + k) for k, each in enumerate(layer.parts)}
         function = symbolic(layer.function.substitute(symbols), [*names, *parts], digits)
         parameters = {label: symbolic(part, names, digits) for label, part in parts.items()}
-        table = _table(estimates, parts, names)
+        table = _table(finding, estimates, parts, names)
         found.append(Layer(depth, name, names[layer.along], function, parameters, table))
     return found
 
@@ -72,11 +72,13 @@ class _Names:
         return name
 
 
-def _table(estimates: Estimates, parts: dict[str, Node], names: Sequence[str]) -> pd.DataFrame:
+def _table(
+    finding: Finding, estimates: Estimates, parts: dict[str, Node], names: Sequence[str]
+) -> pd.DataFrame:
     others = sorted({index for part in parts.values() for index in part.used_inputs()})
     rows = np.unique(estimates.settings[others], axis=1, return_index=True)[1] if others else [0]
     settings, values, errors = (each[:, rows] for each in estimates)
-    columns: dict[str, Any] = {names[index]: settings[index] for index in others}
+    columns: dict[str, Any] = {names[k]: finding.shown(k, settings[k]) for k in others}
     estimated = np.isfinite(values).sum(axis=1) > 0
     for k, (name, part) in enumerate(parts.items()):
         columns[name] = values_of(part, settings)

@@ -2,6 +2,8 @@
 
 import math
 
+import numpy as np
+
 from ..algebra.sites import holds_form
 from ..algebra.skeletons import numbers_freed
 from ..algebra.symbolic import node_count, symbolic
@@ -24,6 +26,8 @@ class Archive:
         self.region = Region(data)
         self._patternless: dict[Node, bool] = {}
         self._matches: dict[Node, bool] = {}  # if it leaves only rounding: whether it is a law
+        codes = [0] if rules.category is None else data.x[rules.category]
+        self._smallest_level = np.unique(codes, return_counts=True)[1].min()
         flat = flat_fit(data)
         self.by_size = {} if rules.forms else {1: self._matched(flat.formula) or flat}
 
@@ -31,9 +35,9 @@ class Archive:
     def best(self) -> Fit | None:
         return min(self.by_size.values(), key=self.rank, default=None)
 
-    def rank(self, fit: Fit) -> tuple[bool, float]:
-        """Laws first. Lengths cannot see misfit below the resolution, so matches get a nat."""
-        return not self.is_law(fit), fit.length - self.leaves_rounding(fit)
+    def rank(self, fit: Fit) -> tuple[bool, bool, float]:
+        """Laws first, and then other matches, since lengths cannot see misfit in small rows."""
+        return not self.is_law(fit), not self.leaves_rounding(fit), fit.length
 
     def is_precise(self, fit: Fit) -> bool:
         return fit.rss <= self.data.precise_rss or self.leaves_rounding(fit)
@@ -46,13 +50,16 @@ class Archive:
 
     @property
     def exact(self) -> bool:
-        return self.best is not None and self._is_conclusive(self.best)
+        return self.best is not None and self.is_law(self.best) and self._is_tested(self.best)
 
-    def _is_conclusive(self, fit: Fit) -> bool:
-        """A law, unless it has constants enough to pass through any values at few levels."""
-        levels = [self.data.design.levels[index].max() + 1 for index in fit.formula.used_inputs()]
-        few = len(fit.formula.constants()) < max(min(levels, default=0) - 1, 4)
-        return few and self.is_law(fit)
+    def _is_tested(self, fit: Fit) -> bool:
+        """Whether it leaves only rounding, with too few constants to pass through any values."""
+        levels = [
+            self.data.design.levels[index].max() + 1 for index in fit.formula.numeric_inputs()
+        ]
+        repeats = sum(len(table.args) - 1 for table in fit.formula.tables())
+        few = len(fit.formula.constants()) - repeats < max(min(levels, default=0) - 1, 4)
+        return few and self.leaves_rounding(fit)
 
     @property
     def leaves_noise(self) -> bool:
@@ -80,6 +87,9 @@ class Archive:
 
     def offer(self, formula: Node) -> Fit:
         """Fit a formula to all the rows, simplify it, and keep it if it is the best of its size."""
+        if (fit := self._matched(formula)) and self.is_law(fit):
+            self.keep(fit)
+            return fit
         raw = fit_formula(formula, self.data, self.budget)
         fit = simplified(raw, self.data, self.budget)
         best = self.best
@@ -91,6 +101,15 @@ class Archive:
         fit = self._matched(fit.formula) or self._matched(numbers_freed(raw.formula)) or fit
         self.keep(fit)
         return fit
+
+    def _balanced(self, fit: Fit) -> Fit:
+        """A constant with a unit is no simple number, so it is fitted and paid for like any."""
+        if self.rules.units is None or self.rules.forms or self.leaves_rounding(fit):
+            return fit
+        formula = self.rules.units.balanced(fit.formula)[0].transform()
+        return (
+            fit if formula.key == fit.formula.key else fit_formula(formula, self.data, self.budget)
+        )
 
     def _matched(self, formula: Node) -> Fit | None:
         """With its constants polished and no idle part, if it then leaves only rounding."""
@@ -108,6 +127,7 @@ class Archive:
         return scored_fit(formula, fit.rss, self.data)
 
     def keep(self, fit: Fit) -> None:
+        fit = self._balanced(fit)
         held = self.by_size.get(fit.formula.size)
         better = self.rank(fit) < self.rank(held) if held else math.isfinite(fit.length)
         if better and self.admits(fit):
@@ -119,8 +139,9 @@ class Archive:
             (len(formula.constants()) < len(self.data) or bool(rules.forms))
             and holds_form(formula) == bool(rules.forms)
             and rules.allows(formula)
+            and len(formula.tables()) <= self._smallest_level
             and self._is_short_enough(fit)
-            and (self._is_conclusive(fit) or self.region.is_safe(formula, self.is_precise(fit)))
+            and (self._is_tested(fit) or self.region.is_safe(formula, self.is_precise(fit)))
         )
 
     def _is_short_enough(self, fit: Fit) -> bool:

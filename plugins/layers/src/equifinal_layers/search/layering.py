@@ -18,6 +18,7 @@ from ..fitting.data import Data
 from ..fitting.families import Family, fit_family, parameter_data, tied
 from ..fitting.formulas import Fit, by_length, fit_formula, flat_fit
 from ..trees import SINUSOIDS, Node
+from .categories import level_means
 from .forward_selection import forward_steps
 from .noise import noise_bound
 from .racing import Candidate, Form, Race
@@ -192,7 +193,9 @@ class Layering:
         given = any(index in self.rules.forms for index in data.inputs)
         if not data.inputs or (problem.explains(best.rss, len(data) - 1, slack=1) and not given):
             return best
-        alone = len(data.inputs) == 1
+        if data.inputs == (self.rules.category,):
+            return fit_formula(level_means(data, *data.inputs, self.rules.levels), data, budget)
+        alone = len(set(data.inputs) - {self.rules.category}) == 1
         for level in range(most_effort + 1):
             for proposal in self.proposals(problem, level, 4 if alone else 2, alone or given):
                 fit = simplified(fit_formula(proposal.formula, data, budget), data, budget)

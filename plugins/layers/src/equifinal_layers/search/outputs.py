@@ -51,26 +51,36 @@ class SearchResult(NamedTuple):
 
 
 def search_outputs(
-    x: Floats, outputs: Floats, weights: Floats, rules: Rules, budget: Budget, random: Generator
+    x: Floats,
+    outputs: Floats,
+    weights: Floats,
+    rules: list[Rules],
+    budget: Budget,
+    random: Generator,
 ) -> list[SearchResult]:
-    """`x` and `outputs` have a row a column, and `weights` are the rows' precisions."""
-    design = Design(x, tuple(index for index, column in enumerate(x) if np.ptp(column) > 0))
-    table = _TableSearch(design, rules, budget, random)
-    found = [table.begun(weighted(design, y, np.sqrt(weights))) for y in outputs]
+    """`x` and `outputs` have a row a column, and `weights` are the rows' precisions.
+
+    Each output has its `rules`, which differ only in its unit.
+    """
+    design = Design.of(x)
+    table = _TableSearch(design, budget, random)
+    found = list(map(table.begun, rules, (weighted(design, y, np.sqrt(weights)) for y in outputs)))
     with budget.share(_BEFORE_AGREEING if len(found) > 1 else 1):
         table.search(found)
     searches = [each.search for each in found]
-    shared, order = _shared_formulas(searches), rules.order or _common_order(searches)
+    shared, order = _shared_formulas(searches), rules[0].order or _common_order(searches)
     return [each._replace(order=order, shared=shared.get(each.search)) for each in found]
 
 
 class _TableSearch:
-    def __init__(self, design: Design, rules: Rules, budget: Budget, random: Generator) -> None:
-        self.rules, self.budget, self.random = rules, budget, random
+    def __init__(self, design: Design, budget: Budget, random: Generator) -> None:
+        self.budget, self.random = budget, random
         self.rows = design.thinning(_SEARCH_ROWS)
         self.design = design.take(self.rows)
 
-    def begun(self, data: Data, knee: float | None = None, withheld: Ints = NONE) -> SearchResult:
+    def begun(
+        self, rules: Rules, data: Data, knee: float | None = None, withheld: Ints = NONE
+    ) -> SearchResult:
         rows, design = self.rows, self.design
         if len(withheld):
             rows = rows[~np.isin(rows, withheld)]
@@ -80,7 +90,7 @@ class _TableSearch:
             w = data.w * (scale.w.max() / data.w[rows].max())
             data = attrs.evolve(data, w=w, resolution=scale.resolution)
         part = attrs.evolve(data, design=design, y=data.y[rows], w=data.w[rows])
-        search = Search(part, self.rules, self.budget, self.random)
+        search = Search(part, rules, self.budget, self.random)
         return SearchResult(search, data, rows, withheld, knee)
 
     def search(self, found: list[SearchResult]) -> None:
@@ -106,7 +116,7 @@ class _TableSearch:
             result = self._without_suspects(result, settled, others)
         search = result.search
         if relative := reweighted(result.data, search.archive):
-            result = self.begun(*relative, result.withheld)
+            result = self.begun(search.rules, *relative, result.withheld)
             result.search.adopt(search)
             result = self._without_suspects(result, settled, [search, *others])
         return self._without_outliers(result)
@@ -138,7 +148,7 @@ class _TableSearch:
 
     def _withholding(self, result: SearchResult, rows: Ints) -> SearchResult:
         """A new search, which starts with the formulas of the old."""
-        again = self.begun(result.data, result.knee, rows)
+        again = self.begun(result.search.rules, result.data, result.knee, rows)
         for fit in result.search.archive.front():
             again.search.archive.offer(fit.formula)
         return again

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import attrs
 
+from ..algebra.dimensions import Units
 from ..algebra.sites import sites_of
 from ..trees import FUNCTIONS, Node
 
@@ -36,6 +37,7 @@ class Rules:
     """`order` lists the inputs that must come first, innermost layer first.
 
     A formula may have `max_nodes`, but only `max_approximate` if its residuals show a pattern.
+    The input `category` has so many `levels`, numbered from 0, and is no number to compute with.
     """
 
     operators: frozenset[str] = frozenset(OPERATORS)
@@ -43,14 +45,18 @@ class Rules:
     order: tuple[int, ...] = ()
     max_nodes: int = 100
     max_approximate: int = 45
+    category: int | None = None
+    levels: int = 0
+    units: Units | None = None
 
     def next_inputs(self, inputs: tuple[int, ...]) -> tuple[int, ...]:
         """Those of `inputs` that may make the next layer."""
+        inputs = tuple(index for index in inputs if index != self.category)
         return tuple(index for index in self.order if index in inputs)[:1] or inputs
 
     def open_inputs(self, inputs: tuple[int, ...]) -> list[int]:
         """Those of `inputs` whose effect is for the search to find."""
-        return [index for index in inputs if index not in self.forms]
+        return [index for index in inputs if index not in (*self.forms, self.category)]
 
     @property
     def unrestricted(self) -> bool:

@@ -47,11 +47,15 @@ def finalists(archive: Archive, shared: Fit | None) -> list[Finalist]:
     """The best comes first. `shared` has the skeleton of another output's formula."""
     data, front = archive.data, sorted(archive.front(), key=archive.rank)
     spaced = np.unique(np.linspace(0, len(front) - 1, _MOST_FINALISTS).round().astype(int))
-    rows, folds = effective_rows(archive, front[0]), _folds(data)
+    rows, folds = effective_rows(archive, front[0]), _folds(archive)
     resolution = data.resolution if archive.is_precise(front[0]) else max(data.resolution, _ROUNDED)
     found = []
     for fit in dict.fromkeys([*(front[k] for k in spaced), shared or front[0]]):
-        own, exact, inputs = fit.rss / len(data), archive.is_precise(fit), fit.formula.used_inputs()
+        own, exact, inputs = (
+            fit.rss / len(data),
+            archive.is_precise(fit),
+            fit.formula.numeric_inputs(),
+        )
         free = as_fitted(fit.formula, exact)
         interpolated = [index for index in inputs if is_underdetermined(free, data, index)]
         left_out = _left_out(free, interpolated, data, folds)
@@ -73,7 +77,7 @@ def _tested_against_tables(finalist: Finalist, archive: Archive, folds: list[_Fo
     fit, known, data = finalist.fit, finalist.interpolated, archive.data
     if not archive.is_explained(fit):
         return finalist
-    used = fit.formula.used_inputs()
+    used = fit.formula.numeric_inputs()
     inputs = [k for k in used if k in known or is_longer_than_table(fit.formula, data, k)]
     if inputs == known:
         return finalist
@@ -81,10 +85,10 @@ def _tested_against_tables(finalist: Finalist, archive: Archive, folds: list[_Fo
     return finalist._replace(left_out=left_out, interpolated=inputs)
 
 
-def reassessed(finalist: Finalist, fit: Fit, data: Data) -> Finalist:
+def reassessed(finalist: Finalist, fit: Fit, archive: Archive) -> Finalist:
     """The finalist in its old place, but with a fit to other rows."""
     free = as_fitted(fit.formula, exact=False)
-    left_out = _left_out(free, finalist.interpolated, data, _folds(data))
+    left_out = _left_out(free, finalist.interpolated, archive.data, _folds(archive))
     return finalist._replace(fit=fit, left_out=left_out)
 
 
@@ -97,9 +101,10 @@ def effective_rows(archive: Archive, fit: Fit) -> float:
     return max(rows * (1 - correlation) / (1 + correlation), min(rows, 20))
 
 
-def _folds(data: Data) -> list[_Fold]:
+def _folds(archive: Archive) -> list[_Fold]:
     """Runs of neighbouring levels, of each input that has enough of them."""
-    levels = data.design.levels
+    data = archive.data
+    levels = {k: each for k, each in data.design.levels.items() if k != archive.rules.category}
     counts = {index: each.max() + 1 for index, each in levels.items() if each.max() >= 3}
     bands: dict[int | None, Ints] = {
         index: levels[index] * min(_FOLDS + 3, counts[index]) // counts[index]

@@ -63,15 +63,16 @@ def _snapped(formula: Node, scatter: float, data: Data, budget: Budget) -> Itera
     """Redundant constants fixed, and then simple values: all at once, or else one at a time."""
     root, redundancy = covariance_root(formula, data, budget)
     constants, errors = formula.constants(), scatter * np.linalg.norm(root, axis=1)
+    tabled = {arg for table in formula.tables() for arg in table.args}
     for each, share in zip(constants, redundancy, strict=True):
-        if share > _REDUNDANT:
+        if share > _REDUNDANT and each not in tabled:
             yield formula.replace({each: number(0)})
             yield formula.replace({each: number(math.copysign(1, each.value))})
     for width in (3, 1):
         snaps = {}
         for each, error in zip(constants, errors, strict=True):
             simple = simple_value(each.value, max(width * error, 1e-13 * abs(each.value)))
-            if simple is not None:
+            if simple is not None and each not in tabled:
                 snaps[each] = number(simple)
         if len(snaps) > 1:
             yield formula.replace(snaps)
@@ -102,5 +103,5 @@ def _replacements(branch: Node, x: Floats) -> Iterator[Node]:
     yield constant(np.median(values))
     if branch.op not in ("add", "multiply"):
         yield from branch.args[:1]
-    elif branch.op == "add" and not others:
+    elif branch.op == "add" and not (others or branch.tables()):
         yield multiply(constant(values @ x[index] / (x[index] @ x[index])), variable(index))

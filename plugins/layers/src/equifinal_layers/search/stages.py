@@ -1,28 +1,35 @@
 """The search for one output: layers with ever more effort, then evolution of whole formulas."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 
 import attrs
+import numpy as np
 from numpy.random import Generator
 
 from ..algebra.skeletons import constants_unset, generalised, numbers_freed
 from ..fitting.budget import Budget
-from ..fitting.data import Data
+from ..fitting.data import Data, Design
 from ..fitting.formulas import Fit, by_length, fit_formula, residuals_of
-from ..fitting.programs import Effort
-from ..trees import Node
+from ..fitting.programs import Effort, values_of
+from ..trees import Node, variable
 from .archive import Archive
+from .categories import fitted_by_level
+from .collapse import Reduction, collapses
 from .forward_selection import forward_steps
 from .genetic_programming import GeneticOperators, evolve
 from .layering import Layering, Problem, Proposal, is_brief
+from .monomials import monomial, power_law
 from .noise import noise_bound
-from .power_laws import power_laws
 from .racing import EVOLVING
+from .relations import bases_of, relations
 from .rules import Rules
 from .surrogate import FEWEST_ROWS, surrogate_grid
+from .weighting import relative, weighted
 
+_ATTEMPTS, _MONOMIAL_ROWS = 4, 1000
+_SINGLE_LEVELS, _TAKEN = 3, 4
 _EVOLUTION_ROWS = 300
 _ERROR_INFLATIONS = 10, 2  # a surrogate's errors are smooth, and do not average out as noise does
 _FOR_LAYERS = 0.6
@@ -39,7 +46,7 @@ class Search:
         self.archive = Archive(data, rules, budget)
         self.layering = Layering(rules, budget, random)
         self.first_layer: Proposal | None = None
-        self._tried_powers = False
+        self._tried_parts = False
         self._offered: set[str] = set()
         self._extended: set[str] = set()
         self._adopted: dict[Node, Fit | None] = {}
@@ -105,7 +112,8 @@ class Search:
                     self._take_proposals(problem, level)
                 self._add_terms()
                 self._learn_noise(problem)
-            self._as_power_law()
+            if self.rules.levels or not self._is_settled():
+                self._in_parts()
             noise_only = noise_only + 1 if self.archive.leaves_noise else 0
             if self.finished or noise_only > 1 or self.budget.spent or stop():
                 return
@@ -113,12 +121,15 @@ class Search:
     @cached_property
     def _problems(self) -> list[Problem]:
         """The rows if they form curves, and otherwise a surrogate's grid, trusted less and more."""
+        self._in_groups()
         problem = self.layering.problem(self.data)
         if problem.races:
             return [problem]
         flat = self.archive.best
-        self._as_power_law()
+        self._in_parts()
         self._add_terms(flat)
+        if self.rules.category in self.data.inputs or not self.data.inputs:
+            return []
         given = bool(self.rules.forms)
         if not given and (self.finished or self.budget.spent or len(self.data) < FEWEST_ROWS):
             return []
@@ -126,18 +137,99 @@ class Search:
         grids = (attrs.evolve(grid, w=grid.w / inflation) for inflation in _ERROR_INFLATIONS)
         return [self.layering.problem(each, noisiest=1.0) for each in grids]
 
-    def _as_power_law(self) -> None:
-        """Tried even if a weak fit seems to leave noise, as a few large rows can hide the rest."""
-        best, total = self.archive.best, len(self.data) * self.data.spread**2
-        settled = best and best.rss < total / 2 and self.archive.leaves_noise
-        if self._tried_powers or self.rules.forms or self.archive.exact or settled:
+    def _in_groups(self) -> None:
+        """With units, the smaller problem in dimensionless groups comes first."""
+        units, inputs = self.rules.units, self.rules.next_inputs(self.data.inputs)
+        if units is None or self.rules.order or (exponents := units.groups(inputs)) is None:
             return
-        self._tried_powers = True
-        with self.budget.share(0.3):
-            for formula in power_laws(self.data, self.budget):
-                self.archive.offer(formula)
-                if self.archive.exact:
-                    return
+        *groups, factor = (monomial(list(map(variable, inputs)), each) for each in exponents)
+        reduction = Reduction(factor, groups)
+        if len(groups) < len(inputs) and (data := reduction.of(self.data)):
+            search = Search(data, Rules(self.rules.operators), self.budget, self.random)
+            with self.budget.share(0.4):
+                search.run([])
+            self._take_front(search, reduction.restored)
+
+    def _take_front(self, other: "Search", written: Callable[[Node], Node] = Node.copy) -> None:
+        for fit in sorted(other.archive.front(), key=other.archive.rank)[:_TAKEN]:
+            if not self.archive.exact:
+                self._offer(formula := written(fit.formula))
+                self._offer_by_level(formula)
+
+    def _offer_by_level(self, formula: Node) -> None:
+        category, levels = self.rules.category, self.rules.levels
+        if category is not None and category in self.data.inputs and not formula.tables():
+            self._offer(fitted_by_level(formula, self.data, category, levels, self.budget))
+
+    def _in_parts(self) -> None:
+        """Once: single levels of a category, or else monomials, with every row counting alike.
+
+        They are tried even if a weak fit seems to leave noise, as large rows can hide the rest.
+        """
+        data, rules, tried = self.data, self.rules, self._tried_parts
+        self._tried_parts = True
+        if tried or self.archive.exact or not data.inputs:
+            return
+        if rules.category is not None and rules.category in data.inputs:
+            codes, counts = np.unique(data.x[rules.category], return_counts=True)
+            self._take_front(self)
+            for code in codes[np.argsort(-counts, kind="stable")[:_SINGLE_LEVELS]]:
+                rows = data.x[rules.category] == code
+                level = weighted(Design.of(data.x[:, rows]), data.y[rows], data.w[rows])
+                search = Search(level, rules, self.budget, self.random)
+                with self.budget.share(0.3 * (not self.archive.exact)):
+                    search.run([])
+                self._take_front(search)
+        elif not rules.forms:
+            sample = relative(data.sample(_MONOMIAL_ROWS, self.random))
+            search = Search(sample, attrs.evolve(rules, units=None), self.budget, self.random)
+            with self.budget.share(0.6):
+                for formula in search._from_monomials():
+                    search._offer(formula)
+                    if search.archive.exact:
+                        break
+            self._take_front(search)
+
+    def _from_monomials(self) -> Iterator[Node]:
+        """The second attempt does without functions. Later ones borrow those found so far."""
+        data, archive = self.data, self.archive
+        yield from power_law(data)
+        for attempt in range(_ATTEMPTS):
+            if self.budget.spent or (attempt and self._is_settled()):
+                return
+            for reduction in collapses(data, self.budget) if attempt == 2 else ():
+                # The tails of an index are sparse, and may span too many turns of a sinusoid.
+                sizes = np.abs(values_of(reduction.groups[0], data.x))
+                inner = data.take(np.argsort(sizes)[len(data) // 20 : -len(data) // 7])
+                if (curve := reduction.of(inner)) and not self.budget.spent:
+                    search = Search(
+                        relative(curve), Rules(self.rules.operators), self.budget, self.random
+                    )
+                    search._tried_parts = True
+                    with self.budget.share(0.3, most=150_000):
+                        search._in_layers(EVOLVING - 1)
+                    yield reduction.restored(
+                        min(search.archive.front(), key=search.archive.rank).formula
+                    )
+            known = [fit.formula for fit in archive.front()] if attempt > 1 else []
+            bases = bases_of(data, known).items()
+            usable = {
+                b: k for b, k in bases if self.rules.allows(b) and not (attempt == 1 and b.args)
+            }
+            yield from relations(data, usable, attempt, self.budget)
+
+    def _is_settled(self) -> bool:
+        """Whether the best formula explains most of the output, and leaves noise."""
+        best, total = self.archive.best, len(self.data) * self.data.spread**2
+        strong = best and best.rss < total / 2 and not self.archive.is_precise(best)
+        return bool(strong) and self.archive.leaves_noise
+
+    def _offer(self, formula: Node) -> Fit | None:
+        """Unless it has been offered before, or is far too long to be simplified."""
+        if formula.size > 2 * self.rules.max_nodes + 20 or formula.key in self._offered:
+            return None
+        self._offered.add(formula.key)
+        return self.archive.offer(formula)
 
     def _take_proposals(self, problem: Problem, level: int) -> None:
         force = level > 0 or bool(self.rules.forms)
@@ -147,13 +239,8 @@ class Search:
                 return
 
     def _take(self, proposal: Proposal | None) -> None:
-        if proposal is None or proposal.formula.size > 2 * self.rules.max_nodes + 20:
-            return
-        if proposal.formula.key in self._offered:
-            return
-        self._offered.add(proposal.formula.key)
-        fit = self.archive.offer(proposal.formula)
-        if fit is self.archive.best or self.first_layer is None:
+        fit = self._offer(proposal.formula) if proposal else None
+        if fit and (fit is self.archive.best or self.first_layer is None):
             self.first_layer = proposal
 
     def _learn_noise(self, problem: Problem) -> None:

@@ -2,6 +2,7 @@
 
 import attrs
 import numpy as np
+from scipy.spatial import KDTree
 
 from equifinal import Floats
 
@@ -13,6 +14,7 @@ from .archive import Archive
 from .exactness import rounding_error
 from .noise import neighbour_correlation
 
+_AROUND = 30  # rows
 _EXACT = 1e-10  # of the output's spread
 _LAST_BITS = 2e-15  # of the output's size
 _KNEES = 3 * 3000 ** -(np.arange(50) / 14)  # of the largest output; the first 15 are always tried
@@ -29,6 +31,14 @@ def weighted(design: Design, y: Floats, w: Floats) -> Data:
     w = data.w / (data.spread if np.ptp(y) > 0 else 1.0)
     resolution = max(_EXACT, _LAST_BITS * float(np.abs(w * y).max()), rounding_error(data))
     return attrs.evolve(data, w=w, resolution=resolution)
+
+
+def relative(data: Data) -> Data:
+    """With errors in proportion to each row, or to those around it where it is close to zero."""
+    sizes, positions = np.abs(data.y), data.design.positions
+    sizes = np.maximum(sizes, 1e-9 * np.quantile(sizes, 0.9) or sizes.max() or 1.0)
+    near = KDTree(positions).query(positions, range(1, min(len(data), _AROUND) + 1))[1]
+    return weighted(data.design, data.y, 1 / np.hypot(sizes, np.median(sizes[near], axis=1) / 3))
 
 
 def reweighted(data: Data, archive: Archive) -> tuple[Data, float] | None:

@@ -36,7 +36,7 @@ _SUPERSCRIPTS = str.maketrans({"⁻": "-", "¹": "1", "²": "2", "³": "3", "℃
 
 def converted(values: Floats, old: str, new: str) -> Floats:
     """A mass and a volume, or a mass on an area and a depth, convert as water does."""
-    (old_scale, source), (new_scale, target) = _unit(old), _unit(new)
+    (old_scale, source), (new_scale, target) = parse_unit(old), parse_unit(new)
     given = _registry().Quantity(values * old_scale, source)
     for power in 0, -1, 1:
         try:
@@ -57,8 +57,8 @@ def _registry() -> Any:
     return registry
 
 
-def _unit(name: str) -> tuple[float, Any]:
-    """Its number, as the 0.1 of "0.1 mm", and the rest."""
+def parse_unit(name: str) -> tuple[float, Any]:
+    """Its number, as the 0.1 of "0.1 mm", and the rest as a unit of Pint."""
     text = name.strip().translate(_SUPERSCRIPTS).replace(" per ", "/")
     text = re.sub(r"(?:\bdeg(?:rees?)?|°) +(?=[CFKck])", "degrees_", text)  # It is no angle.
     try:

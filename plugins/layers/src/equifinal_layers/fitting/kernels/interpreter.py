@@ -2,7 +2,7 @@
 
 An instruction is `(operation, a, b, varies)`, and writes the register of its own number. `a` is a
 register, or an input's column. `b` is a register, or an index into `theta`, which holds the
-constants and then the fixed numbers.
+constants and then the fixed numbers. An input with a `b` is 1 at the level `b - 1`, and else 0.
 """
 
 import math
@@ -17,6 +17,7 @@ from equifinal_kernels import kernel, merged, part
 ANY_ORDER = {"reassoc", "contract"}
 INPUT, ADD, MULTIPLY, POWER, VALUE, SHIFT, SCALE, RAISE = range(8)
 EXP, LOG, SIN, COS, TANH, ATAN, ASIN = range(8, 15)
+UNCHECKED = -1.0  # as a reach: the formula may have poles among the rows
 
 
 @part(fastmath=ANY_ORDER)
@@ -35,6 +36,9 @@ def execute(
             c = theta[b]
             for r in range(n):
                 out[r] = c
+        elif op == INPUT and b:
+            for r in range(n):
+                out[r] = 1.0 if b - 1.5 <= u[r] < b - 0.5 else 0.0
         elif op == ADD:
             for r in range(n):
                 out[r] = u[r] + v[b, r]
@@ -100,7 +104,7 @@ def extremes(u: Floats, n: int) -> tuple[float, float]:
 @part(fastmath=ANY_ORDER)
 def is_regular(code: Ints, n: int, theta: Floats, v: Floats, reach: float) -> bool:
     """Whether no fitted divisor changes sign, and no sinusoid spans over `reach` radians."""
-    for i in range(len(code)):
+    for i in range(len(code) if reach != UNCHECKED else 0):
         op = code[i, 0]
         divides = op == RAISE and theta[code[i, 2]] < 0 and code[code[i, 1], 3] != 0
         if divides or SIN <= op <= COS:
