@@ -104,9 +104,10 @@ def test_a_bad_fit_is_called_bad(grid):
     assert "FITS BADLY" in model.describe()
 
 
-def test_a_pole_in_the_data_is_kept_out_of_the_formula():
+def test_a_pole_in_noisy_data_is_kept_out_of_the_formula():
     x = np.linspace(0, 4, 40)[:, None]
-    model = LayeredRegressor(max_evaluations=60_000).fit(x, 1 / (x[:, 0] - 2))
+    y = 1 / (x[:, 0] - 2) + np.random.default_rng(0).normal(0, 0.01, 40)
+    model = LayeredRegressor(max_evaluations=60_000).fit(x, y)
     assert np.abs(model.predict(np.linspace(0, 4, 400_001)[:, None])).max() < 200
 
 

@@ -20,7 +20,7 @@ from .programs import Batch, Effort, Target, jacobian_of, separable_program, val
 # Nats to state a node. Sums and products are the commonest, and so the cheapest.
 _NODE_COSTS = {"add": 2.0, "multiply": 1.0, "power": 1.5, "input": 2.0, "named": 0.0, "exp": 3.0}
 _NODE_COSTS["level"] = _NODE_COSTS["input"]
-_FUNCTION_COST, _CONSTANT_COST = 4.5, 3.0
+_FUNCTION_COST, _THRIFT = 4.5, 3.0
 _UNDETERMINED = 1e-10
 _USUAL = Effort()
 
@@ -36,9 +36,12 @@ class Fit(NamedTuple):
 by_length = attrgetter("length")
 
 
-def complexity(formula: Node, rows: float) -> float:
-    """Nats to state a formula. A constant needs more digits the more rows pin it down."""
-    total, per_constant = 0.0, _CONSTANT_COST + 0.5 * math.log(rows)
+def complexity(formula: Node, rows: float, thrift: float = _THRIFT) -> float:
+    """Nats to state a formula. A constant needs more digits the more rows pin it down.
+
+    The search adds `thrift` to each, which keeps its formulas short and their numbers simple.
+    """
+    total, per_constant = 0.0, thrift + 0.5 * math.log(rows)
     for node in formula.walk():
         if node.op == "constant":
             total += per_constant

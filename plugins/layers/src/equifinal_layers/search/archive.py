@@ -92,6 +92,8 @@ class Archive:
             return fit
         raw = fit_formula(formula, self.data, self.budget)
         fit = simplified(raw, self.data, self.budget)
+        if raw.rss < fit.rss:  # what thrift has cost, the final choice may want back
+            self.keep(raw)
         best = self.best
         if best is None or fit.length < best.length + 2 * fit.formula.size:
             self.keep(fit)

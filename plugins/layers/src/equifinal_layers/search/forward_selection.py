@@ -24,12 +24,14 @@ from .simplification import simplified
 
 _TRIED = 8
 _ROWS = 1500
-_LEAST_GAIN = 8.0  # in variances; chance alone gives about this much among so many changes
+_LEAST_GAIN = 8.0  # a deviance; chance alone gives about this much among so many changes
 _RECIPROCAL = number(-1)
 
 
-def forward_steps(fit: Fit, data: Data, rules: Rules, budget: Budget) -> Iterator[Fit]:
-    """Ever longer formulas, for as long as each has a shorter description than the last."""
+def forward_steps(
+    fit: Fit, data: Data, rules: Rules, budget: Budget, runner_up: bool = False
+) -> Iterator[Fit]:
+    """Ever longer formulas while their descriptions shorten, and if asked the first that fails."""
     sample = data.sample(_ROWS, np.random.default_rng(0))
     while fit.rss > data.precise_rss and not budget.spent:
         changed = {each.key: each for each in _changes(fit.formula, sample, rules, budget)}
@@ -38,9 +40,10 @@ def forward_steps(fit: Fit, data: Data, rules: Rules, budget: Budget) -> Iterato
         trials = [fit_formula(formula, sample, budget, Effort(steps=15)) for formula in allowed]
         if not trials:
             return
-        best = min(trials, key=by_length).formula
-        better = simplified(fit_formula(best, data, budget), data, budget)
+        raw = fit_formula(min(trials, key=by_length).formula, data, budget)
+        better = simplified(raw, data, budget)
         if not better.length < fit.length - 1:
+            yield from [raw] * runner_up
             return
         yield (fit := better)
 
@@ -51,11 +54,10 @@ def _changes(formula: Node, data: Data, rules: Rules, budget: Budget) -> Iterato
     residual, basis, responses = _responses(root, sites, data)
     budget.charge(200 + responses.size * len(terms) * (len(basis) + 2) / 30 / OPERATIONS)
     gains = np.array([_gains(response * library, residual, basis) for response in responses])
-    variance = max(float(np.mean(residual**2)), data.resolution**2)
     left = np.maximum(1 - gains / (residual @ residual), 1e-4)
     costs = np.array([complexity(term, len(data)) for term in terms])
     # A first-order gain is a rough guide to the real one, so it counts for less than the cost.
-    significant = gains > _LEAST_GAIN * variance
+    significant = (-len(data) * np.log(left) > _LEAST_GAIN) & (gains > data.resolution**2)
     scores = np.where(significant, 0.1 * len(data) * np.log(left) + costs, np.inf)
     tried: set[str] = set()
     for place in np.argsort(scores, axis=None, kind="stable")[: 6 * _TRIED]:
@@ -67,7 +69,7 @@ def _changes(formula: Node, data: Data, rules: Rules, budget: Budget) -> Iterato
             for other in _variants(site, terms[column].copy(), scaling=row % 2 == 1):
                 yield root.replace({site: other})
     for site in sites:
-        if site.op in ("add", "input") and gains.max() > _LEAST_GAIN * variance:
+        if site.op in ("add", "input") and significant.any():
             yield root.replace({site: power(site, constant(1))})
 
 

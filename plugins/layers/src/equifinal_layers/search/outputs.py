@@ -24,10 +24,11 @@ from .outliers import NONE, outliers, suspects
 from .rules import Rules
 from .selection import SHARED_SKELETON
 from .stages import Search
-from .weighting import reweighted, weighted
+from .weighting import reweighted, spans_decades, weighted
 
 _SEARCH_ROWS = 10_000
 _FOR_SCREENING, _FOR_ONE_WEIGHTING, _BEFORE_AGREEING = 0.4, 0.8, 0.95  # shares of the budget
+_FAILED = 0.5  # the share of the variance that is left
 _MOST_RESTARTS = 3
 _MOST_SKELETONS = 4
 
@@ -112,13 +113,17 @@ class _TableSearch:
         self, result: SearchResult, settled: list[Search], others: list[Search]
     ) -> SearchResult:
         """The search is made again with other weights if the errors grow with the output."""
-        with self.budget.share(_FOR_ONE_WEIGHTING):
+        with self.budget.share(0.5 if spans_decades(result.search.data) else _FOR_ONE_WEIGHTING):
             result = self._without_suspects(result, settled, others)
         search = result.search
         if relative := reweighted(result.data, search.archive):
-            result = self.begun(search.rules, *relative, result.withheld)
-            result.search.adopt(search)
-            result = self._without_suspects(result, settled, [search, *others])
+            again = self.begun(search.rules, *relative, result.withheld)
+            again.search.adopt(search)
+            again = self._without_suspects(again, settled, [search, *others])
+            # A mere approximation stays one of least squares, unless that has failed.
+            is_pattern = spans_decades(search.data) and not search.archive.leaves_noise
+            usable = is_pattern and _misfit(search) < _FAILED * len(search.data)
+            result = result if usable and not _fits(again.search) else again
         return self._without_outliers(result)
 
     def _without_suspects(
@@ -201,7 +206,7 @@ def _common_order(searches: Sequence[Search]) -> list[int]:
 
 
 def _fits(search: Search) -> bool:
-    return search.archive.exact or search.archive.leaves_noise
+    return bool(search.archive.best and search.archive.is_explained(search.archive.best))
 
 
 def _with_skeleton_of(exemplar: Search, search: Search) -> Fit | None:

@@ -73,11 +73,8 @@ def relations(data: Data, bases: Bases, attempt: int, budget: Budget) -> Iterato
         yield from [_solved(best, nodes)] if best.error < _CLOSE else []
 
     plain = pursuit.relations(y)
-    # With their constants refitted, a shorter one may be the best.
-    rows = Data(Design(x, data.inputs), y, 1 / np.abs(y), ROUNDING)
-    short = (_solved(each, nodes) for each in plain if len(each.exponents) <= _SHORT)
-    yield min((fit_formula(each, rows, budget) for each in short), key=by_length).formula
-    squared = pursuit.relations(y**2)[0]
+    is_monomial = len(plain[0].exponents) == 2 and plain[0].error <= ROUNDING
+    squared = plain[0] if is_monomial else pursuit.relations(y**2)[0]
     if squared.error < _CLOSE and squared.length < plain[0].length:
         # The root of a square would lose its sign, so such a part is sought outside the root.
         above, below = _sides(squared, nodes, 2)[1:]
@@ -85,6 +82,10 @@ def relations(data: Data, bases: Bases, attempt: int, budget: Budget) -> Iterato
         roots = [each for each in (*roots, multiply(*roots)) if each.inputs]
         found = [multiply(root, rest) for root in roots for rest in close(y / values_of(root, x))]
         yield from sorted(found, key=lambda each: each.size)
+    # With their constants refitted, a shorter one may be the best.
+    rows = Data(Design(x, data.inputs), y, 1 / np.abs(y), ROUNDING)
+    short = (_solved(each, nodes) for each in plain if len(each.exponents) <= _SHORT)
+    yield min((fit_formula(each, rows, budget) for each in short), key=by_length).formula
     if plain[0].error < _CLOSE:
         yield _solved(plain[0], nodes)
     if np.abs(y).max() <= np.pi and np.ptp(y) > 0.1 and attempt < 2:

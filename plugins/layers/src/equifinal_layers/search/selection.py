@@ -1,4 +1,8 @@
-"""Model selection, by description length and by cross-validation over blocks of levels."""
+"""Model selection by the extended BIC (Chen and Chen, 2008), checked by cross-validation.
+
+A formula pays half the logarithm of the rows for each constant, and the code length of its
+structure for having been picked from so many. Nothing else is charged.
+"""
 
 import math
 from typing import NamedTuple
@@ -59,16 +63,18 @@ def finalists(archive: Archive, shared: Fit | None) -> list[Finalist]:
         free = as_fitted(fit.formula, exact)
         interpolated = [index for index in inputs if is_underdetermined(free, data, index)]
         left_out = _left_out(free, interpolated, data, folds)
-        # An exact formula is right even if some level alone fixes one of its constants.
-        trusted = own if exact or math.isnan(left_out) else left_out
-        per_row = (misfit(own, resolution) + misfit(max(own, trusted), resolution)) / 2
-        score = rows * per_row + complexity(fit.formula, rows) - SHARED_SKELETON * (fit is shared)
-        found.append(Finalist(fit, left_out, interpolated, score))
-    # Where residuals have a pattern, so few rows count that brevity could win at any price.
-    least = max(min(each.left_out for each in found), resolution**2)
-    tolerated = _WORST_ERROR_RATIO**2 * least if rows < len(data) else math.inf
-    found.sort(key=lambda f: (f.left_out > tolerated, f.score, f.fit.length))
-    found.sort(key=lambda f: not archive.is_law(f.fit))
+        score = rows * misfit(own, resolution) + complexity(fit.formula, rows, thrift=0)
+        found.append(
+            Finalist(fit, left_out, interpolated, score - SHARED_SKELETON * (fit is shared))
+        )
+    tolerated = _WORST_ERROR_RATIO**2 * max(min(each.left_out for each in found), resolution**2)
+
+    def rank(each: Finalist) -> tuple[float, ...]:
+        """A precise formula is right even if some level alone fixes one of its constants."""
+        fragile = each.left_out > tolerated and not archive.is_precise(each.fit)
+        return *archive.rank(each.fit)[:2], fragile, each.score, each.fit.length
+
+    found.sort(key=rank)
     return [_tested_against_tables(each, archive, folds) for each in found]
 
 

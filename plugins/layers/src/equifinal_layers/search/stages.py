@@ -259,7 +259,7 @@ class Search:
             return
         self._extended.add(best.formula.key)
         with self.budget.share(0.1):
-            steps = list(forward_steps(best, self.data, self.rules, self.budget))
+            steps = list(forward_steps(best, self.data, self.rules, self.budget, runner_up=True))
         for fit in steps:
             self.archive.keep(fit)
         if steps:
@@ -271,8 +271,8 @@ class Search:
         best = self.archive.best
         if best is None or self.archive.exact:
             return best is not None
-        if self.archive.is_precise(best):
-            return False
+        if self.archive.is_precise(best) or len(self.data) < FEWEST_ROWS:
+            return not self.data.inputs  # so few rows could not show a pattern
         weak = best.rss > _WEAK * len(self.data) * self.data.spread**2
         return (weak or is_brief(best.formula)) and self.archive.leaves_noise
 

@@ -20,7 +20,6 @@ _LAST_BITS = 2e-15  # of the output's size
 _KNEES = 3 * 3000 ** -(np.arange(50) / 14)  # of the largest output; the first 15 are always tried
 _CONVINCING = 15.0  # nats
 _UNEVEN = 3.0  # the ratio of the largest noise to the smallest that is worth a second search
-_FAILED = 0.5  # the share of the variance that is left
 _LONG_TAIL = 100.0  # the largest output over the median
 
 
@@ -41,18 +40,23 @@ def relative(data: Data) -> Data:
     return weighted(data.design, data.y, 1 / np.hypot(sizes, np.median(sizes[near], axis=1) / 3))
 
 
+def spans_decades(data: Data) -> bool:
+    return bool(
+        len(data) >= 30 and np.abs(data.y).max() > _LONG_TAIL * np.median(np.abs(data.y)) > 0
+    )
+
+
 def reweighted(data: Data, archive: Archive) -> tuple[Data, float] | None:
     """For errors in proportion to `hypot(knee, output)`, and that knee, if the search shows them.
 
-    Where a few large rows have kept it from any fit, the rows' own values stand in for the output.
+    Where a few large rows may have misled it, the rows' own values stand in for the output.
     """
     best, searched = archive.best, archive.data
-    if best is None or archive.exact or len(searched) < 30:
+    if best is None or archive.leaves_rounding(best) or len(searched) < 30:
         return None
-    typical, output = float(np.median(np.abs(searched.y))), data.y
-    failed = best.rss > _FAILED * len(searched) * searched.spread**2 and not archive.leaves_noise
-    if failed and 0 < _LONG_TAIL * typical < np.abs(searched.y).max():
-        knee: float | None = typical
+    if spans_decades(searched) and not archive.leaves_noise:
+        knee: float | None = float(np.median(np.abs(searched.y)))
+        output = data.y
     else:
         knee, output = _knee(best.formula, searched), values_of(best.formula, data.x)
     if knee is None:
