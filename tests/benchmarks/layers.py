@@ -6,7 +6,9 @@ Suites: grid, noisy and scattered take the 20 formulas of formulas.csv, or with 
 further_formulas.csv, which were written after the search was tuned; nikuradse and nelson leave out
 one curve at a time. Times are CPU seconds, after a first fit that loads the kernels. Recovered
 means RMSE / sd under 1e-6 (0.005 with noise of 1% of sd) on fresh points from ranges widened by 10%
-at each end. PYTHON is an interpreter that has pyoperon, which gets 4 s by the clock for each fit.
+at each end. The suite srsd fits 1,000 random rows of each formula of srsd.csv, and recovers it
+if 99% of fresh points from wider ranges are right to 1e-8.
+PYTHON is an interpreter that has pyoperon, which gets 4 s by the clock for each fit.
 """
 
 import argparse
@@ -104,6 +106,47 @@ def recover(name, method, formulas, suite):
     return recovered, times
 
 
+def drawn(formula, ranges, rows, widened, random):
+    """Rows of an SRSD formula. Those at which it has no value are drawn again."""
+    columns = {}
+    for name, low, high, spacing, sign in (each.split(":") for each in ranges.split()):
+        low, high = float(low), float(high)
+        if spacing == "log":
+            values = np.exp(
+                random.uniform(*np.log([low / 3**widened, high * 3**widened]), 4 * rows)
+            )
+        else:
+            margin = widened * (high - low) / 4
+            values = random.uniform(low - margin, high + margin, 4 * rows)
+        signs = random.choice([1] * ("+" in sign) + [-1] * ("-" in sign), 4 * rows)
+        columns[name] = signs * (values.round() if spacing == "int" else values)
+    with np.errstate(all="ignore"):
+        y = eval(formula, FUNCTIONS | columns)
+    kept = np.flatnonzero(np.isfinite(y))[:rows]
+    return np.column_stack(list(columns.values()))[kept], y[kept]
+
+
+def srsd(folder, only):
+    from equifinal_layers import LayeredRegressor
+
+    formulas = list(csv.reader((folder / "srsd.csv").read_text().splitlines()))[1:]
+    recovered, overclaimed, times = 0, 0, []
+    for seed, (label, _, formula, ranges) in list(enumerate(formulas))[only]:
+        random = np.random.default_rng(seed)
+        X, y = drawn(formula, ranges, 1000, False, random)
+        fresh, truth = drawn(formula, ranges, 2000, True, random)
+        seconds, model = timed(LayeredRegressor().fit, X, y, clock=time.process_time)
+        right = np.mean(np.abs(model.predict(fresh) - truth) <= 1e-8 * np.abs(truth)) >= 0.99
+        recovered, times = recovered + right, [*times, seconds]
+        overclaimed += not right and model.verdict_ == "exact"
+        print(f"{label:10} {'yes' if right else 'NO':3} {model.verdict_:13} {seconds:5.1f} s")
+    print(f"{recovered} of {len(times)}; {overclaimed} wrong ones called exact", end="")
+    print(f"; median {np.median(times):.2f} s, longest {max(times):.1f} s")
+    state(f"SRSD: formulas recovered, of {len(times)}", recovered, at_least=52)
+    state("SRSD: wrong formulas called exact", overclaimed, at_most=0)
+    state("SRSD: median seconds", np.median(times))
+
+
 def leave_curves_out(name, method, suite, folder, only):
     table = np.loadtxt(folder / f"{suite}.csv", delimiter=",", skiprows=1)
     X, y = table[:, :2], np.log(table[:, 2]) if suite == "nelson" else table[:, 2]
@@ -132,7 +175,7 @@ def judge(title, suite, found, times):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument(
-        "suite", choices=["grid", "noisy", "scattered", "nikuradse", "nelson", "serve"]
+        "suite", choices=["grid", "noisy", "scattered", "srsd", "nikuradse", "nelson", "serve"]
     )
     parser.add_argument("--further", action="store_true")
     parser.add_argument("--only", default=":", help="a slice of the formulas or curves")
@@ -145,6 +188,9 @@ def main():
     only = slice(*(int(end) if end else None for end in given.only.split(":")))
     methods = {"layers": ours} | ({"Operon": operon_under(given.operon)} if given.operon else {})
     ours(*problem("a*b", "a:1:2 b:1:2", "grid")[:3])
+    if given.suite == "srsd":
+        srsd(given.data, only)
+        return
     if given.suite in ("nikuradse", "nelson"):
         for name, method in methods.items():
             leave_curves_out(name, method, given.suite, given.data, only)

@@ -87,7 +87,7 @@ PARTS = {
         Run("layers.py grid --further"),
         *(
             Run(f"layers.py {suite}", "formulas/", "full")
-            for suite in ("noisy", "scattered", "nikuradse", "nelson")
+            for suite in ("noisy", "scattered", "srsd", "nikuradse", "nelson")
         ),
     ],
     "tables": [Run("tables.py")],

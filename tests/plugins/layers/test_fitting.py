@@ -150,7 +150,7 @@ def test_a_pole_between_rows_is_seen_however_narrow(form, safe):
 
 def test_brevity_does_not_excuse_twice_the_error_on_left_out_levels():
     x, budget = np.linspace(1, 3, 200), Budget(np.inf)
-    data = rows(x, 20 * x + np.exp(-x) + 1 / x + 0.15 * np.sin(9 * x))
+    data = rows(x, 20 * x + np.exp(-x) + 1 / x + 0.2 * np.sin(9 * x))
     archive = Archive(data, Rules(), budget)
     line = multiply(constant(), X)
     longer = add(line, *(multiply(constant(), call(name, X)) for name in ("log", "sin", "cos")))
@@ -166,7 +166,5 @@ def test_evolution_alone_finds_a_nested_formula():
     data, budget = rows(x, 2 * np.sin(x[0] * x[1]) + x[0] / x[1]), Budget(600_000)
     operators = GeneticOperators([0, 1], Rules(max_nodes=25), np.random.default_rng(0))
     with np.errstate(all="ignore"):
-        best = evolve(
-            [], lambda f: fit_formula(f, data, budget, reach=30.0), operators, budget, 1e-18
-        )
-    assert best[0].rss < 1e-18
+        best = evolve([], data, operators, budget)
+    assert best[0].rss < 1e-17

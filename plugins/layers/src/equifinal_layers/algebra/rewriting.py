@@ -26,7 +26,7 @@ def _variants(node: Node, tolerance: float) -> Iterator[Node]:
         yield from _logarithms_joined(node, tolerance)
         yield from _sine_squared(node)
     elif node.op == "multiply":
-        yield from _multiplied_out(node)
+        yield from multiplied_out(node)
         yield from _exponent_taken_out(node, tolerance)
     elif node.op == "exp":
         yield from _as_power(node)
@@ -63,7 +63,7 @@ def _logarithms_joined(total: Node, tolerance: float) -> Iterator[Node]:
 
 def _sine_squared(total: Node) -> Iterator[Node]:
     """sin² = 1 - cos²"""
-    for term, factor in ((term, factor) for term in total.args for factor in term.factors()):
+    for term, factor in ((x, factor) for x in total.args for factor in x.factors()):
         base, exponent = factor.split_exponent()
         if base.op == "sin" and exponent.equals(2):
             cosine = multiply(number(-1), power(call("cos", *base.args), exponent))
@@ -121,7 +121,7 @@ def _square_completed(total: Node, tolerance: float) -> Iterator[Node]:
                 yield add(multiply(parts[first.key][0], power(root, number(2))), *others)
 
 
-def _multiplied_out(product: Node) -> Iterator[Node]:
+def multiplied_out(product: Node) -> Iterator[Node]:
     """x (y + z) = xy + xz, for one factor and for all of them"""
     for k, total in enumerate(product.args):
         others = product.args[:k] + product.args[k + 1 :]

@@ -13,7 +13,8 @@ import numpy as np
 
 from equifinal import Floats
 
-from ..trees import Node, constant
+from ..algebra.skeletons import generalised
+from ..trees import Node, by_level, constant
 from .budget import Budget
 from .curves import Curves
 from .data import Data, Design
@@ -183,3 +184,29 @@ def standard_errors(family: Family, k: int, noise: float, budget: Budget) -> Flo
     sides = [batch.fit(target, Effort(0, 0), budget, family.theta + s)[1][0] for s in (step, -step)]
     rise = (np.maximum(*sides) - family.curve_rss) / scatter**2
     return np.where(rise < 100, errors * np.maximum(rise, 1) ** 0.25, np.nan)
+
+
+def level_means(data: Data, category: int, levels: int) -> Node:
+    """A level that these rows lack starts from the mean of all."""
+    codes, weights = data.x[category].astype(int), (data.w / data.w.max()) ** 2
+    means = np.bincount(codes, weights * data.y, levels) / np.bincount(codes, weights, levels)
+    return by_level(category, np.nan_to_num(means, nan=data.mean))
+
+
+def fitted_by_level(formula: Node, data: Data, category: int, levels: int, budget: Budget) -> Node:
+    """The formula's skeleton fitted to each level, with what does not vary among them tied."""
+    rows = data.take(np.argsort(data.x[category], kind="stable"))
+    codes, starts = np.unique(rows.x[category], return_index=True)
+    curves = Curves(rows, category, np.append(starts, len(rows)), codes[:, None], len(rows))
+    general = generalised(formula)
+    family = fit_family(general, general.constants(), {}, curves, data.resolution, budget)
+    if not math.isfinite(family.curve_rss.sum()):
+        return formula
+    family = tied(family, data.resolution, budget)
+    changes = {
+        each: by_level(category, np.interp(range(levels), codes, values))
+        if k < family.local
+        else constant(values[0])
+        for k, (each, values) in enumerate(family.values().items())
+    }
+    return general.substitute(changes).transform()

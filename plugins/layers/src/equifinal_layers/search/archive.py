@@ -28,7 +28,7 @@ class Archive:
         self._matches: dict[Node, bool] = {}  # if it leaves only rounding: whether it is a law
         codes = [0] if rules.category is None else data.x[rules.category]
         self._smallest_level = np.unique(codes, return_counts=True)[1].min()
-        flat = flat_fit(data)
+        self.flat = flat = flat_fit(data)
         self.by_size = {} if rules.forms else {1: self._matched(flat.formula) or flat}
 
     @property

@@ -35,14 +35,14 @@ class Reduction(NamedTuple):
         rows = np.isfinite([data.y / factor, factor, *groups]).all(axis=0)
         x = np.array([each[rows] for each in groups or [0 * factor]])
         y, w = (data.y / factor)[rows], (data.w * np.abs(factor))[rows]
-        return weighted(Design.of(x), y, w) if len(y) else None
+        return weighted(Design.of(x), y, w) if 2 * len(y) > len(data) else None
 
     def restored(self, formula: Node) -> Node:
         inner = formula.transform(lambda n: self.groups[n.value] if n.op == "input" else n)
         return multiply(self.factor, inner)
 
 
-def collapses(data: Data, budget: Budget) -> Iterator[Reduction]:
+def collapses(data: Data, budget: Budget) -> Iterator[tuple[Reduction, Data]]:
     """The best index, if it stands out, with each factor that lacks one of its inputs."""
     inputs = [variable(index) for index in data.inputs]
     pairs = combinations(inputs if len(inputs) < 9 else [], 2)
@@ -67,16 +67,17 @@ def collapses(data: Data, budget: Budget) -> Iterator[Reduction]:
         return
     index, outside = indices[0], np.append(slopes[0], np.zeros(len(sums)))
     lacking = (outside - index * outside[k] / index[k] for k in np.flatnonzero(index))
-    factors = np.unique([_simplest(each) for each in lacking], axis=0)
+    factors = np.array(list(lacking))
+    halves = np.round(2 * factors) / 2
+    factors = np.unique(np.where(np.abs(halves - factors) < 0.1, halves, factors), axis=0)
+    # The tails of an index are sparse, and may span too many turns of a sinusoid.
+    order = np.argsort(np.abs(values_of(monomial(bases, index), data.x)))
+    inner = data.take(order[len(data) // 10 : -len(data) // 10])
     for factor in sorted(factors, key=lambda each: np.abs(each).sum() + 3 * np.sum(each % 1 > 0)):
-        if np.isfinite(products(values, factor)).all() and not (factor % 1 @ (values < 0)).any():
-            for sign in (1, -1) if np.sum(index < 0) else (1,):
-                yield Reduction(monomial(bases, factor), [monomial(bases, sign * index)])
-
-
-def _simplest(exponents: Floats) -> Floats:
-    near = np.round(2 * exponents) / 2
-    return np.where(np.abs(near - exponents) < 0.1, near, exponents)
+        for sign in (1, -1) if index.min() < 0 else (1,):
+            reduction = Reduction(monomial(bases, factor), [monomial(bases, sign * index)])
+            if not budget.spent and (curve := reduction.of(inner)):
+                yield reduction, curve
 
 
 def _differenced(indices: Floats, logs: Floats) -> tuple[Floats, Floats]:

@@ -28,10 +28,8 @@ _LEAST_GAIN = 8.0  # a deviance; chance alone gives about this much among so man
 _RECIPROCAL = number(-1)
 
 
-def forward_steps(
-    fit: Fit, data: Data, rules: Rules, budget: Budget, runner_up: bool = False
-) -> Iterator[Fit]:
-    """Ever longer formulas while their descriptions shorten, and if asked the first that fails."""
+def forward_steps(fit: Fit, data: Data, rules: Rules, budget: Budget) -> Iterator[Fit]:
+    """Ever longer formulas while their descriptions shorten, and the first that fails."""
     sample = data.sample(_ROWS, np.random.default_rng(0))
     while fit.rss > data.precise_rss and not budget.spent:
         changed = {each.key: each for each in _changes(fit.formula, sample, rules, budget)}
@@ -43,7 +41,7 @@ def forward_steps(
         raw = fit_formula(min(trials, key=by_length).formula, data, budget)
         better = simplified(raw, data, budget)
         if not better.length < fit.length - 1:
-            yield from [raw] * runner_up
+            yield raw
             return
         yield (fit := better)
 

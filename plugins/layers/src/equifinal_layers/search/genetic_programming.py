@@ -5,7 +5,7 @@ Small formulas then never lose to bloated ones, and stay on as parents.
 
 import math
 import random as standard_random
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Sequence
 from typing import TypeVar
 
 import numpy as np
@@ -13,7 +13,9 @@ import numpy as np
 from ..algebra.rewriting import with_coefficients
 from ..algebra.sites import holds_form, sites_of
 from ..fitting.budget import Budget
-from ..fitting.formulas import Fit, by_length
+from ..fitting.data import Data
+from ..fitting.formulas import Fit, by_length, fit_formula
+from ..fitting.programs import Effort
 from ..trees import FUNCTIONS, ONE, Node, add, call, constant, multiply, number, power, variable
 from . import grammar
 from .rules import Rules
@@ -108,7 +110,6 @@ class GeneticOperators:
         return multiply(site, add(ONE, multiply(constant(), other)))
 
     def _point_mutation(self, site: Node) -> Node:
-        """Point mutation."""
         if site.op == "number":
             return constant(site.value)
         if site.op == "input":
@@ -151,15 +152,10 @@ class Population:
         return min(entrants, key=by_length).formula
 
 
-def evolve(
-    seeds: Iterable[Node],
-    assess: Callable[[Node], Fit | None],
-    operators: GeneticOperators,
-    budget: Budget,
-    exact: float,
-) -> list[Fit]:
-    """Evolve until an RSS is below `exact`, or progress or the budget ends. The best come first."""
+def evolve(seeds: list[Node], data: Data, operators: GeneticOperators, budget: Budget) -> list[Fit]:
+    """Until a fit is precise, or progress or the budget ends. The best, then smaller ones."""
     population, seen = Population(), set()
+    reach = min(2 * math.pi * max(levels.max() for levels in data.design.levels.values()), 200.0)
 
     def trial(formula: Node) -> Fit | None:
         budget.charge(_CHILD_COST)
@@ -167,8 +163,8 @@ def evolve(
         if viable is None or (viable.key in seen and operators.uniform() > _RETRY):
             return None
         seen.add(viable.key)
-        fit = assess(viable)
-        if fit is None or not math.isfinite(fit.length):
+        fit = fit_formula(viable, data, budget, Effort(10, 1), reach)
+        if not math.isfinite(fit.length):
             return None
         population.admit(fit)
         return fit
@@ -178,9 +174,13 @@ def evolve(
         if not budget.spent:
             trial(formula)
     best, waited = min(population.members, key=by_length, default=None), 0
-    while best and best.rss > exact and waited < _PATIENCE and not budget.spent:
+    while best and best.rss > data.precise_rss and waited < _PATIENCE and not budget.spent:
         fit = trial(operators.child(population.parent(operators), population.parent(operators)))
         waited += 1
         if fit and fit.length < best.length - 1:
             best, waited = fit, 0
-    return sorted(population.members, key=by_length)
+    front: list[Fit] = []
+    for fit in sorted(population.members, key=by_length):
+        if not front or fit.formula.size < front[-1].formula.size:
+            front.append(fit)
+    return front[:8]

@@ -7,21 +7,17 @@ the constant's place, and the family is refitted, which sharpens the constants t
 
 import math
 from collections.abc import Iterator
-from typing import NamedTuple
 
 import attrs
-import numpy as np
 
 from ..fitting.budget import Budget
 from ..fitting.curves import curves_along
 from ..fitting.data import Data
-from ..fitting.families import Family, fit_family, parameter_data, tied
-from ..fitting.formulas import Fit, by_length, fit_formula, flat_fit
+from ..fitting.families import Family, fit_family, level_means, parameter_data, tied
+from ..fitting.formulas import Fit, fit_formula, flat_fit
 from ..trees import SINUSOIDS, Node
-from .categories import level_means
-from .forward_selection import forward_steps
 from .noise import noise_bound
-from .racing import Candidate, Form, Race
+from .racing import Candidate, Race
 from .rules import Rules
 from .simplification import simplified
 
@@ -38,7 +34,6 @@ class Problem:
     races: dict[int, Race]
     noise: float
     families: dict[Candidate, Family | None] = attrs.field(factory=dict)
-    fallback: Fit | None = None
 
     @property
     def precise(self) -> bool:
@@ -75,28 +70,19 @@ class Problem:
         return [candidate for _, candidate in sorted(scored, key=lambda pair: pair[0])]
 
 
-class Proposal(NamedTuple):
-    """A whole formula, and the input and form of its first layer."""
-
-    formula: Node
-    along: int
-    form: Form
-
-
 @attrs.define(eq=False)
 class Layering:
     """Problems are remembered, so that a second pass with more effort repeats no work."""
 
     rules: Rules
     budget: Budget
-    random: np.random.Generator
     problems: dict[bytes, Problem] = attrs.field(factory=dict)
 
     def problem(self, data: Data, noisiest: float = math.inf) -> Problem:
         key = data.y.tobytes() + data.w.tobytes() + repr(data.inputs).encode()
         if key not in self.problems:
             found = [curves_along(data, index) for index in self.rules.next_inputs(data.inputs)]
-            races = {x.along: Race(x, self.rules, self.budget, self.random) for x in found if x}
+            races = {x.along: Race(x, self.rules, self.budget) for x in found if x}
             problem = self.problems[key] = Problem(data, races, min(noisiest, data.spread))
             problem.learn_noise(min((noise_bound(x) for x in found if x), default=math.inf))
             self.budget.charge(len(data) * len(data.inputs) / 10 + 300)
@@ -104,8 +90,8 @@ class Layering:
 
     def proposals(
         self, problem: Problem, level: int, width: int, force: bool
-    ) -> Iterator[Proposal]:
-        """Formulas from the best `width` forms that fit. If none does, `force` takes the best."""
+    ) -> Iterator[tuple[Node, int]]:
+        """Formulas and first inputs, from the best `width` forms that fit, or by `force`."""
         self._run_races(problem, level)
         ranked = problem.ranked()
         fitting = [c for c in ranked if problem.explains(c.family.rss, c.family.dof, slack=2)]
@@ -119,19 +105,9 @@ class Layering:
                 continue
             with self.budget.share(0.6 if adequate else 0.05):
                 formula, solved = self._resolved(family, problem.noise, level if adequate else 0)
-            yield Proposal(formula, family.curves.along, candidate.form)
+            yield formula, family.curves.along
             if self.budget.spent or not adequate or (not solved and _loses_nothing(family)):
                 return
-
-    def transferred(self, problem: Problem, model: Proposal) -> Proposal | None:
-        """A formula from the input and form that served another output, if they fit here too."""
-        race = problem.races.get(model.along)
-        family = model.form.family(race.curves, problem.noise, self.budget) if race else None
-        if family is None or not problem.explains(family.rss, family.dof, slack=2):
-            return None
-        problem.learn_from(family)
-        family = tied(family, problem.noise, self.budget) if len(family.curves) > 1 else family
-        return model._replace(formula=self._resolved(family, problem.noise, 0)[0])
 
     def _run_races(self, problem: Problem, level: int) -> None:
         for reached in range(level + 1):
@@ -197,18 +173,12 @@ class Layering:
             return fit_formula(level_means(data, *data.inputs, self.rules.levels), data, budget)
         alone = len(set(data.inputs) - {self.rules.category}) == 1
         for level in range(most_effort + 1):
-            for proposal in self.proposals(problem, level, 4 if alone else 2, alone or given):
-                fit = simplified(fit_formula(proposal.formula, data, budget), data, budget)
+            for formula, _ in self.proposals(problem, level, 4 if alone else 2, alone or given):
+                fit = simplified(fit_formula(formula, data, budget), data, budget)
                 replaces_flat = given and best.formula.scalar
                 best = fit if replaces_flat or fit.length < best.length else best
                 if _is_accepted(problem, best):
                     return best
-        if not problem.solved_by(best) and not given:
-            if problem.fallback is None:
-                start = simplified(best, data, budget)
-                with budget.share(0.1, most=30_000):
-                    *_, problem.fallback = start, *forward_steps(start, data, self.rules, budget)
-            best = min(best, problem.fallback, key=by_length)
         return best
 
 

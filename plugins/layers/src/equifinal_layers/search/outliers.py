@@ -12,7 +12,6 @@ from ..fitting.programs import jacobian_of
 from ..trees import Node
 from .archive import Archive
 from .exactness import match
-from .simplification import simplified
 
 NONE: Ints = np.zeros(0, np.int64)
 _FEWEST_ROWS, _LARGEST_SHARE = 20, 0.1
@@ -20,8 +19,6 @@ _DOUBTFUL, _FAR, _FAR_FROM_A_PATTERN = 3.5, 7.0, 15.0  # times the RMSE of the o
 _GAP = 1.5  # times the largest residual of the other rows; a heavy tail seldom has such a gap
 _ISOLATED, _NEIGHBOURS = 4.0, 6  # times the median residual of so many rows nearby
 _COMPETITIVE = 10.0  # times the best formula's sum of squares
-_DECISIVE = 0.9  # a leverage
-_A_TERM = 8.0  # nats
 
 
 def suspects(archive: Archive) -> Ints:
@@ -39,7 +36,7 @@ def suspects(archive: Archive) -> Ints:
             rest = _without(rows, data)
             if (rss := fit_formula(fit.formula, rest, Budget()).rss) < least:
                 found, least = rows, rss
-    return found if len(found) else _with_terms_of_their_own(best, data)
+    return found
 
 
 def _robust_residuals(fit: Fit, data: Data) -> Floats:
@@ -50,18 +47,6 @@ def _robust_residuals(fit: Fit, data: Data) -> Floats:
             refit = fit_formula(fit.formula, _without(rows, data), Budget())
             residuals = residuals_of(refit.formula, data)
     return residuals
-
-
-def _with_terms_of_their_own(fit: Fit, data: Data) -> Ints:
-    """Rows that alone fix a constant, if the formula can do without it once they are gone."""
-    budget = Budget()
-    rows = np.flatnonzero(_leverages(fit.formula, data, data) > _DECISIVE)
-    if len(data) < _FEWEST_ROWS or not 0 < len(rows) <= _LARGEST_SHARE * len(data):
-        return NONE
-    rest = _without(rows, data)
-    whole = fit_formula(fit.formula, rest, budget)
-    pruned = simplified(whole, rest, budget, prune=True)
-    return rows if pruned.length < whole.length - _A_TERM else NONE
 
 
 def _leverages(formula: Node, fitted: Data, rows: Data) -> Floats:

@@ -148,7 +148,7 @@ class _TableSearch:
             return result
         again = self._withholding(result, rows)
         if len(np.setdiff1d(result.withheld, rows)) and not again.search.archive.leaves_noise:
-            again.search.run([])
+            again.search.run()
         return again
 
     def _withholding(self, result: SearchResult, rows: Ints) -> SearchResult:
@@ -200,8 +200,7 @@ def _shared_formulas(searches: Sequence[Search]) -> dict[Search, Fit]:
 
 def _common_order(searches: Sequence[Search]) -> list[int]:
     """The inputs that made first layers, the one that served most outputs first."""
-    layers = ((x.first_layer.along, x.archive.best) for x in searches if x.first_layer)
-    votes = Counter(along for along, best in layers if best and along in best.formula.used_inputs())
+    votes = Counter(each.first_layer for each in searches if each.first_layer is not None)
     return [index for index, _ in votes.most_common()]
 
 

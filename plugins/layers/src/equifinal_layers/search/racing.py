@@ -1,8 +1,7 @@
 """The search for a form in one input that suits a whole family of curves.
 
 Forms are raced: all of them on one informative curve, the best on a few curves, and the best of
-those on a sample, where constants that do not vary are tied. Catalogued forms come first, in order
-of cost, and evolved ones last.
+those on a sample, where constants that do not vary are tied. The cheaper forms come first.
 """
 
 from collections.abc import Sequence
@@ -17,18 +16,16 @@ from equifinal import Floats, Ints
 from ..fitting.budget import Budget
 from ..fitting.curves import Curves
 from ..fitting.families import Family, fit_family, tied
-from ..fitting.formulas import Fit, complexity, misfit
+from ..fitting.formulas import misfit
 from ..fitting.programs import Batch, Effort, Target, separable_program
-from ..trees import Node, constant, variable
-from .genetic_programming import GeneticOperators, evolve
+from ..trees import Node, variable
 from .grammar import IDENTITY, LINKS, Link, sums
 from .rules import Rules
 
 _compiled = cache(separable_program)  # a sum serves under several links
 COSTS = ((1, 7), (8, 9), (10, 10), (11, 11))  # of the forms that each level of effort adds
-EVOLVING = len(COSTS)
+HIGHEST_EFFORT = len(COSTS) - 1
 _AT_ONCE = 1000  # forms between two looks at the budget
-_LARGEST_EVOLVED = 30
 
 
 class FormSet(NamedTuple):
@@ -105,10 +102,8 @@ class Race:
     curves: Curves
     rules: Rules
     budget: Budget
-    random: np.random.Generator
     level: int = -1
     candidates: list[Candidate] = attrs.field(factory=list)
-    promising: list[Form] = attrs.field(factory=list)
 
     @cached_property
     def sample(self) -> Curves:
@@ -130,17 +125,13 @@ class Race:
     def _finalists(self, noise: float) -> list[Form]:
         if given := self.rules.forms.get(self.curves.along):
             return [Form(IDENTITY, given.formula, 0)] if self.level == 0 else []
-        if self.level == EVOLVING:
-            return self._evolved(noise)
         groups = catalogue(*COSTS[self.level], self.rules.operators)
         racing = [self._identifiable(forms) for forms in groups]
         first, second = self.stages
         racing, _ = self._stage(racing, first, noise, Effort(10, 1), 25 + 15 * self.level)
         racing, scores = self._stage(racing, second, noise, Effort(20, 2, 50), 3)
         every = [Form(s.link, t, c) for s in racing for t, c in zip(s.totals, s.costs, strict=True)]
-        ranked = [every[k] for k in np.argsort(scores, kind="stable")]
-        self.promising += ranked
-        return ranked[:10]
+        return [every[k] for k in np.argsort(scores, kind="stable")[:10]]
 
     def _identifiable(self, forms: FormSet) -> FormSet:
         """A form needs a point to spare, except where there are too few points for any."""
@@ -172,33 +163,10 @@ class Race:
             if self.level == 0 or not self.budget.spent:
                 _, by_curve = forms.batch.take(chosen).fit(target, effort, self.budget)
                 rss[chosen] = by_curve.sum(axis=1)
-        return _score(rss, forms.constants, curves) + forms.costs
-
-    def _evolved(self, noise: float) -> list[Form]:
-        curves = self.sample.informative(3, 32)
-        target = _along(Target.of_curves(curves, noise), curves)
-
-        def assess(formula: Node) -> Fit | None:
-            compiled = separable_program(formula)
-            if len(compiled.constants) >= self.curves.levels:
-                return None
-            theta, rss = Batch.of([compiled]).fit(target, Effort(12, 1), self.budget)
-            fitted = dict(zip(compiled.constants, map(constant, theta[0, 0]), strict=False))
-            score = _score(rss.sum(), len(compiled.constants), curves) + complexity(formula, 1) / 2
-            return Fit(formula.substitute(fitted), rss.sum(), float(score))
-
-        seeds = [form.link.outer(form.total).copy() for form in self.promising]
-        rules = attrs.evolve(self.rules, forms={}, max_nodes=_LARGEST_EVOLVED)
-        operators = GeneticOperators([0], rules, self.random)
-        with self.budget.share(0.3, most=200_000):
-            best = evolve(seeds, assess, operators, self.budget, curves.data.precise_rss)
-        return [Form(IDENTITY, fit.formula, complexity(fit.formula, 1) / 2) for fit in best[:6]]
-
-
-def _score(rss: Floats, constants: Ints | int, curves: Curves) -> Floats:
-    """Akaike's criterion in nats, on a variance that is corrected for the constants."""
-    rows, fitted = len(curves.data), constants * len(curves)
-    return rows * misfit(rss / np.maximum(rows - fitted, 1), curves.data.resolution) + fitted / 2
+        # Akaike's criterion in nats, on a variance that is corrected for the constants.
+        rows, fitted = len(curves.data), forms.constants * len(curves)
+        variance = rss / np.maximum(rows - fitted, 1)
+        return rows * misfit(variance, curves.data.resolution) + fitted / 2 + forms.costs
 
 
 def _along(target: Target, curves: Curves) -> Target:

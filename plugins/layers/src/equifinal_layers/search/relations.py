@@ -7,24 +7,16 @@ import numpy as np
 
 from equifinal import Floats
 
+from .. import trees
+from ..algebra.rewriting import multiplied_out
 from ..fitting.budget import Budget
 from ..fitting.data import Data, Design
 from ..fitting.formulas import by_length, fit_formula
 from ..fitting.programs import values_of
-from ..trees import (
-    FUNCTIONS,
-    SINUSOIDS,
-    Node,
-    add,
-    call,
-    constant,
-    multiply,
-    number,
-    power,
-    variable,
-)
+from ..trees import SINUSOIDS, Node, add, call, constant, multiply, number, power, variable
 from .monomials import WHOLE, Bases, leading_exponents, monomial, products, usable
 from .pursuit import ROUNDING, Pursuit, Relation
+from .rules import Rules
 
 _ROWS, _FEWEST_ROWS = 200, 10
 _CLOSE = 1e-4  # a relative error at which a relation may be a law
@@ -32,7 +24,7 @@ _SHORT = 7  # terms
 _MINUS = number(-1)
 
 
-def bases_of(data: Data, known: Sequence[Node]) -> Bases:
+def bases_of(data: Data, known: Sequence[Node], rules: Rules) -> Bases:
     """The inputs, functions of one or two, and those functions that `known` formulas have."""
     inputs = [variable(index) for index in data.inputs]
     arguments = dict.fromkeys(inputs, 0.0)
@@ -52,10 +44,10 @@ def bases_of(data: Data, known: Sequence[Node]) -> Bases:
         if known and not cost and largest < 4 * typical:  # an angle in any unit, to be refitted
             for turn in np.pi / largest * np.array([0.5, 1, 2]):
                 calls |= {call(name, multiply(constant(turn), argument)): 1 for name in SINUSOIDS}
-    had = (node for formula in known for node in formula.walk() if node.op in FUNCTIONS)
+    had = (node for formula in known for node in formula.walk() if node.op in trees.FUNCTIONS)
     calls |= dict.fromkeys({node.key: node for node in had if node.size < 16}.values(), 0.0)
     powers = {f: {1: 1 + cost, 2: 2 + cost, -1: 2.5 + cost} for f, cost in calls.items()}
-    return dict.fromkeys(inputs, WHOLE) | powers
+    return dict.fromkeys(inputs, WHOLE) | {f: k for f, k in powers.items() if rules.allows(f)}
 
 
 def relations(data: Data, bases: Bases, attempt: int, budget: Budget) -> Iterator[Node]:
@@ -97,16 +89,10 @@ def relations(data: Data, bases: Bases, attempt: int, budget: Budget) -> Iterato
     rest = y / products(values[:count], exponents)
     if np.ptp(np.sign(rest)) == 0:
         factor = multiply(constant(scale := np.median(rest)), monomial(nodes[:count], exponents))
-        yield from (
-            multiply(factor, call("exp", _expanded(each))) for each in close(np.log(rest / scale))
-        )
-
-
-def _expanded(product: Node) -> Node:
-    """With its sum multiplied out, so that logarithms leave an exponential as powers."""
-    total = next((each for each in product.factors() if each.op == "add"), product)
-    others = [each for each in product.factors() if each is not total and total is not product]
-    return add(*(multiply(term, *map(Node.copy, others)) for term in total.terms()))
+        for each in close(np.log(rest / scale)):
+            # Multiplied out, its logarithms leave the exponential as powers.
+            expanded = next(multiplied_out(each), each) if each.op == "multiply" else each
+            yield multiply(factor, call("exp", expanded))
 
 
 def _solved(relation: Relation, bases: list[Node]) -> Node:
