@@ -48,6 +48,24 @@ def test_signed_powers_over_decades_are_recovered(law, decades):
     assert model.outliers_.empty
 
 
+@pytest.mark.parametrize(
+    "units", [(1, 1, 1), pytest.param((1e-30, 7e12, 3e5), marks=pytest.mark.slow)]
+)
+@pytest.mark.parametrize(
+    "law",
+    [
+        lambda a, b, c: (a - 0.37 * b * c) / np.sqrt(1 + 2.1 * b**2),
+        lambda a, b, c: a * np.exp(-0.01 * (b**2 + c**2)) / c**2,
+        pytest.param(lambda a, b, c: a * c * np.tanh(0.3 * b / c), marks=pytest.mark.slow),
+    ],
+)
+def test_roots_ratios_and_functions_of_groups_are_recovered_in_any_units(law, units):
+    x, wider = signed(1, 3), signed(1.3, 3, seed=1)
+    model = LayeredRegressor().fit(x.T * units, law(*x) / units[0])
+    np.testing.assert_allclose(model.predict(wider.T * units), law(*wider) / units[0], rtol=1e-8)
+    assert model.verdict_ == "exact"
+
+
 @pytest.mark.parametrize("style", ["%.6g", "%.6f", "%.15g"])
 def test_a_power_law_is_exact_to_the_digits_written(style):
     x, (a, b, c) = signed(1, 3), sympy.symbols("x0:3")

@@ -150,7 +150,7 @@ def test_a_pole_between_rows_is_seen_however_narrow(form, safe):
 
 def test_brevity_does_not_excuse_twice_the_error_on_left_out_levels():
     x, budget = np.linspace(1, 3, 200), Budget(np.inf)
-    data = rows(x, 20 * x + np.exp(-x) + 1 / x + 0.2 * np.sin(9 * x))
+    data = rows(x, 20 * x + np.exp(-x) + 1 / x + 0.16 * np.sin(9 * x))
     archive = Archive(data, Rules(), budget)
     line = multiply(constant(), X)
     longer = add(line, *(multiply(constant(), call(name, X)) for name in ("log", "sin", "cos")))

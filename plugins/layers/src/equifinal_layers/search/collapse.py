@@ -45,11 +45,13 @@ class Reduction(NamedTuple):
 def collapses(data: Data, budget: Budget) -> Iterator[tuple[Reduction, Data]]:
     """The best index, if it stands out, with each factor that lacks one of its inputs."""
     inputs = [variable(index) for index in data.inputs]
-    pairs = combinations(inputs if len(inputs) < 9 else [], 2)
+    decades = np.log10(np.abs(data.x).mean(axis=1))
+    pairs = [*combinations(inputs if len(inputs) < 9 else [], 2)]
+    pairs = [(a, b) for a, b in pairs if abs(decades[a.value] - decades[b.value]) < 3]
     sums = [add(a, multiply(number(sign), b)) for a, b in pairs for sign in (1, -1)]
     bases, count = inputs + sums, len(inputs)
     values, y = usable(bases, data, _STAGES[-1][0], 0)
-    if count < 2 or len(y) < 10 * count:
+    if budget.spent or count < 2 or len(y) < 10 * count:
         return
     choices = [WHOLE] * count + [{1: 2.5, -1: 2.5, 2: 3.0, -2: 3.0}] * len(sums)
     indices = cheapest(choices, 2 * _STAGES[0][1])[0][1:]
@@ -93,4 +95,4 @@ def _differenced(indices: Floats, logs: Floats) -> tuple[Floats, Floats]:
         misses = np.abs(heights - (design @ slopes[..., None])[..., 0]) + 1e-12
         scatter = np.exp(np.log(misses).mean(axis=1))
         weights = 1 / (1 + (misses / scatter[:, None]) ** 2)
-    return scatter, slopes
+    return np.nan_to_num(scatter, nan=np.inf), slopes

@@ -45,7 +45,7 @@ def usable(bases: Sequence[Node], data: Data, most: int, seed: int) -> tuple[Flo
     rows = data.take(np.random.default_rng(seed).permutation(len(data))[: 5 * most])
     values = np.array([rows.y, *(values_of(base, rows.x) for base in bases)])
     values = values[:, (np.abs(np.log10(np.abs(values))) < 150).all(axis=0)][:, :most]
-    return values[1:], values[0]
+    return values[1:].copy(), values[0].copy()  # contiguous, as the kernels are compiled for
 
 
 def leading_exponents(values: Floats, y: Floats) -> Floats:

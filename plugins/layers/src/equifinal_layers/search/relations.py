@@ -62,12 +62,12 @@ def relations(data: Data, bases: Bases, attempt: int, budget: Budget) -> Iterato
 
     def close(target: Floats) -> Iterator[Node]:
         best = pursuit.relations(np.where(target == 0, 1e-17, target))[0]
-        yield from [_solved(best, nodes)] if best.error < _CLOSE else []
+        yield from [_solved(best, nodes)] if _may_be_law(best) else []
 
     plain = pursuit.relations(y)
     is_monomial = len(plain[0].exponents) == 2 and plain[0].error <= ROUNDING
     squared = plain[0] if is_monomial else pursuit.relations(y**2)[0]
-    if squared.error < _CLOSE and squared.length < plain[0].length:
+    if _may_be_law(squared) and squared.length < plain[0].length:
         # The root of a square would lose its sign, so such a part is sought outside the root.
         above, below = _sides(squared, nodes, 2)[1:]
         roots = [power(above, number(0.5)), power(below, number(-0.5))]
@@ -78,7 +78,7 @@ def relations(data: Data, bases: Bases, attempt: int, budget: Budget) -> Iterato
     rows = Data(Design(x, data.inputs), y, 1 / np.abs(y), ROUNDING)
     short = (_solved(each, nodes) for each in plain if len(each.exponents) <= _SHORT)
     yield min((fit_formula(each, rows, budget) for each in short), key=by_length).formula
-    if plain[0].error < _CLOSE:
+    if _may_be_law(plain[0]):
         yield _solved(plain[0], nodes)
     if np.abs(y).max() <= np.pi and np.ptp(y) > 0.1 and attempt < 2:
         yield from (call("atan", each) for each in close(np.tan(y)))
@@ -93,6 +93,11 @@ def relations(data: Data, bases: Bases, attempt: int, budget: Budget) -> Iterato
             # Multiplied out, its logarithms leave the exponential as powers.
             expanded = next(multiplied_out(each), each) if each.op == "multiply" else each
             yield multiply(factor, call("exp", expanded))
+
+
+def _may_be_law(relation: Relation) -> bool:
+    """Enough terms approximate anything, so a long one must reach rounding."""
+    return relation.error < (_CLOSE if len(relation.exponents) <= _SHORT else 10 * ROUNDING)
 
 
 def _solved(relation: Relation, bases: list[Node]) -> Node:

@@ -155,14 +155,14 @@ class Search:
         data, budget = self.data, self.budget
         yield from power_law(data)
         for attempt in range(_ATTEMPTS):
-            if budget.spent or (attempt and self._is_settled()):
-                return
-            for reduction, curve in collapses(data, budget) if attempt == 2 else ():
+            for reduction, curve in collapses(data, budget) if attempt == 1 else ():
                 search = self._of(relative(curve))
                 search._tried_parts = True
                 with budget.share(0.3, most=150_000):
                     search.screen([], HIGHEST_EFFORT)
                 yield reduction.restored((search.archive.best or search.archive.flat).formula)
+            if budget.spent or (attempt and self._is_settled()):
+                return
             known = [fit.formula for fit in self.archive.front() if attempt > 1]
             bases = bases_of(data, known, Rules(frozenset()) if attempt == 1 else self.rules)
             yield from relations(data, bases, attempt, budget)
