@@ -8,10 +8,10 @@ import pandas as pd
 from numpy.typing import NDArray
 from sklearn.utils.validation import column_or_1d
 
-from equifinal import Bools, Floats, InputError, Ints, located
+from equifinal import Bools, Floats, InputError, Ints, did_you_mean, located
 from equifinal_fit import as_numbers, level_name
 
-from .cells import as_array, holds_numbers, is_categorical
+from .cells import as_array, holds_numbers, is_categorical, level_codes
 from .grading import edges_for, grades_of
 from .options import TargetGrading
 
@@ -112,6 +112,28 @@ def learn_target(
     return target, used, labels.astype(np.uint16)
 
 
+def class_weights(given: Any, target: Target, labels: Any, weights: Floats) -> Floats:
+    """By label, and scaled to leave the rows' total weight as it is: only their ratios count."""
+    in_class = np.bincount(labels, weights, len(target.classes))
+    if given is None or not len(labels):
+        return np.ones(len(in_class))
+    if given == "balanced":
+        factors = np.divide(1, in_class, out=np.zeros(len(in_class)), where=in_class > 0)
+    else:
+        names = list(map(level_name, target.classes))
+        places = level_codes(names, list(map(level_name, given)))
+        factors, named = np.ones(len(names)), ~np.isnan(places)
+        factors[places[named].astype(int)] = np.array(list(given.values()))[named]
+        # As in scikit-learn, a weight is spare, as in a fold, only if every class has its own.
+        if named.sum() < min(len(names), len(given)):
+            name = level_name(list(given)[named.argmin()])
+            raise InputError(f'no class is "{name}". {did_you_mean(name, names)}', "class_weight")
+        if not (np.isfinite(factors).all() and factors.min() >= 0 and factors @ in_class > 0):
+            raise InputError("give finite weights from 0 up, and not 0 to all.", "class_weight")
+        factors /= factors.max()
+    return factors * in_class.sum() / (factors @ in_class)
+
+
 def require_rows(known: Bools, rows: int) -> None:
     if len(known) != rows:
         raise InputError(f"y has {len(known):,} rows, but X has {rows:,}.")
@@ -133,7 +155,8 @@ def _known_cells(y: Any) -> tuple[NDArray[Any], Bools]:
         raise InputError("a tree requires y to be passed, but the target y is None.")
     if hasattr(getattr(y, "dtype", None), "na_value"):
         y = y.astype(object)  # pandas would make floats of whole numbers that have gaps
-    cells = column_or_1d(np.asarray(as_array(y)), warn=True)
+    cells = np.asarray(as_array(y))
+    cells = cells if cells.ndim == 1 and cells.dtype.kind != "c" else column_or_1d(cells, warn=True)
     known = pd.notna(cells)
     return _typed(cells[known]) if cells.dtype == object else cells[known], known
 

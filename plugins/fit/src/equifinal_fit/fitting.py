@@ -5,10 +5,10 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import attrs
 import numpy as np
 import pandas as pd
 from pandas.api.types import is_list_like
-from sklearn.base import is_classifier
 from sklearn.utils import get_tags
 
 from equifinal import InputError, component, located, quoted, shown
@@ -16,23 +16,19 @@ from equifinal_tables import TableLayout
 
 from .arrays import check_level
 from .capabilities import calling, default_folds, fresh_learner, name_of, warnings_as_notes
-from .columns import (
-    Encoding,
-    Kind,
-    read_targets,
-    read_unordered,
-    read_weights,
-    refuse_doubtful_levels,
-)
+from .class_weights import set_class_weight
+from .columns import Encoding, Kind, read_unordered, read_weights
 from .dates import date_columns, dated_index, dating_columns, time_index
 from .examples import Examples, usable
-from .inputs import Roles, choose_inputs, declared_levels, with_levels
+from .inputs import Roles, choose_inputs, read_targets
+from .levels import declare_levels, read_groups, refuse_doubtful_levels
+from .pipelines import last_step
 from .predictions import Predicted, as_given, joined, predict_rows
 from .predictor import Predictor, ranges_of
 from .result import Fit
-from .skill import accuracy, judge
+from .skill import judge, with_observed
 from .storage import Storable
-from .validation import Folds, Validation, check_folds, cross_validate
+from .validation import Validation, checked_folds, cross_validate
 
 MOST_FOLD_WARNINGS = 5
 
@@ -40,15 +36,17 @@ MOST_FOLD_WARNINGS = 5
 def fit(
     learner: Any,
     table: Any,
-    target: str | Sequence[str],
+    target: str | Sequence[str] | None = None,
     *,
     columns: Sequence[str] | None = None,
     exclude: Sequence[str] = (),
     weights: str | None = None,
+    class_weight: str | Mapping[Any, float] | None = None,
+    group: str | None = None,
     time: str | None = None,
     shuffle: bool = False,
     options: Mapping[str, Any] | None = None,
-    cv: Folds | None = None,
+    cv: Any = None,
     seed: int = 0,
     level: float = 0.95,
     layout: TableLayout | None = None,
@@ -57,28 +55,32 @@ def fit(
 
     `learner` is a name, an import path or an estimator, which is copied. `table` is anything that
     `read_table` takes. `target` may list several columns, for a multi-output learner. The inputs
-    are `columns`, or else all but the targets, the weights and `exclude`. `time` names the times of
-    a series; a table with dates is one too, unless `shuffle` says that its rows are independent.
-    `cv` is a number of folds, "loo", or 0 for none; by default the learner's own, or 10.
+    are `columns`, or else all that have no other role. `group` names sites or subjects, which folds
+    hold out whole. `time` names the times of a series; a table with dates is one too, unless
+    `shuffle` or `group` is given. `cv` is a number of folds, "loo", 0 for none, or a scikit-learn
+    splitter; by default the learner's own number, or 10.
     """
-    check_folds(cv)
     check_level(level)
     if not (isinstance(seed, numbers.Integral) and 0 <= seed < 2**32):
         raise InputError(f'"seed" must be a whole number from 0 to 2**32 - 1, not {shown(seed)}.')
-    unfitted = fresh_learner(learner, dict(options or {}), seed, timed=time is not None)
+    cv, options = checked_folds(cv, seed), dict(options or {})
+    class_weight = options.pop("class_weight", class_weight)
+    unfitted = fresh_learner(learner, options, seed, timed=time is not None)
     _check_count(unfitted, len(target) if is_list_like(target) else 1)
-    declared = time is not None or bool(getattr(unfitted, "is_time_series", False))
+    declared = time is not None or bool(getattr(last_step(unfitted), "is_time_series", False))
     if shuffle and declared:
         raise InputError("a time series cannot be shuffled. Leave --shuffle out.")
     layout = layout or TableLayout()
     data = read_unordered(table, layout)
-    roles = Roles.of(data, target, weights, time, exclude)
-    targets, weights = roles.targets, roles.weights
+    roles = Roles.of(
+        data, (data.target or ()) if target is None else target, exclude, weights, time, group
+    )
+    targets, weights, group = roles.targets, roles.weights, roles.group
     _check_count(unfitted, len(targets))  # One entry may have named several.
-    labels = [name for name in map(data.find, layout.categorical) if name]
+    labels = [name for name in map(data.find, (*layout.categorical, *data.levels)) if name]
     dates = date_columns(data, [*roles.taken, *labels])
     timing: tuple[str, ...] = (roles.time,) if roles.time else ()
-    if not (timing or shuffle):
+    if not (timing or shuffle or (group and not declared)):
         timing = dating_columns(data, dates, roles.taken)
     times = (time_index if declared else dated_index)(data, timing)
     time = timing[0] if declared and len(timing) == 1 else None
@@ -88,15 +90,18 @@ def fit(
         kinds: dict[str, Kind] = dict.fromkeys(labels, "category")
         kinds |= dict.fromkeys(filter(None, [*dates, roles.time]), "date")
         inputs = choose_inputs(unfitted, data, columns, roles, kinds, timing)
-        levels = declared_levels(table)
-        inputs = with_levels(inputs, levels)
-        y = read_targets(data, targets, is_classifier(unfitted))
-        refuse_doubtful_levels(data, pd.concat([y, inputs], axis=1), [*labels, *levels])
+        y = read_targets(data, targets, unfitted)
+        labels += declare_levels(inputs, table, data)
+        refuse_doubtful_levels(data, pd.concat([y, inputs], axis=1), labels)
         encoding = Encoding.of(unfitted, inputs)
         given = read_weights(data, weights) if weights else None
-        examples = Examples(encoding.encode(inputs), y, given, np.arange(len(data)))
+        groups = read_groups(data, group, labels) if group else None
+        examples = Examples(encoding.encode(inputs), y, given, np.arange(len(data)), groups)
         examples = examples if times is None else examples.in_order(times)
         examples, dropped = usable(examples, unfitted)
+        if class_weight is not None:
+            by_row = set_class_weight(unfitted, class_weight, examples.targets)
+            examples = attrs.evolve(examples, class_weight=by_row)
         learner = examples.fit(unfitted)
 
         predicted = predict_rows(learner, targets, examples.X, examples.weights, level)
@@ -104,14 +109,18 @@ def fit(
         if not made.all():  # The learner took these rows, but only to drop them.
             dropped["a missing input"] = int(np.sum(~made))
             examples, predicted = examples.take(made), {k: x[made] for k, x in predicted.items()}
-        training = judge(learner, examples, predicted, accuracy(learner, examples))
-    timed = times is not None
-    if timed and not declared and cv != 0:
+        training = judge(learner, examples, with_observed(learner, examples, predicted))
+    timed, our_folds = times is not None, cv != 0 and not hasattr(cv, "get_n_splits")
+    if our_folds and group:
+        notes.append(f'That is the skill for a new "{group}"{", not for a later time" * timed}.')
+    elif our_folds and timed and not declared:
         verb = "dates" if len(timing) == 1 else "date"
-        remedy = "If they are no time series, add --shuffle."
-        notes.append(f"{quoted(timing)} {verb} the rows. {remedy}")
+        notes.append(
+            f"{quoted(timing)} {verb} the rows. If they are no time series, add --shuffle."
+        )
     with located(data.name):
-        validation = _validate(learner, examples, cv, notes, timed=timed, seed=seed, level=level)
+        settings = {"timed": timed, "rows": len(data), "seed": seed, "level": level}
+        validation = _validate(learner, examples, cv, notes, **settings)
 
     encoding = encoding.only(list(getattr(learner, "feature_names_in_", examples.X.columns)))
     inputs = inputs[list(encoding.kinds)]
@@ -157,7 +166,7 @@ def load_learner(
 
 def _check_count(learner: Any, targets: int) -> None:
     if not targets:
-        raise InputError("name the column to predict, as the target.")
+        raise InputError("name the column to predict, with --target COLUMN.")
     if targets > 1 and not get_tags(learner).target_tags.multi_output:
         raise InputError(
             f"{name_of(learner)} fits one target at a time. Fit it to each in turn, and name "
@@ -166,7 +175,7 @@ def _check_count(learner: Any, targets: int) -> None:
 
 
 def _validate(
-    learner: Any, examples: Examples, cv: Folds | None, notes: list[str], **settings: Any
+    learner: Any, examples: Examples, cv: Any, notes: list[str], **settings: Any
 ) -> Validation | None:
     """A table too small to cross-validate is still fitted, unless that was asked for."""
     if cv == 0:
@@ -200,6 +209,7 @@ def _fitted_rows(
         found = frame.reset_index(drop=True).rename(columns={"prediction": "fitted"})
         found.insert(0, "observed", examples.targets[target].to_numpy())
         if held is not None:
-            found["cross_validated"] = held.predicted[target]["prediction"]
+            judged = held.predicted[target]["prediction"]
+            found["cross_validated"] = judged[~judged.index.duplicated()]
         results[target] = found.set_axis(examples.rows)
     return joined(columns.iloc[examples.rows], results).sort_index()

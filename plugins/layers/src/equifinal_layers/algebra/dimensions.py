@@ -32,7 +32,7 @@ class Units(NamedTuple):
             powers.append(own | {"rad": 0} if scale == 1 else {f"({text})": 1})
             dimensions.append(dict(unit.dimensionality))
         by_symbol, by_base = (pd.DataFrame(x).fillna(0) for x in (powers, dimensions))
-        return cls(list(by_symbol), by_symbol.to_numpy(float), by_base.to_numpy(float))
+        return cls([*by_symbol.columns], by_symbol.to_numpy(float), by_base.to_numpy(float))
 
     def text(self, powers: Floats) -> str:
         parts = sorted(zip(powers.round(9), self.symbols, strict=True), key=lambda p: p[0] < 0)

@@ -71,7 +71,7 @@ def regressions(designs: Floats, heights: Floats, weights: Floats) -> Floats:
     ridge = 1e-12 * np.eye(designs.shape[-1])
     weighted = designs.swapaxes(-1, -2) * weights[:, None]
     normal = weighted @ designs * (1 + ridge) + ridge
-    return np.linalg.solve(normal, weighted @ heights[..., None])[..., 0]
+    return np.linalg.solve(normal, weighted @ heights[..., None])[..., 0].astype(float)
 
 
 def power_law(data: Data) -> Iterator[Node]:

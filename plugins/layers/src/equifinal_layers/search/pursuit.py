@@ -141,7 +141,7 @@ def _eliminations(
     """Backward elimination down to one term a side, with the mean of `Q * target` held fixed."""
     sizes, columns = np.linalg.norm(terms * weights, axis=1), _unit_length(terms * weights)
     sides, kept = exponents[:, 0], np.arange(len(terms))
-    triangle, means = np.linalg.qr(columns.T, mode="r"), sides * (columns @ signs)
+    triangle, means = np.asarray(np.linalg.qr(columns.T, mode="r")), sides * (columns @ signs)
     while len(kept) > 1:
         inverse = _inverse(triangle[:, kept])
         pull = means[kept] @ inverse
