@@ -39,6 +39,7 @@ def test_arbitrary_heights_are_only_interpolated(heights, tmp_path):
         assert model.runners_up_.query("chosen").left_out_rmse.item() > 0.1
 
 
+@pytest.mark.slow
 def test_a_snapped_frequency_does_not_hide_an_interpolation():
     y = X.p.map({1: 1.34, 2: 1.95, 3: 4.21, 5: 3.33, 7: 1.38, 9: 2.73}) * np.exp(-X.t / 2)
     assert LayeredRegressor().fit(X, y + noise(0.02)).verdict_ in ("interpolating", "approximate")

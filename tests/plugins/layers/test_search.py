@@ -87,7 +87,9 @@ def test_noise_is_averaged_away(grid):
     assert model.verdict_ == "noise"
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize(
+    "seed", [0, 1, *(pytest.param(k, marks=pytest.mark.slow) for k in range(2, 6))]
+)
 def test_pure_noise_gives_a_constant(grid, seed):
     random = np.random.default_rng(seed)
     X = grid(a=LEVELS, b=LEVELS, c=[1, 2, 3]) if seed % 2 else random.random((30 + 50 * seed, 3))
