@@ -71,7 +71,8 @@ def test_a_second_category_and_a_form_in_one_are_refused(soils):
         LayeredRegressor(forms={"soil": "a * x"}).fit(X, y)
 
 
-def test_the_command_fits_saves_and_predicts_by_level(soils, command, tmp_path):
+def test_the_command_fits_saves_and_predicts_by_level(soils, command, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     X, table, new = soils[0], tmp_path / "table.csv", tmp_path / "new.csv"
     X.assign(y=X.soil.map(RATES) * X.t).to_csv(table, index=False)
     assert (

@@ -46,7 +46,8 @@ def test_a_constant_with_a_unit_is_not_rounded_to_a_simple_number():
     assert (value, unit) == (pytest.approx(X.L @ y / (X.L @ X.L)), "s m^-1")
 
 
-def test_the_command_takes_units(command, tmp_path):
+def test_the_command_takes_units(command, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     X.assign(F=6.674e-11 * X.m / X.L**2).to_csv(table := tmp_path / "table.csv", index=False)
     units = 'units={L="km", g="1", m="kg", F="m/s2"}'
     status, printed = command("fit", "layers", table, "--target", "F", "--set", units)
