@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
-from equifinal import Floats, InputError
-from equifinal_fit import input_names, set_inputs
+from equifinal import Floats, InputError, located
+from equifinal_fit import check_aligned, input_names, input_position, set_inputs
 
 from .cells import TableEstimator, row_weights
 from .columns import Column, Unseen, encode, learn_columns, level_counts, warn_of
@@ -98,6 +98,12 @@ class C45Classifier(Options, ClassifierMixin, TableEstimator):
         self._adopt(*induce(cases, list(table), target.declared, options), columns, target)
         return self
 
+    def nominal_inputs(self, columns: list[str]) -> list[str]:
+        """Those of the columns that `nominal` names."""
+        with located("nominal"):
+            named = self._checked_options().nominal or ()
+            return [columns[input_position(each, columns)] for each in named]
+
     def predict_proba(self, X: Any) -> Floats:
         """`(rows, classes)`, in the order of `classes_`."""
         return probabilities(self._encode(X), self.tree_)[:, self.target_.sorted_order()]
@@ -122,6 +128,7 @@ class C45Classifier(Options, ClassifierMixin, TableEstimator):
         check_is_fitted(self)
         if not self.target_.graded:
             return None
+        check_aligned({"y_true": y_true, "y_predicted": y_predicted})
         true, known = self.target_.observed(y_true)
         require_rows(known, len(y_predicted))
         numbers = self.target_.grade_numbers

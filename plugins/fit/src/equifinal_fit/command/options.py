@@ -1,6 +1,5 @@
 """The command's options. Nothing heavy is imported until it runs, so that help is quick."""
 
-import gc
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Annotated, Any, TypeAlias
@@ -27,7 +26,7 @@ def fit(
     columns: Annotated[Texts, _takes("A,B", "The inputs. By default, all other columns.")] = None,
     exclude: Annotated[Texts, _takes("A,B", "Columns that are no inputs.")] = None,
     weights: Annotated[Text, _takes("COLUMN", "The rows' weights.")] = None,
-    class_weight: Annotated[Text, _takes("balanced|A=1,B=5", "The classes' weights.")] = None,
+    class_weight: Annotated[Texts, _takes("balanced|A=1,B=5", "The classes' weights.")] = None,
     group: Annotated[Text, _takes("COLUMN", "Sites or subjects, for folds and errors.")] = None,
     time: Annotated[Text, _takes("COLUMN", "The rows are a time series, with these times.")] = None,
     shuffle: Annotated[bool, _flag("--shuffle", "The dated rows are no time series.")] = False,
@@ -47,8 +46,6 @@ def fit(
     --option VALUE. So can the table's, such as --separator, --decimal, --missing and --sheet.
     """
     given = SimpleNamespace(**locals())
-    # Searching the libraries for garbage as they are imported is much of a small fit.
-    gc.set_threshold(200_000)
     from .job import run
 
     run(given)
