@@ -87,7 +87,9 @@ def test_noise_is_averaged_away(grid):
     assert model.verdict_ == "noise"
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize(
+    "seed", [0, 1, *(pytest.param(k, marks=pytest.mark.slow) for k in range(2, 6))]
+)
 def test_pure_noise_gives_a_constant(grid, seed):
     random = np.random.default_rng(seed)
     X = grid(a=LEVELS, b=LEVELS, c=[1, 2, 3]) if seed % 2 else random.random((30 + 50 * seed, 3))
@@ -104,9 +106,10 @@ def test_a_bad_fit_is_called_bad(grid):
     assert "FITS BADLY" in model.describe()
 
 
-def test_a_pole_in_the_data_is_kept_out_of_the_formula():
+def test_a_pole_in_noisy_data_is_kept_out_of_the_formula():
     x = np.linspace(0, 4, 40)[:, None]
-    model = LayeredRegressor(max_evaluations=60_000).fit(x, 1 / (x[:, 0] - 2))
+    y = 1 / (x[:, 0] - 2) + np.random.default_rng(0).normal(0, 0.01, 40)
+    model = LayeredRegressor(max_evaluations=60_000).fit(x, y)
     assert np.abs(model.predict(np.linspace(0, 4, 400_001)[:, None])).max() < 200
 
 

@@ -14,11 +14,13 @@ from ..algebra.snapping import cost_of
 from ..trees import Node, constant
 from .budget import OPERATIONS, Budget
 from .data import Data, Design
+from .kernels.interpreter import UNCHECKED
 from .programs import Batch, Effort, Target, jacobian_of, separable_program, values_of
 
 # Nats to state a node. Sums and products are the commonest, and so the cheapest.
 _NODE_COSTS = {"add": 2.0, "multiply": 1.0, "power": 1.5, "input": 2.0, "named": 0.0, "exp": 3.0}
-_FUNCTION_COST, _CONSTANT_COST = 4.5, 3.0
+_NODE_COSTS["level"] = _NODE_COSTS["input"]
+_FUNCTION_COST, _THRIFT = 4.5, 3.0
 _UNDETERMINED = 1e-10
 _USUAL = Effort()
 
@@ -34,9 +36,12 @@ class Fit(NamedTuple):
 by_length = attrgetter("length")
 
 
-def complexity(formula: Node, rows: float) -> float:
-    """Nats to state a formula. A constant needs more digits the more rows pin it down."""
-    total, per_constant = 0.0, _CONSTANT_COST + 0.5 * math.log(rows)
+def complexity(formula: Node, rows: float, thrift: float = _THRIFT) -> float:
+    """Nats to state a formula. A constant needs more digits the more rows pin it down.
+
+    The search adds `thrift` to each, which keeps its formulas short and their numbers simple.
+    """
+    total, per_constant = 0.0, thrift + 0.5 * math.log(rows)
     for node in formula.walk():
         if node.op == "constant":
             total += per_constant
@@ -66,6 +71,8 @@ def fit_formula(
     compiled = separable_program(formula)
     theta, rss = Batch.of([compiled]).fit(Target.of_rows(data, reach), effort, budget)
     budget.charge(formula.size)
+    if rss[0, 0] == reach == math.inf and np.isfinite(values_of(formula, data.x)).all():
+        return fit_formula(formula, data, budget, effort, UNCHECKED)  # it came with its poles
     if rss[0, 0] == math.inf:
         return Fit(formula, math.inf, math.inf)
     fitted = dict(zip(compiled.constants, map(constant, theta[0, 0].tolist()), strict=False))

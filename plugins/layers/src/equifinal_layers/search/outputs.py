@@ -24,10 +24,11 @@ from .outliers import NONE, outliers, suspects
 from .rules import Rules
 from .selection import SHARED_SKELETON
 from .stages import Search
-from .weighting import reweighted, weighted
+from .weighting import reweighted, spans_decades, weighted
 
 _SEARCH_ROWS = 10_000
 _FOR_SCREENING, _FOR_ONE_WEIGHTING, _BEFORE_AGREEING = 0.4, 0.8, 0.95  # shares of the budget
+_FAILED = 0.5  # the share of the variance that is left
 _MOST_RESTARTS = 3
 _MOST_SKELETONS = 4
 
@@ -51,26 +52,36 @@ class SearchResult(NamedTuple):
 
 
 def search_outputs(
-    x: Floats, outputs: Floats, weights: Floats, rules: Rules, budget: Budget, random: Generator
+    x: Floats,
+    outputs: Floats,
+    weights: Floats,
+    rules: list[Rules],
+    budget: Budget,
+    random: Generator,
 ) -> list[SearchResult]:
-    """`x` and `outputs` have a row a column, and `weights` are the rows' precisions."""
-    design = Design(x, tuple(index for index, column in enumerate(x) if np.ptp(column) > 0))
-    table = _TableSearch(design, rules, budget, random)
-    found = [table.begun(weighted(design, y, np.sqrt(weights))) for y in outputs]
+    """`x` and `outputs` have a row a column, and `weights` are the rows' precisions.
+
+    Each output has its `rules`, which differ only in its unit.
+    """
+    design = Design.of(x)
+    table = _TableSearch(design, budget, random)
+    found = list(map(table.begun, rules, (weighted(design, y, np.sqrt(weights)) for y in outputs)))
     with budget.share(_BEFORE_AGREEING if len(found) > 1 else 1):
         table.search(found)
     searches = [each.search for each in found]
-    shared, order = _shared_formulas(searches), rules.order or _common_order(searches)
+    shared, order = _shared_formulas(searches), rules[0].order or _common_order(searches)
     return [each._replace(order=order, shared=shared.get(each.search)) for each in found]
 
 
 class _TableSearch:
-    def __init__(self, design: Design, rules: Rules, budget: Budget, random: Generator) -> None:
-        self.rules, self.budget, self.random = rules, budget, random
+    def __init__(self, design: Design, budget: Budget, random: Generator) -> None:
+        self.budget, self.random = budget, random
         self.rows = design.thinning(_SEARCH_ROWS)
         self.design = design.take(self.rows)
 
-    def begun(self, data: Data, knee: float | None = None, withheld: Ints = NONE) -> SearchResult:
+    def begun(
+        self, rules: Rules, data: Data, knee: float | None = None, withheld: Ints = NONE
+    ) -> SearchResult:
         rows, design = self.rows, self.design
         if len(withheld):
             rows = rows[~np.isin(rows, withheld)]
@@ -80,7 +91,7 @@ class _TableSearch:
             w = data.w * (scale.w.max() / data.w[rows].max())
             data = attrs.evolve(data, w=w, resolution=scale.resolution)
         part = attrs.evolve(data, design=design, y=data.y[rows], w=data.w[rows])
-        search = Search(part, self.rules, self.budget, self.random)
+        search = Search(part, rules, self.budget, self.random)
         return SearchResult(search, data, rows, withheld, knee)
 
     def search(self, found: list[SearchResult]) -> None:
@@ -102,13 +113,17 @@ class _TableSearch:
         self, result: SearchResult, settled: list[Search], others: list[Search]
     ) -> SearchResult:
         """The search is made again with other weights if the errors grow with the output."""
-        with self.budget.share(_FOR_ONE_WEIGHTING):
+        with self.budget.share(0.5 if spans_decades(result.search.data) else _FOR_ONE_WEIGHTING):
             result = self._without_suspects(result, settled, others)
         search = result.search
         if relative := reweighted(result.data, search.archive):
-            result = self.begun(*relative, result.withheld)
-            result.search.adopt(search)
-            result = self._without_suspects(result, settled, [search, *others])
+            again = self.begun(search.rules, *relative, result.withheld)
+            again.search.adopt(search)
+            again = self._without_suspects(again, settled, [search, *others])
+            # A mere approximation stays one of least squares, unless that has failed.
+            is_pattern = spans_decades(search.data) and not search.archive.leaves_noise
+            usable = is_pattern and _misfit(search) < _FAILED * len(search.data)
+            result = result if usable and not _fits(again.search) else again
         return self._without_outliers(result)
 
     def _without_suspects(
@@ -133,12 +148,12 @@ class _TableSearch:
             return result
         again = self._withholding(result, rows)
         if len(np.setdiff1d(result.withheld, rows)) and not again.search.archive.leaves_noise:
-            again.search.run([])
+            again.search.run()
         return again
 
     def _withholding(self, result: SearchResult, rows: Ints) -> SearchResult:
         """A new search, which starts with the formulas of the old."""
-        again = self.begun(result.data, result.knee, rows)
+        again = self.begun(result.search.rules, result.data, result.knee, rows)
         for fit in result.search.archive.front():
             again.search.archive.offer(fit.formula)
         return again
@@ -185,13 +200,12 @@ def _shared_formulas(searches: Sequence[Search]) -> dict[Search, Fit]:
 
 def _common_order(searches: Sequence[Search]) -> list[int]:
     """The inputs that made first layers, the one that served most outputs first."""
-    layers = ((x.first_layer.along, x.archive.best) for x in searches if x.first_layer)
-    votes = Counter(along for along, best in layers if best and along in best.formula.used_inputs())
+    votes = Counter(each.first_layer for each in searches if each.first_layer is not None)
     return [index for index, _ in votes.most_common()]
 
 
 def _fits(search: Search) -> bool:
-    return search.archive.exact or search.archive.leaves_noise
+    return bool(search.archive.best and search.archive.is_explained(search.archive.best))
 
 
 def _with_skeleton_of(exemplar: Search, search: Search) -> Fit | None:

@@ -2,6 +2,7 @@
 
 import attrs
 import numpy as np
+from scipy.spatial import KDTree
 
 from equifinal import Floats
 
@@ -13,12 +14,12 @@ from .archive import Archive
 from .exactness import rounding_error
 from .noise import neighbour_correlation
 
+_AROUND = 30  # rows
 _EXACT = 1e-10  # of the output's spread
 _LAST_BITS = 2e-15  # of the output's size
 _KNEES = 3 * 3000 ** -(np.arange(50) / 14)  # of the largest output; the first 15 are always tried
 _CONVINCING = 15.0  # nats
 _UNEVEN = 3.0  # the ratio of the largest noise to the smallest that is worth a second search
-_FAILED = 0.5  # the share of the variance that is left
 _LONG_TAIL = 100.0  # the largest output over the median
 
 
@@ -31,18 +32,31 @@ def weighted(design: Design, y: Floats, w: Floats) -> Data:
     return attrs.evolve(data, w=w, resolution=resolution)
 
 
+def relative(data: Data) -> Data:
+    """With errors in proportion to each row, or to those around it where it is close to zero."""
+    sizes, positions = np.abs(data.y), data.design.positions
+    sizes = np.maximum(sizes, 1e-9 * np.quantile(sizes, 0.9) or sizes.max() or 1.0)
+    near = KDTree(positions).query(positions, range(1, min(len(data), _AROUND) + 1))[1]
+    return weighted(data.design, data.y, 1 / np.hypot(sizes, np.median(sizes[near], axis=1) / 3))
+
+
+def spans_decades(data: Data) -> bool:
+    return bool(
+        len(data) >= 30 and np.abs(data.y).max() > _LONG_TAIL * np.median(np.abs(data.y)) > 0
+    )
+
+
 def reweighted(data: Data, archive: Archive) -> tuple[Data, float] | None:
     """For errors in proportion to `hypot(knee, output)`, and that knee, if the search shows them.
 
-    Where a few large rows have kept it from any fit, the rows' own values stand in for the output.
+    Where a few large rows may have misled it, the rows' own values stand in for the output.
     """
     best, searched = archive.best, archive.data
-    if best is None or archive.exact or len(searched) < 30:
+    if best is None or archive.leaves_rounding(best) or len(searched) < 30:
         return None
-    typical, output = float(np.median(np.abs(searched.y))), data.y
-    failed = best.rss > _FAILED * len(searched) * searched.spread**2 and not archive.leaves_noise
-    if failed and 0 < _LONG_TAIL * typical < np.abs(searched.y).max():
-        knee: float | None = typical
+    if spans_decades(searched) and not archive.leaves_noise:
+        knee: float | None = float(np.median(np.abs(searched.y)))
+        output = data.y
     else:
         knee, output = _knee(best.formula, searched), values_of(best.formula, data.x)
     if knee is None:
