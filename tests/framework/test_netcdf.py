@@ -1,6 +1,5 @@
 """`result.nc`, as other programs and later releases see it."""
 
-import fcntl
 import json
 import shutil
 import subprocess
@@ -142,6 +141,7 @@ def test_a_newer_cut_or_absent_result_is_refused(file):
 
 
 def test_opening_takes_no_lock(file):
+    fcntl = pytest.importorskip("fcntl")
     with file.open("rb") as held:
         fcntl.flock(held, fcntl.LOCK_EX)
         assert equifinal.open_result(file).status == "done"

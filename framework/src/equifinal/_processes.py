@@ -88,11 +88,14 @@ def _call(function: Callable[[bytes, Any], T], task: Any) -> T:
 
 def _end_with(parent: int) -> None:
     """Once it has gone, end the processes that this worker started, and then the worker."""
-    while os.getppid() == parent:
-        time.sleep(0.2)
     import psutil
 
+    with suppress(psutil.NoSuchProcess):
+        if os.name == "nt":  # There an orphan keeps its parent's number.
+            psutil.Process(parent).wait()
+    while os.name != "nt" and os.getppid() == parent:
+        time.sleep(0.2)
     worker = psutil.Process()
     for process in [*worker.children(recursive=True), worker]:
-        with suppress(psutil.NoSuchProcess):
+        with suppress(psutil.Error):
             process.kill()

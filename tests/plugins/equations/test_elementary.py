@@ -95,7 +95,8 @@ def test_the_error_of_a_power_grows_only_with_its_logarithm(simulate):
     ],
 )
 def test_functions_of_several_arguments_agree_with_numpy(simulate, expression, reference):
-    np.testing.assert_allclose(of_two(simulate, expression, *PAIRS), reference(*PAIRS), 4e-16)
+    found = of_two(simulate, expression, *PAIRS)  # C libraries round subnormals differently.
+    np.testing.assert_allclose(found, reference(*PAIRS), 4e-16, 5e-324)
 
 
 @pytest.mark.parametrize("exponent", [0, 1, 2, 3, 7, 16, 17, -1, -2, 0.5, 0.75, -0.25, 3.5, 1 / 3])

@@ -1,6 +1,6 @@
+import json
 import os
 import shutil
-import signal
 import subprocess
 import sys
 import time
@@ -12,7 +12,9 @@ import psutil
 import pytest
 
 import equifinal
+from equifinal_external import watchdog
 
+WINDOWS = sys.platform == "win32"
 RAIN = np.tile([5.0, 0, 0, 12, 1, 0], 5)
 TANK_IN_C = r"""
 #include <stdio.h>
@@ -41,6 +43,8 @@ def tank(rain, runoff, release):
 
 
 def study(model, runs=40, **keys):
+    if WINDOWS and isinstance(model, dict) and model["command"][0] == "sh":
+        pytest.skip("its program is a POSIX shell script")
     table = {"t": np.arange(30) / 2, "rain": RAIN, "flow": tank(RAIN, 0.5, 0.3)}
     usual = {
         "data": {"file": table, "observed": {"flow": "flow"}},
@@ -54,6 +58,16 @@ def study(model, runs=40, **keys):
 def script(text, *arguments, **options):
     command = ["sh", "-c", text, "sh", "{{runoff}}", "{{release:.3f}}", *arguments]
     return {"use": "external", "command": command, **options}
+
+
+def python(text, *arguments, **options):
+    command = ["python", "-S", "-c", text, "{{runoff}}", "{{release:.3f}}", *map(str, arguments)]
+    return {"use": "external", "command": command, **options}
+
+
+def printing(text, **options):
+    Path("printed.txt").write_bytes(text.encode())
+    return python(COPY_OUT, copy=["printed.txt"], **options)
 
 
 def has_ended(pid):
@@ -70,6 +84,18 @@ def soon(condition):
     return condition()
 
 
+COPY_OUT = "import sys; sys.stdout.buffer.write(open('printed.txt', 'rb').read())"
+# Its grandchild has no parent left, and holds the run's folder.
+LEAVES_AN_ORPHAN = """
+import os, subprocess, sys, time
+sleeper = [sys.executable, "-S", "-c", "import time; time.sleep(60)"]
+parent = f"import subprocess as s; print(s.Popen({sleeper}, stdout=s.DEVNULL).pid)"
+orphan = int(subprocess.check_output([sys.executable, "-S", "-c", parent]))
+with open(sys.argv[3], "w") as seen:
+    print(orphan, os.getcwd(), sep="\\n", file=seen)
+print("flow", *[1] * 30, sep="\\n")
+time.sleep(float(sys.argv[4]))
+"""
 ONES = "echo flow; yes 1 | head -n 30"
 
 
@@ -109,7 +135,7 @@ def test_a_c_program_gives_the_result_of_its_python_twin(compiled_tank, workers,
 def test_a_changed_template_or_program_is_another_study(compiled_tank, tmp_path):
     study(compiled_tank, 3).run("out", report=False)
     assert study(compiled_tank, 3).run("out", report=False).resumed == 3
-    for name in "tank", "tank.template":
+    for name in "tank" + ".exe" * WINDOWS, "tank.template":
         with (tmp_path / name).open("ab") as file:
             file.write(b"\n")
         with pytest.raises(equifinal.InputError, match="another study"):
@@ -148,35 +174,78 @@ def test_a_complaint_that_is_printed_is_shown_though_the_status_is_0():
         study(model, 2).run()
 
 
-def test_a_time_limit_ends_the_whole_process_group(tmp_path):
-    model = script('sleep 60 & echo $! > "$3"; wait', str(tmp_path / "pid"), timeout=0.3)
-    with pytest.raises(equifinal.InputError, match=r"failed on each .* stopped after 0\.3 s"):
+def nothing_is_left():
+    orphan, folder = Path("seen").read_text().splitlines()
+    return has_ended(int(orphan)) and not Path(folder).exists()
+
+
+def test_a_program_that_ends_leaves_no_process_and_no_folder(tmp_path):
+    made = study(python(LEAVES_AN_ORPHAN, tmp_path / "seen", 0))
+    assert (made.simulate({"runoff": 0.5, "release": 0.5}).flow == 1).all()
+    assert soon(nothing_is_left)
+
+
+@pytest.mark.slow
+def test_a_time_limit_ends_all_that_the_program_started(tmp_path):
+    model = python(LEAVES_AN_ORPHAN, tmp_path / "seen", 60, timeout=5)
+    with pytest.raises(equifinal.InputError, match=r"failed on each .* stopped after 5 s"):
         study(model, 1).run()
-    assert soon(lambda: has_ended(int((tmp_path / "pid").read_text())))
+    assert soon(nothing_is_left)
+
+
+def test_a_time_limit_fails_the_run():
+    with pytest.raises(equifinal.InputError, match=r"failed on each .* stopped after 0\.1 s"):
+        study(python("import time; time.sleep(60)", timeout=0.1), 1).run()
 
 
 def test_a_study_that_is_killed_outright_leaves_no_program_and_no_folder(tmp_path):
     (tmp_path / "y.csv").write_text("y\n1\n2\n")
+    command = python(f"import time; time.sleep(0.5){LEAVES_AN_ORPHAN}", tmp_path / "seen", 60)
     (tmp_path / "study.toml").write_text(
         f"""data = {{ file = "y.csv", observed = {{ y = "y" }} }}
-        parameters = {{ a = "uniform(0, 1)" }}
+        parameters = {{ runoff = "uniform(0, 1)", release = 1 }}
         sampler = "sobol"
         measures = "rmse"
-        [model]
-        use = "external"
-        command = [
-            "sh", "-c", 'sleep 0.5; echo $$ $PWD > "$1"; sleep 60', "{{{{a}}}}", "{tmp_path}/seen"
-        ]
+        model = {{ use = "external", command = {json.dumps(command["command"])} }}
         """
     )
     run = [sys.executable, "-m", "equifinal", "run", "study.toml", "--workers", "1"]
     seen = tmp_path / "seen"
-    with subprocess.Popen(run, start_new_session=True) as process:
+    with subprocess.Popen(run) as process:
         while not (seen.exists() and seen.read_text()) and process.poll() is None:
             time.sleep(0.02)
-        os.killpg(process.pid, signal.SIGKILL)
-    pid, folder = seen.read_text().split()
-    assert soon(lambda: has_ended(int(pid)) and not Path(folder).exists())
+        process.kill()
+    assert soon(nothing_is_left)
+
+
+def test_a_group_that_macos_will_not_signal_counts_as_ended(monkeypatch):
+    def refuse(*arguments):
+        raise PermissionError
+
+    Path("folder").mkdir()
+    monkeypatch.setattr(os, "killpg", refuse, raising=False)
+    monkeypatch.setattr(sys, "stdin", ['[1, "folder"]'])
+    watchdog._watch()
+    assert not Path("folder").exists()
+
+
+@pytest.mark.skipif(not WINDOWS, reason="only Windows knows a program by its suffix")
+def test_a_program_is_found_without_its_suffix():
+    model = {"use": "external", "command": ["./tank", "/c", "exit", "{{n}}"]}
+    parameters = {"n": "integer(3, 4)"}
+    Path("tank").write_text("built for another system")
+    with pytest.raises(equifinal.InputError, match="Build it for Windows"):
+        study(model, parameters=parameters)
+    shutil.copy(os.environ["COMSPEC"], "tank.exe")
+    with pytest.raises(equifinal.InputError, match="ended with status 3"):
+        study(model, parameters=parameters).simulate({"n": 3})
+
+
+@pytest.mark.skipif(not WINDOWS, reason="other systems name a signal")
+def test_a_crash_on_windows_is_given_by_its_code():
+    model = python("import os; os._exit(0xC0000005 - 2**32)")
+    with pytest.raises(equifinal.InputError, match="died: exception 0xC0000005"):
+        study(model, 1).run()
 
 
 def test_each_run_has_a_fresh_folder_with_no_stale_output(tmp_path):
@@ -195,8 +264,8 @@ def test_each_run_has_a_fresh_folder_with_no_stale_output(tmp_path):
 
 def test_output_is_matched_by_date_whatever_its_order_and_extent():
     dates = pd.date_range("2001-01-01", periods=4)
-    rows = "05.01.2001 9\\n04.01.2001 4\\n02.01.2001 2\\n03.01.2001 3\\n"
-    model = script(f"printf 'Date Q\\n{rows}'", outputs={"flow": "Q"}, dayfirst=True)
+    rows = "05.01.2001 9\n04.01.2001 4\n02.01.2001 2\n03.01.2001 3\n"
+    model = printing(f"Date Q\n{rows}", outputs={"flow": "Q"}, dayfirst=True)
     data = {
         "file": {"date": dates, "flow": [1.0, 2, 3, 4]},
         "observed": {"flow": "flow"},
@@ -225,9 +294,8 @@ def test_fortran_numbers_are_read_and_only_an_overflow_in_use_fails_a_run():
 def test_a_listing_with_rules_and_touching_fields_is_read_by_its_widths(end):
     lines = [" TANK MODEL", "=" * 17, "  t  store   flow", "      (mm)   (mm)", " -- ------ ------"]
     lines += ["  1 1.2000 3.0000", "  2*******14.5000", "  312.3456-5.2500", "-" * 17, " TOTAL 12"]
-    Path("listing").write_bytes(end.join(lines).encode())
     data = {"file": {"t": [1, 2, 3], "flow": [3, 14.5, -5.25]}, "observed": {"flow": "flow"}}
-    model = script("cat listing", copy=["listing"], rows=3)
+    model = printing(end.join(lines), rows=3)
     with pytest.raises(equifinal.InputError, match='"widths"'):
         study(model, 2, data=data).run()
     result = study(model | {"widths": [3, 7, 7]}, 2, data=data).run(report=False)
@@ -253,7 +321,7 @@ def test_a_value_too_wide_for_its_field_fails_the_run_and_seeds_differ():
         (script(ONES, inputs=""), r'\[model\].*"inputs" has an empty name'),
         (script(ONES, "{{runoff}"), "a placeholder reads"),
         (script(ONES, widths=[0]), "at least 1"),
-        (script(ONES, output="/tmp/out.txt"), "inside the run's folder"),
+        (python("", output="/tmp/out.txt"), "inside the run's folder"),
         (script(ONES, templates={"in": "absent"}), "there is no template"),
         ({"use": "external", "command": "tank {{runoff}}"}, "There is no shell"),
     ],
@@ -300,10 +368,9 @@ def test_all_the_faults_of_a_model_come_at_once():
 
 def matched(printed, table, keys=None, **options):
     """What the study takes from this output, for each of its rows."""
-    Path("printed.csv").write_text(printed)
     table = table | {"flow": np.arange(len(next(iter(table.values())))) + 1.0}
     data = {"file": table, "observed": {"flow": "flow"}, **(keys or {})}
-    made = study(script("cat printed.csv", copy=["printed.csv"], **options), data=data)
+    made = study(printing(printed, **options), data=data)
     return made.simulate({"runoff": 0.5, "release": 0.5}).flow.tolist()
 
 

@@ -10,6 +10,7 @@ import signal
 import sys
 import warnings
 from collections.abc import Callable
+from time import monotonic
 from typing import Any
 
 import typer
@@ -76,11 +77,30 @@ app = typer.Typer(
 OWN_COMMANDS = [app.command()(command).__name__ for command in (demo, run, plugins, describe)]
 
 
+def _on_stop(handler: Callable[..., Any]) -> None:
+    for number in signal.SIGINT, signal.SIGTERM:  # A batch system's stop is Ctrl-C.
+        if signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, handler)
+
+
+def _interrupt(*_: object) -> None:
+    """A second exception would break the clean-up, and a kill loses little. So a later signal ends
+    the process, unless it comes within a second: `timeout` and others send two for one."""
+    later = monotonic() + 1
+    _on_stop(lambda *_: monotonic() > later and os._exit(130))
+    raise KeyboardInterrupt
+
+
 def main(arguments: list[str] | None = None) -> None:
+    if arguments is None and sys.getfilesystemencoding() == "ascii":  # It takes no accented path.
+        os.environ["PYTHONUTF8"] = "1"  # For the workers.
+        os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
     if isinstance(sys.stdout, io.TextIOWrapper):  # A name in any script must not stop the summary.
         sys.stdout.reconfigure(errors="backslashreplace")
     warnings.formatwarning = lambda message, *where, **line: f"Warning: {message}\n"
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # A batch system's stop is Ctrl-C.
+    _on_stop(_interrupt)
+    # Accelerate, the BLAS of macOS, can be held to one thread only before NumPy loads it.
+    os.environ.setdefault("VECLIB_MAXIMUM_THREADS", "1")
     atexit.register(gc.freeze)  # Or Python searches every library for garbage as it ends.
     try:
         match sys.argv[1:] if arguments is None else arguments:

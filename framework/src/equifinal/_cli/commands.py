@@ -1,11 +1,11 @@
 """The host's own commands."""
 
 import itertools
-import shlex
 import sys
 from pathlib import Path
 from typing import Annotated, Any
 
+import oslex
 import typer
 from typer import Argument, Option
 
@@ -79,7 +79,7 @@ def demo(
         arguments = write(folder)
     print(f"The example is in {folder}. Its data is generated.")
     for command in arguments if isinstance(arguments[0], list) else [arguments]:
-        print(f"\n$ equifinal {shlex.join(command)}\n", flush=True)
+        print(f"\n$ equifinal {oslex.join(command)}\n", flush=True)
         if status := context.find_root().command.main(command, "equifinal", standalone_mode=False):
             raise typer.Exit(status)
 

@@ -19,6 +19,7 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from time import monotonic
 from typing import Any
+from urllib.parse import quote
 
 import numpy as np
 import psutil
@@ -155,9 +156,7 @@ class Journal:
                     entry = _packed_runs(runs[stay], series)
                     file.execute("UPDATE batches SET entry = ? WHERE rowid = ?", (entry, row))
         if self.size() < size:
-            with suppress(
-                sqlite3.OperationalError
-            ):  # With no room to shrink it, it is still sound.
+            with suppress(sqlite3.OperationalError):  # With no room to shrink, it is still sound.
                 self._file.execute("VACUUM")
 
     def close(self) -> None:
@@ -167,7 +166,8 @@ class Journal:
                 holder, _ = _study_in(file, self._folder)
             self._file.close()
             if self._discarded or not holder:
-                (self._folder / FILE).unlink(missing_ok=True)
+                with suppress(FileNotFoundError, PermissionError):  # On Windows, if it is open.
+                    (self._folder / FILE).unlink()
 
     @contextmanager
     def _transaction(self) -> Iterator[sqlite3.Connection]:
@@ -190,7 +190,8 @@ def stored_batches(folder: Path, record: Mapping[str, Any]) -> Iterator[Runs]:
 
 
 def _opened(folder: Path, options: str) -> closing[sqlite3.Connection]:
-    address = f"{(folder / FILE).absolute().as_uri()}?{options}"
+    # `as_uri` would give the server of a Windows share as a host, which SQLite refuses.
+    address = f"file:{quote(bytes(folder.absolute() / FILE), safe='')}?{options}"
     return closing(sqlite3.connect(address, timeout=0, isolation_level=None, uri=True))
 
 

@@ -38,6 +38,7 @@ class Progress(ExitStack):
                 redirect_stdout=False,
             )
             self._bar, self._task = self.enter_context(bar), bar.add_task("", message="")
+            bar.console.show_cursor()  # A kill would leave it hidden.
         self._written = self._fitted = monotonic() if shown else math.inf
         self.stage("")
 

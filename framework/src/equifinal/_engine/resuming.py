@@ -15,7 +15,7 @@ import numpy as np
 
 from .._arrays import Floats
 from .._contracts.measure import merit
-from .._drafts import check_spared, remove_drafts, write_error
+from .._drafts import check_spared, explained_writes, remove_drafts
 from .._errors import InputError
 from .._results.folder import NETCDF, open_result, result_files, write_files
 from .._results.netcdf import read_record
@@ -49,11 +49,9 @@ def claimed(
     if folder:
         check_spared(folder, [*result_files(), *FILES], inputs_of(record, *inputs))
         place = nearest_existing(folder) if dry else folder
-        try:
+        with explained_writes(place):
             place.mkdir(parents=True, exist_ok=True)
             tempfile.TemporaryFile(dir=place).close()
-        except OSError as error:
-            raise write_error(error, place) from error
     if not folder or (dry and (overwrite or not folder.exists())):
         yield None
         return
@@ -62,7 +60,8 @@ def claimed(
     except DamagedJournal:
         if not overwrite:
             raise
-        (folder / FILE).unlink()
+        with explained_writes(folder):
+            (folder / FILE).unlink()
         journal = Journal(folder, record)
     with closing(journal):
         ours, theirs = identity(record), journal.holder

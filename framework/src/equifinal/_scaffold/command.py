@@ -1,9 +1,9 @@
 """`equifinal new-plugin`."""
 
-import shlex
 from pathlib import Path
 from typing import Annotated
 
+import oslex
 import typer
 
 
@@ -22,6 +22,6 @@ def new_plugin(
     print(f'The {kind} "{plugin.name}" is in {folder / plugin.source}. It works as it is:\n')
     # Without a leading "./", pip would look the name up on its index.
     local = folder if folder.is_absolute() else f"./{folder}"
-    print(f"  pip install -e {shlex.quote(str(local))}")
+    print(f"  pip install -e {oslex.quote(str(local))}")
     print(f"  equifinal check {plugin.name}")
-    print(f"  equifinal run {shlex.quote(str(folder / 'example' / 'study.toml'))}")
+    print(f"  equifinal run {oslex.quote(str(folder / 'example' / 'study.toml'))}")

@@ -20,6 +20,8 @@ from .output import plain_table, series_in
 from .templates import DoesNotFit, Placeholder, Template, placeholders_in
 
 SEED = "seed"
+# Windows knows a program by these, and a command may leave them out.
+_SUFFIXES = (".com", ".exe", ".bat", ".cmd") if sys.platform == "win32" else ()
 
 
 @attrs.frozen
@@ -66,7 +68,7 @@ class External(TableLayout):
             if not all(map(str.strip, names[key])):
                 raise InputError(f'"{key}" has an empty name. Fill it in, or leave the key out.')
         for name in (*self.templates, self.input_file, self.output or "."):
-            if PurePath(name).is_absolute() or ".." in PurePath(name).parts:
+            if not _is_inside(name):
                 raise InputError(
                     f'"{name}" must lie inside the run\'s folder, or runs would clash.'
                 )
@@ -126,13 +128,14 @@ class External(TableLayout):
     def _executable(self) -> Path:
         """A program beside the study comes first. "python" is the one that runs the study."""
         name = self.command[0]
-        if (beside := self.folder / name).is_file():
-            if not os.access(beside, os.X_OK):
-                raise InputError(
-                    f'"{name}" is not executable. Run `chmod +x` on it, or put its interpreter '
-                    "first in the command."
-                )
-            return beside.absolute()
+        for beside in (self.folder / f"{name}{suffix}" for suffix in (*_SUFFIXES, "")):
+            if not beside.is_file():
+                continue
+            if beside.suffix.lower() in _SUFFIXES if _SUFFIXES else os.access(beside, os.X_OK):
+                return beside.absolute()
+            remedy = "Build it for Windows" if _SUFFIXES else "Run `chmod +x` on it"
+            remedy += ", or put its interpreter first in the command."
+            raise InputError(f'"{name}" is not executable. {remedy}')
         if found := sys.executable if name == "python" else shutil.which(name):
             return Path(found).absolute()
         advice = ' There is no shell: write ["./model", "in.txt"].' * (" " in name)
@@ -147,7 +150,7 @@ class External(TableLayout):
         named = {
             argument: self.folder / argument
             for argument in self.command[1:]
-            if not PurePath(argument).is_absolute() and ".." not in PurePath(argument).parts
+            if _is_inside(argument)
             if os.path.isfile(self.folder / argument)  # noqa: PTH113 - it bears any text
         }
         copies = named | {path.resolve().name: path for path in self.copy}
@@ -204,7 +207,7 @@ class Program(Model):
                 values |= {name: int(values[name]) for name in self.whole & values.keys()}
                 if seeds is not None:  # Small enough for any program's integers.
                     values[SEED] = int(seeds[run]) % (2**31 - 2) + 1
-                with tempfile.TemporaryDirectory(prefix="equifinal-run-") as folder:
+                with _run_folder() as folder:
                     outcome = self._run(values, inputs, data, Path(folder))
                 if isinstance(outcome, str):
                     failures[run] = outcome
@@ -257,6 +260,16 @@ class Program(Model):
         output.unlink(missing_ok=True)  # One from a copied folder would pass for this run's.
         for name, content in files.items():
             (folder / name).write_bytes(content)
+
+
+def _run_folder() -> tempfile.TemporaryDirectory[str]:
+    """On Windows, a file in it that a virus scanner has open must not stop the study."""
+    return tempfile.TemporaryDirectory(prefix="equifinal-run-", ignore_cleanup_errors=True)
+
+
+def _is_inside(name: str) -> bool:
+    """On Windows, "/a" and "C:a" are not absolute, and yet lead out of a folder."""
+    return not PurePath(name).anchor and ".." not in PurePath(name).parts
 
 
 def _unusable(error: InputError, printed: bytes) -> str:

@@ -1,6 +1,5 @@
 """Running one command to its end, or to its time limit, and leaving nothing of it behind."""
 
-import contextlib
 import os
 import signal
 import subprocess
@@ -8,6 +7,7 @@ import sys
 import threading
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from equifinal import InputError
 
@@ -15,30 +15,37 @@ from . import watchdog
 
 STDOUT, STDERR = ".stdout", ".stderr"
 _KEPT_BYTES, _KEPT_LINES = 4000, 5
+_WINDOWS_FAULTS = range(0xC0000000, 0xD0000000)
+
+if sys.platform == "win32":
+    from .windows_job import Group
+else:
+
+    class Group(subprocess.Popen[bytes]):
+        """A program, with all the processes that it starts."""
+
+        def __init__(self, command: Sequence[str], **options: Any) -> None:
+            super().__init__(command, start_new_session=True, **options)
+
+        def end(self) -> None:
+            watchdog.end_group(self.pid)
 
 
 def run(command: Sequence[str], folder: Path, limit: float | None) -> str | None:
     """Why the command failed, or None. What it prints goes to files in `folder`."""
-    with (folder / STDOUT).open("wb") as stdout, (folder / STDERR).open("wb") as stderr:
+    with (folder / STDOUT).open("wb") as out, (folder / STDERR).open("wb") as err:
         try:
-            process = subprocess.Popen(
-                command,
-                cwd=folder,
-                stdin=subprocess.DEVNULL,
-                stdout=stdout,
-                stderr=stderr,
-                start_new_session=True,
-            )
+            process = Group(command, cwd=folder, stdin=subprocess.DEVNULL, stdout=out, stderr=err)
         except OSError as error:
             raise InputError(f'"{command[0]}" cannot be started: {error.strerror}.') from error
     late = threading.Event()
 
     def stop() -> None:
         late.set()
-        _end_group(process)
+        process.end()
 
     # `wait(timeout)` polls, which would add milliseconds to every run.
-    timer = threading.Timer(limit or 0, stop)
+    timer = threading.Timer(min(limit or 0, threading.TIMEOUT_MAX), stop)
     try:
         if limit:
             timer.start()
@@ -46,7 +53,7 @@ def run(command: Sequence[str], folder: Path, limit: float | None) -> str | None
         status = process.wait()
     finally:
         timer.cancel()
-        _end_group(process)
+        process.end()
         watchdog.tell(process.pid, None)
         process.wait()
     if status == 0:
@@ -55,6 +62,8 @@ def run(command: Sequence[str], folder: Path, limit: float | None) -> str | None
         return f"the program was stopped after {limit:g} s"
     if status < 0:
         return f"the program died: {signal.strsignal(-status)}"
+    if status in _WINDOWS_FAULTS:
+        return f"the program died: exception 0x{status:X}"
     return f"the program ended with status {status}"
 
 
@@ -68,11 +77,3 @@ def _tail(path: Path) -> str:
     with path.open("rb") as file:
         file.seek(max(file.seek(0, os.SEEK_END) - _KEPT_BYTES, 0))
         return file.read().decode(errors="replace").strip()
-
-
-def _end_group(process: subprocess.Popen[bytes]) -> None:
-    with contextlib.suppress(ProcessLookupError, PermissionError):
-        if sys.platform == "win32":
-            process.kill()
-        else:
-            os.killpg(process.pid, signal.SIGKILL)

@@ -11,36 +11,63 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 from contextlib import suppress
+from typing import Any
 
 _one_at_a_time = threading.Lock()
 
 
 def tell(group: int, folder: str | None) -> None:
     """That a process group now runs in this folder, or with None, that it has ended."""
-    if sys.platform != "win32":
-        with _one_at_a_time, suppress(BrokenPipeError):
-            os.write(_pipe(os.getpid()), json.dumps([group, folder]).encode() + b"\n")
+    with _one_at_a_time:
+        pipe = _pipe(os.getpid())
+        with suppress(OSError):  # The watchdog has been killed.
+            os.write(pipe, json.dumps([group, folder]).encode() + b"\n")
+
+
+def end_group(group: int) -> None:
+    if sys.platform != "win32":  # There, its job object ends it.
+        with suppress(ProcessLookupError, PermissionError):  # macOS refuses a group of zombies.
+            os.killpg(group, signal.SIGKILL)
 
 
 @functools.cache
 def _pipe(owner: int) -> int:
     """To the watchdog of the process `owner`, which starts on first use."""
     theirs, ours = os.pipe()
-    command, quiet = [sys.executable, "-I", "-S", __file__], subprocess.DEVNULL
-    subprocess.check_call(command, stdin=theirs, stdout=quiet, stderr=quiet, start_new_session=True)
+    _started(theirs).wait()
     os.close(theirs)
     return ours
 
 
-# It forks so as to be nobody's child, and so survives the killing of a process tree.
-if __name__ == "__main__" and not os.fork():
-    running: dict[int, str] = {}
+def _started(pipe: Any, *arguments: str) -> subprocess.Popen[bytes]:
+    """Out of the reach of Ctrl-C."""
+    return subprocess.Popen(
+        [sys.executable, "-I", "-S", __file__, *arguments],
+        stdin=pipe,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        cwd=os.path.dirname(__file__),  # noqa: PTH120 - Windows could not remove the study's
+        start_new_session=True,
+        creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
+    )
+
+
+def _watch() -> None:
+    running = {}
     for group, folder in map(json.loads, sys.stdin):
         running[group] = folder
         if folder is None:
             del running[group]
-    for group, folder in running.items():
-        with suppress(ProcessLookupError):
-            os.killpg(group, signal.SIGKILL)
-        shutil.rmtree(folder, ignore_errors=True)
+    for group in running:
+        end_group(group)
+    for pause in (0, 0.1, 1, 5):  # A program holds its folder until it has quite ended.
+        for folder in filter(os.path.exists, running.values()):
+            time.sleep(pause)
+            shutil.rmtree(folder, ignore_errors=True)
+
+
+# It starts itself again so as to be nobody's child, and so survives the killing of a process tree.
+if __name__ == "__main__":
+    _watch() if sys.argv[1:] else _started(sys.stdin, "watch")

@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Mapping
@@ -111,6 +112,9 @@ def _checked_name(name: str, taken: dict[str, str]) -> str:
             f'{_LONGEST_NAME} bytes, none of / \\ : * ? " < > | and no point at either end, and is '
             "no device of Windows, such as CON. Rename this site."
         )
+    if name.encode(encoding := sys.getfilesystemencoding(), "replace").decode(encoding) != name:
+        problem = f'"{name}" cannot name a folder in this locale, whose encoding is {encoding}.'
+        raise InputError(f"{problem} Set the environment variable PYTHONUTF8=1.")
     if other := taken.get(_as_on_disk(name)):
         raise InputError(
             f'"{name}" would share its folder with {other}, since some disks ignore case. '

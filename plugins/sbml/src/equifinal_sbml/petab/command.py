@@ -1,10 +1,10 @@
 """The command `import`."""
 
-import shlex
 from collections.abc import Sized
 from pathlib import Path
 from typing import Annotated
 
+import oslex
 import typer
 
 import equifinal
@@ -42,4 +42,4 @@ def import_problem(
         "estimated parameters": study.estimated,
     }
     print(", ".join(f"{name}: {len(its):,}" for name, its in counts.items()).capitalize() + ".")
-    print(*study.notes(), f"To run it: equifinal run {shlex.quote(str(out / STUDY))}", sep="\n")
+    print(*study.notes(), f"To run it: equifinal run {oslex.quote(str(out / STUDY))}", sep="\n")
