@@ -22,7 +22,7 @@ _RULE = re.compile(rb"^(?=[-=_ \t+|]+\r?$)[^\r\n]*[-=_]{4}[^\r\n]*", re.MULTILIN
 def plain_table(printed: bytes, widths: Sequence[int]) -> bytes:
     """Without ruled lines, and with blanks between the fields of each line that ends within the
     last of the `widths`. Lines keep their numbers, so an error points into the program's file."""
-    if any(mark * 4 in printed for mark in (b"-", b"=", b"_")):  # Far quicker than the pattern.
+    if any(mark in printed and mark * 4 in printed for mark in (b"-", b"=", b"_")):  # Quicker.
         printed = _RULE.sub(b"", printed)
     if not widths:
         return printed

@@ -12,7 +12,7 @@ from equifinal import InputError, Ints, shown
 from .cells import is_datum, is_gap, is_word
 from .header import Shape
 from .layout import TableLayout
-from .lines import MISQUOTED, MISQUOTED_PROBLEM, Block, Line
+from .lines import MISQUOTED, MISQUOTED_PROBLEM, Block, EvenRows, Line
 from .texts import Texts
 from .totals import SUMMARY, summary_problem
 
@@ -35,7 +35,7 @@ class Body:
         self._blank_line, self._leads_with_data = 0, 0 in shape.row.data
         start = r"[-+.]*\d" if self._leads_with_data else r"[-+.]*\d|[^\W_]"
         comment = f"|(?= *{re.escape(layout.comment)})" if layout.comment else ""
-        self._doubtful_start = re.compile(rf"\0(?:(?! *(?:{start})){comment})")
+        self._doubtful_start = re.compile(rf"\0(?:(?![0-9])(?! *(?:{start})){comment})")
 
     def gather(self, blocks: Iterable[Block]) -> tuple[list[Texts], Ints]:
         """The columns, and each row's line."""
@@ -60,10 +60,11 @@ class Body:
 
     def _plain_columns(self, rows: Sequence[Sequence[str]]) -> list[str] | None:
         """Each column joined, if the rows' widths and first letters leave no doubt of them."""
-        width, widths = self.shape.width, set(map(len, rows))
-        if len(widths) != 1 or min(widths) < width or (self._remarks and min(widths) > width):
+        width, columns = self.shape.width, rows.columns if isinstance(rows, EvenRows) else []
+        if not columns and len(set(map(len, rows))) == 1:
+            columns = list(map("\0".join, zip(*rows, strict=True)))
+        if not columns or len(columns) < width or (self._remarks and len(columns) > width):
             return None
-        columns = list(map("\0".join, zip(*rows, strict=True)))
         spills = any(column.strip("\0 ") for column in columns[width:])
         return None if spills or self._doubtful_start.search(f"\0{columns[0]}") else columns[:width]
 

@@ -14,7 +14,7 @@ from .body import Body
 from .cells import is_number, is_value
 from .header import TOP_LINES, Shape, find_shape
 from .layout import TableLayout
-from .lines import BLOCK_ROWS, MISQUOTED, Block, Line, lines_in
+from .lines import BLOCK_ROWS, MISQUOTED, Block, EvenRows, Line, lines_in
 
 #: In NIST's reference datasets, all down to this label is description.
 _NIST = re.compile(r"NIST/ITL StRD\s.*?^(Data:)(?:[ \t]+[xy]\d*)+\s*?$", re.DOTALL | re.MULTILINE)
@@ -25,6 +25,8 @@ _ALIGNED = [
     re.compile(rf"({_QUOTED}(?!\S)|\S++(?:(?:{kept})\S*+)*+)\s*+")
     for kept in (rf'(?<![")\]]){_UNIT}', "(?!)", rf'(?<![")\]]){_UNIT}|{_CLOCK}', r" (?=\S)")
 ]
+_BEFORE_CLOCK = re.compile(rf"{_CLOCK}(?<=\S )")
+_TOP_ROWS, _LETTERS_AT_ONCE = (TOP_LINES // BLOCK_ROWS + 1) * BLOCK_ROWS, 2**15
 LONGEST_LINE = 10_000_000
 
 
@@ -62,13 +64,43 @@ def _unpadded(text: str, separator: str) -> str:
     return re.sub(rf"(?<!{inside}) *+({_QUOTED}) *(?!{inside})", r"\1", text)
 
 
-def _lines(raw: bytes) -> Iterator[str]:
+def _lines(raw: bytes) -> io.TextIOWrapper:
     return io.TextIOWrapper(io.BytesIO(raw), "utf-8", "surrogatepass", newline="")
 
 
 def _blocks(raw: bytes, skip: int, cut: str | re.Pattern[str]) -> Iterator[Block]:
-    lines = itertools.islice(_lines(raw), min(skip, len(raw)), None)
-    return _delimited(lines, skip, cut) if isinstance(cut, str) else _aligned(lines, skip, cut)
+    def by_row(lines: Iterator[str], skip: int) -> Iterator[Block]:
+        return _delimited(lines, skip, cut) if isinstance(cut, str) else _aligned(lines, skip, cut)
+
+    file, skip = _lines(raw), min(skip, len(raw))
+    done = skip + _TOP_ROWS  # With quotation marks, a cell may run on past any line.
+    yield from by_row(itertools.islice(file, skip, None if b'"' in raw else done), skip)
+    while text := file.read(_LETTERS_AT_ONCE) + file.readline():
+        if rows := _even_rows(text, cut):
+            yield np.arange(len(rows)) + done + 1, rows
+            done += len(rows)
+        else:
+            yield from by_row(iter(lines := list(io.StringIO(text, newline=""))), done)
+            done += len(lines)
+
+
+def _even_rows(text: str, cut: str | re.Pattern[str]) -> EvenRows | None:
+    """Lines with no quotation mark, cut all at once, if each has the same number of cells."""
+    text = text.replace("\r\n", "\n") if "\r" in text else text
+    if "\r" in text or not text.endswith("\n") or len(text) >= csv.field_size_limit():
+        return None
+    if isinstance(cut, str):
+        cells = text.replace("\n", f"{cut}\0{cut}").split(cut)[:-1]
+    elif cut in _ALIGNED[:3] and "(" not in text and "[" not in text:
+        text = _BEFORE_CLOCK.sub('"', text) if cut is _ALIGNED[2] else text
+        cells = text.replace("\n", " \0 ").split()
+    else:
+        return None
+    width, count = cells.index("\0"), text.count("\n")
+    if width < 2 or cells[width :: width + 1] != ["\0"] * count:
+        return None
+    columns = ["\0".join(cells[at :: width + 1]).replace('"', " ") for at in range(width)]
+    return EvenRows(columns, count)
 
 
 def _delimited(lines: Iterator[str], skip: int, separator: str) -> Iterator[Block]:
@@ -144,7 +176,7 @@ def _fits(shape: Shape, blocks: Iterator[Block], layout: TableLayout) -> bool:
         return False
     if shape.separator == " ":  # Only a later row may show which blanks belong to a cell.
         try:
-            Body(shape, layout, None).gather(itertools.islice(blocks, TOP_LINES // BLOCK_ROWS + 1))
+            Body(shape, layout, None).gather(itertools.islice(blocks, _TOP_ROWS // BLOCK_ROWS))
         except InputError:
             return False
     return shape.row.reach <= shape.width

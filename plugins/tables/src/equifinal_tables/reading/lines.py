@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from equifinal import Ints
 
@@ -21,6 +21,22 @@ MISQUOTED_PROBLEM = (
 #: What starts a comment. Spreadsheets' errors, such as #N/A and #DIV/0!, are cells.
 _MARK = re.compile(r"(#(?!N/A|NV|[A-Z/0]+[!?]|#*$)|#$|%|//|!|```)[#%!]*")
 _RULE = re.compile(r"[-=_:+]{3,}")
+
+
+class EvenRows(Sequence[Sequence[str]]):
+    """Rows of one width, held as columns with a zero character between their cells."""
+
+    def __init__(self, columns: list[str], count: int) -> None:
+        self.columns, self._count = columns, count
+
+    def __len__(self) -> int:
+        return self._count
+
+    def __iter__(self) -> Iterator[Sequence[str]]:
+        return zip(*(column.split("\0") for column in self.columns), strict=True)
+
+    def __getitem__(self, which: Any) -> Any:
+        return self if which == slice(0, None) else list(self)[which]
 
 
 class Line:

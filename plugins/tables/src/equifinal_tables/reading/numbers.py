@@ -115,6 +115,8 @@ def _number(row: int, cell: str, mark: str) -> float:
 
 def decimal_mark(cells: Texts, elsewhere: Callable[[], set[str]], default: str | None) -> str:
     """The mark that a column shows, or else the one that the table shows `elsewhere`."""
+    if "." not in cells.joined and "," not in cells.joined:
+        return "."
     if own := _mark_shown(cells):
         return own
     if not (doubtful := re.search(rf"\0({_LIKE_THOUSANDS})", cells.joined)):
