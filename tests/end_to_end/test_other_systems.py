@@ -1,6 +1,7 @@
 """What differs between systems: open files, signals, locales and shells."""
 
 import errno
+import json
 import os
 import signal
 import subprocess
@@ -13,6 +14,7 @@ import pytest
 
 import equifinal
 from equifinal import _drafts
+from equifinal._study.identity import identity
 
 WINDOWS = sys.platform == "win32"
 EQUIFINAL = [sys.executable, "-m", "equifinal"]
@@ -128,6 +130,14 @@ def test_a_script_is_told_that_its_locale_cannot_name_a_site(line_folder, monkey
     monkeypatch.setattr(sys, "getfilesystemencoding", lambda: "latin-1")
     with pytest.raises(equifinal.InputError, match=r"^[^\n]*row 2.*PYTHONUTF8=1"):
         equifinal.run_each("study.toml", {"name": ["Isère", "流"]}, "out")
+
+
+def test_a_study_from_windows_is_the_same_study_elsewhere(line_folder):
+    record = equifinal.load_study("study.toml").record
+    here = json.dumps(f"{line_folder.resolve()}{os.sep}")[1:-1]
+    theirs = json.loads(json.dumps(record).replace(here, r"D:\\my work\\"))
+    assert theirs != record
+    assert identity(theirs) == identity(record)
 
 
 def test_a_printed_command_runs_in_the_systems_shell(tmp_path, command, monkeypatch):

@@ -1,6 +1,7 @@
 """No command overwrites a file that it reads, by whatever path."""
 
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
@@ -29,9 +30,11 @@ def refused(line_folder, command):
 )
 def test_a_run_spares_its_data_also_through_links(refused, name):
     shutil.copy("line.csv", f"out/{name}")
+    refused("run", "study.toml", "--out", "out", "--set", f"data.file=out/{name}")
+    if sys.platform == "win32":
+        pytest.skip("symbolic links need a privilege on Windows")
     Path("link.csv").symlink_to(f"out/{name}")
     Path("alias").symlink_to("out")
-    refused("run", "study.toml", "--out", "out", "--set", f"data.file=out/{name}")
     refused("run", "study.toml", "--out", "alias", "--set", "data.file=link.csv", "--dry-run")
     refused("run", "study.toml", "--out", "out/../alias", "--set", "data.file=link.csv")
 

@@ -174,7 +174,8 @@ def test_a_change_in_a_module_beside_the_model_makes_another_study(line_folder, 
 
 def test_a_study_that_was_moved_is_still_the_same(line_folder, command, tmp_path_factory):
     command("run", "study.toml")
-    moved = line_folder.rename(tmp_path_factory.mktemp("elsewhere") / "moved")
+    os.chdir(elsewhere := tmp_path_factory.mktemp("elsewhere"))  # Windows moves no working folder.
+    moved = line_folder.rename(elsewhere / "moved")
     assert "300 runs were already" in command("run", moved / "study.toml")[1]
 
 
@@ -263,7 +264,7 @@ def test_runs_that_steered_a_sampler_are_not_mixed_with_those_under_another_limi
         limited(2.5, "out", sampler=sampler)
 
 
-@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
+@pytest.mark.skipif(sys.platform != "linux", reason="needs a device that is always full")
 def test_a_disk_that_fills_under_the_result_costs_no_run(line_folder, calls, command):
     write = folder.write_result
     with pytest.MonkeyPatch.context() as patch:

@@ -68,7 +68,7 @@ def import_object(path: str, folder: Path) -> Any:
     A file is run afresh, since whatever it reads may have changed, except within `one_reading`.
     """
     source, _, name = path.rpartition(":")
-    if not source or not name:
+    if not source or not name or name[0] in "\\/":  # The colon may be a drive's.
         raise InputError(f'"{path}" must name a file or module and an object, as "model.py:name".')
     neighbours = None
     if source.endswith(".py"):

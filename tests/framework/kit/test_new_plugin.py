@@ -91,4 +91,4 @@ def test_existing_work_is_never_overwritten(command):
     assert [path.read_text() for path in Path("mine").iterdir()] == ["notes"]
     status, printed = command("new-plugin", "mine", "--kind", "model", "--out", "other place")
     assert status == 0
-    assert "pip install -e './other place'" in printed
+    assert "pip install -e './other place'" in printed.replace('"', "'")

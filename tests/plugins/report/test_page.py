@@ -9,6 +9,7 @@ from matplotlib.figure import Figure
 
 import equifinal
 import equifinal_report
+from equifinal_report.privacy import without_folders
 
 
 @pytest.fixture(scope="module")
@@ -106,6 +107,14 @@ def test_no_folder_is_named(read, study, tmp_path):
         assert name in page.text
     for part in ("secret", "project", tmp_path.name):
         assert part not in page.html
+
+
+@pytest.mark.parametrize("folder", [r"C:\Users\me\my work", r"\\server\my share", "D:/my work"])
+def test_no_folder_of_windows_is_named(folder):
+    path = folder + r"\rain.csv"
+    assert (
+        without_folders(f'no "{path}", and no {path!r}') == """no "rain.csv", and no 'rain.csv'"""
+    )
 
 
 def test_plugins_add_sections_and_a_fault_costs_only_its_own(read, glue, add_sections):

@@ -6,6 +6,7 @@ import attrs
 import pytest
 
 import equifinal
+from equifinal_revise.trust import untrusted_code
 
 LEAVES_A_TRACE = "open('ran', 'w').close()\n"
 AGAIN = [["revise"], ["revise", "--update", "30"], ["predict", "--data", "line.csv"]]
@@ -109,6 +110,15 @@ def test_a_result_that_names_no_code_needs_no_trust(made, become):
     )
     become("me")
     assert len(equifinal.revise("theirs", {"criteria.min": 0.5}).runs) == 3
+
+
+def test_a_drive_is_not_taken_for_a_module(made, become):
+    edited(made({"model": EQUATIONS}), sampler={"use": "design", "file": r"C:\sets.csv"})
+    become("me")
+    theirs = equifinal.open_result("theirs")
+    assert not untrusted_code(theirs, theirs.record["study"])
+    with pytest.raises(equifinal.InputError, match="must name a file or module"):
+        equifinal.component("sampler", r"C:\sets.csv")
 
 
 def test_code_that_the_user_names_needs_no_trust(made, become):

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping
-from pathlib import Path
+from pathlib import PureWindowsPath as Path  # It parts the paths of any system.
 from typing import Any
 
 import attrs

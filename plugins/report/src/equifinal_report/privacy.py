@@ -7,7 +7,7 @@ from typing import Any
 
 from equifinal import Result
 
-_ROOT = r"(?:~?/|[A-Za-z]:[\\/]|\\\\)"
+_ROOT = r"(?:~?/|[A-Za-z]:[\\/]+|\\\\+)"  # Python's messages double each backslash.
 _WHOLE_PATH = re.compile(_ROOT + r"[^\n]+")
 _FOLDERS = re.compile(r"""(?<![^\s"'=(\[,])""" + _ROOT + r"""(?:[^\s"'\\/]+[\\/]+)+(?=[^\s\\/])""")
 _QUOTED_FOLDERS = re.compile(r"""(?<=["'])""" + _ROOT + r"""(?:[^\n"'\\/]+[\\/]+)+""")

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Any
 
 import attrs
@@ -182,7 +182,8 @@ def check_same_files(earlier: Result, keys: Mapping[str, Any], folder: Path) -> 
     """Refuse a model whose Python files have changed, before they are run."""
     sources = earlier.record["checksums"].get("sources", {})
     for name in texts_in([keys.get("model"), keys.get("structures")]):
-        recorded = [x for path, x in sources.items() if Path(path).name == Path(name).name]
+        file = PureWindowsPath(name).name  # It parts the paths of any system.
+        recorded = [x for path, x in sources.items() if PureWindowsPath(path).name == file]
         if recorded and source_digest(name, folder) not in (None, *recorded):
             raise InputError(
                 "the model's files have changed since the result was made. Restore them, or run "

@@ -15,7 +15,8 @@ from .recorded_keys import CONTRACTS, declared_options, texts_in
 # These hold plain values, tables, or expressions, which can call only what is installed.
 _NO_CODE = ("data", "forcing", "observations", "parameters", "constraints", "likelihood")
 _LABELS = ("name", "output", "period", "target", "at")
-_IMPORT_PATH = re.compile(r"(.+\.py|[^\W\d][\w.-]*):\S+", re.DOTALL)
+# A slash after the last colon makes it a path on a drive, for which nothing is imported.
+_IMPORT_PATH = re.compile(r"(.+\.py|[^\W\d][\w.-]*):(?![\\/][^:]*\Z)\S+", re.DOTALL)
 
 # A model may open further results while its study is built, as an emulator does.
 _trusted = ContextVar("trusted", default=False)
