@@ -200,7 +200,7 @@ def test_a_time_limit_fails_the_run():
 
 def test_a_study_that_is_killed_outright_leaves_no_program_and_no_folder(tmp_path):
     (tmp_path / "y.csv").write_text("y\n1\n2\n")
-    command = python(f"import time; time.sleep(0.5){LEAVES_AN_ORPHAN}", tmp_path / "seen", 60)
+    command = python(LEAVES_AN_ORPHAN, tmp_path / "seen", 60)
     (tmp_path / "study.toml").write_text(
         f"""data = {{ file = "y.csv", observed = {{ y = "y" }} }}
         parameters = {{ runoff = "uniform(0, 1)", release = 1 }}
@@ -224,7 +224,7 @@ def test_a_group_that_macos_will_not_signal_counts_as_ended(monkeypatch):
 
     Path("folder").mkdir()
     monkeypatch.setattr(os, "killpg", refuse, raising=False)
-    monkeypatch.setattr(sys, "stdin", ['[1, "folder"]'])
+    monkeypatch.setattr(sys, "stdin", ['["folder", 1]'])
     watchdog._watch()
     assert not Path("folder").exists()
 

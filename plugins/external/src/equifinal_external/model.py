@@ -207,8 +207,8 @@ class Program(Model):
                 values |= {name: int(values[name]) for name in self.whole & values.keys()}
                 if seeds is not None:  # Small enough for any program's integers.
                     values[SEED] = int(seeds[run]) % (2**31 - 2) + 1
-                with _run_folder() as folder:
-                    outcome = self._run(values, inputs, data, Path(folder))
+                with process.fresh_folder() as folder:
+                    outcome = self._run(values, inputs, data, folder)
                 if isinstance(outcome, str):
                     failures[run] = outcome
                 else:
@@ -260,11 +260,6 @@ class Program(Model):
         output.unlink(missing_ok=True)  # One from a copied folder would pass for this run's.
         for name, content in files.items():
             (folder / name).write_bytes(content)
-
-
-def _run_folder() -> tempfile.TemporaryDirectory[str]:
-    """On Windows, a file in it that a virus scanner has open must not stop the study."""
-    return tempfile.TemporaryDirectory(prefix="equifinal-run-", ignore_cleanup_errors=True)
 
 
 def _is_inside(name: str) -> bool:

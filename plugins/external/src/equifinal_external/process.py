@@ -4,8 +4,10 @@ import os
 import signal
 import subprocess
 import sys
+import tempfile
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -31,6 +33,18 @@ else:
             watchdog.end_group(self.pid)
 
 
+@contextmanager
+def fresh_folder() -> Iterator[Path]:
+    # On Windows, a file that a virus scanner has open must not stop the study.
+    folder = tempfile.TemporaryDirectory(prefix="equifinal-run-", ignore_cleanup_errors=True)
+    try:
+        watchdog.tell(folder.name, 0)
+        yield Path(folder.name)
+    finally:
+        folder.cleanup()
+        watchdog.tell(folder.name, None)
+
+
 def run(command: Sequence[str], folder: Path, limit: float | None) -> str | None:
     """Why the command failed, or None. What it prints goes to files in `folder`."""
     with (folder / STDOUT).open("wb") as out, (folder / STDERR).open("wb") as err:
@@ -49,12 +63,12 @@ def run(command: Sequence[str], folder: Path, limit: float | None) -> str | None
     try:
         if limit:
             timer.start()
-        watchdog.tell(process.pid, str(folder))
+        watchdog.tell(str(folder), process.pid)
         status = process.wait()
     finally:
         timer.cancel()
         process.end()
-        watchdog.tell(process.pid, None)
+        watchdog.tell(str(folder), 0)
         process.wait()
     if status == 0:
         return None

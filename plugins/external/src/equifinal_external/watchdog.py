@@ -18,12 +18,12 @@ from typing import Any
 _one_at_a_time = threading.Lock()
 
 
-def tell(group: int, folder: str | None) -> None:
-    """That a process group now runs in this folder, or with None, that it has ended."""
+def tell(folder: str, group: int | None) -> None:
+    """The process group that now runs in this folder: 0 for none, and None once it is removed."""
     with _one_at_a_time:
         pipe = _pipe(os.getpid())
         with suppress(OSError):  # The watchdog has been killed.
-            os.write(pipe, json.dumps([group, folder]).encode() + b"\n")
+            os.write(pipe, json.dumps([folder, group]).encode() + b"\n")
 
 
 def end_group(group: int) -> None:
@@ -56,14 +56,14 @@ def _started(pipe: Any, *arguments: str) -> subprocess.Popen[bytes]:
 
 def _watch() -> None:
     running = {}
-    for group, folder in map(json.loads, sys.stdin):
-        running[group] = folder
-        if folder is None:
-            del running[group]
-    for group in running:
+    for folder, group in map(json.loads, sys.stdin):
+        running[folder] = group
+        if group is None:
+            del running[folder]
+    for group in filter(None, running.values()):
         end_group(group)
     for pause in (0, 0.1, 1, 5):  # A program holds its folder until it has quite ended.
-        for folder in filter(os.path.exists, running.values()):
+        for folder in filter(os.path.exists, running):
             time.sleep(pause)
             shutil.rmtree(folder, ignore_errors=True)
 
