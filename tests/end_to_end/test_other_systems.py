@@ -162,6 +162,21 @@ import equifinal.__main__
     assert subprocess.run([sys.executable, "-c", script, "run", "study.toml"]).returncode == 11
 
 
+@pytest.mark.slow
+def test_workers_start_though_few_files_may_be_open():
+    pytest.importorskip("resource")
+    script = """
+import resource, time
+from equifinal import LocalProcesses
+resource.setrlimit(resource.RLIMIT_NOFILE, (20, resource.getrlimit(resource.RLIMIT_NOFILE)[1]))
+pool = LocalProcesses(3, b"")
+for future in [pool.submit(lambda shared, seconds: time.sleep(seconds), 1) for _ in range(3)]:
+    future.result()
+pool.close()
+"""
+    assert subprocess.run([sys.executable, "-c", script]).returncode == 0
+
+
 SLOW_TO_STOP = """
 import pathlib, time
 def line(x, slope, intercept):

@@ -44,6 +44,11 @@ class LocalProcesses:
         self._threads = ThreadPoolExecutor(size)
         self._idle, self._busy = list[Any](), set[Any]()
         self._lock, self._closed = threading.Lock(), False
+        with suppress(ImportError, ValueError):  # Each takes 14 files of the 256 that macOS allows.
+            import resource
+
+            allowed, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+            resource.setrlimit(resource.RLIMIT_NOFILE, (max(allowed, 256 + 16 * size), most))
 
     def submit(self, function: Callable[[bytes, Any], T], task: Any, /) -> Future[T]:
         return self._threads.submit(self._run, function, task)
