@@ -64,6 +64,10 @@ PARTS = {
         Run("adaptive.py", "catchments/", "full"),
         Run("adaptive.py screened --runs 10000", "catchments/", "full"),
     ],
+    "smoother": [
+        Run("smoother.py linear groundwater modes size --seeds 3", when="quick"),
+        Run("smoother.py linear groundwater modes size", when="full"),
+    ],
     "optimise": [
         Run("calibration.py", "spotpy catchments/"),
         Run(f"best_fits.py easy --peer {PEERS}", "pypesto petab/"),
@@ -78,7 +82,9 @@ PARTS = {
     "ols": [
         Run("ols.py speed", "statsmodels"),
         Run("ols.py accuracy", "statsmodels regression/"),
-        Run("ols.py coverage", "statsmodels", "full"),
+        Run("ols.py coverage clusters inverse", "statsmodels", "full"),
+        Run("censored.py optimise 100 0.5 400", when="full"),
+        Run("censored.py emcee 30 0.5 100", when="full"),
     ],
     "c45": [Run("c45.py numeric mixed small compile"), Run("c45.py deep million", when="full")],
     "layers": [

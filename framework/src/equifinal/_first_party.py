@@ -12,7 +12,7 @@ FIRST_PARTY: dict[str, dict[str, str]] = {
     },
     "equations": {"model": "equations"},
     "external": {"model": "external", "example": "external"},
-    "fit": {"command": "fit", "name": "Storable seeded level_name are_dates typed_value"},
+    "fit": {"command": "fit", "name": "fit Storable seeded level_name are_dates typed_value"},
     "glue": {
         "sampler": "monte-carlo latin-hypercube sobol design grid adaptive screened",
         "measure": "nse log-nse kge kge-2012 rmse mae bias inverse-variance csi "
@@ -56,7 +56,11 @@ FIRST_PARTY: dict[str, dict[str, str]] = {
     },
     "sites": {"name": "run_each Sites"},
     "statistics": {"study-section": "statistics"},
-    "surrogates": {"model": "emulator", "study-section": "learners"},
+    "surrogates": {
+        "model": "emulator",
+        "sampler": "ensemble-smoother",
+        "study-section": "learners",
+    },
     "tables": {
         "hook": "equifinal_functions equifinal_readers equifinal_table_checks",
         "name": "is_limit read_table Table TableLayout Data ObservationTable TableUse"
