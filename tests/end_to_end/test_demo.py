@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import pytest
 
@@ -20,7 +21,7 @@ def test_the_demo_runs_30000_sets_on_ten_generated_years(demo):
     assert 1000 < summary["behavioural"] < 15_000
     assert len(equifinal.open_result(folder / "result").data) in (3652, 3653)
     assert "generated" in printed
-    assert "equifinal-demo/result" in printed
+    assert str(Path("equifinal-demo/result")) in printed
 
 
 @pytest.mark.slow

@@ -197,7 +197,7 @@ def test_gr4j_predicts_on_a_360_day_projection_as_on_the_same_rows_in_real_days(
 
 def test_tables_are_joined_only_within_one_calendar(saved, tmp_path):
     def joined(calendar):
-        other = saved(np.arange(400.0), calendar=calendar).rename(tmp_path / "other.nc")
+        other = saved(np.arange(400.0), calendar=calendar).replace(tmp_path / "other.nc")
         return Study(
             data={"file": saved(np.arange(40.0, 70), calendar="360_day"), "observed": {"y": "pr"}},
             forcing={"file": other, "units": {"pr": "mm/day"}, "inputs": {"x": "pr"}}
