@@ -27,6 +27,8 @@ _KILL_ON_CLOSE, _NO_CRASH_DIALOGUE = 0x2000, 0x400
 class Group(subprocess.Popen[bytes]):
     """A program, with all the processes that it starts."""
 
+    _handle: int
+
     def __init__(self, command: Sequence[str], **options: Any) -> None:
         # It starts suspended, so that it has no child before it is in the job.
         super().__init__(command, creationflags=_SUSPENDED, **options)
