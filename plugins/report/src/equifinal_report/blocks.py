@@ -11,6 +11,8 @@ from equifinal import Result
 
 @attrs.frozen
 class Heading:
+    """A subheading within a section of the report."""
+
     text: str
 
 
@@ -23,7 +25,7 @@ class Caution:
 
 @attrs.frozen
 class Table:
-    """It is left out if it has no rows, and so is a column whose cells are all ""."""
+    """A table in the report. One with no rows is left out, and so is a column of only ""."""
 
     heads: Sequence[str]
     rows: Sequence[Sequence[Any]]
@@ -41,6 +43,8 @@ class Table:
 
 @attrs.frozen
 class Plot:
+    """A figure in the report: its caption, and the function that draws it."""
+
     caption: str
     draw: Callable[[], Any]
 
