@@ -101,6 +101,7 @@ def main(arguments: list[str] | None = None) -> None:
     _on_stop(_interrupt)
     # Accelerate, the BLAS of macOS, can be held to one thread only before NumPy loads it.
     os.environ.setdefault("VECLIB_MAXIMUM_THREADS", "1")
+    gc.set_threshold(500_000)  # Searching libraries for garbage as they are imported is slow.
     atexit.register(gc.freeze)  # Or Python searches every library for garbage as it ends.
     try:
         match sys.argv[1:] if arguments is None else arguments:
