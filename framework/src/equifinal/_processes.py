@@ -44,6 +44,11 @@ class LocalProcesses:
         self._threads = ThreadPoolExecutor(size)
         self._idle, self._busy = list[Any](), set[Any]()
         self._lock, self._closed = threading.Lock(), False
+        with suppress(ImportError, ValueError):  # Each takes 14 files of the 256 that macOS allows.
+            import resource
+
+            allowed, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+            resource.setrlimit(resource.RLIMIT_NOFILE, (max(allowed, 256 + 16 * size), most))
 
     def submit(self, function: Callable[[bytes, Any], T], task: Any, /) -> Future[T]:
         return self._threads.submit(self._run, function, task)
@@ -88,11 +93,14 @@ def _call(function: Callable[[bytes, Any], T], task: Any) -> T:
 
 def _end_with(parent: int) -> None:
     """Once it has gone, end the processes that this worker started, and then the worker."""
-    while os.getppid() == parent:
-        time.sleep(0.2)
     import psutil
 
+    with suppress(psutil.NoSuchProcess):
+        if os.name == "nt":  # There an orphan keeps its parent's number.
+            psutil.Process(parent).wait()
+    while os.name != "nt" and os.getppid() == parent:
+        time.sleep(0.2)
     worker = psutil.Process()
     for process in [*worker.children(recursive=True), worker]:
-        with suppress(psutil.NoSuchProcess):
+        with suppress(psutil.Error):
             process.kill()
