@@ -125,6 +125,10 @@ class Node:
 
         return visit(self)
 
+    def along(self, index: int) -> Node:
+        """A function of one input, as a function of input `index`."""
+        return self.substitute({x: variable(index) for x in self.walk() if x.op == "input"})
+
     def copy(self) -> Node:
         """The same formula with constants of its own."""
         if not self.free:

@@ -31,13 +31,10 @@ def _variants(node: Node, tolerance: float) -> Iterator[Node]:
     elif node.op == "exp":
         yield from _as_power(node)
     elif node.op in _PARITY:
-        yield multiply(number(_PARITY[node.op]), call(node.op, _negated(node.args[0])))
+        negated = add(*(multiply(number(-1), term) for term in node.args[0].terms()))
+        yield multiply(number(_PARITY[node.op]), call(node.op, negated))
         if node.op in SINUSOIDS:
             yield from _phase_reduced(node, tolerance)
-
-
-def _negated(total: Node) -> Node:
-    return add(*(multiply(number(-1), term) for term in total.terms()))
 
 
 def _as_power(exponential: Node) -> Iterator[Node]:

@@ -36,8 +36,3 @@ def _open(root: Node) -> Iterator[Node]:
 
 def holds_form(formula: Node) -> bool:
     return any(node.op == "named" for node in formula.walk())
-
-
-def unnamed(node: Node) -> Node:
-    """What a given form's parameter stands for. Any other node stands for itself."""
-    return node.args[0] if node.op == "named" else node

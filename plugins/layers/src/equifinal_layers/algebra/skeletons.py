@@ -36,11 +36,6 @@ def generalised(formula: Node) -> Node:
     return formula.replace({each: generalised(each) for each in insides})
 
 
-def constants_unset(formula: Node) -> Node:
-    """With constants that have no values, and so are guessed anew."""
-    return formula.substitute({each: constant() for each in formula.constants()})
-
-
 def _scaled_inside(node: Node) -> Node:
     if node.op == "add":
         return with_coefficients(node)

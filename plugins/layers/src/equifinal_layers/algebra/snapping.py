@@ -2,6 +2,7 @@
 
 import math
 from functools import cache, lru_cache
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -29,17 +30,13 @@ class Simple(NamedTuple):
 def _table() -> tuple[Floats, list[Simple]]:
     kinds = {(0, 1): 1.0, (1, 1): 4.5, (-1, 1): 5.0, (0, 2): 6.0}
     kinds |= {(2, 1): 7.0, (-2, 1): 7.0, (1, 2): 7.0, (-1, 2): 6.5}
-    found: dict[float, Simple] = {}
-    for (pis, root), surcharge in kinds.items():
-        most = 32 if root == 1 else 8
-        for top in range(1, most + 1):
-            for bottom in range(1, most + 1):
-                cost = surcharge + 1.2 * math.log(top) + 1.6 * math.log(bottom)
-                simple = Simple(top, bottom, pis, root, cost)
-                known = found.setdefault(round(simple.value, 11), simple)
-                if cost < known.cost:
-                    found[round(simple.value, 11)] = simple
-    ordered = sorted(found.values(), key=lambda simple: simple.value)
+    found = [
+        Simple(top, bottom, pis, root, surcharge + 1.2 * math.log(top) + 1.6 * math.log(bottom))
+        for (pis, root), surcharge in kinds.items()
+        for top, bottom in product(range(1, 33 if root == 1 else 9), repeat=2)
+        if math.gcd(top, bottom) == 1
+    ]
+    ordered = sorted(found, key=lambda simple: simple.value)
     return np.array([simple.value for simple in ordered]), ordered
 
 

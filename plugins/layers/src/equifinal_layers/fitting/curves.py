@@ -1,16 +1,16 @@
 """The curves that rows form along one input."""
 
-import math
 from functools import cached_property
 
 import attrs
 import numpy as np
+from scipy.spatial.distance import cdist
 
 from equifinal import Floats, Ints
-from equifinal_kernels import kernel
 
 from .data import Data
-from .kernels.interpreter import ANY_ORDER
+
+_ON_CURVES = 0.6  # the share of the rows that must lie on curves of two points or more
 
 
 @attrs.frozen(eq=False, slots=False)
@@ -37,9 +37,9 @@ class Curves:
     @cached_property
     def neighbours(self) -> Ints:
         """For each curve the nearest earlier one, from which its fit starts."""
-        nearest = np.empty(len(self), np.int64)
-        find_neighbours(np.ascontiguousarray(self.positions), nearest)
-        return nearest
+        places = self.positions
+        gaps = (cdist(places[k : k + 1], places[:k], "sqeuclidean") for k in range(1, len(self)))
+        return np.array([-1, *(each.argmin() for each in gaps)], np.int64)
 
     @cached_property
     def information(self) -> Floats:
@@ -59,19 +59,18 @@ class Curves:
         """The inputs at each curve's first row."""
         return np.ascontiguousarray(self.data.x[:, self.edges[:-1]])
 
-    @property
-    def reach(self) -> float:
-        """The most radians that a sinusoid can turn through without aliasing."""
-        return math.pi * max(self.levels - 1, 1)
-
     def totals(self, values: Floats) -> Floats:
         return np.add.reduceat(values, self.edges[:-1])
 
-    def take(self, chosen: Ints) -> "Curves":
-        lengths = np.diff(self.edges)[chosen]
-        edges = np.concatenate([[0], np.cumsum(lengths)])
-        rows = np.arange(edges[-1]) + np.repeat(self.edges[chosen] - edges[:-1], lengths)
-        return Curves(self.data.take(rows), self.along, edges, self.positions[chosen], self.levels)
+    def take(self, chosen: Ints, points: int) -> "Curves":
+        """Each cut down to at most `points` evenly spaced rows."""
+        whole = np.diff(self.edges)[chosen]
+        lengths = np.minimum(whole, points)
+        edges, steps = np.append(0, np.cumsum(lengths)), (whole - 1) / np.maximum(lengths - 1, 1)
+        own = np.repeat(np.arange(len(chosen)), lengths)
+        rows = self.edges[chosen][own] + (np.arange(edges[-1]) - edges[own]) * steps[own]
+        data = self.data.take(rows.round().astype(int))
+        return Curves(data, self.along, edges, self.positions[chosen], min(self.levels, points))
 
     def informative(self, count: int, points: int) -> "Curves":
         """`count` informative curves that lie far apart, each cut down to at most `points` rows."""
@@ -81,36 +80,23 @@ class Curves:
             gaps = np.linalg.norm(self.positions - self.positions[chosen[-1]], axis=1)
             distance = np.minimum(distance, gaps)
             chosen.append(int(np.argmax(distance * weight)))
-        spans = [(self.edges[curve], self.edges[curve + 1]) for curve in sorted(chosen)]
-        rows = [np.linspace(a, b - 1, min(points, b - a)).round().astype(int) for a, b in spans]
-        edges = np.cumsum([0, *map(len, rows)])
-        data, positions = self.data.take(np.concatenate(rows)), self.positions[sorted(chosen)]
-        return Curves(data, self.along, edges, positions, min(self.levels, points))
+        return self.take(np.sort(chosen), points)
 
 
 def curves_along(data: Data, along: int) -> Curves | None:
     """None unless most rows lie on curves of two points or more."""
-    grouping = data.design.grouping(along)
-    if grouping is None:
+    count, levels, labels = len(data), data.design.levels, np.zeros(len(data), np.int64)
+    for index in data.inputs:
+        if index != along and labels.max() < count - 1:
+            labels = np.unique(labels * count + levels[index], return_inverse=True)[1]
+    points = np.bincount(np.unique(labels * count + levels[along]) // count)
+    if np.mean(points[labels] > 1) < _ON_CURVES:
         return None
-    rows, edges, points, filled = grouping
+    rows, edges = np.lexsort((levels[along], labels)), np.append(0, np.cumsum(np.bincount(labels)))
+    filled = int(np.quantile(points[labels], 0.6, method="lower"))
     positions = data.design.positions[rows[edges[:-1]]]
     positions[:, data.inputs.index(along)] = 0
     curves = Curves(data.take(rows), along, edges, positions, filled)
     best = np.argmax(np.where(points >= filled, curves.information, -1))
     distance = np.linalg.norm(positions - positions[best], axis=1)
-    return curves.take(np.argsort(distance, kind="stable"))
-
-
-@kernel(fastmath=ANY_ORDER)
-def find_neighbours(positions: Floats, nearest: Ints) -> None:
-    """For each position the nearest earlier one, and -1 for the first."""
-    for i in range(len(positions)):
-        nearest[i], least = -1, math.inf
-        for j in range(i):
-            distance = 0.0
-            for k in range(positions.shape[1]):
-                gap = positions[i, k] - positions[j, k]
-                distance += gap * gap
-            if distance < least:
-                nearest[i], least = j, distance
+    return curves.take(np.argsort(distance, kind="stable"), count)

@@ -1,7 +1,6 @@
 """The rows of one problem: the design, which all outputs share, and one output's values."""
 
 from functools import cached_property
-from typing import NamedTuple
 
 import attrs
 import numpy as np
@@ -10,19 +9,6 @@ from scipy.spatial import KDTree
 from equifinal import Bools, Floats, Ints
 
 _SAME_LEVEL = 1e-9  # of an input's size: 0.1 + 0.2 and 0.3 are one level
-_ON_CURVES = 0.6  # the share of the rows that must lie on curves of two points or more
-
-
-class Grouping(NamedTuple):
-    """`rows[edges[k] : edges[k + 1]]` make curve k, which has `points[k]` distinct points.
-
-    `filled` is that number on a well-filled curve.
-    """
-
-    rows: Ints
-    edges: Ints
-    points: Ints
-    filled: int
 
 
 @attrs.frozen(eq=False, slots=False)
@@ -31,7 +17,6 @@ class Design:
 
     x: Floats
     inputs: tuple[int, ...]
-    _groupings: dict[int, Grouping | None] = attrs.field(factory=dict, init=False)
 
     @classmethod
     def of(cls, x: Floats) -> "Design":
@@ -90,23 +75,6 @@ class Design:
         differ = [np.diff(levels[self.pairs], axis=0)[0] != 0 for levels in self.levels.values()]
         differences = np.sum(differ, axis=0)
         return [differences == own for own in differ]
-
-    def grouping(self, along: int) -> Grouping | None:
-        """The rows that agree in all the other inputs, unless too few do."""
-        if along not in self._groupings:
-            self._groupings[along] = self._grouped(along)
-        return self._groupings[along]
-
-    def _grouped(self, along: int) -> Grouping | None:
-        rows, levels, labels = len(self), self.levels[along], np.zeros(len(self), np.int64)
-        for index in (index for index in self.inputs if index != along):
-            labels = np.unique(labels * rows + self.levels[index], return_inverse=True)[1]
-        points = np.bincount(np.unique(labels * rows + levels) // rows)
-        if np.mean(points[labels] > 1) < _ON_CURVES:
-            return None
-        edges = np.concatenate([[0], np.cumsum(np.bincount(labels))])
-        filled = int(np.quantile(points[labels], 0.6, method="lower"))
-        return Grouping(np.lexsort((levels, labels)), edges, points, filled)
 
 
 def _levels_of(values: Floats) -> Ints:

@@ -68,10 +68,10 @@ class Family:
     def values(self) -> dict[Node, Floats]:
         return dict(zip(self.constants, self.theta.T, strict=False))
 
-    def settled(self) -> Node:
-        """The formula with the values that its constants have on the first curve."""
+    def settled(self, tables: Mapping[Node, Node]) -> Node:
+        """The formula with each constant's table, or else its value on the first curve."""
         fitted = {each: constant(values[0]) for each, values in self.values().items()}
-        return self.formula.substitute(fitted)
+        return self.formula.substitute({**fitted, **tables}).transform()
 
     def variation(self, k: int, noise: float) -> tuple[float, Floats]:
         """A common value for local constant `k`, and each curve's squared distance from it."""
@@ -203,10 +203,6 @@ def fitted_by_level(formula: Node, data: Data, category: int, levels: int, budge
     if not math.isfinite(family.curve_rss.sum()):
         return formula
     family = tied(family, data.resolution, budget)
-    changes = {
-        each: by_level(category, np.interp(range(levels), codes, values))
-        if k < family.local
-        else constant(values[0])
-        for k, (each, values) in enumerate(family.values().items())
-    }
-    return general.substitute(changes).transform()
+    local = list(family.values().items())[: family.local]
+    tables = {each: by_level(category, np.interp(range(levels), codes, own)) for each, own in local}
+    return family.settled(tables)

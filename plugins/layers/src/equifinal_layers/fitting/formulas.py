@@ -69,7 +69,9 @@ def fit_formula(
 ) -> Fit:
     """Refit the constants, from their present values where they have any."""
     compiled = separable_program(formula)
-    theta, rss = Batch.of([compiled]).fit(Target.of_rows(data, reach), effort, budget)
+    edges, alone = np.array([0, len(data)]), np.array([-1])
+    target = Target(data.x, data.y, data.w, edges, alone, reach, data.resolution**2)
+    theta, rss = Batch.of([compiled]).fit(target, effort, budget)
     budget.charge(formula.size)
     if rss[0, 0] == reach == math.inf and np.isfinite(values_of(formula, data.x)).all():
         return fit_formula(formula, data, budget, effort, UNCHECKED)  # it came with its poles

@@ -12,7 +12,6 @@ from equifinal import Floats, Ints
 from ..trees import FUNCTIONS, Node
 from .budget import OPERATIONS, Budget
 from .curves import Curves
-from .data import Data
 from .kernels import interpreter as ops
 from .kernels.least_squares import Spare, Work
 from .kernels.multistart import fit_models
@@ -46,7 +45,8 @@ def separable_program(formula: Node) -> Program:
     """A program whose linear constants are the terms' coefficients, if every term has its own."""
     terms = formula.terms()
     leading = [term.args[0] if term.op == "multiply" else term for term in terms]
-    inner = [(k, each) for k, term in enumerate(terms) for each in _occurrences(term)[1:]]
+    held = ([node for node in term.walk() if node.op == "constant"] for term in terms)
+    inner = [(k, each) for k, own in enumerate(held) for each in own[1:]]
     constants = leading + [each for _, each in inner]
     if any(each.op != "constant" for each in leading) or len(set(constants)) < len(constants):
         return program(formula)
@@ -54,18 +54,9 @@ def separable_program(formula: Node) -> Program:
     return program(formula, constants)._replace(owner=owner, linear=len(terms))
 
 
-def _occurrences(term: Node) -> list[Node]:
-    return [node for node in term.walk() if node.op == "constant"]
-
-
 def values_of(formula: Node, x: Floats) -> Floats:
     """The formula on `x`, which has a row an input."""
-    return _run(program(formula), x, 0)[0]
-
-
-def linearised(formula: Node, x: Floats, constants: Sequence[Node]) -> tuple[Floats, Floats]:
-    """The formula on `x`, and a row of derivatives for each of `constants`."""
-    return _run(program(formula, constants), x, len(constants))
+    return linearised(formula, x, ())[0]
 
 
 def jacobian_of(formula: Node, x: Floats) -> Floats:
@@ -73,7 +64,9 @@ def jacobian_of(formula: Node, x: Floats) -> Floats:
     return np.nan_to_num(linearised(formula, x, formula.constants())[1], posinf=0, neginf=0)
 
 
-def _run(compiled: Program, x: Floats, width: int) -> tuple[Floats, Floats]:
+def linearised(formula: Node, x: Floats, constants: Sequence[Node]) -> tuple[Floats, Floats]:
+    """The formula on `x`, and a row of derivatives for each of `constants`."""
+    compiled, width = program(formula, constants), len(constants)
     theta, x = np.array(compiled.theta, dtype=float), np.require(x, float, ["C", "W"])
     code, rows = np.array(compiled.code, np.int64).reshape(-1, 4), x.shape[1]
     block = min(rows, _BLOCK)
@@ -165,13 +158,9 @@ class Target(NamedTuple):
 
     @classmethod
     def of_curves(cls, curves: Curves, noise: float) -> "Target":
-        data = curves.data
-        return cls(data.x, data.y, data.w, curves.edges, curves.neighbours, curves.reach, noise**2)
-
-    @classmethod
-    def of_rows(cls, data: Data, reach: float = np.inf) -> "Target":
-        edges, alone = np.array([0, len(data)]), np.array([-1])
-        return cls(data.x, data.y, data.w, edges, alone, reach, data.resolution**2)
+        """`reach` is the most radians that a sinusoid can turn through without aliasing."""
+        data, reach = curves.data, np.pi * max(curves.levels - 1, 1)
+        return cls(data.x, data.y, data.w, curves.edges, curves.neighbours, reach, noise**2)
 
 
 @attrs.frozen(eq=False)

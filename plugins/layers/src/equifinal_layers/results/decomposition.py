@@ -13,7 +13,6 @@ import numpy as np
 
 from equifinal import Floats
 
-from ..algebra.sites import unnamed
 from ..fitting.budget import Budget
 from ..fitting.curves import Curves, curves_along
 from ..fitting.data import Data, Design
@@ -50,8 +49,8 @@ def layer_tree(formula: Node, order: Sequence[int]) -> list[LayerNode]:
         along = next_input(node, order)
         if along is not None:
             layer = decomposed(node, along)
-            parts = enumerate(layer.parts.values())
-            waiting += [(unnamed(part), depth + 1, len(found), k) for k, part in parts]
+            parts = (part.args[0] if part.op == "named" else part for part in layer.parts.values())
+            waiting += [(part, depth + 1, len(found), k) for k, part in enumerate(parts)]
             found.append(LayerNode(layer, depth, parent, slot))
     return found
 

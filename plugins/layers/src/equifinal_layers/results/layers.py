@@ -40,12 +40,12 @@ def layers_of(
 ) -> list[Layer]:
     """The layer of the output first, then those of its parameters, and so on."""
     given = (node.value for node in finding.formula.walk() if node.op == "named")
-    labels = _Names({output, *names, *given})
+    reserved, given_out = {output, *names, *given}, set[str]()
     found: list[Layer] = []
     layers = layer_tree(finding.formula, finding.order)
     for (layer, depth, parent, slot), estimates in zip(layers, finding.estimates, strict=True):
         name = output if parent is None else list(found[parent].parameters)[slot]
-        parts = {labels.new(part, depth): part for part in layer.parts.values()}
+        parts = {_label(part, depth, reserved, given_out): part for part in layer.parts.values()}
         symbols = {each: variable(len(names) + k) for k, each in enumerate(layer.parts)}
         function = symbolic(layer.function.substitute(symbols), [*names, *parts], digits)
         parameters = {label: symbolic(part, names, digits) for label, part in parts.items()}
@@ -54,22 +54,16 @@ def layers_of(
     return found
 
 
-class _Names:
+def _label(part: Node, depth: int, reserved: set[str], given_out: set[str]) -> str:
     """a1, a2, ... in the first layer, b1, b2, ... in the second, and the user's own in a form."""
-
-    def __init__(self, reserved: set[str]) -> None:
-        self.reserved = reserved
-        self.given_out: set[str] = set()
-
-    def new(self, part: Node, depth: int) -> str:
-        if part.op == "named":  # a deeper form can serve several parameters
-            choices = (part.value + "_" * k for k in count())
-        else:
-            letter = ascii_lowercase[(depth - 1) % len(ascii_lowercase)]
-            choices = (name for k in count(1) if (name := f"{letter}{k}") not in self.reserved)
-        name = next(name for name in choices if name not in self.given_out)
-        self.given_out.add(name)
-        return name
+    if part.op == "named":  # a deeper form can serve several parameters
+        choices = (part.value + "_" * k for k in count())
+    else:
+        letter = ascii_lowercase[(depth - 1) % len(ascii_lowercase)]
+        choices = (name for k in count(1) if (name := f"{letter}{k}") not in reserved)
+    name = next(name for name in choices if name not in given_out)
+    given_out.add(name)
+    return name
 
 
 def _table(

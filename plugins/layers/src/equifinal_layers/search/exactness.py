@@ -131,9 +131,10 @@ def error_bounds(formula: Node, data: Data, written: bool) -> tuple[Floats, Floa
 
     slopes = linearised(probed(formula), data.x, [*shifts.values(), *scales])[1]
     by_input, terms = np.split(np.nan_to_num(np.abs(slopes), posinf=0), [len(shifts)])
-    errors = np.array([_double_error(each) for each in (data.y, *data.x[list(shifts)])])
+    columns = np.array([data.y, *data.x[list(shifts)]])
+    errors = 0.5 * _decades(columns) / 10.0**_DOUBLE
     if written:
-        errors += [written_error(each) for each in (data.y, *data.x[list(shifts)])]
+        errors += [written_error(each) for each in columns]
     arithmetic = np.finfo(np.float32 if written and _is_single(data.y) else np.float64).eps
     bounds = errors[0] + np.sum(by_input * errors[1:], axis=0) + arithmetic * terms.sum(axis=0)
     return np.maximum(bounds, 1e-100 * bounds.max()), terms.max(axis=0)
@@ -142,10 +143,6 @@ def error_bounds(formula: Node, data: Data, written: bool) -> tuple[Floats, Floa
 def _decades(values: Floats) -> Floats:
     """The power of ten above each value."""
     return 10 ** np.floor(np.log10(np.maximum(np.abs(values), 1e-200)) + 1)
-
-
-def _double_error(values: Floats) -> Floats:
-    return 0.5 * _decades(values) / 10.0**_DOUBLE
 
 
 def written_error(values: Floats) -> Floats:

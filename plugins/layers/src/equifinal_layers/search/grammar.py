@@ -146,8 +146,8 @@ class Link(NamedTuple):
         return signs if signs @ by_curve >= _MOSTLY * np.abs(signed).sum() else None
 
     def target(self, curves: Curves, signs: Floats, noise: float) -> Target:
-        """The curves as t, weighted so that residuals in t stand for those in y."""
-        plain = Target.of_curves(curves, noise)
+        """The curves as t along input 0, weighted so that residuals in t stand for those in y."""
+        plain = Target.of_curves(curves, noise)._replace(x=curves.data.x[[curves.along]])
         if self is IDENTITY:
             return plain
         sign = signs[curves.labels]

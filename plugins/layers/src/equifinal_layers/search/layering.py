@@ -129,8 +129,7 @@ class Layering:
         """The family as one formula, and whether each parameter's own formula fits."""
         given, all_solved = self.rules.forms.get(family.curves.along), True
         if given:
-            fenced = {each: Node("named", (each,), name) for each, name in given.names.items()}
-            family = attrs.evolve(family, formula=family.formula.substitute(fenced))
+            family = attrs.evolve(family, formula=given.named(family.formula))
         while family.local and len(family.curves) > 1:
             found = self._easiest_parameter(family, noise, level)
             if found is None:
@@ -142,7 +141,7 @@ class Layering:
             local = [each for each in family.constants[: family.local] if each is not parameter]
             family = fit_family(formula, local, family.values(), family.curves, noise, self.budget)
             family = tied(family, noise, self.budget)
-        return family.settled().transform(), all_solved
+        return family.settled({}), all_solved
 
     def _easiest_parameter(
         self, family: Family, noise: float, level: int
@@ -177,13 +176,9 @@ class Layering:
                 fit = simplified(fit_formula(formula, data, budget), data, budget)
                 replaces_flat = given and best.formula.scalar
                 best = fit if replaces_flat or fit.length < best.length else best
-                if _is_accepted(problem, best):
+                if problem.solved_by(best) and (problem.precise or is_brief(best.formula)):
                     return best
         return best
-
-
-def _is_accepted(problem: Problem, fit: Fit) -> bool:
-    return problem.solved_by(fit) and (problem.precise or is_brief(fit.formula))
 
 
 def _loses_nothing(family: Family) -> bool:

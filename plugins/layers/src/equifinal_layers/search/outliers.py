@@ -9,7 +9,6 @@ from ..fitting.budget import Budget
 from ..fitting.data import Data, Design
 from ..fitting.formulas import Fit, covariance_root, fit_formula, residuals_of
 from ..fitting.programs import jacobian_of
-from ..trees import Node
 from .archive import Archive
 from .exactness import match
 
@@ -49,12 +48,6 @@ def _robust_residuals(fit: Fit, data: Data) -> Floats:
     return residuals
 
 
-def _leverages(formula: Node, fitted: Data, rows: Data) -> Floats:
-    """The variance of the formula at `rows`, in units of their noise."""
-    root = covariance_root(formula, fitted, Budget())[0]
-    return np.sum((root.T @ jacobian_of(formula, rows.x) * rows.w) ** 2, axis=0)
-
-
 def _without(rows: Ints, data: Data) -> Data:
     return data.take(np.delete(np.arange(len(data)), rows))
 
@@ -71,8 +64,9 @@ def outliers(archive: Archive, data: Data, withheld: Ints) -> Ints:
         if fit_formula(best.formula, data, budget).rss <= data.precise_rss:
             return NONE
         # A row that was not fitted is also missed by as much as the constants are uncertain.
-        leverages = _leverages(best.formula, archive.data, data.take(withheld))
-        residuals[withheld] /= np.sqrt(1 + leverages)
+        root, unseen = covariance_root(best.formula, archive.data, budget)[0], data.take(withheld)
+        shifts = root.T @ jacobian_of(best.formula, unseen.x) * unseen.w
+        residuals[withheld] /= np.sqrt(1 + np.sum(shifts**2, axis=0))
     explained = archive.is_explained(best)
     return _standing_out(residuals, data, best, _FAR if explained else _FAR_FROM_A_PATTERN, _GAP)
 

@@ -6,7 +6,7 @@ that one whose skeleton is plain can help those in which it is hidden.
 
 from collections import Counter
 from collections.abc import Sequence
-from functools import lru_cache, partial
+from functools import lru_cache
 from typing import NamedTuple
 
 import attrs
@@ -133,7 +133,7 @@ class _TableSearch:
         for _ in range(_MOST_RESTARTS):
             search = result.search
             if not _is_served(search, settled):
-                search.run(others, stop=partial(_has_suspects, search))
+                search.run(others, stop=lambda archive: len(suspects(archive)) > 0)
             rows = result.searched[suspects(search.archive)]
             if not len(rows):
                 return result
@@ -157,10 +157,6 @@ class _TableSearch:
         for fit in result.search.archive.front():
             again.search.archive.offer(fit.formula)
         return again
-
-
-def _has_suspects(search: Search) -> bool:
-    return len(suspects(search.archive)) > 0
 
 
 def _misfit(search: Search) -> float:

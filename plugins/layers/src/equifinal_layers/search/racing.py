@@ -17,8 +17,8 @@ from ..fitting.budget import Budget
 from ..fitting.curves import Curves
 from ..fitting.families import Family, fit_family, tied
 from ..fitting.formulas import misfit
-from ..fitting.programs import Batch, Effort, Target, separable_program
-from ..trees import Node, variable
+from ..fitting.programs import Batch, Effort, separable_program
+from ..trees import Node
 from .grammar import IDENTITY, LINKS, Link, sums
 from .rules import Rules
 
@@ -35,10 +35,6 @@ class FormSet(NamedTuple):
     totals: Sequence[Node]
     batch: Batch
     costs: Ints
-
-    @classmethod
-    def of(cls, link: Link, totals: Sequence[Node], costs: Sequence[int]) -> "FormSet":
-        return cls(link, totals, Batch.of([_compiled(each) for each in totals]), np.array(costs))
 
     @property
     def constants(self) -> Ints:
@@ -61,7 +57,8 @@ def catalogue(cheapest: int, highest: int, operators: frozenset[str]) -> list[Fo
             if link.suits(total) and (rules.unrestricted or rules.allows(link.outer(total)))
         }
         if costs:
-            found.append(FormSet.of(link, list(costs), list(costs.values())))
+            batch = Batch.of([_compiled(each) for each in costs])
+            found.append(FormSet(link, list(costs), batch, np.array(list(costs.values()))))
     return found
 
 
@@ -77,12 +74,11 @@ class Form(NamedTuple):
         signs, compiled = self.link.signs(curves), separable_program(self.total)
         if signs is None:
             return None
-        target = _along(self.link.target(curves, signs, noise), curves)
+        target = self.link.target(curves, signs, noise)
         effort = Effort(restarts=3 if self.cost else 12)  # a given form, of cost 0, must be fitted
         theta, _ = Batch.of([compiled]).fit(target, effort, budget)
         formula, theta = self.link.assemble(self.total, theta[0], signs)
-        inputs = {node: variable(curves.along) for node in formula.walk() if node.op == "input"}
-        formula, present = formula.substitute(inputs), formula.constants()
+        formula, present = formula.along(curves.along), formula.constants()
         start = dict(zip(compiled.constants, theta.T, strict=False))
         family = fit_family(formula, present, start, curves, noise, budget)
         if np.isfinite(family.curve_rss).mean() < 0.5:
@@ -109,10 +105,6 @@ class Race:
     def sample(self) -> Curves:
         return self.curves.informative(32, 96)
 
-    @cached_property
-    def stages(self) -> tuple[Curves, Curves]:
-        return self.sample.informative(2, 20), self.sample.informative(6, 32)
-
     def deepen(self, level: int, noise: float) -> None:
         """Look at every form up to this level of effort."""
         while self.level < level and (self.level < 0 or not self.budget.spent):
@@ -126,17 +118,14 @@ class Race:
         if given := self.rules.forms.get(self.curves.along):
             return [Form(IDENTITY, given.formula, 0)] if self.level == 0 else []
         groups = catalogue(*COSTS[self.level], self.rules.operators)
-        racing = [self._identifiable(forms) for forms in groups]
-        first, second = self.stages
+        # A form needs a point to spare, except where there are too few points for any.
+        most = max(self.curves.levels - 1, min(self.curves.levels, 3))
+        racing = [forms.take(np.flatnonzero(forms.constants <= most)) for forms in groups]
+        first, second = self.sample.informative(2, 20), self.sample.informative(6, 32)
         racing, _ = self._stage(racing, first, noise, Effort(10, 1), 25 + 15 * self.level)
         racing, scores = self._stage(racing, second, noise, Effort(20, 2, 50), 3)
         every = [Form(s.link, t, c) for s in racing for t, c in zip(s.totals, s.costs, strict=True)]
         return [every[k] for k in np.argsort(scores, kind="stable")[:10]]
-
-    def _identifiable(self, forms: FormSet) -> FormSet:
-        """A form needs a point to spare, except where there are too few points for any."""
-        levels = self.curves.levels
-        return forms.take(np.flatnonzero(forms.constants <= max(levels - 1, min(levels, 3))))
 
     def _stage(
         self, racing: list[FormSet], curves: Curves, noise: float, effort: Effort, places: int
@@ -157,7 +146,7 @@ class Race:
         rss, signs = np.full(len(forms.totals), np.inf), forms.link.signs(curves)
         if signs is None:
             return rss
-        target = _along(forms.link.target(curves, signs, noise), curves)
+        target = forms.link.target(curves, signs, noise)
         for first in range(0, len(rss), _AT_ONCE):
             chosen = np.arange(first, min(first + _AT_ONCE, len(rss)))
             if self.level == 0 or not self.budget.spent:
@@ -167,8 +156,3 @@ class Race:
         rows, fitted = len(curves.data), forms.constants * len(curves)
         variance = rss / np.maximum(rows - fitted, 1)
         return rows * misfit(variance, curves.data.resolution) + fitted / 2 + forms.costs
-
-
-def _along(target: Target, curves: Curves) -> Target:
-    """Forms know their input as input 0."""
-    return target._replace(x=target.x[curves.along : curves.along + 1])

@@ -7,7 +7,7 @@ import attrs
 
 from ..algebra.dimensions import Units
 from ..algebra.sites import sites_of
-from ..trees import FUNCTIONS, Node, variable
+from ..trees import FUNCTIONS, Node
 
 OPERATORS = ("/", "sqrt", "power", *FUNCTIONS)
 
@@ -30,6 +30,10 @@ class GivenForm(NamedTuple):
 
         formula = parsed.substitute({node: node.args[0] for node in named}, arranged)
         return cls(formula, {node.args[0]: node.value for node in named})
+
+    def named(self, formula: Node) -> Node:
+        """With this form's parameters under their names again."""
+        return formula.substitute({x: Node("named", (x,), name) for x, name in self.names.items()})
 
 
 @attrs.frozen
@@ -57,15 +61,6 @@ class Rules:
     def open_inputs(self, inputs: tuple[int, ...]) -> list[int]:
         """Those of `inputs` whose effect is for the search to find."""
         return [index for index in inputs if index not in (*self.forms, self.category)]
-
-    def given_formulas(self) -> list[Node]:
-        """The form of the first layer, if it is given, with its parameters named."""
-        index = next(index for index in self.order if index in self.forms)
-        form, names = self.forms[index]
-        changes = {each: Node("named", (each,), name) for each, name in names.items()}
-        return [
-            form.substitute(changes | {x: variable(index) for x in form.walk() if x.op == "input"})
-        ]
 
     @property
     def unrestricted(self) -> bool:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from equifinal import Bools, Floats, Ints
+from equifinal import Bools, Ints
 
 from ..fitting.budget import Budget
 from ..fitting.data import Data
@@ -40,11 +40,8 @@ class Finalist(NamedTuple):
     score: float
 
 
-class _Fold(NamedTuple):
-    """The rows to leave out, and the input whose levels they are, if any."""
-
-    along: int | None
-    out: Bools
+_Fold = tuple[int | None, Bools]
+"""The input whose levels are left out, if any, and their rows."""
 
 
 def finalists(archive: Archive, shared: Fit | None) -> list[Finalist]:
@@ -55,18 +52,11 @@ def finalists(archive: Archive, shared: Fit | None) -> list[Finalist]:
     resolution = data.resolution if archive.is_precise(front[0]) else max(data.resolution, _ROUNDED)
     found = []
     for fit in dict.fromkeys([*(front[k] for k in spaced), shared or front[0]]):
-        own, exact, inputs = (
-            fit.rss / len(data),
-            archive.is_precise(fit),
-            fit.formula.numeric_inputs(),
-        )
-        free = as_fitted(fit.formula, exact)
+        free, inputs = as_fitted(fit.formula, archive.is_precise(fit)), fit.formula.numeric_inputs()
         interpolated = [index for index in inputs if is_underdetermined(free, data, index)]
-        left_out = _left_out(free, interpolated, data, folds)
-        score = rows * misfit(own, resolution) + complexity(fit.formula, rows, thrift=0)
-        found.append(
-            Finalist(fit, left_out, interpolated, score - SHARED_SKELETON * (fit is shared))
-        )
+        score = rows * misfit(fit.rss / len(data), resolution)
+        score += complexity(fit.formula, rows, thrift=0) - SHARED_SKELETON * (fit is shared)
+        found.append(Finalist(fit, _left_out(free, interpolated, data, folds), interpolated, score))
     tolerated = _WORST_ERROR_RATIO**2 * max(min(each.left_out for each in found), resolution**2)
 
     def rank(each: Finalist) -> tuple[float, ...]:
@@ -118,7 +108,7 @@ def _folds(archive: Archive) -> list[_Fold]:
     }
     if not bands and len(data) >= 2 * _FOLDS:
         bands = {None: np.random.default_rng(0).permutation(len(data)) % _FOLDS}
-    return [_Fold(along, band == k) for along, band in bands.items() for k in range(band.max() + 1)]
+    return [(along, band == k) for along, band in bands.items() for k in range(band.max() + 1)]
 
 
 def _left_out(formula: Node, interpolated: list[int], data: Data, folds: list[_Fold]) -> float:
@@ -131,14 +121,10 @@ def _left_out(formula: Node, interpolated: list[int], data: Data, folds: list[_F
     for along, out in folds:
         kept, left = data.take(np.flatnonzero(~out)), data.take(np.flatnonzero(out))
         if along is not None and along in interpolated:
-            squares.append(_from_other_levels(formula, along, kept, left) ** 2)
+            # A refit would only recall the answer, so the other levels' mean stands in.
+            others = at_levels(formula, left.x, along, kept.design.level_values(along))
+            squares.append((left.w * (left.y - others.mean(axis=0))) ** 2)
         else:
             refit = fit_formula(formula, kept, Budget(), Effort(steps=5))
             squares.append(residuals_of(refit.formula, left) ** 2)
     return float(np.mean(np.fmin(np.concatenate(squares), 100 * data.spread**2)))
-
-
-def _from_other_levels(formula: Node, along: int, kept: Data, left: Data) -> Floats:
-    """Residuals from the other levels' mean. A refit would only recall the answer."""
-    levels = kept.design.level_values(along)
-    return left.w * (left.y - at_levels(formula, left.x, along, levels).mean(axis=0))

@@ -9,13 +9,13 @@ import attrs
 import numpy as np
 from numpy.random import Generator
 
-from ..algebra.skeletons import constants_unset, generalised, numbers_freed
+from ..algebra.skeletons import generalised, numbers_freed
 from ..fitting.budget import Budget
 from ..fitting.data import Data, Design
 from ..fitting.families import fitted_by_level
 from ..fitting.formulas import Fit, by_length, fit_formula
 from ..fitting.programs import Effort
-from ..trees import Node, variable
+from ..trees import Node, constant, variable
 from .archive import Archive
 from .collapse import Reduction, collapses
 from .forward_selection import forward_steps
@@ -33,6 +33,7 @@ _EVOLUTION_ROWS, _MONOMIAL_ROWS = 300, 1000
 _LARGEST_EVOLVED = 45
 _POLISH = 150_000  # evaluations for a population, once there is only noise left
 _WEAK = 0.1  # a share of the variance left as noise, under which fine points of form are hidden
+_Stop = Callable[[Archive], bool]
 
 
 class Search:
@@ -48,9 +49,7 @@ class Search:
         self._extended: set[str] = set()
         self._adopted: dict[Node, Fit | None] = {}
 
-    def screen(
-        self, others: Sequence[Self], effort: int = 0, stop: Callable[[], bool] = bool
-    ) -> None:
+    def screen(self, others: Sequence[Self], effort: int = 0, stop: _Stop | None = None) -> None:
         """The search in layers and parts, which a later call takes up where it ended."""
         for other in others:
             if not self.archive.exact:
@@ -67,14 +66,19 @@ class Search:
             self._add_terms()
             self._in_parts()
             noise_only = noise_only + 1 if self.archive.leaves_noise else 0
-            if self.finished or noise_only > 1 or self.budget.spent or stop():
+            if (
+                self.finished
+                or noise_only > 1
+                or self.budget.spent
+                or (stop and stop(self.archive))
+            ):
                 return
 
-    def run(self, others: Sequence[Self] = (), stop: Callable[[], bool] = bool) -> Self:
+    def run(self, others: Sequence[Self] = (), stop: _Stop | None = None) -> Self:
         """`stop` is asked after each level of effort in layers."""
         with self.budget.share(0.6):
             self.screen(others, HIGHEST_EFFORT, stop)
-        if not stop():
+        if not (stop and stop(self.archive)):
             self._evolve_whole()
         return self
 
@@ -89,7 +93,8 @@ class Search:
 
     def _refitted(self, formula: Node) -> Fit | None:
         sample, general = self.data.sample(_EVOLUTION_ROWS, self.random), generalised(formula)
-        starts = (numbers_freed(formula), general, constants_unset(general))
+        guessed_anew = general.substitute({each: constant() for each in general.constants()})
+        starts = (numbers_freed(formula), general, guessed_anew)
         trials = [fit_formula(start, sample, self.budget, Effort(restarts=4)) for start in starts]
         trial, best = min(trials, key=by_length), self.archive.best
         to_beat = best.rss / len(self.data) if best else math.inf
@@ -110,10 +115,10 @@ class Search:
                     self._take_front(self._of(data).run(), reduction.restored)
         problem = self.layering.problem(self.data)
         if self.rules.forms and not problem.races:  # with no curves, its parameters start constant
-            for formula in self.rules.given_formulas():
-                self._offer(
-                    fit_formula(formula, self.data, self.budget, Effort(restarts=12)).formula
-                )
+            index = next(index for index in self.rules.order if index in self.rules.forms)
+            form = self.rules.forms[index]
+            formula = form.named(form.formula).along(index)
+            self._offer(fit_formula(formula, self.data, self.budget, Effort(restarts=12)).formula)
         return problem
 
     def _of(self, data: Data, rules: Rules | None = None) -> "Search":
@@ -214,10 +219,9 @@ class Search:
             afresh = epoch % 3 and not self.rules.forms
             seeds = [] if afresh else [fit.formula.copy() for fit in self.archive.front()]
             sample = self.data.sample(_EVOLUTION_ROWS, self.random)
+            operators = GeneticOperators(inputs, rules, self.random)
             with self.budget.share(0.9, most=_POLISH if self.archive.leaves_noise else math.inf):
-                evolved = evolve(
-                    seeds, sample, GeneticOperators(inputs, rules, self.random), self.budget
-                )
+                evolved = evolve(seeds, sample, operators, self.budget)
             for fit in evolved:
                 self.archive.offer(fit.formula)
             self._add_terms()

@@ -120,7 +120,9 @@ def _unknowns(model: Model, theta: Floats, reach: float) -> tuple[int, int]:
         op, k = model.code[i, 0], model.code[i, 2]
         if VALUE <= op <= RAISE and k >= model.linear and math.isnan(theta[k]):
             unknown += 1
-            draws += draws_needed(model.code, i, reach)
+            # A frequency has a local minimum every few radians, and other constants have few.
+            is_frequency = op == SCALE and _feeds_sinusoid(model.code, i)
+            draws += 2 + (int(min(reach, _FASTEST) / 4) if is_frequency else 0)
     return unknown, draws
 
 
@@ -173,13 +175,6 @@ def initial_guess(code: Ints, i: int, low: float, high: float, draw: int, reach:
         return -math.exp(11 * share - 8.5) / size
     smallest = max(min(abs(low), abs(high)), 1e-4 * size)
     return math.exp(6 * share - 2) / size * (size / smallest) ** share
-
-
-@part(fastmath=ANY_ORDER)
-def draws_needed(code: Ints, i: int, reach: float) -> int:
-    """A frequency has a local minimum every few radians, and other constants have few."""
-    is_frequency = code[i, 0] == SCALE and _feeds_sinusoid(code, i)
-    return 2 + (int(min(reach, _FASTEST) / 4) if is_frequency else 0)
 
 
 @part(fastmath=ANY_ORDER)
