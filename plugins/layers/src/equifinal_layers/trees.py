@@ -201,8 +201,9 @@ def power(base: Node, exponent: Node) -> Node:
     if base.op == "exp":
         return call("exp", multiply(base.args[0], exponent))
     whole = exponent.op == "number" and exponent.value.is_integer()
-    if base.op == "power" and (whole or not _is_even(base.args[1])):
-        return power(base.args[0], multiply(base.args[1], exponent))
+    root, inner = base.split_exponent()
+    if base.op == "power" and (whole or inner.op != "number" or inner.value % 2):
+        return power(root, multiply(inner, exponent))
     if base.op == "multiply" and whole:
         return multiply(*(power(factor, exponent) for factor in base.args))
     if base.op == "multiply" and exponent.scalar and base.args[0].scalar:
@@ -217,11 +218,10 @@ def call(function: str, argument: Node) -> Node:
         return _computed(getattr(math, function), argument)
     if function == "log" and argument.op == "exp":
         return argument.args[0]
-    if function == "exp":
-        outside = [term for term in argument.terms() if _leaves_exp(term)]
-        if outside:
-            inside = add(*(term for term in argument.terms() if term not in outside))
-            return multiply(*map(_exponential, outside), call("exp", inside))
+    terms = argument.terms() if function == "exp" else ()
+    if outside := [(term, own) for term in terms if (own := _exponential(term))]:
+        inside = add(*(term for term in terms if term not in dict(outside)))
+        return multiply(*(own for _, own in outside), call("exp", inside))
     return Node(function, (argument,))
 
 
@@ -271,16 +271,9 @@ def _gathered(factors: list[Node]) -> Node:
     return power(factors[0].split_exponent()[0], add(*exponents))
 
 
-def _is_even(exponent: Node) -> bool:
-    return exponent.op == "number" and exponent.value % 2 == 0
-
-
-def _leaves_exp(term: Node) -> bool:
-    return term.scalar or term.split_coefficient()[1].op == "log"
-
-
-def _exponential(term: Node) -> Node:
+def _exponential(term: Node) -> Node | None:
+    """Of a number or a multiple of a logarithm, which needs no `exp`."""
     if term.scalar:
         return call("exp", term)
-    coefficient, logarithm = term.split_coefficient()
-    return power(logarithm.args[0], coefficient)
+    coefficient, rest = term.split_coefficient()
+    return power(rest.args[0], coefficient) if rest.op == "log" else None

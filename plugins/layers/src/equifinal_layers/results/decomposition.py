@@ -109,10 +109,6 @@ class Estimates(NamedTuple):
     values: Floats
     errors: Floats
 
-    @classmethod
-    def lacking(cls, settings: Floats, parameters: int) -> "Estimates":
-        return cls(settings, *np.full((2, parameters, settings.shape[1]), np.nan))
-
 
 def estimates_of(formula: Node, order: Sequence[int], data: Data, noise: float) -> list[Estimates]:
     """One for each layer of its `layer_tree`, where weighted residuals have the size `noise`."""
@@ -123,8 +119,8 @@ def estimates_of(formula: Node, order: Sequence[int], data: Data, noise: float) 
         else:
             rows, settings = _as_rows(found[parent], slot), found[parent].settings
         curves = _curves(layer, rows) if layer.parts and len(rows) else None
-        lacking = Estimates.lacking(settings, len(layer.parts))
-        found.append(_fitted(layer, curves) if curves else lacking)
+        lacking = np.full((2, len(layer.parts), settings.shape[1]), np.nan)
+        found.append(_fitted(layer, curves) if curves else Estimates(settings, *lacking))
     return [each._replace(errors=noise * each.errors) for each in found]
 
 
@@ -158,7 +154,7 @@ def _with_free(free: list[Node], layer: Decomposition, curves: Curves) -> Estima
     family = fit_family(function, free, start, curves, math.inf, Budget())
     errors = np.sqrt(np.diagonal(family.covariances, axis1=1, axis2=2))
     values = family.theta[:, : len(free)] + _last_step(family)
-    found = Estimates.lacking(curves.settings, len(layer.parts))
+    found = Estimates(curves.settings, *np.full((2, len(layer.parts), len(curves)), np.nan))
     for k, each in enumerate(free):
         row, known = list(layer.parts).index(each), np.isfinite(errors[:, k])
         found.values[row, known], found.errors[row, known] = values[known, k], errors[known, k]

@@ -6,7 +6,6 @@ import numpy as np
 
 from equifinal import Floats, InputError, Ints
 
-from ..algebra.sites import holds_form
 from ..algebra.skeletons import generalised
 from ..algebra.snapping import recognised
 from ..fitting.budget import Budget
@@ -185,18 +184,9 @@ def unsnapped(formula: Node, x: Floats) -> Node:
             return node.with_args((factor(base, False), exponent))
         return node.with_args(tuple(term(arg, False) for arg in node.args))
 
-    done: dict[Node, Node] = {}  # a form may repeat a parameter
-
-    def parameter(node: Node) -> Node:
-        return form(node) if holds_form(node) else term(node, True)
-
-    def form(node: Node) -> Node:
-        if node.args and node not in done:
-            inside = parameter if node.op == "named" else form
-            done[node] = node.with_args(tuple(map(inside, node.args)))
-        return done.get(node, node)
-
-    return parameter(formula)
+    named = (node for node in formula.walk() if node.op == "named")
+    parameters = {each: each.with_args((unsnapped(each.args[0], x),)) for each in named}
+    return formula.substitute(parameters) if parameters else term(formula, True)
 
 
 def error_root(formula: Node, data: Data, noise: float) -> Floats:

@@ -78,7 +78,8 @@ def is_longer_than_table(formula: Node, data: Data, index: int) -> bool:
     effects = sizes[:, None] * jacobian_of(formula, data.x) * precision
     as_formula = _length(effects, residuals)
     for branch in (site for site in sites if site.inputs == 1 << index and _is_flexible(site)):
-        slope = _slope_in(branch, formula, data.x) * precision
+        shifted = formula.substitute({branch: Node("add", (shift := constant(0), branch))})
+        slope = jacobian_of(shifted, data.x)[shifted.constants().index(shift)] * precision
         outside = effects[[each not in branch.constants() for each in constants]]
         as_table = _table_length(values_of(branch, data.x), levels, slope, outside, residuals)
         if as_formula + _SEARCHED * complexity(branch, 1) - _MARGIN > as_table:
@@ -97,12 +98,6 @@ def _gathered(node: Node, bit: int) -> Node:
     own = tuple(arg for arg in node.args if arg.inputs == bit)
     rest = tuple(_gathered(arg, bit) for arg in node.args if len(own) < 2 or arg not in own)
     return node.with_args(rest if len(own) < 2 else (*rest, node.with_args(own)))
-
-
-def _slope_in(branch: Node, formula: Node, x: Floats) -> Floats:
-    shift = constant(0)
-    shifted = formula.substitute({branch: Node("add", (shift, branch))})
-    return jacobian_of(shifted, x)[shifted.constants().index(shift)]
 
 
 def _table_length(

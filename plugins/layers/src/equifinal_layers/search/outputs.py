@@ -187,7 +187,8 @@ def _shared_formulas(searches: Sequence[Search]) -> dict[Search, Fit]:
             {search: fit for search in left if (fit := _with_skeleton_of(exemplar, search))}
             for exemplar in _exemplars(left)
         ]
-        largest = min(families, key=_rank, default={})
+        families.sort(key=lambda family: sum(map(_excess, family, family.values())))
+        largest = max(families, key=len, default={})
         if len(largest) < 2:
             break
         found |= _written_alike(largest)
@@ -234,7 +235,3 @@ def _written_alike(family: dict[Search, Fit]) -> dict[Search, Fit]:
 
 def _excess(search: Search, fit: Fit) -> float:
     return fit.length - (search.archive.best or fit).length
-
-
-def _rank(family: dict[Search, Fit]) -> tuple[int, float]:
-    return -len(family), sum(_excess(search, fit) for search, fit in family.items())

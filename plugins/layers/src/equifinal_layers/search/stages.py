@@ -49,7 +49,9 @@ class Search:
         self._extended: set[str] = set()
         self._adopted: dict[Node, Fit | None] = {}
 
-    def screen(self, others: Sequence[Self], effort: int = 0, stop: _Stop | None = None) -> None:
+    def screen(
+        self, others: Sequence[Self], effort: int = 0, stop: _Stop = lambda _: False
+    ) -> None:
         """The search in layers and parts, which a later call takes up where it ended."""
         for other in others:
             if not self.archive.exact:
@@ -66,19 +68,14 @@ class Search:
             self._add_terms()
             self._in_parts()
             noise_only = noise_only + 1 if self.archive.leaves_noise else 0
-            if (
-                self.finished
-                or noise_only > 1
-                or self.budget.spent
-                or (stop and stop(self.archive))
-            ):
+            if self.finished or noise_only > 1 or self.budget.spent or stop(self.archive):
                 return
 
-    def run(self, others: Sequence[Self] = (), stop: _Stop | None = None) -> Self:
+    def run(self, others: Sequence[Self] = (), stop: _Stop = lambda _: False) -> Self:
         """`stop` is asked after each level of effort in layers."""
         with self.budget.share(0.6):
             self.screen(others, HIGHEST_EFFORT, stop)
-        if not (stop and stop(self.archive)):
+        if not stop(self.archive):
             self._evolve_whole()
         return self
 
