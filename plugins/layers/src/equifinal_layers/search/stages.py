@@ -33,7 +33,7 @@ _EVOLUTION_ROWS, _MONOMIAL_ROWS = 300, 1000
 _LARGEST_EVOLVED = 45
 _POLISH = 150_000  # evaluations for a population, once there is only noise left
 _WEAK = 0.1  # a share of the variance left as noise, under which fine points of form are hidden
-_Stop = Callable[[Archive], bool]
+Stop = Callable[[Archive], bool]
 
 
 class Search:
@@ -49,9 +49,7 @@ class Search:
         self._extended: set[str] = set()
         self._adopted: dict[Node, Fit | None] = {}
 
-    def screen(
-        self, others: Sequence[Self], effort: int = 0, stop: _Stop = lambda _: False
-    ) -> None:
+    def screen(self, others: Sequence[Self], effort: int = 0, stop: Stop = lambda _: False) -> None:
         """The search in layers and parts, which a later call takes up where it ended."""
         for other in others:
             if not self.archive.exact:
@@ -71,7 +69,7 @@ class Search:
             if self.finished or noise_only > 1 or self.budget.spent or stop(self.archive):
                 return
 
-    def run(self, others: Sequence[Self] = (), stop: _Stop = lambda _: False) -> Self:
+    def run(self, others: Sequence[Self] = (), stop: Stop = lambda _: False) -> Self:
         """`stop` is asked after each level of effort in layers."""
         with self.budget.share(0.6):
             self.screen(others, HIGHEST_EFFORT, stop)
