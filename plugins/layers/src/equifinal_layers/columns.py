@@ -18,6 +18,8 @@ _LARGEST = 1e100
 
 
 def inputs_of_table(learner: BaseEstimator, X: Any, levels: Levels) -> Floats:
+    if levels and isinstance(X, pd.DataFrame):  # Its columns, before one is read as the category.
+        validate_data(learner, X, reset=False, skip_check_array=True)
     X = _coded(X, levels)
     checked = validate_data(learner, X, dtype=np.float64, reset=False, ensure_all_finite=False)
     return _finite(checked, input_names(learner))
@@ -72,7 +74,8 @@ def weighted_rows(
     weights = row_weights(sample_weight, x.shape[1])
     if not weights.any():
         raise InputError("every row has a weight of zero, so there is nothing to fit.")
-    rows = np.flatnonzero(weights)
+    if len(rows := np.flatnonzero(weights)) == 1:
+        raise InputError("every formula can fit 1 sample. Give it more rows.")
     return x.take(rows, axis=1), outputs.take(rows, axis=1), weights[rows], rows
 
 

@@ -47,6 +47,8 @@ def final_fit(
         ranked = [reassessed(f, _with_outliers(f.fit, archive), archive) for f in ranked]
     (winner, *others), data, weights = ranked, result.data.take(rows), weights[rows]
     formula, exact = _on_all_rows(winner.fit, archive, data)
+    if not (exact or formula.inputs):  # The mean, however near a round number it lies.
+        formula = fit_formula(constant(1), data, Budget()).formula
     formula = _tables_named(formula)
 
     def scored(finalist: Finalist, formula: Node) -> ScoredFormula:
