@@ -1,14 +1,15 @@
+import numpy as np
 import pandas as pd
 import pytest
 
 from equifinal import InputError
 from equifinal_layers import LayeredRegressor
 
-X = pd.DataFrame({"a": [6.1, 3.2, 1.3], "b": [7.4, 1.9, 5.5]})
+X = pd.DataFrame(np.random.default_rng(0).uniform(1, 9, (2, 40)).T[:3])
 
 
 def test_a_constant_is_the_mean_and_no_round_number():
-    fitted = LayeredRegressor(max_evaluations=4000).fit(0 * X + 1, [1.3, 7.7, 2.9])
+    fitted = LayeredRegressor(max_evaluations=4000).fit(X, [1.3, 7.7, 2.9])
     assert fitted.verdict_ == "constant"
     assert fitted.predict(X) == pytest.approx(11.9 / 3)
 
