@@ -5,6 +5,7 @@ Components are found through the registry, so a new one cannot be missed.
 
 import contextlib
 import functools
+import re
 
 import attrs
 import numpy as np
@@ -23,11 +24,14 @@ from equifinal.testing._subjects import subjects
 KINDS = ("sampler", "model", "measure", "criterion")
 
 
-SLOW = ("sampler-surrogate-", "learner-gaussian-process-", "learner-polynomial-estimator")
+SLOW = re.compile(
+    "sampler-surrogate-|learner-gaussian-process-|learner-(polynomial|layers)-estimator"
+    "|measure-(.*student-t|laplace|negative-binomial|ar1)-(normalised|noise-agrees)"
+)
 
 
 def marked(check):
-    return pytest.param(check, marks=[pytest.mark.slow] * str(check).startswith(SLOW))
+    return pytest.param(check, marks=[pytest.mark.slow] * bool(SLOW.match(str(check))))
 
 
 @pytest.mark.parametrize("check", [marked(each) for each in testing.checks()], ids=str)

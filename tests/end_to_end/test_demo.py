@@ -34,6 +34,7 @@ def test_a_second_demo_leaves_the_first_alone(demo, command):
 
 
 @pytest.mark.parametrize("model", ["hymod", "gr4j"])
+@pytest.mark.slow
 def test_neither_workers_nor_the_number_of_runs_changes_a_digit(demo, model):
     def run(runs, workers):
         changes = {

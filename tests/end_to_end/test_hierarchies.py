@@ -82,6 +82,7 @@ def test_a_normal_hierarchy_has_its_closed_form(sampler):
 @pytest.mark.parametrize(
     "sampler", [{"use": "adaptive", "runs": 8000}, {"use": "emcee", "ess": 1500}], ids=str
 )
+@pytest.mark.slow
 def test_a_sampled_spread_that_may_be_negative_counts_as_half_normal(sampler):
     result = study(sampler=sampler, parameters=PRIORS | {"tau": "normal(0, 2)"}).run()
     tau = np.linspace(0.005, 9.995, 1000)

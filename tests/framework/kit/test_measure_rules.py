@@ -318,6 +318,7 @@ def test_a_broken_measure_is_caught(outcome, rule, measure, said):
     assert said in found.message
 
 
+@pytest.mark.slow
 def test_every_rule_catches_a_broken_measure_and_passes_a_sound_one(verdicts, rule_names):
     sound = [
         Sharpened,

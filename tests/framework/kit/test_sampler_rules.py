@@ -291,6 +291,7 @@ def test_a_broken_sampler_is_caught(outcome, rule, sampler, said):
     assert said in found.message
 
 
+@pytest.mark.slow
 def test_every_rule_catches_a_broken_sampler_and_passes_a_sound_one(verdicts, rule_names):
     sound = [Plain, Leaning, Chains, Resampled, Smoother, Climbing, broken(ratio="none")]
     passed, failed = zip(*map(verdicts, sound), strict=True)

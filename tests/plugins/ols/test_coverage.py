@@ -56,6 +56,7 @@ def test_robust_errors_mend_unequal_variances(errors):
     ("options", "most"),
     [({"time_series": True}, 0.085), ({"errors": "ar1"}, 0.085), ({"errors": "newey-west"}, 0.24)],
 )
+@pytest.mark.slow
 def test_serial_errors_mend_autocorrelation(options, most):
     assert (misses(simulate_coverage(SERIES, ENDS, rho=0.7), "estimate") > 0.35).all()
     found = simulate_coverage(SERIES, ENDS, OLSRegressor(**options), rho=0.7, simulations=400)

@@ -176,6 +176,7 @@ def test_a_figure_saves_as_a_picture_with_its_dots(glue):
     assert np.sum(pixels == int(BLUE[1:], 16)) > 500
 
 
+@pytest.mark.slow
 def test_a_figure_shows_in_a_notebook_without_pyplot(glue, tmp_path):
     equifinal.save_result(glue, tmp_path)
     code = (

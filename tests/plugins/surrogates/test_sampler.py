@@ -52,6 +52,7 @@ def test_a_formal_likelihood_gives_the_posterior_and_the_evidence():
     assert_matches_quadrature(result, likelihood())
 
 
+@pytest.mark.slow
 def test_criteria_on_scores_outside_the_likelihood_give_plain_glue():
     measures = ["nse", {"use": "mae", "transform": "sqrt", "period": [0, 5]}]
     criteria = [

@@ -101,6 +101,7 @@ def test_a_good_emulator_gives_the_models_posterior(trained):
         assert found["sd"] == pytest.approx(truth[name]["sd"], rel=0.1)
 
 
+@pytest.mark.slow
 def test_a_poor_emulators_error_widens_its_bounds_until_they_hold_the_model(trained):
     model = {"use": "emulator", "result": trained, "learner": LINEAR}
     parameters = {"start": 1.5, "rate": 0.75}
