@@ -10,10 +10,10 @@ ROOT = Path(__file__).parents[2]
 PLUGINS = sorted(x.parents[2].name for x in ROOT.glob("plugins/*/src/*/plugin.py"))
 
 IMPORT_EVERY_MODULE = """
-import importlib, pkgutil, sys
+import importlib, os, pkgutil, sys
 package = importlib.import_module(sys.argv[1])
 for module in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
-    if not module.name.endswith("__main__"):
+    if not module.name.endswith("__main__") and (".windows_" not in module.name or os.name == "nt"):
         try:
             importlib.import_module(module.name)
         except ModuleNotFoundError as error:  # Only the report imports a plugin's sections.
