@@ -74,7 +74,7 @@ def pareto_k(weights: Floats) -> float | None:
 
 
 def tail_problems(weights: Floats, k: float | None) -> Iterator[str]:
-    # A tail may have a bad shape and yet hold next to nothing.
+    """Whether a few runs hold too much. A tail may have a bad shape, and yet hold little."""
     if k is not None and k > _HEAVIEST_TAIL and weights.max() > _HARMLESS_WEIGHT:
         yield (
             f"A few runs hold too much of the weight (Pareto k is {k:.2f}, and one run has "

@@ -1,9 +1,7 @@
 """Why the surrogate sampler's draws may not be trusted."""
 
 import itertools
-from collections import Counter
 from collections.abc import Iterator
-from typing import Any
 
 from equifinal import effective_size
 from equifinal_glue import marginal_problems, pareto_k, range_problems, tail_problems
@@ -11,7 +9,6 @@ from equifinal_glue import marginal_problems, pareto_k, range_problems, tail_pro
 from .rounds import Sample
 
 _LEAST_EFFICIENCY, _AMPLE_SIZE = 0.3, 300
-_NEGLIGIBLE_SHARE = 0.01
 _AS_BUDGET = 10_000
 """The candidates are held to what the adaptive sampler asks of so many runs."""
 
@@ -28,10 +25,7 @@ def problems_of(names: tuple[str, ...], real: Sample, emulated: Sample, runs: in
         )
         return
     yield from tail_problems(weights, pareto_k(weights))
-    shares = Counter[Any]()
-    for region, weight in zip(real.regions, weights, strict=True):
-        shares[region] += weight
-    modes = [region for region, share in shares.items() if share > _NEGLIGIBLE_SHARE]
+    modes = real.weighty_regions
     lone = [x for x in modes if x.arrivals == 1 and sum(y.reaches(x.mode) for y in modes) < 2]
     if len(modes) > 1 and lone:
         yield (

@@ -23,6 +23,9 @@ _CANDIDATES_A_RUN, _FEWEST_CANDIDATES, _MOST_CANDIDATES = 30, 4000, 30_000
 _EFFICIENCIES, _GUARD_SHARES = (0, 0.8), (0.6, 0.2)
 """The share of a round that guards against the emulator falls as the last round did better. Half
 of it takes no notice of the emulator, and half goes where weight could be and no run has been."""
+_NEGLIGIBLE_SHARE = 0.01
+_ALWAYS_REFITTED = 3
+"""Regions after so many are refitted only while they hold weight, since each takes time."""
 _GROWTH, _FIRST_SHARE = 1.35, 0.05
 
 
@@ -38,6 +41,13 @@ class Sample:
     @property
     def weights(self) -> Floats:
         return normalised(self.log_ratio + self.log_target)
+
+    @property
+    def weighty_regions(self) -> list[Region]:
+        shares = dict.fromkeys(self.regions, 0.0)
+        for region, weight in zip(self.regions, self.weights, strict=True):
+            shares[region] += weight
+        return [region for region, share in shares.items() if share > _NEGLIGIBLE_SHARE]
 
     @property
     def efficiency(self) -> float:
@@ -66,10 +76,11 @@ def sample_in_rounds(
             regions.append(Region(archive, mode, rng))
     for count in _sizes(archive.left, archive.dimension):
         if rounds:
-            apart, regions = regions, []
+            apart, regions, weighty = regions, [], rounds[-1].emulated.weighty_regions
             for region in apart:
                 if not absorbed(region.mode, region.arrivals, regions):
-                    region.refit(learner, rounds[-1].margin_errors)
+                    if len(regions) < _ALWAYS_REFITTED or region in weighty:
+                        region.refit(learner, rounds[-1].margin_errors)
                     regions.append(region)
         efficiency = rounds[-1].real.efficiency if rounds else 0
         rounds.append(_round(archive, regions, count, efficiency, rng))
