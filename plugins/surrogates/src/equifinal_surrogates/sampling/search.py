@@ -1,5 +1,6 @@
 """The search for modes: draws from the priors, and waves of ascents from the most promising."""
 
+import itertools
 import math
 
 import numpy as np
@@ -15,6 +16,8 @@ _PILOT_SHARE, _EXPLORING_SHARE = 0.06, 0.06
 _SEARCH_SHARE, _MOST_SHARE = 0.385, 0.6
 """The search aims at the first once it has found weight, and never passes the second."""
 _EXPECTED_STEPS = 5
+_PATIENT_STEPS = 14
+"""After so many, an ascent that is still far under the best is given up."""
 _MOST_ASCENTS = 12
 _FARTHEST_OF = 10
 
@@ -104,9 +107,14 @@ class Search:
         """The runs that each took."""
         archive, before = self._archive, len(self._archive.points)
         self.ascents += starts
-        while live := [each for each in starts if not each.ended]:
+        for step in itertools.count():
+            live = [each for each in starts if not each.ended]
+            if step >= _PATIENT_STEPS and (modes := self.modes):
+                for each in live:
+                    each.ended = each not in modes
+                live = [each for each in live if not each.ended]
             allowed = int(_MOST_SHARE * self._budget) - len(archive.points)
-            if allowed < self._step:
+            if not live or allowed < self._step:
                 break
             archive.evaluate.announce(f"seeking modes: {len(self.ascents)} starts")
             advance(archive, live[: allowed // self._step])
